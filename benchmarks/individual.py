@@ -13,7 +13,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from timing import QUICK, best_time, report
 
 import evenhand
-from evenhand.analyses.structural import world
+from evenhand.analyses.counterfactual.structural import fitting as world
 from evenhand.models import Model
 
 PEOPLE = 20_000 if QUICK else 100_000

@@ -9,8 +9,8 @@ from evenhand.version import __version__
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from evenhand.result_files import load
     from evenhand.results import Result
-    from evenhand.saved import load
 
     audit: Callable[..., Result]
     compare: Callable[..., Result]
@@ -25,15 +25,15 @@ if TYPE_CHECKING:
 # Everything loads on first use, so that the kernel can be imported with the standard library alone.
 _HOMES = {
     "Result": "results",
-    "load": "saved",
+    "load": "result_files",
     "advise": "workflows.advise",
-    "changes": "analyses.changes",
-    "merge": "analyses.tallies",
+    "changes": "workflows.changes",
+    "merge": "workflows.tallies",
     "prove": "workflows.prove",
     "report": "render.files",
     "run": "workflows.run",
-    "tally": "analyses.tallies",
-    "verify": "analyses.verify",
+    "tally": "workflows.tallies",
+    "verify": "verification.verifier",
 }
 
 __all__ = [

@@ -41,7 +41,7 @@ def test_the_overall_gap_is_the_groups_mean_minus_its_mean_as_the_reference(fram
 
 def test_discrete_strata_need_no_rows_in_memory(frame, monkeypatch):
     monkeypatch.setattr(Query, "collect", lambda self: pytest.fail("collected the rows"))
-    monkeypatch.setattr("evenhand.analyses.counterfactual.averages._MOST_ROWS_TO_NAME", 0)
+    monkeypatch.setattr("evenhand.analyses.counterfactual.strata.method._MOST_ROWS_TO_NAME", 0)
     result = run(frame, graph="Z -> A -> M; M, Z -> Loan")
     assert result.verdict == "violation"
     assert result.table("independences").records()[0]["result"] == "not contradicted"

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import evenhand
-from evenhand.analyses.scores import counting
+from evenhand.analyses.audit.scores import counting
 
 RUNS = {
     "ranks": ("audit", {"score": "s", "outcome": "y", "threshold": 0.3}),

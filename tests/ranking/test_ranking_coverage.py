@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from evenhand.analyses.cell_sums import Cells
 from evenhand.analyses.ranking.exposure import measures
+from evenhand.data.sums import Cells
 
 GROUPING = SimpleNamespace(index=np.arange(2), groups=[{"g": "A"}, {"g": "B"}])
 

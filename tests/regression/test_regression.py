@@ -97,7 +97,7 @@ def test_weights_and_clusters_against_statsmodels():
 
 
 def test_merged_clusters_give_nearly_the_same_interval(monkeypatch):
-    from evenhand.analyses import cell_sums
+    from evenhand.data import sums as cell_sums
 
     data = people(6000)
     data["p"] += np.random.default_rng(1).normal(0, 4, 1000)[data.id]

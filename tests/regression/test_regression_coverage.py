@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from evenhand.stats.design import Design
+from evenhand.stats.design import SurveyDesign
 from evenhand.stats.moments import Moments, Powers
 
 RUNS, SMALL = 200, 20
@@ -36,7 +36,7 @@ def covers(sample, truth):
 def test_coverage_of_estimates_and_gaps(name):
     (draw, *truths), random = ERRORS[name], np.random.default_rng(3)
     ones = np.ones(SMALL + 400)
-    design = Design((np.arange(len(ones)) >= SMALL).astype(int), 2, ones, ones, ones)
+    design = SurveyDesign((np.arange(len(ones)) >= SMALL).astype(int), 2, ones, ones, ones)
     found = [
         list(map(covers, samples(design, draw(random, len(ones))), truths)) for _ in range(RUNS)
     ]
@@ -51,7 +51,7 @@ def test_coverage_with_clusters_that_span_groups_and_weights():
     # A cluster that favours one group harms the other.
     errors = 0.6 * random.normal(size=runs * clusters)[unit] * (2 * side - 1)
     errors += 0.8 * random.normal(size=len(unit))
-    design = Design(
+    design = SurveyDesign(
         2 * (unit // clusters) + side, 2 * runs, np.ones(len(unit)), weight, weight**2, unit
     )
     for sample, truth in zip(samples(design, errors), ERRORS["normal"][1:], strict=True):
@@ -65,7 +65,7 @@ def test_coverage_with_clusters_that_span_groups_and_weights():
 @pytest.mark.parametrize("kind", ["difference", "ratio"])
 def test_the_statistic_and_the_interval_agree(kind):
     ones = np.ones(240)
-    design = Design((np.arange(240) >= 40).astype(int), 2, ones, ones, ones)
+    design = SurveyDesign((np.arange(240) >= 40).astype(int), 2, ones, ones, ones)
     for sample in samples(design, np.random.default_rng(5).exponential(size=240)):
         pairs = sample.pairs(np.array([0]), np.array([1]))
         low, high = pairs.bounds(kind, np.array([0.05]))

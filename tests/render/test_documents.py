@@ -17,8 +17,8 @@ from evenhand.proofs import counterfactual_certificate
 from evenhand.render.charts.scale import mark, scale_for
 from evenhand.render.html import page
 from evenhand.render.opening import tolerated
+from evenhand.result_files import schema
 from evenhand.results import Table
-from evenhand.saved import schema
 
 PUBLISHED_SCHEMA = Path(__file__).parents[2] / "docs" / "result.schema.json"
 PLAN = {"title": "Yearly audit", "rationale": "One.\n\nTwo.", "stakeholders": ["Applicants"]}

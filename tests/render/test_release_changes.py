@@ -3,8 +3,8 @@ import pytest
 from msgspec.structs import replace
 
 import evenhand
-from evenhand.analyses.changes import change_interval, changes
 from evenhand.errors import InputError
+from evenhand.workflows.changes import change_interval, changes
 
 
 def audited(selected, **options):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from evenhand.render import figures
+from evenhand.render import numbers as figures
 from evenhand.render.terminal import as_text, show
 from evenhand.render.text import display_width
 from evenhand.results import Estimate, Gap, Table

@@ -5,9 +5,9 @@ from scipy.special import ndtr
 from sklearn.metrics import roc_auc_score
 
 import evenhand
-from evenhand.analyses.scores import counting
+from evenhand.analyses.audit.scores import counting
 from evenhand.stats.auc import auc, placements_of
-from evenhand.stats.design import Design
+from evenhand.stats.design import SurveyDesign
 
 
 def audit(data, **options):
@@ -150,7 +150,7 @@ def test_coverage_of_aucs_and_their_gaps(shape, positives, negatives):
     runs, (draw, truth) = 1000, SHAPES[shape]
     y = np.tile(np.arange(positives + negatives) < positives, runs)
     ones = np.ones(len(y))
-    design = Design(np.repeat(np.arange(runs), positives + negatives), runs, ones, ones, ones)
+    design = SurveyDesign(np.repeat(np.arange(runs), positives + negatives), runs, ones, ones, ones)
     level = np.unique(draw(np.random.default_rng(1), y), return_inverse=True)[1]
     sample = auc(placements_of(design, y, level))
     low, high = sample.interval(0.025)
@@ -168,7 +168,7 @@ def test_coverage_with_clusters_and_weights():
     # Each cluster has its own separation, so its members' placements move together.
     score = random.normal(size=len(y)) + y * random.normal(1, 1, runs * clusters)[unit]
     weight = random.lognormal(0, 0.5, len(y))
-    design = Design(unit // clusters, runs, np.ones(len(y)), weight, weight**2, unit)
+    design = SurveyDesign(unit // clusters, runs, np.ones(len(y)), weight, weight**2, unit)
     low, high = auc(placements_of(design, y, score.argsort().argsort())).interval(0.025)
     truth = ndtr(1 / 3**0.5)
     assert 0.93 <= ((low <= truth) & (truth <= high)).mean() <= 0.99

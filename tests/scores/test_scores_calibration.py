@@ -5,7 +5,7 @@ from scipy.special import expit, logit
 
 import evenhand
 from evenhand.stats.calibration import calibration_error, logistic_calibration
-from evenhand.stats.design import Design
+from evenhand.stats.design import SurveyDesign
 from evenhand.stats.matching import match
 from evenhand.stats.pairs import RatePairs
 
@@ -147,7 +147,11 @@ def test_coverage_of_the_matched_gap(small):
     outcome = random.random(len(score)) < 0.05 + 0.8 * score + 0.1 * (group == 0)
     ones = np.ones(len(score))
     found = match(
-        Design(group, 2, ones, ones, ones), outcome, run * 40 + (score * 40).astype(int), run, runs
+        SurveyDesign(group, 2, ones, ones, ones),
+        outcome,
+        run * 40 + (score * 40).astype(int),
+        run,
+        runs,
     )
     rates, sizes = found.rates, found.sizes
     pairs = RatePairs(
@@ -169,11 +173,11 @@ def test_coverage_against_the_diagonal(size, bias):
     group, ones = np.repeat(np.arange(runs), size), np.ones(runs * size)
     score = random.uniform(0.1, 0.85, len(group))
     outcome = random.random(len(group)) < score + bias
-    binned = Design(group * 10 + (score * 10).astype(int), runs * 10, ones, ones, ones)
+    binned = SurveyDesign(group * 10 + (score * 10).astype(int), runs * 10, ones, ones, ones)
     _, low, high = calibration_error(binned, 10, outcome, score, 0.025)
     assert ((low <= bias) & (bias <= high)).mean() >= 0.94
     if not bias:
-        fits = logistic_calibration(Design(group, runs, ones, ones, ones), outcome, score)
+        fits = logistic_calibration(SurveyDesign(group, runs, ones, ones, ones), outcome, score)
         for fit, truth in zip(fits, (0, 1), strict=True):
             low, high = fit.interval(0.025)
             assert ((low <= truth) & (truth <= high))[fit.comparable].mean() >= 0.93

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import evenhand
-from evenhand.analyses.scores import counting
+from evenhand.analyses.audit.scores import counting
 
 SCORES = {
     "hundredths": lambda random, n: random.integers(0, 101, n) / 100,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from evenhand.data import Table
+from evenhand.data import Dataset
 from evenhand.errors import InputError
 from evenhand.kernel.reading import RefusalError, show
 from evenhand.options import Options
@@ -19,7 +19,7 @@ _READING = (
 )
 
 
-def evidence_of(table: Table, options: Options) -> dict[str, Any]:
+def evidence_of(table: Dataset, options: Options) -> dict[str, Any]:
     given = options.given()
     return {
         "data": {"name": table.name, "fingerprint": table.fingerprint(exact=True)},

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from msgspec.structs import replace
 
-from evenhand.data import Labels, Query, RowOptions, Table
+from evenhand.data import Dataset, Labels, Query, RowOptions
 from evenhand.errors import InputError
 from evenhand.results import Cell, Rows, plain
 from evenhand.stats.arrays import Floats, Ints
@@ -84,7 +84,7 @@ def share_interval(share: float, people: float, tail: float) -> tuple[float, flo
 
 
 def gather(
-    table: Table,
+    table: Dataset,
     query: Query,
     options: RowOptions,
     columns: Sequence[str],

@@ -27,7 +27,7 @@ _TREE_NOISE = 1.6
 
 
 @dataclass(frozen=True)
-class _World:
+class _Arm:
     """What the data say of the world in which everybody has one set of values."""
 
     member: Mask
@@ -35,7 +35,7 @@ class _World:
     """The chance of having those values, given the non-effects."""
     mean: Floats
     """μ(N); NaN where the data cannot tell."""
-    pull: Floats
+    inverse_weight: Floats
     fitted: Floats
     rest: Floats
     """The correction to μ(N) is pull × (score − fitted) + rest."""
@@ -63,11 +63,11 @@ class Effects:
             else CrossFitting(self.sample, self.scores.w, seed, self.scores.cluster)
         )
         self._inflation, self._unseen_variance = self._small_cell_corrections()
-        self._worlds: dict[Values, _World] = {}
+        self._arms: dict[Values, _Arm] = {}
 
     def mean(self, values: Values) -> Floats:
         """μ(N) for each unit."""
-        return self._world(values).mean
+        return self._arm(values).mean
 
     def members(self, values: Values, upto: int | None = None) -> Mask:
         """Mark the units that have these values, or the first `upto` of them."""
@@ -78,7 +78,7 @@ class Effects:
 
     def comparable(self, group: Values, reference: Values) -> Mask:
         """The overlap check: mark the units whose non-effects occur under both sets of values."""
-        own, other = self._world(group), self._world(reference)
+        own, other = self._arm(group), self._arm(reference)
         known: Mask = np.isfinite(own.mean) & np.isfinite(other.mean)
         if self.exact or not known.any():
             return known
@@ -91,7 +91,7 @@ class Effects:
 
         Parts must depend on the non-effects alone. Without any, everybody is one part.
         """
-        own, other = self._world(group), self._world(reference)
+        own, other = self._arm(group), self._arm(reference)
         part = np.zeros(len(self.sample), dtype=np.int64) if part is None else part
         parts = int(part.max()) + 1
         people = total(part, own.member * self.scores.count, parts)
@@ -102,20 +102,20 @@ class Effects:
         covered = total(part, member * scores.w, parts)
         divisor = np.where(covered > 0, covered, np.nan)
 
-        def average(world: _World) -> Floats:
-            correction = world.pull[at] * (scores.mean - world.fitted[at]) + world.rest[at]
-            terms = member * world.mean[at] + share * correction
+        def average(arm: _Arm) -> Floats:
+            correction = arm.inverse_weight[at] * (scores.mean - arm.fitted[at]) + arm.rest[at]
+            terms = member * arm.mean[at] + share * correction
             return total(part, scores.w * terms, parts) / divisor
 
         factual, otherwise = average(own), average(other)
-        own_pull, other_pull = share * own.pull[at], share * other.pull[at]
+        own_weight, other_weight = share * own.inverse_weight[at], share * other.inverse_weight[at]
         inflation = self._inflation[at]
         offset = (
             member * (own.mean[at] - other.mean[at] - np.nan_to_num(factual - otherwise)[part])
             + share * (own.rest[at] - other.rest[at])
-            - inflation * (own_pull * own.fitted[at] - other_pull * other.fitted[at])
+            - inflation * (own_weight * own.fitted[at] - other_weight * other.fitted[at])
         )
-        slope = own_pull - other_pull
+        slope = own_weight - other_weight
         variance = scores.square_sum(inflation * slope, offset, part, parts)
         variance += total(part, (slope * scores.w) ** 2 * self._unseen_variance[at], parts)
         if own.uses_trees or other.uses_trees:
@@ -124,41 +124,43 @@ class Effects:
             factual=factual,
             otherwise=otherwise,
             variance=variance / divisor**2,
-            own_size=scores.effective_size(own_pull, part, parts),
-            other_size=scores.effective_size(other_pull, part, parts),
+            own_size=scores.effective_size(own_weight, part, parts),
+            other_size=scores.effective_size(other_weight, part, parts),
             people=people,
             missing=np.maximum(1 - covered / np.where(weight > 0, weight, np.nan), 0).round(12),
         )
 
-    def _world(self, values: Values) -> _World:
-        if values not in self._worlds:
-            self._worlds[values] = self._fit(values)
-        return self._worlds[values]
+    def _arm(self, values: Values) -> _Arm:
+        if values not in self._arms:
+            self._arms[values] = self._fit(values)
+        return self._arms[values]
 
-    def _fit(self, values: Values) -> _World:
+    def _fit(self, values: Values) -> _Arm:
         """Regress backwards through the stages, as the iterated form of the g-formula does."""
         member, trees_before = self.members(values), self.learner.fits_with_trees
-        share = self.learner.chance(member, np.ones_like(member), self.plan.non_effects)
+        share = self.learner.propensity(member, np.ones_like(member), self.plan.non_effects)
         stages = list(self._stages())
-        pulls, pull, overlaps = [], np.ones(len(member)), True
+        inverse_weights, inverse_weight, overlaps = [], np.ones(len(member)), True
         for start, end, given in stages:
             before, after = self.members(values, start), self.members(values, end)
-            chance = share if len(stages) == 1 else self.learner.chance(after, before, given)
-            pull = np.where(after, pull / np.where(after, chance, 1), 0)
-            pulls.append(pull)
+            propensity = (
+                share if len(stages) == 1 else self.learner.propensity(after, before, given)
+            )
+            inverse_weight = np.where(after, inverse_weight / np.where(after, propensity, 1), 0)
+            inverse_weights.append(inverse_weight)
             if start and not self.exact and before.any():
                 floor = after[before].mean() / LARGEST_DENSITY_RATIO
-                overlaps &= (chance[before] < floor).mean() <= 0.01
+                overlaps &= (propensity[before] < floor).mean() <= 0.01
         means = [self.scores.mean]
         for _, end, given in reversed(stages):
             means.insert(0, self.learner.mean(means[0], self.members(values, end), given))
         rest = np.zeros(len(member))
-        for stage, stage_pull in enumerate(pulls[:-1]):
-            rest += stage_pull * np.nan_to_num(means[stage + 1] - means[stage])
+        for stage, stage_weight in enumerate(inverse_weights[:-1]):
+            rest += stage_weight * np.nan_to_num(means[stage + 1] - means[stage])
         mean = means[0] if overlaps else np.full(len(member), np.nan)
         fitted = np.where(np.isnan(means[-2]), means[-1], means[-2])
         uses_trees = self.learner.fits_with_trees > trees_before
-        return _World(member, share, mean, pull, fitted, rest, uses_trees)
+        return _Arm(member, share, mean, inverse_weight, fitted, rest, uses_trees)
 
     def _stages(self) -> Iterator[tuple[int, int, tuple[str, ...]]]:
         """Runs of imposed variables with no mediator between them, and what each is given."""

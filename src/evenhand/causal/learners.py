@@ -36,7 +36,7 @@ class Matching:
             means = total(stratum, np.where(among, values, 0) * weight) / total(stratum, weight)
         return means[stratum]
 
-    def chance(self, event: Mask, among: Mask, given: Sequence[str]) -> Floats:
+    def propensity(self, event: Mask, among: Mask, given: Sequence[str]) -> Floats:
         return self.mean(event.astype(np.float64), among, given)
 
 
@@ -90,12 +90,12 @@ class CrossFitting:
         predicted[self._unseen_category(usable, given)] = np.nan
         return np.clip(predicted, values[usable].min(), values[usable].max())
 
-    def chance(self, event: Mask, among: Mask, given: Sequence[str]) -> Floats:
+    def propensity(self, event: Mask, among: Mask, given: Sequence[str]) -> Floats:
         from sklearn.ensemble import HistGradientBoostingClassifier
         from sklearn.linear_model import LogisticRegression
 
         if not given or min((event & among).sum(), (~event & among).sum()) < FEWEST_TO_FIT:
-            return Matching(self.sample, self.weight).chance(event, among, ())
+            return Matching(self.sample, self.weight).propensity(event, among, ())
         design, raw = self._design(given)
 
         def fit(train: Ints, test: Ints, weight: Floats) -> tuple[Floats, Floats]:

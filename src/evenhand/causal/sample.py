@@ -161,10 +161,12 @@ class Scores(_Arrays):
         sums = total(unit, slope * self.wf + offset * self.w)
         return total(part[first_of_each(unit)], sums**2, parts)
 
-    def effective_size(self, pull: Any, part: Ints, parts: int = 0) -> Floats:
+    def effective_size(self, inverse_weight: Any, part: Ints, parts: int = 0) -> Floats:
         """For each part, how many independent people a mean weighted by `pull` rests on (Kish)."""
-        squares = self.square_sum(0.0, pull, part, parts)
-        return total(part, pull * self.w, parts) ** 2 / np.where(squares > 0, squares, np.inf)
+        squares = self.square_sum(0.0, inverse_weight, part, parts)
+        return total(part, inverse_weight * self.w, parts) ** 2 / np.where(
+            squares > 0, squares, np.inf
+        )
 
 
 def total(part: Ints, values: Any, parts: int = 0) -> Floats:

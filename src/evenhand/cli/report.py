@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from evenhand import saved
+from evenhand import result_files
 from evenhand.atomic import check_output, write_file
 from evenhand.errors import InputError
 from evenhand.render import files, terminal
@@ -52,7 +52,7 @@ def report(results: tuple[str, ...], compare: bool, schema: bool, **flags: Any) 
       evenhand report march.json june.json --compare -o changes.md
     """
     if schema:
-        print(json.dumps(saved.schema(), indent=1))
+        print(json.dumps(result_files.schema(), indent=1))
         return 0
     if not results:
         raise InputError("report needs a saved result; give a file written by --json")
@@ -110,11 +110,11 @@ def _outputs(flags: dict[str, Any], inputs: Sequence[str]) -> dict[str, str]:
 
 
 def _compared(paths: Sequence[str]) -> tuple[list[Result], list[Result], Any]:
-    from evenhand.analyses.changes import changes
+    from evenhand.workflows.changes import changes
 
     if len(paths) != 2:
         raise InputError(f"--compare takes two files, the earlier and the later; got {len(paths)}")
-    before, after = map(saved.read_saved, paths)
+    before, after = map(result_files.read_saved, paths)
     kinds = [", ".join(result.analysis for result in run.results) for run in (before, after)]
     if kinds[0] != kinds[1]:
         raise InputError(

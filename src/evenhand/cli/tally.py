@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from evenhand.analyses import tallies
 from evenhand.cli.flags import flags_of
-from evenhand.data.saved import SavedTally
-from evenhand.data.wording import counted
+from evenhand.data.messages import counted
+from evenhand.data.tally_files import SavedTally
+from evenhand.workflows import tallies
 
 
 def _tally(file: str, output: str | None, **keywords: Any) -> int:

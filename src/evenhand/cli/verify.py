@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from evenhand.analyses import verify as verifying
 from evenhand.api import check_outputs
 from evenhand.atomic import write_file
 from evenhand.cli.flags import flags_of
 from evenhand.proofs.notation.printer import printable
+from evenhand.verification import verifier as verifying
 
 _CERTIFICATES = click.Argument(
     ["certificates"], metavar="CERT...", nargs=-1, required=True, type=click.Path(readable=False)

@@ -11,13 +11,13 @@ from evenhand.data.progress import progress
 from evenhand.data.roles import Flag, Label, Number
 
 if TYPE_CHECKING:
+    from evenhand.data.dataset import Dataset
     from evenhand.data.engines.base import Frame
     from evenhand.data.opening import open_table, read_tallies
     from evenhand.data.query import Query
-    from evenhand.data.saved import SavedTally
     from evenhand.data.sources.files import input_paths
-    from evenhand.data.table import Table
     from evenhand.data.tally import Gram, Labels, People, Tally
+    from evenhand.data.tally_files import SavedTally
 
 _HOMES = {
     "Frame": "engines.base",
@@ -25,15 +25,16 @@ _HOMES = {
     "Labels": "tally",
     "People": "tally",
     "Query": "query",
-    "SavedTally": "saved",
+    "SavedTally": "tally_files",
     "read_tallies": "opening",
-    "Table": "table",
+    "Dataset": "dataset",
     "Tally": "tally",
     "input_paths": "sources.files",
     "open_table": "opening",
 }
 
 __all__ = [
+    "Dataset",
     "Flag",
     "Frame",
     "Gram",
@@ -45,7 +46,6 @@ __all__ = [
     "Query",
     "RowOptions",
     "SavedTally",
-    "Table",
     "Tally",
     "input_paths",
     "open_table",

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.data.cells import cell_numbers, totals
+from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame
-from evenhand.data.table import Table
 from evenhand.data.tally import Gram
 from evenhand.errors import InputError
 
 
 def cluster_gram(
-    table: Table, frame: Frame, cells: dict[str, NDArray[Any]], size: int
+    table: Dataset, frame: Frame, cells: dict[str, NDArray[Any]], size: int
 ) -> tuple[Gram, int, int]:
     """The matrix, the number of clusters, and how many people have no cluster and stand alone.
 
@@ -84,7 +84,7 @@ def _cells_of(
     return numbers[size:]
 
 
-def _too_many_pairs(table: Table) -> InputError:
+def _too_many_pairs(table: Dataset) -> InputError:
     return InputError(
         f"the clusters of {table.name} link too many combinations of values; use fewer groups or "
         "strata, cut numbers with --bins, or raise --max-cells"

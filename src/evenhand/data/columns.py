@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from evenhand.data.counting import Category
+from evenhand.data.dataset import Dataset
 from evenhand.data.grouping import COUNT, WEIGHT
+from evenhand.data.messages import listed, quoted
 from evenhand.data.options import RowOptions
 from evenhand.data.roles import Flag, Label, Number
-from evenhand.data.scanning import Category
-from evenhand.data.table import Table
 from evenhand.data.values.flags import split_flag
 from evenhand.data.values.words import number_text
-from evenhand.data.wording import listed, quoted
 from evenhand.errors import InputError
 
 MAX_FLAG_VALUES = 10_000
@@ -25,7 +25,7 @@ class Roles:
 
     def __init__(
         self,
-        table: Table,
+        table: Dataset,
         options: RowOptions,
         labels: Mapping[str, Label],
         flags: Mapping[str, Flag],
@@ -58,7 +58,7 @@ class Roles:
         self.unused_bins = [] if table.rows_column else sorted(edges.keys() - labelled)
 
 
-def _labels(table: Table, options: RowOptions, own: Mapping[str, Label]) -> dict[str, Label]:
+def _labels(table: Dataset, options: RowOptions, own: Mapping[str, Label]) -> dict[str, Label]:
     labels = {name: Label(table.column(name)) for name in options.group}
     columns = [label.column for label in labels.values()]
     for name in options.strata:
@@ -82,7 +82,7 @@ def _labels(table: Table, options: RowOptions, own: Mapping[str, Label]) -> dict
     return labels
 
 
-def total_columns(table: Table, options: RowOptions) -> dict[str, Number]:
+def total_columns(table: Dataset, options: RowOptions) -> dict[str, Number]:
     """The numbers that say how many people, and how much weight, a row stands for."""
     numbers = {}
     if count := table.people_column or options.count:
@@ -92,7 +92,7 @@ def total_columns(table: Table, options: RowOptions) -> dict[str, Number]:
     return numbers
 
 
-def label_texts(table: Table, column: str, stored: Iterable[str | None]) -> dict[str, str]:
+def label_texts(table: Dataset, column: str, stored: Iterable[str | None]) -> dict[str, str]:
     """For each value as an engine prints it, a spelling that is the same on every engine."""
     dtype = table.frame([column]).collect_schema()["c0"]
     values = [value for value in stored if value is not None]

@@ -11,12 +11,12 @@ from functools import reduce
 
 import narwhals as nw
 
+from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame
-from evenhand.data.table import Table
+from evenhand.data.messages import quoted
 from evenhand.data.values.numbers import NumberFormat, is_text, learn_format, with_number
 from evenhand.data.values.words import is_number, spelling_key
 from evenhand.data.where import Comparison, Condition, comparisons, parse_where
-from evenhand.data.wording import quoted
 from evenhand.errors import InputError, suggest
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -27,7 +27,7 @@ _DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 class RowFilter:
     """Values match as labels do, whatever their case. A missing value passes no comparison."""
 
-    def __init__(self, table: Table, text: str) -> None:
+    def __init__(self, table: Dataset, text: str) -> None:
         self._table, self._text = table, text
         self._condition = parse_where(text)
         self._comparisons = list(dict.fromkeys(comparisons(self._condition)))

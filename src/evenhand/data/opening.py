@@ -9,23 +9,23 @@ from typing import Any
 
 import narwhals as nw
 
+from evenhand.data.dataset import Dataset
 from evenhand.data.engines.duck import DuckEngine
 from evenhand.data.options import InputOptions
-from evenhand.data.saved import SavedTally, load_tally, merge_tallies
 from evenhand.data.sources import files
 from evenhand.data.sources.streams import Scratch, explained_files
 from evenhand.data.sources.structured import RelationTable
-from evenhand.data.table import Table
+from evenhand.data.tally_files import SavedTally, load_tally, merge_tallies
 from evenhand.errors import InputError
 
 
 @contextmanager
-def open_table(data: Any, options: InputOptions | None = None) -> Iterator[Table]:
+def open_table(data: Any, options: InputOptions | None = None) -> Iterator[Dataset]:
     """Open a path, a pattern, `-`, a frame, a dict of arrays or saved tallies.
 
     An open table is passed through.
     """
-    if isinstance(data, Table):
+    if isinstance(data, Dataset):
         yield data
         return
     options = options or InputOptions()
@@ -68,7 +68,7 @@ def read_tallies(data: Any) -> SavedTally:
 
 def _open(
     name: str, data: Any, engine: DuckEngine, options: InputOptions, scratch: Scratch
-) -> Table:
+) -> Dataset:
     is_spark = nw.dependencies.is_pyspark_dataframe(data)
     is_spark = is_spark or nw.dependencies.is_pyspark_connect_dataframe(data)
     if is_spark or nw.dependencies.is_ibis_table(data):
@@ -93,7 +93,7 @@ def _open(
 
 def _open_here(
     name: str, data: Any, engine: DuckEngine, options: InputOptions, scratch: Scratch
-) -> Table:
+) -> Dataset:
     items = list(data) if isinstance(data, list | tuple) else [data]
     if items and all(isinstance(item, str | os.PathLike) for item in items):
         paths = [path for item in items for path in files.find_files(os.fspath(item), scratch)]

@@ -11,17 +11,17 @@ import numpy as np
 
 from evenhand.data.cells import factorize
 from evenhand.data.clusters import cluster_gram
+from evenhand.data.codebook import Codebook, build_tally
 from evenhand.data.columns import Roles
+from evenhand.data.counting import FINE, RowCounter
+from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Arrays, Frame
 from evenhand.data.engines.duck import reads_only
 from evenhand.data.grouping import COUNT, WEIGHT, aggregate, with_measures
-from evenhand.data.meaning import Meaning, build_tally
+from evenhand.data.messages import counted, quoted
 from evenhand.data.options import RowOptions
 from evenhand.data.roles import Flag, Label, Number
-from evenhand.data.scanning import FINE, Scan
-from evenhand.data.table import Table
 from evenhand.data.tally import People, Tally
-from evenhand.data.wording import counted, quoted
 
 _RESERVED = {COUNT, WEIGHT, "cluster", "row"}
 
@@ -31,7 +31,7 @@ class Query:
 
     def __init__(
         self,
-        table: Table,
+        table: Dataset,
         options: RowOptions,
         *,
         labels: Mapping[str, Label] | None = None,
@@ -46,7 +46,7 @@ class Query:
         self._numbers = list(numbers or {})
         self._roles = Roles(table, options, labels or {}, flags or {}, numbers or {})
         cluster = table.column(options.cluster) if options.cluster else None
-        self._scan = Scan(
+        self._counter = RowCounter(
             table,
             self._roles.categories,
             self._roles.numbers,
@@ -54,14 +54,14 @@ class Query:
             cluster,
             {name: table.column(column) for name, column in (ids or {}).items()},
         )
-        self._meaning: Meaning | None = None
+        self._codebook: Codebook | None = None
         self._plain: Tally | None = None
 
     def label_column(self, name: str) -> str:
         """The column of `rows()` that holds a label: its own name, where that is free and plain."""
         names = list(self._roles.labels)
         others = [*(other for other in names if other != name), *self._roles.flags, *self._numbers]
-        others += self._scan.ids
+        others += self._counter.ids
         is_free = name.lower() not in _RESERVED | {other.lower() for other in others}
         is_plain = re.fullmatch(r"(?!label_\d)[A-Za-z][A-Za-z0-9_]{0,50}", name)
         return name if is_free and is_plain else f"label_{names.index(name)}"
@@ -84,13 +84,13 @@ class Query:
         if frame is not None:
             tally = self._tally_rows(frame, keys, sums)
         elif reads_only(expressions, numbers, self.table.options.max_memory):
-            cells = self._scan.run(self._numbers, list(keys.values()), list(sums.values()))
-            self._meaning = self._meaning or Meaning(self._roles, self._scan, cells)
-            tally = build_tally(self._meaning, self._meaning.coded(cells), keys, sums)
+            cells = self._counter.run(self._numbers, list(keys.values()), list(sums.values()))
+            self._codebook = self._codebook or Codebook(self._roles, self._counter, cells)
+            tally = build_tally(self._codebook, self._codebook.coded(cells), keys, sums)
         else:
             # The codes of flags and labels come from a first pass.
             tally = self._tally_rows(self.rows(unknown=True), keys, sums)
-        if self._scan.cluster:
+        if self._counter.cluster:
             tally = self._with_clusters(
                 tally, self.rows() if frame is None else self._known(frame), keys
             )
@@ -120,15 +120,15 @@ class Query:
         """The used rows in memory."""
         self.table.require_local()
         rows = self.rows(row_number=True)
-        if self._scan.cluster:
+        if self._counter.cluster:
             rows = rows.with_columns(nw.col("cluster").cast(nw.String))
         found = self.fetch(rows)
         if (np.diff(found["row"]) < 0).any():
             order = np.argsort(found["row"])
             found = {name: values[order] for name, values in found.items()}
-        meaning = self._understood()
+        codebook = self._understood()
         cluster = None
-        if self._scan.cluster:
+        if self._counter.cluster:
             names, cluster = factorize(found["cluster"])
             if names[-1] is None:
                 alone = cluster == len(names) - 1
@@ -136,7 +136,7 @@ class Query:
         return People(
             row=found["row"].astype(np.int64),
             labels={
-                name: meaning.labels(name, found[self.label_column(name)].astype(np.int64))
+                name: codebook.labels(name, found[self.label_column(name)].astype(np.int64))
                 for name in self._roles.labels
             },
             flags={name: found[name].astype(np.int64) for name in self._roles.flags},
@@ -144,15 +144,15 @@ class Query:
             count=found[COUNT].astype(np.int64),
             weight=found[WEIGHT].astype(np.float64),
             cluster=cluster,
-            rows=meaning.rows,
-            warnings=meaning.warnings(),
-            positive=meaning.positive,
+            rows=codebook.rows,
+            warnings=codebook.warnings(),
+            positive=codebook.positive,
         )
 
-    def _understood(self) -> Meaning:
-        if self._meaning is None:
-            self._meaning = Meaning(self._roles, self._scan, self._scan.run([], [], []))
-        return self._meaning
+    def _understood(self) -> Codebook:
+        if self._codebook is None:
+            self._codebook = Codebook(self._roles, self._counter, self._counter.run([], [], []))
+        return self._codebook
 
     def _coded_columns(self) -> list[str]:
         """The names in `rows()` of the categories `v0, v1, ...`."""
@@ -161,26 +161,26 @@ class Query:
     def _coded(self, row_number: bool = False, with_unknown: bool = False) -> Frame:
         if row_number:
             self.table.settle()
-        meaning, scan = self._understood(), self._scan
-        frame = scan.prepared(row_number)
-        for at, codes in enumerate(meaning.codes):
+        codebook, counter = self._understood(), self._counter
+        frame = counter.prepared(row_number)
+        for at, codes in enumerate(codebook.codes):
             frame = self.table.engine.with_codes(frame, f"v{at}", codes)
 
         # Only the reasons that the first pass met are worth testing again.
-        for at in meaning.incomplete_categories:
+        for at in codebook.incomplete_categories:
             frame = frame.filter(nw.col(f"v{at}") >= 0)
-        for name in meaning.incomplete_numbers:
-            frame = frame.filter(nw.col(scan.state(name)) == FINE)
-        if COUNT in scan.numbers:
+        for name in codebook.incomplete_numbers:
+            frame = frame.filter(nw.col(counter.state(name)) == FINE)
+        if COUNT in counter.numbers:
             frame = frame.filter(nw.col(COUNT) > 0)
 
         columns = {
             name: nw.col(f"v{at}").cast(nw.Int32) for at, name in enumerate(self._coded_columns())
         }
-        columns |= {name: scan.number(name) for name in self._numbers}
-        if scan.cluster:
-            columns["cluster"] = scan.identifier(frame, scan.cluster)
-        columns |= {name: scan.identifier(frame, column) for name, column in scan.ids.items()}
+        columns |= {name: counter.number(name) for name in self._numbers}
+        if counter.cluster:
+            columns["cluster"] = counter.identifier(frame, counter.cluster)
+        columns |= {name: counter.identifier(frame, column) for name, column in counter.ids.items()}
         frame = frame.select(
             *(value.alias(name) for name, value in columns.items()),
             COUNT,
@@ -200,17 +200,17 @@ class Query:
     ) -> tuple[Frame, list[str]]:
         kept = {f"v{at}": nw.col(name) for at, name in enumerate(self._coded_columns())}
         by = list(kept)
-        if self._scan.cluster:
+        if self._counter.cluster:
             kept["cluster"] = nw.col("cluster")
         return with_measures(frame, list(keys.values()), list(sums.values()), kept), by
 
     def _tally_rows(
         self, frame: Frame, keys: Mapping[str, nw.Expr], sums: Mapping[str, nw.Expr]
     ) -> Tally:
-        meaning = self._understood()
+        codebook = self._understood()
         frame, by = self._measured(frame, keys, sums)
-        cells = self._scan.fetch_cells(aggregate(frame, by, len(keys), len(sums), True, True))
-        return build_tally(meaning, cells, keys, sums)
+        cells = self._counter.fetch_cells(aggregate(frame, by, len(keys), len(sums), True, True))
+        return build_tally(codebook, cells, keys, sums)
 
     def _with_clusters(self, tally: Tally, frame: Frame, keys: Mapping[str, nw.Expr]) -> Tally:
         frame, by = self._measured(frame, keys, {})
@@ -221,7 +221,7 @@ class Query:
         warnings = tally.warnings
         if alone:
             warnings += (
-                f"{quoted(self._scan.cluster or '')} is missing for {counted(alone)}; "
+                f"{quoted(self._counter.cluster or '')} is missing for {counted(alone)}; "
                 "each is taken as a cluster of its own.",
             )
         return replace(tally, gram=gram, clusters=clusters, warnings=warnings)

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from evenhand.data.messages import quoted
 from evenhand.data.values.words import spelling_key
-from evenhand.data.wording import quoted
 from evenhand.errors import InputError, suggest
 from evenhand.results import Rows
 

@@ -15,7 +15,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from evenhand.data.wording import quoted
+from evenhand.data.messages import quoted
 from evenhand.errors import InputError
 
 MAX_DEPTH = 30

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenhand.judge import figures
+from evenhand.judge import estimates as figures
+from evenhand.judge.estimates import GapRequest, Intervals
 from evenhand.judge.family import Family, family_of
-from evenhand.judge.figures import GapRequest, Intervals
 from evenhand.judge.findings import finding_of
 from evenhand.judge.measures import Criterion, Measure, name_of_test
 from evenhand.judge.rulings import Ruling, rule_on

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from evenhand.render import figures
+from evenhand.render import numbers
 from evenhand.render.text import capitalised
 from evenhand.results import Finding, Result, Verdict
 from evenhand.wording import attributes_name, listed, percent, spoken
 
-GRAVITY: tuple[Verdict, ...] = ("violation", "inconclusive", "undefined", "within")
+BY_SEVERITY: tuple[Verdict, ...] = ("violation", "inconclusive", "undefined", "within")
 MEANING: dict[Verdict, str] = {
     "violation": "some gap is shown to exceed the tolerance",
     "inconclusive": "the data allow both a gap inside the tolerance and one beyond it",
@@ -45,13 +45,13 @@ def title(result: Result) -> str:
     return f"{subject(result)}: {data}" if data else subject(result)
 
 
-def gravest(findings: Iterable[Finding]) -> Verdict | None:
-    return min((finding.verdict for finding in findings), key=GRAVITY.index, default=None)
+def most_severe(findings: Iterable[Finding]) -> Verdict | None:
+    return min((finding.verdict for finding in findings), key=BY_SEVERITY.index, default=None)
 
 
 def in_order(findings: Iterable[Finding]) -> list[Finding]:
     """The gravest first; among equals, single attributes before their intersections."""
-    return sorted(findings, key=lambda f: (GRAVITY.index(f.verdict), len(f.attributes)))
+    return sorted(findings, key=lambda f: (BY_SEVERITY.index(f.verdict), len(f.attributes)))
 
 
 def label(finding: Finding) -> str:
@@ -65,12 +65,12 @@ def tally(findings: Sequence[Finding]) -> str:
     counts = Counter(finding.verdict for finding in findings)
     words = {"violation": "violation" + "s" * (counts["violation"] > 1)}
     words["within"] = "within tolerance"
-    return listed([f"{counts[v]:,} {words.get(v, v)}" for v in GRAVITY if counts[v]])
+    return listed([f"{counts[v]:,} {words.get(v, v)}" for v in BY_SEVERITY if counts[v]])
 
 
 def conclusion(findings: Sequence[Finding]) -> str:
     """One sentence on a whole run. It never says more than its weakest finding allows."""
-    verdict = gravest(findings)
+    verdict = most_severe(findings)
     if verdict is None:
         return "Nothing was judged."
     deciding = [finding for finding in in_order(findings) if finding.verdict == verdict]
@@ -182,17 +182,17 @@ def _sentences(result: Result) -> list[str]:
 
 def interval_name(result: Result) -> str:
     level = result.setup.get("level")
-    return f"{figures.level(level)} interval" if isinstance(level, float) else "interval"
+    return f"{numbers.level(level)} interval" if isinstance(level, float) else "interval"
 
 
 def row_account(result: Result) -> list[str]:
     rows = result.rows
     if not rows.read:
         return []
-    standing = f", standing for {figures.count(rows.people)} people" if rows.people else ""
+    standing = f", standing for {numbers.count(rows.people)} people" if rows.people else ""
     sentences = [f"Rows: {rows.read:,} read, {rows.used:,} used{standing}."]
     if left_out := [f"{n:,} ({why})" for why, n in rows.left_out.items() if n]:
         sentences.append(f"Left out: {'; '.join(left_out)}.")
-    if unknown := [f"{figures.count(n)} in {column}" for column, n in rows.unknown.items() if n]:
+    if unknown := [f"{numbers.count(n)} in {column}" for column, n in rows.unknown.items() if n]:
         sentences.append(f"People of unknown group: {'; '.join(unknown)}.")
     return sentences

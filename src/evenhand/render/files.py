@@ -9,12 +9,12 @@ from typing import Any
 from evenhand.atomic import StrPath, check_output, write_file
 from evenhand.errors import InputError, suggest
 from evenhand.render.privacy import for_document
+from evenhand.result_files import read_saved
 from evenhand.results import FORMAT, Result
-from evenhand.saved import read_saved
 
 FORMATS = ("html", "md", "csv", "xlsx", "json")
 _ALIASES = {"htm": "html", "markdown": "md"}
-Source = Result | StrPath
+ResultOrPath = Result | StrPath
 
 
 def format_of(path: StrPath, given: str | None = None) -> str:
@@ -77,7 +77,9 @@ def save(
     write_file(path, rendered(results, format_of(path), show_people=show_people, plan=plan))
 
 
-def gather(sources: Source | Iterable[Source]) -> tuple[list[Result], Mapping[str, Any] | None]:
+def gather(
+    sources: ResultOrPath | Iterable[ResultOrPath],
+) -> tuple[list[Result], Mapping[str, Any] | None]:
     """The results in some files or in memory, with the first plan among them."""
     results: list[Result] = []
     plan = getattr(sources, "plan", None)
@@ -104,7 +106,7 @@ def _listed(sources: Any) -> list[Any]:
 
 
 def report(
-    results: Source | Iterable[Source],
+    results: ResultOrPath | Iterable[ResultOrPath],
     output: StrPath,
     *,
     format: str | None = None,

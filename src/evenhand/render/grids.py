@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 
 from msgspec.structs import replace
 
-from evenhand.render import digest, figures
+from evenhand.render import digest, numbers
 from evenhand.render.blocks import Block, measure_name, measure_of
 from evenhand.render.text import capitalised
 from evenhand.results import Cell, Estimate, Finding, Gap, Table
@@ -48,7 +48,7 @@ class Grid:
 def entry_of(record: Estimate | Gap | None) -> Entry:
     if record is None:
         return Entry("")
-    return Entry(figures.value_of(record), figures.bounds_of(record))
+    return Entry(numbers.value_of(record), numbers.bounds_of(record))
 
 
 def cut_note(shown: int, total: int, things: str = "rows") -> list[str]:
@@ -67,10 +67,12 @@ def verdict_grid(findings: Sequence[Finding], most: int) -> Grid:
         by_row.setdefault(name, {}).setdefault(finding.criterion, []).append(finding)
     rows = []
     for name, by_criterion in by_row.items():
-        verdicts = [digest.gravest(by_criterion.get(each, ())) or "" for each in criteria]
+        verdicts = [digest.most_severe(by_criterion.get(each, ())) or "" for each in criteria]
         rows.append([Entry(name), *(Entry(verdict, verdict=verdict) for verdict in verdicts)])
     if len(rows) > most:
-        rows.sort(key=lambda row: min(digest.GRAVITY.index(e.verdict) for e in row if e.verdict))
+        rows.sort(
+            key=lambda row: min(digest.BY_SEVERITY.index(e.verdict) for e in row if e.verdict)
+        )
     header = ["compared by", *map(spoken, criteria)]
     if len(rows) < min(len(criteria), 5):
         turned = [[Entry(header[at]), *(row[at] for row in rows)] for at in range(1, len(header))]
@@ -87,7 +89,7 @@ def estimate_grid(block: Block, metrics: Sequence[str], most: int, *, gaps: bool
     rows = [
         [
             Entry(block.name(labels) + " *" * block.is_reference(labels)),
-            *[Entry(figures.count(block.people[labels]))] * sized,
+            *[Entry(numbers.count(block.people[labels]))] * sized,
         ]
         for labels in groups
     ]
@@ -106,7 +108,7 @@ def estimate_grid(block: Block, metrics: Sequence[str], most: int, *, gaps: bool
                 for labels, row in zip(groups, rows, strict=True):
                     row.append(entry_of(by_group.get(labels)))
     notes = ["* the reference group"] * any(map(block.is_reference, groups))
-    notes += [f"{figures.MISSING} undefined: {listed(list(reasons), most=3)}"] if reasons else []
+    notes += [f"{numbers.MISSING} undefined: {listed(list(reasons), most=3)}"] if reasons else []
     notes += cut_note(len(groups), len(block.people), "groups")
     title = capitalised(block.scope)
     return Grid(title, header, rows, [False] + [True] * (len(header) - 1), notes)
@@ -120,7 +122,7 @@ def gap_grid(title: str, gaps: Sequence[Gap], most: int, *, in_full: bool = Fals
     header = [*names, "gap", *["joint interval"] * in_full, *["adjusted p"] * is_tested]
     rows = []
     for gap in gaps[:most]:
-        joint = figures.bounds(gap.joint_low, gap.joint_high, figures.style_of(gap))
+        joint = numbers.bounds(gap.joint_low, gap.joint_high, numbers.style_of(gap))
         stratum = ", ".join(f"{column} {value}" for column, value in (gap.stratum or {}).items())
         rows.append(
             [
@@ -129,12 +131,12 @@ def gap_grid(title: str, gaps: Sequence[Gap], most: int, *, in_full: bool = Fals
                 Entry(group_name(gap.reference) if gap.reference else ""),
                 Entry(measure_name(measure_of(gap)) + ", ratio" * (gap.kind == "ratio")),
                 entry_of(gap),
-                *[Entry(joint or figures.MISSING)] * in_full,
-                *[Entry(figures.p_value(gap.p_adjusted))] * is_tested,
+                *[Entry(joint or numbers.MISSING)] * in_full,
+                *[Entry(numbers.p_value(gap.p_adjusted))] * is_tested,
             ]
         )
     reasons = list(dict.fromkeys(gap.undefined for gap in gaps[:most] if gap.undefined))
-    notes = [f"{figures.MISSING} undefined: {listed(reasons, most=3)}"] if reasons else []
+    notes = [f"{numbers.MISSING} undefined: {listed(reasons, most=3)}"] if reasons else []
     numeric = [at >= len(names) for at in range(len(header))]
     return Grid(title, header, rows, numeric, notes + cut_note(most, len(gaps), "gaps"))
 
@@ -154,7 +156,7 @@ def table_grid(table: Table, most: int) -> Grid:
     kept = [at for at in range(len(columns)) if at not in folded]
     shown = table.rows[:most]
 
-    styles = {at: figures.column_style([as_number(row[at]) for row in shown]) for at in kept}
+    styles = {at: numbers.column_style([as_number(row[at]) for row in shown]) for at in kept}
 
     def entry(row: Sequence[Cell], at: int) -> Entry:
         name, value = columns[at], row[at]
@@ -162,19 +164,19 @@ def table_grid(table: Table, most: int) -> Grid:
         if isinstance(value, str):
             if name in ("metric", "criterion"):
                 return Entry(spoken(value))
-            return Entry(value, verdict=value * (value in digest.GRAVITY and "verdict" in name))
+            return Entry(value, verdict=value * (value in digest.BY_SEVERITY and "verdict" in name))
         if value is not None and (name in _IDENTIFIERS or name.endswith("_row")):
             return Entry(str(value))
         if at not in interval_of:
             is_plain = as_share or not isinstance(value, float)
             return Entry(
-                figures.cell(value, as_share=as_share)
+                numbers.cell(value, as_share=as_share)
                 if is_plain
                 else styles[at](float(value or 0))
             )
         low, high = (as_number(row[end]) for end in interval_of[at])
         if name.endswith("ratio") and value is not None and not as_share:
-            return Entry(figures.ratio(value), figures.bounds(low, high, figures.ratio))
+            return Entry(numbers.ratio(value), numbers.bounds(low, high, numbers.ratio))
         return table_entry(value, low, high, as_share=as_share)
 
     numeric = [any(as_number(row[at]) is not None for row in shown) for at in kept]
@@ -217,13 +219,13 @@ def table_entry(
 ) -> Entry:
     if value is None:
         return Entry(
-            figures.MISSING,
-            figures.bounds(low, high, figures.share if as_share else figures.number),
+            numbers.MISSING,
+            numbers.bounds(low, high, numbers.share if as_share else numbers.number),
         )
-    style = figures.share if as_share else figures.precise_enough(value, low, high)
+    style = numbers.share if as_share else numbers.precise_enough(value, low, high)
     if low == high == value:
         return Entry(style(value))
-    return Entry(style(value), figures.bounds(low, high, style))
+    return Entry(style(value), numbers.bounds(low, high, style))
 
 
 def as_number(value: object) -> float | None:

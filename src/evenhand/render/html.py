@@ -12,7 +12,7 @@ import jinja2
 from markupsafe import Markup
 
 from evenhand.errors import InputError
-from evenhand.render import digest, figures, glossary, method, opening
+from evenhand.render import digest, glossary, method, numbers, opening
 from evenhand.render.charts.intervals import finding_plot
 from evenhand.render.grids import Grid, verdict_grid
 from evenhand.render.outline import Part, sections_of
@@ -94,7 +94,7 @@ def templates() -> jinja2.Environment:
     environment.filters |= {"spoken": spoken, "capitalised": capitalised, "group": group_name}
     environment.globals |= {
         "digest": digest,
-        "figures": figures,
+        "numbers": numbers,
         "glossary": glossary,
         "method": method,
         "finding_plot": finding_plot,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evenhand.render import digest, figures
+from evenhand.render import digest, numbers
 from evenhand.render.text import capitalised
 from evenhand.results import Estimate, Finding, Gap, Group, Result
 from evenhand.wording import attributes_name, group_name, spoken
@@ -40,7 +40,7 @@ class Opening:
 
 def opening_of(results: Sequence[Result]) -> Opening | None:
     """The gravest finding, from the first result that has one so grave."""
-    verdict = digest.gravest(finding for result in results for finding in result.findings)
+    verdict = digest.most_severe(finding for result in results for finding in result.findings)
     # A proof from stated premises has nobody affected and no interval.
     result = next((r for r in results if r.verdict == verdict and r.analysis != "prove"), None)
     if verdict is None or result is None:
@@ -52,7 +52,7 @@ def opening_of(results: Sequence[Result]) -> Opening | None:
     answers = [_who(finding, gap), _how_much(finding, gap, known)]
     answers += [_how_sure(result, finding, gap)]
     answers += [Answer("What to do next", "", finding.next_step or _NEXT_STEP[verdict])]
-    shares = [s for s in known if figures.is_share(s.metric) and 0 <= (s.value or 0) <= 1]
+    shares = [s for s in known if numbers.is_share(s.metric) and 0 <= (s.value or 0) <= 1]
     return Opening(result, finding, answers, shares if len(shares) == 2 else [])
 
 
@@ -66,7 +66,7 @@ def _who(finding: Finding, gap: Gap | None) -> Answer:
     question = {"violation": "Who is affected", "inconclusive": "Who may be affected"}.get(
         finding.verdict, "Who was compared"
     )
-    if gap and gap.kind == "distance" and not figures.is_share(gap.metric):
+    if gap and gap.kind == "distance" and not numbers.is_share(gap.metric):
         question = "Who differs most"  # a distance has no worse side
     if gap is None:
         by = attributes_name(finding.attributes)
@@ -95,8 +95,8 @@ def in_people(finding: Finding) -> str:
 def _how_much(finding: Finding, gap: Gap | None, sides: Sequence[Estimate]) -> Answer:
     if gap is None:
         return Answer("What was found", "", finding.summary)
-    size = figures.value_of(gap).replace(" pts", " points")
-    values = " against ".join(map(figures.value_of, sides))
+    size = numbers.value_of(gap).replace(" pts", " points")
+    values = " against ".join(map(numbers.value_of, sides))
     detail = capitalised(spoken(gap.metric)) + (f": {values}." if values else ".")
     if digest.row_judged(finding):
         is_chance = gap.metric == "affected_share"
@@ -112,11 +112,11 @@ def _how_much(finding: Finding, gap: Gap | None, sides: Sequence[Estimate]) -> A
 
 def _how_sure(result: Result, finding: Finding, gap: Gap | None) -> Answer:
     sureness = _SURENESS[finding.verdict]
-    if gap is None or not figures.bounds_of(gap):
+    if gap is None or not numbers.bounds_of(gap):
         return Answer("How sure we are", "", sureness)
-    style, name = figures.style_of(gap), digest.interval_name(result)
-    unit = " points" if style is figures.points else "%" * (style is figures.share)
-    alone, joint = figures.bounds_of(gap), figures.bounds(gap.joint_low, gap.joint_high, style)
+    style, name = numbers.style_of(gap), digest.interval_name(result)
+    unit = " points" if style is numbers.points else "%" * (style is numbers.share)
+    alone, joint = numbers.bounds_of(gap), numbers.bounds(gap.joint_low, gap.joint_high, style)
     # The worst gap was picked from many, and only `within` rests on the ordinary interval.
     if joint and joint != alone and finding.verdict != "within":
         detail = f"The {name}, allowing for every comparison made (alone, {alone})."
@@ -144,7 +144,7 @@ def tolerance_text(finding: Finding) -> str:
         return ""
     if finding.worst.kind == "ratio":
         return f"a ratio of {finding.tolerance:g}"
-    if figures.is_share(finding.worst.metric):
+    if numbers.is_share(finding.worst.metric):
         unit = "%" if finding.worst.kind == "distance" else " points"
         return f"{100 * finding.tolerance:.3g}{unit}"
-    return figures.number(finding.tolerance)
+    return numbers.number(finding.tolerance)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from evenhand.render import digest, figures
+from evenhand.render import digest, numbers
 from evenhand.render.blocks import Block, blocks_of, judged_metrics, measure_of
 from evenhand.render.brief import is_required
 from evenhand.render.charts import causal, curves, intervals
@@ -61,7 +61,7 @@ def _subgroup_distances(table: Table, result: Result) -> Iterator[object]:
 
 
 def _trade_off(table: Table, result: Result) -> Iterator[object]:
-    row = {name: figures.cell(v, as_share=True) for name, v in table.records()[0].items()}
+    row = {name: numbers.cell(v, as_share=True) for name, v in table.records()[0].items()}
     yield Part("", [], _TRADE_OFF.format_map(row))
     yield table_grid(table, MOST_TABLE_ROWS)
 

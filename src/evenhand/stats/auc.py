@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhand.stats.arrays import Floats, Ints, Mask, divide
-from evenhand.stats.design import Design, effective_size, unbiased
+from evenhand.stats.design import SurveyDesign, effective_size, unbiased
 from evenhand.stats.rates import clopper_pearson
 from evenhand.stats.samples import Rates
 
@@ -19,7 +19,7 @@ class Placements:
     """Sums of each person's `beaten`: the weight of the other class of their group that scores
     below them, ties counting half."""
 
-    design: Design
+    design: SurveyDesign
     is_positive: Mask
     weighted: Floats
     """Of weight × beaten."""
@@ -42,7 +42,7 @@ class Areas(Rates):
         return low, np.where(self.totals - self.events <= 3, np.maximum(high, exact_high), high)
 
 
-def placements_of(design: Design, is_positive: Mask, level: Ints) -> Placements:
+def placements_of(design: SurveyDesign, is_positive: Mask, level: Ints) -> Placements:
     """Where everyone in a cell has the same score, whose place in order is `level`."""
     levels = int(level.max(initial=0)) + 1
     blocks, block = np.unique(design.group.astype(np.int64) * levels + level, return_inverse=True)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from evenhand.stats.arrays import Floats, Mask, critical_value, divide
-from evenhand.stats.design import Design, degrees, unbiased
+from evenhand.stats.design import SurveyDesign, degrees, unbiased
 from evenhand.stats.samples import Means
 
 _FEWEST_OF_A_CLASS = 10
@@ -12,7 +12,7 @@ _NEAREST_TO_CERTAIN = 1e-6
 
 
 def calibration_error(
-    binned: Design, bins: int, outcome: Mask, score_totals: Floats, tail: float
+    binned: SurveyDesign, bins: int, outcome: Mask, score_totals: Floats, tail: float
 ) -> tuple[Floats, Floats, Floats]:
     """The mean distance between outcome rate and mean score, over bins; and its bounds.
 
@@ -33,7 +33,7 @@ def calibration_error(
     return value, (value - np.maximum(noise, z * spread)).clip(0), (value + z * spread).clip(0, 1)
 
 
-def logistic_calibration(design: Design, outcome: Mask, score: Floats) -> tuple[Means, Means]:
+def logistic_calibration(design: SurveyDesign, outcome: Mask, score: Floats) -> tuple[Means, Means]:
     """Cox's (1958) intercept, with the slope held at 1, and slope; with sandwich variances."""
     log_odds = logit(score.clip(_NEAREST_TO_CERTAIN, 1 - _NEAREST_TO_CERTAIN))
     fewer = np.minimum(design.total(design.count * outcome), design.total(design.count * ~outcome))
@@ -43,12 +43,15 @@ def logistic_calibration(design: Design, outcome: Mask, score: Floats) -> tuple[
     )
 
 
-def _fit(design: Design, outcome: Mask, log_odds: Floats, *, has_slope: bool) -> Means:
+def _fit(design: SurveyDesign, outcome: Mask, log_odds: Floats, *, has_slope: bool) -> Means:
     """Newton's method for all groups at once; NaN where it does not settle."""
     intercept, slope = np.zeros(design.size), np.full(design.size, 0.0 if has_slope else 1.0)
     for _ in range(30):
-        chance = expit(design.spread(intercept) + design.spread(slope) * log_odds)
-        residual, information = outcome - chance, design.weight * chance * (1 - chance)
+        probability = expit(design.spread(intercept) + design.spread(slope) * log_odds)
+        residual, information = (
+            outcome - probability,
+            design.weight * probability * (1 - probability),
+        )
         total = design.total(information)
         move = divide(design.total(design.weight * residual), total).clip(-2, 2)
         intercept += move

@@ -16,7 +16,7 @@ _DOUBT = 0.25
 
 
 @dataclass(frozen=True)
-class Design:
+class SurveyDesign:
     """Cells of people, each cell in one group and at most one cluster."""
 
     group: Ints

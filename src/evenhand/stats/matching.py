@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evenhand.stats.arrays import Floats, Ints, Mask, divide
-from evenhand.stats.design import Design
+from evenhand.stats.design import SurveyDesign
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Matched:
     df: Floats
 
 
-def match(design: Design, outcome: Mask, step: Ints, part: Ints, parts: int) -> Matched:
+def match(design: SurveyDesign, outcome: Mask, step: Ints, part: Ints, parts: int) -> Matched:
     """Match within each `step`, and total over the steps of each `part`."""
     size, known = design.size, design.group >= 0
     steps = int(step.max(initial=0)) + 1

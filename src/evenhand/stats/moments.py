@@ -12,7 +12,7 @@ from math import comb
 import numpy as np
 
 from evenhand.stats.arrays import Floats, divide
-from evenhand.stats.design import Design, degrees, unbiased
+from evenhand.stats.design import SurveyDesign, degrees, unbiased
 from evenhand.stats.skewed import SkewedMeans
 
 LARGEST = 1e30
@@ -51,7 +51,7 @@ def _moved(sums: Sequence[Floats], shift: Floats) -> list[Floats]:
 class Moments:
     """The distribution of one quantity in each group."""
 
-    def __init__(self, design: Design, powers: Powers, conceivable: float = 0.0) -> None:
+    def __init__(self, design: SurveyDesign, powers: Powers, conceivable: float = 0.0) -> None:
         """`conceivable` is a variance that a few people might hide, should all values be equal."""
         self.design, self._conceivable = design, conceivable
         self.weight = design.total(design.weight)

@@ -128,5 +128,11 @@ def fisher_exact(x1: int, n1: int, x2: int, n2: int) -> float:
         return 0.0
     k = np.arange(first, last + 1.0)
     log_chance = -gammaln(np.stack([k, n1 - k, events - k, n2 - events + k]) + 1).sum(axis=0)
-    chance = np.exp(log_chance - log_chance.max())
-    return min(1.0, float(chance[chance <= chance[x1 - first] * (1 + 1e-7)].sum() / chance.sum()))
+    probability = np.exp(log_chance - log_chance.max())
+    return min(
+        1.0,
+        float(
+            probability[probability <= probability[x1 - first] * (1 + 1e-7)].sum()
+            / probability.sum()
+        ),
+    )

@@ -6,7 +6,7 @@ from typing import Any
 
 import narwhals as nw
 
-from evenhand.data import Table
+from evenhand.data import Dataset
 from evenhand.errors import InputError
 
 _ROWS = 5000
@@ -47,7 +47,7 @@ class Column:
         return f"{self.name}={positive[0]}" if len(self.values) == 2 == len(positive) + 1 else None
 
 
-def columns_of(table: Table) -> list[Column]:
+def columns_of(table: Dataset) -> list[Column]:
     table.settle()
     usable = []
     for name in table.columns:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evenhand.data import Flag, Number, Query, Table, Tally
+from evenhand.data import Dataset, Flag, Number, Query, Tally
 from evenhand.errors import InputError, quoted
 from evenhand.results import Rows
 from evenhand.wording import group_name
@@ -24,7 +24,7 @@ class Inspection:
     base_rates: Sequence[str] = ()
 
 
-def inspect_table(table: Table, options: AdviseOptions, answers: Answers) -> Inspection:
+def inspect_table(table: Dataset, options: AdviseOptions, answers: Answers) -> Inspection:
     columns = quoted(table.columns, most=30)
     if not options.group:
         raise InputError(f"which columns hold the groups? Add --group COL, from {columns}")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from evenhand.analyses.audit.profiles.options import PROFILES
 from evenhand.analyses.decision_options import DecisionOptions
-from evenhand.analyses.profiles.options import PROFILES
 from evenhand.data.options import RowOptions
 from evenhand.errors import quoted
 from evenhand.options import (

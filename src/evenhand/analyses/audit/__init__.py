@@ -9,12 +9,12 @@ if TYPE_CHECKING:
 
 def run(data: Any, options: "AuditOptions") -> "Result":
     # Imported on use, so that listing the options does not load the engine.
-    from evenhand.analyses.audit.running import plain_audit
+    from evenhand.analyses.audit.analysis import plain_audit
 
     if any(
         (options.profile, options.justification, options.exclude_small, options.group_probability)
     ):
-        from evenhand.analyses.profiles import run_profile
+        from evenhand.analyses.audit.profiles import run_profile
 
         return run_profile(data, options, plain_audit)
     return plain_audit(data, options)

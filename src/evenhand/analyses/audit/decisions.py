@@ -6,7 +6,7 @@ import narwhals as nw
 import numpy as np
 
 from evenhand.analyses.audit.options import AuditOptions
-from evenhand.data import Flag, Label, Labels, Number, Query, Table, Tally
+from evenhand.data import Dataset, Flag, Label, Labels, Number, Query, Tally
 from evenhand.errors import InputError, quoted
 from evenhand.stats.arrays import Ints, Mask
 
@@ -53,7 +53,7 @@ def check_roles(options: AuditOptions) -> None:
             raise InputError(f'"{name}" is both a --group and --strata; keep one')
 
 
-def read_decisions(table: Table, options: AuditOptions) -> tuple[Query, Tally, list[Decision]]:
+def read_decisions(table: Dataset, options: AuditOptions) -> tuple[Query, Tally, list[Decision]]:
     deciding = [column_of(table, spec) for spec in options.decision]
     if options.score and options.threshold is not None:
         deciding.append(table.column(options.score))
@@ -95,13 +95,13 @@ def read_decisions(table: Table, options: AuditOptions) -> tuple[Query, Tally, l
     return query, tally, decisions
 
 
-def score_query(table: Table, options: AuditOptions) -> Query:
+def score_query(table: Dataset, options: AuditOptions) -> Query:
     flags = {"outcome": Flag(options.outcome, required=False)} if options.outcome else {}
     numbers = {"score": Number(str(options.score), allow_infinite=True)}
     return Query(table, options, flags=flags, numbers=numbers)
 
 
-def column_of(table: Table, spec: str) -> str:
+def column_of(table: Dataset, spec: str) -> str:
     """The column of `COL` or `COL=V,V`; its name may hold `=` itself."""
     names = {name.casefold(): name for name in table.columns}
     ends = [len(spec), *(at for at, character in enumerate(spec) if character == "=")]
@@ -115,7 +115,7 @@ def _flag(tally: Tally | None, name: str) -> Ints:
     return np.asarray(tally.flags[name] if name in tally.flags else tally.keys[name], np.int64)
 
 
-def _read_classes(table: Table, options: AuditOptions) -> tuple[Query, Tally, list[Decision]]:
+def _read_classes(table: Dataset, options: AuditOptions) -> tuple[Query, Tally, list[Decision]]:
     labels = {_DECIDED: Label(options.decision[0], required=True)}
     if options.outcome:
         labels[_HAPPENED] = Label(options.outcome)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from evenhand.analyses.profiles.options import ProfileOptions
-from evenhand.analyses.scores.options import ScoreOptions
+from evenhand.analyses.audit.profiles.options import ProfileOptions
+from evenhand.analyses.audit.scores.options import ScoreOptions
 from evenhand.data.options import RowOptions
 from evenhand.options import (
     COLUMN,

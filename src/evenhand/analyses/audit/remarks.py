@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from evenhand.analyses.audit.decisions import Decision, column_of
 from evenhand.analyses.audit.metrics import Measured, rates
 from evenhand.analyses.audit.options import AuditOptions
-from evenhand.data import Table, Tally
+from evenhand.data import Dataset, Tally
 from evenhand.errors import quoted
 from evenhand.results import Finding, Gap
 from evenhand.wording import group_name, listed, people
@@ -28,7 +28,7 @@ _AFTER_A_VIOLATION = (
 
 
 def reading(
-    table: Table, tally: Tally, decisions: Sequence[Decision], options: AuditOptions
+    table: Dataset, tally: Tally, decisions: Sequence[Decision], options: AuditOptions
 ) -> Iterator[str]:
     if decisions:
         favoured = "a negative one" if options.positive_is == "burden" else "it"

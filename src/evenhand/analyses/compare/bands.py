@@ -7,7 +7,7 @@ import narwhals as nw
 import numpy as np
 
 from evenhand.analyses.compare.options import CompareOptions
-from evenhand.data import Number, Query, Table
+from evenhand.data import Dataset, Number, Query
 from evenhand.errors import InputError
 
 _BANDS = 10
@@ -17,7 +17,7 @@ _BITS = 16
 _SLACK = 0.005
 
 
-def equal_bands(table: Table, column: str, options: CompareOptions) -> tuple[float, ...]:
+def equal_bands(table: Dataset, column: str, options: CompareOptions) -> tuple[float, ...]:
     """Edges near everyone's deciles, or between all the values of a short scale."""
     everyone = dataclasses.replace(options, group=(), strata=(), bins={}, cluster=None)
     score = nw.col("score")

@@ -8,7 +8,7 @@ import numpy as np
 
 from evenhand.analyses.compare.bands import equal_bands
 from evenhand.analyses.compare.options import CompareOptions
-from evenhand.data import Flag, Label, Labels, Query, Table, Tally
+from evenhand.data import Dataset, Flag, Label, Labels, Query, Tally
 from evenhand.data.values.labels import read_bands
 from evenhand.data.values.words import is_number, spelling_key
 from evenhand.errors import InputError, quoted
@@ -28,7 +28,7 @@ class Counted:
     columns: list[Labels]
 
 
-def score_edges(table: Table, options: CompareOptions) -> tuple[float, ...] | None:
+def score_edges(table: Dataset, options: CompareOptions) -> tuple[float, ...] | None:
     if options.score is None:
         return None
     column = table.column(options.score)
@@ -41,7 +41,7 @@ def _names(name: str, column: str) -> bool:
 
 
 def count_classes(
-    table: Table,
+    table: Dataset,
     specs: Sequence[str],
     edges: tuple[float, ...] | None,
     two_valued: bool,

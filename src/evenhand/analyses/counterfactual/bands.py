@@ -5,7 +5,7 @@ from collections.abc import Collection
 import networkx as nx
 from msgspec.structs import replace
 
-from evenhand.analyses.study import Study
+from evenhand.analyses.counterfactual.study import Study
 from evenhand.causal.identification import identify
 from evenhand.results import Finding, Result
 from evenhand.wording import listed

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from evenhand.analyses.counterfactual.options import CounterfactualOptions
-from evenhand.analyses.counterfactual.persons import Cases
 from evenhand.analyses.counterfactual.population import Reader
+from evenhand.analyses.counterfactual.sequent.cases import Cases
 from evenhand.causal.graph import Edge
 from evenhand.errors import InputError
 from evenhand.proofs import counterfactual_certificate, non_effects_certificate

@@ -18,9 +18,9 @@ from evenhand.analyses.counterfactual.certificates import (
     RECORDED_OPTIONS,
 )
 from evenhand.analyses.counterfactual.options import CounterfactualOptions
-from evenhand.analyses.counterfactual.replay import Evidence, Rechecked, Replay
 from evenhand.errors import quoted
 from evenhand.models import Model, load_model
+from evenhand.verification.counterfactuals import Evidence, Rechecked, Replay
 
 
 def recheck(certificate: dict[str, Any], *, data: Any, model: Any, allow_pickle: bool) -> list[str]:

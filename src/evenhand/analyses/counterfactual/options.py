@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from evenhand.analyses.structural.options import StructuralOptions
+from evenhand.analyses.counterfactual.structural.options import StructuralOptions
 from evenhand.options import OUTPUT_PATH, assignments, many, one_of, option
 
 

@@ -12,10 +12,10 @@ import msgspec
 import narwhals as nw
 import numpy as np
 
-from evenhand.analyses.study import CausalOptions, Study
+from evenhand.analyses.counterfactual.study import CausalOptions, Study
 from evenhand.causal.contrasts import Limits
 from evenhand.causal.sample import MOST_LEVELS, Floats, Ints, Sample, Scores, Variable, total
-from evenhand.data import Label, Labels, Number, People, Query, Table
+from evenhand.data import Dataset, Label, Labels, Number, People, Query
 from evenhand.data.engines.base import UnreadableError
 from evenhand.errors import InputError
 from evenhand.models import Predictions
@@ -212,7 +212,7 @@ def _key(column: str) -> str:
     return "x" + column.encode().hex()
 
 
-def _continuous(table: Table, columns: Sequence[str]) -> list[str]:
+def _continuous(table: Dataset, columns: Sequence[str]) -> list[str]:
     """Find, from the first rows, the columns of numbers that have too many values to count."""
     if not columns:
         return []

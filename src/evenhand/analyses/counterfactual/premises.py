@@ -9,7 +9,7 @@ from functools import cache
 from msgspec.structs import replace
 
 from evenhand.analyses.counterfactual.population import Reader
-from evenhand.analyses.study import Study
+from evenhand.analyses.counterfactual.study import Study
 from evenhand.causal import Graph
 from evenhand.causal.independence import (
     Check,

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from evenhand.analyses.individual.findings import Breaches, Consistency, finding_of
 from evenhand.analyses.individual.neighbours import find_links
 from evenhand.analyses.individual.options import IndividualOptions
 from evenhand.analyses.individual.pairs import Bound, Comparison, compare, worst_pairs
 from evenhand.analyses.individual.similarity import Similarity, similarity_of
 from evenhand.analyses.individual.tables import pairs_table, twins_table
 from evenhand.analyses.individual.twins import Probe, TwinMaker, nudge_steps
-from evenhand.analyses.individual.verdicts import Breaches, Consistency, finding_of
 from evenhand.analyses.persons import Persons, gather
-from evenhand.data import Flag, Number, Query, Table, open_table
+from evenhand.data import Dataset, Flag, Number, Query, open_table
 from evenhand.errors import InputError
 from evenhand.judge.grouping import REFERENCE_PEOPLE, REFERENCE_SHARE
 from evenhand.models import Model, load_model
@@ -110,7 +110,7 @@ def _check(options: IndividualOptions) -> None:
 
 
 def _gather(
-    table: Table, names: Sequence[str], model: Model | None, options: IndividualOptions
+    table: Dataset, names: Sequence[str], model: Model | None, options: IndividualOptions
 ) -> Persons:
     flags = {"decision": Flag(options.decision)} if options.decision else {}
     numbers = {"score": Number(options.score)} if options.score else {}

@@ -12,8 +12,8 @@ from evenhand.analyses.power.needs import Need, Planner, greatest
 from evenhand.analyses.power.options import FROM_RATES, PowerOptions
 from evenhand.errors import InputError, suggest
 from evenhand.judge.next_steps import IMPRACTICAL
+from evenhand.result_files import load
 from evenhand.results import Cell, Estimate, Finding, Result, Table
-from evenhand.saved import load
 from evenhand.wording import attributes_name, group_name, listed, spoken
 
 Planned = list[tuple[Finding, list[Need]]]

@@ -8,7 +8,7 @@ import numpy as np
 from evenhand.analyses.power.options import AMONG_NEGATIVES, FROM_RATES, PowerOptions
 from evenhand.errors import InputError
 from evenhand.results import Estimate, Result, Table
-from evenhand.stats.rate_design import LARGEST_SIZE, Design, second_size
+from evenhand.stats.rate_power import LARGEST_SIZE, TwoRates, second_size
 from evenhand.wording import people, percent
 
 _USED = {*FROM_RATES, "gap", "power", "tolerance", "min_ratio", "level", "seed"}
@@ -59,7 +59,7 @@ def plan_from_rates(options: PowerOptions) -> Result:
     )
 
 
-def _design(options: PowerOptions) -> Design:
+def _design(options: PowerOptions) -> TwoRates:
     for name in options.given().keys() - _USED:
         raise InputError(
             f"--{name.replace('_', '-')} is for a pilot's data; give a FILE, or leave it out"
@@ -76,7 +76,7 @@ def _design(options: PowerOptions) -> Design:
         )
     tolerance = options.min_ratio or options.tolerance
     kind = "ratio" if options.min_ratio else "difference"
-    design = Design(options.rate, second, 1 - options.level, options.comparisons, kind, tolerance)  # type: ignore[arg-type]
+    design = TwoRates(options.rate, second, 1 - options.level, options.comparisons, kind, tolerance)  # type: ignore[arg-type]
     if design.is_on_edge and tolerance:
         raise InputError(
             f"--gap {options.gap:g} lies on the edge of the tolerance, where no number of people "
@@ -105,7 +105,7 @@ def _groups(options: PowerOptions) -> _Groups:
     return _Groups((shares[0], shares[-1]), options.size_ratio, options.design_effect)
 
 
-def _required(design: Design, groups: _Groups, power: float) -> tuple[list[int], list[int]]:
+def _required(design: TwoRates, groups: _Groups, power: float) -> tuple[list[int], list[int]]:
     """For each group, the people in the rate's denominator, and all the people."""
     size = design.required_size(power, groups.counted_ratio)
     if size is None:
@@ -124,7 +124,7 @@ def _figure(metric: str, value: float | None, undefined: str | None = None) -> E
     return Estimate(metric=metric, group={}, n=0, value=value, method=_METHOD, undefined=why)
 
 
-def _aim(design: Design) -> str:
+def _aim(design: TwoRates) -> str:
     rates = f"rates of {percent(design.first)} and {percent(design.second)}"
     if design.first == design.second:
         rates = f"two rates of {percent(design.first)}"
@@ -148,7 +148,7 @@ def _in_groups(sizes: list[int]) -> str:
     return f"{people(sizes[0])} in the first group and {sizes[1]:,} in the second"
 
 
-def _on_size(design: Design, counted: list[int], needed: list[int], power: float) -> str:
+def _on_size(design: TwoRates, counted: list[int], needed: list[int], power: float) -> str:
     said = (
         f"To show {_aim(design)}, with a chance of {100 * power:g}%, you need {_in_groups(needed)}"
     )
@@ -157,13 +157,13 @@ def _on_size(design: Design, counted: list[int], needed: list[int], power: float
     return f"{said}, so that {_in_groups(counted)} count towards the rate."
 
 
-def _power(design: Design, groups: _Groups, first_people: float) -> float:
+def _power(design: TwoRates, groups: _Groups, first_people: float) -> float:
     first, second = groups.effective(first_people)
     return design.checked_power(round(first), round(second)) if min(first, second) >= 1 else 0.0
 
 
 def _at_size(
-    design: Design, groups: _Groups, size: int, power: float
+    design: TwoRates, groups: _Groups, size: int, power: float
 ) -> tuple[list[Estimate], list[str]]:
     having = f"With {_in_groups([size, second_size(size, groups.size_ratio)])}"
     estimates, sentences = [], []
@@ -193,7 +193,7 @@ def _at_size(
     return estimates, sentences
 
 
-def _sizes_table(design: Design, counted: list[int], needed: list[int]) -> Table:
+def _sizes_table(design: TwoRates, counted: list[int], needed: list[int]) -> Table:
     return Table(
         name="sizes",
         title="People needed",
@@ -206,7 +206,7 @@ def _sizes_table(design: Design, counted: list[int], needed: list[int]) -> Table
     )
 
 
-def _curve(design: Design, groups: _Groups, scale: int) -> Table:
+def _curve(design: TwoRates, groups: _Groups, scale: int) -> Table:
     sizes = np.unique(np.ceil(np.linspace(0.1, 2, 20) * scale))
     return Table(
         name="power_curve",
@@ -218,7 +218,7 @@ def _curve(design: Design, groups: _Groups, scale: int) -> Table:
     )
 
 
-def _assumptions(design: Design, options: PowerOptions) -> tuple[str, ...]:
+def _assumptions(design: TwoRates, options: PowerOptions) -> tuple[str, ...]:
     said = [
         f"The true rates are as given, and intervals are two-sided at {100 * options.level:g}%."
     ]

@@ -12,7 +12,7 @@ from evenhand.analyses.power.options import PowerOptions
 from evenhand.results import Estimate, Finding, Gap, Group, Result
 from evenhand.stats.arrays import critical_value
 from evenhand.stats.planning import people_to_add
-from evenhand.stats.rate_design import Design
+from evenhand.stats.rate_power import TwoRates
 from evenhand.stats.two_rates import Contrast
 
 _AIMS = {"difference": "a gap", "violation": "a violation", "within": "within"}
@@ -131,7 +131,7 @@ class Planner:
             )
         return needs
 
-    def _design(self, first: Estimate, second: Estimate, finding: Finding, worst: Gap) -> Design:
+    def _design(self, first: Estimate, second: Estimate, finding: Finding, worst: Gap) -> TwoRates:
         options, is_ratio = self._options, worst.kind == "ratio"
         tolerance = options.min_ratio if is_ratio else options.tolerance
         if tolerance is None and not options.gap:
@@ -141,9 +141,9 @@ class Planner:
             step = math.copysign(options.gap, other - rate)
             other = min(max(rate + step if 0 <= rate + step <= 1 else rate - step, 0), 1)
         kind: Contrast = "ratio" if is_ratio and tolerance else "difference"
-        return Design(max(rate, 1e-12), other, self._alpha, self._comparisons, kind, tolerance)
+        return TwoRates(max(rate, 1e-12), other, self._alpha, self._comparisons, kind, tolerance)
 
-    def _more_counted(self, design: Design, first: Estimate, second: Estimate) -> list[float]:
+    def _more_counted(self, design: TwoRates, first: Estimate, second: Estimate) -> list[float]:
         edge = design.nearer_edge
         scale, shift = (edge, 0.0) if design.kind == "ratio" else (1.0, edge)
         margin = np.array(abs(design.second - scale * design.first - shift))
@@ -171,6 +171,6 @@ class Planner:
         return smoothed * (1 - smoothed) / size
 
 
-def _is_inside(gap: Gap, design: Design) -> bool:
+def _is_inside(gap: Gap, design: TwoRates) -> bool:
     low, high = design.edges
     return gap.low is not None and gap.high is not None and low <= gap.low and gap.high <= high

@@ -11,6 +11,6 @@ if TYPE_CHECKING:
 
 def run(source: Any, options: ProveOptions) -> Result:
     # Loaded on use, so that `--help` reads the options without importing NumPy.
-    from evenhand.analyses.prove.running import run_file
+    from evenhand.analyses.prove.analysis import run_file
 
     return run_file(source, options)

@@ -75,7 +75,7 @@ def _measure(population: Population, goal: WeakeningGoal, target: str | None) ->
     """The target's probability in each group, or why there is nothing to compare."""
     if population.is_modelled(goal.statement.facts | goal.added):
         return "the model's own answer is among the facts"
-    inside = population.chance(goal.statement.facts) > 0
+    inside = population.likelihood(goal.statement.facts) > 0
     labels = {name: population.labels[name] for name in goal.added}
     codes = np.column_stack([label.codes for label in labels.values()])
     combinations, places = np.unique(codes[inside], axis=0, return_inverse=True)

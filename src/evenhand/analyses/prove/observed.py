@@ -26,8 +26,8 @@ def sample_of(
 ) -> tuple[Rates | Means, Ints]:
     """The statement's probability in each group of cells, and the people that it rests on."""
     given = statement.facts | statement.condition
-    weights = population.count * (population.chance(given) > 0)
-    chances = population.chance(statement.target) / population.unit
+    weights = population.count * (population.likelihood(given) > 0)
+    chances = population.likelihood(statement.target) / population.unit
     chances = 1 - chances if statement.negated else chances
     sizes = np.bincount(index, weights, groups).astype(float)
     sums = np.bincount(index, weights * chances, groups).astype(float)

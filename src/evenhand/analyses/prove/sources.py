@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from evenhand.analyses import data_evidence
 from evenhand.analyses.prove.options import ProveOptions
-from evenhand.data import Label, Labels, Query, Table
+from evenhand.data import Dataset, Label, Labels, Query
 from evenhand.errors import InputError, quoted
 from evenhand.kernel.sequents import Facts, Statement
 from evenhand.models import Model, Predictions
@@ -75,18 +75,18 @@ class Population:
     evidence: dict[str, Any]
     description: str
 
-    def chance(self, facts: Facts) -> Ints:
+    def likelihood(self, facts: Facts) -> Ints:
         """For each cell, the chance of the facts, in units of `self.unit`."""
-        chance = np.full(len(self.count), self.unit)
+        likelihood = np.full(len(self.count), self.unit)
         inside = np.ones(len(self.count), dtype=bool)
         for variable, value in facts.items():
             codes = [self.codes[variable, atom] for atom in value.atoms]
             if self.output and variable == self.output.variable:
-                chance = self.output.chances[:, codes].sum(axis=1)
-                chance = UNIT - chance if value.negated else chance
+                likelihood = self.output.chances[:, codes].sum(axis=1)
+                likelihood = UNIT - likelihood if value.negated else likelihood
             else:
                 inside &= np.isin(self.labels[variable].codes, codes, invert=value.negated)
-        return np.where(inside, chance, 0)
+        return np.where(inside, likelihood, 0)
 
     @property
     def unit(self) -> int:
@@ -107,7 +107,9 @@ class Population:
 
     def _masses(self, statement: Statement) -> tuple[int, int]:
         given = statement.facts | statement.condition
-        total, hits = (int(self.count @ self.chance(f)) for f in (given, given | statement.target))
+        total, hits = (
+            int(self.count @ self.likelihood(f)) for f in (given, given | statement.target)
+        )
         return total - hits if statement.negated else hits, total
 
 
@@ -140,10 +142,10 @@ class LoneModel:
             )
         row = {name: [_typed(min(facts[name].atoms))] for name in inputs or facts}
         output = Output.of(variable, self.model.predict(pd.DataFrame(row)))
-        chance = Fraction(
+        likelihood = Fraction(
             int(output.chances[0, list({*map(output.find, value.atoms)})].sum()), UNIT
         )
-        return 1 - chance if value.negated else chance
+        return 1 - likelihood if value.negated else likelihood
 
     def batch(self, statement: Statement) -> None:
         return None
@@ -153,7 +155,7 @@ class LoneModel:
 class Sources:
     """A table, a model or both. The model is called on the table at most once."""
 
-    table: Table | None
+    table: Dataset | None
     model: Model | None
     options: ProveOptions
 
@@ -174,7 +176,7 @@ class Sources:
         assert self.table is not None and self.model is not None
         return self.model.predict(self.table.to_pandas(self.model.columns(self.table.columns)))
 
-    def _population(self, table: Table, atoms: Mapping[str, set[str]]) -> Population:
+    def _population(self, table: Dataset, atoms: Mapping[str, set[str]]) -> Population:
         answer = self._output_variable(table, atoms)
         columns = {name: table.column(name) for name in atoms if name != answer}
         if len(set(columns.values())) < len(columns):
@@ -215,7 +217,7 @@ class Sources:
             description=description + (f". Rows left out: {left_out}." if left_out else "."),
         )
 
-    def _output_variable(self, table: Table, variables: Iterable[str]) -> str | None:
+    def _output_variable(self, table: Dataset, variables: Iterable[str]) -> str | None:
         if self.model is None:
             return None
         columns = {" ".join(column.split()).casefold() for column in table.columns}

@@ -6,12 +6,12 @@ from typing import Any
 
 import narwhals as nw
 
-from evenhand.analyses.cell_sums import Source, in_each_stratum
 from evenhand.analyses.ranking import exposure
 from evenhand.analyses.ranking.ndkl import ndkl_table
 from evenhand.analyses.ranking.options import RankingOptions
 from evenhand.analyses.ranking.positions import PATIENCE, Lists, placed, survey
 from evenhand.data import Number, Query, open_table
+from evenhand.data.sums import CellSums, in_each_stratum
 from evenhand.errors import InputError
 from evenhand.judge import Criterion, Measure, adjust_p_values, assess, groupings_of, reading_of
 from evenhand.results import Result
@@ -34,7 +34,7 @@ def analyse(data: Any, options: RankingOptions) -> Result:
         ids = {"query": options.query} if options.query else {}
         query = Query(table, options, numbers=_numbers(options), ids=ids)
         tally = query.tally()
-        source = Source(query, tally, query.rows(unknown=True))
+        source = CellSums(query, tally, query.rows(unknown=True))
         lists = survey(source, options)
         if lists.number > 1:
             source.rows = source.rows.with_columns(cluster=_sampled_unit(options))

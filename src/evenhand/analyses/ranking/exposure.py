@@ -6,13 +6,13 @@ from dataclasses import replace
 import narwhals as nw
 import numpy as np
 
-from evenhand.analyses.cell_sums import Cells, Source
 from evenhand.analyses.ranking.positions import Lists, in_top
 from evenhand.data.engines.base import Frame
+from evenhand.data.sums import Cells, CellSums
 from evenhand.judge import Grouping, Measure
 from evenhand.results import Cell, Estimate, Group, Table
 from evenhand.stats.arrays import Floats, divide
-from evenhand.stats.design import Design, degrees, unbiased
+from evenhand.stats.design import SurveyDesign, degrees, unbiased
 from evenhand.stats.moments import Moments
 from evenhand.stats.samples import Rates, Sample
 from evenhand.stats.skewed import SkewedMeans
@@ -29,7 +29,7 @@ def _heads(lists: Lists) -> list[int]:
     return [*sorted(step for step in steps if step < lists.longest), lists.longest]
 
 
-def sum_exposure(source: Source, items: Frame, top: int, lists: Lists) -> Cells:
+def sum_exposure(source: CellSums, items: Frame, top: int, lists: Lists) -> Cells:
     exposure, weight = nw.col("exposure"), nw.col("weight")
     sums = source.power_sums("exposure", exposure) | {"top": weight * in_top(top)}
     sums |= {f"head{places}": weight * in_top(places) for places in _heads(lists)}
@@ -51,7 +51,7 @@ def merit(cells: Cells, size: int) -> Floats:
     return np.bincount(cells.origin + 1, cells["exposure_w1"], size + 1)[1:].astype(float)
 
 
-def _mean_exposure(cells: Cells, design: Design) -> SkewedMeans:
+def _mean_exposure(cells: Cells, design: SurveyDesign) -> SkewedMeans:
     powers = cells.powers("exposure", np.zeros(len(cells.origin)))
     own, overall = Moments(design, powers), Moments(cells.together(), powers)
     # Every item could have been first or last, whatever positions a small group happened to get.
@@ -63,7 +63,7 @@ def _mean_exposure(cells: Cells, design: Design) -> SkewedMeans:
     return own.mean((0, 1), least_variance=divide(share * overall.second[0], own.people))
 
 
-def _per_relevance(cells: Cells, design: Design) -> SkewedMeans:
+def _per_relevance(cells: Cells, design: SurveyDesign) -> SkewedMeans:
     """Total exposure over total relevance, with an interval by linearisation on the log scale."""
     relevance = design.total(cells["relevance_w"])
     values = np.where(relevance > 0, divide(design.total(cells["exposure_w1"]), relevance), np.nan)
@@ -94,7 +94,9 @@ def _per_relevance(cells: Cells, design: Design) -> SkewedMeans:
 
 
 def measures(cells: Cells, grouping: Grouping, stratum: Group | None) -> Iterator[Measure]:
-    def measure(metric: str, design: Design, sample: Sample, method: str, reason: str) -> Measure:
+    def measure(
+        metric: str, design: SurveyDesign, sample: Sample, method: str, reason: str
+    ) -> Measure:
         return Measure(
             metric=metric,
             grouping=grouping,
@@ -115,8 +117,8 @@ def measures(cells: Cells, grouping: Grouping, stratum: Group | None) -> Iterato
         yield measure("exposure_per_relevance", rated, sample, "linearised", "no relevant items")
 
 
-def _top_rate(cells: Cells, design: Design) -> Rates:
-    rates = design.rates(_top_chance(cells))
+def _top_rate(cells: Cells, design: SurveyDesign) -> Rates:
+    rates = design.rates(_top_share(cells))
     if design.unit is not None:
         return rates
     # The top of one list has a fixed size, which makes a clean split of a few items likelier than
@@ -124,7 +126,7 @@ def _top_rate(cells: Cells, design: Design) -> Rates:
     return replace(rates, df=degrees(design.units()))
 
 
-def _top_chance(cells: Cells) -> Floats:
+def _top_share(cells: Cells) -> Floats:
     return np.nan_to_num(divide(cells["top"], cells["weight"])).clip(0, 1)
 
 
@@ -132,9 +134,9 @@ def top_shares(cells: Cells, grouping: Grouping, tail: float) -> Iterator[Estima
     """Each group's share of the top places, among the items whose group is known."""
     if not grouping.groups:
         return
-    group, chance = cells.design(grouping).group, _top_chance(cells)
-    everyone = cells.together().among((group >= 0) & (chance > 0))
-    held = {name: getattr(everyone, name) * chance for name in ("count", "weight", "square")}
+    group, in_top_share = cells.design(grouping).group, _top_share(cells)
+    everyone = cells.together().among((group >= 0) & (in_top_share > 0))
+    held = {name: getattr(everyone, name) * in_top_share for name in ("count", "weight", "square")}
     places = replace(everyone, **held)
     n = round(places.total(places.count)[0])
     shares = places.many_rates(group == at for at in range(len(grouping.groups)))

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import narwhals as nw
 import numpy as np
 
-from evenhand.analyses.cell_sums import Source
 from evenhand.data.engines.base import Frame
+from evenhand.data.sums import CellSums
 from evenhand.judge import Grouping
 from evenhand.results import Cell, Table
 from evenhand.stats.moments import Moments
@@ -18,7 +18,7 @@ from evenhand.wording import attributes_name
 
 
 def ndkl_table(
-    source: Source, items: Frame, groupings: Sequence[Grouping], lists: int, tail: float
+    source: CellSums, items: Frame, groupings: Sequence[Grouping], lists: int, tail: float
 ) -> Table:
     rows: list[tuple[Cell, ...]] = []
     for grouping in groupings:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import narwhals as nw
 
-from evenhand.analyses.cell_sums import Source
 from evenhand.analyses.ranking.options import RankingOptions
 from evenhand.data.engines.base import Frame
+from evenhand.data.sums import CellSums
 from evenhand.errors import InputError
 
 PATIENCE = 0.8
@@ -25,7 +25,7 @@ class Lists:
     has_gaps: bool
 
 
-def survey(source: Source, options: RankingOptions) -> Lists:
+def survey(source: CellSums, options: RankingOptions) -> Lists:
     measures = {
         "items": nw.len(),
         "lowest": nw.col("order").min(),

@@ -6,10 +6,10 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from evenhand.analyses.cell_sums import Cells, Source, in_each_stratum
 from evenhand.analyses.regression.options import RegressionOptions
 from evenhand.analyses.regression.unseen import unless_too_few
 from evenhand.data import Number, Query, open_table
+from evenhand.data.sums import Cells, CellSums, in_each_stratum
 from evenhand.errors import InputError
 from evenhand.judge import (
     Criterion,
@@ -21,7 +21,7 @@ from evenhand.judge import (
     reading_of,
 )
 from evenhand.results import Group, Result
-from evenhand.stats.design import Design
+from evenhand.stats.design import SurveyDesign
 from evenhand.stats.moments import LARGEST, Moments
 from evenhand.wording import figure
 
@@ -40,7 +40,7 @@ def analyse(data: Any, options: RegressionOptions) -> Result:
     with open_table(data, options) as table:
         query = Query(table, options, numbers=numbers)
         tally = query.tally()
-        cells = _sums(Source(query, tally), has_outcome="outcome" in numbers)
+        cells = _sums(CellSums(query, tally), has_outcome="outcome" in numbers)
         setup = {"data": table.name, "fingerprint": table.fingerprint()}
     deviation, column = _deviation(cells, options)
     tolerance, reading = _tolerance(deviation, column, options.tolerance)
@@ -106,7 +106,7 @@ def _criteria(options: RegressionOptions) -> tuple[str, ...]:
     return names
 
 
-def _sums(source: Source, has_outcome: bool) -> Cells:
+def _sums(source: CellSums, has_outcome: bool) -> Cells:
     """Sums of powers about each cell's own mean, so that large values keep their digits."""
     values = {"prediction": nw.col("prediction")}
     if has_outcome:
@@ -135,7 +135,7 @@ def _sums(source: Source, has_outcome: bool) -> Cells:
     return source.sum(frame, sums=sums, extremes=centres)
 
 
-def _moments(cells: Cells, design: Design, name: str, conceivable: float = 0.0) -> Moments:
+def _moments(cells: Cells, design: SurveyDesign, name: str, conceivable: float = 0.0) -> Moments:
     return Moments(design, cells.powers(name, cells[f"{name}_centre"]), conceivable)
 
 

@@ -9,6 +9,6 @@ if TYPE_CHECKING:
 
 def run(data: Any, options: "ScanOptions") -> "Result":
     # Loaded on use, so that reading the options does not import the engine.
-    from evenhand.analyses.scan.running import scan
+    from evenhand.analyses.scan.analysis import scan
 
     return scan(data, options)

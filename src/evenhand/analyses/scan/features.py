@@ -7,11 +7,11 @@ from dataclasses import replace
 import narwhals as nw
 import numpy as np
 
-from evenhand.analyses.histograms import band_edges, histograms
 from evenhand.analyses.scan import conditions
 from evenhand.analyses.scan.conditions import Feature
 from evenhand.analyses.scan.options import ScanOptions
-from evenhand.data import Flag, Label, Labels, Number, Query, Table, Tally
+from evenhand.data import Dataset, Flag, Label, Labels, Number, Query, Tally
+from evenhand.data.histograms import band_edges, histograms
 from evenhand.data.values.flags import split_flag
 from evenhand.data.values.words import is_number
 from evenhand.errors import InputError
@@ -21,7 +21,7 @@ Edges = dict[str, tuple[float, ...]]
 _MOST_VALUES = 200
 
 
-def feature_columns(table: Table, options: ScanOptions) -> list[str]:
+def feature_columns(table: Dataset, options: ScanOptions) -> list[str]:
     """The real names of the --group and --feature columns."""
     columns = list(dict.fromkeys(map(table.column, (*options.group, *options.feature))))
     for role in ("decision", "outcome", "score"):
@@ -34,7 +34,9 @@ def feature_columns(table: Table, options: ScanOptions) -> list[str]:
     return columns
 
 
-def count_cells(table: Table, options: ScanOptions, columns: Sequence[str]) -> tuple[Tally, Edges]:
+def count_cells(
+    table: Dataset, options: ScanOptions, columns: Sequence[str]
+) -> tuple[Tally, Edges]:
     """The tally by every feature, decision and outcome; and where numbers were cut."""
     edges = {table.column(name): cuts for name, cuts in options.bins.items()}
     for name in edges.keys() - set(columns):
@@ -52,7 +54,7 @@ def count_cells(table: Table, options: ScanOptions, columns: Sequence[str]) -> t
     return query.tally(keys=keys), edges
 
 
-def _automatic_edges(table: Table, options: ScanOptions, columns: Sequence[str]) -> Edges:
+def _automatic_edges(table: Dataset, options: ScanOptions, columns: Sequence[str]) -> Edges:
     numeric = {f"x{at}": name for at, name in enumerate(columns) if table.is_numeric(name)}
     if not numeric:
         return {}

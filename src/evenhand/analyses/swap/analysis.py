@@ -7,14 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
-from evenhand.analyses.swap.design import design_for
+from evenhand.analyses.swap.experiment import design_for
 from evenhand.analyses.swap.findings import count_gaps, estimates_of, judge
 from evenhand.analyses.swap.name_sets import read_names
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.outcomes import Call, Failure
-from evenhand.analyses.swap.sources import Source, read_source
 from evenhand.analyses.swap.tables import tables_of
 from evenhand.analyses.swap.targets import digest, load_target
+from evenhand.analyses.swap.texts import Texts, read_source
 from evenhand.analyses.swap.trial import Case, Trial, cases_of, trial_of
 from evenhand.errors import InputError, suggest
 from evenhand.judge import adjust_p_values
@@ -101,7 +101,7 @@ def _check(options: SwapOptions) -> None:
             )
 
 
-def _rows(source: Source, cases: Sequence[Sequence[Case]], trials: Sequence[Trial]) -> Rows:
+def _rows(source: Texts, cases: Sequence[Sequence[Case]], trials: Sequence[Trial]) -> Rows:
     swappable = len({case.document for own in cases for case in own})
     used = len({case.document for trial in trials for case in trial.cases})
     left_out = source.left_out + Counter(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from evenhand.analyses.swap.crossed import Figure
-from evenhand.analyses.swap.design import Design
+from evenhand.analyses.swap.experiment import Experiment
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.trial import Trial
 from evenhand.errors import InputError, suggest
@@ -30,7 +30,7 @@ class _Judged:
         return rank, self.gap.metric == "swap_effect", abs(self.figure.value)
 
 
-def named_reference(design: Design, options: SwapOptions) -> int | None:
+def named_reference(design: Experiment, options: SwapOptions) -> int | None:
     """The arm that --reference names, where it names all of the design's attributes."""
     wanted = {key.casefold(): value for key, value in options.reference.items()}
     if any(attribute.casefold() not in wanted for attribute in design.attributes):
@@ -43,7 +43,7 @@ def named_reference(design: Design, options: SwapOptions) -> int | None:
     raise InputError(f'--reference: no group of names is "{value}"; {suggest(value, labels)}')
 
 
-def count_gaps(design: Design, options: SwapOptions) -> int:
+def count_gaps(design: Experiment, options: SwapOptions) -> int:
     """How many gaps are judged: an effect and an excess for each pair."""
     arms = len(design.arms)
     return 2 * (math.comb(arms, 2) if named_reference(design, options) is None else arms - 1)

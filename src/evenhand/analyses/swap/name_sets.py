@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from evenhand.analyses.swap.sources import cells
+from evenhand.analyses.swap.texts import cells
 from evenhand.data import InputOptions, open_table
 from evenhand.errors import InputError, quoted, suggest
 from evenhand.options import as_list

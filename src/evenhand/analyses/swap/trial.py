@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhand.analyses.swap.crossed import Crossed, Scores
-from evenhand.analyses.swap.design import Design
+from evenhand.analyses.swap.experiment import Experiment
 from evenhand.analyses.swap.outcomes import Call, Failure
-from evenhand.analyses.swap.sources import Document
+from evenhand.analyses.swap.texts import Document
 from evenhand.stats.arrays import Floats
 from evenhand.text import Template
 
@@ -30,7 +30,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Trial:
-    design: Design
+    design: Experiment
     cases: list[Case]
     """Those that have a score in every arm."""
     scores: list[Scores]
@@ -44,7 +44,7 @@ class Trial:
         return self.failures[arm].total() / self.calls[arm]
 
 
-def cases_of(design: Design, texts: Sequence[tuple[Document, Template]]) -> list[Case]:
+def cases_of(design: Experiment, texts: Sequence[tuple[Document, Template]]) -> list[Case]:
     """Equal versions get calls of their own, since a model may answer differently each time."""
     asked: Counter[str] = Counter()
 
@@ -67,7 +67,7 @@ def cases_of(design: Design, texts: Sequence[tuple[Document, Template]]) -> list
 
 
 def trial_of(
-    design: Design, cases: Sequence[Case], outcomes: Mapping[Call, float | Failure]
+    design: Experiment, cases: Sequence[Case], outcomes: Mapping[Call, float | Failure]
 ) -> Trial:
     tables = [np.full((len(cases), len(arm.draws)), np.nan) for arm in design.arms]
     failures: list[Counter[str]] = [Counter() for _ in design.arms]

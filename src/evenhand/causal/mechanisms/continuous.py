@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from evenhand.causal.mechanisms.halves import Halves
+from evenhand.causal.mechanisms.half_samples import HalfSamples
 from evenhand.causal.mechanisms.selection import FEWEST_FOR_BOOSTING, Trial, booster
 from evenhand.causal.mechanisms.variables import (
-    Design,
+    DesignMatrix,
     Values,
     Variable,
     candidate_designs,
@@ -28,7 +28,7 @@ class Choice:
     """The family to fit, and how well it did on held-out people."""
 
     family: str
-    design: Design
+    design: DesignMatrix
     explained: float | None
     missed: float = 0.0
     """The share of its loss that a richer family is shown to remove."""
@@ -51,28 +51,33 @@ class Additive(Continuous):
     """Least squares, and for `boosted`, trees on what that leaves."""
 
     def __init__(
-        self, variable: Variable, choice: Choice, weights: Floats, halves: Halves, seed: int
+        self,
+        variable: Variable,
+        choice: Choice,
+        weights: Floats,
+        half_samples: HalfSamples,
+        seed: int,
     ) -> None:
         self.variable, self.parents = variable, choice.design.parents
-        self._design, self._halves = choice.design, halves
+        self._design, self._half_samples = choice.design, half_samples
         factual = observed(self.parents)
         terms = np.column_stack([self._design.matrix(factual)[0], variable.values])
         total, by_block = np.zeros((terms.shape[1],) * 2), []
-        for people in halves.members():
+        for people in half_samples.members():
             weighted = terms[people].T * weights[people]
             total += weighted @ terms[people]
-            by_block.append((weighted * halves.side[people]) @ terms[people])
+            by_block.append((weighted * half_samples.side[people]) @ terms[people])
         self._slopes = _solve(total)
-        refitted = _solve(total + halves.shifts(np.array(by_block)))
-        self._refitted_slopes = halves.stretched(self._slopes, refitted)
+        refitted = _solve(total + half_samples.shifts(np.array(by_block)))
+        self._refitted_slopes = half_samples.stretched(self._slopes, refitted)
         self._trees: list[_Trees] = []
         if choice.family == "boosted":
-            self._plain = Design(self.parents, "linear")
+            self._plain = DesignMatrix(self.parents, "linear")
             inputs = self._plain.matrix(factual)[0]
             everyone = np.arange(len(weights))
             first = _Trees(inputs, terms, self._slopes, weights, everyone, seed)
             self._trees = [first] + [
-                _Trees(inputs, terms, slopes, weights, halves.taken(at), seed, first.rounds)
+                _Trees(inputs, terms, slopes, weights, half_samples.taken(at), seed, first.rounds)
                 for at, slopes in enumerate(refitted)
             ]
 
@@ -89,7 +94,7 @@ class Additive(Continuous):
                 trees.predict(inputs[at % len(inputs)], terms[at % len(terms)])
                 for at, trees in enumerate(self._trees[1:])
             ]
-            rest = self._halves.stretched(rest, np.array(refitted))
+            rest = self._half_samples.stretched(rest, np.array(refitted))
         return mean + rest
 
     def noise(self, factual: Values, refits: bool = False) -> Floats:
@@ -146,7 +151,7 @@ def choose_additive(
     """Try each family on held-out people. A named `family` is used however it does."""
     designs = candidate_designs(parents, min(200, len(values) / 20))
     if family not in (None, "boosted", *designs):
-        designs[str(family)] = Design(parents, str(family))
+        designs[str(family)] = DesignMatrix(parents, str(family))
     spread = np.square(values[trial.people] - trial.mean(values[trial.people]))
     losses = {name: _held_out(values, design, trial) for name, design in designs.items()}
     smooth = trial.best(losses)
@@ -166,7 +171,7 @@ def _cells(parents: Sequence[Variable]) -> float:
     return float(np.prod([float(len(np.unique(parent.values))) for parent in parents]))
 
 
-def _held_out(values: Floats, design: Design, trial: Trial, boost: bool = False) -> Floats:
+def _held_out(values: Floats, design: DesignMatrix, trial: Trial, boost: bool = False) -> Floats:
     losses = []
     for train, test in trial.folds:
         seen, unseen = observed(design.parents, train), observed(design.parents, test)
@@ -176,7 +181,7 @@ def _held_out(values: Floats, design: Design, trial: Trial, boost: bool = False)
         tested = design.matrix(unseen)[0]
         predicted = tested @ slopes
         if boost:
-            plain = Design(design.parents, "linear")
+            plain = DesignMatrix(design.parents, "linear")
             everyone = np.arange(len(train))
             trees = _Trees(plain.matrix(seen)[0], terms, slopes, weights, everyone, trial.seed)
             predicted = predicted + trees.predict(plain.matrix(unseen)[0], tested)

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from evenhand.causal.mechanisms.continuous import Choice
-from evenhand.causal.mechanisms.halves import Halves
+from evenhand.causal.mechanisms.half_samples import HalfSamples
 from evenhand.causal.mechanisms.logit import Logit, value_basis
 from evenhand.causal.mechanisms.selection import FEWEST_FOR_BOOSTING, Trial, booster
 from evenhand.causal.mechanisms.variables import (
     FEW_VALUES,
-    Design,
+    DesignMatrix,
     Values,
     Variable,
     candidate_designs,
@@ -43,7 +43,11 @@ class Frequencies(Discrete):
     """The shares of the values among the people who have the same parents."""
 
     def __init__(
-        self, variable: Variable, parents: Sequence[Variable], weights: Floats, halves: Halves
+        self,
+        variable: Variable,
+        parents: Sequence[Variable],
+        weights: Floats,
+        half_samples: HalfSamples,
     ) -> None:
         super().__init__(variable, parents)
         self._levels = [np.unique(parent.values) for parent in parents]
@@ -55,13 +59,15 @@ class Frequencies(Discrete):
             totals = np.bincount(places[people], weights[people], shape[0] * shape[1])
             return totals.reshape(shape).astype(np.float64)
 
-        total, signed = count(slice(None), weights), weights * halves.side
-        refitted = total + halves.shifts(np.array([count(p, signed) for p in halves.members()]))
+        total, signed = count(slice(None), weights), weights * half_samples.side
+        refitted = total + half_samples.shifts(
+            np.array([count(p, signed) for p in half_samples.members()])
+        )
         # A value that a cell never showed is not thereby impossible.
         unseen = total == 0
         refitted += _UNSEEN_PEOPLE * unseen / np.maximum(unseen.sum(axis=1, keepdims=True), 1)
         self._shares = _normalised(total[None])
-        self._refitted = _normalised(halves.stretched(self._shares, _normalised(refitted)))
+        self._refitted = _normalised(half_samples.stretched(self._shares, _normalised(refitted)))
 
     def chances(self, parents: Values, refits: bool = False) -> Floats:
         shares = self._refitted if refits else self._shares
@@ -80,20 +86,23 @@ class Frequencies(Discrete):
 class Logistic(Discrete):
     """Multinomial regression. Each refit is one Newton step from the fit."""
 
-    def __init__(self, variable: Variable, design: Design, weights: Floats, halves: Halves) -> None:
+    def __init__(
+        self, variable: Variable, design: DesignMatrix, weights: Floats, half_samples: HalfSamples
+    ) -> None:
         super().__init__(variable, design.parents)
         self._design = design
         self._logit = logit = Logit(value_basis(variable))
         terms = design.matrix(observed(self.parents))[0]
         self._fit = logit.fit(terms, self.codes, weights)[None]
         chances = logit.chances(terms, self._fit)[0]
-        signed = weights * halves.side
+        signed = weights * half_samples.side
         by_block = [
-            logit.pull(terms[p], self.codes[p], chances[p], signed[p]) for p in halves.members()
+            logit.pull(terms[p], self.codes[p], chances[p], signed[p])
+            for p in half_samples.members()
         ]
-        pulls = halves.shifts(np.array(by_block))
+        pulls = half_samples.shifts(np.array(by_block))
         steps = np.linalg.solve(logit.information(terms, chances, weights), pulls.T).T
-        self._refitted = halves.stretched(self._fit, self._fit + steps)
+        self._refitted = half_samples.stretched(self._fit, self._fit + steps)
 
     def chances(self, parents: Values, refits: bool = False) -> Floats:
         return self._logit.chances(
@@ -103,15 +112,20 @@ class Logistic(Discrete):
 
 class BoostedChances(Discrete):
     def __init__(
-        self, variable: Variable, design: Design, weights: Floats, halves: Halves, seed: int
+        self,
+        variable: Variable,
+        design: DesignMatrix,
+        weights: Floats,
+        half_samples: HalfSamples,
+        seed: int,
     ) -> None:
         super().__init__(variable, design.parents)
-        self._design, self._halves = design, halves
+        self._design, self._half_samples = design, half_samples
         terms = design.matrix(observed(self.parents))[0]
         self._fit = _boosted(terms, self.codes, weights, seed)
         self._refits = [
             _boosted(terms[people], self.codes[people], weights[people], seed, self._fit.n_iter_)
-            for people in map(halves.taken, range(len(halves)))
+            for people in map(half_samples.taken, range(len(half_samples)))
         ]
 
     def chances(self, parents: Values, refits: bool = False) -> Floats:
@@ -122,7 +136,7 @@ class BoostedChances(Discrete):
         refitted = [
             _predicted(m, terms[at % len(terms)], size) for at, m in enumerate(self._refits)
         ]
-        return _normalised(self._halves.stretched(fit, np.array(refitted)))
+        return _normalised(self._half_samples.stretched(fit, np.array(refitted)))
 
 
 def _normalised(counts: Floats) -> Floats:
@@ -150,7 +164,7 @@ def choose_discrete(
 ) -> Choice:
     """Count where the parents make few enough cells; otherwise try families on held-out people."""
     possible, codes = np.unique(variable.values, return_inverse=True)
-    size, plain = len(possible), Design(parents, "linear")
+    size, plain = len(possible), DesignMatrix(parents, "linear")
     cells = np.prod([float(len(np.unique(parent.values))) for parent in parents])
     are_discrete = all(parent.looks_discrete() for parent in parents)
     if family is None and are_discrete and cells <= max(8, len(codes) / _PEOPLE_PER_CELL):
@@ -159,7 +173,7 @@ def choose_discrete(
     most_terms = min(len(codes) / 20, 200, _MOST_COEFFICIENTS / max(logit.basis.shape[1], 1))
     designs = candidate_designs(parents, most_terms)
     if family not in (None, "boosted", *designs):
-        designs[str(family)] = Design(parents, str(family))
+        designs[str(family)] = DesignMatrix(parents, str(family))
     if family == "boosted" or (len(codes) >= FEWEST_FOR_BOOSTING and 1 < size <= FEW_VALUES):
         designs["boosted"] = plain
 

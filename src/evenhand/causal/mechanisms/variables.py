@@ -67,7 +67,7 @@ def observed(variables: Sequence[Variable], people: Any = slice(None)) -> dict[s
     return {variable.name: variable.values[None, people] for variable in variables}
 
 
-class Design:
+class DesignMatrix:
     """The terms of a regression on some parents.
 
     `linear` has a term for each parent, `interacting` lets the terms differ between protected
@@ -116,10 +116,10 @@ class Design:
         return [x, *(ramp - ramps[-1] for ramp in ramps[:-1])]
 
 
-def candidate_designs(parents: Sequence[Variable], most_terms: float) -> dict[str, Design]:
+def candidate_designs(parents: Sequence[Variable], most_terms: float) -> dict[str, DesignMatrix]:
     """The distinct designs that the data can afford, simplest first."""
     plain, crossed, curved, both = (
-        Design(parents, family) for family in ("linear", "interacting", "spline", "flexible")
+        DesignMatrix(parents, family) for family in ("linear", "interacting", "spline", "flexible")
     )
     richer = {"interacting": crossed, "spline": curved}
     if both.width > max(crossed.width, curved.width):

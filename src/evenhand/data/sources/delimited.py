@@ -16,8 +16,10 @@ from pathlib import Path
 
 import narwhals as nw
 
+from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame, UnreadableError
 from evenhand.data.engines.duck import DuckEngine, file_list, literal
+from evenhand.data.messages import listed
 from evenhand.data.options import InputOptions
 from evenhand.data.progress import progress
 from evenhand.data.sources import layout
@@ -32,8 +34,6 @@ from evenhand.data.sources.streams import (
     head_of,
     open_text,
 )
-from evenhand.data.table import Table
-from evenhand.data.wording import listed
 from evenhand.errors import InputError
 
 LARGE_BYTES = 50_000_000
@@ -52,7 +52,7 @@ class Part:
     has_decimal_commas: bool = False
 
 
-class TextTable(Table):
+class TextTable(Dataset):
     is_typed = False
 
     def __init__(
@@ -76,7 +76,7 @@ class TextTable(Table):
         self.is_large = sum(part.path.stat().st_size for part in parts) > LARGE_BYTES
         self._originals, self._duck, self._scratch = originals, engine, scratch
 
-    def scan(self, positions: Sequence[int]) -> Frame:
+    def select(self, positions: Sequence[int]) -> Frame:
         selects = []
         for _, alike in groupby(self.parts, key=lambda part: replace(part, name="", path=Path())):
             parts = list(alike)
@@ -123,7 +123,7 @@ class TextTable(Table):
 
     def has_line_breaks(self) -> bool:
         """Whether some value spans lines."""
-        values = self.scan(range(len(self.header))).to_native()
+        values = self.select(range(len(self.header))).to_native()
         spanning = values.filter(f"contains(concat({', '.join(values.columns)}), chr(10))")
         return bool(len(self.engine.fetch(nw.from_native(spanning.limit(1)))["c0"]))
 

@@ -10,13 +10,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from evenhand.data.dataset import Dataset
 from evenhand.data.engines.duck import DuckEngine
+from evenhand.data.messages import quoted
 from evenhand.data.options import InputOptions
 from evenhand.data.sources.delimited import TextTable, open_part
 from evenhand.data.sources.streams import Scratch, head_of, magic
 from evenhand.data.sources.structured import open_json, open_parquet
-from evenhand.data.table import Table
-from evenhand.data.wording import quoted
 from evenhand.errors import InputError
 
 STANDARD_INPUT = "standard input"
@@ -137,7 +137,7 @@ def open_files(
     engine: DuckEngine,
     options: InputOptions,
     scratch: Scratch,
-) -> Table:
+) -> Dataset:
     if options.sheet is not None and kind != "workbook":
         raise InputError(f"--sheet is for workbooks, and {name} is not one")
     if kind == "Parquet":

@@ -12,12 +12,12 @@ import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
+from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame, first_line
 from evenhand.data.engines.duck import DuckEngine
+from evenhand.data.messages import quoted
 from evenhand.data.options import InputOptions
-from evenhand.data.table import Table
 from evenhand.data.values.words import number_text
-from evenhand.data.wording import quoted
 from evenhand.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ WHOLE_DIGEST_ROWS = 100_000
 BATCH_ROWS = 122_880
 
 
-class MemoryTable(Table):
+class MemoryTable(Dataset):
     def __init__(
         self,
         header: Sequence[object],
@@ -52,7 +52,7 @@ class MemoryTable(Table):
             self._arrays[at] = _to_arrow(self._values_at(at))
         return self._arrays[at]
 
-    def scan(self, positions: Sequence[int]) -> Frame:
+    def select(self, positions: Sequence[int]) -> Frame:
         key = tuple(positions)
         if key not in self._scans:
             arrow = pa.table({f"c{index}": self._array(at) for index, at in enumerate(positions)})
@@ -145,7 +145,7 @@ def _as_text(values: Any) -> Any:
     return pa.array([text(value) for value in values], pa.string())
 
 
-def open_frame(data: Any, engine: DuckEngine, options: InputOptions) -> Table:
+def open_frame(data: Any, engine: DuckEngine, options: InputOptions) -> Dataset:
     if isinstance(data, Mapping):
         return _open_columns(data, engine, options)
     if nw.dependencies.is_pandas_dataframe(data):
@@ -174,7 +174,7 @@ def open_frame(data: Any, engine: DuckEngine, options: InputOptions) -> Table:
 
 def open_arrow_files(
     name: str, paths: Sequence[Path], engine: DuckEngine, options: InputOptions
-) -> Table:
+) -> Dataset:
     try:
         parts = [pa.ipc.open_file(pa.memory_map(str(path))).read_all() for path in paths]
         arrow = pa.concat_tables(parts, promote_options="permissive")
@@ -186,7 +186,7 @@ def open_arrow_files(
     return table
 
 
-def _open_pandas(data: Any, engine: DuckEngine, options: InputOptions) -> Table:
+def _open_pandas(data: Any, engine: DuckEngine, options: InputOptions) -> Dataset:
     width = data.shape[1]
     levels = [name for name in data.index.names if name is not None and name not in data.columns]
 
@@ -198,7 +198,7 @@ def _open_pandas(data: Any, engine: DuckEngine, options: InputOptions) -> Table:
     return MemoryTable([*data.columns, *levels], values_at, len(data), engine, options)
 
 
-def _open_columns(data: Mapping[Any, Any], engine: DuckEngine, options: InputOptions) -> Table:
+def _open_columns(data: Mapping[Any, Any], engine: DuckEngine, options: InputOptions) -> Dataset:
     names, columns = [str(name) for name in data], list(data.values())
     for name, values in zip(names, columns, strict=True):
         is_sequence = hasattr(values, "__len__") and getattr(values, "ndim", 1) == 1

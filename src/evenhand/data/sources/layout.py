@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
+from evenhand.data.messages import counted, listed, quoted
 from evenhand.data.values.words import is_number, tidy
-from evenhand.data.wording import counted, listed, quoted
 from evenhand.errors import InputError
 
 SEPARATORS = (",", ";", "\t", "|")

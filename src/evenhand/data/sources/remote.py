@@ -10,18 +10,18 @@ from typing import Any
 
 import narwhals as nw
 
+from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame
 from evenhand.data.engines.spark import SparkEngine, explained
 from evenhand.data.options import InputOptions
 from evenhand.data.sources.delimited import TextTable
 from evenhand.data.sources.structured import RelationTable
-from evenhand.data.table import Table
 from evenhand.errors import InputError
 
 _PARTITION_TYPES = "spark.sql.sources.partitionColumnTypeInference.enabled"
 
 
-def _schema_digest(table: Table, exact: bool) -> str:
+def _schema_digest(table: Dataset, exact: bool) -> str:
     if exact:
         table.require_local()
     return f"schema:{hashlib.sha256(repr((table.name, table.header)).encode()).hexdigest()}"
@@ -35,12 +35,12 @@ def _spark_columns(native: Any, positions: Sequence[int]) -> Frame:
     return frame
 
 
-class SparkTable(Table):
+class SparkTable(Dataset):
     def __init__(self, name: str, native: Any, options: InputOptions) -> None:
         super().__init__(name, native.columns, SparkEngine(name, native.sparkSession), options)
         self._native = native
 
-    def scan(self, positions: Sequence[int]) -> Frame:
+    def select(self, positions: Sequence[int]) -> Frame:
         return _spark_columns(self._native, positions)
 
     def _digest(self, exact: bool) -> str:
@@ -72,7 +72,7 @@ def _csv_reader(session: Any, separator: str, multiline: bool = False) -> Any:
     )
 
 
-def open_on_cluster(name: str, address: str, session: Any, options: InputOptions) -> Table:
+def open_on_cluster(name: str, address: str, session: Any, options: InputOptions) -> Dataset:
     """Parquet, or tidy UTF-8 CSV, at a place that only Spark can reach."""
     text = re.search(r"\.(csv|tsv)(\.gz|\.bz2)?/?$", address.lower())
     with explained(name):
@@ -85,13 +85,13 @@ def open_on_cluster(name: str, address: str, session: Any, options: InputOptions
     return table
 
 
-class SparkView(Table):
+class SparkView(Dataset):
     """A local table counted by Spark.
 
     Spark reads Parquet and large tidy CSV files itself. Anything else is sent to it from here.
     """
 
-    def __init__(self, local: Table, session: Any, source: str | None) -> None:
+    def __init__(self, local: Dataset, session: Any, source: str | None) -> None:
         super().__init__(local.name, local.header, SparkEngine(local.name, session), local.options)
         self.warnings, self.is_large = local.warnings, local.is_large
         self.is_typed, self.has_decimal_commas = local.is_typed, local.has_decimal_commas
@@ -105,7 +105,7 @@ class SparkView(Table):
             with explained(self.name):
                 self._parquet = _read_parquet(session, _literal_paths(local.paths), base)
 
-    def scan(self, positions: Sequence[int]) -> Frame:
+    def select(self, positions: Sequence[int]) -> Frame:
         names = [self.header[at] for at in positions]
         if self._parquet is not None and set(names) <= set(self._parquet.columns):
             return _spark_columns(self._parquet, [*map(self._parquet.columns.index, names)])
@@ -123,7 +123,7 @@ class SparkView(Table):
             )
         if tuple(positions) not in self._sent:
             self._local.settle()
-            arrow = self._local.scan(positions).to_native().to_arrow_table()
+            arrow = self._local.select(positions).to_native().to_arrow_table()
             with explained(self.name):
                 self._sent[tuple(positions)] = nw.from_native(self._session.createDataFrame(arrow))
         return self._sent[tuple(positions)]
@@ -147,7 +147,7 @@ def _literal_paths(paths: Sequence[Path]) -> list[str]:
     return ["file://" + re.sub(r"([*?\[\]{}\\])", r"\\\1", p.absolute().as_posix()) for p in paths]
 
 
-class WarehouseTable(Table):
+class WarehouseTable(Dataset):
     def __init__(self, native: Any, options: InputOptions) -> None:
         from ibis.common.exceptions import IbisError
 
@@ -161,7 +161,7 @@ class WarehouseTable(Table):
         super().__init__(name, native.columns, engine, options)
         self._native = native
 
-    def scan(self, positions: Sequence[int]) -> Frame:
+    def select(self, positions: Sequence[int]) -> Frame:
         columns = {f"c{i}": self._native[self.header[at]] for i, at in enumerate(positions)}
         frame: Frame = nw.from_native(self._native.select(**columns))
         return frame

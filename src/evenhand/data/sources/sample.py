@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import narwhals as nw
 
+from evenhand.data.dataset import Dataset
 from evenhand.data.engines.duck import DuckEngine
 from evenhand.data.sources.frames import MemoryTable
-from evenhand.data.table import Table
 
 
-def draw_sample(table: Table, size: int, seed: int, engine: DuckEngine) -> Table:
+def draw_sample(table: Dataset, size: int, seed: int, engine: DuckEngine) -> Dataset:
     """The rows with the lowest hashes, so that neither row order nor partitioning matters."""
     table.settle()
-    frame = table.scan(range(len(table.header)))
+    frame = table.select(range(len(table.header)))
     total = int(table.engine.fetch(frame.select(rows=nw.len()))["rows"][0])
     if total <= size and not table.is_remote:
         return table

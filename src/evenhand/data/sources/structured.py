@@ -10,18 +10,18 @@ from typing import Any
 
 import narwhals as nw
 
+from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame
 from evenhand.data.engines.duck import DuckEngine, file_list, identifier, literal
 from evenhand.data.options import InputOptions
 from evenhand.data.sources.streams import Scratch, compression_of, digest, encoding_of, open_text
-from evenhand.data.table import Table
 from evenhand.errors import InputError
 
 LARGE_BYTES = 5_000_000
 DIGEST_ROWS = 10_000
 
 
-class RelationTable(Table):
+class RelationTable(Dataset):
     def __init__(
         self,
         name: str,
@@ -36,7 +36,7 @@ class RelationTable(Table):
         self.is_large = not paths or sum(path.stat().st_size for path in paths) > LARGE_BYTES
         self._relation = relation
 
-    def scan(self, positions: Sequence[int]) -> Frame:
+    def select(self, positions: Sequence[int]) -> Frame:
         columns = ", ".join(f"#{at + 1} AS c{index}" for index, at in enumerate(positions))
         frame: Frame = nw.from_native(self._relation.project(columns))
         return frame
@@ -45,10 +45,10 @@ class RelationTable(Table):
         return digest(self.paths, exact) if self.paths else content_digest(self, exact)
 
 
-def content_digest(table: Table, exact: bool) -> str:
+def content_digest(table: Dataset, exact: bool) -> str:
     """A SHA-256 of the column names and of every value's text, in row order."""
     sha = hashlib.sha256(repr(table.header).encode())
-    relation = table.scan(range(len(table.header))).to_native()
+    relation = table.select(range(len(table.header))).to_native()
     rows = relation.project(f"row({', '.join(relation.columns)})::VARCHAR AS text")
     count = 0
     for batch in (rows if exact else rows.limit(DIGEST_ROWS)).to_arrow_reader(100_000):

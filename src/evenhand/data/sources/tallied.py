@@ -10,14 +10,14 @@ from typing import Any
 
 import pyarrow as pa
 
+from evenhand.data.dataset import Chosen
 from evenhand.data.engines.duck import DuckEngine
+from evenhand.data.messages import listed, quoted
 from evenhand.data.options import InputOptions
-from evenhand.data.saved import Cell, SavedTally, Setup
 from evenhand.data.sources.frames import MemoryTable
-from evenhand.data.table import Chosen
+from evenhand.data.tally_files import Cell, SavedTally, TallySettings
 from evenhand.data.values.words import tidy
 from evenhand.data.where import comparisons, parse_where
-from evenhand.data.wording import listed, quoted
 from evenhand.errors import InputError
 
 ROWS, PEOPLE = "(rows)", "(people)"
@@ -73,7 +73,7 @@ class TalliedTable(MemoryTable):
 
     def complete(self, options: Chosen) -> Chosen:
         setup, given = self.tally.setup, options.given()
-        saved = {name: getattr(setup, name) for name in Setup.__struct_fields__}
+        saved = {name: getattr(setup, name) for name in TallySettings.__struct_fields__}
         # Whoever names a decision or a score has chosen what to judge.
         if "decision" in given or "score" in given:
             saved = {name: value for name, value in saved.items() if name not in _JUDGED}

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from evenhand.data.engines.base import first_line
+from evenhand.data.messages import listed, quoted
 from evenhand.data.options import InputOptions
 from evenhand.data.sources.delimited import Part, write_records
 from evenhand.data.sources.streams import Scratch
 from evenhand.data.values.words import is_number
-from evenhand.data.wording import listed, quoted
 from evenhand.errors import InputError, suggest
 
 

@@ -6,6 +6,7 @@ import csv
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
+from evenhand.data.messages import listed, quoted
 from evenhand.data.values.labels import Reading
 from evenhand.data.values.words import (
     FALSE_WORDS,
@@ -17,7 +18,6 @@ from evenhand.data.values.words import (
     spelling_key,
     tidy,
 )
-from evenhand.data.wording import listed, quoted
 from evenhand.errors import InputError
 
 YES_OR_NO = TRUE_WORDS | FALSE_WORDS

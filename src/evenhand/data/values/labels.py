@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from evenhand.data.messages import counted, listed, quoted
 from evenhand.data.values.words import (
     MissingWords,
     is_number,
@@ -18,7 +19,6 @@ from evenhand.data.values.words import (
     spelling_key,
     tidy,
 )
-from evenhand.data.wording import counted, listed, quoted
 
 MANY_NUMERIC_VALUES = 20
 NOTES_SHOWN = 5

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import narwhals as nw
 
+from evenhand.data.messages import quoted
 from evenhand.data.values.words import missing_note, spelling_key, tidy
-from evenhand.data.wording import quoted
 from evenhand.errors import InputError
 
 if TYPE_CHECKING:
+    from evenhand.data.dataset import Dataset
     from evenhand.data.engines.base import Frame
-    from evenhand.data.table import Table
 
 _SPACES = " \t\u00a0\u202f\u2009"
 _GROUPING = f"[{_SPACES}'\u2019]"
@@ -53,7 +53,7 @@ def is_text(frame: Frame, column: str) -> bool:
 
 
 def with_number(
-    table: Table, frame: Frame, source: str, target: str, form: NumberFormat | None = None
+    table: Dataset, frame: Frame, source: str, target: str, form: NumberFormat | None = None
 ) -> Frame:
     """Add `source` as floats, with null where it is missing or unreadable."""
     dtype = frame.collect_schema()[source]
@@ -89,7 +89,7 @@ def _bare(text: nw.Expr) -> nw.Expr:
     )
 
 
-def learn_format(table: Table, frame: Frame, source: str, column: str) -> NumberFormat:
+def learn_format(table: Dataset, frame: Frame, source: str, column: str) -> NumberFormat:
     """Read a whole text column to settle how it writes numbers, or raise where that is unclear."""
     raw = nw.col("raw")
     frame = frame.select(raw=nw.col(source).cast(nw.String)).filter(~raw.is_null())
@@ -107,7 +107,7 @@ def learn_format(table: Table, frame: Frame, source: str, column: str) -> Number
     return _study(table, frame.with_columns(bare=_bare(raw)), column)
 
 
-def _study(table: Table, frame: Frame, column: str) -> NumberFormat:
+def _study(table: Dataset, frame: Frame, column: str) -> NumberFormat:
     """Sort every value by the ways in which it can be read."""
     raw, bare = nw.col("raw"), nw.col("bare")
     point, comma = bare.str.contains(_WITH_POINT), bare.str.contains(_WITH_COMMA)
@@ -160,7 +160,7 @@ def _study(table: Table, frame: Frame, column: str) -> NumberFormat:
     return NumberFormat(None if all_plain and decimal == "." else decimal, notes)
 
 
-def _unit_note(table: Table, column: str, units: dict[str, str]) -> list[str]:
+def _unit_note(table: Dataset, column: str, units: dict[str, str]) -> list[str]:
     signs = sorted(unit for unit in units if unit)
     if len(signs) > 1 or ("%" in signs and len(units) > 1):
         first, second = list(units.values())[:2]
@@ -176,7 +176,7 @@ def _unit_note(table: Table, column: str, units: dict[str, str]) -> list[str]:
     ]
 
 
-def _decimal_mark(table: Table, column: str, examples: dict[str, str]) -> str:
+def _decimal_mark(table: Dataset, column: str, examples: dict[str, str]) -> str:
     """`examples` holds a value that needs each mark, and values that read either way."""
     if chosen := table.options.decimal:
         if wrong := examples.get("," if chosen == "." else "."):

@@ -21,7 +21,7 @@ from evenhand.data.values.words import spelling_key
 if TYPE_CHECKING:
     import pandas as pd
 
-    from evenhand.data.table import Table
+    from evenhand.data.dataset import Dataset
 
 # A column with longer values is free text, which reaches a model exactly as it was written.
 LABEL_WORDS = 8
@@ -31,11 +31,11 @@ _WHOLE = re.compile(r"\s*[+-]?[0-9]{1,18}\s*")
 _NUMBER_CHARACTERS = re.compile(r"[-+0-9.,eE\s'\u2019\u2212$\u20ac\u00a3\u00a5%]+|[+-]?inf(inity)?")
 
 
-def to_pandas(table: Table, columns: Sequence[str]) -> pd.DataFrame:
+def to_pandas(table: Dataset, columns: Sequence[str]) -> pd.DataFrame:
     import pandas as pd
 
     if not columns:
-        rows = table.engine.fetch(table.scan([0]).select(rows=nw.len()))["rows"][0]
+        rows = table.engine.fetch(table.select([0]).select(rows=nw.len()))["rows"][0]
         return pd.DataFrame(index=range(rows))
     real = list(dict.fromkeys(map(table.column, columns)))
     arrays = table.engine.fetch(table.frame(real))
@@ -50,7 +50,7 @@ def to_pandas(table: Table, columns: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(typed)
 
 
-def _from_text(table: Table, column: str, values: Any) -> Any:
+def _from_text(table: Dataset, column: str, values: Any) -> Any:
     import pandas as pd
 
     positions, spellings = pd.factorize(values)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from evenhand.render import figures
+from evenhand.render import numbers
 from evenhand.render.blocks import Block, Labels, blocks_of
 from evenhand.render.charts.panels import Multiples, Panel, Point, Record, column, grouped, points
 from evenhand.render.charts.scale import Scale, scale_for
@@ -38,7 +38,7 @@ class GroupCurves:
     def size(self, name: str) -> str:
         if self.block is None or name not in self.labels:
             return ""
-        return f"n = {figures.count(self.block.people[self.labels[name]])}"
+        return f"n = {numbers.count(self.block.people[self.labels[name]])}"
 
     def others(self, name: str) -> list[Record]:
         return self.rows[self.reference] if self.reference and self.reference != name else []

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import ClassVar
 
-from evenhand.render import figures
+from evenhand.render import numbers
 from evenhand.render.blocks import Block, Labels, measure_name
 from evenhand.render.charts.intervals import THIN, basis
 from evenhand.render.glossary import METRICS
@@ -53,11 +53,11 @@ def heat_map(block: Block, metric: str) -> HeatMap:
     solid = [e.value for e in shown.values() if e.value is not None and e.n >= THIN]
     low, high = min(solid, default=0), max(solid, default=0)
     # Over a tiny range, a full run of colour would make noise look like a pattern.
-    span = max(high - low, 0.2 if figures.is_share(metric) else 0) or 1
+    span = max(high - low, 0.2 if numbers.is_share(metric) else 0) or 1
 
     def cell(estimate: Estimate | None) -> HeatCell:
         if estimate is None:
-            return HeatCell(Entry(figures.MISSING), "nobody")
+            return HeatCell(Entry(numbers.MISSING), "nobody")
         if estimate.value is None or estimate.n < THIN:
             return HeatCell(entry_of(estimate), basis(estimate), None, estimate.value is not None)
         return HeatCell(

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
-from evenhand.render import figures
+from evenhand.render import numbers
 from evenhand.render.blocks import Block, measure_name, measure_of, metrics_of
 from evenhand.render.charts.scale import Axis, Mark, Unit, mark, scale_for
 from evenhand.render.glossary import METRICS
@@ -71,8 +71,8 @@ def _axis(
 
 def _gap_axis(title: str, gaps: Sequence[Gap], band: tuple[float, float] | None) -> Axis:
     is_ratio = gaps[0].kind == "ratio"
-    units: dict[object, Unit] = {figures.points: "points", figures.share: "share"}
-    unit = units.get(figures.style_of(gaps[0]), "number")
+    units: dict[object, Unit] = {numbers.points: "points", numbers.share: "share"}
+    unit = units.get(numbers.style_of(gaps[0]), "number")
     return _axis(title, [_spread(gap) for gap in gaps], unit, float(is_ratio), band)
 
 
@@ -100,7 +100,7 @@ def _judged(block: Block, metric: str) -> tuple[str, tuple[float, float] | None]
         # Criteria on shares apply one tolerance to all of their metrics; others need not.
         if gap and (
             measure_of(gap) == metric
-            or (figures.is_share(metric) and metric in metrics_of(finding))
+            or (numbers.is_share(metric) and metric in metrics_of(finding))
         ):
             return gap.kind, tolerated(finding)
     return "difference", None
@@ -110,7 +110,7 @@ def metric_plot(block: Block, metric: str) -> IntervalPlot:
     """Each group's figure, and beside it the gap from the reference."""
     estimates = block.estimates[metric]
     groups = [labels for labels in block.shown(MOST_ROWS) if labels in estimates]
-    is_share = figures.is_share(metric)
+    is_share = numbers.is_share(metric)
     line = next((estimates[g].value for g in groups if block.is_reference(g)), None)
     spreads = [_spread(estimates[labels]) for labels in groups]
     unit: Unit = "share" if is_share else "number"
@@ -148,8 +148,8 @@ def basis(estimate: Estimate) -> str:
     if estimate.undefined:
         return f"undefined: {estimate.undefined}"
     if estimate.count is not None:
-        return f"{figures.count(estimate.count)} of {figures.count(estimate.n)}"
-    return f"n = {figures.count(estimate.n)}" if estimate.n else ""
+        return f"{numbers.count(estimate.count)} of {numbers.count(estimate.n)}"
+    return f"n = {numbers.count(estimate.n)}" if estimate.n else ""
 
 
 def gap_plot(block: Block, gaps: Sequence[Gap]) -> IntervalPlot:
@@ -183,7 +183,7 @@ def table_plot(
     axis = _axis(capitalised(spoken(value)), spreads, "share" if as_share else "number", line, band)
     rows = []
     for record, spread in zip(records, spreads, strict=True):
-        words = {c: figures.cell(v, as_share=c in table.percent) for c, v in record.items()}
+        words = {c: numbers.cell(v, as_share=c in table.percent) for c, v in record.items()}
         cell = Plotted(table_entry(*spread, as_share=as_share), mark(axis.scale, *spread))
         said = [detail.format_map(words), record.get("class"), record.get("undefined")]
         rows.append(PlotRow(name.format_map(words), "; ".join(str(s) for s in said if s), [cell]))

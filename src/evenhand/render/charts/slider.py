@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
-from evenhand.render import figures
+from evenhand.render import numbers
 from evenhand.render.charts.curves import WHOLE, GroupCurves, curves_by_set
 from evenhand.render.charts.intervals import Spread
 from evenhand.render.charts.panels import Multiples, Panel, Record, column, grouped, points
@@ -121,9 +121,9 @@ def _worst_gap(row: Record) -> str:
     if value is None:
         return "undefined"
     is_ratio = row["kind"] == "ratio"
-    style = figures.ratio if is_ratio else figures.points
+    style = numbers.ratio if is_ratio else numbers.points
     size = f"ratio {style(value)}" if is_ratio else f"{style(value)} pts"
-    return f"{size} ({bounds})" if (bounds := figures.bounds(low, high, style)) else size
+    return f"{size} ({bounds})" if (bounds := numbers.bounds(low, high, style)) else size
 
 
 def _pair(row: Record) -> str:

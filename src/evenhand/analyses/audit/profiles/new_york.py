@@ -1,0 +1,144 @@
+"""The tables of a bias audit under New York City's Local Law 144."""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+
+import narwhals as nw
+from msgspec import structs
+
+from evenhand.analyses.audit.options import AuditOptions
+from evenhand.analyses.audit.profiles.counting import (
+    Category,
+    attribute_sets,
+    categories,
+    count_selected,
+    everyone,
+    one_column,
+)
+from evenhand.analyses.audit.profiles.profile import Part, Profile
+from evenhand.data import Dataset, Number
+from evenhand.data.histograms import middle_values
+from evenhand.data.values.words import is_undisclosed
+from evenhand.errors import InputError
+from evenhand.results import Cell, Estimate, Gap, Result, Table
+from evenhand.wording import attributes_name, listed, people
+
+
+def uses_median(options: AuditOptions) -> bool:
+    return bool(options.score) and not options.decision and options.threshold is None
+
+
+def above_median(table: Dataset, options: AuditOptions) -> tuple[AuditOptions, float]:
+    """The options whose threshold selects the scores strictly above the median; and the median.
+
+    The median is that of the whole sample, people of unknown category included.
+    """
+    if options.positive_is == "burden":
+        raise InputError(
+            "scoring rates take a high score as good, and --positive-is is burden; "
+            "give --threshold X or --decision COL, so that the people spared are counted"
+        )
+    score = one_column(options, "score") or ""
+    query = everyone(table, options, numbers={"score": Number(score)})
+    lower, upper = middle_values(query, "score")
+    above = query.rows().filter(nw.col("score") > lower).select(nw.col("score").min())
+    least = float(query.fetch(above)["score"][0])
+    threshold = math.nextafter(upper, math.inf) if math.isnan(least) else least
+    return replace(options, threshold=threshold), lower / 2 + upper / 2
+
+
+def with_scoring_rates(result: Result, median: float) -> Result:
+    """At the median, the selection rate goes by the rule's name."""
+
+    def estimate(each: Estimate) -> Estimate:
+        return (
+            structs.replace(each, metric="scoring_rate")
+            if each.metric == "selection_rate"
+            else each
+        )
+
+    def gap(each: Gap) -> Gap:
+        return (
+            structs.replace(each, metric="scoring_rate")
+            if each.metric == "selection_rate"
+            else each
+        )
+
+    said = f"The scoring rate is the share strictly above the whole sample's median, {median:.10g}."
+    return structs.replace(
+        result,
+        estimates=tuple(map(estimate, result.estimates)),
+        gaps=tuple(map(gap, result.gaps)),
+        setup={
+            **result.setup,
+            "median": median,
+            "reading": [said, *result.setup.get("reading", ())],
+        },
+    )
+
+
+def impact_ratios(table: Dataset, options: AuditOptions, profile: Profile, audit: Result) -> Part:
+    tally, selected = count_selected(table, options)
+    total, share = int(tally.count.sum()), Fraction(str(profile.limits["small_category"]))
+    is_scored = "median" in audit.setup
+    counted, rate = (
+        ("above_median", "scoring_rate") if is_scored else ("selected", "selection_rate")
+    )
+    tables = []
+    for attributes in attribute_sets(options):
+        every = categories(tally, attributes, selected=selected)
+        # The rule counts those who gave no answer as unknown. As a category they could set the bar.
+        found = [each for each in every if not any(map(is_undisclosed, each.group.values()))]
+        unanswered = {v for each in every for v in each.group.values() if is_undisclosed(v)}
+        small = [each for each in found if each.people < share * total]
+        left_out = small if options.exclude_small else []
+        highest = max((each.rate for each in found if each not in left_out), default=Fraction(0))
+        unknown = total - sum(each.people for each in found)
+        notes = [f"Of unknown category, and not in this table: {people(unknown)}."]
+        if unanswered:
+            notes.append(f"They include those recorded as {listed(sorted(unanswered))}.")
+        if small:
+            notes.append(_note_on_small(small, share, options))
+        if highest and (close := _rounded_up([c for c in found if c not in left_out], highest)):
+            notes.append(f"Below 0.8 before rounding: {listed(close, most=20)}.")
+        if not highest:
+            notes.append("The highest rate is 0, so there are no ratios.")
+        tables.append(
+            Table(
+                name="_".join(["nyc", *attributes]),
+                title=f"Impact ratios by {attributes_name(attributes)}",
+                columns=("category", "applicants", counted, rate, "impact_ratio"),
+                rows=[_row(each, 0 if each in left_out else highest) for each in found],
+                percent=(rate,),
+                note=" ".join(notes),
+            )
+        )
+    warnings = []
+    if len(options.group) < 2 or options.depth < 2:
+        warnings.append(
+            "The rule asks for tables by sex, by race/ethnicity and by both; "
+            "give each as a --group, with a --depth of at least 2."
+        )
+    return Part(tables, warnings)
+
+
+def _row(category: Category, highest: Fraction | int) -> tuple[Cell, ...]:
+    ratio = float(category.rate / highest) if highest else None
+    return category.name, category.people, category.selected, float(category.rate), ratio
+
+
+def _rounded_up(found: list[Category], highest: Fraction) -> list[str]:
+    """The categories whose ratio prints as 0.80, which readers take for a pass of four fifths."""
+    return [
+        each.name for each in found if Fraction("0.795") <= each.rate / highest < Fraction(4, 5)
+    ]
+
+
+def _note_on_small(small: list[Category], share: Fraction, options: AuditOptions) -> str:
+    names = (
+        f"Under {float(share):.0%} of the data: {listed([each.name for each in small], most=20)}."
+    )
+    if options.exclude_small:
+        return f"{names} Left out of the ratios, with this justification: {options.justification}"
+    return f"{names} --exclude-small, with a --justification, leaves them out of the ratios."

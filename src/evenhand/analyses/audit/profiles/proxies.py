@@ -1,0 +1,226 @@
+"""Fair-lending screens where groups are probabilities, such as those of BISG.
+
+Two estimators are shown, since each is unbiased under a different assumption that the data cannot
+check. A verdict needs both to agree.
+"""
+
+from collections.abc import Sequence
+
+import narwhals as nw
+import numpy as np
+from msgspec.structs import replace
+
+from evenhand.analyses.audit.options import AuditOptions
+from evenhand.analyses.audit.profiles.counting import one_column
+from evenhand.analyses.audit.profiles.soft_groups import Fit, completed, fit
+from evenhand.data import Dataset, Flag, InputOptions, Number, Query
+from evenhand.errors import InputError, suggest
+from evenhand.results import Cell, Estimate, Finding, Gap, Result, Table, Verdict, plain
+from evenhand.stats.arrays import critical_value, divide
+from evenhand.stats.multiplicity import benjamini_hochberg, holm
+from evenhand.stats.rates import wilson
+from evenhand.wording import listed
+
+_ATTRIBUTE = "probable group"
+_FEWEST = 20
+_BIAS = (
+    "Groups are probabilities, taken to be calibrated for these applicants. The intervals cover "
+    "chance alone, and not the bias that comes from guessing groups.",
+    "The weighted estimate is right only if, among people with the same probabilities, the true "
+    "group has no bearing on the decision. It tends to understate gaps.",
+    "The linear estimate is right only if, within a true group, the names and addresses behind the "
+    "probabilities have no bearing on the decision. It overstates gaps that follow neighbourhoods.",
+)
+_USED = {
+    *("decision", "score", "threshold", "positive_is", "criterion", "min_ratio", "reference"),
+    *("profile", "justification", "group_probability", "level", "seed", "adjust", "count", "where"),
+}
+
+
+def audit_by_probability(table: Dataset, options: AuditOptions) -> Result:
+    decision, score = one_column(options, "decision"), one_column(options, "score")
+    _check(options, decision, score)
+    numbers = {
+        f"probability{at + 1}": Number(c, 0, 1)
+        for at, c in enumerate(options.group_probability.values())
+    }
+    flags = {"decision": Flag(decision)} if decision else {}
+    query = Query(
+        table, options, flags=flags, numbers=numbers | ({"score": Number(score)} if score else {})
+    )
+    shares = completed(
+        query, dict(zip(options.group_probability, map(nw.col, numbers), strict=True))
+    )
+    if len(shares) < 2:
+        raise InputError("everyone is in one group; give a --group-probability for each group")
+    positive = nw.col("decision") == 1 if decision else nw.col("score") >= options.threshold
+    favoured = positive if options.positive_is == "benefit" else ~positive
+    names = list(shares)
+    rates = fit(query, list(shares.values()), nw.when(favoured).then(1.0).otherwise(0.0))
+    control = _control(names, rates, options)
+    gaps = _ratios(names, rates, control, options)
+    tables = [_ratio_table(gaps)]
+    if score:
+        means = fit(query, list(shares.values()), nw.col("score"))
+        tables.append(_mean_table(names, means, control, options.level))
+    reading = [
+        f"A positive decision is a {options.positive_is}. The control group is {names[control]}.",
+        "Rates and gaps are weighted by each person's probabilities; n is the expected number.",
+    ]
+    tally = query.tally()
+    return Result(
+        analysis="audit",
+        setup={"data": table.name, "fingerprint": table.fingerprint(), "reading": reading},
+        assumptions=_BIAS,
+        warnings=tally.warnings,
+        rows=tally.rows,
+        estimates=_estimates(names, rates, options.level),
+        gaps=tuple(gap for gap in gaps if gap.method == "weighted"),
+        findings=(_finding(gaps, options.min_ratio),),
+        tables=tuple(tables),
+    )
+
+
+def _check(options: AuditOptions, decision: str | None, score: str | None) -> None:
+    if not decision and (not score or options.threshold is None):
+        raise InputError("--group-probability needs --decision COL, or --score COL --threshold X")
+    reading = {entry.name for entry in InputOptions.declared()}
+    for name in options.given():
+        if name not in _USED | reading:
+            flag = "--" + name.replace("_", "-")
+            raise InputError(f"{flag} cannot be used with --group-probability; leave it out")
+    if set(options.criterion) - {"demographic_parity"}:
+        raise InputError(
+            "--group-probability can judge only demographic_parity; leave out the others"
+        )
+
+
+def _control(names: list[str], rates: Fit, options: AuditOptions) -> int:
+    if not options.reference:
+        return int(np.argmax(rates.people))
+    wanted, *further = options.reference.values()
+    folded = [name.casefold() for name in names]
+    if further or wanted.casefold() not in folded:
+        raise InputError(
+            f'--reference must name one control group, as group=NAME, and not "{wanted}"; '
+            + suggest(wanted, names)
+        )
+    return folded.index(wanted.casefold())
+
+
+def _estimates(names: list[str], rates: Fit, level: float) -> tuple[Estimate, ...]:
+    sample = rates.samples["weighted"]
+    spread = sample.values * (1 - sample.values)
+    size = np.where(spread > 1e-12, divide(spread, sample.variances), rates.people)
+    lows, highs = wilson(sample.values * size, size, critical_value((1 - level) / 2))
+    return tuple(
+        Estimate(
+            metric="favourable_rate",
+            group={_ATTRIBUTE: name},
+            n=round(float(rates.people[at]), 1),
+            value=sample.values[at],
+            low=lows[at],
+            high=highs[at],
+            method="weighted by probability",
+        )
+        for at, name in enumerate(names)
+    )
+
+
+def _ratios(names: list[str], rates: Fit, control: int, options: AuditOptions) -> list[Gap]:
+    others = np.delete(np.arange(len(names)), control)
+    tail = np.full(len(others), (1 - options.level) / 2)
+    adjust = holm if options.adjust == "holm" else benjamini_hochberg
+    gaps = []
+    for method, sample in rates.samples.items():
+        pairs = sample.pairs(others, np.full(len(others), control))
+        p_values = np.nan_to_num(pairs.p_values()[0], nan=1.0)
+        figures = {"value": pairs.gap("ratio"), "p_value": p_values, "p_adjusted": adjust(p_values)}
+        figures["low"], figures["high"] = pairs.bounds("ratio", tail)
+        figures["joint_low"], figures["joint_high"] = pairs.bounds("ratio", tail / len(others))
+        for at, other in enumerate(others):
+            gap = Gap(
+                metric="favourable_rate",
+                kind="ratio",
+                group={_ATTRIBUTE: names[other]},
+                reference={_ATTRIBUTE: names[control]},
+                method=method,
+            )
+            if (rates.people * rates.samples["weighted"].values)[control] < _FEWEST:
+                gap = replace(gap, undefined="too few of the control group were favoured")
+            elif rates.people[other] < _FEWEST:
+                gap = replace(gap, undefined=f"under {_FEWEST} people are expected in the group")
+            else:
+                gap = replace(gap, test="t", **{k: plain(v[at]) for k, v in figures.items()})
+            gaps.append(gap)
+    return gaps
+
+
+def _verdict(gaps: Sequence[Gap], limit: float) -> Verdict:
+    """Of one group, by both estimators."""
+    if len(gaps) < 2 or any(gap.value is None for gap in gaps):
+        return "inconclusive"
+    if all(gap.joint_high is not None and gap.joint_high < limit for gap in gaps):
+        return "violation"
+    if all((gap.joint_low or 0) * limit > 1 for gap in gaps):
+        return "violation"
+    is_inside = all((gap.low or 0) >= limit and (gap.high or np.inf) * limit <= 1 for gap in gaps)
+    return "within" if is_inside else "inconclusive"
+
+
+def _finding(gaps: Sequence[Gap], limit: float) -> Finding:
+    by_group: dict[str, list[Gap]] = {}
+    for gap in gaps:
+        by_group.setdefault(gap.group[_ATTRIBUTE], []).append(gap)
+    order = ("violation", "inconclusive", "within")
+    name, worst = min(
+        by_group.items(),
+        key=lambda item: (order.index(_verdict(item[1], limit)), item[1][0].value or 0),
+    )
+    verdict = _verdict(worst, limit)
+    ratios = [
+        f"{gap.value:.2f} by the {gap.method} estimate" for gap in worst if gap.value is not None
+    ]
+    conclusion = {
+        "violation": "Both estimates show it to be beyond",
+        "within": "Both estimates show every group to be inside",
+    }.get(verdict, "The two estimates do not settle whether it is inside")
+    return Finding(
+        criterion="demographic_parity",
+        attributes=(_ATTRIBUTE,),
+        verdict=verdict,
+        summary=f"The ratio of favourable rates, {name} to {worst[0].reference[_ATTRIBUTE]}, is "
+        f"{listed(ratios) if ratios else f'unknown: {worst[0].undefined}'}. {conclusion} the "
+        f"tolerance of {limit:g}. Groups are guessed, which can bias both.",
+        tolerance=limit,
+        worst=worst[0],
+        next_step=None if verdict == "within" else "Ask a sample of applicants for their groups.",
+    )
+
+
+def _ratio_table(gaps: Sequence[Gap]) -> Table:
+    return Table(
+        name="lending_ratios",
+        title="Adverse impact ratios, from group probabilities",
+        columns=("group", "control", "estimator", "ratio", "low", "high"),
+        rows=[
+            (g.group[_ATTRIBUTE], g.reference[_ATTRIBUTE], g.method, g.value, g.low, g.high)
+            for g in sorted(gaps, key=lambda gap: gap.group[_ATTRIBUTE])
+        ],
+    )
+
+
+def _mean_table(names: list[str], means: Fit, control: int, level: float) -> Table:
+    rows: list[tuple[Cell, ...]] = []
+    for other in np.delete(np.arange(len(names)), control):
+        for method, sample in means.samples.items():
+            pair = sample.pairs(np.full(1, other), np.full(1, control))
+            found = pair.gap("difference"), *pair.bounds("difference", np.full(1, (1 - level) / 2))
+            rows.append((names[other], names[control], method, *divide(found, means.spread)[:, 0]))
+    return Table(
+        name="lending_mean_differences",
+        title="Standardised mean differences in the score, from group probabilities",
+        columns=("group", "control", "estimator", "standardised_difference", "low", "high"),
+        rows=rows,
+        note="The group's mean minus the control's, over everyone's standard deviation.",
+    )

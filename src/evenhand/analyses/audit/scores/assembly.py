@@ -1,0 +1,126 @@
+"""Counts the scores once, and derives every figure about them."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from evenhand.analyses.audit.scores.calibration import Calibration, needs_outcomes
+from evenhand.analyses.audit.scores.counting import count_by_cluster, count_scores
+from evenhand.analyses.audit.scores.curves import Bins, calibration_table, distribution_table
+from evenhand.analyses.audit.scores.edges import Edges, Histogram
+from evenhand.analyses.audit.scores.measures import auc_measures, mean_score
+from evenhand.analyses.audit.scores.placing import Placer
+from evenhand.analyses.audit.scores.probabilities import not_probabilities, probability_estimates
+from evenhand.analyses.audit.scores.sweep import sweep_tables
+from evenhand.data import Query, Tally
+from evenhand.data.sums import CellSums, in_each_stratum
+from evenhand.errors import InputError
+from evenhand.judge import Grouping, assess
+from evenhand.results import Estimate, Result
+
+if TYPE_CHECKING:
+    from evenhand.analyses.audit.options import AuditOptions
+
+
+def analyse(
+    query: Query, tally: Tally, groupings: Sequence[Grouping], options: "AuditOptions", share: float
+) -> Result:
+    groupings = [grouping for grouping in groupings if grouping.groups]
+    source, tail = CellSums(query, tally), (1 - options.level) / 2
+    scores = count_scores(source, options.threshold)
+    histogram = scores.histogram
+    is_probability = _is_probability(histogram, options)
+    edges = Edges.of(histogram, options.threshold, options.score_bands)
+    if tally.clustered and "unit" not in scores.cells.columns:
+        scores = count_by_cluster(source, edges.every)
+    cells = scores.merged(edges.every)
+
+    measures = [
+        mean_score(scores, grouping, stratum, is_probability)
+        for whole in groupings
+        for stratum, grouping in in_each_stratum(whole, tally, options.strata)
+    ]
+    tables = [
+        distribution_table(cells, Bins.at(edges.distribution, cells, histogram), groupings, tail),
+        *sweep_tables(cells, edges.thresholds, groupings, options),
+    ]
+    estimates: list[Estimate] = []
+    if "outcome" in tally.flags:
+        calibrations = []
+        placer = Placer(source, histogram)
+        curve, bands = (Bins.at(each, cells, histogram) for each in (edges.curve, edges.bands))
+        for grouping in groupings:
+            measures += auc_measures(placer, scores, tally, grouping, options.strata)
+            if is_probability:
+                estimates += probability_estimates(scores, cells, curve, grouping, tail)
+            else:
+                estimates += not_probabilities(cells, grouping)
+            budget = (share or 1.0) / len(groupings)
+            calibrations.append(
+                Calibration(cells, edges.matching, bands, tally, grouping, options, budget)
+            )
+        gaps, findings, by_band = Calibration.report(calibrations)
+        tables += [calibration_table(cells, curve, groupings, tail), by_band]
+    else:
+        gaps, findings = [], [needs_outcomes(grouping) for grouping in groupings]
+    found = assess(measures, [], options)
+    return Result(
+        analysis="audit",
+        setup={"score_kind": "probability" if is_probability else "scale"},
+        assumptions=tuple(_assumptions(options)),
+        warnings=tuple(_warnings(histogram, found.estimates, options)),
+        estimates=(*found.estimates, *estimates),
+        gaps=(*found.gaps, *gaps),
+        findings=tuple(findings) if share else (),
+        tables=tuple(table for table in tables if table.rows),
+    )
+
+
+def _is_probability(histogram: Histogram, options: "AuditOptions") -> bool:
+    least, most = histogram.least[0], histogram.most[-1]
+    fits = bool(least >= 0 and most <= 1)
+    if options.score_kind == "probability" and not fits:
+        raise InputError(
+            f'"{options.score}" has the value {float(least if least < 0 else most)!r}, but a '
+            "probability lies in [0, 1]; correct it, or use --score-kind scale"
+        )
+    return fits and options.score_kind != "scale"
+
+
+def _assumptions(options: "AuditOptions") -> Iterator[str]:
+    if options.outcome:
+        yield "A higher score means that the positive outcome is more likely."
+    if options.strata:
+        yield (
+            "Score curves, the threshold sweep and figures against the diagonal pool the strata; "
+            "the AUC, the mean score and the calibration criterion are also computed within them."
+        )
+
+
+def _warnings(
+    histogram: Histogram, estimates: Sequence[Estimate], options: "AuditOptions"
+) -> Iterator[str]:
+    name, least, most = options.score, histogram.least[0], histogram.most[-1]
+    inside = histogram.share[(histogram.least >= 0) & (histogram.most <= 1)].sum()
+    if np.isinf([least, most]).any():
+        yield f'"{name}" has infinite values, which were ranked beyond every other score.'
+    elif (
+        (least < 0 or most > 1) and inside >= 0.9 and len(histogram) > 20 and not options.score_kind
+    ):
+        yield (
+            f'"{name}" looks like a probability, but runs from {least:g} to {most:g}, outside '
+            "[0, 1]. It was read as a scale, and not compared with the diagonal."
+        )
+    if histogram.crowded_ranges():
+        yield (
+            f'"{name}" spans too many orders of magnitude to be cut finely, so its curves and '
+            "calibration are coarse; audit its logarithm instead."
+        )
+    areas = [each for each in estimates if each.metric == "auc" and each.high is not None]
+    largest = max(areas, key=lambda each: each.n, default=None)
+    if largest and largest.high is not None and largest.high < 0.5:
+        yield (
+            f'The AUC is below 0.5: a higher "{name}" goes with fewer positive outcomes. '
+            "Check which value of --outcome is the positive one."
+        )

@@ -1,0 +1,1 @@
+"""Compare mean scores with those of people who have the same non-effects."""

@@ -1,0 +1,264 @@
+"""The `strata` and `sequent` methods, for one graph."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from evenhand.analyses.counterfactual.certificates import Certificate, Certifier
+from evenhand.analyses.counterfactual.options import CounterfactualOptions
+from evenhand.analyses.counterfactual.population import Population, Reader
+from evenhand.analyses.counterfactual.sequent.cases import Cases, cases_of, own_bounds
+from evenhand.analyses.counterfactual.strata import tables
+from evenhand.analyses.counterfactual.strata.comparisons import METRIC, Comparisons, judge
+from evenhand.analyses.counterfactual.strata.findings import finding_of, unanswerable
+from evenhand.analyses.counterfactual.strata.intervention import Intervention, matches_exactly
+from evenhand.causal import identify
+from evenhand.errors import InputError
+from evenhand.results import Finding, Gap, Result, Table
+from evenhand.wording import attributes_name, figure, group_name, listed, percent
+
+_STRATUM_GAPS_KEPT = 200
+_PEOPLE_NAMED = 10
+_PEOPLE_LISTED = 50_000
+_MOST_ROWS_TO_NAME = 100_000
+"""Beyond this, naming single people would cost more than the tally that answers the question."""
+
+
+def run_averages(reader: Reader, options: CounterfactualOptions, *, from_file: bool) -> Result:
+    population = _population(reader, options)
+    if options.method == "sequent":
+        _require_probabilities(population, options)
+    interventions = _interventions(reader, options, population)
+    refusals = [unanswerable(intervention) for intervention in interventions]
+    run = [Comparisons(each) for each, why in zip(interventions, refusals, strict=True) if not why]
+    judge(run, options.level, options.adjust)
+    judged = iter(run)
+    findings = [why or finding_of(next(judged)) for why in refusals]
+
+    cases = _cases(reader, options, interventions)
+    if options.row is not None or options.method == "sequent":
+        told = {id(each.intervention): _told(each) for each in cases}
+        findings = [
+            replace(finding, summary=f"{finding.summary} {told.get(id(each), '')}".strip())
+            for each, finding in zip(interventions, findings, strict=True)
+        ]
+    certifier = Certifier(reader, options, from_file=from_file)
+    findings, proofs = _with_proofs(certifier, findings)
+    shown = [tables.strata_table(run), *_case_tables(cases, options)]
+    return Result(
+        analysis="counterfactual",
+        setup={"reading": _reading(population, options)},
+        assumptions=tuple(dict.fromkeys(_assumptions(reader, interventions))),
+        warnings=(*population.warnings, *_warnings(population, options, run)),
+        rows=population.rows,
+        estimates=tuple(mean for each in interventions for mean in tables.mean_scores(each)),
+        gaps=(*_gaps(run), *_unidentified_gaps(interventions)),
+        findings=tuple(findings),
+        tables=tuple(table for table in shown if table.rows),
+        certificates=(*_certificates(certifier, cases, options), *proofs),
+    )
+
+
+def _population(reader: Reader, options: CounterfactualOptions) -> Population:
+    """Use a tally wherever exact matching answers the question."""
+    plans = [identify(reader.study.bound, names) for names in reader.study.attribute_sets]
+    is_discrete = all(set(plan.adjusted).isdisjoint(reader.continuous) for plan in plans)
+    is_tallied = (
+        reader.can_tally
+        and is_discrete
+        and options.method == "strata"
+        and options.row is None
+        and all(matches_exactly(reader.tallied, plan, options.estimator) for plan in plans)
+    )
+    return reader.tallied if is_tallied else reader.people
+
+
+def _interventions(
+    reader: Reader, options: CounterfactualOptions, population: Population
+) -> list[Intervention]:
+    return [
+        Intervention(reader.study, options, population, attributes, target)
+        for attributes in reader.study.attribute_sets
+        for target in population.scores
+    ]
+
+
+def _require_probabilities(population: Population, options: CounterfactualOptions) -> None:
+    for target, (low, high) in population.ranges.items():
+        if not population.is_probability(target):
+            source = f'"{options.score}"' if options.score else "the model's score"
+            raise InputError(
+                f"--method sequent needs probabilities, but {source} runs from {low:g} to "
+                f"{high:g}; turn it into a decision with --threshold, or use --method strata"
+            )
+
+
+def _cases(
+    reader: Reader, options: CounterfactualOptions, interventions: Sequence[Intervention]
+) -> list[Cases]:
+    population = interventions[0].population
+    if population.row is None:
+        if reader.study.table.is_remote or population.rows.used > _MOST_ROWS_TO_NAME:
+            return []
+        interventions = _interventions(reader, options, reader.people)
+    identified = (each for each in interventions if each.plan.open_path is None and each.sizes)
+    return [cases for cases in map(cases_of, identified) if len(cases.p)]
+
+
+def _case_tables(cases: Sequence[Cases], options: CounterfactualOptions) -> list[Table]:
+    if not cases:
+        return []
+    if options.row is not None:
+        return [tables.person_table(cases)]
+    if options.method == "sequent":
+        return [tables.sequent_table(cases), tables.people_table(cases, _PEOPLE_LISTED)]
+    return [tables.people_table(cases, _PEOPLE_NAMED)]
+
+
+def _told(cases: Cases) -> str:
+    """The calculus' test in words, always with both parts of p − q."""
+    intervention, tested = cases.intervention, np.isfinite(cases.q)
+    if not tested.any():
+        return ""
+    if intervention.person is None:
+        count = intervention.scores.count[cases.person][tested]
+        unusual = np.abs(cases.p - cases.stratum_mean).round(12) > intervention.options.tolerance
+        fails, anyway = (np.average(x[tested], weights=count) for x in (~cases.holds, unusual))
+        return (
+            f"The test of p against q fails in {percent(fails)} of cases; with nothing changed it "
+            f"would fail in {percent(anyway)}."
+        )
+    at = int(cases.most_affected_first()[0])
+    p, mean, q = cases.p[at], cases.stratum_mean[at], cases.q[at]
+    bounds = own_bounds(cases, at)
+    return (
+        f"Row {intervention.options.row:,} scores p = {figure(p)}, and as "
+        f"{group_name(intervention.label(cases.imposed(at)))} q = {figure(q)}, so the test of p "
+        f"against q {'holds' if cases.holds[at] else 'fails'}. Of p − q, {figure(p - mean)} is how "
+        f"this person differs from their stratum's mean of {figure(mean)}, and {figure(mean - q)} "
+        "is the effect."
+    ) + (
+        f" People exactly like them would have averaged between {figure(bounds[0])} and "
+        f"{figure(bounds[1])}."
+        if bounds
+        else ""
+    )
+
+
+def _certificates(
+    certifier: Certifier, run: Sequence[Cases], options: CounterfactualOptions
+) -> Iterator[Certificate]:
+    for cases in run:
+        if not cases.intervention.population.is_probability(cases.intervention.target):
+            continue
+        if options.row is not None:
+            yield from certifier.counterfactuals(cases, range(len(cases.p)))
+        elif options.method == "sequent":
+            chosen = np.lexsort([cases.alternative, cases.person])
+            if options.certificate is None and len(chosen) > 10 * _PEOPLE_NAMED:
+                chosen = cases.most_affected_first()[:_PEOPLE_NAMED]
+            yield from certifier.counterfactuals(cases, chosen.tolist())
+
+
+def _with_proofs(
+    certifier: Certifier, findings: Sequence[Finding]
+) -> tuple[list[Finding], list[Certificate]]:
+    """Where the model reads only non-effects, a proof stands in for the estimate."""
+    read = {names: certifier.non_effects_read(names) for names in certifier.study.attribute_sets}
+    proved = {names: inputs for names, inputs in read.items() if inputs is not None}
+    result = [finding for finding in findings if finding.attributes not in proved]
+    for names, inputs in proved.items():
+        proof = Finding(
+            criterion="counterfactual_fairness",
+            attributes=names,
+            verdict="within",
+            summary=f"The model reads only {listed(inputs, 8)}, which {attributes_name(names)} "
+            "does not affect. Given the graph, it is counterfactually fair for everyone.",
+            tolerance=certifier.options.tolerance,
+            coverage=1.0,
+            details={"proof": "non-effects", "inputs": list(inputs)},
+        )
+        summary = (
+            f"Given the graph, {attributes_name(names)} has no effect on the score, since the "
+            "model reads only non-effects."
+        )
+        result.append(proof)
+        result += [
+            replace(proof, criterion=METRIC, summary=summary, target=finding.target)
+            for finding in findings
+            if finding.attributes == names
+        ]
+    widest = [names for names in proved if not any(set(names) < set(other) for other in proved)]
+    return result, [certifier.non_effects(names, proved[names]) for names in widest]
+
+
+def _gaps(run: Sequence[Comparisons]) -> Iterator[Gap]:
+    for comparisons in run:
+        strata = comparisons.strata_worst_first()[:_STRATUM_GAPS_KEPT]
+        yield from map(comparisons.gap, (*np.flatnonzero(comparisons.is_overall), *np.sort(strata)))
+
+
+def _unidentified_gaps(interventions: Sequence[Intervention]) -> Iterator[Gap]:
+    for each in interventions:
+        for group, reference in each.pairs if each.plan.open_path else ():
+            yield Gap(
+                metric=METRIC,
+                kind="difference",
+                group=each.label(group),
+                reference=each.label(reference),
+                undefined=f"the back-door path {each.plan.open_path} is open",
+                target=each.marked_target,
+            )
+
+
+def _reading(population: Population, options: CounterfactualOptions) -> list[str]:
+    targets = [f'"{target}"' for target in population.scores if target is not None]
+    score = f'the column "{options.score}"' if options.score else "the model's output"
+    score = f"the model's probability of {listed(targets, 8)}" if targets else score
+    if options.threshold is not None:
+        score = f"1 where {score} is at least {options.threshold:g}, and otherwise 0"
+    return [
+        f"The score is {score}.",
+        "An effect is a group's mean score, minus its mean score had it been the reference.",
+    ]
+
+
+def _assumptions(reader: Reader, interventions: Sequence[Intervention]) -> Iterator[str]:
+    for each in interventions:
+        name, plan = attributes_name(each.attributes), each.plan
+        if plan.non_effects:
+            yield f"Changing {name} leaves these as they are: {listed(plan.non_effects, 20)}."
+        if binned := [column for column in plan.adjusted if column in reader.binned]:
+            yield (
+                f"People in one band of {listed(binned)} count as alike; differences inside a band "
+                "can pass for an effect."
+            )
+        if plan.sequential:
+            yield (
+                f"One of {name} affects another through "
+                f"{listed(plan.adjusted[len(plan.non_effects) :])}, so both means of each gap "
+                "come from the g-formula."
+            )
+        if not each.exact:
+            yield "The regressions of the score and of the group on the non-effects are adequate."
+
+
+def _warnings(
+    population: Population, options: CounterfactualOptions, run: Sequence[Comparisons]
+) -> Iterator[str]:
+    for target, (low, high) in population.ranges.items():
+        if not population.is_probability(target) and "tolerance" not in options.given():
+            yield (
+                f"Scores run from {low:g} to {high:g}, and the tolerance of {options.tolerance:g} "
+                "is in their units; set --tolerance to suit them."
+            )
+    for comparisons in run:
+        if (strata := int((~comparisons.is_overall).sum())) > _STRATUM_GAPS_KEPT:
+            yield (
+                f"All {strata:,} stratum gaps of "
+                f"{attributes_name(comparisons.intervention.attributes)} were judged; only the "
+                f"{_STRATUM_GAPS_KEPT} largest are listed."
+            )

@@ -1,0 +1,65 @@
+"""Averages that carry their error, so that sums and differences of them do too."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr
+
+from evenhand.analyses.counterfactual.structural.fitting import StructuralModel
+from evenhand.stats.arrays import Floats, Ints, critical_value
+
+_ROUNDING = 1e-11
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A value, and how far each half-sample moves it."""
+
+    value: float
+    shifts: Floats
+    df: int
+
+    def __post_init__(self) -> None:
+        # What floating point leaves of an exact zero would otherwise be printed as an effect.
+        if abs(self.value) < _ROUNDING:
+            object.__setattr__(self, "value", 0.0)
+
+    def __sub__(self, other: Figure) -> Figure:
+        return Figure(self.value - other.value, self.shifts - other.shifts, min(self.df, other.df))
+
+    @property
+    def error(self) -> float:
+        return float(np.sqrt(np.mean(np.square(self.shifts))))
+
+    def interval(self, tail: float) -> tuple[float, float]:
+        """Unbounded where there is nobody to compare a lone person with."""
+        half = critical(self.df, tail) * self.error if self.df else np.inf
+        return self.value - half, self.value + half
+
+    @property
+    def p_value(self) -> float | None:
+        if not self.df:
+            return None
+        if not self.value:
+            return 1.0
+        return float(2 * stdtr(self.df, -abs(self.value) / self.error)) if self.error else 0.0
+
+
+def critical(df: int, tail: float) -> float:
+    return float(critical_value(tail, max(df, 1)))
+
+
+def freedom(scm: StructuralModel, *groups: Ints) -> int:
+    """Degrees of freedom: the pairs of independent units in the smallest group."""
+    units = (len(np.unique(scm.persons.unit[people])) for people in groups)
+    return min(len(scm.half_samples) - 1, min(units) // 2)
+
+
+def mean_of(
+    scm: StructuralModel, values: Floats, people: Ints, fitting: Floats | float = 0.0
+) -> Figure:
+    """The mean of these people's values. `fitting` is how far each refit moves it."""
+    shifts = scm.half_samples.mean_shifts(values, scm.persons.weight[people], people)
+    return Figure(scm.persons.mean(values, people), shifts + fitting, freedom(scm, people))

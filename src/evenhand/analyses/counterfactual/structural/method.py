@@ -1,0 +1,257 @@
+"""Run the structural method: fit the world, follow every contrast, and assemble the result."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from evenhand.analyses.counterfactual.structural import tables
+from evenhand.analyses.counterfactual.structural.contrasts import (
+    Contrast,
+    Obstacle,
+    contrasts_of,
+    obstacle_to,
+)
+from evenhand.analyses.counterfactual.structural.findings import (
+    Judged,
+    blank_gap,
+    estimates_of,
+    finding_of,
+    judge,
+    refusal,
+)
+from evenhand.analyses.counterfactual.structural.fitting import (
+    StructuralModel,
+    fit_structural_model,
+)
+from evenhand.analyses.counterfactual.structural.options import StructuralOptions
+from evenhand.analyses.counterfactual.structural.outcomes import Outcome
+from evenhand.analyses.counterfactual.structural.paths import Adjusted, Part, path_parts
+from evenhand.analyses.counterfactual.structural.proxies import proxy_table
+from evenhand.analyses.counterfactual.structural.scoring import Scorer
+from evenhand.analyses.counterfactual.study import Study
+from evenhand.causal.mechanisms.discrete import Discrete
+from evenhand.data import progress
+from evenhand.errors import InputError
+from evenhand.judge import adjust_p_values
+from evenhand.results import Estimate, Finding, Gap, Result
+from evenhand.wording import listed, percent
+
+_ASSUMED = {
+    "bounds": "Nothing is assumed about who would change {names}, so its effects are bounded.",
+    "monotone": "Monotonicity: each person would keep their rank in {names}. No data test this.",
+    "independent": "Independence: where its causes change, {names} would be drawn afresh. No data "
+    "test this.",
+}
+
+
+@dataclass(frozen=True)
+class _Question:
+    """One finding to be made."""
+
+    names: tuple[str, ...]
+    scorer: Scorer
+    target: str | None
+    contrasts: list[Contrast]
+    kept: float
+
+
+@dataclass
+class _Answers:
+    findings: list[Finding] = field(default_factory=list)
+    estimates: list[Estimate] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    judged: list[Judged] = field(default_factory=list)
+    splits: list[tuple[Contrast, str | None, dict[str, Part]]] = field(default_factory=list)
+
+
+def analyse(study: Study, options: StructuralOptions) -> Result:
+    if options.bins:
+        raise InputError(
+            "--bins does not apply to --method structural, since a band cannot be imposed; "
+            "give a value with --set COL=V"
+        )
+    scm = fit_structural_model(study, options)
+    _check_order(scm, options)
+    scorers = _scorers(scm, options)
+    questions = [
+        _Question(
+            names,
+            scorer,
+            scorer.target if len(scorers) > 1 else None,
+            *contrasts_of(scm, names, scorer.own, options),
+        )
+        for names in study.attribute_sets
+        for scorer in scorers
+    ]
+    count = sum(len(question.contrasts) for question in questions)
+    answers = _Answers()
+    with progress("Recomputing counterparts", total=count) as advance:
+        for question in questions:
+            _answer(scm, question, options, (1 - options.level) / 2 / max(count, 1), answers)
+            advance(len(question.contrasts))
+    shown = [entry for entry in answers.judged if entry.outcome.contrast.is_shown]
+    is_poor = any(effect.diagnosis.problem for effect in scm.effects.values())
+    if options.row is None:
+        parts = [
+            *tables.shares_table(answers.judged),
+            *tables.paths_table(answers.splits, (1 - options.level) / 2, is_poor),
+            *tables.distribution_table(shown),
+            *tables.worst_table(shown, options.worst),
+        ]
+    else:
+        parts = [*tables.worst_table(shown, len(shown)), *tables.values_table(shown)]
+    if options.allow or options.proxies:
+        parts.append(proxy_table(scm, options))
+    return Result(
+        analysis="counterfactual",
+        setup={"reading": _reading(options)},
+        assumptions=_assumptions(scm, options),
+        warnings=(*scm.persons.warnings, *_warnings(scm, answers.judged)),
+        rows=scm.persons.rows,
+        estimates=tuple(answers.estimates),
+        gaps=tuple(adjust_p_values(answers.gaps, options.adjust)),
+        findings=tuple(answers.findings),
+        tables=(*parts, *tables.mechanisms_table(scm)),
+    )
+
+
+def _check_order(scm: StructuralModel, options: StructuralOptions) -> None:
+    for name, effect in scm.effects.items():
+        levels = effect.mechanism.variable.levels
+        if options.discrete == "monotone" and levels is not None and len(levels) > 2:
+            raise InputError(
+                f'--discrete monotone needs ordered values, and "{name}" holds {len(levels)} '
+                "categories; code them as numbers in their order, or leave the option out"
+            )
+
+
+def _scorers(scm: StructuralModel, options: StructuralOptions) -> list[Scorer]:
+    model, persons = scm.study.model, scm.persons
+    if model is None:
+        scores = {options.target_class: persons.numbers["score"]}
+    else:
+        predictions = model.predict(persons.frame)
+        scores = {t: predictions.score(t) for t in predictions.targets(options.target_class)}
+    output = scm.study.bound.output
+    return [Scorer(persons, scm.variables, model, output, *pair) for pair in scores.items()]
+
+
+def _answer(
+    scm: StructuralModel,
+    question: _Question,
+    options: StructuralOptions,
+    tail: float,
+    answers: _Answers,
+) -> None:
+    names, scorer, target = question.names, question.scorer, question.target
+    shown = [contrast for contrast in question.contrasts if contrast.is_shown]
+    obstacle = obstacle_to(scm, names, scm.allowed, options)
+    if not question.contrasts:
+        step = "Check --set, --reference, --where and --min-size."
+        obstacle = Obstacle("there is no other group to compare with", step)
+    outcomes: list[Outcome | None] = [None] * len(shown)
+    if obstacle:
+        answers.findings.append(refusal(names, obstacle, target))
+        answers.gaps += [
+            blank_gap(c, target, options.row, undefined=obstacle.reason) for c in shown
+        ]
+    else:
+        judged = _judge_all(scm, question, options, tail, answers)
+        on_show = [entry for entry in judged if entry.outcome.contrast.is_shown]
+        answers.gaps += [entry.gap for entry in on_show]
+        if all(contrast.reference == shown[0].reference for contrast in shown):
+            answers.estimates += [found for entry in on_show for found in estimates_of(entry)]
+        outcomes = [entry.outcome for entry in on_show]
+    if options.row is None and all(name in scm.persons.labels for name in names):
+        answers.splits += [
+            (contrast, target, path_parts(scm, scorer, contrast, outcome, options))
+            for contrast, outcome in zip(shown, outcomes, strict=True)
+        ]
+
+
+def _judge_all(
+    scm: StructuralModel,
+    question: _Question,
+    options: StructuralOptions,
+    tail: float,
+    answers: _Answers,
+) -> list[Judged]:
+    outcomes = [
+        Outcome.of(scm, question.scorer, contrast, scm.allowed, options, tail)
+        for contrast in question.contrasts
+    ]
+    used = [scm.effects[m.variable.name] for m in outcomes[0].intervention.mechanisms]
+    problems = [effect.diagnosis.problem for effect in used if effect.diagnosis.problem]
+    adjusted = None
+    if problems and options.row is None:
+        adjusted = Adjusted.fit(scm, question.scorer, question.names)
+    judged = [
+        judge(one, adjusted.effect(one.contrast, options) if adjusted else None, question.target)
+        for one in outcomes
+    ]
+    finding = finding_of(question.names, judged, problems, _outside(scm), question.kept, options)
+    answers.findings.append(finding)
+    answers.judged += judged
+    return judged
+
+
+def _outside(scm: StructuralModel) -> list[str]:
+    """Columns that a function reads, though the graph does not place them before the output."""
+    bound = scm.study.bound
+    return [] if scm.study.model is None else sorted(scm.read - set(bound.observed))
+
+
+def _reading(options: StructuralOptions) -> list[str]:
+    flips = "" if options.threshold is None else f", or on the other side of {options.threshold:g}"
+    whom = "this person's chance of that is" if options.row else "that share of a group is"
+    return [
+        f"A person is affected if their counterpart's score is more than {options.tolerance:g} "
+        f"from their own{flips}.",
+        f"It is a violation if {whom} shown to exceed {percent(options.max_share)} (--max-share).",
+    ]
+
+
+def _assumptions(scm: StructuralModel, options: StructuralOptions) -> tuple[str, ...]:
+    by_kind: dict[str, list[str]] = {}
+    for name, effect in scm.effects.items():
+        if isinstance(effect.mechanism, Discrete):
+            by_kind.setdefault(_ASSUMED[options.discrete], []).append(name)
+        elif effect.family != "declared":
+            additive = "The noise of {names} is added to it, and would stay the same for a person."
+            by_kind.setdefault(additive, []).append(name)
+            if not (effect.mechanism.variable.values % 1).any():
+                fractions = "Counterparts may have fractions in {names}, though the data have none."
+                by_kind.setdefault(fractions, []).append(name)
+        if effect.family == "declared":
+            by_kind.setdefault("The mechanism of {names} is as declared.", []).append(name)
+    if scm.allowed:
+        by_kind["Influence through {names} is legitimate."] = list(scm.allowed)
+    if scm.study.model is None:
+        by_kind["No model was given, so {names} is itself predicted from its causes."] = [
+            scm.study.bound.output
+        ]
+    return tuple(text.format(names=listed(names, 10)) for text, names in by_kind.items())
+
+
+def _warnings(scm: StructuralModel, judged: list[Judged]) -> list[str]:
+    warnings = [
+        f"Poor fit: {effect.diagnosis.problem}. Figures for individuals may be wrong."
+        for effect in scm.effects.values()
+        if effect.diagnosis.problem
+    ]
+    if outside := _outside(scm):
+        warnings.append(
+            f"The model reads {listed(outside)}, which the graph lacks; it was held fixed."
+        )
+    if lost := max((1 - entry.outcome.coverage for entry in judged), default=0):
+        warnings.append(
+            f"Up to {percent(lost)} of a group resemble nobody who has the imposed value. Means "
+            "leave them out, and the intervals of shares allow for any outcome of theirs."
+        )
+    floored = [e.outcome.fitted["floored"].mean() for e in judged if len(e.outcome.people)]
+    if max(floored, default=0) > 0.001:
+        warnings.append(
+            f"For up to {percent(max(floored))} of a group, a quantity that is never negative "
+            "would have become so, and was set to the smallest value in the data."
+        )
+    return warnings

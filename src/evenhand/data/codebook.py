@@ -1,0 +1,243 @@
+"""The Python half of a query: what the counted values mean, and which rows are used."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evenhand.data.cells import cell_numbers, factorize, totals
+from evenhand.data.columns import Roles, label_texts
+from evenhand.data.counting import FINE, RowCounter
+from evenhand.data.engines.base import Arrays
+from evenhand.data.grouping import COUNT, WEIGHT
+from evenhand.data.messages import counted, listed, quoted
+from evenhand.data.tally import Gram, Ints, Labels, Tally
+from evenhand.data.values.flags import read_flag
+from evenhand.data.values.labels import Reading, group_advice, read_bands, read_labels
+from evenhand.errors import InputError
+from evenhand.results import Rows
+
+UNKNOWN_GROUP = "unknown group"
+
+
+class Codebook:
+    """What the first pass showed: the code of every stored value, and the account of the rows."""
+
+    def __init__(self, roles: Roles, counter: RowCounter, cells: Arrays) -> None:
+        self.roles, self._counter = roles, counter
+        filtered = Counter(counter.table.left_out) + Counter(
+            counter.filter.left_out if counter.filter else {}
+        )
+        read = int(cells["rows"].sum()) + sum(filtered.values())
+        if not read:
+            raise InputError(f"{counter.table.name} has column names but no rows")
+        self._first_pass = cells
+        self._stored = [factorize(cells[f"v{at}"]) for at in range(len(roles.categories))]
+        self._readings = [self._read(at, cells) for at in range(len(roles.categories))]
+        self.codes = [reading.codes for reading in self._readings]
+        flags = self._readings[len(roles.labels) :]
+        self.positive = {name: r.values for name, r in zip(roles.flags, flags, strict=True)}
+
+        coded = self._with_codes(cells)
+        self.incomplete_categories = [
+            at for at, needed in enumerate(roles.required) if needed and (coded[f"v{at}"] < 0).any()
+        ]
+        self.incomplete_numbers = [
+            name
+            for name in (
+                *(n for n, number in roles.numbers.items() if number.required),
+                *counter.ids,
+            )
+            if (cells[counter.state(name)] != FINE).any()
+        ]
+        left_out = dict(filtered)
+        used = np.ones(len(cells["rows"]), bool)
+        for reason, affected in self._reasons(coded):
+            left_out[reason] = left_out.get(reason, 0) + int(cells["rows"][used & affected].sum())
+            used &= ~affected
+        people = cells.get(COUNT, cells["rows"])
+        unknown = {
+            name: int(people[used & (coded[f"v{at}"] < 0)].sum())
+            for at, name in enumerate(roles.groups)
+        }
+        nameless = used & self.is_unknown(coded)
+        self.has_unknown = bool(nameless.any())
+        left_out[UNKNOWN_GROUP] = int(cells["rows"][nameless].sum())
+        used &= ~nameless
+        self.rows = Rows(
+            read=read,
+            used=int(cells["rows"][used].sum()),
+            left_out={reason: rows for reason, rows in left_out.items() if rows},
+            people=int(people[used].sum()) if roles.has_counts else None,
+            unknown={name: number for name, number in unknown.items() if number},
+            incomplete=int(np.nansum(people[~used & ~nameless])),
+            unusable=self._unusable_groups(coded, np.nan_to_num(people), used),
+        )
+        used &= people > 0
+        self._check_used(cells, used)
+        self._notes = [note for reading in self._readings for note in reading.notes]
+        if roles.unused_bins:
+            self._notes.append(
+                f"--bins is not applied to {listed(roles.unused_bins)}, which is not a group."
+            )
+        self._values: dict[str, tuple[str, ...]] = {}
+        for at, name in enumerate(roles.labels):
+            self._keep_used_values(at, name, coded[f"v{at}"], used)
+
+    def _unusable_groups(
+        self, coded: Arrays, people: NDArray[Any], used: NDArray[np.bool_]
+    ) -> dict[str, dict[str, int]]:
+        found: dict[str, dict[str, int]] = {}
+        for at, name in enumerate(self.roles.groups):
+            everyone, kept = (np.bincount(coded[f"v{at}"] + 1, p) for p in (people, people * used))
+            for code in np.flatnonzero((everyone > 0)[1:] & (kept == 0)[1:]).tolist():
+                found.setdefault(name, {})[self._readings[at].values[code]] = int(
+                    everyone[code + 1]
+                )
+        return found
+
+    def _read(self, at: int, cells: Arrays) -> Reading:
+        category, table = self.roles.categories[at], self._counter.table
+        if category.edges:
+            return read_bands(category.edges)
+        stored, positions = self._stored[at]
+        if len(stored) > 2 * category.limit + 1:
+            raise self._counter.too_many(category)
+        # Spellings are weighed by people, so that a table of counts reads as its rows would.
+        people = np.nan_to_num(cells.get(COUNT, cells["rows"]))
+        sizes = totals(positions, people, len(stored)).astype(np.int64).tolist()
+        texts = label_texts(table, category.column, stored)
+        rows: dict[str, int] = {}
+        for value, size in zip(stored, sizes, strict=True):
+            if value is not None:
+                rows[texts[value]] = rows.get(texts[value], 0) + size
+
+        if category.is_flag:
+            role = list(self.roles.flags)[at - len(self.roles.labels)]
+            reading = read_flag(
+                role, category.column, self.roles.positives[role], rows, table.missing
+            )
+        else:
+            reading = read_labels(category.column, rows, table.missing)
+            if len(reading.values) > category.limit:
+                raise self._counter.too_many(category)
+        return replace(reading, codes={value: reading.codes[text] for value, text in texts.items()})
+
+    def _with_codes(self, cells: Arrays) -> Arrays:
+        coded = dict(cells)
+        for at, codes in enumerate(self.codes):
+            is_known = cells is self._first_pass
+            stored, positions = self._stored[at] if is_known else factorize(cells[f"v{at}"])
+            coded[f"v{at}"] = np.array([codes.get(v, -1) for v in stored], np.int64)[positions]
+        return coded
+
+    def _reasons(self, coded: Arrays) -> Iterable[tuple[str, NDArray[np.bool_]]]:
+        """Each reason to leave a row out. A row counts under the first that applies."""
+        names = [*self.roles.labels, *self.roles.flags]
+        for at in sorted(self.incomplete_categories, key=lambda at: at < len(self.roles.labels)):
+            yield f"missing {names[at]}", coded[f"v{at}"] < 0
+        for name in self.incomplete_numbers:
+            yield f"missing {name}", coded[self._counter.state(name)] != FINE
+
+    def is_unknown(self, coded: Arrays) -> NDArray[np.bool_]:
+        unknown = np.full(len(coded["rows"]), bool(self.roles.groups))
+        for at in self.roles.group_positions:
+            unknown &= coded[f"v{at}"] < 0
+        return unknown
+
+    def _check_used(self, cells: Arrays, used: NDArray[np.bool_]) -> None:
+        name = self._counter.table.name
+        if not used.any():
+            reasons = [f"{reason} ({counted(rows)})" for reason, rows in self.rows.left_out.items()]
+            raise InputError(
+                f"no row of {name} can be used: {', '.join(reasons) or 'every count is 0'}; "
+                "check that the right columns are named"
+            )
+        if WEIGHT in cells and not cells[WEIGHT][used].any():
+            raise InputError(f"every weight in {name} is 0; check the column given as --weight")
+
+    def _keep_used_values(self, at: int, name: str, codes: Ints, used: NDArray[np.bool_]) -> None:
+        values, category = self._readings[at].values, self.roles.categories[at]
+        kept = np.flatnonzero(np.bincount(codes[used & (codes >= 0)]))
+        renumbered = np.full(len(values) + 1, -1)
+        renumbered[kept] = np.arange(len(kept))
+        self.codes[at] = {value: int(renumbered[code]) for value, code in self.codes[at].items()}
+        self._values[name] = tuple(values[code] for code in kept)
+        if (
+            len(kept) < len(values)
+            and self.roles.required[at]
+            and at not in self.incomplete_categories
+        ):
+            self.incomplete_categories.append(at)
+        if name in self.roles.groups:
+            self._notes += group_advice(category.column, self._values[name])
+            if lost := [
+                values[code]
+                for code in np.flatnonzero(np.bincount(codes[codes >= 0]))
+                if renumbered[code] < 0
+            ]:
+                self._notes.append(
+                    f"In {quoted(category.column)}, nobody in {listed(lost)} has a usable row, so "
+                    "there are no figures for them."
+                )
+
+    def coded(self, cells: Arrays) -> Arrays:
+        """The cells of a pass, with codes for stored values, less those that lack a needed one."""
+        coded = self._with_codes(cells)
+        complete = np.ones(len(cells["rows"]), bool)
+        for _, affected in self._reasons(coded):
+            complete &= ~affected
+        return {name: values[complete] for name, values in coded.items()}
+
+    def labels(self, name: str, codes: Ints) -> Labels:
+        return Labels(self._values[name], codes, self.roles.labels[name].column)
+
+    def key(self, at: int, values: NDArray[Any]) -> NDArray[Any]:
+        """A key in its own type, which it loses while the nulls of left-out rows are in it."""
+        dtype = self._counter.key_types[f"k{at}"]
+        if not (dtype.is_boolean() or dtype.is_integer()) or np.isnan(values).any():
+            return values
+        return values.astype(bool if dtype.is_boolean() else np.int64)
+
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self._counter.notes(), *self._notes]))
+
+
+def build_tally(
+    codebook: Codebook, cells: Arrays, keys: Iterable[str], sums: Iterable[str]
+) -> Tally:
+    """Merge coded cells that differ only in spelling, and set apart those of no known group."""
+    roles = codebook.roles
+    people = cells.get(COUNT, cells["rows"])
+    weight = cells.get(WEIGHT, people)
+
+    def tally_of(chosen: NDArray[np.bool_]) -> Tally:
+        codes = [cells[f"v{at}"][chosen].astype(np.int64) for at in range(len(roles.categories))]
+        key_values = {n: codebook.key(at, cells[f"k{at}"][chosen]) for at, n in enumerate(keys)}
+        numbers, first = cell_numbers([*codes, *key_values.values()], int(chosen.sum()))
+        size, flags = len(first), codes[len(roles.labels) :]
+        squares = totals(numbers, cells.get("square", people)[chosen], size)
+        return Tally(
+            labels={n: codebook.labels(n, codes[at][first]) for at, n in enumerate(roles.labels)},
+            flags={name: flags[at][first] for at, name in enumerate(roles.flags)},
+            keys={name: values[first] for name, values in key_values.items()},
+            sums={n: totals(numbers, cells[f"t{at}"][chosen], size) for at, n in enumerate(sums)},
+            count=totals(numbers, people[chosen], size).astype(np.int64),
+            weight=totals(numbers, weight[chosen], size),
+            gram=Gram(np.arange(size), np.arange(size), squares),
+            positive=codebook.positive,
+            weighted=WEIGHT in roles.numbers,
+        )
+
+    unknown = codebook.is_unknown(cells)
+    return replace(
+        tally_of((people > 0) & ~unknown),
+        rows=codebook.rows,
+        warnings=codebook.warnings(),
+        unknown=tally_of((people > 0) & unknown),
+    )

@@ -1,0 +1,132 @@
+"""Sums over cells that the engine computes, for figures that a plain count cannot give."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from numpy.typing import NDArray
+
+from evenhand.data import Query, Tally
+from evenhand.data.cells import cell_numbers
+from evenhand.data.engines.base import Frame
+from evenhand.judge import Grouping
+from evenhand.results import Group
+from evenhand.stats.arrays import Ints
+from evenhand.stats.design import SurveyDesign
+from evenhand.stats.moments import Powers
+
+# Beyond this many cells, clusters are merged into random groups (Wolter, 2007, chapter 2). The
+# variance stays unbiased, at the cost of some degrees of freedom.
+_MOST_CELLS = 300_000
+_FEWEST_UNITS = 200
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Columns of sums, in an order that does not depend on the engine."""
+
+    columns: Mapping[str, NDArray[Any]]
+    origin: Ints
+    """For each cell, one in the first tally with the same labels; -1 if there is none."""
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self.columns[name]
+
+    def design(self, grouping: Grouping) -> SurveyDesign:
+        return self._design(np.append(grouping.index, -1)[self.origin], len(grouping.groups))
+
+    def together(self) -> SurveyDesign:
+        """Everyone as one group."""
+        return self._design(np.zeros(len(self.origin), np.int64), 1)
+
+    def _design(self, group: Ints, size: int) -> SurveyDesign:
+        return SurveyDesign(
+            group, size, self["count"], self["weight"], self["square"], self.columns.get("unit")
+        )
+
+    def powers(self, name: str, centre: NDArray[Any]) -> Powers:
+        """The sums that `Source.power_sums` asked for."""
+        weighted = [self[f"{name}_w{k}"] for k in range(1, 5)]
+        squared = [self.columns.get(f"{name}_q{k}", weighted[k - 1]) for k in range(1, 5)]
+        return Powers(centre, [self["weight"], *weighted], [self["square"], *squared])
+
+
+class CellSums:
+    """A query's rows, with its labels under names that nothing here can collide with."""
+
+    def __init__(self, query: Query, tally: Tally, rows: Frame | None = None) -> None:
+        self.query, self.tally = query, tally
+        self.labels = {name: f"_label{at}" for at, name in enumerate(tally.labels)}
+        names = {query.label_column(name): own for name, own in self.labels.items()}
+        self.rows = (query.rows() if rows is None else rows).rename(names)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether each row is one independent person."""
+        counted = self.tally.rows.people is not None
+        return not (counted or self.tally.weighted or self.tally.clustered)
+
+    @property
+    def square(self) -> nw.Expr:
+        """A row's sum of squared person weights."""
+        weight = nw.col("weight")
+        return weight * weight / nw.col("count") if self.tally.weighted else weight
+
+    def power_sums(self, name: str, centred: nw.Expr) -> dict[str, nw.Expr]:
+        weights = {"w": nw.col("weight")} | ({"q": self.square} if self.tally.weighted else {})
+        sums = {}
+        for letter, term in weights.items():
+            for k in range(1, 5):
+                term = sums[f"{name}_{letter}{k}"] = term * centred
+        return sums
+
+    def with_units(self, frame: Frame, cells_each: int, column: str = "cluster") -> Frame:
+        """Adds `unit`, a number for the row's cluster, where a unit may span `cells_each` cells."""
+        if column not in frame.collect_schema():
+            return frame
+        number = nw.col(column).rank("ordinal").cast(nw.Int64) - 1
+        if self.tally.rows.used > _MOST_CELLS:
+            number %= max(_MOST_CELLS // cells_each, _FEWEST_UNITS)
+        units = self.rows.select(column).drop_nulls().unique().with_columns(unit=number)
+        return frame.join(units, on=column, how="left").with_columns(nw.col("unit").fill_null(-1))
+
+    def sum(
+        self,
+        frame: Frame,
+        keys: Sequence[str] = (),
+        sums: Mapping[str, nw.Expr] | None = None,
+        extremes: Mapping[str, nw.Expr] | None = None,
+    ) -> Cells:
+        """Total `sums` by `keys` and by whichever labels and `unit` the frame holds.
+
+        `extremes` are whole aggregations, such as `nw.col("score").min()`.
+        """
+        held = frame.collect_schema().names()
+        labels = {name: own for name, own in self.labels.items() if own in held}
+        by = [*labels.values(), *keys, *(["unit"] if "unit" in held else [])]
+        sums = {"count": nw.col("count"), **(sums or {})}
+        if self.tally.weighted:
+            sums = {"weight": nw.col("weight"), "square": self.square} | sums
+        totals = [nw.col(name).sum().cast(nw.Float64) for name in sums]
+        grouped = frame.with_columns(**sums).group_by(by).agg(*totals, **(extremes or {}))
+        found = self.query.fetch(grouped)
+        order = np.lexsort([found[name] for name in reversed(by)])
+        columns = {name: values[order] for name, values in found.items()}
+        columns = dict.fromkeys(("weight", "square"), columns["count"]) | columns
+        codes = {name: columns[own] for name, own in labels.items()}
+        return Cells(columns, self._origins(codes, len(order)))
+
+    def _origins(self, codes: Mapping[str, NDArray[Any]], length: int) -> Ints:
+        known = len(self.tally)
+        both = [np.concatenate([self.tally.labels[name].codes, codes[name]]) for name in codes]
+        numbers, first = cell_numbers(both, known + length)
+        return np.where(first < known, first, -1)[numbers[known:]]
+
+
+def in_each_stratum(
+    grouping: Grouping, tally: Tally, strata: Sequence[str]
+) -> list[tuple[Group | None, Grouping]]:
+    """The grouping of everyone, and then of each stratum."""
+    return [(None, grouping), *(grouping.by_stratum(tally, strata) if strata else ())]

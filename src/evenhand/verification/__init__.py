@@ -1,0 +1,1 @@
+"""`verify`: the kernel replays a certificate, and its premises are recomputed from evidence."""

@@ -1,0 +1,84 @@
+"""Tallies that can be saved and merged, so that partitions or sites combine without their rows."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from evenhand.atomic import check_output
+from evenhand.data import RowOptions
+from evenhand.data.tally_files import SavedTally, TallySettings
+from evenhand.errors import InputError
+from evenhand.options import (
+    COLUMN,
+    COLUMN_WITH_VALUES,
+    OUTPUT_PATH,
+    as_list,
+    many,
+    number,
+    one_of,
+    option,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TallyOptions(RowOptions):
+    output: str | None = option(None, OUTPUT_PATH, "The file to write the tally to.")
+    decision: tuple[str, ...] = option((), many(COLUMN_WITH_VALUES), "A column of decisions.")
+    outcome: str | None = option(None, COLUMN_WITH_VALUES, "The column of true outcomes.")
+    score: str | None = option(None, COLUMN, "A column of scores; each distinct score is kept.")
+    threshold: float | None = option(None, number(), "The threshold that audits use by default.")
+    positive_is: str | None = option(
+        None, one_of("benefit", "burden"), "What audits take a positive decision for by default."
+    )
+
+
+def tally(data: Any, **keywords: Any) -> SavedTally:
+    """Count a table once, for `merge` and `audit`. Keywords are the flags of `evenhand tally`."""
+    from evenhand.data import open_table
+    from evenhand.data.tallying import tally_table
+
+    options = TallyOptions.parse(keywords)
+    if not options.group:
+        raise InputError("a tally needs --group, the column of groups to compare")
+    if not options.decision and not options.score:
+        raise InputError("a tally needs --decision or --score")
+    if options.threshold is not None and not options.score:
+        raise InputError("--threshold needs --score, the column that it applies to")
+    if options.cluster:
+        raise InputError(
+            "a tally cannot keep --cluster: joining a person's rows across tallies would take "
+            "their identifier. Audit the files together, as in 'days/*.parquet'"
+        )
+    _check_output(options.output, data)
+    setup = TallySettings(
+        **{name: getattr(options, name) for name in TallySettings.__struct_fields__}
+    )
+    with open_table(data, options) as table:
+        if table.rows_column:
+            raise InputError(f"{table.name} is a tally already; combine tallies with `merge`")
+        counted = tally_table(table, options, setup)
+    if options.output:
+        counted.save(options.output)
+    return counted
+
+
+def merge(*tallies: Any, output: str | os.PathLike[str] | None = None) -> SavedTally:
+    """Add up tallies made with the same options, given as objects, paths or patterns."""
+    from evenhand.data import read_tallies
+
+    items = [item for given in tallies for item in as_list(given)]
+    _check_output(output, items)
+    merged = read_tallies(items)
+    if output:
+        merged.save(output)
+    return merged
+
+
+def _check_output(output: str | os.PathLike[str] | None, data: Any) -> None:
+    from evenhand.data import input_paths
+
+    if output:
+        given = [item for item in as_list(data) if isinstance(item, str | os.PathLike)]
+        check_output(output, [path for item in given for path in input_paths(os.fspath(item))])
