@@ -5,12 +5,13 @@ from collections import Counter
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from evenhand.analyses.audit.decisions import Decision
-from evenhand.analyses.audit.metrics import measures_of
-from evenhand.analyses.audit.options import DECISION_CRITERIA, AuditOptions
+from evenhand.analyses.audit.options import AuditOptions
 from evenhand.data import Gram, Labels, Tally
+from evenhand.decisions.rates import measures_of
+from evenhand.decisions.reading import Decision
 from evenhand.judge import Criterion, groupings_of
 from evenhand.judge.assessment import rulings_on
+from evenhand.metrics import DECISION_CRITERIA
 from evenhand.stats.two_rates import score_statistic
 
 UNEVEN = (2500, 2500, 1250, 1250, 750, 750, 300, 300, 60, 60, 15, 15)

@@ -1,26 +1,34 @@
 """Evenhand audits automated decisions for fairness, and says only what the data supports."""
 
 import importlib
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from evenhand.errors import GateError, InputError
+from evenhand.errors import GateError, InputError, naming_keywords
 from evenhand.version import __version__
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
+    from evenhand._signatures import (
+        advise,
+        audit,
+        compare,
+        counterfactual,
+        individual,
+        power,
+        prove,
+        ranking,
+        regression,
+        run,
+        scan,
+        swap,
+        tally,
+    )
+    from evenhand.render.files import report
     from evenhand.result_files import load
     from evenhand.results import Result
-
-    audit: Callable[..., Result]
-    compare: Callable[..., Result]
-    counterfactual: Callable[..., Result]
-    individual: Callable[..., Result]
-    power: Callable[..., Result]
-    ranking: Callable[..., Result]
-    regression: Callable[..., Result]
-    scan: Callable[..., Result]
-    swap: Callable[..., Result]
+    from evenhand.verification.verifier import verify
+    from evenhand.workflows.changes import changes
+    from evenhand.workflows.tallies import merge
 
 # Everything loads on first use, so that the kernel can be imported with the standard library alone.
 _HOMES = {
@@ -62,12 +70,22 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(importlib.import_module(f"evenhand.{_HOMES[name]}"), name)
-    if name in __all__:
+@cache
+def _public(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'evenhand' has no attribute {name!r}")
+    if name not in _HOMES:
         return importlib.import_module("evenhand.api").public_function(name)
-    raise AttributeError(f"module 'evenhand' has no attribute {name!r}")
+    found = getattr(importlib.import_module(f"evenhand.{_HOMES[name]}"), name)
+    if isinstance(found, type):
+        return found
+    function = naming_keywords(found)
+    function.__module__ = __name__  # Where pickle looks it up.
+    return function
+
+
+if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.
+    __getattr__ = _public
 
 
 def __dir__() -> list[str]:

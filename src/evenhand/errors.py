@@ -1,13 +1,25 @@
 """The errors that users see. Each message gives the place, the value found and the fix."""
 
 import difflib
+import functools
 import importlib
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 if TYPE_CHECKING:
     from evenhand.results import Result
+
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# Users' values in quotes, and commands in backticks, are matched so as to be left as they are.
+_FLAG = re.compile(
+    r'"[^"]*"|`[^`]*`|(?<![\w/.-])--(?P<flag>[a-z]+(?:-[a-z]+)*)\b(?![./]\w)'
+    r'(?:(?:=| (?=[A-Z]+\b|-?\d|[^\s"]+=))(?P<value>[^\s";]*[^\s";,.:)]))?'
+)
 
 
 class InputError(ValueError):
@@ -20,6 +32,36 @@ class GateError(AssertionError):
     def __init__(self, message: str, result: "Result") -> None:
         super().__init__(message)
         self.result = result
+
+
+def in_keywords(message: str) -> str:
+    """A message with keywords for its flags: `--bins age=25` becomes `bins="age=25"`."""
+
+    def reworded(found: re.Match[str]) -> str:
+        flag, value = found["flag"], found["value"]
+        if flag is None:
+            return found[0]
+        name = flag.replace("-", "_")
+        if value is None:
+            return f"`{name}`"
+        is_bare = (value.isupper() and value.isalpha()) or re.fullmatch(r"-?[\d.]+", value)
+        return f"{name}={value}" if is_bare else f'{name}="{value}"'
+
+    return _FLAG.sub(reworded, message)
+
+
+def naming_keywords(function: Callable[P, R]) -> Callable[P, R]:
+    """For a public function, whose callers have no flags."""
+
+    @functools.wraps(function)
+    def public(*arguments: P.args, **keywords: P.kwargs) -> R:
+        try:
+            return function(*arguments, **keywords)
+        except InputError as error:
+            error.args = (in_keywords(str(error)),)
+            raise
+
+    return public
 
 
 def quoted(values: Iterable[object], most: int = 8) -> str:

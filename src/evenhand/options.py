@@ -5,9 +5,11 @@ import math
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 from evenhand.errors import InputError, quoted, suggest
+
+Chosen = TypeVar("Chosen", bound="Options")
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Kind:
     is_output: bool = False
     runs_code: bool = False
     """Loads code or calls a service, which a plan alone may not ask for."""
+    accepts: str = "object"
+    """The type of one value, as the functions' stubs give it."""
 
 
 def _text(value: Any) -> str:
@@ -70,6 +74,12 @@ def _path_or_object(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
+def refuse_first(problems: Mapping[str, object]) -> None:
+    """Raise the first of these messages whose condition holds."""
+    for message in (message for message, applies in problems.items() if applies):
+        raise InputError(message)
+
+
 def as_list(value: Any) -> list[Any]:
     """A list of the values, where one value may stand alone."""
     is_many = isinstance(value, list | tuple | set | frozenset | range) or (
@@ -78,13 +88,15 @@ def as_list(value: Any) -> list[Any]:
     return list(value) if is_many else [value]
 
 
-TEXT = Kind("TEXT", _text)
-COLUMN = Kind("COL", _column)
-COLUMN_WITH_VALUES = Kind("COL[=V,V]", _column_with_values)
-SWITCH = Kind("", _switch, is_switch=True)
+TEXT = Kind("TEXT", _text, accepts="str | float")
+COLUMN = Kind("COL", _column, accepts="str | int")
+COLUMN_WITH_VALUES = Kind(
+    "COL[=V,V]", _column_with_values, accepts="str | int | Mapping[str, object]"
+)
+SWITCH = Kind("", _switch, is_switch=True, accepts="bool")
 INPUT_PATH = Kind("PATH", _path_or_object, is_input=True)
 """A file to read, or in Python the object that it would hold."""
-OUTPUT_PATH = Kind("PATH", _path, is_output=True)
+OUTPUT_PATH = Kind("PATH", _path, is_output=True, accepts="StrPath")
 CODE = Kind("REF", _path_or_object, is_input=True, runs_code=True)
 """A model, function or endpoint: a reference to it, or in Python the thing itself."""
 
@@ -103,7 +115,7 @@ def number(low: float = -math.inf, high: float = math.inf, *, exclusive: bool = 
         limits = [f"{w} {end:g}" for w, end in ((above, low), (below, high)) if math.isfinite(end)]
         raise ValueError(f"give a number {' and '.join(limits) or 'such as 0.5'}")
 
-    return Kind("X", parse)
+    return Kind("X", parse, accepts="SupportsFloat | str")
 
 
 def whole_number(low: int = 0, high: int = 2**63 - 1) -> Kind:
@@ -114,7 +126,7 @@ def whole_number(low: int = 0, high: int = 2**63 - 1) -> Kind:
         most = f" and at most {high:,}" if high < 2**63 - 1 else ""
         raise ValueError(f"give a whole number of at least {low}{most}")
 
-    return Kind("N", parse)
+    return Kind("N", parse, accepts="SupportsInt | str")
 
 
 def one_of(*choices: str) -> Kind:
@@ -129,7 +141,9 @@ def one_of(*choices: str) -> Kind:
                 return choice
         raise ValueError(suggest(str(value), choices))
 
-    return Kind("|".join(choices) if len(choices) < 5 else "NAME", parse, choices=choices)
+    return Kind(
+        "|".join(choices) if len(choices) < 5 else "NAME", parse, choices=choices, accepts="str"
+    )
 
 
 def many(kind: Kind) -> Kind:
@@ -164,7 +178,7 @@ def assignments(metavar: str = "COL=V", parse_value: Callable[[Any], Any] = str)
                 raise ValueError(f'"{name}" is given twice; keep one')
         return found
 
-    return Kind(metavar, parse, repeatable=True)
+    return Kind(metavar, parse, repeatable=True, accepts="str | Mapping[Any, object]")
 
 
 def option(default: Any, kind: Kind, help: str) -> Any:
@@ -175,16 +189,30 @@ def option(default: Any, kind: Kind, help: str) -> Any:
     return dataclasses.field(default=default, metadata=metadata)
 
 
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
 @dataclass(frozen=True)
 class Declared:
     name: str
     kind: Kind
     help: str
     default: Any
+    refused: str | None = None
+    """Why this set of options takes no value for it, though its name is kept."""
+
+    @property
+    def said(self) -> str:
+        return f"Does not apply: {self.refused}." if self.refused else self.help
+
+    def again(self) -> Any:
+        """Declare the same option in another set."""
+        return option(self.default, self.kind, self.help)
 
     @property
     def flag(self) -> str:
-        return "--" + self.name.replace("_", "-")
+        return flag_of(self.name)
 
     def parse(self, value: Any) -> Any:
         try:
@@ -201,13 +229,23 @@ class Declared:
 class Options:
     """The base of every set of options. Sets combine by inheritance."""
 
+    refused: ClassVar[Mapping[str, str]] = {}
+    """Inherited options that have no meaning here, each with the reason."""
+
     @classmethod
     def declared(cls) -> list[Declared]:
         """The options, those of the most specific class first."""
         fields = {field.name: field for field in dataclasses.fields(cls)}
         names = [name for base in cls.__mro__ for name in vars(base).get("__annotations__", ())]
         ordered = dict.fromkeys([*(name for name in names if name in fields), *fields])
-        return [Declared(name, **fields[name].metadata) for name in ordered]
+        return [
+            Declared(name, **fields[name].metadata, refused=cls.refused.get(name))
+            for name in ordered
+        ]
+
+    @classmethod
+    def entry(cls, name: str) -> Declared:
+        return next(entry for entry in cls.declared() if entry.name == name)
 
     @classmethod
     def parse(cls, keywords: Mapping[str, Any]) -> Self:
@@ -216,7 +254,21 @@ class Options:
         for name in keywords:
             if name not in declared:
                 raise InputError(f'there is no option "{name}"; {suggest(name, declared)}')
-        return cls(**{k: declared[k].parse(v) for k, v in keywords.items() if v is not None})
+        options = cls(**{k: declared[k].parse(v) for k, v in keywords.items() if v is not None})
+        for name in sorted(cls.refused.keys() & options.given().keys()):
+            raise InputError(f"{flag_of(name)} does not apply here: {cls.refused[name]}")
+        return options
+
+    def taken_by(self, other: "type[Chosen]", **more: Any) -> "Chosen":
+        """Another set of options, with the values of those that it shares with this one."""
+        shared = {entry.name for entry in other.declared()}
+        return other.parse({k: v for k, v in self.given().items() if k in shared} | more)
+
+    def refuse(self, names: Iterable[str], why: str) -> None:
+        """For options that have no use beside the others that were given."""
+        given = self.given()
+        for name in (name for name in names if name in given):
+            raise InputError(f"{flag_of(name)} {why}")
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""

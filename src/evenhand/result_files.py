@@ -10,6 +10,9 @@ from evenhand.atomic import StrPath
 from evenhand.decoding import unicode_text
 from evenhand.errors import InputError
 from evenhand.results import FORMAT, Result
+from evenhand.tables import with_kinds
+
+_OPTIONAL = {"stratum", "target", "caveats"}
 
 
 class Run(msgspec.Struct, frozen=True, kw_only=True):
@@ -50,7 +53,7 @@ def read_saved(path: StrPath) -> Run:
                 f'the rows of table "{table.name}" in {name} do not match its columns; '
                 "write the file again with --json"
             )
-    return run
+    return msgspec.structs.replace(run, results=list(map(with_kinds, run.results)))
 
 
 def load(path: StrPath) -> Result:
@@ -71,7 +74,8 @@ def schema() -> dict[str, Any]:
     # These are optional to the reader, but every file that Evenhand writes has them.
     for name in ("Result", "Run", "Rows", "Estimate", "Gap", "Finding", "Table"):
         keys = definitions[name]["properties"]
-        definitions[name]["required"] = [key for key in keys if key not in ("stratum", "target")]
+        optional = _OPTIONAL | ({"kind"} if name == "Table" else set())
+        definitions[name]["required"] = [key for key in keys if key not in optional]
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": f"Evenhand result, format {FORMAT}",

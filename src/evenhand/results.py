@@ -11,39 +11,29 @@ from msgspec.structs import force_setattr
 
 from evenhand.atomic import StrPath
 from evenhand.errors import suggest
+from evenhand.frozen import FrozenDict, plain
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 1
 Verdict = Literal["violation", "within", "inconclusive", "undefined"]
+BY_SEVERITY: tuple[Verdict, ...] = ("violation", "inconclusive", "undefined", "within")
 GapKind = Literal["difference", "ratio", "distance"]
 Group = dict[str, str]
 Cell = str | int | float | bool | None
 GroupKey = Mapping[str, object] | str
 
 
-def plain(value: Any) -> Any:
-    """A value as strict JSON holds it: NumPy scalars unwrapped, NaN and infinities as None."""
-    if isinstance(value, float):
-        return float(value) + 0.0 if math.isfinite(value) else None
-    if value is None or type(value) in (str, int, bool):
-        return value
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-        return plain(value) if isinstance(value, float | list) else value
-    if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    return value
-
-
-def _clean_numbers(record: msgspec.Struct, names: Sequence[str]) -> None:
-    for name in names:
+def _freeze(record: msgspec.Struct, numbers: Sequence[str], nested: Sequence[str] = ()) -> None:
+    # Most are in order already, and a result can hold tens of thousands.
+    for name in numbers:
         value = getattr(record, name)
-        # Most are in order already, and a result can hold tens of thousands.
         if value is not None and not (type(value) is float and 0 < abs(value) < math.inf):
+            force_setattr(record, name, plain(value))
+    for name in nested:
+        value = getattr(record, name)
+        if value is not None and type(value) is not FrozenDict:
             force_setattr(record, name, plain(value))
 
 
@@ -66,7 +56,7 @@ class Estimate(msgspec.Struct, frozen=True, kw_only=True):
     """Which decision column or class this is about, where a run has several."""
 
     def __post_init__(self) -> None:
-        _clean_numbers(self, ("n", "value", "low", "high", "count"))
+        _freeze(self, ("n", "value", "low", "high", "count"), ("group", "stratum"))
 
 
 class Gap(msgspec.Struct, frozen=True, kw_only=True):
@@ -91,9 +81,19 @@ class Gap(msgspec.Struct, frozen=True, kw_only=True):
     target: str | None = None
 
     def __post_init__(self) -> None:
-        _clean_numbers(
-            self, ("value", "low", "high", "joint_low", "joint_high", "p_value", "p_adjusted")
-        )
+        numbers = ("value", "low", "high", "joint_low", "joint_high", "p_value", "p_adjusted")
+        _freeze(self, numbers, ("group", "reference", "stratum"))
+
+
+class Caveat(msgspec.Struct, frozen=True):
+    """A fact about a finding that its intervals do not show."""
+
+    code: str
+    text: str
+    """A clause, such as "nobody in Asian has a usable row"."""
+    rules_out: tuple[Verdict, ...] = ()
+    """The verdicts that cannot be given while it stands."""
+    next_step: str | None = None
 
 
 class Finding(msgspec.Struct, frozen=True, kw_only=True):
@@ -111,15 +111,16 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     next_step: str | None = None
     coverage: float | None = None
     """The share of people whom the verdict covers."""
+    caveats: tuple[Caveat, ...] = ()
     details: dict[str, Any] = {}
     target: str | None = None
 
     def __post_init__(self) -> None:
-        _clean_numbers(self, ("tolerance", "coverage", "details"))
+        _freeze(self, ("tolerance", "coverage"), ("details",))
 
 
 class Table(msgspec.Struct, frozen=True, kw_only=True):
-    """Whatever else an analysis has to show. Views draw charts for the names that they know."""
+    """Whatever else an analysis has to show. Views draw charts for the kinds that they know."""
 
     name: str
     title: str
@@ -133,8 +134,11 @@ class Table(msgspec.Struct, frozen=True, kw_only=True):
     personal: bool = False
     """Holds individual people's rows, which documents show only on request."""
 
+    kind: str | None = None
+    """Its type in `evenhand.tables`, where it is more than rows to list."""
+
     def __post_init__(self) -> None:
-        force_setattr(self, "rows", plain(self.rows))
+        _freeze(self, (), ("rows",))
 
     def records(self) -> list[dict[str, Cell]]:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
@@ -156,7 +160,7 @@ class Rows(msgspec.Struct, frozen=True, kw_only=True):
     """For each group column, the people of any group that has no usable row at all."""
 
     def __post_init__(self) -> None:
-        _clean_numbers(self, ("read", "used", "left_out", "people", "unknown"))
+        _freeze(self, ("read", "used", "people", "incomplete"), ("left_out", "unknown", "unusable"))
 
 
 Record = TypeVar("Record", Estimate, Gap, Finding, Table)
@@ -178,14 +182,14 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     certificates: tuple[dict[str, Any], ...] = ()
 
     def __post_init__(self) -> None:
-        _clean_numbers(self, ("setup",))
+        _freeze(self, (), ("setup",))
+        force_setattr(self, "certificates", tuple(map(plain, self.certificates)))
 
     @property
     def verdict(self) -> Verdict | None:
         """The gravest verdict among the findings; None where nothing was judged."""
         verdicts = {finding.verdict for finding in self.findings}
-        order: tuple[Verdict, ...] = ("violation", "inconclusive", "undefined", "within")
-        return next((verdict for verdict in order if verdict in verdicts), None)
+        return next((verdict for verdict in BY_SEVERITY if verdict in verdicts), None)
 
     @property
     def gate_code(self) -> int:

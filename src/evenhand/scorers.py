@@ -12,20 +12,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evenhand.api import ANALYSES
+from evenhand.api import public_function
 from evenhand.errors import InputError, quoted, suggest
+from evenhand.metrics import DECISION_CRITERIA
 from evenhand.options import as_list
-from evenhand.render.blocks import CRITERION_METRICS
 from evenhand.wording import group_name, spoken
 
 __all__ = ["fairness_score", "fairness_scorer"]
-CRITERIA = (
-    "demographic_parity",
-    "equal_opportunity",
-    "predictive_equality",
-    "equalized_odds",
-    "predictive_parity",
-)
+CRITERIA = tuple(DECISION_CRITERIA)
 
 
 def fairness_score(
@@ -48,11 +42,11 @@ def fairness_score(
     _check_indexes(*labels.values(), sensitive_features)
     flags = _flags(labels, y_true, pos_label)
     options = {name: name for name in flags} | {"criterion": criterion, "positive_is": positive_is}
-    result = ANALYSES["audit"].perform(
-        groups | flags, {**options, "group": list(groups), "depth": len(groups)}
+    result = public_function("audit")(
+        groups | flags, **options, group=list(groups), depth=len(groups)
     )
     scores = []
-    for metric in CRITERION_METRICS[criterion]:
+    for metric in DECISION_CRITERIA[criterion]:
         estimates = [e for e in result.estimates if e.metric == metric]
         crossed = [estimate for estimate in estimates if len(estimate.group) == len(groups)]
         rates = [estimate.value for estimate in crossed if estimate.value is not None]

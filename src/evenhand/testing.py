@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from evenhand.api import ANALYSES
-from evenhand.errors import GateError, InputError, suggest
+from evenhand.analyses.registry import ANALYSES
+from evenhand.errors import GateError, InputError, naming_keywords, suggest
 from evenhand.options import as_list
+from evenhand.outputs import perform
 from evenhand.render import digest
 from evenhand.results import Finding, Result
 
@@ -32,7 +33,7 @@ def assert_fair(
     if isinstance(data, Result):
         result, findings = data, _picked(data, options)
     elif analysis in ANALYSES:
-        result = ANALYSES[analysis].perform(data, options)
+        result = naming_keywords(perform)(ANALYSES[analysis], data, options)
         findings = result.findings
     else:
         raise InputError(f'there is no analysis "{analysis}"; {suggest(analysis, ANALYSES)}')

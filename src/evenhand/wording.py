@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 
-_IRREGULAR = {"auc": "AUC", "ndkl": "NDKL"}
+from evenhand.metrics import METRICS, is_share
+
+STANDARDISED = "(standardised)"
+"""The stratum of a figure that is averaged over the strata."""
 
 
 def spoken(name: str) -> str:
     """A metric or criterion in words: `false positive rate`."""
-    return _IRREGULAR.get(name, name.replace("_", " "))
+    return (METRICS[name].words if name in METRICS else None) or name.replace("_", " ")
 
 
 def group_name(group: Mapping[str, str]) -> str:
@@ -49,3 +52,39 @@ def figure(value: float) -> str:
 
 def people(count: float) -> str:
     return "1 person" if round(count) == 1 else f"{count:,.0f} people"
+
+
+def counted(count: float, noun: str = "row") -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def where(stratum: Mapping[str, str] | None) -> str:
+    """` where region is North`, or nothing for a figure on everyone."""
+    if stratum and set(stratum.values()) == {STANDARDISED}:
+        return f" at equal {listed(list(stratum))}"
+    parts = [f"{column} is {value}" for column, value in (stratum or {}).items()]
+    return f" where {' and '.join(parts)}" if parts else ""
+
+
+def amount(metric: str, value: float, kind: str | None = None, *, bare: bool = False) -> str:
+    """A metric's value, or with `kind` one of its gaps. `bare` leaves off the word "points"."""
+    if kind == "ratio":
+        return f"{value:.3f}" if value < 100 else "over 100"
+    if not is_share(metric):
+        return figure(value)
+    if kind != "difference":
+        return percent(value)
+    return f"{100 * value:.1f}".replace("-0.0", "0.0") + ("" if bare else " points")
+
+
+def tolerated(metric: str, kind: str, limit: float) -> str:
+    """A tolerance as the user gave it: `5 points`, `5%`, `0.8`."""
+    if kind == "ratio":
+        return f"{limit:.3g}"
+    if not is_share(metric):
+        return figure(limit)
+    return f"{100 * limit:g}{' points' if kind == 'difference' else '%'}"

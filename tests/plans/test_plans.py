@@ -7,7 +7,7 @@ import pytest
 
 import evenhand
 from evenhand import GateError, InputError
-from evenhand.api import ANALYSES
+from evenhand.analyses.registry import ANALYSES
 
 AUDIT = '[[analysis]]\nkind = "audit"\ngroup = "sex"\ndecision = "approved"\n'
 PLAN = f'data = "loans.csv"\n{AUDIT}'

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from evenhand.analyses.prove.independence import contradicts_graph
-from evenhand.analyses.prove.sources import Population
+from evenhand.analyses.prove.sources import JointDistribution
 from evenhand.data import Labels
 from evenhand.proofs.notation import parse
 from evenhand.results import Rows
@@ -14,7 +14,7 @@ from evenhand.results import Rows
 
 def contradicted(rng, sizes, rates):
     hits = rng.binomial(sizes, rates)
-    population = Population(
+    population = JointDistribution(
         labels={
             "A": Labels(tuple("abcd"), np.tile(np.arange(4), 2)),
             "Y": Labels(("0", "1"), np.repeat([1, 0], 4)),

@@ -12,7 +12,7 @@ import pytest
 
 import evenhand
 from evenhand import results, scorers, testing
-from evenhand.api import ANALYSES
+from evenhand.analyses.registry import ANALYSES
 from evenhand.cli.main import commands
 
 PINNED = Path(__file__).with_name("surface.json")

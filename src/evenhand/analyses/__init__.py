@@ -1,1 +1,1 @@
-"""One package or module per question; each turns data and options into a Result."""
+"""One package per question. Each turns a table and options into a `Draft` to be judged."""

@@ -7,9 +7,9 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
-from evenhand.causal.sample import Floats
+from evenhand.stats.arrays import Floats
 
 Limits = tuple[float, float]
 """The lowest and highest score."""
@@ -69,11 +69,6 @@ class Contrasts:
             excludes = (low > 0) | (high < 0)
             below, above = np.where(excludes, z, below), np.where(excludes, above, z)
         return np.where(np.isnan(self.value), np.nan, 2 * ndtr(-below))
-
-
-def critical(error: float) -> float:
-    """The normal quantile of a two-sided interval that errs this often."""
-    return float(-ndtri(error / 2))
 
 
 def unseen_room(mean: Floats, size: Floats, z: Any, limits: Limits) -> tuple[Floats, Floats]:

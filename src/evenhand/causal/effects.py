@@ -15,7 +15,8 @@ import numpy as np
 from evenhand.causal.contrasts import Contrasts
 from evenhand.causal.identification import Identification
 from evenhand.causal.learners import CrossFitting, Matching
-from evenhand.causal.sample import Floats, Ints, Mask, Sample, Scores, combine, first_of_each, total
+from evenhand.causal.sample import Sample, Scores, combine, first_of_each, total
+from evenhand.stats.arrays import Floats, Ints, Mask
 
 Values = tuple[int, ...]
 """One code for each imposed variable."""
@@ -38,7 +39,7 @@ class _Arm:
     inverse_weight: Floats
     fitted: Floats
     rest: Floats
-    """The correction to μ(N) is pull × (score − fitted) + rest."""
+    """The correction to μ(N) is inverse_weight × (score − fitted) + rest."""
     uses_trees: bool
 
 
@@ -116,7 +117,8 @@ class Effects:
             - inflation * (own_weight * own.fitted[at] - other_weight * other.fitted[at])
         )
         slope = own_weight - other_weight
-        variance = scores.square_sum(inflation * slope, offset, part, parts)
+        design = scores.design(part, parts)
+        variance = design.variance(*scores.terms(inflation * slope, offset))
         variance += total(part, (slope * scores.w) ** 2 * self._unseen_variance[at], parts)
         if own.uses_trees or other.uses_trees:
             variance *= _TREE_NOISE
@@ -124,8 +126,8 @@ class Effects:
             factual=factual,
             otherwise=otherwise,
             variance=variance / divisor**2,
-            own_size=scores.effective_size(own_weight, part, parts),
-            other_size=scores.effective_size(other_weight, part, parts),
+            own_size=design.units(own_weight),
+            other_size=design.units(other_weight),
             people=people,
             missing=np.maximum(1 - covered / np.where(weight > 0, weight, np.nan), 0).round(12),
         )
@@ -188,7 +190,7 @@ class Effects:
         if not self.exact:
             return np.ones(len(scores.w)), np.zeros(len(scores.w))
         cell = self.sample.strata(self.plan.variables)
-        size = scores.effective_size(1.0, cell)[cell]
+        size = scores.design(cell).units()[cell]
         alone = size < 1.001
         spread = scores.wwff.sum() / scores.ww.sum() - (scores.wwf.sum() / scores.ww.sum()) ** 2
         return np.sqrt(size / np.where(alone, size, size - 1)), alone * max(spread, 0)

@@ -11,7 +11,8 @@ from scipy.special import chdtrc, ndtr
 
 from evenhand.causal.graph import Graph
 from evenhand.causal.learners import CrossFitting, is_categorical
-from evenhand.causal.sample import Floats, Sample, Variable, total
+from evenhand.causal.sample import Sample, Variable, total
+from evenhand.stats.arrays import Floats
 from evenhand.stats.multiplicity import holm
 
 __all__ = ["Check", "Independence", "Sample", "check_independences", "implied_independences"]
@@ -120,7 +121,7 @@ def _within_strata(claim: Independence, sample: Sample) -> tuple[float, float] |
     people = total(stratum, size)
 
     def centred(name: str) -> list[tuple[Floats, Floats]]:
-        found = []
+        found: list[tuple[Floats, Floats]] = []
         for values, spread in _features(sample.variables[name], size):
             deviation = values - (total(stratum, size * values) / people)[stratum]
             found.append((deviation, total(stratum, size * (deviation**2 + spread))))

@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from evenhand.causal.sample import Floats, Ints, Mask, Sample, Variable, first_of_each, total
+from evenhand.causal.sample import Sample, Variable, total
+from evenhand.stats.arrays import Floats, Ints, Mask
+from evenhand.stats.folds import Folds
 
 FOLDS = 3
 FEWEST_TO_FIT = 30
@@ -57,11 +59,8 @@ class CrossFitting:
         boost: bool = True,
     ) -> None:
         self.sample, self.weight, self.seed, self.boost = sample, weight, seed % 2**32, boost
-        self.priority = np.random.default_rng(seed).permutation(len(sample))
-        self.fold = self.priority % FOLDS
-        if cluster is not None:
-            cluster = np.unique(cluster, return_inverse=True)[1]
-            self.fold = (self.priority[first_of_each(cluster)].argsort().argsort() % FOLDS)[cluster]
+        self.folds = Folds.draw(len(sample), cluster, FOLDS, np.random.default_rng(seed))
+        self.fold = self.folds.fold
         self.fits_with_trees = 0
         self._designs: dict[tuple[str, ...], tuple[Any, Ints]] = {}
 
@@ -128,8 +127,7 @@ class CrossFitting:
         with _thread_pools().limit(limits=1), warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
             for fold in range(FOLDS):
-                train = np.flatnonzero(among & (self.fold != fold))
-                train = train[np.argsort(self.priority[train])[:_MOST_TO_FIT]]
+                train = self.folds.some(among & (self.fold != fold), _MOST_TO_FIT)
                 test = np.flatnonzero(self.fold == fold)
                 if len(train) > 1 and len(test):
                     weight = self.weight[train] / self.weight[train].mean()

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from evenhand.stats.arrays import Floats, Ints, Mask
+from evenhand.stats.design import SurveyDesign
+
 if TYPE_CHECKING:
     import pandas as pd
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Mask = NDArray[np.bool_]
 
 MOST_LEVELS = 100
 """A numeric column with more values than this is continuous."""
@@ -152,21 +151,14 @@ class Scores(_Arrays):
         cluster = None if self.cluster is None else self.cluster[first_of_each(cell)]
         return Scores(count, w, wf, ww, wwf, wwff, cluster)
 
-    def square_sum(self, slope: Any, offset: Any, part: Ints, parts: int = 0) -> Floats:
-        """For each part, the sum over independent units of (Σ w (slope f + offset))²."""
-        if self.cluster is None:
-            squares = slope**2 * self.wwff + 2 * slope * offset * self.wwf + offset**2 * self.ww
-            return np.maximum(total(part, squares, parts), 0)
-        unit = combine([part, self.cluster], len(part))
-        sums = total(unit, slope * self.wf + offset * self.w)
-        return total(part[first_of_each(unit)], sums**2, parts)
+    def design(self, part: Ints, parts: int = 0) -> SurveyDesign:
+        size = max(parts, int(part.max(initial=-1)) + 1)
+        return SurveyDesign(part, size, self.count, self.w, self.ww, self.cluster)
 
-    def effective_size(self, inverse_weight: Any, part: Ints, parts: int = 0) -> Floats:
-        """For each part, how many independent people a mean weighted by `pull` rests on (Kish)."""
-        squares = self.square_sum(0.0, inverse_weight, part, parts)
-        return total(part, inverse_weight * self.w, parts) ** 2 / np.where(
-            squares > 0, squares, np.inf
-        )
+    def terms(self, slope: Any, offset: Any) -> tuple[Floats, Floats]:
+        """Each entry's sum of w (slope f + offset), and of its square, for a design's variance."""
+        squares = slope**2 * self.wwff + 2 * slope * offset * self.wwf + offset**2 * self.ww
+        return slope * self.wf + offset * self.w, squares
 
 
 def total(part: Ints, values: Any, parts: int = 0) -> Floats:
@@ -186,7 +178,7 @@ def combine(codes: Iterable[Ints], length: int) -> Ints:
         if key.max() <= 4 * length + 1000:
             key = np.cumsum(np.bincount(key) > 0)[key] - 1
         else:
-            key = number_distinct(key)
+            key = np.asarray(number_distinct(key))
     return key
 
 

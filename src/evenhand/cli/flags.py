@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
-from evenhand.api import Analysis
+from evenhand.analyses.registry import Analysis
 from evenhand.data.options import InputOptions, RowOptions
 from evenhand.errors import InputError
 from evenhand.options import ComparisonOptions, Declared, Options, OutputOptions
+from evenhand.outputs import perform
 
 # Where two of these hold a flag, the later has it.
 _SECTIONS: dict[str, type[Options]] = {
@@ -28,7 +29,9 @@ def _flag(entry: Declared) -> click.Option:
     kind = entry.kind
     if kind.is_switch:
         return click.Option([entry.flag, entry.name], is_flag=True, default=None, help=entry.help)
-    notes = [entry.help]
+    notes = [entry.said]
+    if entry.refused:
+        return click.Option([entry.flag, entry.name], metavar=kind.metavar, help=notes[0])
     if kind.choices and kind.metavar == "NAME":
         notes.append(f"One of: {', '.join(kind.choices)}.")
     if kind.repeatable:
@@ -77,7 +80,7 @@ def analysis_command(analysis: Analysis) -> click.Command:
     """The command of an analysis. Its help is the docstring of its options class."""
 
     def callback(file: str | None, **keywords: Any) -> int:
-        result = analysis.perform(file, keywords)
+        result = perform(analysis, file, keywords)
         if keywords["json"] != "-":
             from evenhand.render.terminal import show
 

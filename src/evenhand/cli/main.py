@@ -13,7 +13,7 @@ from typing import NoReturn
 
 import click
 
-from evenhand.api import ANALYSES
+from evenhand.analyses.registry import ANALYSES
 from evenhand.cli.flags import analysis_command
 from evenhand.errors import InputError, suggest
 from evenhand.version import __version__

@@ -9,12 +9,13 @@ from typing import Any
 import click
 
 from evenhand.analyses.prove.options import ProveOptions
+from evenhand.analyses.registry import PROVE
 from evenhand.cli.flags import flags_of
 from evenhand.options import OutputOptions
 from evenhand.proofs.notation.printer import printable
 from evenhand.proofs.show import as_text
 from evenhand.results import Result
-from evenhand.workflows.prove import PROVE, perform
+from evenhand.workflows.prove import perform
 
 _NOT_FOR_PROOFS = ("save_plan", "show_people", "target_class")
 _FLAGS = [f for f in flags_of(ProveOptions, OutputOptions) if f.name not in _NOT_FOR_PROOFS]

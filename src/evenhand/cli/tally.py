@@ -53,6 +53,11 @@ def _finish(saved: SavedTally, output: str | None) -> int:
     else:
         click.echo(f"Wrote {output}: {counted(saved.rows)} in {counted(len(saved.cells), 'cell')}.")
     notes = list(saved.warnings)
+    if saved.setup.cluster:
+        notes.append(
+            "Each cluster has cells of its own, under a hash that whoever can guess its "
+            "identifier can match."
+        )
     if alone := sum(cell.people == 1 for cell in saved.cells):
         notes.append(
             f"Cells that hold one person: {alone:,}. They show that person's values, "

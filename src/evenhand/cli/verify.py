@@ -5,10 +5,9 @@ from typing import Any
 
 import click
 
-from evenhand.api import check_outputs
 from evenhand.atomic import write_file
 from evenhand.cli.flags import flags_of
-from evenhand.proofs.notation.printer import printable
+from evenhand.outputs import check_outputs
 from evenhand.verification import verifier as verifying
 
 _CERTIFICATES = click.Argument(
@@ -40,6 +39,5 @@ def verify(certificates: tuple[str, ...], **keywords: Any) -> int:
     else:
         if options.json:
             write_file(options.json, document + "\n")
-        for certificate in outcome.certificates:
-            print(printable(str(certificate)))
+        print(outcome)
     return 0 if outcome.valid else 1

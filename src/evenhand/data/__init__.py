@@ -14,16 +14,17 @@ if TYPE_CHECKING:
     from evenhand.data.dataset import Dataset
     from evenhand.data.engines.base import Frame
     from evenhand.data.opening import open_table, read_tallies
+    from evenhand.data.people import People
     from evenhand.data.query import Query
     from evenhand.data.sources.files import input_paths
-    from evenhand.data.tally import Gram, Labels, People, Tally
+    from evenhand.data.tally import Counted, Labels, Tally
     from evenhand.data.tally_files import SavedTally
 
 _HOMES = {
     "Frame": "engines.base",
-    "Gram": "tally",
+    "Counted": "tally",
     "Labels": "tally",
-    "People": "tally",
+    "People": "people",
     "Query": "query",
     "SavedTally": "tally_files",
     "read_tallies": "opening",
@@ -34,10 +35,10 @@ _HOMES = {
 }
 
 __all__ = [
+    "Counted",
     "Dataset",
     "Flag",
     "Frame",
-    "Gram",
     "InputOptions",
     "Label",
     "Labels",

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.data.tally import Floats, Ints
+from evenhand.stats.arrays import Floats, Ints
 
 
 def factorize(values: NDArray[Any]) -> tuple[list[Any], Ints]:
@@ -24,7 +24,8 @@ def factorize(values: NDArray[Any]) -> tuple[list[Any], Ints]:
 
 def cell_numbers(columns: Sequence[NDArray[Any]], length: int) -> tuple[Ints, Ints]:
     """Each entry's cell, with cells in the columns' sorted order; and each cell's first entry."""
-    combined, size = np.zeros(length, np.int64), 1
+    combined: Ints = np.zeros(length, np.int64)
+    size = 1
     for column in columns:
         width, positions = _ranks(column)
         if size * width >= 2**62:

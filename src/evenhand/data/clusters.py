@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from evenhand.data.cells import cell_numbers, totals
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame
-from evenhand.data.tally import Gram
 from evenhand.errors import InputError
+from evenhand.stats.design import Gram
 
 
 def cluster_gram(
     table: Dataset, frame: Frame, cells: dict[str, NDArray[Any]], size: int
-) -> tuple[Gram, int, int]:
-    """The matrix, the number of clusters, and how many people have no cluster and stand alone.
+) -> tuple[Gram, int]:
+    """The matrix, and how many people have no cluster and stand alone.
 
     `frame` holds `cluster`, `count`, `weight` and the columns whose values `cells` lists.
     """
@@ -39,7 +39,6 @@ def cluster_gram(
     extent = table.engine.fetch(
         sizes.with_columns(cells=nw.col("cells").cast(nw.Float64)).select(
             pairs=(nw.col("cells") * nw.col("cells")).sum(),
-            clusters=cluster.count(),
             alone=nw.col("alone").sum(),
         )
     )
@@ -47,29 +46,34 @@ def cluster_gram(
     if min(extent["pairs"][0], size * size) > 25 * limit:
         raise _too_many_pairs(table)
 
+    whole = weight.sum().over("cluster")
+    parts = parts.with_columns(part=weight / nw.when(whole > 0).then(whole).otherwise(1.0))
     other = parts.select(
-        "cluster", *(nw.col(name).alias(f"other_{name}") for name in [*by, "weight"])
+        "cluster", *(nw.col(name).alias(f"other_{name}") for name in [*by, "weight", "part"])
     )
-    joined = parts.join(other, on="cluster").with_columns(product=weight * nw.col("other_weight"))
+    joined = parts.join(other, on="cluster").with_columns(
+        product=weight * nw.col("other_weight"), relative=nw.col("part") * nw.col("other_part")
+    )
     paired = [*by, *(f"other_{name}" for name in by)]
-    pairs = table.engine.fetch(_summed(joined, paired, "product").head(5 * limit + 1))
+    pairs = table.engine.fetch(_summed(joined, paired, "product", "relative").head(5 * limit + 1))
     if len(pairs["product"]) > 5 * limit:
         raise _too_many_pairs(table)
     first = _cells_of(cells, size, [pairs[name] for name in by], len(pairs["product"]))
     second = _cells_of(cells, size, [pairs[f"other_{name}"] for name in by], len(first))
-    values = pairs["product"]
+    values, relative = pairs["product"], pairs["relative"]
     if people_alone := int(extent["alone"][0]):
-        own = table.engine.fetch(_summed(parts.filter(alone), by, "square"))
+        own = table.engine.fetch(_summed(parts.filter(alone), by, "square", "alone"))
         diagonal = _cells_of(cells, size, [own[name] for name in by], len(own["square"]))
         first, second = np.concatenate([first, diagonal]), np.concatenate([second, diagonal])
         values = np.concatenate([values, own["square"]])
+        relative = np.concatenate([relative, own["alone"]])
     entries, at = cell_numbers([first, second], len(first))
-    gram = Gram(first[at], second[at], totals(entries, values, len(at)))
-    return gram, int(extent["clusters"][0]) + people_alone, people_alone
+    value, relative = (totals(entries, each, len(at)) for each in (values, relative))
+    return Gram(first[at], second[at], value, relative), people_alone
 
 
-def _summed(frame: Frame, by: Sequence[str], column: str) -> Frame:
-    total = nw.col(column).sum()
+def _summed(frame: Frame, by: Sequence[str], *columns: str) -> Frame:
+    total = nw.col(*columns).sum()
     return frame.group_by(by).agg(total) if by else frame.select(total)
 
 
@@ -81,7 +85,7 @@ def _cells_of(
     numbers, first = cell_numbers(both, size + length)
     if len(first) != size:
         raise InputError("the data changed while it was being read; run again on a fixed copy")
-    return numbers[size:]
+    return np.asarray(numbers[size:])
 
 
 def _too_many_pairs(table: Dataset) -> InputError:

@@ -16,11 +16,12 @@ from evenhand.data.counting import FINE, RowCounter
 from evenhand.data.engines.base import Arrays
 from evenhand.data.grouping import COUNT, WEIGHT
 from evenhand.data.messages import counted, listed, quoted
-from evenhand.data.tally import Gram, Ints, Labels, Tally
+from evenhand.data.tally import Labels, Tally
 from evenhand.data.values.flags import read_flag
 from evenhand.data.values.labels import Reading, group_advice, read_bands, read_labels
 from evenhand.errors import InputError
 from evenhand.results import Rows
+from evenhand.stats.arrays import Ints
 
 UNKNOWN_GROUP = "unknown group"
 
@@ -69,6 +70,7 @@ class Codebook:
         self.has_unknown = bool(nameless.any())
         left_out[UNKNOWN_GROUP] = int(cells["rows"][nameless].sum())
         used &= ~nameless
+        self.left_out = float(np.nansum(people[~used]))
         self.rows = Rows(
             read=read,
             used=int(cells["rows"][used].sum()),
@@ -229,7 +231,7 @@ def build_tally(
             sums={n: totals(numbers, cells[f"t{at}"][chosen], size) for at, n in enumerate(sums)},
             count=totals(numbers, people[chosen], size).astype(np.int64),
             weight=totals(numbers, weight[chosen], size),
-            gram=Gram(np.arange(size), np.arange(size), squares),
+            square=squares,
             positive=codebook.positive,
             weighted=WEIGHT in roles.numbers,
         )
@@ -238,6 +240,7 @@ def build_tally(
     return replace(
         tally_of((people > 0) & ~unknown),
         rows=codebook.rows,
+        left_out=codebook.left_out,
         warnings=codebook.warnings(),
         unknown=tally_of((people > 0) & unknown),
     )

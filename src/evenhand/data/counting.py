@@ -119,8 +119,7 @@ class RowCounter:
         if frame.collect_schema()[self.source(column)].is_integer() and not missing.numbers:
             return value
         text = value.cast(nw.String).str.strip_chars()
-        words = missing.always | (missing.often & {"na"}) | {f"{x}" for x in missing.numbers}
-        return nw.when(~text.str.to_lowercase().is_in(sorted(words))).then(text)
+        return nw.when(~text.str.to_lowercase().is_in(sorted(missing.among_identifiers))).then(text)
 
     def notes(self) -> list[str]:
         """What the user should know of how the file, the filter and the numbers were read."""

@@ -33,6 +33,8 @@ class Dataset(ABC):
     is_large = True
     """False where a whole scan is known to be cheap."""
 
+    is_file = False
+    """Whether it was named by a path, and so has the fingerprint of its bytes."""
     rows_column: str | None = None
     people_column: str | None = None
     """In a saved tally, the columns that say how many rows and people each row stands for."""

@@ -1,106 +1,83 @@
-"""Fine histograms counted in the engine, and the medians and band edges that follow from them."""
+"""Fine histograms counted in the engine, whose size does not grow with the rows."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import narwhals as nw
 import numpy as np
 
-from evenhand.data import Query
-from evenhand.stats.arrays import Floats
+from evenhand.data.query import Query
+from evenhand.stats.histogram import Histogram
 
-# Buckets are this many to each factor of e, so their number does not grow with the rows.
+# Buckets are this many to each factor of e.
 _FINENESS = 3000
 _TINY, _HUGE = 1e-307, 1e308
+_STEPS = 2000
+MOST_ZOOMS = 10
 
 
-@dataclass(frozen=True)
-class Histogram:
-    """Buckets in rising order, each with the least and greatest value in it, and its people."""
+def zoomed(step: nw.Expr, value: nw.Expr, ranges: Sequence[tuple[float, float]]) -> nw.Expr:
+    """`step`, but inside each range the value rounded down to one of 200 to 2,000 steps."""
+    for least, most in ranges:
+        if least < most:
+            inside = value.is_between(least, most)
+            step = nw.when(inside).then(_floored(value, least, most)).otherwise(step)
+    return step
 
-    least: Floats
-    greatest: Floats
-    people: Floats
 
-    @property
-    def is_exact(self) -> bool:
-        return bool((self.least == self.greatest).all())
+def _floored(value: nw.Expr, least: float, most: float) -> nw.Expr:
+    width = max(most / _STEPS - least / _STEPS, max(abs(least), abs(most)) * 1e-15, 1e-300)
+    digits = -math.ceil(math.log10(width))
+    power = 10.0 ** abs(digits)
 
-    @property
-    def is_narrow(self) -> bool:
-        """Far from 0 for its range, as dates are, so that few buckets cover it."""
-        return not self.is_exact and bool(
-            self.greatest[-1] - self.least[0] < abs(self.least[0]) / 4
+    def back(steps: nw.Expr) -> nw.Expr:
+        return steps / power if digits > 0 else steps * power
+
+    # 0.29 × 100 is below 29 in binary, so round to the nearest step and then compare.
+    nearest = ((value * power if digits > 0 else value / power) + 0.5).floor().cast(nw.Float64)
+    return back(nearest - (back(nearest) > value).cast(nw.Int32))
+
+
+def histograms(query: Query, names: Sequence[str]) -> dict[str, Histogram]:
+    """One pass for several of a query's numbers, and more for any whose values crowd together."""
+    x, found = nw.col("x"), {}
+    steps = dict.fromkeys(names, nw.lit(0.0, nw.Float64))
+    for zoom in range(MOST_ZOOMS):
+        step = nw.lit(0.0, nw.Float64)
+        for name in steps if zoom else ():
+            step = nw.when(nw.col("name") == name).then(steps[name]).otherwise(step)
+        frame = query.stacked(list(steps)).filter(~x.is_null())
+        frame = frame.with_columns(
+            below=x < 0, bucket=(x.abs().clip(_TINY, _HUGE).log() * _FINENESS).floor(), step=step
         )
-
-
-def histograms(query: Query, origins: Mapping[str, float]) -> dict[str, Histogram]:
-    """One pass for several of a query's numbers. Buckets are finest near each one's origin."""
-    names = list(origins)
-    frame = query.stacked(names)
-    offset = nw.col("x")
-    for name, origin in origins.items():
-        if origin:
-            offset = nw.when(nw.col("name") == name).then(nw.col("x") - origin).otherwise(offset)
-    frame = frame.filter(~nw.col("x").is_null()).with_columns(
-        below=offset < 0, bucket=(offset.abs().clip(_TINY, _HUGE).log() * _FINENESS).floor()
-    )
-    found = query.fetch(
-        frame.group_by("name", "below", "bucket").agg(
-            least=nw.col("x").min(), greatest=nw.col("x").max(), people=nw.col("count").sum()
+        buckets = query.fetch(
+            frame.group_by("name", "below", "bucket", "step").agg(
+                nw.col("count", "weight").sum(), least=x.min(), most=x.max()
+            )
         )
-    )
-
-    def of(name: str) -> Histogram:
-        own = np.flatnonzero(found["name"] == name)
-        own = own[np.argsort(found["least"][own])]
-        return Histogram(
-            *(found[part][own].astype(float) for part in ("least", "greatest", "people"))
-        )
-
-    return {name: of(name) for name in names}
+        for name in list(steps):
+            own = np.flatnonzero(buckets["name"] == name)
+            own = own[np.argsort(buckets["least"][own])]
+            columns = (buckets[part][own].astype(float) for part in ("least", "most", "weight"))
+            least, most, weight = columns
+            found[name] = Histogram(least, most, weight, float(buckets["count"][own].sum()))
+            steps[name] = zoomed(steps[name], x, crowded := found[name].crowded_ranges())
+            if not crowded:
+                del steps[name]
+        if not steps:
+            break
+    return found
 
 
 def middle_values(query: Query, name: str) -> tuple[float, float]:
-    """The two middle people's values, exactly; the median is halfway between."""
-    whole = histograms(query, {name: 0})[name]
-    through = np.cumsum(whole.people)
+    """The two middle people's values, exactly; the median is halfway between. Takes no weights."""
+    whole = histograms(query, [name])[name]
+    through = np.cumsum(whole.weight)
     ranks = np.array([(through[-1] + 1) // 2, through[-1] // 2 + 1])
     first, last = np.searchsorted(through, ranks)
-    near = nw.col(name).is_between(float(whole.least[first]), float(whole.greatest[last]))
+    near = nw.col(name).is_between(float(whole.least[first]), float(whole.most[last]))
     found = query.fetch(query.rows().filter(near).group_by(name).agg(nw.col("count").sum()))
     order = np.argsort(found[name])
-    reached = through[first] - whole.people[first] + np.cumsum(found["count"][order])
+    reached = through[first] - whole.weight[first] + np.cumsum(found["count"][order])
     lower, upper = found[name][order][np.searchsorted(reached, ranks)]
     return float(lower), float(upper)
-
-
-def band_edges(histogram: Histogram, bands: int) -> tuple[float, ...]:
-    """Round numbers that cut the people into bands of about equal size."""
-    below = np.cumsum(histogram.people)[:-1] / histogram.people.sum()
-    if not len(below):
-        return ()
-    edges = {}
-    for band in range(1, bands):
-        distance = abs(below - band / bands)
-        nearest = int(np.argmin(distance))
-        near = np.flatnonzero(distance <= max(distance[nearest], 0.2 / bands))
-        low, high = histogram.greatest[near[0]], histogram.least[near[-1] + 1]
-        if math.isfinite(low) and math.isfinite(high):
-            edge = _roundest(float(low), float(high), float(histogram.least[nearest + 1]))
-            # Two edges with nobody between them would make an empty band.
-            edges[int(np.searchsorted(histogram.least, edge))] = edge
-    return tuple(sorted(edges.values()))
-
-
-def _roundest(low: float, high: float, aim: float) -> float:
-    """The number with the fewest digits above `low` and at most `high`; of those, nearest `aim`."""
-    top = math.floor(math.log10(max(abs(low), abs(high)))) + 1
-    for power in range(min(top, 307), max(top - 16, -300), -1):
-        for step in (10, 5):
-            at = math.floor(aim / (step * 10.0 ** (power - 1)))
-            near = [float(f"{multiple * step}e{power - 1}") for multiple in (at, at + 1)]
-            if inside := [value for value in near if low < value <= high]:
-                return min(inside, key=lambda value: abs(value - aim))
-    return aim

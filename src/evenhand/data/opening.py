@@ -46,6 +46,7 @@ def open_table(data: Any, options: InputOptions | None = None) -> Iterator[Datas
             if table.rows_column:
                 table.require_local()
             table = draw_sample(table, options.sample, getattr(options, "seed", 0), engine)
+        table.is_file = isinstance(data, str)
         yield table
 
 

@@ -20,8 +20,9 @@ from evenhand.data.engines.duck import reads_only
 from evenhand.data.grouping import COUNT, WEIGHT, aggregate, with_measures
 from evenhand.data.messages import counted, quoted
 from evenhand.data.options import RowOptions
+from evenhand.data.people import People
 from evenhand.data.roles import Flag, Label, Number
-from evenhand.data.tally import People, Tally
+from evenhand.data.tally import Tally
 
 _RESERVED = {COUNT, WEIGHT, "cluster", "row"}
 
@@ -106,18 +107,19 @@ class Query:
         return self._coded(row_number, unknown)
 
     def stacked(self, numbers: Sequence[str]) -> Frame:
-        """Several numbers of `rows()`, one below the other, as `count`, `name` and `x`."""
-        rows = self.rows().select(COUNT, *numbers)
+        """Several numbers of `rows()`, one below the other, as `count`, `weight`, `name`, `x`."""
+        kept = [COUNT, WEIGHT]
+        rows = self.rows().select(*kept, *numbers)
         if self.table.engine.can_unpivot:
-            return rows.unpivot(list(numbers), index=COUNT, variable_name="name", value_name="x")
-        return nw.concat([rows.select(COUNT, name=nw.lit(n), x=nw.col(n)) for n in numbers])
+            return rows.unpivot(list(numbers), index=kept, variable_name="name", value_name="x")
+        return nw.concat([rows.select(*kept, name=nw.lit(n), x=nw.col(n)) for n in numbers])
 
     def fetch(self, frame: Frame) -> Arrays:
         """Run a frame derived from `rows()`. Null is NaN among numbers and None among text."""
         return self.table.engine.fetch(frame)
 
-    def collect(self) -> People:
-        """The used rows in memory."""
+    def collect(self, columns: Sequence[str] | None = None) -> People:
+        """The used rows in memory, with a frame of `columns` if any are named."""
         self.table.require_local()
         rows = self.rows(row_number=True)
         if self._counter.cluster:
@@ -133,8 +135,13 @@ class Query:
             if names[-1] is None:
                 alone = cluster == len(names) - 1
                 cluster[alone] += np.arange(alone.sum())
+        row = found["row"].astype(np.int64)
+        frame = None if columns is None else self.table.to_pandas(columns).reset_index(drop=True)
         return People(
-            row=found["row"].astype(np.int64),
+            source=self.table.name,
+            row=row,
+            columns=None if frame is None else frame.take(row - 1),
+            left_out=codebook.left_out,
             labels={
                 name: codebook.labels(name, found[self.label_column(name)].astype(np.int64))
                 for name in self._roles.labels
@@ -217,11 +224,11 @@ class Query:
         codes = [*(labels.codes for labels in tally.labels.values()), *tally.flags.values()]
         cells = dict(zip(by, codes, strict=True))
         cells |= {f"k{at}": values for at, values in enumerate(tally.keys.values())}
-        gram, clusters, alone = cluster_gram(self.table, frame, cells, len(tally))
+        gram, alone = cluster_gram(self.table, frame, cells, len(tally))
         warnings = tally.warnings
         if alone:
             warnings += (
                 f"{quoted(self._counter.cluster or '')} is missing for {counted(alone)}; "
                 "each is taken as a cluster of its own.",
             )
-        return replace(tally, gram=gram, clusters=clusters, warnings=warnings)
+        return replace(tally, gram=gram, warnings=warnings)

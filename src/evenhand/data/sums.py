@@ -2,20 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.data import Query, Tally
 from evenhand.data.cells import cell_numbers
 from evenhand.data.engines.base import Frame
-from evenhand.judge import Grouping
-from evenhand.results import Group
+from evenhand.data.query import Query
+from evenhand.data.tally import Tally
 from evenhand.stats.arrays import Ints
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.moments import Powers
+
+if TYPE_CHECKING:
+    from evenhand.judge import Grouping
 
 # Beyond this many cells, clusters are merged into random groups (Wolter, 2007, chapter 2). The
 # variance stays unbiased, at the cost of some degrees of freedom.
@@ -34,8 +36,12 @@ class Cells:
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self.columns[name]
 
-    def design(self, grouping: Grouping) -> SurveyDesign:
-        return self._design(np.append(grouping.index, -1)[self.origin], len(grouping.groups))
+    def design(self, grouping: "Grouping") -> SurveyDesign:
+        return self.grouped(grouping.index, len(grouping.groups))
+
+    def grouped(self, index: Ints, size: int) -> SurveyDesign:
+        """`index` gives the group of each cell of the first tally."""
+        return self._design(np.append(index, -1)[self.origin], size)
 
     def together(self) -> SurveyDesign:
         """Everyone as one group."""
@@ -46,8 +52,9 @@ class Cells:
             group, size, self["count"], self["weight"], self["square"], self.columns.get("unit")
         )
 
-    def powers(self, name: str, centre: NDArray[Any]) -> Powers:
-        """The sums that `Source.power_sums` asked for."""
+    def powers(self, name: str) -> Powers:
+        """The sums that `CellSums.power_sums` or `moments` asked for."""
+        centre = self.columns.get(f"{name}_centre", np.zeros(len(self.origin)))
         weighted = [self[f"{name}_w{k}"] for k in range(1, 5)]
         squared = [self.columns.get(f"{name}_q{k}", weighted[k - 1]) for k in range(1, 5)]
         return Powers(centre, [self["weight"], *weighted], [self["square"], *squared])
@@ -81,6 +88,30 @@ class CellSums:
             for k in range(1, 5):
                 term = sums[f"{name}_{letter}{k}"] = term * centred
         return sums
+
+    def moments(self, values: Mapping[str, nw.Expr]) -> Cells:
+        """Sums of powers about each cell's own mean, so that large values keep their digits."""
+        labels = list(self.labels.values())
+        rows = self.rows.with_columns(**values)
+        # Clipped, so that a constant is its own mean exactly.
+        means = rows.group_by(labels).agg(
+            *(nw.col(name).mean().alias(f"{name}_centre") for name in values),
+            *(nw.col(name).min().alias(f"{name}_least") for name in values),
+            *(nw.col(name).max().alias(f"{name}_most") for name in values),
+        )
+        means = means.select(
+            *labels,
+            *(
+                nw.col(f"{name}_centre").clip(nw.col(f"{name}_least"), nw.col(f"{name}_most"))
+                for name in values
+            ),
+        )
+        frame = self.with_units(rows.join(means, on=labels), len(self.tally))
+        sums: dict[str, nw.Expr] = {}
+        for name in values:
+            sums |= self.power_sums(name, nw.col(name) - nw.col(f"{name}_centre"))
+        centres = {f"{name}_centre": nw.col(f"{name}_centre").min() for name in values}
+        return self.sum(frame, sums=sums, extremes=centres)
 
     def with_units(self, frame: Frame, cells_each: int, column: str = "cluster") -> Frame:
         """Adds `unit`, a number for the row's cluster, where a unit may span `cells_each` cells."""
@@ -123,10 +154,3 @@ class CellSums:
         both = [np.concatenate([self.tally.labels[name].codes, codes[name]]) for name in codes]
         numbers, first = cell_numbers(both, known + length)
         return np.where(first < known, first, -1)[numbers[known:]]
-
-
-def in_each_stratum(
-    grouping: Grouping, tally: Tally, strata: Sequence[str]
-) -> list[tuple[Group | None, Grouping]]:
-    """The grouping of everyone, and then of each stratum."""
-    return [(None, grouping), *(grouping.by_stratum(tally, strata) if strata else ())]

@@ -1,22 +1,24 @@
-"""What a query returns: counts by cell, or the people themselves."""
+"""What a query returns: people counted by cell."""
 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from evenhand.data.cells import cell_numbers
 from evenhand.data.messages import quoted
 from evenhand.data.values.words import spelling_key
 from evenhand.errors import InputError, suggest
-from evenhand.results import Rows
-
-Ints = NDArray[np.int64]
-Floats = NDArray[np.float64]
+from evenhand.frozen import FrozenDict
+from evenhand.results import Group, Rows
+from evenhand.stats.arrays import Floats, Ints
+from evenhand.stats.design import Gram, SurveyDesign
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,39 +39,73 @@ class Labels:
         raise InputError(f"{quoted(self.column)} has no value {quoted(str(text))}; {hint}")
 
 
-class Gram(NamedTuple):
-    """A sparse symmetric matrix over cells: the sum over clusters of weight_a × weight_b."""
-
-    cell_a: Ints
-    cell_b: Ints
-    value: Floats
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Tally:
-    """People counted by cell, a cell being one combination of labels, flags and keys."""
+class Counted:
+    """Entries that each stand for some people: the cells of a tally, or the rows of a table."""
 
     labels: Mapping[str, Labels]
     flags: Mapping[str, Ints]
-    keys: Mapping[str, NDArray[Any]]
-    sums: Mapping[str, Floats]
     count: Ints
     weight: Floats
-    gram: Gram
+    """The total over an entry's people."""
     rows: Rows = field(default_factory=Rows)
     warnings: tuple[str, ...] = ()
     positive: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    weighted: bool = False
-    clusters: int | None = None
-    unknown: Tally | None = None
-    """The people left out because every group is unknown."""
+    left_out: float = 0
+    """The people who were to be judged and are in no entry, for want of a group or a value."""
 
     def __len__(self) -> int:
         return len(self.count)
 
     @property
+    def everyone(self) -> float:
+        """The people of whom a finding's coverage is a share."""
+        return float(self.count.sum() + self.left_out)
+
+    @property
+    def design(self) -> SurveyDesign:
+        """The survey design, with everyone as one group."""
+        raise NotImplementedError
+
+    def combinations(self, names: Sequence[str]) -> tuple[list[Group], Ints]:
+        """The combinations of these labels that occur, and each entry's; -1 if one is unknown."""
+        labels = [self.labels[name] for name in names]
+        known = np.flatnonzero(
+            np.all([np.ones(len(self)), *(each.codes >= 0 for each in labels)], 0)
+        )
+        index = np.full(len(self), -1)
+        index[known], first = cell_numbers([each.codes[known] for each in labels], len(known))
+        texts = [
+            [each.values[code] for code in each.codes[known[first]].tolist()] for each in labels
+        ]
+        rows = zip(*texts, strict=True) if names else [()]
+        return [FrozenDict(zip(names, row, strict=True)) for row in rows], index
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Tally(Counted):
+    """People counted by cell, a cell being one combination of labels, flags and keys."""
+
+    keys: Mapping[str, NDArray[Any]]
+    sums: Mapping[str, Floats]
+    square: Floats
+    """The sum of each person's squared weight."""
+    gram: Gram | None = None
+    """Given where rows are clustered."""
+    weighted: bool = False
+    unknown: Tally | None = None
+    """The people left out because every group is unknown."""
+
+    @property
     def clustered(self) -> bool:
-        return self.clusters is not None
+        return self.gram is not None
+
+    @cached_property
+    def design(self) -> SurveyDesign:
+        count = self.count.astype(float)
+        weight = self.weight if self.weighted else count
+        group = np.zeros(len(self), np.int64)
+        return SurveyDesign(group, 1, count, weight, self.square, gram=self.gram)
 
     def fingerprint(self) -> str:
         """A hash of the counts, the same for any engine, file format and row order."""
@@ -82,23 +118,3 @@ class Tally:
                 repr(column.tolist()).encode() if is_text else column.astype("<f8").tobytes()
             )
         return f"sha256:{sha.hexdigest()}"
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class People:
-    """The used rows, in file order."""
-
-    row: Ints
-    """Each one's row number in the table, from 1."""
-    labels: Mapping[str, Labels]
-    flags: Mapping[str, Ints]
-    numbers: Mapping[str, Floats]
-    count: Ints
-    weight: Floats
-    cluster: Ints | None
-    rows: Rows
-    warnings: tuple[str, ...]
-    positive: Mapping[str, tuple[str, ...]]
-
-    def __len__(self) -> int:
-        return len(self.row)

@@ -20,6 +20,7 @@ from evenhand.data.messages import listed
 from evenhand.errors import InputError
 
 FORMAT = 1
+_NOTHING: tuple[object, ...] = (None, (), {}, msgspec.UNSET)
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 Total = Annotated[float, msgspec.Meta(ge=0)]
@@ -54,6 +55,8 @@ class TallySettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     positive_is: str | None = None
     count: str | None = None
     weight: str | None = None
+    cluster: str | msgspec.UnsetType = msgspec.UNSET
+    """Left out of a tally without clusters, which every release can then read."""
     bins: dict[str, tuple[float, ...]] = {}
     missing: tuple[str, ...] = ()
     not_missing: tuple[str, ...] = ()
@@ -189,7 +192,7 @@ def merge_tallies(tallies: Sequence[SavedTally]) -> SavedTally:
 
 def _check_alike(first: SavedTally, other: SavedTally) -> None:
     def shown(value: Any) -> str:
-        return "nothing" if value in (None, (), {}) else msgspec.json.encode(value).decode()
+        return "nothing" if value in _NOTHING else msgspec.json.encode(value).decode()
 
     names = " and ".join(listed(s.name for s in tally.sources) for tally in (first, other))
     for option in TallySettings.__struct_fields__:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+
 import msgspec
 import narwhals as nw
 import numpy as np
@@ -35,6 +37,11 @@ def tally_table(table: Dataset, options: RowOptions, setup: TallySettings) -> Sa
         categories.setdefault(name, Category(table.column(name), MAX_FLAG_VALUES, is_flag=True))
         if not positives:
             unnamed[name] = role
+    if setup.cluster:
+        column = table.column(setup.cluster)
+        if any(column == category.column for category in categories.values()):
+            raise InputError(f"a tally cannot use {quoted(column)} in two ways; copy it")
+        categories[setup.cluster] = Category(column, options.max_cells)
     numbers = total_columns(table, options)
     if setup.score:
         numbers["score"] = Number(table.column(setup.score), allow_infinite=True)
@@ -53,6 +60,8 @@ def tally_table(table: Dataset, options: RowOptions, setup: TallySettings) -> Sa
         if len(stored) > category.limit + 1:
             raise counter.too_many(category)
         texts = _band_texts(category) or label_texts(table, category.column, stored)
+        if name == setup.cluster:
+            texts = _pseudonyms(texts, table)
         if name in unnamed:
             read_flag(unnamed[name], name, (), dict.fromkeys(texts.values(), 1), table.missing)
         columns.append(np.array([texts.get(value) for value in stored], object)[positions].tolist())
@@ -80,6 +89,15 @@ def tally_table(table: Dataset, options: RowOptions, setup: TallySettings) -> Sa
         columns=(*categories, *([setup.score] if setup.score else [])),
         cells=cells,
     )
+
+
+def _pseudonyms(texts: dict[str, str], table: Dataset) -> dict[str, str]:
+    """A hash for each cluster, by which its rows in another tally join it."""
+    return {
+        stored: hashlib.sha256(text.strip().encode()).hexdigest()[:16]
+        for stored, text in texts.items()
+        if text.strip().lower() not in table.missing.among_identifiers
+    }
 
 
 def _band_texts(category: Category) -> dict[str, str]:

@@ -1,19 +1,32 @@
-"""From per-group figures to estimates, gaps and verdicts that keep the promise."""
+"""From figures with bounds to findings that keep the promise."""
 
-from evenhand.judge.assessment import Assessment, assess
+from evenhand.judge import caveats
+from evenhand.judge.assessment import assess
+from evenhand.judge.bounds import Bounds, Intervals, Tested
+from evenhand.judge.drafts import Draft, adjust_p_values, joint_tails
+from evenhand.judge.figures import Account, Figures, quote
 from evenhand.judge.grouping import Grouping, groupings_of, reading_of
-from evenhand.judge.measures import Criterion, Measure, rates_of
-from evenhand.judge.verdicts import adjust_p_values, verdict_of
+from evenhand.judge.measures import Measure, Requirement
+from evenhand.judge.verdicts import Ruling, Tolerance, rule
 
 __all__ = [
-    "Assessment",
-    "Criterion",
+    "Account",
+    "Bounds",
+    "Draft",
+    "Figures",
     "Grouping",
+    "Intervals",
     "Measure",
+    "Requirement",
+    "Ruling",
+    "Tested",
+    "Tolerance",
     "adjust_p_values",
     "assess",
+    "caveats",
     "groupings_of",
-    "rates_of",
+    "joint_tails",
+    "quote",
     "reading_of",
-    "verdict_of",
+    "rule",
 ]

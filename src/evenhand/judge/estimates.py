@@ -8,18 +8,19 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from evenhand.judge.measures import Measure, name_of_test
+from evenhand.judge.measures import Measure
+from evenhand.metrics import name_of_test
 from evenhand.results import Estimate, Gap, Group
 from evenhand.stats.arrays import Floats, Ints, divide
 from evenhand.stats.pairs import Pairs
-from evenhand.stats.rates import clopper_pearson, resampled_rates
+from evenhand.stats.rates import resampled_rates
 from evenhand.stats.samples import Rates
 from evenhand.stats.two_rates import Contrast
 from evenhand.wording import group_name
 
 
 @dataclass(frozen=True)
-class Intervals:
+class IntervalMethod:
     """How ordinary intervals of rates are made: score, exact or bootstrap."""
 
     level: float
@@ -48,17 +49,13 @@ class Intervals:
         ]
 
 
-def estimates_of(measure: Measure, intervals: Intervals) -> list[Estimate]:
-    sample, method = measure.sample, measure.method
+def estimates_of(measure: Measure, intervals: IntervalMethod) -> list[Estimate]:
+    sample = measure.sample
+    method = measure.method or ("wilson" if isinstance(sample, Rates) else "student")
     if (draws := intervals.draws(measure)) is not None:
         (low, high), method = intervals.percentiles(draws), "bootstrap"
     elif intervals.method == "exact" and isinstance(sample, Rates):
-        low, high = clopper_pearson(sample.events, sample.totals, intervals.tail)
-        method = "clopper-pearson"
-        if sample.df is not None:
-            # Few clusters widen the interval, which Clopper–Pearson alone does not know.
-            wide_low, wide_high = sample.interval(intervals.tail)
-            low, high = np.minimum(low, wide_low), np.maximum(high, wide_high)
+        (low, high), method = sample.exact_interval(intervals.tail), "clopper-pearson"
     else:
         low, high = sample.interval(intervals.tail)
     figures = np.stack([sample.values, low, high], axis=1)
@@ -91,16 +88,18 @@ def _whole(count: float) -> int | float:
 class GapRequest:
     """Gaps of one measure that are wanted with intervals."""
 
-    measure: Measure
+    metric: str
     kind: Contrast
+    groups: Sequence[Group]
     first: Ints
     second: Ints
     pairs: Pairs
     joint_tail: float
     stratum: Group | None
+    target: str | None
 
 
-def solve(requests: Sequence[GapRequest], intervals: Intervals) -> list[list[Gap]]:
+def solve(requests: Sequence[GapRequest], intervals: IntervalMethod) -> list[list[Gap]]:
     """The gaps of each request. Root-finding costs per call, so all like pairs go in one."""
     batches: dict[tuple[type, Contrast], list[GapRequest]] = defaultdict(list)
     for request in requests:
@@ -122,12 +121,12 @@ def solve(requests: Sequence[GapRequest], intervals: Intervals) -> list[list[Gap
 
 def _gap(request: GapRequest, first: int, second: int, figures: list[float], test: str) -> Gap:
     value, low, high, joint_low, joint_high, p_value = figures
-    groups, undefined = request.measure.grouping.groups, None
+    groups, undefined = request.groups, None
     if not abs(value) < np.inf:
         undefined = f"{group_name(groups[second])} is at 0, so there is no ratio"
         low = high = joint_low = joint_high = np.nan
     return Gap(
-        metric=request.measure.metric,
+        metric=request.metric,
         kind=request.kind,
         group=groups[first],
         reference=groups[second],
@@ -141,7 +140,7 @@ def _gap(request: GapRequest, first: int, second: int, figures: list[float], tes
         method=request.pairs.methods[request.kind],
         test=test,
         stratum=request.stratum,
-        target=request.measure.target,
+        target=request.target,
     )
 
 
@@ -175,11 +174,13 @@ def undefined_gap(measure: Measure, kind: Contrast, place: int, reason: str) -> 
     )
 
 
-def with_bootstrap(request: GapRequest, gaps: list[Gap], intervals: Intervals) -> list[Gap]:
+def with_bootstrap(
+    measure: Measure, request: GapRequest, gaps: list[Gap], intervals: IntervalMethod
+) -> list[Gap]:
     """The gaps with percentile intervals, where those were asked for and can be had."""
-    sample = request.measure.sample
+    sample = measure.sample
     # Groups are redrawn apart, which is wrong where they share clusters.
-    draws = intervals.draws(request.measure) if sample.covariance is None else None
+    draws = intervals.draws(measure) if sample.covariance is None else None
     if draws is None:
         return gaps
     first, second = draws[:, request.first], draws[:, request.second]

@@ -1,59 +1,55 @@
-"""All the comparisons of one metric that a verdict rests on, and which of them are settled."""
+"""All the comparisons of one metric that a verdict rests on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from evenhand.judge.bounds import Tested
+from evenhand.judge.caveats import incomparable
+from evenhand.judge.estimates import GapRequest
+from evenhand.judge.grouping import Grouping
 from evenhand.judge.measures import Measure
-from evenhand.results import Group
+from evenhand.judge.verdicts import Tolerance
+from evenhand.results import Caveat, Group
 from evenhand.stats.arrays import Floats, Ints, Mask
 from evenhand.stats.multiplicity import effective_tests
-from evenhand.stats.pairs import Pairs
+from evenhand.stats.pairs import Pairs, RatePairs
 from evenhand.stats.samples import Rates
 from evenhand.stats.two_rates import Contrast
+from evenhand.wording import STANDARDISED, group_name, listed, spoken
 
-ACROSS_STRATA = -1
 # With more groups, only the extremes are searched for a violation, so that time stays linear.
 _SEARCH_ALL_UP_TO = 80
 _EXTREMES = 20
 _SHARPEN_UP_TO_PAIRS = 300
 
 
-@dataclass(frozen=True, eq=False)
-class Family:
-    """The judged pairs of one metric: in each stratum, and standardised across strata."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Family(Tested):
+    """The judged pairs of groups on one metric, each in one part of the data."""
 
-    measures: Sequence[Measure]
-    kind: Contrast
-    tolerance: float
-    tail: float
-    """The chance that an ordinary interval misses on one side."""
-    joint_tail: float
-    pairs: Pairs
+    metric: str
+    grouping: Grouping
     first: Ints
     second: Ints
-    measure: Ints
-    """Each pair's place in `measures`, or ACROSS_STRATA."""
+    part: Ints
+    """Each pair's place in `parts`."""
+    parts: Sequence[Group | None]
+    people: Floats
+    """A row for each part: each group's people."""
+    n: tuple[Floats, Floats]
+    """For each pair, the people in each side's denominator."""
+    excess: Floats | None = None
+    """For each pair of rates, how many more of the first are counted than at the second's rate."""
     size: int
     """How many pairs are judged, those not searched included."""
-
-    @property
-    def metric(self) -> str:
-        return self.measures[0].metric
-
-    @property
-    def limits(self) -> tuple[float, float]:
-        if self.kind == "difference":
-            return -self.tolerance, self.tolerance
-        smallest = max(self.tolerance, 1e-12)
-        return smallest, 1 / smallest
-
-    @cached_property
-    def gaps(self) -> Floats:
-        return self.pairs.gap(self.kind)
+    covered: float
+    """The people who have a group to be compared with beside them."""
+    caveats: Sequence[Caveat] = ()
+    target: str | None = None
 
     @cached_property
     def magnitudes(self) -> Floats:
@@ -62,139 +58,158 @@ class Family:
             distance = abs(np.log(self.gaps) if self.kind == "ratio" else self.gaps)
         return np.where(np.isnan(distance), -1.0, distance)
 
-    @cached_property
-    def violated(self) -> Mask:
-        lower, upper = self.limits
-        return (self._joint_side(lower) < 0) | (self._joint_side(upper) > 0)
-
-    @cached_property
-    def nonzero(self) -> Mask:
-        return np.asarray(self._joint_side(1.0 if self.kind == "ratio" else 0.0) != 0)
-
-    @cached_property
-    def evidence(self) -> Floats:
+    def evidence(self, tolerance: Tolerance) -> Floats:
         """How many standard errors each gap lies beyond the tolerance."""
         lower, upper = (
-            self.pairs.known_statistic(self.kind, end, joint=True) for end in self.limits
+            self.pairs.known_statistic(self.kind, end, joint=True) for end in tolerance.ends
         )
         return np.asarray(np.maximum(-lower, upper))
 
-    @cached_property
-    def inside(self) -> Mask:
-        return self._inside(self.pairs)
-
-    @cached_property
-    def unsettled(self) -> Mask:
-        """The pairs with a gap that stand in the way of `within`."""
-        return np.asarray(~self.inside & (self.magnitudes >= 0) & (self.measure != ACROSS_STRATA))
-
-    @cached_property
-    def all_inside(self) -> bool:
-        # An average of tolerated gaps is tolerated, so standardised pairs need no test.
-        if not self.inside[self.measure != ACROSS_STRATA].all():
-            return False
-        for measure in self.measures:
-            members = _members(measure)
-            if len(members) <= _SEARCH_ALL_UP_TO:
-                continue
-            anchors = measure.grouping.anchors
-            for anchor in members[anchors[members]]:
-                others = members[(members < anchor) | ~anchors[members]]
-                if not self._inside(
-                    measure.sample.pairs(others, np.full_like(others, anchor))
-                ).all():
-                    return False
-        return True
-
     def stratum(self, place: int) -> Group | None:
-        if self.measure[place] == ACROSS_STRATA:
-            return dict.fromkeys(self.measures[0].stratum or {}, "(standardised)")
-        return self.measures[int(self.measure[place])].stratum
-
-    def measures_behind(self, place: int) -> list[Measure]:
-        """A pair's own measure, or for a standardised pair those that hold both its groups."""
-        if self.measure[place] != ACROSS_STRATA:
-            return [self.measures[int(self.measure[place])]]
-        both = [self.first[place], self.second[place]]
-        return [measure for measure in self.measures if measure.comparable[both].all()]
+        return self.parts[int(self.part[place])]
 
     def sizes(self, groups: Ints) -> Floats:
         """For each pair, the people of one of its groups."""
-        each = np.array([m.grouping.people for m in self.measures])
-        return np.vstack([each, each.sum(axis=0)])[self.measure, groups]
+        return self.people[self.part, groups]
 
-    def _inside(self, pairs: Pairs) -> Mask:
-        if self.kind == "ratio" and self.tolerance == 0:
-            return np.ones(len(pairs.first), dtype=bool)
-        lower, upper = (pairs.side(self.kind, end, self.tail) for end in self.limits)
-        return (lower > 0) & (upper < 0)
+    def request(self, places: Ints | list[int]) -> GapRequest:
+        """Some pairs of one part, to be given their intervals."""
+        return GapRequest(
+            self.metric,
+            self.kind,
+            self.grouping.groups,
+            self.first[places],
+            self.second[places],
+            self.pairs.take(places),
+            self.joint_tail,
+            self.stratum(places[0]),
+            self.target,
+        )
 
-    def _joint_side(self, null: float) -> Ints:
-        # A joint interval is widened to hold the ordinary one, so both must agree.
-        joint = self.pairs.side(self.kind, null, self.joint_tail, joint=True)
-        return np.where(joint == self.pairs.side(self.kind, null, self.tail), joint, 0)
 
+def family_of(measures: Sequence[Measure], kind: Contrast, *, level: float, alpha: float) -> Family:
+    """The pairs of each measure, and with several strata their standardised averages too.
 
-def family_of(
-    measures: Sequence[Measure],
-    kind: Contrast,
-    tolerance: float,
-    *,
-    level: float,
-    alpha: float,
-    independent_strata: bool,
-) -> Family:
-    """`alpha` is the chance allowed that any of the family's joint intervals misses."""
+    `alpha` is the chance allowed that any of the family's joint intervals misses.
+    """
     chosen = [_pairs_to_search(measure, kind) for measure in measures]
-    parts: list[Pairs] = [m.sample.pairs(*each) for m, each in zip(measures, chosen, strict=True)]
-    places = [np.full(len(first), place) for place, (first, _) in enumerate(chosen)]
+    pairs: list[Pairs] = [m.sample.pairs(*each) for m, each in zip(measures, chosen, strict=True)]
+    totals = [_totals([m], *each) for m, each in zip(measures, chosen, strict=True)]
+    parts = [measure.stratum for measure in measures]
+    people = np.array([measure.grouping.people for measure in measures])
     size = sum(map(_pair_count, measures))
-    tests = 2.0 * size
+    tests, tail = 2.0 * size, (1 - level) / 2
     if len(measures) > 1:
-        first, second, standardised = standardised_pairs(measures, independent_strata)
+        first, second, standardised = standardised_pairs(measures)
         if kind == "ratio" and (standardised.second == 0).any():
             turned = _turned(first, second, standardised.second == 0)
-            first, second, standardised = standardised_pairs(measures, independent_strata, turned)
+            first, second, standardised = standardised_pairs(measures, turned)
         chosen.append((first, second))
-        parts.append(standardised)
-        places.append(np.full(len(first), ACROSS_STRATA))
+        pairs.append(standardised)
+        totals.append(_totals(measures, first, second))
+        parts.append(dict.fromkeys(parts[0] or {}, STANDARDISED))
+        people = np.vstack([people, people.sum(axis=0)])
         size, tests = size + len(first), tests + 2 * len(first)
     elif _are_plain_counts(measures[0]) and size == len(chosen[0][0]) <= _SHARPEN_UP_TO_PAIRS:
         tests = _effective_tests(measures[0], *chosen[0], alpha)
+    first, second = (np.concatenate(side) for side in zip(*chosen, strict=True))
+    part = np.repeat(np.arange(len(chosen)), [len(each) for each, _ in chosen])
+    first_n, second_n, excess = np.hstack(totals)
+    joined = type(pairs[0]).joined(pairs)
     return Family(
-        measures=measures,
-        kind=kind,
-        tolerance=tolerance,
-        tail=(1 - level) / 2,
-        joint_tail=alpha / max(tests, 2.0),
-        pairs=type(parts[0]).joined(parts),
-        first=np.concatenate([first for first, _ in chosen]),
-        second=np.concatenate([second for _, second in chosen]),
-        measure=np.concatenate(places),
+        joined,
+        kind,
+        tail,
+        alpha / max(tests, 2.0),
+        implied=part == len(measures),
+        unlisted=lambda: (Tested(each, kind, tail, tail) for each in _unsearched(measures)),
+        metric=measures[0].metric,
+        grouping=measures[0].grouping,
+        first=first,
+        second=second,
+        part=part,
+        parts=parts,
+        people=people,
+        n=(first_n, second_n),
+        excess=excess if isinstance(joined, RatePairs) else None,
         size=size,
+        covered=float(sum(m.grouping.people[m.grouping.compared].sum() for m in measures)),
+        caveats=_obstacles(measures, [parts[at] for at in part[np.isnan(joined.gap(kind))]], part),
+        target=measures[0].target,
     )
 
 
+def _totals(measures: Sequence[Measure], first: Ints, second: Ints) -> Floats:
+    """Rows of `Family.n` and `Family.excess`, over the measures that hold both groups."""
+    totals = np.zeros((3, len(first)))
+    for measure in measures:
+        n, values = measure.n, measure.sample.values
+        own = n[first], n[second], (values[first] - values[second]) * n[first]
+        totals += np.where(measure.comparable[first] & measure.comparable[second], own, 0)
+    return totals
+
+
+def _unsearched(measures: Sequence[Measure]) -> Iterator[Pairs]:
+    for measure in measures:
+        members, anchors = _members(measure), measure.grouping.anchors
+        for anchor in members[anchors[members]] if len(members) > _SEARCH_ALL_UP_TO else ():
+            others = members[(members < anchor) | ~anchors[members]]
+            yield measure.sample.pairs(others, np.full_like(others, anchor))
+
+
+def _obstacles(
+    measures: Sequence[Measure], without_ratio: Sequence[Group | None], pairs: Sized
+) -> list[Caveat]:
+    """Why some comparisons could not be made. `without_ratio` are the strata of pairs at 0."""
+    grouping, metric = measures[0].grouping, spoken(measures[0].metric)
+    if any(each.rules_out for each in grouping.caveats()):
+        return []
+    lacking: dict[str, list[str]] = {}
+    for measure in measures:
+        where = f" in {group_name(measure.stratum)}" if measure.stratum else ""
+        for place in np.flatnonzero(measure.grouping.compared & ~measure.comparable).tolist():
+            who = group_name(grouping.groups[place]) + where
+            lacking.setdefault(measure.reason(place), []).append(who)
+    texts = [f"{metric} is undefined for {listed(who, 3)} ({why})" for why, who in lacking.items()]
+    if measures[0].stratum:
+        texts += never_side_by_side(grouping, np.array([m.grouping.people > 0 for m in measures]))
+    if without_ratio and len(without_ratio) == len(pairs):
+        texts.append(f"{metric} is 0 in every group, so there is no ratio")
+    elif without_ratio:
+        strata = dict.fromkeys(group_name(stratum or {}) for stratum in without_ratio[:50])
+        where = f" in {listed(list(strata), 3)}" if measures[0].stratum else ""
+        texts.append(f"{metric} is 0 for two groups{where}, so they have no ratio")
+    return list(map(incomparable, texts))
+
+
+def never_side_by_side(grouping: Grouping, present: Mask) -> list[str]:
+    """Groups that share no stratum cannot be shown to be treated alike. A row for each stratum."""
+    present = present & grouping.judged
+    for anchor in np.flatnonzero(grouping.anchors & grouping.judged).tolist():
+        apart = grouping.judged & ~present[present[:, anchor]].any(axis=0)
+        if others := [group_name(grouping.groups[at]) for at in np.flatnonzero(apart).tolist()]:
+            own = group_name(grouping.groups[anchor])
+            return [f"no stratum holds {own} beside {listed(others, 3)}"]
+    return []
+
+
 def standardised_pairs(
-    measures: Sequence[Measure], independent: bool, wanted: tuple[Ints, Ints] | None = None
+    measures: Sequence[Measure], wanted: tuple[Ints, Ints] | None = None
 ) -> tuple[Ints, Ints, Pairs]:
     """Pairs of groups averaged over the strata that hold both, with Mantel–Haenszel weights."""
     grouping = measures[0].grouping
     if wanted is None:
         people = np.sum([measure.grouping.people for measure in measures], axis=0)
         largest = np.lexsort((-people, ~grouping.anchors))[:_SEARCH_ALL_UP_TO]
-        wanted = _judged_pairs(measures[0], largest[grouping.judged[largest]], grouping.merit)
+        wanted = grouping.pairs_among(largest[grouping.judged[largest]], grouping.merit)
     first, second = wanted
     shared = [np.flatnonzero(m.comparable[first] & m.comparable[second]) for m in measures]
-    parts: list[Any] = []
-    weights = []
-    for measure, both in zip(measures, shared, strict=True):
-        parts.append(measure.sample.pairs(first[both], second[both]))
-        weights.append(1 / (1 / measure.n[first[both]] + 1 / measure.n[second[both]]))
+    each = [(m, first[both], second[both]) for m, both in zip(measures, shared, strict=True)]
+    parts: list[Any] = [m.sample.pairs(a, b) for m, a, b in each]
+    first_n, second_n = np.hstack([(m.n[a], m.n[b]) for m, a, b in each])
     kept, into = np.unique(np.concatenate(shared), return_inverse=True)
-    weight = np.concatenate(weights)
-    weight = weight / np.bincount(into, weight)[into]
-    pairs = parts[0].averaged(parts[0].joined(parts), into, weight, independent=independent)
+    # Strata that share clusters are not independent.
+    pairs = parts[0].joined(parts).standardised(into, first_n, second_n, not grouping.clustered)
     return first[kept], second[kept], pairs
 
 
@@ -222,22 +237,13 @@ def _pairs_to_search(measure: Measure, kind: Contrast) -> tuple[Ints, Ints]:
             for sign in (1, -1)
         ]
         members = np.unique(np.concatenate(extremes))
-    first, second = _judged_pairs(measure, members, order)
+    first, second = grouping.pairs_among(members, order)
     return _turned(first, second, (kind == "ratio") & (measure.sample.values[second] == 0))
 
 
 def _turned(first: Ints, second: Ints, turn: Mask) -> tuple[Ints, Ints]:
     """A ratio over a rate of 0 is turned round, so that it has a value."""
     return np.where(turn, second, first), np.where(turn, first, second)
-
-
-def _judged_pairs(measure: Measure, members: Ints, order: Floats) -> tuple[Ints, Ints]:
-    """Each pair with an anchor, once: the anchor second, or else the later in `order`."""
-    anchors = measure.grouping.anchors
-    ranked = members[np.lexsort((order[members], anchors[members]))]
-    anchor_places = np.flatnonzero(anchors[ranked])
-    first, second = np.nonzero(np.arange(len(ranked))[:, None] < anchor_places)
-    return ranked[first], ranked[anchor_places[second]]
 
 
 def _are_plain_counts(measure: Measure) -> bool:

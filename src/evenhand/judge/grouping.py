@@ -1,6 +1,6 @@
 """The groups of each set of attributes, and who is compared with whom."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evenhand.errors import InputError, suggest
+from evenhand.judge.caveats import incomparable, note
 from evenhand.options import ComparisonOptions
-from evenhand.results import Group
+from evenhand.results import Caveat, Group
 from evenhand.stats.arrays import Floats, Ints, Mask, divide
-from evenhand.wording import attributes_name, group_name
+from evenhand.stats.design import SurveyDesign
+from evenhand.wording import attributes_name, group_name, listed
 
 if TYPE_CHECKING:
-    from evenhand.data import Tally
+    from evenhand.data import Counted
 
 REFERENCE_PEOPLE, REFERENCE_SHARE = 30, 0.02
 MOST_ATTRIBUTE_SETS = 500
@@ -52,40 +54,75 @@ class Grouping:
     @property
     def large(self) -> Mask:
         """The groups large enough to be a default reference."""
-        return _is_large(self.people, self.people.sum())
+        return is_large(self.people, self.people.sum())
 
     def total(self, per_cell: Any) -> Floats:
         """Sum a figure of each cell into a figure of each group."""
         return _totals(self.index, per_cell, len(self.groups))
 
-    def within(self, tally: "Tally", cells: Mask) -> "Grouping":
+    def within(self, tally: "Counted", cells: Mask) -> "Grouping":
         """The same groups, counting only some cells."""
         part = replace(self, index=np.where(cells, self.index, -1))
         return replace(part, people=part.total(tally.count))
 
-    def by_stratum(
-        self, tally: "Tally", strata: Sequence[str]
-    ) -> Iterator[tuple[Group, "Grouping"]]:
-        names, index = _cells_by_group(tally, strata) if strata else ([], self.index)
-        for place, stratum in enumerate(names):
-            yield stratum, self.within(tally, index == place)
+    def design(self, tally: "Counted") -> SurveyDesign:
+        return tally.design.grouped(self.index, len(self.groups))
+
+    def parts(
+        self, tally: "Counted", strata: Sequence[str]
+    ) -> list[tuple[Group | None, "Grouping"]]:
+        """The grouping of everyone, and then that of each stratum."""
+        names, index = tally.combinations(strata) if strata else ([], self.index)
+        each = [(name, self.within(tally, index == place)) for place, name in enumerate(names)]
+        return [(None, self), *each]
+
+    def judged_pairs(self) -> tuple[Ints, Ints]:
+        """Each pair that holds an anchor, once, with an anchor second."""
+        return self.pairs_among(np.flatnonzero(self.judged), np.zeros(len(self.groups)))
+
+    def pairs_among(self, members: Ints, order: Floats) -> tuple[Ints, Ints]:
+        """Each pair with an anchor, once: the anchor second, or else the later in `order`."""
+        ranked = members[np.lexsort((order[members], self.anchors[members]))]
+        anchor_places = np.flatnonzero(self.anchors[ranked])
+        first, second = np.nonzero(np.arange(len(ranked))[:, None] < anchor_places)
+        return ranked[first], ranked[anchor_places[second]]
+
+    def caveats(self) -> list[Caveat]:
+        """Why there is nothing to compare, if so; and who is set aside."""
+        name, found = attributes_name(self.attributes), []
+        if len(self.groups) < 2:
+            only = f"only one group, {group_name(self.groups[0])}" if self.groups else "nobody"
+            found.append(incomparable(f"{name} has {only}, so there is nothing to compare"))
+        elif self.judged.sum() < 2 or not (self.judged & self.anchors).any():
+            left = "fewer than two groups" if self.judged.sum() < 2 else "no reference"
+            found.append(incomparable(f"--min-size leaves {left} for {name}"))
+        if aside := [group_name(group) for group in self.set_aside]:
+            found.append(note("set_aside", f"set aside by --min-size: {listed(aside, 3)}"))
+        return found
+
+    @property
+    def set_aside(self) -> list[Group]:
+        return [self.groups[place] for place in np.flatnonzero(~self.judged).tolist()]
 
 
 def groupings_of(
-    tally: "Tally",
+    tally: "Counted",
     options: ComparisonOptions,
     merit: Any = None,
     columns: Sequence[str] | None = None,
+    *,
+    everyone: bool = False,
 ) -> list[Grouping]:
     """A grouping for each group column and each intersection, up to --depth.
 
-    `merit` is each cell's weighted sum of how well off its people are.
+    `merit` is each cell's weighted sum of how well off its people are. With `everyone`, the
+    first grouping holds them all as one group.
     """
     columns = tuple(getattr(options, "group", ()) if columns is None else columns)
-    if not columns:
+    if not columns and not everyone:
         raise InputError("there are no groups to compare; name their column with --group")
-    depths = range(1, min(options.depth, len(columns)) + 1)
-    if (sets := sum(comb(len(columns), depth) for depth in depths)) > MOST_ATTRIBUTE_SETS:
+    depths = range(0 if everyone else 1, min(options.depth, len(columns)) + 1)
+    if (sets := sum(comb(len(columns), depth) for depth in depths if depth)) > MOST_ATTRIBUTE_SETS:
         raise InputError(
             f"{len(columns)} group columns at --depth {options.depth} make {sets:,} sets of "
             f"attributes, and the limit is {MOST_ATTRIBUTE_SETS}; lower --depth"
@@ -98,7 +135,7 @@ def groupings_of(
     ]
 
 
-def _wanted_reference(tally: "Tally", columns: Sequence[str], given: Mapping[str, str]) -> Group:
+def _wanted_reference(tally: "Counted", columns: Sequence[str], given: Mapping[str, str]) -> Group:
     by_folded = {column.casefold(): column for column in columns}
     wanted = {}
     for name, value in given.items():
@@ -112,27 +149,10 @@ def _wanted_reference(tally: "Tally", columns: Sequence[str], given: Mapping[str
     return wanted
 
 
-def _cells_by_group(tally: "Tally", attributes: Sequence[str]) -> tuple[list[Group], Ints]:
-    codes = np.stack([tally.labels[name].codes for name in attributes], axis=1)
-    known = (codes >= 0).all(axis=1)
-    # Ranking after each column keeps the combined key small, however many columns there are.
-    key = np.zeros(int(known.sum()), dtype=np.int64)
-    for name, column in zip(attributes, codes[known].T, strict=True):
-        combined = key * len(tally.labels[name].values) + column
-        _, examples, key = np.unique(combined, return_index=True, return_inverse=True)
-    index = np.full(len(codes), -1)
-    index[known] = key
-    groups = [
-        {name: tally.labels[name].values[code] for name, code in zip(attributes, row, strict=True)}
-        for row in codes[known][examples].tolist()
-    ]
-    return groups, index
-
-
 def _grouping(
-    tally: "Tally", attributes: tuple[str, ...], wanted: Group, merit: Any, min_size: int
+    tally: "Counted", attributes: tuple[str, ...], wanted: Group, merit: Any, min_size: int
 ) -> Grouping:
-    groups, index = _cells_by_group(tally, attributes)
+    groups, index = tally.combinations(attributes)
     total = partial(_totals, index, groups=len(groups))
     people = total(tally.count)
     judged = people >= min_size
@@ -146,7 +166,7 @@ def _grouping(
     ranking = people if merit is None else divide(total(merit), total(tally.weight))
     # Rounded, so that the order in which weights were summed cannot break a tie.
     ranking = np.array([float(f"{value:.12g}") for value in np.nan_to_num(ranking, nan=-np.inf)])
-    eligible = anchors & judged & _is_large(people, tally.count.sum())
+    eligible = anchors & judged & is_large(people, tally.count.sum())
     if len(named) == len(attributes) and groups:
         reference, why = int(anchors.argmax()), "as given"
     elif merit is not None and eligible.any():
@@ -155,20 +175,18 @@ def _grouping(
     else:
         reference = int(np.lexsort((-ranking, -people, ~anchors))[0]) if groups else 0
         why = "largest"
-    unknown = 0 if tally.unknown is None else tally.unknown.count.sum()
-    everyone = float(tally.count.sum() + unknown + tally.rows.incomplete)
     return Grouping(
         attributes,
         groups,
         index,
         people,
-        everyone,
+        tally.everyone,
         reference,
         anchors,
         judged,
         ranking,
         why,
-        tally.clustered,
+        tally.design.is_clustered,
     )
 
 
@@ -176,8 +194,9 @@ def _totals(index: Ints, per_cell: Any, groups: int) -> Floats:
     return np.bincount(index + 1, per_cell, minlength=groups + 1)[1:].astype(float)
 
 
-def _is_large(people: Floats, everyone: float) -> Mask:
-    return (people >= REFERENCE_PEOPLE) & (people >= REFERENCE_SHARE * everyone)
+def is_large(people: Any, everyone: float) -> Mask:
+    """Whether each group is large enough to be a default reference."""
+    return np.asarray(people >= max(REFERENCE_PEOPLE, REFERENCE_SHARE * everyone))
 
 
 def reading_of(groupings: Sequence[Grouping]) -> list[str]:

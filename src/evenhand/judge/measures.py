@@ -1,33 +1,17 @@
-"""What is judged: a metric measured for each group, and the criteria that constrain it."""
+"""What is judged: a metric measured for each group, and what a criterion requires of it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from evenhand.judge.grouping import Grouping
+from evenhand.judge.verdicts import Tolerance
 from evenhand.results import Group
-from evenhand.stats.arrays import Floats, Mask, critical_value, divide
+from evenhand.stats.arrays import Floats, Mask
 from evenhand.stats.samples import Rates, Sample
 from evenhand.stats.two_rates import Contrast
-
-if TYPE_CHECKING:
-    from evenhand.data import Tally
-
-# A rate and its complement have the same gaps but for sign, so they are one test.
-_SAME_TEST = {
-    "favourable_rate": "selection_rate",
-    "false_negative_rate": "true_positive_rate",
-    "true_negative_rate": "false_positive_rate",
-    "false_discovery_rate": "positive_predictive_value",
-    "false_omission_rate": "negative_predictive_value",
-}
-
-
-def name_of_test(metric: str) -> str:
-    return _SAME_TEST.get(metric, metric)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -39,7 +23,8 @@ class Measure:
     sample: Sample
     n: Floats
     """The people in each group's denominator."""
-    method: str = "wilson"
+    method: str | None = None
+    """By default Wilson's for rates, and Student's for means."""
     reasons: Sequence[str | None] | str = "nobody to measure"
     """Why a group's figure is undefined: one reason for all, or an entry for each group."""
     counts: Floats | None = None
@@ -74,49 +59,17 @@ class Measure:
 
 
 @dataclass(frozen=True, eq=False)
-class Criterion:
-    """Holds when every gap of every measure is tolerated. All share one set of attributes."""
+class Requirement:
+    """A criterion for one set of attributes: every gap of every measure must be tolerated."""
 
-    name: str
+    criterion: str
     measures: Sequence[Measure]
-    kind: Contrast
-    tolerance: float
-    """The largest difference, or the smallest ratio."""
-    tolerances: Mapping[str, float] = field(default_factory=dict)
-    """By metric, where they differ."""
+    tolerance: Tolerance
 
-
-def rates_of(tally: "Tally", grouping: Grouping, hit: Mask, base: Mask) -> Rates:
-    """Each group's share of the `base` cells that are `hit`, allowing for the design."""
-    people = grouping.total(tally.count * base)
-    if not (tally.weighted or tally.clustered):
-        return Rates(grouping.total(tally.count * (hit & base)), people)
-    mass = grouping.total(tally.weight * base)
-    rate = divide(grouping.total(tally.weight * (hit & base)), mass).clip(0, 1)
-    counted = base & (grouping.index >= 0)
-    cell_mass, cell_rate = np.append(mass, 0)[grouping.index], np.append(rate, 0)[grouping.index]
-    share = np.where(counted & (cell_mass > 0), divide(1.0, cell_mass), 0)
-    covariance = _covariance(tally, grouping, share * (hit - np.nan_to_num(cell_rate)))
-    # Kish's count of clusters is the size if each cluster were one person: a floor to fall back on.
-    kish = np.where(mass > 0, divide(1.0, _covariance(tally, grouping, share).diagonal()), 0)
-    by_design = np.fmin(divide(rate * (1 - rate), np.maximum(covariance.diagonal(), 0)), people)
-    by_design = np.where((rate > 0) & (rate < 1), by_design, kish)
-    size, df = np.minimum(kish, by_design), np.full(len(rate), np.inf)
-    if tally.clustered:
-        cluster_df = np.maximum(kish - 1, 0.5)
-        unbiased = by_design * cluster_df / (cluster_df + 1)
-        gains = unbiased * (critical_value(1e-3) / critical_value(1e-3, cluster_df)) ** 2 > kish
-        size, df = np.where(gains, unbiased, size), np.where(gains, cluster_df, df)
-    shares_clusters = covariance.count_nonzero() > np.count_nonzero(covariance.diagonal())
-    return Rates(np.nan_to_num(rate) * size, size, df, covariance if shares_clusters else None)
-
-
-def _covariance(tally: "Tally", grouping: Grouping, influence: Floats) -> Any:
-    """The sparse covariance between groups of sums with this influence per unit of weight."""
-    from scipy.sparse import csr_array
-
-    a, b, products = tally.gram
-    known = (grouping.index[a] >= 0) & (grouping.index[b] >= 0)
-    a, b, size = a[known], b[known], len(grouping.groups)
-    terms = products[known] * influence[a] * influence[b]
-    return csr_array((terms, (grouping.index[a], grouping.index[b])), shape=(size, size))
+    @classmethod
+    def on(
+        cls, criterion: str, metrics: Container[str], measures: Sequence[Measure], limit: Tolerance
+    ) -> "Requirement":
+        """From one grouping's measures. Where there are strata, the pooled ones are only shown."""
+        chosen = [measure for measure in measures if measure.metric in metrics]
+        return cls(criterion, [each for each in chosen if each.stratum] or chosen, limit)

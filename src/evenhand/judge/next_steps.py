@@ -1,17 +1,27 @@
 """What an inconclusive finding could have detected, and how many more people would settle it."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 
+from evenhand.judge.bounds import Intervals
 from evenhand.judge.family import Family
-from evenhand.judge.rulings import Ruling
-from evenhand.results import Group
+from evenhand.judge.verdicts import Ruling, Standing
+from evenhand.metrics import is_share
+from evenhand.results import Gap, Group
 from evenhand.stats import planning
-from evenhand.stats.arrays import Floats, Mask, divide
+from evenhand.stats.arrays import Floats, Mask, critical_value, divide
+from evenhand.wording import amount, group_name, listed
 
 IMPRACTICAL = 10_000_000
+FEW_PEOPLE = 30
+GROWTH = 1.1 ** np.arange(1, 90)
+"""The multiples of a sample that are tried, to see which would settle a finding."""
 _ENDLESS = 1e18
+_MOST_LISTED = 20
+_TOO_NEAR = "A gap lies so near the tolerance that no practical sample would settle it."
 
 
 @dataclass(frozen=True)
@@ -21,37 +31,110 @@ class Need:
     people: float
 
 
-def detectable_gap(family: Family, place: int) -> float | None:
+def advice(
+    standing: Standing,
+    at: int,
+    gap: Gap,
+    sizes: Sequence[tuple[Group, float]],
+    level: float,
+    grown: Callable[[Floats], Sequence[Floats]] | None = None,
+) -> tuple[str, dict[str, Any]]:
+    """The next step and its details, for one open comparison among explicit intervals.
+
+    `sizes` are the groups that it rests on. `grown` gives its five figures in samples so many times
+    as large; by default its intervals shrink as the root of that.
+    """
+    bounds, tolerance = cast(Intervals, standing.bounds), standing.tolerance
+    # Room for chance, so that four such samples in five would settle it.
+    room = 1 + float(critical_value(1 - planning.POWER) / critical_value((1 - level) / 2))
+    later = bounds.beside(at, *grown(GROWTH / room**2)) if grown else None
+    then = Standing(later or bounds.narrowed(at, room / np.sqrt(GROWTH)), tolerance)
+    settled = then.beyond | then.inside
+    with np.errstate(invalid="ignore"):
+        reach = (bounds.joint_high - bounds.joint_low + (room - 1) * (bounds.high - bounds.low)) / 2
+    edge = float(tolerance.limit + (-reach[at] if tolerance.kind == "ratio" else reach[at]))
+    detectable = edge if 0 < edge < np.inf else None
+    growth = GROWTH[settled.argmax()] if settled.any() else _ENDLESS
+    needs = [Need(group, gap.stratum, float(np.ceil(size * (growth - 1)))) for group, size in sizes]
+    return _worded(gap.metric, "Here", gap.kind, detectable, sorted(needs, key=lambda n: -n.people))
+
+
+def advice_on_pairs(
+    ruling: Ruling, family: Family, place: int
+) -> tuple[str | None, dict[str, Any]]:
+    """The same for families of pairs, whose variances say which of two groups should grow."""
+    needs, grouping = _needs_of(ruling), family.grouping
+    detectable = _detectable_gap(family, place, ruling.tolerance.limit)
+    ending = ", in new clusters like the present ones" * grouping.clustered
+    if needs and grouping.people[grouping.groups.index(needs[0].group)] < FEW_PEOPLE:
+        ending += "; but figures from so few people seldom hold, so expect to need more"
+    step, details = _worded(
+        family.metric, "Between these two", family.kind, detectable, needs, ending
+    )
+    return step if needs else None, details
+
+
+def _worded(
+    metric: str,
+    place: str,
+    kind: str,
+    detectable: float | None,
+    needs: list[Need],
+    ending: str = "",
+) -> tuple[str, dict[str, Any]]:
+    details = {"detectable_gap": detectable, "more_people": [vars(n) for n in needs[:_MOST_LISTED]]}
+    if detectable is None or (is_share(metric) and detectable > 1):
+        reach = "These groups are too small for any gap to be detected reliably."
+    elif kind == "ratio":
+        reach = f"{place}, a ratio below {detectable:.2f} would likely have been detected."
+    else:
+        size = amount(metric, detectable, kind)
+        reach = f"{place}, a gap above {size} would likely have been detected."
+    if not needs or needs[0].people > IMPRACTICAL:
+        return f"{reach} {_TOO_NEAR}", details
+    wanted = [
+        f"{float(f'{need.people:.2g}'):,.0f} more"
+        + (f" in {group_name(need.group)}" if need.group else "")
+        + (f" ({group_name(need.stratum)})" if need.stratum else "")
+        for need in needs
+    ]
+    others = ", with more in other groups," if len(needs) > 3 else ""
+    settle = f"If the figures hold, about {listed(wanted[:3])}{others} would likely settle it"
+    return f"{reach} {settle}{ending}.", details
+
+
+def _detectable_gap(family: Family, place: int, tolerance: float) -> float | None:
     """The gap between this pair that would be found to be a violation four times in five."""
     pair = family.pairs.take([place])
     first_variance, second_variance = pair.variances()
     if family.kind == "difference":
         margin = planning.detectable_margin(first_variance + second_variance, family.joint_tail)
-        return family.tolerance + float(margin[0])
+        return tolerance + float(margin[0])
     if pair.first[0] > pair.second[0]:
         first_variance, second_variance = second_variance, first_variance
-    variance = first_variance + family.tolerance**2 * second_variance
+    variance = first_variance + tolerance**2 * second_variance
     margin = planning.detectable_margin(variance, family.joint_tail)
-    ratio = family.tolerance - float(divide(margin, np.maximum(pair.first, pair.second))[0])
+    ratio = tolerance - float(divide(margin, np.maximum(pair.first, pair.second))[0])
     return ratio if ratio > 0 else None
 
 
-def needs_of(ruling: Ruling) -> list[Need]:
+def _needs_of(ruling: Ruling) -> list[Need]:
     """If the figures stay as observed: the people to add, most first.
 
     One gap beyond the tolerance settles a finding, so the cheapest is chosen; `within` takes all.
     """
     cheapest: list[Need] | None = None
     for_within: dict[str, Need] = {}
-    for family in ruling.families:
-        beyond, first_more, second_more = _people_to_add(family)
-        if len(places := np.flatnonzero(family.unsettled & beyond)):
+    for standing in ruling.standings:
+        family = cast(Family, standing.bounds)
+        beyond, first_more, second_more = _people_to_add(family, ruling.tolerance.limit)
+        if len(places := np.flatnonzero(standing.unsettled & beyond)):
             place = int(places[(first_more + second_more)[places].argmin()])
             needs = _needs(family, place, first_more, second_more)
             if cheapest is None or _total(needs) < _total(cheapest):
                 cheapest = needs
         elif cheapest is None:
-            for place in np.flatnonzero(family.unsettled).tolist():
+            for place in np.flatnonzero(standing.unsettled).tolist():
                 for need in _needs(family, place, first_more, second_more):
                     key = str((need.group, need.stratum))
                     if key not in for_within or need.people > for_within[key].people:
@@ -64,19 +147,19 @@ def _total(needs: list[Need]) -> float:
 
 
 def _needs(family: Family, place: int, first_more: Floats, second_more: Floats) -> list[Need]:
-    groups = family.measures[0].grouping.groups
+    groups = family.grouping.groups
     both = ((family.first[place], first_more[place]), (family.second[place], second_more[place]))
     return [Need(groups[at], family.stratum(place), float(more)) for at, more in both if more > 0]
 
 
-def _people_to_add(family: Family) -> tuple[Mask, Floats, Floats]:
+def _people_to_add(family: Family, tolerance: float) -> tuple[Mask, Floats, Floats]:
     pairs, (first_variance, second_variance) = family.pairs, family.pairs.variances()
     if family.kind == "difference":
-        excess = abs(family.gaps) - family.tolerance
+        excess = abs(family.gaps) - tolerance
     else:
-        first_is_lower, scale = pairs.first <= pairs.second, family.tolerance**2
+        first_is_lower, scale = pairs.first <= pairs.second, tolerance**2
         both = pairs.first, pairs.second
-        excess = family.tolerance * np.maximum(*both) - np.minimum(*both)
+        excess = tolerance * np.maximum(*both) - np.minimum(*both)
         first_variance = np.where(first_is_lower, 1, scale) * first_variance
         second_variance = np.where(first_is_lower, scale, 1) * second_variance
     sizes = family.sizes(family.first), family.sizes(family.second)

@@ -1,52 +1,131 @@
-"""Verdicts and adjusted p-values for gaps that already have their intervals."""
+"""The one rule from bounds to a verdict. No other code may say `within` or `violation`."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
-from msgspec.structs import replace
+import numpy as np
 
-from evenhand.judge.measures import name_of_test
-from evenhand.results import Gap, Verdict
-from evenhand.stats.multiplicity import benjamini_hochberg, holm
+from evenhand.judge.bounds import Bounds
+from evenhand.results import Caveat, GapKind, Verdict
+from evenhand.stats.arrays import Mask
+
+# What a caveat can rule out.
+NO_PASS: tuple[Verdict, ...] = ("within",)
+NO_VERDICT: tuple[Verdict, ...] = ("within", "violation")
+ONLY_VIOLATION: tuple[Verdict, ...] = ("within", "inconclusive")
+NOT_JUDGED: tuple[Verdict, ...] = ("within", "violation", "inconclusive")
 
 
-def verdict_of(gaps: Iterable[Gap], tolerance: float) -> Verdict:
-    """`violation` by the joint intervals, `within` by the ordinary ones."""
-    verdicts = {_verdict(gap, tolerance) for gap in gaps}
-    if "violation" in verdicts:
+@dataclass(frozen=True)
+class Tolerance:
+    kind: GapKind
+    limit: float
+    """The largest difference or distance, or the smallest ratio."""
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        if self.kind == "ratio":
+            return self.limit, 1 / self.limit if self.limit else math.inf
+        return -self.limit if self.kind == "difference" else -math.inf, self.limit
+
+    @property
+    def equality(self) -> float:
+        return 1.0 if self.kind == "ratio" else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """Where each of some comparisons stands against a tolerance."""
+
+    bounds: Bounds
+    tolerance: Tolerance
+
+    def _outside(self, lower: float, upper: float) -> Mask:
+        below = self.bounds.ends_from(lower, joint=True)[1] < 0
+        above = self.bounds.ends_from(upper, joint=True)[0] > 0
+        return np.asarray((below & self.bounds.floor) | (above & self.bounds.ceiling))
+
+    @cached_property
+    def beyond(self) -> Mask:
+        """Any one of many would make a violation, so this takes the joint intervals."""
+        return self._outside(*self.tolerance.ends)
+
+    @cached_property
+    def differs(self) -> Mask:
+        return self._outside(self.tolerance.equality, self.tolerance.equality)
+
+    @cached_property
+    def inside(self) -> Mask:
+        """All must pass for `within`, so the ordinary intervals serve."""
+        bounds, (lower, upper) = self.bounds, self.tolerance.ends
+        above = (bounds.ends_from(lower, joint=False)[0] >= 0) | np.logical_not(bounds.floor)
+        below = (bounds.ends_from(upper, joint=False)[1] <= 0) | np.logical_not(bounds.ceiling)
+        return np.asarray(above & below & bounds.defined)
+
+    @cached_property
+    def unsettled(self) -> Mask:
+        """Those with a figure that stand in the way of `within`."""
+        return np.asarray(~(self.inside | self.bounds.implied) & self.bounds.defined)
+
+    @property
+    def all_inside(self) -> bool:
+        if not (self.inside | self.bounds.implied).all():
+            return False
+        return all(Standing(more, self.tolerance).all_inside for more in self.bounds.unlisted())
+
+
+@dataclass(frozen=True, eq=False)
+class Ruling:
+    verdict: Verdict
+    by_bounds: Verdict
+    """What the intervals alone would say."""
+    tolerance: Tolerance
+    standings: tuple[Standing, ...]
+    """One for each of the bounds that were given."""
+    caveats: tuple[Caveat, ...]
+
+    @property
+    def standing(self) -> Standing:
+        (only,) = self.standings
+        return only
+
+    @property
+    def deciding(self) -> list[Caveat]:
+        """The caveats for which the verdict is not that of the intervals."""
+        if self.verdict == "undefined":
+            return [each for each in self.caveats if "inconclusive" in each.rules_out]
+        return [each for each in self.caveats if self.by_bounds in each.rules_out]
+
+    def of_each(self) -> list[Verdict]:
+        """The verdict on each comparison alone, for a table."""
+        standing = self.standing
+        parts = zip(standing.beyond, standing.inside, standing.bounds.defined, strict=True)
+        return [_allowed(_by_bounds(*part), self.caveats) for part in parts]
+
+
+def rule(
+    bounds: Bounds | Sequence[Bounds], tolerance: Tolerance, caveats: Sequence[Caveat] = ()
+) -> Ruling:
+    """Judge some comparisons together: the worst decides, and caveats can only weaken that."""
+    parts = [bounds] if isinstance(bounds, Bounds) else bounds
+    standings = tuple(Standing(each, tolerance) for each in parts)
+    is_beyond = any(each.beyond.any() for each in standings)
+    is_defined = bool(parts) and all(each.defined.any() for each in parts)
+    is_inside = is_defined and not is_beyond and all(each.all_inside for each in standings)
+    verdict = _by_bounds(is_beyond, is_inside, is_defined)
+    return Ruling(_allowed(verdict, caveats), verdict, tolerance, standings, tuple(caveats))
+
+
+def _by_bounds(is_beyond: bool, is_inside: bool, is_defined: bool) -> Verdict:
+    if is_beyond:
         return "violation"
-    if verdicts <= {"undefined"}:
-        return "undefined"
-    return "within" if verdicts == {"within"} else "inconclusive"
+    return "within" if is_inside else "inconclusive" if is_defined else "undefined"
 
 
-def _verdict(gap: Gap, tolerance: float) -> Verdict:
-    if gap.value is None:
-        return "undefined"
-    lower, upper = -tolerance, tolerance
-    if gap.kind == "ratio":
-        lower, upper = tolerance, 1 / tolerance if tolerance else math.inf
-    if gap.joint_low is not None and gap.joint_low > upper:
-        return "violation"
-    if gap.joint_high is not None and gap.joint_high < lower:
-        return "violation"
-    if gap.low is not None and gap.high is not None and lower <= gap.low and gap.high <= upper:
-        return "within"
-    return "inconclusive"
-
-
-def adjust_p_values(gaps: Sequence[Gap], method: str) -> tuple[Gap, ...]:
-    """Fill `p_adjusted` over a whole run. Gaps that are the same test count once."""
-    keys = [_test_key(gap) for gap in gaps]
-    tests = {k: gap.p_value for k, gap in zip(keys, gaps, strict=True) if gap.p_value is not None}
-    adjust = holm if method == "holm" else benjamini_hochberg
-    adjusted = dict(zip(tests, adjust(list(tests.values())).tolist(), strict=True))
-    return tuple(
-        gap if gap.p_value is None else replace(gap, p_adjusted=max(adjusted[key], gap.p_value))
-        for key, gap in zip(keys, gaps, strict=True)
-    )
-
-
-def _test_key(gap: Gap) -> tuple[object, ...]:
-    groups = (gap.group, gap.reference, gap.stratum or {})
-    return name_of_test(gap.metric), gap.target, *(tuple(group.items()) for group in groups)
+def _allowed(verdict: Verdict, caveats: Sequence[Caveat]) -> Verdict:
+    ruled_out = {each for caveat in caveats for each in caveat.rules_out}
+    if verdict not in ruled_out:
+        return verdict
+    return "undefined" if "inconclusive" in ruled_out else "inconclusive"

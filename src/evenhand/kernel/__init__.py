@@ -5,7 +5,8 @@ It uses the standard library alone, computes with exact fractions, does no I/O a
 family of rules, and `claims` picks the family that a certificate names.
 """
 
-from evenhand.kernel.claims import Check, check, check_json, decode
+from evenhand.kernel.claims import Check, check, check_json, decode, prove
 from evenhand.kernel.reading import RefusalError
+from evenhand.kernel.theorem import Theorem
 
-__all__ = ["Check", "RefusalError", "check", "check_json", "decode"]
+__all__ = ["Check", "RefusalError", "Theorem", "check", "check_json", "decode", "prove"]

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, NoReturn
 
 from evenhand.kernel import counterfactual, derivation, groups, non_effects, reading, trust
 from evenhand.kernel.reading import RefusalError, require, show
+from evenhand.kernel.theorem import Proved, Theorem
 
 _COMMON = frozenset({"format", "claim", "holds"})
 _OPTIONAL = frozenset({"assumptions", "evidence"})
-_CLAIMS: dict[str, tuple[frozenset[str], Callable[[dict[str, Any]], bool]]] = {
+_CLAIMS: dict[str, tuple[frozenset[str], Callable[[dict[str, Any]], Proved]]] = {
     "counterfactual": (counterfactual.KEYS, counterfactual.check),
     "non-effects": (non_effects.KEYS, non_effects.check),
     "derivation": (derivation.KEYS, derivation.check_logic),
@@ -19,20 +20,29 @@ _CLAIMS: dict[str, tuple[frozenset[str], Callable[[dict[str, Any]], bool]]] = {
 }
 
 
-class Check(NamedTuple):
-    """A valid certificate shows that its test holds, or that it does not. An invalid one shows
-    nothing: `holds` is None, and `reason` names the step and the condition that failed."""
-
+class _Outcome(NamedTuple):
     valid: bool
     holds: bool | None
     reason: str | None
 
 
+class Check(_Outcome):
+    """A valid certificate shows that its test holds, or that it does not. An invalid one shows
+    nothing: `holds` is None, and `reason` names the step and the condition that failed.
+
+    It unpacks as those three values; `theorem` is what a valid one proves."""
+
+    theorem: Theorem | None = None
+
+
 def check(certificate: object) -> Check:
     try:
-        return Check(True, _replay(certificate), None)
+        theorem = prove(certificate)
     except RefusalError as refusal:
         return Check(False, None, str(refusal))
+    outcome = Check(True, theorem.holds, None)
+    outcome.theorem = theorem
+    return outcome
 
 
 def check_json(document: str) -> Check:
@@ -56,7 +66,8 @@ def decode(document: str, limit: int = reading.MAX_CHARACTERS) -> Any:
         raise RefusalError("it has a number with too many digits") from None
 
 
-def _replay(found: object) -> bool:
+def prove(found: object) -> Theorem:
+    """Replay a certificate. Raises RefusalError where it is invalid."""
     certificate = reading.mapping(found, "a certificate")
     version, claim = certificate.get("format"), certificate.get("claim")
     require(type(version) is int and version == 1, "format must be 1")
@@ -64,12 +75,12 @@ def _replay(found: object) -> bool:
         raise RefusalError(f"claim must be one of {', '.join(_CLAIMS)}, but is {show(claim)}")
     keys, replay = _CLAIMS[claim]
     reading.record(certificate, "the certificate", _COMMON | keys, _OPTIONAL)
-    for assumption in reading.items(certificate.get("assumptions", []), "assumptions"):
-        reading.text(assumption, "each assumption")
-    reading.mapping(certificate.get("evidence", {}), "evidence")
-    holds = replay(certificate)
+    listed = reading.items(certificate.get("assumptions", []), "assumptions")
+    assumptions = [reading.text(assumption, "each assumption") for assumption in listed]
+    evidence = reading.mapping(certificate.get("evidence", {}), "evidence")
+    holds, conclusion, hypotheses = replay(certificate)
     require(certificate["holds"] is holds, f"holds must be {str(holds).lower()}, as the steps show")
-    return holds
+    return Theorem(claim, holds, conclusion, hypotheses, evidence, assumptions)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from evenhand.kernel import reading
 from evenhand.kernel.graph import Edge, Graph, read_edges, show_edge
 from evenhand.kernel.reading import RefusalError, record, require, show
 from evenhand.kernel.sequents import Facts, looks_compound, read_facts, read_target
+from evenhand.kernel.theorem import Proved
 
 KEYS = frozenset({"graph", "factual", "intervention", "candidate", "steps", "tolerance"})
 _SEQUENT = frozenset({"facts", "target", "probability"})
@@ -65,7 +66,7 @@ class Hypothesis:
                 )
 
 
-def check(certificate: dict[str, Any]) -> bool:
+def check(certificate: dict[str, Any]) -> Proved:
     graph = Graph(certificate["graph"])
     factual = record(certificate["factual"], "factual", _SEQUENT)
     candidate = record(certificate["candidate"], "candidate", _SEQUENT | {"graph"})
@@ -79,7 +80,8 @@ def check(certificate: dict[str, Any]) -> bool:
     hypothesis = Hypothesis(graph, facts, imposed)
     _replay(certificate["steps"], hypothesis, dict(candidate_edges), dict(candidate_facts))
     hypothesis.require_complete(candidate_edges, candidate_facts)
-    return abs(p - q) <= tolerance
+    conclusion = {"facts": facts, "imposed": imposed, "target": target, "tolerance": tolerance}
+    return Proved(abs(p - q) <= tolerance, conclusion, {"graph": graph.edges, "p": p, "q": q})
 
 
 def _replay(steps: object, hypothesis: Hypothesis, edges: dict[Edge, None], facts: Facts) -> None:

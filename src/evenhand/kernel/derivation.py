@@ -8,6 +8,7 @@ from evenhand.kernel import logic, reading
 from evenhand.kernel.graph import Graph
 from evenhand.kernel.reading import RefusalError, require
 from evenhand.kernel.sequents import Sequent, looks_compound, read_sequent
+from evenhand.kernel.theorem import Proved
 from evenhand.kernel.weakening import weakening
 
 KEYS = frozenset({"steps", "conclusion"})
@@ -15,22 +16,22 @@ MAX_STEPS = 10_000
 MAX_WEAKENINGS = 100  # Each one walks the whole graph.
 
 
-def check_logic(certificate: dict[str, Any]) -> bool:
-    _replay(certificate, logic.RULES)
-    return True
+def check_logic(certificate: dict[str, Any]) -> Proved:
+    return _replay(certificate, logic.RULES)
 
 
-def check_weakening(certificate: dict[str, Any]) -> bool:
-    rule = partial(weakening, Graph(certificate["graph"]))
-    _replay(certificate, logic.RULES | {"weakening": (1, rule)})
+def check_weakening(certificate: dict[str, Any]) -> Proved:
+    graph = Graph(certificate["graph"])
+    proved = _replay(certificate, logic.RULES | {"weakening": (1, partial(weakening, graph))})
     require(certificate["steps"][-1]["rule"] == "weakening", "the last step must be a weakening")
-    return True
+    return proved._replace(hypotheses={"graph": graph.edges, **proved.hypotheses})
 
 
 def _replay(
     certificate: dict[str, Any], rules: Mapping[str, tuple[int, Callable[..., None]]]
-) -> None:
+) -> Proved:
     derived: list[Sequent] = []
+    assumed: list[Sequent] = []
     weakenings = 0
     for position, found in enumerate(reading.items(certificate["steps"], "steps", MAX_STEPS), 1):
         place = f"step {position}"
@@ -46,6 +47,7 @@ def _replay(
             require(all(0 < line < position for line in cited), "it may cite only earlier steps")
             if rule == "assume":
                 require(not cited, "an assumption has no premises")
+                assumed.append(sequent)
             else:
                 premises, law = rules[rule]
                 require(len(cited) == premises, f"the number of premises must be {premises}")
@@ -57,6 +59,7 @@ def _replay(
         derived[-1:] == [read_sequent(certificate["conclusion"], "conclusion")],
         "the last step does not derive the conclusion",
     )
+    return Proved(True, {"sequent": derived[-1]}, {"sequents": assumed})
 
 
 def _refuse_unclear_atoms(sequent: dict[str, Any]) -> None:

@@ -3,13 +3,14 @@
 This is arithmetic about the people counted. It says nothing of chance, or of anybody else.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from evenhand.kernel import reading
 from evenhand.kernel.reading import RefusalError, record, require
+from evenhand.kernel.theorem import Proved
 
 KEYS = frozenset({"attributes", "positive_is", "cells", "comparisons"})
 MAX_WORK = 20_000_000  # Attributes times cells times comparisons.
@@ -24,6 +25,7 @@ class Cell(NamedTuple):
     outcome: bool | None
     favoured: bool
     people: int
+    weight: Fraction | int  # What the people count for in a rate; without weights, their number.
 
 
 # Who is in each metric's denominator, and which of those are in its numerator.
@@ -38,20 +40,22 @@ METRICS: dict[str, tuple[Callable[[Cell], bool], Callable[[Cell], bool]]] = {
 }
 
 
-def check(certificate: dict[str, Any]) -> bool:
+def check(certificate: dict[str, Any]) -> Proved:
     attributes = reading.names(certificate["attributes"], "attributes", limit=100)
     cells = read_cells(certificate, len(attributes))
     comparisons = reading.items(certificate["comparisons"], "comparisons")
     require(comparisons, "there are no comparisons")
     work = len(attributes) * len(cells) * len(comparisons)
     require(work <= MAX_WORK, f"attributes x cells x comparisons exceeds {MAX_WORK:,}")
+    is_weighted = any(isinstance(cell.weight, Fraction) for cell in cells)
+    read_total = reading.text if is_weighted else reading.count
     for position, found in enumerate(comparisons, start=1):
         try:
             comparison = record(found, "it", _ASKED | _SHOWN)
             computed = compare(comparison, attributes, cells)
             for rate in reading.items(comparison["rates"], "rates"):
                 for part in ("hits", "of"):
-                    reading.count(reading.mapping(rate, "each rate").get(part), part)
+                    read_total(reading.mapping(rate, "each rate").get(part), part)
             require(
                 comparison["rates"] == computed["rates"], "its rates are not those of the cells"
             )
@@ -59,7 +63,9 @@ def check(certificate: dict[str, Any]) -> bool:
             require(comparison["holds"] is computed["holds"], "holds is not what the rates show")
         except RefusalError as refusal:
             raise RefusalError(f"comparison {position}: {refusal}") from None
-    return all(comparison["holds"] for comparison in comparisons)
+    hypotheses = {"attributes": attributes, "cells": cells, "weighted": is_weighted}
+    conclusion = {"positive_is": certificate["positive_is"], "comparisons": comparisons}
+    return Proved(all(comparison["holds"] for comparison in comparisons), conclusion, hypotheses)
 
 
 def read_cells(certificate: dict[str, Any], width: int) -> list[Cell]:
@@ -68,7 +74,7 @@ def read_cells(certificate: dict[str, Any], width: int) -> list[Cell]:
     cells = []
     for position, found in enumerate(reading.items(certificate["cells"], "cells"), start=1):
         place = f"cell {position}"
-        cell = record(found, place, {"group", "decision", "outcome", "count"})
+        cell = record(found, place, {"group", "decision", "outcome", "count"}, {"weight"})
         group, decision, outcome = cell["group"], cell["decision"], cell["outcome"]
         require(
             len(reading.items(group, f"{place}: group")) == width
@@ -81,9 +87,23 @@ def read_cells(certificate: dict[str, Any], width: int) -> list[Cell]:
         )
         favoured = decision == (positive_is == "benefit")
         people = reading.count(cell["count"], f"{place}: count")
-        cells.append(Cell(tuple(group), decision, outcome, favoured, people))
+        weight = _read_weight(cell["weight"], f"{place}: weight") if "weight" in cell else people
+        require(people or not weight, f"{place} has weight, but no people")
+        cells.append(Cell(tuple(group), decision, outcome, favoured, people, weight))
+    require(
+        len({type(cell.weight) for cell in cells}) < 2, "every cell must have a weight, or none"
+    )
     require(len({cell[:3] for cell in cells}) == len(cells), "a cell is repeated")
     return cells
+
+
+def _read_weight(found: object, place: str) -> Fraction:
+    # Sums of arbitrary fractions can grow without limit; those of short decimals cannot.
+    is_short = isinstance(found, str) and len(found) <= 30 and "/" not in found
+    require(is_short, f"{place} must be a decimal in a string of at most 30 characters")
+    weight = reading.number(found, place)
+    require(weight < 10**400 and weight.denominator < 10**400, f"{place} is too large or too small")
+    return weight
 
 
 def compare(asked: dict[str, Any], attributes: list[str], cells: list[Cell]) -> dict[str, Any]:
@@ -99,13 +119,16 @@ def compare(asked: dict[str, Any], attributes: list[str], cells: list[Cell]) -> 
 
     in_base, is_hit = METRICS[metric]
     places = [attributes.index(name) for name in by]
-    people, base, hits = Counter[Any](), Counter[Any](), Counter[Any]()
+    people, base, hits = (defaultdict[Any, Any](int) for _ in range(3))
     for cell in cells:
         if None not in (group := tuple([cell.group[place] for place in places])):
             people[group] += cell.people
-            base[group] += cell.people * in_base(cell)
-            hits[group] += cell.people * (in_base(cell) and is_hit(cell))
-    rates = [{"group": list(g), "hits": hits[g], "of": base[g]} for g in sorted(people)]
+            base[group] += cell.weight * in_base(cell)
+            hits[group] += cell.weight * (in_base(cell) and is_hit(cell))
+    total = str if cells and isinstance(cells[0].weight, Fraction) else int
+    rates = [
+        {"group": list(g), "hits": total(hits[g]), "of": total(base[g])} for g in sorted(people)
+    ]
 
     # Each group is paired with those that match the reference. An empty reference matches all.
     judged = [group for group in people if people[group] >= min_size]

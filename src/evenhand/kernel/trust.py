@@ -7,6 +7,7 @@ from typing import Any
 from evenhand.kernel import reading
 from evenhand.kernel.reading import record, require
 from evenhand.kernel.sequents import read_sequent
+from evenhand.kernel.theorem import Proved
 
 KEYS = frozenset({"model", "batches", "pooled", "level", "critical_value", "rule"})
 
@@ -23,8 +24,8 @@ def in_band(p: Fraction, hits: int, runs: int, z: Fraction) -> bool:
     return runs * (Fraction(hits, runs) - p) ** 2 <= z**2 * p * (1 - p)
 
 
-def check(certificate: dict[str, Any]) -> bool:
-    p = read_sequent(certificate["model"], "model").probability
+def check(certificate: dict[str, Any]) -> Proved:
+    model = read_sequent(certificate["model"], "model")
     # Batches are keyed by name, so none is pooled twice. That they share no run is a premise.
     batches = [
         _read_batch(batch, f"batch {reading.show(name)}")
@@ -36,12 +37,13 @@ def check(certificate: dict[str, Any]) -> bool:
         "pooling: the pooled hits and runs are not the sums over the batches",
     )
     z = reading.number(certificate["critical_value"], "critical_value")
-    expected = critical_value(reading.probability(certificate["level"], "level"))
+    level = reading.probability(certificate["level"], "level")
+    expected = critical_value(level)
     require(abs(z - expected) <= Fraction(1, 10**6), "critical_value does not belong to the level")
-    trusted = in_band(p, hits, runs, z)
+    trusted = in_band(model.probability, hits, runs, z)
     rule, side = ("trust", "inside") if trusted else ("utrust", "outside")
     require(certificate["rule"] == rule, f"rule must be {rule}: the model lies {side} the band")
-    return trusted
+    return Proved(trusted, {"sequent": model, "level": level}, {"hits": hits, "runs": runs})
 
 
 def _read_batch(found: object, place: str) -> tuple[int, int]:

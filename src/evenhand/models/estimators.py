@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -37,22 +38,29 @@ def from_estimator(estimator: Any, name: str, inputs: tuple[str, ...] | None) ->
         raise InputError(
             f"the model {name} predicts several targets; wrap it in a function that returns one"
         )
-    text_columns = set(_text_columns(estimator))
-    wants_categories = _wants_categories(estimator)
+    classes = () if labels is None else tuple(str(label) for label in labels)
+    call = _Prediction(estimator, fitted_names, takes_array, frozenset(_text_columns(estimator)))
+    return Model(name, call, fitted_names or inputs, classes, estimator=estimator)
 
-    def call(frame: pd.DataFrame) -> Any:
-        if fitted_names is not None:
-            frame = frame.set_axis(list(fitted_names), axis="columns")
-        frame = _retyped(frame, text_columns, wants_categories)
-        given = frame.to_numpy() if takes_array else frame
+
+@dataclass(frozen=True)
+class _Prediction:
+    estimator: Any
+    names: tuple[str, ...] | None
+    takes_array: bool
+    text_columns: frozenset[str]
+
+    def __call__(self, frame: pd.DataFrame) -> Any:
+        estimator = self.estimator
+        if self.names is not None:
+            frame = frame.set_axis(list(self.names), axis="columns")
+        frame = _retyped(frame, self.text_columns, _wants_categories(estimator))
+        given = frame.to_numpy() if self.takes_array else frame
         if hasattr(estimator, "predict_proba"):
             return estimator.predict_proba(given)
-        if labels is None:
+        if (labels := getattr(estimator, "classes_", None)) is None:
             return estimator.predict(given)
         return np.asarray(estimator.predict(given)).reshape(-1, 1) == np.asarray(labels)
-
-    classes = () if labels is None else tuple(str(label) for label in labels)
-    return Model(name, call, fitted_names or inputs, classes)
 
 
 def _fitted_names(estimator: Any) -> tuple[str, ...] | None:
@@ -86,7 +94,7 @@ def _wants_categories(estimator: Any) -> bool:
     return bool(lightgbm or getattr(estimator, "enable_categorical", False))
 
 
-def _retyped(frame: pd.DataFrame, text_columns: set[str], categories: bool) -> pd.DataFrame:
+def _retyped(frame: pd.DataFrame, text_columns: frozenset[str], categories: bool) -> pd.DataFrame:
     changed: dict[str, Any] = {}
     for name in frame.columns:
         column = frame[name]

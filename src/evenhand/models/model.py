@@ -70,6 +70,8 @@ class Model:
     inputs: tuple[str, ...] | None = None
     classes: tuple[str, ...] = ()
     fingerprint: str | None = None
+    estimator: Any = None
+    """The fitted object behind `call`, for whatever can read its structure."""
 
     def columns(self, available: Iterable[str]) -> tuple[str, ...]:
         """Name the columns that the model is given, in its order and in the table's spelling."""

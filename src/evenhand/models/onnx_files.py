@@ -58,7 +58,7 @@ def from_onnx(path: Path, inputs: tuple[str, ...] | None) -> Model:
             return {label: [row[label] for row in output] for label in output[0]}
         return output
 
-    return Model(path.name, call, columns, classes)
+    return Model(path.name, call, columns, classes, estimator=session)
 
 
 def _tensor(part: pd.DataFrame, slot: Any) -> Any:

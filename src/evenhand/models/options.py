@@ -1,9 +1,13 @@
 """Options that name a model and say how to call it."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from evenhand.options import CODE, COLUMN, SWITCH, Kind, Options, many, option
+from evenhand.errors import InputError
+from evenhand.options import CODE, COLUMN, SWITCH, Kind, Options, flag_of, many, option
+
+if TYPE_CHECKING:
+    from evenhand.models.model import Model
 
 _RUNS_CODE = replace(SWITCH, runs_code=True)
 
@@ -20,5 +24,17 @@ class ModelOptions(Options):
         (), many(COLUMN), "A column that the model reads, in order, if it does not know its own."
     )
     target_class: str | None = option(
-        None, Kind("CLASS", str), "The class whose probability is the score."
+        None, Kind("CLASS", str, accepts="object"), "The class whose probability is the score."
     )
+
+    scores_as: ClassVar[str | None] = "score"
+    """The option that a model's scores stand in for; None where the analysis asks it for more."""
+
+    def load(self) -> "Model | None":
+        from evenhand.models.loading import load_model
+
+        if self.model is None:
+            for name in {"model_input", "target_class"} & self.given().keys():
+                raise InputError(f"{flag_of(name)} describes a model; use it with --model")
+            return None
+        return load_model(self.model, allow_pickle=self.allow_pickle, inputs=self.model_input)

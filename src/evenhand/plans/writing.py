@@ -8,10 +8,10 @@ from typing import Any
 import tomli_w
 
 from evenhand.errors import InputError
+from evenhand.frozen import plain
 from evenhand.options import Declared, Options
 from evenhand.plans.paths import moved, to_plan
 from evenhand.plans.plan import FORMAT, Plan, Step
-from evenhand.results import plain
 
 _HINTS = {
     "title": "What is audited; it heads the report.",

@@ -5,22 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from evenhand.metrics import CRITERIA
 from evenhand.results import Estimate, Finding, Gap, Group, Result
 from evenhand.wording import attributes_name, group_name, spoken
 
 Labels = tuple[str, ...]
-
-CRITERION_METRICS = {
-    "demographic_parity": ("favourable_rate",),
-    "equal_opportunity": ("true_positive_rate",),
-    "predictive_equality": ("false_positive_rate",),
-    "equalized_odds": ("true_positive_rate", "false_positive_rate"),
-    "predictive_parity": ("positive_predictive_value",),
-    "calibration": ("auc", "calibration_error"),
-    "exposure_parity": ("exposure",),
-    "error_parity": ("mean_error", "mean_absolute_error", "error_variance"),
-}
-
 
 # Their estimates are not of groups that divide up the people, and their tables say it better.
 _TOLD_BY_TABLES = ("scan", "power", "advise")
@@ -172,4 +161,5 @@ def judged_metrics(result: Result) -> list[str]:
 
 def metrics_of(finding: Finding) -> list[str]:
     worst = [finding.worst.metric] if finding.worst else []
-    return [*CRITERION_METRICS.get(finding.criterion, ()), *worst]
+    known = CRITERIA.get(finding.criterion)
+    return [*(known.metrics if known else ()), *worst]

@@ -3,11 +3,11 @@
 from evenhand.render import digest
 from evenhand.render.blocks import blocks_of, judged_metrics
 from evenhand.render.grids import Grid, estimate_grid, gap_grid, table_grid
-from evenhand.results import Finding, Result, Table
+from evenhand.results import Finding, Result
+from evenhand.tables import DISTANCES, REQUIRED
 from evenhand.wording import listed
 
 MOST_METRICS = 4
-_PROFILE_TABLES = ("nyc_", "employment_", "lending_", "eu_", "profile", "justification")
 
 
 def leading_findings(result: Result, most: int) -> list[Finding]:
@@ -40,7 +40,6 @@ def brief_grids(result: Result, *, most_rows: int, most_blocks: int) -> list[Gri
             b for b in pooled if b.attributes or not by_group.issuperset(b.estimates) or b.gaps
         ]
     grids: list[Grid] = []
-    names = [table.name for table in result.tables]
     for block in pooled[:most_blocks]:
         metrics = block.leading_metrics(judged, MOST_METRICS)
         if metrics:
@@ -50,18 +49,13 @@ def brief_grids(result: Result, *, most_rows: int, most_blocks: int) -> list[Gri
         gaps = block.loose_gaps if len(metrics) <= 2 else block.gaps
         gaps = [gap for gap in gaps if gap.metric in judged or not judged]
         # An audit's gaps would fill screens, and `compare` has its own table of them.
-        if gaps and "favourable_rate" not in metrics and "distances" not in names:
+        if gaps and "favourable_rate" not in metrics and not DISTANCES.found_in(result):
             grids.append(
                 gap_grid(f"Gaps {block.scope}", block.worst_first(gaps, most_rows), most_rows)
             )
     if grids and (omitted := [block.title for block in pooled[most_blocks:]]):
         grids[-1].notes.append(f"The report also has figures by {listed(omitted, most=3)}.")
     tables = [t for t in result.tables if t.rows and not t.detail]
-    required = [table_grid(t, 4 * most_rows) for t in tables if is_required(t, result)]
-    others = [table_grid(t, most_rows) for t in tables if not is_required(t, result)]
+    required = [table_grid(t, 4 * most_rows) for t in tables if t.kind == REQUIRED]
+    others = [table_grid(t, most_rows) for t in tables if t.kind != REQUIRED]
     return required + grids + others
-
-
-def is_required(table: Table, result: Result) -> bool:
-    """Whether a legal profile asks for the table, which makes it what the reader came for."""
-    return bool(result.setup.get("profile")) and table.name.startswith(_PROFILE_TABLES)

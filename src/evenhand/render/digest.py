@@ -5,11 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from evenhand.render import numbers
-from evenhand.render.text import capitalised
-from evenhand.results import Finding, Result, Verdict
-from evenhand.wording import attributes_name, listed, percent, spoken
+from evenhand.results import BY_SEVERITY, Finding, Result, Verdict
+from evenhand.wording import attributes_name, capitalised, listed, percent, spoken
 
-BY_SEVERITY: tuple[Verdict, ...] = ("violation", "inconclusive", "undefined", "within")
 MEANING: dict[Verdict, str] = {
     "violation": "some gap is shown to exceed the tolerance",
     "inconclusive": "the data allow both a gap inside the tolerance and one beyond it",

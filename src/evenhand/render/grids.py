@@ -8,14 +8,10 @@ from msgspec.structs import replace
 
 from evenhand.render import digest, numbers
 from evenhand.render.blocks import Block, measure_name, measure_of
-from evenhand.render.text import capitalised
-from evenhand.results import Cell, Estimate, Finding, Gap, Table
-from evenhand.wording import attributes_name, group_name, listed, spoken
+from evenhand.results import BY_SEVERITY, Cell, Estimate, Finding, Gap, Table
+from evenhand.tables import GAP_CHANGES
+from evenhand.wording import attributes_name, capitalised, group_name, listed, spoken
 
-_CHANGE_COLUMNS = (
-    *("metric", "kind", "group", "reference"),
-    *("before", "after", "change", "low", "high", "status"),
-)
 _ACRONYMS = ("auc", "ndkl", "fpr", "tpr", "ppv")
 _IDENTIFIERS = ("row", "year", "line", "seed")
 
@@ -70,9 +66,7 @@ def verdict_grid(findings: Sequence[Finding], most: int) -> Grid:
         verdicts = [digest.most_severe(by_criterion.get(each, ())) or "" for each in criteria]
         rows.append([Entry(name), *(Entry(verdict, verdict=verdict) for verdict in verdicts)])
     if len(rows) > most:
-        rows.sort(
-            key=lambda row: min(digest.BY_SEVERITY.index(e.verdict) for e in row if e.verdict)
-        )
+        rows.sort(key=lambda row: min(BY_SEVERITY.index(e.verdict) for e in row if e.verdict))
     header = ["compared by", *map(spoken, criteria)]
     if len(rows) < min(len(criteria), 5):
         turned = [[Entry(header[at]), *(row[at] for row in rows)] for at in range(1, len(header))]
@@ -144,7 +138,7 @@ def gap_grid(title: str, gaps: Sequence[Gap], most: int, *, in_full: bool = Fals
 def table_grid(table: Table, most: int) -> Grid:
     """An analysis's own table. `x`, `x_low` and `x_high` become one column, as do `low`, `high`."""
     columns = table.columns
-    if table.name == "gap_changes" and set(_CHANGE_COLUMNS) <= set(columns):
+    if GAP_CHANGES.fits(table):
         return _change_grid(table, most)
     interval_of: dict[int, tuple[int, int]] = {}
     for at, name in enumerate(columns):
@@ -164,7 +158,7 @@ def table_grid(table: Table, most: int) -> Grid:
         if isinstance(value, str):
             if name in ("metric", "criterion"):
                 return Entry(spoken(value))
-            return Entry(value, verdict=value * (value in digest.BY_SEVERITY and "verdict" in name))
+            return Entry(value, verdict=value * (value in BY_SEVERITY and "verdict" in name))
         if value is not None and (name in _IDENTIFIERS or name.endswith("_row")):
             return Entry(str(value))
         if at not in interval_of:
@@ -198,7 +192,9 @@ def _change_grid(table: Table, most: int) -> Grid:
         like = Gap(
             metric=metric, kind="ratio" if is_ratio else "difference", group={}, reference={}
         )
-        before, after, change, low, high = (as_number(record[c]) for c in _CHANGE_COLUMNS[4:9])
+        before, after, change, low, high = (
+            as_number(record[c]) for c in ("before", "after", "change", "low", "high")
+        )
         moved = entry_of(replace(like, value=change, low=low, high=high))
         name = f"{spoken(metric)}{' ratio' * is_ratio}: {record['group']}"
         rows.append(

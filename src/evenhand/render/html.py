@@ -11,16 +11,17 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from evenhand import metrics
 from evenhand.errors import InputError
-from evenhand.render import digest, glossary, method, numbers, opening
+from evenhand.render import digest, method, numbers, opening
 from evenhand.render.charts.intervals import finding_plot
 from evenhand.render.grids import Grid, verdict_grid
 from evenhand.render.outline import Part, sections_of
 from evenhand.render.plan_notes import plan_notes
 from evenhand.render.privacy import for_document
-from evenhand.render.text import capitalised, printable
-from evenhand.results import Finding, Result
-from evenhand.wording import group_name, spoken
+from evenhand.render.text import printable
+from evenhand.results import BY_SEVERITY, Finding, Result
+from evenhand.wording import capitalised, group_name, spoken
 
 OPEN_FINDINGS, MOST_FINDINGS = 6, 200
 
@@ -95,7 +96,9 @@ def templates() -> jinja2.Environment:
     environment.globals |= {
         "digest": digest,
         "numbers": numbers,
-        "glossary": glossary,
+        "criteria": metrics.CRITERIA,
+        "metrics": metrics,
+        "by_severity": BY_SEVERITY,
         "method": method,
         "finding_plot": finding_plot,
         "in_people": opening.in_people,

@@ -10,8 +10,9 @@ from evenhand.render.grids import Grid, verdict_grid
 from evenhand.render.opening import opening_of
 from evenhand.render.plan_notes import plan_notes
 from evenhand.render.privacy import for_document
-from evenhand.render.text import capitalised, printable
+from evenhand.render.text import printable
 from evenhand.results import Result
+from evenhand.wording import capitalised
 
 MOST_ROWS, MOST_FINDINGS = 50, 60
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})

@@ -4,18 +4,12 @@ import math
 from collections.abc import Callable, Sequence
 from decimal import ROUND_HALF_UP, Decimal
 
+from evenhand.metrics import is_share, metric
 from evenhand.results import Cell, Estimate, Gap
 from evenhand.wording import figure, percent
 
 MISSING = "–"
 Style = Callable[[float], str]
-
-
-def is_share(metric: str) -> bool:
-    """Whether a metric reads as a percentage, and its differences as points."""
-    metric = metric.partition(": ")[0]
-    endings = ("_rate", "_predictive_value", "_share", "_rate_at_equal_score")
-    return metric in ("accuracy", "power") or metric.endswith(endings) or "share_" in metric
 
 
 def number(value: float) -> str:
@@ -89,7 +83,7 @@ def style_of(record: Estimate | Gap) -> Style:
         return ratio
     if is_share(record.metric):
         return points if isinstance(record, Gap) and record.kind == "difference" else share
-    if record.metric.startswith("required_"):
+    if metric(record.metric).unit == "count":
         return count
     if record.value is None:
         return number

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from evenhand import metrics, wording
 from evenhand.render import digest, numbers
-from evenhand.render.text import capitalised
 from evenhand.results import Estimate, Finding, Gap, Group, Result
-from evenhand.wording import attributes_name, group_name, spoken
+from evenhand.wording import attributes_name, capitalised, group_name, spoken
 
 _NEXT_STEP = {
     "violation": "Find what drives the gap. Then change the rule, or record why it is justified.",
@@ -52,7 +52,7 @@ def opening_of(results: Sequence[Result]) -> Opening | None:
     answers = [_who(finding, gap), _how_much(finding, gap, known)]
     answers += [_how_sure(result, finding, gap)]
     answers += [Answer("What to do next", "", finding.next_step or _NEXT_STEP[verdict])]
-    shares = [s for s in known if numbers.is_share(s.metric) and 0 <= (s.value or 0) <= 1]
+    shares = [s for s in known if metrics.is_share(s.metric) and 0 <= (s.value or 0) <= 1]
     return Opening(result, finding, answers, shares if len(shares) == 2 else [])
 
 
@@ -66,7 +66,7 @@ def _who(finding: Finding, gap: Gap | None) -> Answer:
     question = {"violation": "Who is affected", "inconclusive": "Who may be affected"}.get(
         finding.verdict, "Who was compared"
     )
-    if gap and gap.kind == "distance" and not numbers.is_share(gap.metric):
+    if gap and gap.kind == "distance" and not metrics.is_share(gap.metric):
         question = "Who differs most"  # a distance has no worse side
     if gap is None:
         by = attributes_name(finding.attributes)
@@ -142,9 +142,6 @@ def tolerated(finding: Finding) -> tuple[float, float] | None:
 def tolerance_text(finding: Finding) -> str:
     if finding.worst is None or finding.tolerance is None or not tolerated(finding):
         return ""
-    if finding.worst.kind == "ratio":
-        return f"a ratio of {finding.tolerance:g}"
-    if numbers.is_share(finding.worst.metric):
-        unit = "%" if finding.worst.kind == "distance" else " points"
-        return f"{100 * finding.tolerance:.3g}{unit}"
-    return numbers.number(finding.tolerance)
+    gap = finding.worst
+    limit = wording.tolerated(gap.metric, gap.kind, finding.tolerance)
+    return f"a ratio of {limit}" if gap.kind == "ratio" else limit

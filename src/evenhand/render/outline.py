@@ -4,17 +4,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+from evenhand import tables
 from evenhand.render import digest, numbers
 from evenhand.render.blocks import Block, blocks_of, judged_metrics, measure_of
-from evenhand.render.brief import is_required
 from evenhand.render.charts import causal, curves, intervals
 from evenhand.render.charts.heatmap import heat_map
 from evenhand.render.charts.slider import slider
 from evenhand.render.grids import estimate_grid, gap_grid, table_grid
 from evenhand.render.opening import tolerated
-from evenhand.render.text import capitalised
 from evenhand.results import Gap, Result, Table
-from evenhand.wording import listed
+from evenhand.tables import TableType
+from evenhand.wording import capitalised, listed
 
 MOST_BLOCKS, MOST_METRICS, MOST_GROUPS, MOST_GAPS, MOST_TABLE_ROWS = 12, 6, 1000, 200, 300
 _OPEN_GROUPS, _FEW_GROUPS, _LONG_TABLE = 12, 60, 25
@@ -70,71 +70,47 @@ def _as_table(table: Table) -> Part:
     return Part(f"{table.title}, as a table", [table_grid(table, MOST_TABLE_ROWS)], folded=True)
 
 
-@dataclass(frozen=True)
-class _Chart:
-    section: str
-    columns: str
-    draw: Callable[[Table, Result], Iterable[object]]
-
-
-_BY_GROUP = "attributes group "
-_CHARTS = {
-    "score_distribution": _Chart(
-        "Scores", _BY_GROUP + "score_from score_to share", curves.score_distribution
-    ),
-    "roc": _Chart("Scores", _BY_GROUP + "false_positive_rate true_positive_rate", curves.roc),
-    "calibration": _Chart(
-        "Scores", _BY_GROUP + "mean_score outcome_rate low high", curves.calibration
-    ),
-    "threshold_rates": _Chart("Other thresholds", _BY_GROUP + "threshold", slider),
-    "trade_off": _Chart(
-        "The trade-off",
-        "group reference base_rate reference_base_rate reference_fpr forced_fpr",
-        _trade_off,
-    ),
-    "exposure_by_position": _Chart(
-        "Positions",
-        _BY_GROUP + "position_from position_to share overall_share",
-        curves.exposure_by_position,
-    ),
-    "power_curve": _Chart("Power", "people power", curves.power_curve),
-    "causal_graph": _Chart("Causes", "cause effect", causal.causal_graphs),
-    "strata_effects": _Chart("Causes", "stratum group reference effect low high", _strata_effects),
-    "counterfactual_paths": _Chart("Causes", "group reference part value low high", _paths),
-    "counterfactual_distribution": _Chart(
-        "Causes", "group reference percentile effect low high", curves.effect_distribution
-    ),
-    "subgroup_distances": _Chart(
-        "Subgroups", "subgroup group reference distance low high verdict", _subgroup_distances
-    ),
-    "proxies": _Chart("Causes", "attribute feature auc low high", _proxies),
+# Each type of table that is drawn, with its section and what draws it.
+_CHARTS: dict[TableType, tuple[str, Callable[[Table, Result], Iterable[object]]]] = {
+    tables.SCORE_DISTRIBUTION: ("Scores", curves.score_distribution),
+    tables.ROC: ("Scores", curves.roc),
+    tables.CALIBRATION: ("Scores", curves.calibration),
+    tables.THRESHOLD_RATES: ("Other thresholds", slider),
+    tables.TRADE_OFF: ("The trade-off", _trade_off),
+    tables.POSITIONS: ("Positions", curves.exposure_by_position),
+    tables.POWER_CURVE: ("Power", curves.power_curve),
+    tables.CAUSAL_GRAPH: ("Causes", causal.causal_graphs),
+    tables.STRATA_EFFECTS: ("Causes", _strata_effects),
+    tables.PATHS: ("Causes", _paths),
+    tables.EFFECT_DISTRIBUTION: ("Causes", curves.effect_distribution),
+    tables.SUBGROUP_DISTANCES: ("Subgroups", _subgroup_distances),
+    tables.PROXIES: ("Causes", _proxies),
 }
-_DRAWN_WITH = {"threshold_sweep": "threshold_rates", "causal_nodes": "causal_graph"}
-_TABLE_SECTIONS = {
-    "other_criteria": "The trade-off",
-    "gap_changes": "What changed",
-    "verdict_changes": "What changed",
-    "setting_changes": "What changed",
+_DRAWN_WITH = {
+    tables.THRESHOLD_RATES: tables.THRESHOLD_SWEEP,
+    tables.CAUSAL_GRAPH: tables.CAUSAL_NODES,
+}
+_SECTIONS: dict[str | None, str] = {
+    tables.OTHER_CRITERIA.kind: "The trade-off",
+    tables.GAP_CHANGES.kind: "What changed",
+    tables.VERDICT_CHANGES.kind: "What changed",
+    tables.SETTING_CHANGES.kind: "What changed",
+    tables.REQUIRED: "Required tables",
 }
 
 
 def sections_of(result: Result) -> list[Part]:
     """Everything between the findings and the method."""
     sections: dict[str, list[object]] = {"Required tables": [], "Groups": list(_groups(result))}
-    tables = {table.name: table for table in result.tables if table.rows}
-    charted = [
-        name
-        for name, chart in _CHARTS.items()
-        if name in tables and set(chart.columns.split()) <= set(tables[name].columns)
-    ]
-    for name in charted:
-        chart = _CHARTS[name]
-        sections.setdefault(chart.section, []).extend(chart.draw(tables[name], result))
-    plain = [t for t in result.tables if t.rows and _DRAWN_WITH.get(t.name, t.name) not in charted]
-    for table in sorted(plain, key=lambda table: table.name not in _TABLE_SECTIONS):
-        required = is_required(table, result)
-        section = "Required tables" if required else _TABLE_SECTIONS.get(table.name, "Details")
-        grid = table_grid(table, MOST_GROUPS if required else MOST_TABLE_ROWS)
+    drawn = set()
+    for type_, (section, draw) in _CHARTS.items():
+        for table in type_.found_in(result):
+            sections.setdefault(section, []).extend(draw(table, result))
+            drawn |= {type_.kind, _DRAWN_WITH.get(type_, type_).kind}
+    plain = [table for table in result.tables if table.rows and table.kind not in drawn]
+    for table in sorted(plain, key=lambda table: table.kind not in _SECTIONS):
+        section = _SECTIONS.get(table.kind, "Details")
+        grid = table_grid(table, MOST_GROUPS if table.kind == tables.REQUIRED else MOST_TABLE_ROWS)
         is_folded = section == "Details" and (table.detail or len(table.rows) > _LONG_TABLE)
         shown = Part(f"{table.title} ({len(table.rows):,} rows)", [grid], folded=True)
         sections.setdefault(section, []).append(shown if is_folded else grid)

@@ -13,10 +13,6 @@ def printable(text: object) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def shortened(text: str, most: int) -> str:
     """Cut from the middle, since long labels tend to differ at their ends."""
     if len(text) <= most:

@@ -5,12 +5,14 @@ however well calibrated the score. So people are matched in narrow steps, and ea
 is weighted to the scores that both hold. The difference is Mantel and Haenszel's.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from evenhand.stats.arrays import Floats, Ints, Mask, divide
 from evenhand.stats.design import SurveyDesign
+from evenhand.stats.pairs import RatePairs
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,11 @@ class Matched:
     rates: Floats
     sizes: Floats
     df: Floats
+
+
+@dataclass(frozen=True)
+class MatchedPairs(RatePairs):
+    methods: ClassVar[dict[str, str]] = {"difference": "matched miettinen-nurminen"}
 
 
 def match(design: SurveyDesign, outcome: Mask, step: Ints, part: Ints, parts: int) -> Matched:
@@ -34,10 +41,11 @@ def match(design: SurveyDesign, outcome: Mask, step: Ints, part: Ints, parts: in
     for partner in range(size):
         theirs = np.bincount(step, design.weight * (design.group == partner), steps)[step]
         overlap = np.nan_to_num(divide(theirs, own + theirs))
-        weight, square = design.weight * overlap, design.square * overlap**2
-        matched = replace(design, group=group, size=parts * size, weight=weight, square=square)
+        matched = design.scaled(overlap).grouped(group, parts * size)
         found = matched.rates(outcome, alone=True)
-        people = np.nan_to_num(divide(matched.total(weight) ** 2, matched.total(square)))
+        people = np.nan_to_num(
+            divide(matched.total(matched.weight) ** 2, matched.total(matched.square))
+        )
         rates[:, :, partner] = found.values.reshape(parts, size)
         sizes[:, :, partner] = np.minimum(found.totals, people).reshape(parts, size)
         if found.df is not None:

@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import comb
+from typing import Any
 
 import numpy as np
 
 from evenhand.stats.arrays import Floats, divide
 from evenhand.stats.design import SurveyDesign, degrees, unbiased
+from evenhand.stats.samples import Sample
 from evenhand.stats.skewed import SkewedMeans
 
 LARGEST = 1e30
@@ -53,7 +55,7 @@ class Moments:
 
     def __init__(self, design: SurveyDesign, powers: Powers, conceivable: float = 0.0) -> None:
         """`conceivable` is a variance that a few people might hide, should all values be equal."""
-        self.design, self._conceivable = design, conceivable
+        self.design, self._powers, self._conceivable = design, powers, conceivable
         self.weight = design.total(design.weight)
         # Measured from one of the group's own centres, so that no digits are lost to large values.
         origin = np.zeros(design.size + 1)
@@ -95,19 +97,22 @@ class Moments:
             pooled, kurtosis = scale, 3.0
         return np.asarray(pooled * np.exp(-self.units / (3 * max(kurtosis, 1.0))))
 
-    def _covariance(self, totals: Floats) -> Floats | None:
-        covariance = self.design.covariance(totals)
-        scale = np.where(self.weight > 0, divide(np.sqrt(unbiased(self.units)), self.weight), 0)
-        return None if covariance is None else covariance * np.outer(scale, scale)
+    def _covariance(self, totals: Floats) -> Any:
+        scale = divide(np.sqrt(unbiased(self.units)), self.weight)
+        return self.design.covariance(totals * self.design.spread(scale))
 
     def _variance_of(self, totals: Floats, squares: Floats) -> Floats:
         return divide(self.design.variance(totals, squares) * unbiased(self.units), self.weight**2)
+
+    @cached_property
+    def variance_of_mean(self) -> Floats:
+        return self._variance_of(self._weighted[1], self._squared[2])
 
     def mean(
         self, limits: tuple[float, float] = (-np.inf, np.inf), least_variance: Floats | float = 0.0
     ) -> SkewedMeans:
         """Student's interval, lengthened towards the tail where the data are shown to be skewed."""
-        variance = self._variance_of(self._weighted[1], self._squared[2])
+        variance = self.variance_of_mean
         size = np.fmin(self.people, np.fmax(divide(self.second, variance) + 1, self.units))
         variance = np.maximum(variance, divide(self._least_spread, self.people))
         own = divide(self.third, self.second**1.5)
@@ -129,6 +134,15 @@ class Moments:
             down=divide(down, np.sqrt(size)),
             up=divide(up, np.sqrt(size)),
         )
+
+    def mean_or_rate(self, limits: tuple[float, float] = (-np.inf, np.inf)) -> Sample:
+        """A mean of nothing but 0 and 1 is a rate, and gets the interval of one."""
+        powers, design = self._powers, self.design
+        _, ones, second, third, fourth = _moved(powers.weighted, powers.centre)
+        if (fourth - 2 * third + second).sum() > 1e-13 * second.sum():
+            return self.mean(limits)
+        share = np.nan_to_num(divide(ones, design.weight))
+        return design.rates(share, hit_square=_moved(powers.squared[:2], powers.centre)[1])
 
     def variance(self) -> SkewedMeans:
         """An interval on the log scale that allows for kurtosis, after Bonett (2006)."""

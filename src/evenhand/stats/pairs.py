@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import stdtr
@@ -32,8 +32,16 @@ class Pairs(ABC):
         names = [field.name for field in dataclasses.fields(cls)]
         return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
-    def take(self, places: Ints | Mask | list[int]) -> Self:
+    def take(self, places: Any) -> Self:
         return type(self)(*(getattr(self, f.name)[places] for f in dataclasses.fields(self)))
+
+    def standardised(
+        self, into: Ints, first_n: Floats, second_n: Floats, independent: bool
+    ) -> Self:
+        """The pairs of each value of `into`, one a stratum, averaged by Mantel–Haenszel weights."""
+        weights = 1 / (1 / first_n + 1 / second_n)
+        weights = weights / np.bincount(into, weights)[into]
+        return self.averaged(self, into, weights, independent=independent)
 
     def gap(self, kind: Contrast) -> Floats:
         return divide(self.first, self.second) if kind == "ratio" else self.first - self.second

@@ -22,6 +22,12 @@ def clopper_pearson(events: ArrayLike, totals: ArrayLike, tail: ArrayLike) -> tu
     return _with_exact_ends(x, n, low, high)
 
 
+def share_interval(share: float, units: float, tail: float) -> tuple[float, float]:
+    """Clopper and Pearson's interval for a share of so many effective units."""
+    low, high = clopper_pearson(np.clip(share, 0, 1) * units, units, tail)
+    return float(low), float(high)
+
+
 def _with_exact_ends(x: Floats, n: Floats, low: Floats, high: Floats) -> tuple[Floats, Floats]:
     low, high = np.where(x <= 0, 0.0, low), np.where(x >= n, 1.0, high)
     return np.where(n > 0, low, np.nan), np.where(n > 0, high, np.nan)

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from evenhand.stats.arrays import Floats, Ints, Mask, critical_value, divide
 from evenhand.stats.pairs import MeanPairs, RatePairs, pair_df
-from evenhand.stats.rates import wilson
+from evenhand.stats.rates import clopper_pearson, wilson
 
 
 @dataclass(frozen=True)
@@ -17,8 +18,8 @@ class Rates:
     events: Floats
     totals: Floats
     df: Floats | None = None
-    covariance: Floats | None = None
-    """Between groups' rates, where they share clusters."""
+    covariance: Any = None
+    """A matrix between groups' rates, where they share clusters."""
 
     @cached_property
     def values(self) -> Floats:
@@ -36,6 +37,26 @@ class Rates:
     def interval(self, tail: float) -> tuple[Floats, Floats]:
         z = critical_value(tail, np.inf if self.df is None else self.df)
         return wilson(self.events, self.totals, z)
+
+    def exact_interval(self, tail: float) -> tuple[Floats, Floats]:
+        """Clopper and Pearson's, widened for few clusters, of which it knows nothing."""
+        low, high = clopper_pearson(self.events, self.totals, tail)
+        if self.df is None:
+            return low, high
+        wide_low, wide_high = self.interval(tail)
+        known = np.isinf(self.df)
+        return (
+            np.where(known, low, np.minimum(low, wide_low)),
+            np.where(known, high, np.maximum(high, wide_high)),
+        )
+
+    def sizes_at(self, tail: float) -> Floats:
+        """Sizes shrunk for their degrees of freedom (Korn and Graubard, 1998), for methods that
+        take them as known."""
+        if self.df is None:
+            return self.totals
+        shrinkage = (critical_value(tail) / critical_value(tail, self.df)) ** 2
+        return np.nan_to_num(self.totals * shrinkage)
 
     def pairs(self, first: Ints, second: Ints) -> RatePairs:
         df, kept = np.full(len(first), np.inf), np.ones(len(first))
@@ -64,7 +85,7 @@ class Means:
     values: Floats
     variances: Floats
     df: Floats
-    covariance: Floats | None = None
+    covariance: Any = None
     limits: tuple[float, float] = (-np.inf, np.inf)
 
     @cached_property

@@ -1,48 +1,34 @@
 """Recomputes the premises of a derivation, a Weakening or a Trust from a table or a model."""
 
-from collections.abc import Callable
-from contextlib import nullcontext
 from fractions import Fraction
-from typing import Any
 
-from evenhand.analyses import data_evidence
 from evenhand.analyses.prove import independence
 from evenhand.analyses.prove.options import ProveOptions
-from evenhand.analyses.prove.sources import Population, Sources
-from evenhand.data import open_table
+from evenhand.analyses.prove.sources import JointDistribution, Sources
 from evenhand.errors import InputError
+from evenhand.evidence import Evidence
 from evenhand.kernel.sequents import read_sequent
-from evenhand.models import Model
 from evenhand.proofs.notation.printer import ASCII, approximate
 from evenhand.proofs.problem import Batch, WeakeningGoal, mentioned
 from evenhand.proofs.search import NotDerivedError
 from evenhand.proofs.writing import Certificate, weakened
+from evenhand.verification.given import Given, require_none
 
 # The same model can round differently on another machine.
 _MODEL_SLACK = Fraction(1, 10**6)
 
 
-def recheck(
-    certificate: Certificate, data: Any, load_model: Callable[[tuple[str, ...]], Model | None]
-) -> tuple[list[str], str]:
-    """The mismatches, and what was confirmed if there are none."""
-    options = data_evidence.recorded_options(certificate, ProveOptions)
-    model = load_model(options.model_input)
-    for part, given in (("data", data), ("model", model)):
-        if given is None and data_evidence.recorded(certificate, part):
-            raise InputError(f"its premises came from its {part}; give --{part} too")
-
-    with nullcontext() if data is None else open_table(data, options) as table:
-        mismatches = data_evidence.changed(certificate, "model", model.fingerprint) if model else []
-        if table is not None:
-            mismatches += data_evidence.changed(certificate, "data", table.fingerprint(exact=True))
-        if mismatches:
-            return mismatches, ""
-        compare = _runs if certificate["claim"] == "trust" else _premises
-        try:
-            return compare(certificate, Sources(table, model, options))
-        except NotDerivedError as failure:
-            raise InputError(str(failure)) from None
+def recheck(certificate: Certificate, evidence: Evidence, given: Given) -> str:
+    options = evidence.read_options(ProveOptions)
+    compare = _runs if certificate["claim"] == "trust" else _premises
+    try:
+        mismatches, confirmed = compare(
+            certificate, Sources(*given.sources(evidence, options), options)
+        )
+    except NotDerivedError as failure:
+        raise InputError(str(failure)) from None
+    require_none(mismatches)
+    return confirmed
 
 
 def _premises(certificate: Certificate, sources: Sources) -> tuple[list[str], str]:
@@ -54,17 +40,19 @@ def _premises(certificate: Certificate, sources: Sources) -> tuple[list[str], st
     mismatches = []
     for statement, stated in premises:
         found = source.probability(statement)
-        is_counted = isinstance(source, Population) and not source.is_modelled(mentioned(statement))
+        is_counted = isinstance(source, JointDistribution) and not source.is_modelled(
+            mentioned(statement)
+        )
         if found is None or abs(found - stated) > (0 if is_counted else _MODEL_SLACK):
             now = "undefined" if found is None else approximate(found)
             mismatches.append(f"{ASCII.statement(statement)} is {now}, not {approximate(stated)}")
     confirmed = f"Every premise was recomputed. {source.description}"
-    if certificate["claim"] == "weakening" and isinstance(source, Population):
+    if certificate["claim"] == "weakening" and isinstance(source, JointDistribution):
         confirmed = f"{_independence(certificate, source)} {confirmed}"
     return mismatches, confirmed
 
 
-def _independence(certificate: Certificate, population: Population) -> str:
+def _independence(certificate: Certificate, population: JointDistribution) -> str:
     """A test can err by chance, so it warns, and does not make the certificate invalid."""
     premise, added = weakened(certificate)
     goal = WeakeningGoal(0, premise.statement, added)
@@ -79,7 +67,7 @@ def _independence(certificate: Certificate, population: Population) -> str:
 def _runs(certificate: Certificate, sources: Sources) -> tuple[list[str], str]:
     statement = read_sequent(certificate["model"], "the model").statement
     source = sources.about([statement])
-    if not isinstance(source, Population):
+    if not isinstance(source, JointDistribution):
         raise InputError("its runs can be recounted only in a table; give --data")
     batch, stated = source.batch(statement), Batch(**certificate["pooled"])
     found = f"{batch.hits:,} of {batch.runs:,}" if batch else "no"

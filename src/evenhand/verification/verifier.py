@@ -1,34 +1,40 @@
 """Re-checks certificates with the kernel and, given data or a model, recomputes their premises."""
 
+import importlib
 import json
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
 from typing import Any, TypeGuard
 
 from evenhand import kernel
 from evenhand.decoding import unicode_text
 from evenhand.errors import InputError
-from evenhand.kernel.reading import MAX_CHARACTERS, show
+from evenhand.evidence import Evidence
+from evenhand.kernel.reading import MAX_CHARACTERS
 from evenhand.options import CODE, INPUT_PATH, OUTPUT_PATH, SWITCH, Options, as_list, option
 from evenhand.proofs.files import read_bytes
+from evenhand.proofs.notation.printer import printable
+from evenhand.proofs.show import statement
 from evenhand.proofs.writing import Certificate
 from evenhand.results import Result
+from evenhand.verification.given import Given
 
 # A file may hold a certificate for every row of a table, so it gets more room than one of them.
 MAX_FILE_BYTES = 500_000_000
 
-_FOLLOWS = "The conclusion follows from the premises."
+# For each claim: the module that recomputes its premises, and what they are.
 _PREMISES = {
-    "counterfactual": "The two probabilities were",
-    "non-effects": "The list of the model's inputs was",
-    "derivation": "The premises were",
-    "weakening": "The premises were",
-    "trust": "The runs were",
-    "groups": "The counts were",
+    "counterfactual": ("counterfactuals", "The two probabilities were"),
+    "non-effects": ("counterfactuals", "The list of the model's inputs was"),
+    "derivation": ("sequents", "The premises were"),
+    "weakening": ("sequents", "The premises were"),
+    "trust": ("sequents", "The runs were"),
+    "groups": ("groups", "The counts were"),
 }
+_FOLLOWS = "The conclusion follows from the premises."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,13 +53,16 @@ class Verified:
     valid: bool
     holds: bool | None
     reason: str
+    statement: str | None = None
+    """What a valid certificate proves, and on which hypotheses: a line for each."""
 
     def __str__(self) -> str:
         outcome = "valid; its test holds." if self.holds else "valid; its test does not hold."
         if self.reason.startswith(_FOLLOWS):
             outcome = "valid."  # A derived probability is no test, and "holds" would read as fair.
         outcome = outcome if self.valid else "INVALID:"
-        return f"{self.path or 'certificate'}: {outcome} {self.reason}"
+        first = printable(f"{self.path or 'certificate'}: {outcome} {self.reason}")
+        return "\n  ".join([first, *(self.statement or "").splitlines()])
 
 
 @dataclass(frozen=True)
@@ -89,10 +98,12 @@ def verify(
     given = [*as_list(certificates), *more]
     if not given:
         raise InputError("there is nothing to verify; give at least one certificate")
-    verifier = _Verifier(data, model, allow_pickle)
-    return Verification(
-        tuple(verifier.verify(path, found) for item in given for path, found in _read(item))
-    )
+    with ExitStack() as stack:
+        sources = Given(data, model, allow_pickle, stack)
+        found = (each for item in given for each in _read(item))
+        return Verification(
+            tuple(_verified(path, certificate, sources) for path, certificate in found)
+        )
 
 
 def _read(item: Any) -> Iterator[tuple[str | None, object]]:
@@ -141,99 +152,40 @@ def _is_bundle(found: object) -> TypeGuard[list[Certificate]]:
     return bool(found) and isinstance(found, list) and all(isinstance(c, dict) for c in found)
 
 
-def _comparisons(certificate: Certificate) -> str:
-    """A test that does not hold may only be open, and one that holds may leave groups out."""
-    comparisons = certificate["comparisons"]
-    outcomes = [comparison["holds"] for comparison in comparisons]
-    said = f"Comparisons outside their limit: {outcomes.count(False):,} of {len(outcomes):,}"
-    if None in outcomes:
-        said += f", and {outcomes.count(None):,} cannot be made"
-    if (size := max(comparison["min_size"] for comparison in comparisons)) > 1:
-        said += f"; groups of fewer than {size:,} people are set aside"
-    return f"{said}."
-
-
-@dataclass(frozen=True)
-class _Verifier:
-    data: Any
-    model: Any
-    allow_pickle: bool
-    _models: dict[tuple[str, ...], Any] = field(default_factory=dict)
-
-    def verify(self, path: str | None, certificate: Any) -> Verified:
+def _verified(path: str | None, certificate: Any, given: Given) -> Verified:
+    try:
         if isinstance(certificate, kernel.RefusalError):
-            return Verified(path, False, None, str(certificate))
-        outcome = kernel.check(certificate)
-        if outcome.reason:
-            return Verified(path, False, None, outcome.reason)
-        claim = certificate["claim"]
-        if self.data is None and self.model is None:
-            flag = "--model" if claim == "non-effects" else "--data"
-            reason = f"{_PREMISES[claim]} taken on trust; {flag} checks that."
-        else:
-            try:
-                mismatches, reason = self._recheck(certificate)
-            except kernel.RefusalError as refusal:
-                return Verified(path, False, None, str(refusal))
-            except InputError as error:
-                raise InputError(f"cannot recompute {path or 'the certificate'}: {error}") from None
-            if mismatches:
-                more = f"; and {len(mismatches) - 3} more" if mismatches[3:] else ""
-                return Verified(path, False, None, "; ".join(mismatches[:3]) + more)
-        if "graph" in certificate:
-            reason += " The graph is a premise."
-        if claim == "derivation":
-            reason = f"{_FOLLOWS} {reason}"
-        if claim == "groups":
-            reason = f"{_comparisons(certificate)} {reason}"
-        return Verified(path, True, outcome.holds, reason)
+            raise certificate
+        theorem = kernel.prove(certificate)
+        reason = _on_premises(certificate, theorem, given)
+    except kernel.RefusalError as refusal:
+        return Verified(path, False, None, str(refusal))
+    except InputError as error:
+        raise InputError(f"cannot recompute {path or 'the certificate'}: {error}") from None
+    if "graph" in theorem.hypotheses:
+        reason += " The graph is a premise."
+    if theorem.claim == "derivation":
+        reason = f"{_FOLLOWS} {reason}"
+    return Verified(path, True, theorem.holds, reason, statement(theorem))
 
-    def _recheck(self, certificate: Certificate) -> tuple[list[str], str]:
-        claim = certificate["claim"]
-        try:
-            text = json.dumps(certificate, ensure_ascii=False, allow_nan=False, default=str)
-        except (ValueError, RecursionError):
-            return ["its evidence has a number that is not finite, or is nested too deeply"], ""
-        # JSON can spell half a character, which no table can be asked about.
-        if re.search("[\ud800-\udfff]", text):
-            return ["it has text that is not Unicode, so it cannot be about any table"], ""
-        if claim in ("counterfactual", "non-effects"):
-            checked = self._causal.check(certificate)
-            if checked.mismatches:
-                return checked.mismatches, ""
-            confirmed = " ".join(checked.trusted) or f"{_PREMISES[claim]} confirmed."
-            return [], confirmed + self._source_of_scores(certificate)
-        if claim == "groups":
-            from evenhand.analyses.audit import certificate as group_certificate
 
-            return group_certificate.recheck(certificate, self.data)
-        from evenhand.verification.sequents import recheck
-
-        return recheck(certificate, self.data, self._load_model)
-
-    def _source_of_scores(self, certificate: Certificate) -> str:
-        """The certificate chooses the column that is read, so its reader must see which."""
-        if certificate["claim"] != "counterfactual":
-            return ""
-        evidence = certificate.get("evidence", {})
-        column = evidence.get("options", {}).get("score")
-        unused = "" if self.model is None or column is None else " --model was not used."
-        if column is None and self.model is None and evidence.get("model") is None:
-            column = certificate["factual"]["target"][0]
-        if column is None or self.data is None:
-            return unused
-        return f" The scores are the column {show(column)}.{unused}"
-
-    @cached_property
-    def _causal(self) -> Any:
-        from evenhand.analyses.counterfactual.evidence import Rechecker
-
-        return Rechecker(data=self.data, model=self.model, allow_pickle=self.allow_pickle)
-
-    def _load_model(self, inputs: tuple[str, ...]) -> Any:
-        from evenhand.models import load_model
-
-        if self.model is not None and inputs not in self._models:
-            loaded = load_model(self.model, allow_pickle=self.allow_pickle, inputs=inputs)
-            self._models[inputs] = loaded
-        return self._models.get(inputs)
+def _on_premises(certificate: Certificate, theorem: kernel.Theorem, given: Given) -> str:
+    """Recompute the premises, if there is anything to do so with, and say what came of that."""
+    module, premises = _PREMISES[theorem.claim]
+    if given.data is None and given.model is None:
+        flag = "--model" if theorem.claim == "non-effects" else "--data"
+        return f"{premises} taken on trust; {flag} checks that."
+    try:
+        text = json.dumps(certificate, ensure_ascii=False, allow_nan=False, default=str)
+    except (ValueError, RecursionError):
+        raise kernel.RefusalError(
+            "its evidence has a number that is not finite, or is nested too deeply"
+        ) from None
+    # JSON can spell half a character, which no table can be asked about.
+    if re.search("[\ud800-\udfff]", text):
+        raise kernel.RefusalError(
+            "it has text that is not Unicode, so it cannot be about any table"
+        )
+    # Loaded on use, since replaying a proof needs no engine.
+    recheck = importlib.import_module(f"evenhand.verification.{module}").recheck
+    return str(recheck(certificate, Evidence.recorded(theorem.evidence), given))

@@ -9,10 +9,12 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
-from evenhand.api import ANALYSES, check_outputs
+from evenhand.analyses.registry import ANALYSES
 from evenhand.atomic import write_file
 from evenhand.data import open_table
 from evenhand.errors import InputError
+from evenhand.models.scoring import with_scores
+from evenhand.outputs import check_outputs
 from evenhand.plans.plan import Plan, Step
 from evenhand.plans.writing import as_toml, plan_data, plan_options
 from evenhand.results import Result, Table
@@ -40,13 +42,18 @@ def perform(data: Any, options: AdviseOptions, ask: Ask | None = None) -> Result
     check_outputs(data, options)
     with nullcontext() if data is None else open_table(data, options) as table:
         columns = columns_of(table) if table else []
-        guesses = guess_roles(columns, options.given())
+        modelled = {"score": "--model"} if options.model is not None else {}
+        guesses = guess_roles(columns, modelled | options.given())
         options = replace(options, **guesses)
         if ask and table:
             options = _confirm_columns(options, guesses, [c.name for c in columns], ask)
         answers, assumed = _answers(options, ask, has_data=table is not None)
         chosen = recommend(answers)
-        seen = inspect_table(table, options, answers) if table else Inspection()
+        seen, scored, model = Inspection(), options, options.load()
+        if table and model:
+            table, scored, _ = with_scores(table, model, options)
+        if table:
+            seen = inspect_table(table, scored, answers)
     plan = _starter(data, options, answers, chosen, assumed)
     guessed = [
         f"--{k} {listed(v) if k == 'group' else v}" for k, v in guesses.items() if k != "bins"
@@ -91,7 +98,9 @@ def _confirm_columns(
     """Ask for each part that no flag named, with the guess as the default."""
     for role in ("group", "decision", "outcome", "score", "threshold"):
         value = getattr(options, role)
-        needs_threshold = options.score and not options.decision
+        needs_threshold = options.has_scores and not options.decision
+        if role == "score" and options.model is not None:
+            continue
         if (value not in (None, ()) and role not in guesses) or (
             role == "threshold" and not needs_threshold
         ):
@@ -114,7 +123,7 @@ def _answers(
         raise InputError(
             f"--labels is {options.labels}, but no column holds them; add --outcome COL"
         )
-    if has_data and not options.score and options.probabilities == "yes":
+    if has_data and not options.has_scores and options.probabilities == "yes":
         raise InputError("--probabilities is yes, but no column holds scores; add --score COL")
     found: dict[str, str] = {}
     assumed = []
@@ -124,7 +133,7 @@ def _answers(
             found[name] = given
         elif name == "labels" and has_data and not options.outcome:
             found[name] = "none"
-        elif (name == "probabilities" and has_data and not options.score) or (
+        elif (name == "probabilities" and has_data and not options.has_scores) or (
             question.needs_labels and found["labels"] != "trusted"
         ):
             found[name] = question.default

@@ -14,13 +14,14 @@ from msgspec.structs import replace
 from evenhand.atomic import StrPath
 from evenhand.errors import InputError
 from evenhand.result_files import load
-from evenhand.results import Cell, Finding, Gap, Result, Table
+from evenhand.results import BY_SEVERITY, Cell, Finding, Gap, Result, Table
+from evenhand.tables import GAP_CHANGES, SETTING_CHANGES, VERDICT_CHANGES
 from evenhand.version import __version__
-from evenhand.wording import attributes_name, group_name, listed
+from evenhand.wording import attributes_name, counted, group_name, listed
 
 Interval = tuple[float | None, float | None]
 _NOT_SETTINGS = ("data", "fingerprint", "command", "reading", "headline", "title", "plan")
-_BY_SEVERITY = ("violation", "inconclusive", "undefined", "not judged", "within")
+_BY_SEVERITY = (*BY_SEVERITY[:-1], "not judged", BY_SEVERITY[-1])
 _STATUS = ("wider", "reversed", "narrower", "no change shown", "not tested")
 _ASSUMPTION = (
     "The two releases are read as independent samples. On the same people, results usually move "
@@ -212,8 +213,7 @@ def _gap_table(moves: Sequence[_Move]) -> Table:
         group = ", ".join([group_name(gap.group), *where, *filter(None, [gap.target])])
         names: list[Cell] = [gap.metric, gap.kind, group, group_name(gap.reference)]
         rows.append([*names, move.before, gap.value, move.change, *move.interval, move.status])
-    return Table(
-        name="gap_changes",
+    return GAP_CHANGES.table(
         title="Gaps, before and after",
         columns=(
             *("metric", "kind", "group", "reference"),
@@ -237,8 +237,7 @@ def _verdicts(old: Result, new: Result) -> Table:
     was, now = keyed(old.findings), keyed(new.findings)
     rows = [(*key, was.get(key, "not judged"), now.get(key, "not judged")) for key in now | was]
     rows.sort(key=lambda row: (row[2] == row[3], _BY_SEVERITY.index(row[3])))
-    return Table(
-        name="verdict_changes",
+    return VERDICT_CHANGES.table(
         title="Verdicts, before and after",
         columns=("criterion", "compared_by", "verdict_before", "verdict_after"),
         rows=rows,
@@ -256,8 +255,7 @@ def _settings(old: Result, new: Result) -> Table:
 
     names = [name for name in old.setup | new.setup if name not in _NOT_SETTINGS]
     rows = [(name, text(old.setup.get(name)), text(new.setup.get(name))) for name in names]
-    return Table(
-        name="setting_changes",
+    return SETTING_CHANGES.table(
         title="Settings that differ",
         columns=("setting", "before", "after"),
         rows=[row for row in rows if row[1] != row[2]],
@@ -269,9 +267,6 @@ def _described(when: str, result: Result) -> str:
 
 
 def _headline(verdicts: Table, moves: Sequence[_Move]) -> str:
-    def counted(count: int, noun: str) -> str:
-        return f"{count:,} {noun}{'s' * (count != 1)}"
-
     changed = [(was, now) for _, _, was, now in verdicts.rows if was != now]
     new = sum(now == "violation" for _, now in changed)
     ended = sum(was == "violation" for was, _ in changed)

@@ -8,12 +8,11 @@ import numpy as np
 
 from evenhand.data import Dataset, Flag, Number, Query, Tally
 from evenhand.errors import InputError, quoted
+from evenhand.judge.grouping import is_large
 from evenhand.results import Rows
 from evenhand.wording import group_name
 from evenhand.workflows.questions import AdviseOptions
 from evenhand.workflows.recommending import Answers, conflict_in_numbers
-
-_FEWEST, _SMALLEST_SHARE = 30, 0.02
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ def _base_rates(tally: Tally, name: str) -> str:
         np.bincount(labels.codes[known], amounts[known], len(labels.values))
         for amounts in (tally.count, tally.weight, tally.weight * (outcome == 1))
     )
-    large = np.flatnonzero((people >= max(_FEWEST, _SMALLEST_SHARE * people.sum())) & (weight > 0))
+    large = np.flatnonzero(is_large(people, people.sum()) & (weight > 0))
     if len(large) < 2:
         return ""
     ordered = sorted(

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from evenhand.api import Analysis, enforce_gate
+from evenhand import outputs
+from evenhand.analyses.registry import PROVE
 from evenhand.atomic import write_file
 from evenhand.errors import InputError
+from evenhand.outputs import enforce_gate
 from evenhand.results import Result
-
-PROVE = Analysis("prove", "Derive a sequent, with a certificate.")
 
 
 def prove(source: Any, **keywords: Any) -> Result:
@@ -32,7 +32,7 @@ def perform(source: Any, keywords: dict[str, Any]) -> Result:
     if keywords.get("save_plan"):
         raise InputError("prove takes no --save-plan: its file already repeats the run")
     # The facts in a derivation are the ones that the user wrote, so nothing is withheld.
-    result = PROVE.perform(source, keywords | {"show_people": True})
+    result = outputs.perform(PROVE, source, keywords | {"show_people": True})
     if path := keywords.get("latex"):
         from evenhand.proofs.show import as_latex
 

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from evenhand.analyses.audit.profiles.options import PROFILES
-from evenhand.analyses.decision_options import DecisionOptions
-from evenhand.data.options import RowOptions
+from evenhand.decisions.options import PROFILES, DecisionOptions
 from evenhand.errors import quoted
 from evenhand.options import (
     OUTPUT_PATH,
@@ -98,7 +96,7 @@ def _answer_to(name: str) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class AdviseOptions(DecisionOptions, RowOptions):
+class AdviseOptions(DecisionOptions):
     positive_is: str = _answer_to("positive_is")
     labels: str = _answer_to("labels")
     worst_error: str = _answer_to("worst_error")
@@ -108,3 +106,7 @@ class AdviseOptions(DecisionOptions, RowOptions):
     stakeholder: tuple[str, ...] = option((), many(TEXT), "Someone with a stake, for the plan.")
     save_plan: str | None = option(None, OUTPUT_PATH, "Write the starter plan here.")
     json: str | None = option(None, OUTPUT_PATH, "Write the advice as JSON; - is standard output.")
+
+    @property
+    def has_scores(self) -> bool:
+        return bool(self.score) or self.model is not None

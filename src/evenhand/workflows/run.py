@@ -9,19 +9,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from evenhand.api import check_outputs, enforce_gate, write_certificates
 from evenhand.atomic import StrPath, write_file
 from evenhand.errors import InputError
 from evenhand.options import INPUT_PATH, OUTPUT_PATH, SWITCH, Options, OutputOptions, option
+from evenhand.outputs import check_outputs, enforce_gate, write_certificates
 from evenhand.plans.plan import Plan, read_plan
 from evenhand.results import FORMAT, Result, Verdict
 from evenhand.workflows.steps import Call, calls_of, judging, located
-
-_OUTPUTS = {entry.name: entry for entry in OutputOptions.declared()}
-
-
-def _as_for_an_analysis(name: str) -> Any:
-    return option(_OUTPUTS[name].default, _OUTPUTS[name].kind, _OUTPUTS[name].help)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,13 +24,13 @@ class RunOptions(Options):
     allow_code: bool = option(
         False, SWITCH, "Let the plan load the models and call the endpoints that it names."
     )
-    json: str | None = _as_for_an_analysis("json")
-    html: str | None = _as_for_an_analysis("html")
+    json: str | None = OutputOptions.entry("json").again()
+    html: str | None = OutputOptions.entry("html").again()
     certificate: str | None = option(
         None, OUTPUT_PATH, "Write the certificates: the first here, then NAME-2.json and so on."
     )
-    show_people: bool = _as_for_an_analysis("show_people")
-    gate: bool = _as_for_an_analysis("gate")
+    show_people: bool = OutputOptions.entry("show_people").again()
+    gate: bool = OutputOptions.entry("gate").again()
 
 
 @dataclass(frozen=True, repr=False)
@@ -143,7 +137,7 @@ def _promise(plan: Plan, count: int) -> tuple[str, ...]:
 
 def _perform(call: Call, plan_name: str, promise: tuple[str, ...]) -> Result:
     with located(call.place):
-        result = call.analysis.perform(call.data, call.keywords)
+        result = call.analysis.compute(call.data, call.options)
     heading = {"title": call.title} if call.title else {}
     return replace(
         result,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from evenhand.api import ANALYSES, Analysis
+from evenhand.analyses.registry import ANALYSES, Analysis
 from evenhand.data import input_paths
 from evenhand.errors import InputError, quoted, suggest
 from evenhand.options import ConfidenceOptions, Declared, Options, OutputOptions, as_list

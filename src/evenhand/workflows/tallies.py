@@ -10,6 +10,7 @@ from evenhand.atomic import check_output
 from evenhand.data import RowOptions
 from evenhand.data.tally_files import SavedTally, TallySettings
 from evenhand.errors import InputError
+from evenhand.models.options import ModelOptions
 from evenhand.options import (
     COLUMN,
     COLUMN_WITH_VALUES,
@@ -23,7 +24,7 @@ from evenhand.options import (
 
 
 @dataclass(frozen=True, kw_only=True)
-class TallyOptions(RowOptions):
+class TallyOptions(ModelOptions, RowOptions):
     output: str | None = option(None, OUTPUT_PATH, "The file to write the tally to.")
     decision: tuple[str, ...] = option((), many(COLUMN_WITH_VALUES), "A column of decisions.")
     outcome: str | None = option(None, COLUMN_WITH_VALUES, "The column of true outcomes.")
@@ -42,23 +43,22 @@ def tally(data: Any, **keywords: Any) -> SavedTally:
     options = TallyOptions.parse(keywords)
     if not options.group:
         raise InputError("a tally needs --group, the column of groups to compare")
-    if not options.decision and not options.score:
-        raise InputError("a tally needs --decision or --score")
-    if options.threshold is not None and not options.score:
+    if not options.decision and not options.score and options.model is None:
+        raise InputError("a tally needs --decision, --score or --model")
+    if options.threshold is not None and not options.score and options.model is None:
         raise InputError("--threshold needs --score, the column that it applies to")
-    if options.cluster:
-        raise InputError(
-            "a tally cannot keep --cluster: joining a person's rows across tallies would take "
-            "their identifier. Audit the files together, as in 'days/*.parquet'"
-        )
     _check_output(options.output, data)
-    setup = TallySettings(
-        **{name: getattr(options, name) for name in TallySettings.__struct_fields__}
-    )
+    model = options.load()
     with open_table(data, options) as table:
         if table.rows_column:
             raise InputError(f"{table.name} is a tally already; combine tallies with `merge`")
-        counted = tally_table(table, options, setup)
+        if model is not None:
+            from evenhand.models.scoring import with_scores
+
+            table, options, _ = with_scores(table, model, options)
+        values = {name: getattr(options, name) for name in TallySettings.__struct_fields__}
+        settings = TallySettings(**{k: v for k, v in values.items() if v is not None})
+        counted = tally_table(table, options, settings)
     if options.output:
         counted.save(options.output)
     return counted

@@ -2,101 +2,144 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 from msgspec import structs
 
 from evenhand.analyses.audit import four_fifths, strata, trade_off, unknowns
-from evenhand.analyses.audit.decisions import (
-    Decision,
-    check_roles,
-    column_of,
-    read_decisions,
-    score_query,
-)
-from evenhand.analyses.audit.metrics import Measured, base_rates, measures_of
-from evenhand.analyses.audit.options import DECISION_CRITERIA, AuditOptions
-from evenhand.analyses.audit.remarks import assumptions, explained, reading, warnings
-from evenhand.analyses.audit.scores import score_result
-from evenhand.analyses.left_out import with_left_out_rows
-from evenhand.data import Dataset, Tally, open_table
+from evenhand.analyses.audit.options import AuditOptions
+from evenhand.analyses.audit.remarks import assumptions, explained, reading, tolerance_of, warnings
+from evenhand.data import Dataset, Tally
+from evenhand.decisions.rates import Measured, base_rates, measures_of
+from evenhand.decisions.reading import Decision, column_of, read_classes, read_decisions
 from evenhand.errors import InputError
-from evenhand.judge import Criterion, Grouping, adjust_p_values, assess, groupings_of, reading_of
-from evenhand.judge.estimates import Intervals
-from evenhand.results import Finding, Result, Table
+from evenhand.judge import (
+    Draft,
+    Figures,
+    Grouping,
+    Requirement,
+    assess,
+    caveats,
+    groupings_of,
+    reading_of,
+)
+from evenhand.judge.estimates import IntervalMethod
+from evenhand.metrics import DECISION_CRITERIA
+from evenhand.options import refuse_first
+from evenhand.results import Table
 
 
-def plain_audit(data: Any, options: AuditOptions) -> Result:
-    with open_table(data, options) as table:
-        options = table.complete(options)
-        check_roles(options)
-        query, tally, decisions = read_decisions(table, options)
-        measured = [each for decision in decisions for each in _measure(tally, decision, options)]
-        groupings = [each.grouping for each in measured if each.decision is decisions[0]]
-        groupings = groupings or groupings_of(tally, options)
-        names = _criteria_asked(options)
-        share = _calibration_share(names, len(decisions))
-        scores = Result(analysis="audit")
-        if options.score and options.decision:
-            scores = _scores_apart(table, tally, groupings, options, share)
-        elif options.score:
-            scores = score_result(query, tally, groupings, options, share)
-        certificates = []
-        if options.certificate:
-            from evenhand.analyses.audit.certificate import certify
+def run(table: Dataset, options: AuditOptions) -> Draft:
+    options = table.complete(options)
+    if (
+        options.profile
+        or options.justification
+        or options.exclude_small
+        or options.group_probability
+    ):
+        from evenhand.analyses.audit.profiles.parts import with_profile
 
-            certificates.append(certify(tally, table, options))
-        setup = {"data": table.name, "fingerprint": table.fingerprint()}
-        circular = _circular_groups(table, options)
+        return with_profile(table, options, _plain_audit)
+    return _plain_audit(table, options)
+
+
+def _plain_audit(table: Dataset, options: AuditOptions) -> Draft:
+    _check(options)
+    query, tally, decisions = (read_classes if options.each_class else read_decisions)(
+        table, options
+    )
+    measured = [each for decision in decisions for each in _measure(tally, decision, options)]
+    groupings = [each.grouping for each in measured if each.decision is decisions[0]]
+    groupings = groupings or groupings_of(tally, options)
+    names = _criteria_asked(options)
+    share = _calibration_share(names, len(decisions))
+    scores, certificates = Draft(), []
+    if options.score and options.decision:
+        scores = _scores_apart(table, tally, groupings, options, share)
+    elif options.score:
+        from evenhand.analyses.audit.scores.assembly import score_draft
+
+        scores = score_draft(query, tally, groupings, options, share)
+    if options.certificate:
+        from evenhand.analyses.audit.certificate import certify
+
+        certificates.append(certify(tally, decisions, table, options))
 
     measures = [
         m for each in measured for part in (each.pooled, *each.strata) for m in part.values()
     ]
     if not decisions and options.outcome:
         measures = [base_rates(tally, grouping) for grouping in groupings]
-    criteria = [criterion for each in measured for criterion in _criteria(each, names, options)]
-    intervals = Intervals(options.level, options.intervals, options.resamples, options.seed)
-    found = assess(measures, criteria, options, 1 - share, intervals)
-    findings = [explained(finding, found.gaps, options) for finding in found.findings]
-    findings = [_unless_circular(finding, circular) for finding in (*findings, *scores.findings)]
-    findings.sort(key=lambda finding: (len(finding.attributes), names.index(finding.criterion)))
+    requirements = [each for one in measured for each in _requirements(one, names, options)]
+    method = IntervalMethod(options.level, options.intervals, options.resamples, options.seed)
+    found = assess(measures, requirements, method, 1 - share)
+    in_people = partial(explained, gaps=found.gaps, options=options)
+    figures = [*(each.with_account(in_people) for each in found.figures), *scores.figures]
+    figures.sort(key=lambda each: (len(each.attributes), names.index(each.criterion)))
+    circular = _circular_groups(table, options)
 
     strata_table, reversals = strata.across_strata(measured, options)
     unknown_table, unknown_warnings = unknowns.unknown_groups(tally, measured, options)
-    tables: list[Table] = [
+    tables = [
         four_fifths.four_fifths(tally, measured, found.gaps, options.level),
         strata_table,
         unknown_table,
         trade_off.other_criteria(measured, found.gaps, names),
         trade_off.trade_off(measured, options.level),
     ]
-    sentences = [*reading(table, tally, decisions, options), *reading_of(groupings)]
-    return Result(
-        analysis="audit",
-        setup={**setup, **scores.setup, "reading": sentences},
-        assumptions=(*assumptions(options, tally), *scores.assumptions),
-        warnings=(
+    return replace(
+        found,
+        rows=tally.rows,
+        reading=[*reading(table, tally, decisions, options), *reading_of(groupings)],
+        assumptions=list(assumptions(options, tally)),
+        warnings=[
             *tally.warnings,
             *reversals,
             *unknown_warnings,
             *warnings(tally, measured, options),
-            *scores.warnings,
-        ),
-        rows=tally.rows,
-        estimates=(*found.estimates, *scores.estimates),
-        gaps=adjust_p_values([*found.gaps, *scores.gaps], options.adjust),
-        findings=tuple(findings),
-        tables=(*(_without_empty_target(each) for each in tables if each.rows), *scores.tables),
-        certificates=tuple(certificates),
+        ],
+        figures=[_unless_circular(each, circular) for each in figures],
+        tables=[_without_empty_target(each) for each in tables if each.rows],
+        certificates=certificates,
+    ) + replace(scores, figures=())
+
+
+def _check(options: AuditOptions) -> None:
+    decision, score, has_threshold = options.decision, options.score, options.threshold is not None
+    on_decisions = [name for name in options.criterion if name != "calibration"]
+    both = [name for name in options.strata if name in options.group]
+    refuse_first(
+        {
+            "audit needs --group, the column of groups to compare": not options.group,
+            "--threshold needs --score, the column that it applies to": has_threshold and not score,
+            "audit needs --decision COL, or --score COL with or without --threshold": not (
+                decision or score
+            ),
+            "--decision and --threshold both say what was decided; keep one": decision
+            and has_threshold,
+            "--each-class takes one --decision, and no --score or --certificate": options.each_class
+            and (len(decision) != 1 or score or options.certificate),
+            "--criterion calibration needs --score, the column of scores": "calibration"
+            in options.criterion
+            and not score,
+            **{
+                f"--criterion {name} needs decisions; add --threshold X": not (
+                    decision or has_threshold
+                )
+                for name in on_decisions
+            },
+            **{f'"{name}" is both a --group and --strata; keep one': True for name in both},
+        }
     )
 
 
 def _scores_apart(
     table: Dataset, decided: Tally, groupings: list[Grouping], options: AuditOptions, share: float
-) -> Result:
+) -> Draft:
     """Scores beside decisions have their own pass, as either may be missing without the other."""
-    query = score_query(table, options)
-    tally = query.tally()
+    from evenhand.analyses.audit.scores.assembly import score_draft
+
+    query, tally, _ = read_decisions(table, replace(options, decision=()))
     for column, label in options.reference.items():
         if label.casefold() in map(str.casefold, tally.rows.unusable.get(column, ())):
             raise InputError(
@@ -109,26 +152,23 @@ def _scores_apart(
             replace(a, reference=b.reference, merit=b.merit)
             for a, b in zip(own, groupings, strict=True)
         ]
-    result = score_result(query, tally, own, options, share)
-    notes = [note for note in tally.warnings if note not in decided.warnings]
+    draft = score_draft(query, tally, own, options, share)
+    notes = list(tally.warnings)
     if tally.rows != decided.rows:
         lacking = ", ".join(f"{why} ({n:,})" for why, n in tally.rows.left_out.items()) or "none"
         notes.append(f"The figures on scores use {tally.rows.used:,} rows. Left out: {lacking}.")
-    findings = with_left_out_rows(
-        structs.replace(result, rows=tally.rows), options.min_size
-    ).findings
-    return structs.replace(result, warnings=(*notes, *result.warnings), findings=findings)
+    figures = [
+        each.with_caveats(*caveats.vanished_groups(each.attributes, tally.rows, options.min_size))
+        for each in draft.figures
+    ]
+    return Draft(warnings=notes) + replace(draft, figures=figures)
 
 
 def _measure(tally: Tally, decision: Decision, options: AuditOptions) -> Iterator[Measured]:
     for grouping in groupings_of(tally, options, tally.weight * decision.favourable()):
-        parts = grouping.by_stratum(tally, options.strata)
-        yield Measured(
-            decision,
-            grouping,
-            measures_of(tally, grouping, decision),
-            [measures_of(tally, part, decision, stratum) for stratum, part in parts],
-        )
+        parts = grouping.parts(tally, options.strata)
+        pooled, *each = (measures_of(tally, part, decision, stratum) for stratum, part in parts)
+        yield Measured(decision, grouping, pooled, each)
 
 
 def _criteria_asked(options: AuditOptions) -> list[str]:
@@ -147,13 +187,12 @@ def _calibration_share(names: Sequence[str], decisions: int) -> float:
     return 1 / (1 + decisions * len(metrics)) if "calibration" in names else 0.0
 
 
-def _criteria(each: Measured, names: Sequence[str], options: AuditOptions) -> Iterator[Criterion]:
-    for name in names:
-        measures = [m for metric in DECISION_CRITERIA.get(name, ()) for m in each.judged(metric)]
-        if name == "demographic_parity":
-            yield Criterion(name, measures, "ratio", options.min_ratio)
-        elif measures:
-            yield Criterion(name, measures, "difference", options.tolerance)
+def _requirements(
+    each: Measured, names: Sequence[str], options: AuditOptions
+) -> Iterator[Requirement]:
+    for name in (name for name in names if name in DECISION_CRITERIA):
+        measures = [m for metric in DECISION_CRITERIA[name] for m in each.judged(metric)]
+        yield Requirement(name, measures, tolerance_of(name, options))
 
 
 def _circular_groups(table: Dataset, options: AuditOptions) -> dict[str, str]:
@@ -166,19 +205,16 @@ def _circular_groups(table: Dataset, options: AuditOptions) -> dict[str, str]:
     }
 
 
-def _unless_circular(finding: Finding, circular: dict[str, str]) -> Finding:
-    name = next((name for name in finding.attributes if name in circular), None)
-    if name is None:
-        return finding
-    return Finding(
-        criterion=finding.criterion,
-        attributes=finding.attributes,
-        verdict="undefined",
-        summary=f'This cannot be judged: "{name}" is both a group and the {circular[name]}, so '
-        "its groups differ by definition.",
-        next_step="Give --group a column that describes people, such as their sex.",
-        target=finding.target,
-    )
+def _unless_circular(figures: Figures, circular: dict[str, str]) -> Figures:
+    for name in (name for name in figures.attributes if name in circular):
+        why = caveats.not_judged(
+            "circular",
+            f'"{name}" is both a group and the {circular[name]}, so groups differ by definition',
+            "Give --group a column that describes people, such as their sex.",
+        )
+        about = figures.criterion, figures.attributes, figures.tolerance.limit
+        return Figures.not_judged(*about, why, target=figures.target)
+    return figures
 
 
 def _without_empty_target(table: Table) -> Table:

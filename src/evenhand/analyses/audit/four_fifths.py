@@ -5,8 +5,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from evenhand.analyses.audit.metrics import Measured
 from evenhand.data import Tally
+from evenhand.decisions.rates import Measured
 from evenhand.results import Cell, Gap, Table
 from evenhand.wording import attributes_name, group_name
 

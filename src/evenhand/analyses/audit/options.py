@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 
-from evenhand.analyses.audit.profiles.options import ProfileOptions
-from evenhand.analyses.audit.scores.options import ScoreOptions
-from evenhand.data.options import RowOptions
+from evenhand.decisions.options import DecisionOptions, ProfileOptions
+from evenhand.metrics import DECISION_CRITERIA
 from evenhand.options import (
-    COLUMN,
     COLUMN_WITH_VALUES,
     MIN_RATIO,
     OUTPUT_PATH,
     SWITCH,
     ComparisonOptions,
+    assignments,
     many,
     number,
     one_of,
@@ -19,18 +18,9 @@ from evenhand.options import (
     whole_number,
 )
 
-# The metrics that each criterion on decisions holds equal.
-DECISION_CRITERIA = {
-    "demographic_parity": ("favourable_rate",),
-    "equal_opportunity": ("true_positive_rate",),
-    "predictive_equality": ("false_positive_rate",),
-    "equalized_odds": ("true_positive_rate", "false_positive_rate"),
-    "predictive_parity": ("positive_predictive_value",),
-}
-
 
 @dataclass(frozen=True, kw_only=True)
-class AuditOptions(RowOptions, ComparisonOptions, ScoreOptions, ProfileOptions):
+class AuditOptions(DecisionOptions, ComparisonOptions, ProfileOptions):
     """Gives every confusion-matrix rate by group and intersection, each gap with its interval,
     and a verdict on each criterion. With --score it also examines the scores themselves.
 
@@ -40,16 +30,6 @@ class AuditOptions(RowOptions, ComparisonOptions, ScoreOptions, ProfileOptions):
 
     decision: tuple[str, ...] = option(
         (), many(COLUMN_WITH_VALUES), "The column of decisions, and its positive values."
-    )
-    outcome: str | None = option(
-        None, COLUMN_WITH_VALUES, "The column of true outcomes, and its positive values."
-    )
-    score: str | None = option(None, COLUMN, "The column of scores.")
-    threshold: float | None = option(
-        None, number(), "A decision is positive when the score is at least this."
-    )
-    positive_is: str = option(
-        "benefit", one_of("benefit", "burden"), "What a positive decision is to the person."
     )
     each_class: bool = option(
         False, SWITCH, "Audit each value of a many-valued decision against the rest."
@@ -67,4 +47,27 @@ class AuditOptions(RowOptions, ComparisonOptions, ScoreOptions, ProfileOptions):
     resamples: int = option(2000, whole_number(1, 1_000_000), "Resamples for the bootstrap.")
     certificate: str | None = option(
         None, OUTPUT_PATH, "Write the counts and exact comparisons, for `verify`."
+    )
+    score_kind: str | None = option(
+        None,
+        one_of("probability", "scale"),
+        "What the score is. By default it is a probability if every value lies in [0, 1].",
+    )
+    score_bands: int | None = option(
+        None,
+        whole_number(1, 20),
+        "Judge calibration in this many bands of score. "
+        "By default 5, or each value of a scale with at most 12.",
+    )
+    exclude_small: bool = option(
+        False,
+        SWITCH,
+        "With nyc-ll144: leave categories under 2% out of the impact ratios. "
+        "Needs --justification.",
+    )
+    group_probability: dict[str, str] = option(
+        {},
+        assignments("GROUP=COL"),
+        "With us-lending: the column that holds each person's probability of being in a group, "
+        "as BISG gives.",
     )

@@ -1,16 +1,17 @@
 """What an audit says around its figures: how it read the data, and what it takes for granted."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
-from msgspec.structs import replace
 
-from evenhand.analyses.audit.decisions import Decision, column_of
-from evenhand.analyses.audit.metrics import Measured, rates
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.data import Dataset, Tally
+from evenhand.decisions.rates import Measured, rates
+from evenhand.decisions.reading import Decision, column_of
 from evenhand.errors import quoted
-from evenhand.results import Finding, Gap
+from evenhand.judge import Account, Ruling, Tolerance
+from evenhand.results import Gap
 from evenhand.wording import group_name, listed, people
 
 _THIN = 10
@@ -92,22 +93,29 @@ def warnings(tally: Tally, measured: Sequence[Measured], options: AuditOptions) 
             yield f"{options.resamples:,} resamples are too few for steady ends; raise --resamples."
 
 
-def explained(finding: Finding, gaps: Sequence[Gap], options: AuditOptions) -> Finding:
-    """The finding with its gap in people, and what to do about a violation."""
-    worst, details = finding.worst, finding.details
+def tolerance_of(criterion: str, options: AuditOptions) -> Tolerance:
+    if criterion == "demographic_parity":
+        return Tolerance("ratio", options.min_ratio)
+    return Tolerance("difference", options.tolerance)
+
+
+def explained(
+    account: Account, ruling: Ruling, gaps: Sequence[Gap], options: AuditOptions
+) -> Account:
+    """With the gap in people, and what to do about a violation."""
+    worst, details = account.worst, dict(account.details)
     if worst is None:
-        return finding
+        return account
     if (excess := details.get("excess_people")) and not options.weight:
         among, what = _IN_PEOPLE[worst.metric]
-        sentence = (
+        details["people"] = (
             f"Of {people(details['group_n'])}{among} in the group {group_name(worst.group)}, about "
             f"{abs(excess):,} {'more' if excess > 0 else 'fewer'} {what} than at the rate of "
             f"{group_name(worst.reference)}."
         )
-        details = {**details, "people": sentence}
-    summary = finding.summary + _pooled_remark(worst, gaps) if worst.stratum else finding.summary
-    next_step = _AFTER_A_VIOLATION if finding.verdict == "violation" else finding.next_step
-    return replace(finding, details=details, next_step=next_step, summary=summary)
+    more = [*account.more, _pooled_remark(worst, gaps) if worst.stratum else ""]
+    next_step = _AFTER_A_VIOLATION if ruling.verdict == "violation" else account.next_step
+    return replace(account, details=details, next_step=next_step, more=more)
 
 
 def _pooled_remark(worst: Gap, gaps: Sequence[Gap]) -> str:
@@ -119,5 +127,5 @@ def _pooled_remark(worst: Gap, gaps: Sequence[Gap]) -> str:
                 break
             size = f"{gap.value:.3f}" if gap.kind == "ratio" else f"{100 * gap.value:+.1f} points"
             names = group_name(gap.group), group_name(gap.reference)
-            return f" Pooled over the strata, {names[0]} against {names[1]} is {size}."
+            return f"Pooled over the strata, {names[0]} against {names[1]} is {size}."
     return ""

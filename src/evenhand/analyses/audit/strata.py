@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from evenhand.analyses.audit.metrics import Measured, rates
-from evenhand.analyses.audit.options import DECISION_CRITERIA, AuditOptions
+from evenhand.analyses.audit.options import AuditOptions
+from evenhand.decisions.rates import Measured, rates
 from evenhand.judge.family import standardised_pairs
+from evenhand.metrics import DECISION_CRITERIA
 from evenhand.results import Cell, Table
 from evenhand.stats.strata import mantel_haenszel
 from evenhand.wording import group_name, listed, spoken
@@ -48,7 +49,7 @@ def _rows(each: Measured, metric: str, options: AuditOptions) -> Iterator[list[C
         return
     measures, tail = each.judged(metric), (1 - options.level) / 2
     wanted = others, np.full_like(others, grouping.reference)
-    first, second, pairs = standardised_pairs(measures, options.cluster is None, wanted)
+    first, second, pairs = standardised_pairs(measures, wanted)
     tails = np.full(len(first), tail)
     difference = np.stack([pairs.gap("difference"), *pairs.bounds("difference", tails)], axis=1)
     ratio = np.stack([pairs.gap("ratio"), *pairs.bounds("ratio", tails)], axis=1)
@@ -69,7 +70,7 @@ def _rows(each: Measured, metric: str, options: AuditOptions) -> Iterator[list[C
             *(pooled[at], pairs.first[at], pairs.second[at], *difference[at], *ratio[at]),
             common.value,
             # These take the strata as independent, which they are not if they share clusters.
-            *([None] * 4 if options.cluster else tests),
+            *([None] * 4 if grouping.clustered else tests),
             bool(is_real[at] and round(pooled[at], 12) * round(difference[at, 0], 12) < 0),
         ]
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from evenhand.analyses.audit.metrics import Measured
-from evenhand.analyses.audit.options import DECISION_CRITERIA
+from evenhand.decisions.rates import Measured
+from evenhand.metrics import DECISION_CRITERIA
 from evenhand.results import Cell, Gap, Table
 from evenhand.stats.arrays import divide
+from evenhand.tables import OTHER_CRITERIA, TRADE_OFF
 from evenhand.wording import attributes_name, group_name
 
 _PARTS = ("base_rate", "true_positive_rate", "positive_predictive_value", "false_positive_rate")
@@ -16,8 +17,7 @@ _PARTS = ("base_rate", "true_positive_rate", "positive_predictive_value", "false
 def trade_off(measured: Sequence[Measured], level: float) -> Table:
     singles = [each for each in measured if len(each.grouping.attributes) == 1]
     shares = ("base_rate", "reference_base_rate", "reference_fpr", "forced_fpr")
-    return Table(
-        name="trade_off",
+    return TRADE_OFF.table(
         title="Not every criterion can hold at once",
         columns=("target", "group", "reference", *shares),
         rows=[row for each in singles for row in _conflicts(each, level)],
@@ -75,8 +75,7 @@ def other_criteria(
                         *(gap.value, gap.joint_low, gap.joint_high),
                     ]
                 )
-    return Table(
-        name="other_criteria",
+    return OTHER_CRITERIA.table(
         title="The criteria that were not chosen",
         columns=(
             *("target", "criterion", "attributes", "metric", "group", "reference", "kind"),

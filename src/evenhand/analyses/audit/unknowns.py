@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evenhand.analyses.audit.metrics import Measured
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.data import Tally
+from evenhand.decisions.rates import Measured
 from evenhand.results import Cell, Table
 from evenhand.stats.arrays import divide
 from evenhand.wording import group_name, people

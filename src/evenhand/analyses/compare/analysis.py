@@ -2,10 +2,10 @@
 
 import dataclasses
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
 from evenhand.analyses.compare.classes import (
     Counted,
@@ -15,67 +15,55 @@ from evenhand.analyses.compare.classes import (
     score_edges,
 )
 from evenhand.analyses.compare.copies import Changes, Trust, paired_changes, unpaired_changes
-from evenhand.analyses.compare.distances import joint_alphas, measure, pairs_of
+from evenhand.analyses.compare.distances import measure, pairs_of
 from evenhand.analyses.compare.options import TRUST, CompareOptions
-from evenhand.analyses.compare.parity import parity_finding
+from evenhand.analyses.compare.parity import parity_figures
 from evenhand.analyses.compare.risk import risk_table
 from evenhand.analyses.compare.slices import Slices, refuse_too_many, slices_of
 from evenhand.analyses.compare.tables import distance_tables
-from evenhand.data import Labels, open_table
+from evenhand.data import Dataset, Labels, open_table
 from evenhand.errors import InputError, quoted
-from evenhand.judge import adjust_p_values
-from evenhand.results import Estimate, Result
+from evenhand.judge import Draft, Measure, joint_tails
+from evenhand.judge.estimates import IntervalMethod, estimates_of
+from evenhand.results import Estimate
 from evenhand.stats.arrays import Ints, Mask
-from evenhand.stats.distances import Shares, share_bounds
 
 # Each is about the distance from 50:50 to 55:45.
 _TOLERANCES = {"total_variation": 0.05, "jensen_shannon": 0.002, "kullback_leibler": 0.007}
 _POSITIVE = ("1", "yes", "y", "true")
 
 
-def analyse(data: Any, options: CompareOptions) -> Result:
+def run(table: Dataset, options: CompareOptions) -> Draft:
     spec = _check(options)
     paired = options.original is not None and options.original_data is None
-    with open_table(data, options) as table:
-        edges = score_edges(table, options)
-        specs = [spec, str(options.original)] if paired else [spec]
-        two_valued = edges is None and any(
-            "=" in own and own not in table.columns for own in (spec, options.original or "")
-        )
-        counted = count_classes(table, specs, edges, two_valued, options)
-        setup = {"data": table.name, "fingerprint": table.fingerprint()}
+    edges = score_edges(table, options)
+    specs = [spec, str(options.original)] if paired else [spec]
+    two_valued = edges is None and any(
+        "=" in own and own not in table.columns for own in (spec, options.original or "")
+    )
+    counted = count_classes(table, specs, edges, two_valued, options)
     tolerance = _TOLERANCES[options.distance] if options.tolerance is None else options.tolerance
+    setup: dict[str, Any] = {"tolerance": tolerance}
     if options.original_data is not None:
-        with open_table(options.original_data, options) as table:
-            original = count_classes(table, [options.original or spec], edges, two_valued, options)
-            setup |= {"original_data": table.name, "original_fingerprint": table.fingerprint()}
-        result = _copies(counted, original, tolerance, options)
+        with open_table(options.original_data, options) as theirs:
+            original = count_classes(theirs, [options.original or spec], edges, two_valued, options)
+            setup |= {"original_data": theirs.name, "original_fingerprint": theirs.fingerprint()}
+        draft = _copies(counted, original, tolerance, options)
+    elif paired:
+        draft = _copies(counted, None, tolerance, options)
     else:
-        result = (
-            _copies(counted, None, tolerance, options)
-            if paired
-            else _parity(counted, tolerance, options)
-        )
-
-    assumptions = ["A class that nobody in the data was given does not occur."]
+        draft = _parity(counted, tolerance, options)
+    reading, assumptions = [], ["A class that nobody in the data was given does not occur."]
     if edges is not None:
-        result.setup["score_edges"] = list(edges)
+        setup["score_edges"] = list(edges)
         bands = ", ".join(f"{edge:.15g}" for edge in edges)
-        result.setup["reading"].append(f"Scores are compared in bands, cut at {bands}.")
+        reading.append(f"Scores are compared in bands, cut at {bands}.")
         assumptions = [
             "Differences inside a band of scores are not seen; the true distance may be larger."
         ]
-    if counted.tally.weighted or counted.tally.clustered:
-        assumptions.append(
-            "Intervals use each group's smallest effective size, and take groups as independent."
-        )
-    return replace(
-        result,
-        setup={**setup, "tolerance": tolerance, **result.setup},
-        assumptions=tuple(assumptions),
-        warnings=(*counted.tally.warnings, *result.warnings),
-        rows=counted.tally.rows,
-    )
+    tally = counted.tally
+    own = Draft(rows=tally.rows, setup=setup, assumptions=assumptions, warnings=tally.warnings)
+    return own + draft + Draft(reading=reading)
 
 
 def _check(options: CompareOptions) -> str:
@@ -88,18 +76,13 @@ def _check(options: CompareOptions) -> str:
         raise InputError(
             "compare needs something to compare; give --group, --expected or --original"
         )
-    given = options.given()
     if copies:
         unused, why = ["expected", "distance", "reference"], "a copy is compared with its original"
     elif options.expected:
         unused, why = ["relevant", "reference"], "each group is compared with --expected"
     else:
         unused, why = ["relevant"], "there is no --original"
-    for name in unused:
-        if name in given:
-            raise InputError(f"--{name} has no use here, since {why}; leave it out")
-    if "min_ratio" in given:
-        raise InputError("compare has no use for --min-ratio: it judges distances; use --tolerance")
+    options.refuse(unused, f"has no use here, since {why}; leave it out")
     if wrong := [name for name in options.criterion if (name in TRUST) != copies]:
         raise InputError(
             f"--criterion {wrong[0]} is judged {'without' if copies else 'with'} --original"
@@ -110,7 +93,7 @@ def _check(options: CompareOptions) -> str:
     return spec
 
 
-def _parity(counted: Counted, tolerance: float, options: CompareOptions) -> Result:
+def _parity(counted: Counted, tolerance: float, options: CompareOptions) -> Draft:
     extra = list(options.expected) if isinstance(options.expected, dict) else []
     classes, (codes,) = aligned(counted.columns, extra)
     count = max(len(classes), 2)  # Where all were given one class, another was possible.
@@ -124,31 +107,31 @@ def _parity(counted: Counted, tolerance: float, options: CompareOptions) -> Resu
     ]
     overall = sum(int(pairs.judged[pairs.subgroup == 0].sum()) for pairs in all_pairs)
     conditional = sum(int(pairs.judged.sum()) for pairs in all_pairs) - overall
-    alphas = joint_alphas(overall, conditional, options.level)
-    measured = [measure(pairs, alphas, options) for pairs in all_pairs]
+    tails = joint_tails(overall, conditional, options.level)
+    measured = [measure(pairs, tails, options) for pairs in all_pairs]
     tables = (*distance_tables(measured, tolerance), risk_table(measured, tolerance))
     reading = [f"The classes are {quoted(classes, most=12)}."]
     if expected is not None:
         reading.append(f"Their expected shares are {', '.join(f'{s:.4g}' for s in shares[:12])}.")
     if options.distance != "total_variation":
         reading.append("Divergences are in bits.")
-    return Result(
-        analysis="compare",
-        setup={"classes": classes, "reading": reading},
-        estimates=tuple(
-            estimate
-            for pairs in all_pairs
-            for estimate in _estimates("class_share", pairs.slices, pairs.shares, classes, options)
-        ),
-        gaps=adjust_p_values([gap for m in measured for gap in m.gaps], options.adjust),
-        findings=tuple(parity_finding(m, classes, tolerance, options) for m in measured),
-        tables=tuple(table for table in tables if table.rows),
+    return Draft(
+        setup={"classes": classes},
+        reading=reading,
+        estimates=[
+            e
+            for p in all_pairs
+            for e in _estimates("class_share", p.slices, codes, classes, options)
+        ],
+        gaps=[gap for m in measured for gap in m.gaps],
+        figures=[parity_figures(m, classes, tolerance, options) for m in measured],
+        tables=tables,
     )
 
 
 def _copies(
     copy: Counted, original: Counted | None, tolerance: float, options: CompareOptions
-) -> Result:
+) -> Draft:
     """With no `original`, it is the second column of `copy`: the same people."""
     new, old = copy.columns[0], (original or copy).columns[-1]
     if copy.tally.flags:  # Positive is matched with positive, however each is spelt.
@@ -163,31 +146,32 @@ def _copies(
     all_changes: list[Changes] = []
     estimates: list[Estimate] = []
     their_slices = slices_of(original.tally, options, everyone=True) if original else all_slices
-    by_attributes = {theirs.attributes: theirs for theirs in their_slices}
+    by_attributes = {theirs.grouping.attributes: theirs for theirs in their_slices}
     for slices in all_slices:
-        if (theirs := by_attributes.get(slices.attributes)) is None:
+        if (theirs := by_attributes.get(slices.grouping.attributes)) is None:
             raise InputError(
-                f"the original's table has nobody whose {quoted(slices.attributes)} is known; "
+                f"the original's table has nobody whose {quoted(slices.grouping.attributes)} is "
+                "known; "
                 "leave out that --group"
             )
-        mine, others = slices.shares(new_codes, count), theirs.shares(old_codes, count)
-        estimates += _estimates("class_share", slices, mine, classes, options)
-        estimates += _estimates("original_class_share", theirs, others, classes, options)
+        estimates += _estimates("class_share", slices, new_codes, classes, options)
+        estimates += _estimates("original_class_share", theirs, old_codes, classes, options)
         if original:
+            mine, others = slices.shares(new_codes, count), theirs.shares(old_codes, count)
             all_changes.append(unpaired_changes(slices, mine, theirs, others, options.min_size))
         else:
             all_changes.append(
                 paired_changes(slices, new_codes, old_codes, count, options.min_size)
             )
-            changed = slices.shares((new_codes == old_codes) * 1, 2)
+            changed = (new_codes == old_codes) * 1
             estimates += _estimates("disagreement_rate", slices, changed, [None], options)
 
     # With two classes, one change is the other's mirror image.
     each = count if count > 2 else 1
     overall = sum(int(c.judged[: len(c.slices.groups)].sum()) for c in all_changes)
     conditional = sum(int(c.judged.sum()) for c in all_changes) - overall
-    alphas = joint_alphas(overall * each, conditional * each, options.level)
-    trusts = [Trust(changes, classes, alphas, tolerance, options) for changes in all_changes]
+    tails = joint_tails(overall * each, conditional * each, options.level)
+    trusts = [Trust(changes, classes, tails, tolerance, options) for changes in all_changes]
     relevant = _relevant(classes, new, options)
     reading = [
         f"The relevant classes are {quoted(np.array(classes)[relevant])}.",
@@ -195,13 +179,15 @@ def _copies(
         if original
         else "Each row is one person under both models.",
     ]
-    return Result(
-        analysis="compare",
-        setup={"classes": classes, "reading": reading},
-        warnings=(*_of_original(original), *_of_one_model(classes, new_codes, old_codes)),
-        estimates=tuple(estimates),
-        gaps=tuple(gap for trust in trusts for gap in trust.gaps()),
-        findings=tuple(t.finding(n, relevant) for t in trusts for n in options.criterion or TRUST),
+    return Draft(
+        setup={"classes": classes},
+        reading=reading,
+        warnings=[*_of_original(original), *_of_one_model(classes, new_codes, old_codes)],
+        estimates=estimates,
+        gaps=[gap for trust in trusts for gap in trust.gaps()],
+        figures=[
+            t.figures(notion, relevant) for t in trusts for notion in options.criterion or TRUST
+        ],
     )
 
 
@@ -237,28 +223,18 @@ def _relevant(classes: list[str], copy: Labels, options: CompareOptions) -> Mask
 
 
 def _estimates(
-    metric: str,
-    slices: Slices,
-    shares: Shares,
-    targets: Sequence[str | None],
-    options: CompareOptions,
+    metric: str, slices: Slices, codes: Ints, targets: Sequence[str | None], options: CompareOptions
 ) -> list[Estimate]:
     """Each group's share of each class, overall."""
-    own = shares[np.arange(len(slices.groups))]
-    low, high = share_bounds(own.values, own.sizes[:, None], (1 - options.level) / 2)
-    people = slices.total(slices.tally.count)
-    return [
-        Estimate(
-            metric=metric,
-            group=group,
-            target=target,
-            n=int(people[at]),
-            value=own.values[at, k] if own.sizes[at] else None,
-            low=low[at, k],
-            high=high[at, k],
-            method="clopper_pearson",
-            undefined=None if own.sizes[at] else "no weight",
+    grouping, method = slices.grouping, IntervalMethod(options.level)
+    design = grouping.design(slices.tally)
+    measure_of = partial(
+        Measure, metric=metric, grouping=grouping, n=design.people, reasons="no weight"
+    )
+    by_class = [
+        estimates_of(
+            measure_of(sample=design.rates(codes == at, alone=True), target=target), method
         )
-        for at, group in enumerate(slices.groups)
-        for k, target in enumerate(targets)
+        for at, target in enumerate(targets)
     ]
+    return [each for own in zip(*by_class, strict=True) for each in own]

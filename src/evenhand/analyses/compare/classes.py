@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenhand.analyses.compare.bands import equal_bands
 from evenhand.analyses.compare.options import CompareOptions
-from evenhand.data import Dataset, Flag, Label, Labels, Query, Tally
+from evenhand.data import Dataset, Flag, Label, Labels, Number, Query, Tally
+from evenhand.data.histograms import histograms
 from evenhand.data.values.labels import read_bands
 from evenhand.data.values.words import is_number, spelling_key
 from evenhand.errors import InputError, quoted
@@ -33,7 +33,16 @@ def score_edges(table: Dataset, options: CompareOptions) -> tuple[float, ...] | 
         return None
     column = table.column(options.score)
     given = [edges for name, edges in options.bins.items() if _names(name, column)]
-    return given[0] if given else equal_bands(table, column, options)
+    if given:
+        return given[0]
+    everyone = dataclasses.replace(options, group=(), strata=(), bins={}, cluster=None)
+    query = Query(table, everyone, numbers={"score": Number(column)})
+    scores = histograms(query, ["score"])["score"]
+    if len(scores) < 2:
+        raise InputError(
+            f'every score in "{column}" is {scores.least[0]:.5g}, so there are no bands to compare'
+        )
+    return tuple(scores.in_equal_shares(10, scale_of=20, slack=0.005).tolist())
 
 
 def _names(name: str, column: str) -> bool:

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhand.analyses.compare.options import CompareOptions
-from evenhand.analyses.compare.parity import GROWTH, place_of
 from evenhand.analyses.compare.slices import Slices
-from evenhand.results import Finding, Gap, Verdict
+from evenhand.judge import Account, Figures, Intervals, Ruling, Tolerance, caveats, quote
+from evenhand.judge.next_steps import advice
+from evenhand.results import Gap
 from evenhand.stats.arrays import Floats, Ints, Mask
 from evenhand.stats.distances import Shares, difference_bounds, paired_bounds
-from evenhand.wording import figure, group_name, percent
+from evenhand.wording import group_name, percent, where
 
 ORIGINAL = {"model": "original"}
 _CLAIMS = {
@@ -30,8 +31,8 @@ class Changes:
     copy: Shares
     original: Shares
     judged: Mask
-    bounds: Callable[[Ints, float, Floats | float], tuple[Floats, Floats]]
-    """Bounds on copy − original for some rows, at a tail, with the sample grown by a factor."""
+    bounds: Callable[[Ints, float], tuple[Floats, Floats]]
+    """Bounds on copy − original for some rows, at a tail."""
     method: str
 
 
@@ -43,8 +44,8 @@ def paired_changes(
     gained, lost = (np.stack([move.values[:, kind] for move in moves], axis=1) for kind in (1, 2))
     sizes = np.stack([move.sizes for move in moves], axis=1)
 
-    def bounds(rows: Ints, tail: float, growth: Floats | float) -> tuple[Floats, Floats]:
-        return paired_bounds(gained[rows], lost[rows], sizes[rows] * growth, tail)
+    def bounds(rows: Ints, tail: float) -> tuple[Floats, Floats]:
+        return paired_bounds(gained[rows], lost[rows], sizes[rows], tail)
 
     shares = slices.shares(copy, count)
     judged = (shares.sizes > 0) & (slices.total(slices.tally.count) >= min_size)
@@ -65,8 +66,8 @@ def unpaired_changes(
     matched = Shares(original.values[rows], np.where(rows < 0, 0, original.sizes[rows]))
     fewest = np.minimum(slices.total(slices.tally.count), theirs.total(theirs.tally.count)[rows])
 
-    def bounds(rows: Ints, tail: float, growth: Floats | float) -> tuple[Floats, Floats]:
-        n, m = (side.sizes[rows, None] * growth for side in (copy, matched))
+    def bounds(rows: Ints, tail: float) -> tuple[Floats, Floats]:
+        n, m = (side.sizes[rows, None] for side in (copy, matched))
         return difference_bounds(copy.values[rows], n, matched.values[rows], m, tail)
 
     judged = (copy.sizes > 0) & (matched.sizes > 0) & (fewest >= min_size)
@@ -80,20 +81,19 @@ class Trust:
         self,
         changes: Changes,
         classes: Sequence[str],
-        alphas: tuple[float, float],
+        tails: tuple[float, float],
         tolerance: float,
         options: CompareOptions,
     ) -> None:
         self.changes, self.classes, self.tolerance = changes, classes, tolerance
         self.rows = rows = np.flatnonzero(changes.judged)
-        self.tail = (1 - options.level) / 2
+        self.level = options.level
         overall = rows < len(changes.slices.groups)
-        self.joint_tails = np.where(overall, *alphas) / 2
         self.copy, self.original = changes.copy.values[rows], changes.original.values[rows]
-        self.low, self.high = changes.bounds(rows, self.tail, 1)
+        self.low, self.high = changes.bounds(rows, (1 - self.level) / 2)
         joint = [
-            changes.bounds(rows[overall == first], a / 2, 1)
-            for first, a in zip((True, False), alphas, strict=True)
+            changes.bounds(rows[overall == first], tail)
+            for first, tail in zip((True, False), tails, strict=True)
         ]
         self.joint_low, self.joint_high = (np.vstack(ends) for ends in zip(*joint, strict=True))
 
@@ -119,80 +119,67 @@ class Trust:
             method=self.changes.method,
         )
 
-    def finding(self, notion: str, relevant: Mask) -> Finding:
-        slices = self.changes.slices
-        if not len(self.rows):
-            return Finding(
-                criterion=notion,
-                attributes=slices.attributes,
-                verdict="undefined",
-                summary="No group has enough people under both models to compare them.",
-                tolerance=self.tolerance,
-            )
+    def figures(self, notion: str, relevant: Mask) -> Figures:
+        slices, count = self.changes.slices, len(self.classes)
         # Where a class may not fall, and where it may not rise.
         floor = np.broadcast_to(relevant | (notion == "justifiable_trust"), self.copy.shape)
         ceiling = floor & (notion in ("justifiable_trust", "equal_trust"))
         one_sided = (notion == "weak_trust") & ((self.copy == 0) != (self.original == 0))
-        floor, ceiling = floor | one_sided, ceiling | one_sided
-        shown = _breach(self.joint_high, self.joint_low, floor, ceiling)
-        possible = _breach(self.low, self.high, floor, ceiling)
-        verdict: Verdict
-        if shown.max() > self.tolerance:
-            verdict, rank = "violation", shown
-        elif possible.max() > self.tolerance:
-            verdict, rank = "inconclusive", np.where(possible > self.tolerance, shown, -np.inf)
-        elif one_sided.any():  # No sample shows that a chance is exactly 0.
-            verdict, rank = "inconclusive", np.where(one_sided, possible, -np.inf)
-        else:
-            verdict, rank = "within", possible
-        row, k = (int(at) for at in np.unravel_index(rank.argmax(), rank.shape))
-        next_step = None
-        if verdict == "inconclusive":
-            next_step = self._next_step(row, k, floor, ceiling, bool(one_sided[row, k]))
-        sets = np.repeat(slices.conditioning, len(slices.groups))
-        reached = np.bincount(sets, slices.total(slices.tally.count) * self.changes.judged).min()
-        coverage = reached / slices.tally.count.sum()
-        return Finding(
-            criterion=notion,
-            attributes=slices.attributes,
-            verdict=verdict,
-            summary=self._summary(notion, verdict, row, k)
-            + (f" This covers {percent(coverage)} of people." if coverage < 1 else ""),
-            tolerance=self.tolerance,
-            worst=self._gap(row, k),
-            next_step=next_step,
-            coverage=coverage,
-        )
-
-    def _summary(self, notion: str, verdict: Verdict, row: int, k: int) -> str:
-        gap = self._gap(row, k)
-        openings = {"violation": "It is not true that", "within": "It is shown that"}
-        opening = openings.get(verdict, "It is not settled whether")
-        return (
-            f"{opening} the copy {_CLAIMS[notion]}, to within {figure(self.tolerance)}. "
-            f'For {group_name(gap.group)}{place_of(gap)} it gives "{self.classes[k]}" to '
-            f"{percent(self.copy[row, k])} against {percent(self.original[row, k])} "
-            f"(a change of {figure(self.low[row, k])} to {figure(self.high[row, k])})."
-        )
-
-    def _next_step(self, row: int, k: int, floor: Mask, ceiling: Mask, one_sided: bool) -> str:
-        if one_sided:
-            return (
-                f'Only one model gave "{self.classes[k]}" here; check whether the other ever can.'
+        floor, ceiling = (floor | one_sided).ravel(), (ceiling | one_sided).ravel()
+        ends = self.copy - self.original, self.low, self.high, self.joint_low, self.joint_high
+        bounds = Intervals(*(each.ravel() for each in ends), floor=floor, ceiling=ceiling)
+        doubts = [
+            # No sample shows that a chance is exactly 0.
+            caveats.no_pass(
+                "one_model_only",
+                f'only one model gave "{self.classes[k]}" somewhere',
+                f'Only one model gave "{self.classes[k]}" here; check whether the other ever can.',
             )
-        rows, growth = np.full(len(GROWTH), self.rows[row]), GROWTH[:, None]
-        low, high = self.changes.bounds(rows, self.tail, growth)
-        joint_low, joint_high = self.changes.bounds(rows, float(self.joint_tails[row]), growth)
-        settled = _breach(low, high, floor[row], ceiling[row])[:, k] <= self.tolerance
-        settled |= _breach(joint_high, joint_low, floor[row], ceiling[row])[:, k] > self.tolerance
-        detectable = self.tolerance + (self.joint_high[row, k] - self.joint_low[row, k]) / 2
-        start = f"These data could show a change of about {figure(detectable)} or more."
-        if not settled.any():
-            return f"{start} The change is too near the tolerance for more data to settle it."
-        more = f"about {GROWTH[settled.argmax()]:.1f} times as many such people"
-        return f"{start} If the shares hold, {more} would settle it."
+            for k in np.flatnonzero(one_sided.any(axis=0))[:1]
+        ]
+        if not len(self.rows):
+            doubts = [caveats.not_judged("too_few", "no group has enough people under both models")]
 
+        def breach(falls_to: Floats, rises_to: Floats) -> Floats:
+            """The size of each change in a direction that is not allowed."""
+            return np.maximum(
+                np.where(floor, -falls_to, -np.inf), np.where(ceiling, rises_to, -np.inf)
+            )
 
-def _breach(falls_to: Floats, rises_to: Floats, floor: Mask, ceiling: Mask) -> Floats:
-    """The size of each change in a direction that is not allowed."""
-    return np.maximum(np.where(floor, -falls_to, -np.inf), np.where(ceiling, rises_to, -np.inf))
+        def account(ruling: Ruling) -> Account:
+            if not len(self.rows):
+                return Account()
+            standing, rank = ruling.standing, breach(bounds.low, bounds.high)
+            if standing.unsettled.any():
+                rank = np.where(
+                    standing.unsettled, breach(bounds.joint_high, bounds.joint_low), -np.inf
+                )
+            elif one_sided.any():
+                rank = np.where(one_sided.ravel(), rank, -np.inf)
+            row, k = divmod(at := int(rank.argmax()), count)
+            gap, people = self._gap(row, k), slices.total(slices.tally.count)[self.rows[row]]
+            step, details = advice(standing, at, gap, [(gap.group, people)], self.level)
+            is_open = ruling.by_bounds == "inconclusive"
+            return Account(
+                worst=gap,
+                facts=f"for {group_name(gap.group)}{where(gap.stratum)} the copy gives "
+                f'"{self.classes[k]}" '
+                f"to {percent(self.copy[row, k])} against {percent(self.original[row, k])}, a "
+                "change of "
+                f"{quote(gap, ruling, self.level)}",
+                differs=bool(standing.differs[at]),
+                more=[f"The claim is that the copy {_CLAIMS[notion]}."],
+                next_step=step if is_open else None,
+                details=details if is_open else {},
+            )
+
+        return Figures(
+            criterion=notion,
+            attributes=slices.grouping.attributes,
+            bounds=bounds,
+            tolerance=Tolerance("difference", self.tolerance),
+            coverage=slices.coverage(self.changes.judged),
+            caveats=doubts,
+            account=account,
+            noun="relevant change",
+        )

@@ -7,6 +7,7 @@ import numpy as np
 from evenhand.analyses.compare.options import CompareOptions
 from evenhand.analyses.compare.slices import Slices
 from evenhand.errors import InputError
+from evenhand.judge import Intervals
 from evenhand.results import Gap, Group
 from evenhand.stats.arrays import Floats, Ints, Mask
 from evenhand.stats.distances import DISTANCES, Shares, equality_p_values
@@ -17,7 +18,7 @@ _MOST_SHARES = 2_000_000
 
 
 @dataclass(frozen=True)
-class Pairs:
+class SlicePairs:
     """Slices to compare. A second of `slices.count` is the expected distribution, the last row."""
 
     slices: Slices
@@ -37,22 +38,25 @@ class Pairs:
 
 
 @dataclass(frozen=True)
-class Measured:
-    """Figures for each pair; NaN where it is not judged."""
+class Distances:
+    """The figures of some pairs."""
 
-    pairs: Pairs
-    value: Floats
-    low: Floats
-    high: Floats
-    joint_low: Floats
-    joint_high: Floats
-    joint_alpha: Floats
+    pairs: SlicePairs
+    bounds: Intervals
+    """Only of the judged pairs, whose places among all are `places`."""
+    places: Ints
+    joint_tail: Floats
     gaps: list[Gap]
+    """Of all pairs."""
+
+    @property
+    def subgroup(self) -> Ints:
+        return self.pairs.subgroup[self.places]
 
 
 def pairs_of(
     slices: Slices, shares: Shares, expected: Floats | None, options: CompareOptions
-) -> Pairs:
+) -> SlicePairs:
     people, groups = slices.total(slices.tally.count), len(slices.groups)
     starts = np.arange(len(slices.subgroups))[:, None] * groups
     if expected is not None:
@@ -60,18 +64,19 @@ def pairs_of(
         shares = Shares(np.vstack([shares.values, expected]), np.append(shares.sizes, np.inf))
         people = np.append(people, np.inf)
     else:
-        each = int(slices.anchors.sum()) * (groups - 1)
+        each = int(slices.grouping.anchors.sum()) * (groups - 1)
         if each * len(starts) * shares.values.shape[1] > _MOST_SHARES:
             raise InputError(
-                f"{attributes_name(slices.attributes)} has {groups:,} groups, too many to compare "
+                f"{attributes_name(slices.grouping.attributes)} has {groups:,} groups, too many to "
+                "compare "
                 f"in {len(starts):,} subgroups; give a --reference, a lower --depth, or --bins"
             )
         # The references come first, the largest leading; a symmetric distance needs a pair once.
-        order = np.lexsort((-people[:groups], ~slices.anchors)).tolist()
+        order = np.lexsort((-people[:groups], ~slices.grouping.anchors)).tolist()
         symmetric = DISTANCES[options.distance].symmetric
         within = [
             (group, reference)
-            for place, reference in enumerate(order[: slices.anchors.sum()])
+            for place, reference in enumerate(order[: slices.grouping.anchors.sum()])
             for group in order[place * symmetric :]
             if group != reference
         ]
@@ -80,33 +85,28 @@ def pairs_of(
     somebody = present[first] | (present[second] & (expected is None))
     first, second = first[somebody], second[somebody]
     large = present & (people >= options.min_size)
-    return Pairs(slices, shares, people, first, second, large[first] & large[second])
+    return SlicePairs(slices, shares, people, first, second, large[first] & large[second])
 
 
-def joint_alphas(overall: int, conditional: int, level: float) -> tuple[float, float]:
-    """The error allowed to each comparison. Subgroups, however many, take only half the total."""
-    share = (1 - level) / (2 if overall and conditional else 1)
-    return share / max(overall, 1), share / max(conditional, 1)
-
-
-def measure(pairs: Pairs, alphas: tuple[float, float], options: CompareOptions) -> Measured:
+def measure(pairs: SlicePairs, tails: tuple[float, float], options: CompareOptions) -> Distances:
     distance = DISTANCES[options.distance]
     value, low, high, joint_low, joint_high, p_value = np.full((6, len(pairs.first)), np.nan)
-    for conditional, alpha in enumerate(alphas):
+    for conditional, tail in enumerate(tails):
         chosen = pairs.judged & ((pairs.subgroup > 0) == conditional)
         p, q = pairs.shares[pairs.first[chosen]], pairs.shares[pairs.second[chosen]]
         value[chosen] = distance.value(p.values, q.values)
         low[chosen], high[chosen] = distance.bounds(p, q, 1 - options.level)
-        joint_low[chosen], joint_high[chosen] = distance.bounds(p, q, alpha)
+        joint_low[chosen], joint_high[chosen] = distance.bounds(p, q, 2 * tail)
         p_value[chosen] = equality_p_values(p, q)
     joint_low, joint_high = np.minimum(joint_low, low), np.maximum(joint_high, high)
     figures = np.stack([value, low, high, joint_low, joint_high, p_value], axis=1).tolist()
     gaps = [_gap(pairs, at, row, options) for at, row in enumerate(figures)]
-    joint_alpha = np.where(pairs.subgroup > 0, alphas[1], alphas[0])
-    return Measured(pairs, value, low, high, joint_low, joint_high, joint_alpha, gaps)
+    places = np.flatnonzero(pairs.judged)
+    bounds = Intervals(*(each[places] for each in (value, low, high, joint_low, joint_high)))
+    return Distances(pairs, bounds, places, np.where(pairs.subgroup > 0, tails[1], tails[0]), gaps)
 
 
-def _gap(pairs: Pairs, at: int, figures: list[float], options: CompareOptions) -> Gap:
+def _gap(pairs: SlicePairs, at: int, figures: list[float], options: CompareOptions) -> Gap:
     value, low, high, joint_low, joint_high, p_value = figures
     first, second = int(pairs.first[at]), int(pairs.second[at])
     undefined = None

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from evenhand.data.options import RowOptions
+from evenhand.models.options import ModelOptions
 from evenhand.options import (
     COLUMN,
     COLUMN_WITH_VALUES,
@@ -60,7 +61,7 @@ def _expected(value: Any) -> dict[str, float] | str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CompareOptions(ComparisonOptions, RowOptions):
+class CompareOptions(ModelOptions, ComparisonOptions, RowOptions):
     """Compare distributions of predictions: between groups, with --expected, or with --original.
 
     Groups are compared overall, and in every subgroup that the --strata columns form, alone and
@@ -77,7 +78,7 @@ class CompareOptions(ComparisonOptions, RowOptions):
     )
     distance: str = option(
         "total_variation",
-        Kind("NAME", _distance),
+        Kind("NAME", _distance, accepts="str"),
         "total_variation, jensen_shannon or kullback_leibler; or tv, js or kl.",
     )
     tolerance: float | None = option(
@@ -103,4 +104,6 @@ class CompareOptions(ComparisonOptions, RowOptions):
     criterion: tuple[str, ...] = option(
         (), many(one_of("distribution_parity", *TRUST)), "With an original, the notions to judge."
     )
-    min_ratio: float | None = option(None, MIN_RATIO, "Not used: compare judges distances.")
+    min_ratio: float | None = option(None, MIN_RATIO, "")
+
+    refused: ClassVar = {"min_ratio": "compare judges distances; use --tolerance"}

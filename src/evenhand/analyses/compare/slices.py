@@ -10,9 +10,9 @@ import numpy as np
 from evenhand.analyses.compare.options import CompareOptions
 from evenhand.data import Tally
 from evenhand.errors import InputError, quoted
-from evenhand.judge import groupings_of
+from evenhand.judge import Grouping, groupings_of
 from evenhand.results import Group
-from evenhand.stats.arrays import Floats, Ints, Mask, divide
+from evenhand.stats.arrays import Floats, Ints, Mask
 from evenhand.stats.distances import Shares
 
 
@@ -20,16 +20,17 @@ from evenhand.stats.distances import Shares
 class Slices:
     """A table of subgroups by groups. The first subgroup is everyone."""
 
-    attributes: tuple[str, ...]
-    groups: Sequence[Group]
-    anchors: Mask
-    """Pairs with one of these groups are judged: all of them, unless a reference is given."""
+    grouping: Grouping
     subgroups: list[Group]
     conditioning: Ints
     """Which set of conditioning columns each subgroup is from; 0 is the empty set."""
     index: Ints
     """For each set of columns and each cell, its slice (subgroup × groups + group), or -1."""
     tally: Tally
+
+    @property
+    def groups(self) -> Sequence[Group]:
+        return self.grouping.groups
 
     @property
     def count(self) -> int:
@@ -48,39 +49,15 @@ class Slices:
 
     def shares(self, classes: Ints, count: int) -> Shares:
         """Each slice's distribution, given each cell's class among `count`."""
-        tally, known = self.tally, self.index >= 0
-        weights = np.broadcast_to(tally.weight, known.shape)[known]
-        totals = np.bincount((self.index * count + classes)[known], weights, self.count * count)
-        totals = totals.reshape(self.count, count)
-        values = np.nan_to_num(divide(totals, totals.sum(axis=1, keepdims=True)))
-        if not (tally.weighted or tally.clustered):
-            return Shares(values, totals.sum(axis=1))
-        return Shares(values, self._effective_sizes(values, classes))
+        parts = [self.tally.design.grouped(index, self.count) for index in self.index]
+        each = [design.shares(classes, count, len(self.groups)) for design in parts]
+        return Shares(np.sum([v for v, _ in each], axis=0), np.sum([n for _, n in each], axis=0))
 
-    def _effective_sizes(self, shares: Floats, classes: Ints) -> Floats:
-        """The smallest of Kish's size over whole clusters and each class's design-based size."""
-        a, b, value = self.tally.gram
-        count = shares.shape[1]
-        squares = np.zeros(self.count)
-        with_any, with_same = np.zeros(shares.size), np.zeros(shares.size)
-        for index in self.index:
-            inside = (index[a] == index[b]) & (index[a] >= 0)
-            place = (index[a] * count + classes[a])[inside]
-            squares += np.bincount(index[a][inside], value[inside], self.count)
-            with_any += np.bincount(place, value[inside], shares.size)
-            with_same += np.bincount(
-                place, (value * (classes[a] == classes[b]))[inside], shares.size
-            )
-        spread = (
-            with_same.reshape(shares.shape)
-            - 2 * shares * with_any.reshape(shares.shape)
-            + shares**2 * squares[:, None]
-        )
-        varies = (shares > 1e-9) & (shares < 1 - 1e-9)
-        inflation = np.where(varies, divide(spread, shares * (1 - shares)), 0).max(axis=1)
-        return np.nan_to_num(
-            divide(self.total(self.tally.weight) ** 2, np.maximum(squares, inflation))
-        )
+    def coverage(self, compared: Mask) -> float:
+        """The share of people in these slices, under the set of columns that reaches fewest."""
+        sets = np.repeat(self.conditioning, len(self.groups))
+        reached = np.bincount(sets, self.total(self.tally.count) * compared)
+        return float(reached.min() / self.tally.everyone)
 
 
 def refuse_too_many(
@@ -109,13 +86,12 @@ def slices_of(tally: Tally, options: CompareOptions, *, everyone: bool) -> list[
             places.append(part.index + len(subgroups))
             subgroups += part.groups
 
-    def made(
-        attributes: tuple[str, ...], groups: Sequence[Group], index: Ints, anchors: Mask
-    ) -> Slices:
-        slices = np.where(index >= 0, np.array(places) * len(groups) + index, -1)
-        return Slices(attributes, groups, anchors, subgroups, np.array(conditioning), slices, tally)
-
-    found = [made((), [{}], whole, np.ones(1, bool))] if everyone else []
-    groupings = groupings_of(tally, options) if options.group else []
     # An intersection may be known for nobody.
-    return found + [made(g.attributes, g.groups, g.index, g.anchors) for g in groupings if g.groups]
+    return [
+        Slices(each, subgroups, np.array(conditioning), index, tally)
+        for each in groupings_of(tally, options, everyone=everyone)
+        for index in [
+            np.where(each.index >= 0, np.array(places) * len(each.groups) + each.index, -1)
+        ]
+        if each.groups
+    ]

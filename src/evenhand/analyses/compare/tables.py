@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evenhand.analyses.compare.distances import Measured
+from evenhand.analyses.compare.distances import Distances
+from evenhand.judge import Tolerance, rule
 from evenhand.results import Cell, Table
+from evenhand.tables import DISTANCES, SUBGROUP_DISTANCES
 from evenhand.wording import group_name
 
 _SHOWN = 15
@@ -16,33 +18,31 @@ _NOTE = (
 )
 
 
-def distance_tables(all_measured: Sequence[Measured], tolerance: float) -> tuple[Table, Table]:
+def distance_tables(all_measured: Sequence[Distances], tolerance: float) -> tuple[Table, Table]:
     overall: list[tuple[Cell, ...]] = []
     conditional: list[tuple[Cell, ...]] = []
     for measured in all_measured:
-        pairs = measured.pairs
-        open_, width = measured.high > tolerance, measured.high - measured.low
+        bounds, subgroup = measured.bounds, measured.subgroup
+        ruling = rule(bounds, Tolerance("distance", tolerance))
+        verdicts, width = ruling.of_each(), bounds.high - bounds.low
         # An unsettled pair goes before a settled one, so a subgroup's first pair has its verdict.
-        order = np.lexsort((width, -measured.low, -measured.joint_low, ~open_))
-        order = order[pairs.judged[order]]
+        order = np.lexsort((width, -bounds.low, -bounds.joint_low, ruling.standing.inside))
         overall += [
-            _row(measured, at, tolerance) for at in order[pairs.subgroup[order] == 0][:_SHOWN]
+            (*_row(measured, at), verdicts[at]) for at in order[subgroup[order] == 0][:_SHOWN]
         ]
-        subgroups, firsts = np.unique(pairs.subgroup[order], return_index=True)
+        subgroups, firsts = np.unique(subgroup[order], return_index=True)
         for at in order[np.sort(firsts[subgroups > 0])[:_SHOWN]]:
-            stratum = measured.gaps[at].stratum or {}
+            stratum = measured.gaps[measured.places[at]].stratum or {}
             name = ", ".join(f"{column} = {value}" for column, value in stratum.items())
-            conditional.append((name, *_row(measured, at, tolerance)))
+            conditional.append((name, *_row(measured, at), verdicts[at]))
     return (
-        Table(
-            name="distances",
+        DISTANCES.table(
             title="The clearest distances overall",
             columns=_COLUMNS,
             rows=overall,
             note=_NOTE,
         ),
-        Table(
-            name="subgroup_distances",
+        SUBGROUP_DISTANCES.table(
             title="The subgroups with the clearest distances",
             columns=("subgroup", *_COLUMNS),
             rows=conditional,
@@ -51,15 +51,7 @@ def distance_tables(all_measured: Sequence[Measured], tolerance: float) -> tuple
     )
 
 
-def _row(measured: Measured, at: int, tolerance: float) -> tuple[Cell, ...]:
-    gap = measured.gaps[at]
-    settled = "within" if measured.high[at] <= tolerance else "inconclusive"
-    return (
-        group_name(gap.group),
-        group_name(gap.reference),
-        int(measured.pairs.people[measured.pairs.first[at]]),
-        gap.value,
-        gap.low,
-        gap.high,
-        "violation" if measured.joint_low[at] > tolerance else settled,
-    )
+def _row(measured: Distances, at: int) -> tuple[Cell, ...]:
+    pairs, place = measured.pairs, measured.places[at]
+    gap, people = measured.gaps[place], int(pairs.people[pairs.first[place]])
+    return group_name(gap.group), group_name(gap.reference), people, gap.value, gap.low, gap.high

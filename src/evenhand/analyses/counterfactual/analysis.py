@@ -3,13 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-import os
 from collections.abc import Mapping
-from typing import Any
 
-from msgspec.structs import replace
-
-from evenhand.analyses.counterfactual.bands import with_banded_confounders
 from evenhand.analyses.counterfactual.options import CounterfactualOptions
 from evenhand.analyses.counterfactual.population import Reader
 from evenhand.analyses.counterfactual.premises import check_graph, with_premises
@@ -18,39 +13,26 @@ from evenhand.analyses.counterfactual.strata.method import run_averages
 from evenhand.analyses.counterfactual.structural.options import STRUCTURAL_ONLY
 from evenhand.analyses.counterfactual.study import CausalOptions, Study
 from evenhand.causal import Graph, bind_graph, load_graph
-from evenhand.data import Dataset, open_table
+from evenhand.data import Dataset
 from evenhand.data.values.words import spelling_key
 from evenhand.errors import InputError
-from evenhand.models import Model, load_model
-from evenhand.results import Result
+from evenhand.judge import Draft
+from evenhand.models import Model
 
 
-def run(data: Any, options: CounterfactualOptions) -> Result:
+def run(table: Dataset, options: CounterfactualOptions) -> Draft:
     options = _checked(options)
-    graphs = _graphs(options)
-    model = None
-    if options.model is not None:
-        model = load_model(
-            options.model, allow_pickle=options.allow_pickle, inputs=options.model_input
-        )
-    from_file = isinstance(data, str | os.PathLike)
-    with open_table(data, options) as table:
-        if options.person:
-            options = dataclasses.replace(options, row=_row_of(table, options.person))
-        studies = [study_of(table, graph, model, options) for graph in graphs]
-        result = merge({s.bound.graph.name: _run_study(s, options, from_file) for s in studies})
-        setup: dict[str, Any] = {
-            "data": table.name,
-            "fingerprint": table.fingerprint(),
-            "method": options.method,
-            "protected": list(studies[0].protected),
-        }
+    graphs, model = _graphs(options), options.load()
+    person = Draft()
     if options.person:
+        options = dataclasses.replace(options, row=_row_of(table, options.person))
         said = f"Row {options.row:,} is the person whose {_identity(options.person)}."
-        setup |= {"row": options.row, "reading": [said, *result.setup.get("reading", ())]}
-    if model is not None:
-        setup |= {"model_name": model.name, "model_fingerprint": model.fingerprint or ""}
-    return replace(result, setup={**result.setup, **setup})
+        person = Draft(setup={"row": options.row}, reading=[said])
+    studies = [study_of(table, graph, model, options) for graph in graphs]
+    draft = merge({study.bound.graph.name: _run_study(study, options) for study in studies})
+    return (
+        person + draft + Draft(setup={"method": options.method, "protected": studies[0].protected})
+    )
 
 
 def study_of(table: Dataset, graph: Graph, model: Model | None, options: CausalOptions) -> Study:
@@ -93,20 +75,20 @@ def _identity(person: Mapping[str, str]) -> str:
     return " and ".join(f'{column} is "{value}"' for column, value in person.items())
 
 
-def _run_study(study: Study, options: CounterfactualOptions, from_file: bool) -> Result:
+def _run_study(study: Study, options: CounterfactualOptions) -> Draft:
     is_structural = options.method == "structural"
     reader = Reader(study, options, with_scores=not is_structural)
 
-    def answer(variant: Study) -> Result:
+    def answer(variant: Study) -> Draft:
         if is_structural:
-            from evenhand.analyses.counterfactual.structural import run_structural
+            from evenhand.analyses.counterfactual.structural.method import run_structural
 
             return run_structural(variant, options)
-        own_reader = reader if variant is study else Reader(variant, options)
-        return run_averages(own_reader, options, from_file=from_file)
+        return run_averages(reader if variant is study else Reader(variant, options), options)
 
-    result = with_banded_confounders(answer(study), study, options.bins)
-    return with_premises(result, study, check_graph(reader), answer, by_paths=bool(options.allow))
+    return with_premises(
+        answer(study), study, check_graph(reader), answer, by_paths=bool(options.allow)
+    )
 
 
 def _graphs(options: CounterfactualOptions) -> list[Graph]:
@@ -128,19 +110,11 @@ def _checked(options: CounterfactualOptions) -> CounterfactualOptions:
         raise InputError("give --protected, the column whose value might have been different")
     if (options.score is None) == (options.model is None):
         raise InputError("give one of --score, a column of scores, and --model, what makes them")
-    if options.strata:
-        raise InputError(
-            "--strata does not apply: the strata are the graph's non-effects, so add "
-            f'"{options.strata[0]}" to the graph'
-        )
     if options.person and options.row is not None:
         raise InputError("--person and --row both name the person to explain; keep one")
     if options.set and options.reference:
         raise InputError("--set and --reference both name the value to impose; keep one")
     given = options.given()
-    for name in ("model_input", "target_class"):
-        if name in given and options.model is None:
-            raise InputError(f"--{name.replace('_', '-')} describes a model; use it with --model")
     structural = [name for name in given if name in STRUCTURAL_ONLY]
     if structural and options.method == "sequent":
         raise InputError(f"--{structural[0].replace('_', '-')} needs --method structural")

@@ -14,36 +14,21 @@ from evenhand.analyses.counterfactual.population import Reader
 from evenhand.analyses.counterfactual.sequent.cases import Cases
 from evenhand.causal.graph import Edge
 from evenhand.errors import InputError
+from evenhand.evidence import evidence_of
+from evenhand.frozen import plain
 from evenhand.proofs import counterfactual_certificate, non_effects_certificate
-from evenhand.results import plain
 
 Certificate = dict[str, Any]
 
 BARE_SCORE = "positive"
 """The target's value, where the model has no classes."""
 
-RECORDED_OPTIONS = (
-    *("score", "threshold", "model_input", "seed", "where", "bins", "count", "weight", "cluster"),
-    *(
-        "sheet",
-        "separator",
-        "decimal",
-        "encoding",
-        "header_row",
-        "missing",
-        "not_missing",
-        "sample",
-    ),
-)
-"""What `verify` takes from a certificate. None of these names a file, code or a service."""
-
 
 class Certifier:
     """Writes the certificates of one study."""
 
-    def __init__(self, reader: Reader, options: CounterfactualOptions, *, from_file: bool) -> None:
+    def __init__(self, reader: Reader, options: CounterfactualOptions) -> None:
         self.reader, self.study, self.options = reader, reader.study, options
-        self.from_file = from_file
 
     def counterfactuals(self, cases: Cases, chosen: Iterable[int]) -> list[Certificate]:
         intervention, row = cases.intervention, cases.row
@@ -110,27 +95,16 @@ class Certifier:
     @cached_property
     def _evidence(self) -> dict[str, Any]:
         table, model, bound = self.study.table, self.study.model, self.study.bound
-        given = self.options.given()
-        evidence = {
-            "data": {
-                "name": table.name,
-                "from_file": self.from_file,
-                "fingerprint": table.fingerprint(exact=True),
-                "values": values_fingerprint(self.reader),
-            },
+        evidence = evidence_of(table, model, self.options)
+        evidence["data"] |= {"from_file": table.is_file, "values": values_fingerprint(self.reader)}
+        if model is not None:
+            evidence["model"]["checksum"] = score_checksum(self.reader)
+        return evidence | {
             "protected": list(self.study.protected),
             "output": bound.output,
             "unobserved": list(bound.unobserved),
             "hidden": plain(bound.graph.hidden_causes),
-            "options": {name: plain(given[name]) for name in RECORDED_OPTIONS if name in given},
         }
-        if model is not None:
-            evidence["model"] = {
-                "name": model.name,
-                "fingerprint": model.fingerprint,
-                "checksum": score_checksum(self.reader),
-            }
-        return evidence
 
 
 def needs_only(reader: Reader, columns: Sequence[str]) -> bool:

@@ -14,12 +14,12 @@ import numpy as np
 
 from evenhand.analyses.counterfactual.study import CausalOptions, Study
 from evenhand.causal.contrasts import Limits
-from evenhand.causal.sample import MOST_LEVELS, Floats, Ints, Sample, Scores, Variable, total
-from evenhand.data import Dataset, Label, Labels, Number, People, Query
+from evenhand.causal.sample import MOST_LEVELS, Sample, Scores, Variable
+from evenhand.data import Counted, Dataset, Label, Labels, Number, People, Query
 from evenhand.data.engines.base import UnreadableError
-from evenhand.errors import InputError
 from evenhand.models import Predictions
 from evenhand.results import Rows
+from evenhand.stats.arrays import Floats, Ints
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,21 +28,25 @@ Target = str | None
 """A class of the model's output; None for a bare score."""
 
 _PEEK = 1_000
-"""Probabilities that come this near to 0 or 1 are taken to reach it."""
 _NUMBER_LIKE = re.compile(r"[^A-Za-z:/]*\d[^A-Za-z:/]*([eE][+-]?\d+)?")
 _DATE = re.compile(r"\d+-\d+-\d+")
 
 
 @dataclass(frozen=True)
 class Population:
-    """The used people. `row` numbers them where each entry is a row, and is None for a tally."""
+    """The used people. Where each entry is a row, and not a tally's cell, `people` holds them."""
 
     sample: Sample
     scores: Mapping[Target, Scores]
     ranges: Mapping[Target, Limits]
     rows: Rows
     warnings: tuple[str, ...]
-    row: Ints | None = None
+    everyone: float
+    people: People | None = None
+
+    @property
+    def row(self) -> Ints | None:
+        return None if self.people is None else self.people.row
 
     def is_probability(self, target: Target) -> bool:
         low, high = self.ranges[target]
@@ -51,20 +55,6 @@ class Population:
     def limits(self, target: Target) -> Limits:
         """Where scores can lie. A probability may be anywhere in [0, 1], whatever was seen."""
         return (0.0, 1.0) if self.is_probability(target) else self.ranges[target]
-
-    def position(self, row: int) -> int:
-        """Find a row of the table among the used ones."""
-        assert self.row is not None
-        if row > self.rows.read:
-            raise InputError(f"--row is {row:,}, but the table has {self.rows.read:,} rows")
-        found = np.flatnonzero(self.row == row)
-        if not len(found):
-            reasons = " or ".join(self.rows.left_out) or "a count or weight of 0"
-            raise InputError(
-                f"--row is {row:,}, but that row is left out ({reasons}); fill in what it lacks, "
-                "with the value that the model imputes if it does, or pick another"
-            )
-        return int(found[0])
 
 
 class Reader:
@@ -94,7 +84,8 @@ class Reader:
     @property
     def can_tally(self) -> bool:
         """A tally holds no model's answers, and no sums by cluster."""
-        return self.options.cluster is None and (self.study.model is None or not self.with_scores)
+        is_clustered = self.study.table.adapt(self.options).cluster is not None
+        return not is_clustered and (self.study.model is None or not self.with_scores)
 
     @cached_property
     def tallied(self) -> Population:
@@ -121,18 +112,22 @@ class Reader:
             mean = np.where(tally.keys[f"unknown{at}"], np.nan, tally.sums[f"sum{at}"] / divisor)
             spread = np.maximum(tally.sums[f"square{at}"] / divisor - mean**2, 0)
             variables[name] = Variable(numbers=mean, spread=spread)
-        squares = total(tally.gram.cell_a, tally.gram.value, len(tally))
-        sample = Sample(variables, tally.weight * tally.weight.sum() / squares.sum())
+        sample = _sample(variables, tally)
         used = tally.weight > 0
         scores: dict[Target, Scores] = {}
         ranges: dict[Target, Limits] = {}
         if self.with_scores:
             wf, wwff = tally.sums["wf"], tally.sums["wwff"]
             people, wwf = tally.count.astype(np.float64), tally.sums.get("wwf", wf)
-            scores[None] = Scores(people, tally.weight, wf, squares, wwf, wwff).take(used)
+            scores[None] = Scores(people, tally.weight, wf, tally.square, wwf, wwff).take(used)
             ranges[None] = self._score_range() if tally.sums["outside"].any() else (0.0, 1.0)
         return Population(
-            sample.take(used), scores, ranges, self._account(tally.rows), tally.warnings
+            sample.take(used),
+            scores,
+            ranges,
+            self._account(tally.rows),
+            tally.warnings,
+            tally.everyone,
         )
 
     @cached_property
@@ -141,10 +136,7 @@ class Reader:
         people = self._collected
         variables = self._discrete(people.labels)
         variables |= {n: Variable(numbers=people.numbers[_key(n)]) for n in self.continuous}
-        squares = people.weight**2 / people.count
-        if people.cluster is not None:
-            squares = total(people.cluster, people.weight) ** 2
-        sample = Sample(variables, people.weight * people.weight.sum() / squares.sum())
+        sample = _sample(variables, people)
         used = people.weight > 0
         scores: dict[Target, Scores] = {}
         ranges: dict[Target, Limits] = {}
@@ -156,16 +148,19 @@ class Reader:
             scores[target] = each.take(used)
         rows = self._account(people.rows)
         return Population(
-            sample.take(used), scores, ranges, rows, people.warnings, people.row[used]
+            sample.take(used),
+            scores,
+            ranges,
+            rows,
+            people.warnings,
+            people.everyone,
+            people.take(np.flatnonzero(used)),
         )
 
-    @cached_property
+    @property
     def frame(self) -> pd.DataFrame:
         """The used rows, as the model is given them."""
-        table, model = self.study.table, self.study.model
-        assert model is not None
-        frame = table.to_pandas(model.columns(table.columns)).reset_index(drop=True)
-        return frame.iloc[self._collected.row - 1]
+        return self._collected.frame
 
     @cached_property
     def predictions(self) -> Predictions:
@@ -174,7 +169,8 @@ class Reader:
 
     @cached_property
     def _collected(self) -> People:
-        return self.query.collect()
+        model = self.study.model if self.with_scores else None
+        return self.query.collect(model.columns(self.study.table.columns) if model else None)
 
     def _scores(self) -> dict[Target, Floats]:
         if not self.with_scores:
@@ -205,6 +201,10 @@ class Reader:
         return msgspec.structs.replace(
             rows, left_out={names.get(k, k): n for k, n in rows.left_out.items()}
         )
+
+
+def _sample(variables: Mapping[str, Variable], counted: Counted) -> Sample:
+    return Sample(variables, counted.weight * counted.design.units()[0] / counted.weight.sum())
 
 
 def _key(column: str) -> str:

@@ -6,8 +6,6 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from functools import cache
 
-from msgspec.structs import replace
-
 from evenhand.analyses.counterfactual.population import Reader
 from evenhand.analyses.counterfactual.study import Study
 from evenhand.causal import Graph
@@ -18,9 +16,12 @@ from evenhand.causal.independence import (
     needs_rows,
 )
 from evenhand.errors import InputError
-from evenhand.results import Finding, Result, Table
+from evenhand.judge import Draft, Figures, caveats
+from evenhand.results import Table
+from evenhand.tables import CAUSAL_GRAPH, CAUSAL_NODES
 from evenhand.wording import listed
 
+CONTRADICTED = "graph_contradicted"
 _WARNINGS_SHOWN = 3
 
 
@@ -38,13 +39,13 @@ def check_graph(reader: Reader) -> list[Check]:
 
 
 def with_premises(
-    result: Result,
+    draft: Draft,
     study: Study,
     checks: Sequence[Check],
-    rerun: Callable[[Study], Result],
+    rerun: Callable[[Study], Draft],
     *,
     by_paths: bool,
-) -> Result:
+) -> Draft:
     """Add the graph and its tests. `within` must survive the arrows that the data ask for.
 
     `by_paths` says that the verdict depends on the route that an influence takes.
@@ -54,33 +55,29 @@ def with_premises(
     repaired = _repaired(study, broken, by_paths)
 
     @cache
-    def under_repair() -> Sequence[Finding]:
+    def under_repair() -> Sequence[Figures]:
         try:
             bound = dataclasses.replace(study.bound, graph=repaired)
             observed = tuple(node for node in repaired.nodes if node in bound.observed)
             bound = dataclasses.replace(bound, observed=observed)
-            return rerun(dataclasses.replace(study, bound=bound)).findings
+            return rerun(dataclasses.replace(study, bound=bound)).figures
         except InputError:
             return ()
 
     added = [f"{cause} -> {effect}" for cause, effect in repaired.edges[len(graph.edges) :]]
     added += [f"{one} <-> {other}" for one, other in repaired.hidden[len(graph.hidden) :]]
-    findings = [
-        _doubted(finding, broken, added, under_repair) if broken else finding
-        for finding in result.findings
-    ]
-    contradiction = [f"The data contradict the graph: {_denial(c)}." for c in broken[:1]]
+    said = [f"The data contradict the graph: {_denial(check)}." for check in broken[:1]]
     certificates = [
-        {**certificate, "assumptions": [*certificate.get("assumptions", ()), *contradiction]}
-        for certificate in result.certificates
+        {**certificate, "assumptions": [*certificate.get("assumptions", ()), *said]}
+        for certificate in draft.certificates
     ]
-    return replace(
-        result,
-        assumptions=(*_assumptions(study, checks), *result.assumptions),
-        warnings=(*study.bound.warnings, *result.warnings, *_warnings(graph, checks, broken)),
-        findings=tuple(findings),
-        tables=(*result.tables, *_tables(study, checks)),
-        certificates=tuple(certificates),
+    figures = [
+        _doubted(each, broken[0], added, under_repair) if broken else each for each in draft.figures
+    ]
+    return (
+        Draft(assumptions=_assumptions(study, checks), warnings=study.bound.warnings)
+        + dataclasses.replace(draft, figures=figures, certificates=certificates)
+        + Draft(warnings=_warnings(graph, checks, broken), tables=_tables(study, checks))
     )
 
 
@@ -104,31 +101,32 @@ def _repaired(study: Study, broken: Sequence[Check], by_paths: bool) -> Graph:
 
 
 def _doubted(
-    finding: Finding,
-    broken: Sequence[Check],
+    figures: Figures,
+    broken: Check,
     added: Sequence[str],
-    under_repair: Callable[[], Sequence[Finding]],
-) -> Finding:
-    details = {**finding.details, "graph_contradicted": True}
-    doubt = f"The data contradict the graph: {_denial(broken[0])}."
-    if finding.verdict != "within":
-        return replace(finding, summary=f"{finding.summary} {doubt}", details=details)
-    key = (finding.criterion, finding.attributes, finding.target)
-    rivals = under_repair() if added else [finding]
-    rival = next((f for f in rivals if (f.criterion, f.attributes, f.target) == key), None)
-    if rival is not None and rival.verdict == "within":
-        reason = f"it is the same with {listed(added)} added" if added else "it holds both fixed"
-        summary = f"{finding.summary} {doubt} The verdict does not depend on that: {reason}."
-        return replace(finding, summary=summary, details=details)
-    outcome = f'the verdict is "{rival.verdict}"' if rival else "that can no longer be shown"
-    return replace(
-        finding,
-        verdict="inconclusive",
-        summary=f"{doubt} On the graph as given the score would pass, but with {listed(added)} "
-        f"added, {outcome}.",
-        next_step="Add the missing arrow, or a <-> b for a hidden common cause, and run again.",
-        details=details,
-    )
+    under_repair: Callable[[], Sequence[Figures]],
+) -> Figures:
+    text = f"the data contradict the graph: {_denial(broken)}"
+    caveat = caveats.note(CONTRADICTED, text)
+    if figures.ruling.verdict == "within":
+        rivals = under_repair() if added else [figures]
+        rival = next((each.ruling.verdict for each in rivals if each.key == figures.key), None)
+        if rival == "within":
+            reason = (
+                f"it is the same with {listed(added)} added" if added else "it holds both fixed"
+            )
+            caveat = caveats.note(
+                CONTRADICTED, f"{text}. The verdict does not depend on that: {reason}"
+            )
+        else:
+            outcome = f'the verdict is "{rival}"' if rival else "that can no longer be shown"
+            caveat = caveats.no_pass(
+                CONTRADICTED,
+                f"{text}. On the graph as given the score would pass, but with {listed(added)} "
+                f"added, {outcome}",
+                "Add the missing arrow, or a <-> b for a hidden common cause, and run again.",
+            )
+    return figures.with_caveats(caveat).with_details({CONTRADICTED: True})
 
 
 def _denial(check: Check) -> str:
@@ -177,7 +175,7 @@ def _tables(study: Study, checks: Sequence[Check]) -> list[Table]:
     roles |= dict.fromkeys(bound.unobserved, "unobserved")
     roles |= dict.fromkeys(study.protected, "protected") | {bound.output: "output"}
     arrows = [(*edge, "cause") for edge in graph.edges] + [(*e, "hidden") for e in graph.hidden]
-    tables = [
+    return [
         Table(
             name="independences",
             title="What the graph implies, tested",
@@ -188,22 +186,19 @@ def _tables(study: Study, checks: Sequence[Check]) -> list[Table]:
             ],
             detail=not any(check.contradicted for check in checks),
         ),
-        Table(
-            name="causal_graph",
+        CAUSAL_GRAPH.table(
             title="The arrows of the causal graph",
             columns=("graph", "cause", "effect", "kind"),
             rows=[(graph.name, *arrow) for arrow in arrows],
             detail=True,
         ),
-        Table(
-            name="causal_nodes",
+        CAUSAL_NODES.table(
             title="The nodes of the causal graph",
             columns=("graph", "node", "role"),
             rows=[(graph.name, *entry) for entry in roles.items()],
             detail=True,
         ),
     ]
-    return [table for table in tables if table.rows]
 
 
 def _short(value: float | None) -> float | None:

@@ -2,45 +2,46 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from evenhand.results import Estimate, Finding, Gap, Result, Table
+from evenhand.analyses.counterfactual.premises import CONTRADICTED
+from evenhand.judge import Account, Draft, Figures, Ruling, caveats
+from evenhand.results import Estimate, Gap, Table
 from evenhand.wording import attributes_name, listed
 
 Figure = TypeVar("Figure", Estimate, Gap)
 
 
-def merge(results: Mapping[str, Result]) -> Result:
+def merge(drafts: Mapping[str, Draft]) -> Draft:
     """A verdict needs every graph to agree, so the promise holds if any one of them is right."""
-    first, *others = results.values()
+    first, *others = drafts.values()
     if not others:
         return first
-    by_question: dict[tuple[Any, ...], dict[str, Finding]] = {}
-    for name, result in results.items():
-        for finding in result.findings:
-            key = (finding.criterion, finding.attributes, finding.target)
-            by_question.setdefault(key, {})[name] = finding
-    every = results.values()
-    warnings = [warning for result in every for warning in result.warnings]
+    by_question: dict[tuple[Any, ...], dict[str, Figures]] = {}
+    for name, draft in drafts.items():
+        for figures in draft.figures:
+            by_question.setdefault(figures.key, {})[name] = figures
+    warnings = [warning for draft in drafts.values() for warning in draft.warnings]
     warnings += [
-        f"Under {name}, {result.rows.used:,} rows are used, since other columns must be known."
-        for name, result in results.items()
-        if result.rows != first.rows
+        f"Under {name}, {draft.rows.used:,} rows are used, since other columns must be known."
+        for name, draft in drafts.items()
+        if draft.rows != first.rows
     ]
-    return replace(
+    return dataclasses.replace(
         first,
-        assumptions=_attributed({name: r.assumptions for name, r in results.items()}),
-        warnings=tuple(dict.fromkeys(warnings)),
+        assumptions=_attributed({name: draft.assumptions for name, draft in drafts.items()}),
+        warnings=warnings,
         estimates=first.estimates
-        if all(result.estimates == first.estimates for result in others)
-        else tuple(_under(name, each) for name, r in results.items() for each in r.estimates),
-        gaps=tuple(_under(name, gap) for name, result in results.items() for gap in result.gaps),
-        findings=tuple(_agreed(f) for f in by_question.values() if len(f) == len(results)),
-        tables=(_verdicts_table(by_question), *_stacked(results)),
-        certificates=tuple(each for result in every for each in result.certificates),
+        if all(draft.estimates == first.estimates for draft in others)
+        else [_under(name, each) for name, draft in drafts.items() for each in draft.estimates],
+        gaps=[_under(name, gap) for name, draft in drafts.items() for gap in draft.gaps],
+        figures=[_agreed(each) for each in by_question.values() if len(each) == len(drafts)],
+        tables=[_verdicts_table(by_question), *_stacked(drafts)],
+        certificates=[each for draft in drafts.values() for each in draft.certificates],
     )
 
 
@@ -59,31 +60,31 @@ def _under(graph: str, figure: Figure) -> Figure:
     return replace(figure, stratum={"graph": graph, **(figure.stratum or {})})
 
 
-def _agreed(findings: Mapping[str, Finding]) -> Finding:
-    name, first = next(iter(findings.items()))
-    verdicts = {graph: finding.verdict for graph, finding in findings.items()}
-    if len(set(verdicts.values())) == 1:
-        return replace(
-            first,
-            summary=f"Every graph gives this verdict. Under {name}: {first.summary}",
-            worst=first.worst and _under(name, first.worst),
-            details={**first.details, "by_graph": verdicts},
+def _agreed(by_graph: Mapping[str, Figures]) -> Figures:
+    verdicts = {graph: figures.ruling.verdict for graph, figures in by_graph.items()}
+    name = min(verdicts, key=lambda graph: verdicts[graph] == "undefined")
+    figures, is_agreed = by_graph[name], len(set(verdicts.values())) == 1
+
+    def attributed(account: Account, _: Ruling) -> Account:
+        return dataclasses.replace(
+            account,
+            worst=account.worst and _under(name, account.worst),
+            facts=account.facts and f"under {name}, {account.facts}",
+            more=[*account.more, "Every graph gives this verdict." * is_agreed],
+            details={**account.details, "by_graph": verdicts},
         )
-    each = [f'"{verdict}" under {graph}' for graph, verdict in verdicts.items()]
-    accounts = " ".join(f"Under {graph}: {found.summary}" for graph, found in findings.items())
-    return replace(
-        first,
-        verdict="inconclusive",
-        summary=f"The verdict for {attributes_name(first.attributes)} depends on the choice of "
-        f"graph: it is {listed(each, 10)}. {accounts}",
-        worst=None,
-        coverage=None,
-        next_step="Settle the arrows on which the graphs differ; more rows alone may not.",
-        details={"by_graph": verdicts},
+
+    each = listed([f'"{verdict}" under {graph}' for graph, verdict in verdicts.items()], 10)
+    doubt = caveats.no_verdict(
+        "rival_graphs",
+        f"the verdict for {attributes_name(figures.attributes)} depends on the choice of graph: it "
+        f"is {each}",
+        "Settle the arrows on which the graphs differ; more rows alone may not.",
     )
+    return figures.with_account(attributed).with_caveats(*[doubt] * (not is_agreed))
 
 
-def _verdicts_table(by_question: Mapping[tuple[Any, ...], Mapping[str, Finding]]) -> Table:
+def _verdicts_table(by_question: Mapping[tuple[Any, ...], Mapping[str, Figures]]) -> Table:
     return Table(
         name="rival_graphs",
         title="The verdict under each graph",
@@ -93,8 +94,8 @@ def _verdicts_table(by_question: Mapping[tuple[Any, ...], Mapping[str, Finding]]
                 graph,
                 found.criterion,
                 attributes_name(found.attributes),
-                found.verdict,
-                bool(found.details.get("graph_contradicted")),
+                found.ruling.verdict,
+                any(each.code == CONTRADICTED for each in found.caveats),
             )
             for findings in by_question.values()
             for graph, found in findings.items()
@@ -102,10 +103,10 @@ def _verdicts_table(by_question: Mapping[tuple[Any, ...], Mapping[str, Finding]]
     )
 
 
-def _stacked(results: Mapping[str, Result]) -> list[Table]:
+def _stacked(results: Mapping[str, Draft]) -> list[Table]:
     stacked: dict[tuple[str, tuple[str, ...]], Table] = {}
     for name, result in results.items():
-        for table in result.tables:
+        for table in (table for table in result.tables if table.rows):
             if "graph" not in table.columns:
                 rows = [(name, *row) for row in table.rows]
                 table = replace(table, columns=("graph", *table.columns), rows=rows)

@@ -6,7 +6,7 @@ import itertools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from evenhand.causal.reading import is_edge
 from evenhand.data.options import RowOptions
@@ -73,6 +73,11 @@ class CausalOptions(ModelOptions, ComparisonOptions, RowOptions):
         'Impose this value; "a + b" and "not a" stand for several. By default, every other value.',
     )
     tolerance: float = option(0.05, TOLERANCE, "The largest change of score that is tolerated.")
+
+    scores_as: ClassVar = None
+    refused: ClassVar = {
+        "strata": "the strata are the graph's non-effects, so add the column to the graph"
+    }
 
 
 @dataclass(frozen=True)

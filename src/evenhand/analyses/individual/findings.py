@@ -1,20 +1,36 @@
-"""Intervals for consistency and for shares of broken pairs, and the verdicts on them."""
+"""Consistency and the shares of broken pairs, by group, and the figures that are judged."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from evenhand.analyses.individual.options import IndividualOptions
 from evenhand.analyses.individual.pairs import Comparison
-from evenhand.analyses.persons import Persons, share_interval
-from evenhand.results import Estimate, Finding, Gap, Group, Verdict
-from evenhand.stats.arrays import Floats, Ints, critical_value
-from evenhand.wording import attributes_name, group_name, percent
+from evenhand.analyses.individual.twins import Probe
+from evenhand.data import People
+from evenhand.judge import (
+    Account,
+    Draft,
+    Figures,
+    Grouping,
+    Intervals,
+    Measure,
+    Ruling,
+    Tolerance,
+    assess,
+    caveats,
+    groupings_of,
+    quote,
+)
+from evenhand.judge.estimates import IntervalMethod
+from evenhand.judge.next_steps import advice
+from evenhand.results import Gap
+from evenhand.stats.arrays import Floats, divide
+from evenhand.stats.design import FAR_TAIL, SurveyDesign
+from evenhand.stats.samples import Means, Rates, Sample
+from evenhand.wording import group_name, percent
 
-CRITERION = "individual_fairness"
 _LEAST_TESTED = 0.5
 _PAIRS = {
     "breach_share": "of close pairs of neighbours",
@@ -23,179 +39,162 @@ _PAIRS = {
 }
 
 
-@dataclass(frozen=True)
-class Breaches:
-    """The share of one group's pairs of one kind that break the bound."""
-
-    metric: str
-    group: Group
-    people: int
-    share: float | None
-    effective: float
-    tested: float = 1.0
-
-    @classmethod
-    def among_neighbours(
-        cls, persons: Persons, comparison: Comparison, group: Group, people: Ints
-    ) -> Breaches:
-        weights = persons.weight[people] * comparison.tested[people]
-        if not weights.any():
-            return cls("breach_share", group, len(people), None, 0.0, 0.0)
-        share = float(persons.weight[people] @ comparison.broken[people] / weights.sum())
-        effective = float(weights.sum() ** 2 / np.square(weights).sum()) / comparison.inflation
-        tested = persons.mean(comparison.tested[people], people)
-        return cls("breach_share", group, len(people), min(share, 1.0), effective, tested)
-
-    @classmethod
-    def among_twins(
-        cls, metric: str, persons: Persons, broken: Floats, group: Group, people: Ints
-    ) -> Breaches:
-        return cls(
-            metric, group, len(people), persons.mean(broken, people), persons.effective(people)
-        )
-
-    def interval(self, tail: float) -> tuple[float, float]:
-        return (
-            (0.0, 1.0) if self.share is None else share_interval(self.share, self.effective, tail)
-        )
-
-    def estimate(self, tail: float) -> Estimate:
-        low, high = (None, None) if self.share is None else self.interval(tail)
-        return Estimate(
-            metric=self.metric,
-            group=self.group,
-            n=self.people,
-            value=self.share,
-            low=low,
-            high=high,
-            method="clopper-pearson",
-            undefined="no neighbour is near enough to test" if self.share is None else None,
-        )
-
-
-@dataclass(frozen=True)
-class Consistency:
-    group: Group
-    people: int
-    value: float
-    effective: float
-    spread: float | None
-    """The standard deviation over people; None for decisions, whose interval is binomial."""
-
-    @classmethod
-    def of(
-        cls, persons: Persons, comparison: Comparison, is_binary: bool, group: Group, people: Ints
-    ) -> Consistency:
-        values = comparison.consistency[people]
-        value = persons.mean(values, people)
-        spread = float(np.sqrt(persons.mean(np.square(values - value), people)))
-        effective = persons.effective(people) / comparison.inflation
-        return cls(group, len(people), value, effective, None if is_binary else spread)
-
-    def interval(self, tail: float) -> tuple[float, float]:
-        if self.spread is None or self.effective < 10:
-            return share_interval(self.value, self.effective, tail)
-        df = self.effective - 1
-        half = float(critical_value(tail, df) * self.spread / np.sqrt(df))
-        return max(self.value - half, 0.0), min(self.value + half, 1.0)
-
-    def estimate(self, tail: float) -> Estimate:
-        low, high = self.interval(tail)
-        return Estimate(
-            metric="consistency",
-            group=self.group,
-            n=self.people,
-            value=self.value,
-            low=low,
-            high=high,
-            method="clopper-pearson" if self.spread is None or self.effective < 10 else "t",
-        )
-
-    def gap(self, reference: Consistency, tail: float, joint_tail: float) -> Gap:
-        """The two intervals combined by square-and-add (Newcombe, 1998)."""
-        value = self.value - reference.value
-
-        def limits(tail: float) -> tuple[float, float]:
-            own, other = (np.abs(np.subtract(c.interval(tail), c.value)) for c in (self, reference))
-            return value - np.hypot(own[0], other[1]), value + np.hypot(own[1], other[0])
-
-        (low, high), (joint_low, joint_high) = limits(tail), limits(joint_tail)
-        return Gap(
-            metric="consistency",
-            kind="difference",
-            group=self.group,
-            reference=reference.group,
-            value=value,
-            low=low,
-            high=high,
-            joint_low=joint_low,
-            joint_high=joint_high,
-            method="square-and-add",
-        )
-
-
-def finding_of(
-    attributes: tuple[str, ...],
-    checks: Sequence[Breaches],
-    coverage: float,
-    joint_tail: float,
+def assessed(
+    persons: People,
+    comparison: Comparison,
+    probes: Mapping[tuple[str, ...], Probe],
+    is_binary: bool,
     options: IndividualOptions,
-) -> Finding:
-    limit, tail = options.max_share, (1 - options.level) / 2
-    scope = f" by {attributes_name(attributes)}" if attributes else ""
-    if not checks:
-        summary = f"Individual fairness{scope} cannot be judged: no group has enough people."
-        return Finding(
-            criterion=CRITERION, attributes=attributes, verdict="undefined", summary=summary
-        )
-    shown = [check for check in checks if check.interval(joint_tail)[0] > limit]
-    sparse = [check for check in checks if check.tested < _LEAST_TESTED]
-    unsettled = [check for check in checks if check.interval(tail)[1] > limit]
-    worst = max(shown or sparse or unsettled or checks, key=lambda check: check.interval(tail))
-    low, high = worst.interval(tail)
-    among = f"Among {group_name(worst.group)}, " if worst.group else ""
-    text = (
-        f"{among}{percent(worst.share or 0)} ({options.level:.0%} interval {percent(low)} to "
-        f"{percent(high)}) {_PAIRS[worst.metric]} differ by more than the bound allows."
+) -> Draft:
+    """Figures for everyone, and for each set of group columns."""
+    groupings = groupings_of(
+        persons, options, persons.weight * comparison.consistency, everyone=True
     )
-    verdict: Verdict = "inconclusive"
-    step = None
-    if shown:
-        verdict = "violation"
-        text = (
-            f"Similar people are treated differently. {text} At most {percent(limit)} is tolerated."
+    measures: list[Measure] = []
+    breaches = []
+    for grouping in groupings:
+        design = grouping.design(persons)
+        breaches.append(
+            list(_breaches(grouping, design, comparison, probes.get(grouping.attributes)))
         )
-    elif sparse:
+        sample = _consistency(design, comparison, is_binary)
+        measure = Measure(metric="consistency", grouping=grouping, sample=sample, n=design.people)
+        measures += [replace(measure, kinds=("difference",)), *breaches[-1]]
+    count = sum(int(measure.grouping.judged.sum()) for own in breaches for measure in own)
+    tested = [g.design(persons).mean(persons.weight * comparison.tested) for g in groupings]
+    figures = [
+        _figures(*each, max(count, 1), options) for each in zip(breaches, tested, strict=True)
+    ]
+    # Exact intervals, since a few people must not be enough for a verdict.
+    return replace(assess(measures, [], IntervalMethod(options.level, "exact")), figures=figures)
+
+
+def _shares(design: SurveyDesign, values: Floats, inflation: float = 1.0) -> Rates:
+    rates = design.rates(values, alone=True)
+    sizes = np.maximum(rates.sizes_at(FAR_TAIL), np.minimum(rates.totals, 1)) / inflation
+    return Rates(np.nan_to_num(rates.values) * sizes, sizes)
+
+
+def _consistency(design: SurveyDesign, comparison: Comparison, is_binary: bool) -> Sample:
+    values, shares = (
+        comparison.consistency,
+        _shares(design, comparison.consistency, comparison.inflation),
+    )
+    if is_binary:
+        return shares
+    centred = design.weight * (values - design.spread(shares.values))
+    units = design.units() / comparison.inflation
+    variance = divide(design.variance(centred, centred**2), design.total(design.weight) ** 2)
+    variance = variance * comparison.inflation * divide(units, units - 1)
+    # A few people's spread says little, so they get that of a rate.
+    few = units < 10
+    return Means(
+        shares.values,
+        np.where(few, shares.variances, variance),
+        np.maximum(units - 1, 1),
+        limits=(0, 1),
+    )
+
+
+def _breaches(
+    grouping: Grouping, design: SurveyDesign, comparison: Comparison, probe: Probe | None
+) -> Iterator[Measure]:
+    broken = np.nan_to_num(divide(comparison.broken, comparison.tested)).clip(0, 1)
+    yield Measure(
+        metric="breach_share",
+        grouping=grouping,
+        sample=_shares(design.scaled(comparison.tested), broken, comparison.inflation),
+        n=design.people,
+        reasons=[
+            None if t else "no neighbour is near enough to test"
+            for t in design.total(comparison.tested)
+        ],
+        kinds=(),
+    )
+    if probe is not None:
+        tried = design.take(probe.people)
+        metric = "flip_breach_share" if grouping.attributes else "nudge_breach_share"
+        yield Measure(
+            metric=metric,
+            grouping=grouping,
+            sample=_shares(tried, probe.broken),
+            n=tried.people,
+            kinds=(),
+        )
+
+
+def _figures(
+    measures: Sequence[Measure], tested: Floats, count: int, options: IndividualOptions
+) -> Figures:
+    grouping, tail = measures[0].grouping, (1 - options.level) / 2
+    judged = np.flatnonzero(grouping.judged)
+    rows = []
+    for measure in measures:
+        assert isinstance(measure.sample, Rates)
+        ends = (*measure.sample.exact_interval(tail), *measure.sample.exact_interval(tail / count))
+        rows += (
+            np.where(measure.defined, [measure.sample.values, *ends], [[0], [0], [1], [0], [1]])
+            .T[judged]
+            .tolist()
+        )
+    bounds = Intervals.of(rows)
+    doubts = [each for each in grouping.caveats() if not each.rules_out]
+    if not len(judged):
+        doubts.append(caveats.not_judged("too_few", "no group has enough people"))
+    elif tested[sparsest := judged[tested[judged].argmin()]] < _LEAST_TESTED:
         text = (
-            f"Too few people are alike: {percent(worst.tested)} of the neighbours of "
-            f"{group_name(worst.group)} are near enough for any score to break the bound."
+            f"too few people are alike: {percent(tested[sparsest])} of the neighbours of "
+            f"{group_name(grouping.groups[sparsest])} are near enough for any score to break the "
+            "bound"
         )
         step = "Use fewer features, larger --unit values or a smaller --lipschitz, or add people."
-    elif unsettled:
-        text += f" The data allow both more and less than the {percent(limit)} tolerated."
-        step = (
-            f"More people{f' of {group_name(worst.group)}' if worst.group else ''} would narrow it."
+        doubts.append(caveats.no_pass("few_neighbours", text, step))
+
+    def account(ruling: Ruling) -> Account:
+        if not len(judged):
+            return Account()
+        standing = ruling.standing
+        at = int(np.lexsort((-bounds.high, -bounds.low, standing.inside, ~standing.beyond))[0])
+        measure, place = measures[at // len(judged)], judged[at % len(judged)]
+        group, known = grouping.groups[place], measure.defined[place]
+        gap = Gap(
+            metric=measure.metric,
+            kind="distance",
+            group=group,
+            reference={},
+            **bounds.figures(at),
+            method="clopper-pearson",
         )
-    else:
-        verdict = "within"
-        text = f"By this similarity, similar people are treated alike{scope}. {text}"
-    if coverage < 1:
-        text += f" This covers {percent(coverage)} of people."
-    return Finding(
-        criterion=CRITERION,
-        attributes=attributes,
-        verdict=verdict,
-        summary=text,
-        tolerance=limit,
-        next_step=step,
-        coverage=coverage,
-        details={
-            "metric": worst.metric,
-            "group": worst.group,
-            "share": worst.share,
-            "share_low": low,
-            "share_high": high,
-            "share_joint_low": worst.interval(joint_tail)[0],
-            "neighbours_tested": min(check.tested for check in checks),
-        },
+        details = {
+            "metric": gap.metric,
+            "group": group,
+            "share": gap.value if known else None,
+            "share_low": gap.low,
+            "share_high": gap.high,
+            "share_joint_low": gap.joint_low,
+            "neighbours_tested": tested[judged].min(),
+        }
+        step, planned = advice(standing, at, gap, [(group, measure.n[place])], options.level)
+        is_open = ruling.by_bounds == "inconclusive" and not any(each.rules_out for each in doubts)
+        among = f"among {group_name(group)}, " if group else ""
+        facts = (
+            f"{among}{quote(gap, ruling, options.level)} {_PAIRS[gap.metric]} differ by more than "
+            "the bound allows"
+        )
+        return Account(
+            worst=gap if known else None,
+            facts=facts if known else "",
+            next_step=step if is_open else None,
+            details=details | (planned if is_open else {}),
+        )
+
+    return Figures(
+        criterion="individual_fairness",
+        attributes=grouping.attributes,
+        bounds=bounds,
+        tolerance=Tolerance("distance", options.max_share),
+        coverage=grouping.people[judged].sum() / grouping.everyone,
+        caveats=doubts,
+        account=account,
+        noun="share",
     )

@@ -26,9 +26,38 @@ _MOST_POINTS_FOR_FUNCTION = 10_000
 _MOST_TREE_DIMENSIONS = 16
 
 
+class Askers:
+    """People who have the same neighbours: those at one point, and of one cluster if they have any.
+
+    Nobody is their own neighbour, nor that of anyone in their cluster.
+    """
+
+    def __init__(self, point_of: Ints, cluster: Ints | None) -> None:
+        self.point_of, self.at_point = point_of, np.bincount(point_of)
+        self.is_clustered = cluster is not None
+        keys = point_of if cluster is None else cluster * len(self.at_point) + point_of
+        self._keys, self.of_person, self.sizes = np.unique(
+            keys, return_inverse=True, return_counts=True
+        )
+        self.point = self._keys % len(self.at_point)
+
+    def fellows(self, asker: Ints, point: Ints) -> Ints:
+        """The asker that holds the same cluster's people at a point; -1 for none."""
+        wanted = self._keys[asker] - self.point[asker] + point
+        found = np.searchsorted(self._keys, wanted).clip(max=len(self._keys) - 1)
+        return np.where(self._keys[found] == wanted, found, -1)
+
+    def others(self, asker: Ints, point: Ints) -> Ints:
+        """How many people at a point can be neighbours of the asker's."""
+        if not self.is_clustered:
+            return np.asarray(self.at_point[point] - (point == asker))
+        fellows = np.append(self.sizes, 0)[self.fellows(asker, point)]
+        return np.asarray(self.at_point[point] - fellows)
+
+
 @dataclass(frozen=True)
 class Links:
-    """From each distinct point to the points of its people's neighbours, ordered by source."""
+    """From each asker to the points of its people's neighbours, ordered by source."""
 
     source: Ints
     target: Ints
@@ -37,20 +66,22 @@ class Links:
     """Of each person at the target. Over one person's neighbours, weights add up to one."""
 
 
-def find_links(similarity: Similarity, points: pd.DataFrame, sizes: Ints, count: int) -> Links:
-    """Link `count` neighbours to each of the `sizes[i]` people who are at point i."""
+def find_links(similarity: Similarity, points: pd.DataFrame, askers: Askers, count: int) -> Links:
+    """Link `count` neighbours to each person."""
     search = (
         _by_function(similarity, points) if similarity.function else _by_place(similarity, points)
     )
     parts: list[tuple[Ints, Ints, Floats, Floats]] = []
-    waiting: Ints = np.arange(len(points))
+    waiting: Ints = np.arange(len(askers.point))
     width = count + 2
-    with progress("Finding neighbours", total=len(points)) as advance:
+    with progress("Finding neighbours", total=len(waiting)) as advance:
         while len(waiting):
             width, unsettled = min(width, len(points)), []
             for part in np.array_split(waiting, -(-len(waiting) * width // _ENTRIES_AT_ONCE)):
-                distance, target = search(part, width)
-                weight, is_open = _share_places(part, distance, target, sizes, count)
+                distance, target = search(askers.point[part], width)
+                weight, is_open = _share_places(
+                    distance, askers.others(part[:, None], target), count
+                )
                 is_open &= width < len(points)
                 at, place = np.nonzero((weight > 0) & ~is_open[:, None])
                 parts.append((part[at], target[at, place], distance[at, place], weight[at, place]))
@@ -68,16 +99,17 @@ def find_links(similarity: Similarity, points: pd.DataFrame, sizes: Ints, count:
 
 
 def _share_places(
-    source: Ints, distance: Floats, target: Ints, sizes: Ints, count: int
+    distance: Floats, others: Ints, count: int
 ) -> tuple[Floats, np.typing.NDArray[np.bool_]]:
     """The weight of a person at each target, and whether a tie may run past the last target."""
-    others = sizes[target] - (target == source[:, None])
     last = (others.cumsum(axis=1) < count).sum(axis=1, keepdims=True)
+    # Where its own cluster fills these places, an asker stays open for a wider search.
+    last = np.minimum(last, others.shape[1] - 1)
     radius = np.take_along_axis(distance, last, axis=1)
     is_tied = np.abs(distance - radius) <= _TIE * (1 + radius)
     is_nearer = (distance < radius) & ~is_tied
     places_left = count - (others * is_nearer).sum(axis=1, keepdims=True)
-    shared = places_left / (others * is_tied).sum(axis=1, keepdims=True)
+    shared = places_left / np.maximum((others * is_tied).sum(axis=1, keepdims=True), 1)
     weight = (is_nearer + is_tied * shared) * (others > 0) / count
     return weight, distance[:, -1] - radius[:, 0] <= 1000 * _TIE * (1 + radius[:, 0])
 

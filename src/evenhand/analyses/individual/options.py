@@ -1,7 +1,7 @@
 """The options of `individual`."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from evenhand.data.options import RowOptions
 from evenhand.models.options import ModelOptions
@@ -71,3 +71,9 @@ class IndividualOptions(ModelOptions, ComparisonOptions, RowOptions):
     criterion: tuple[str, ...] = option(
         ("individual_fairness",), many(one_of("individual_fairness")), "What to judge."
     )
+
+    scores_as: ClassVar = None
+    refused: ClassVar = {
+        "strata": "make the column a --feature with a large --feature-weight, or choose one "
+        "stratum with --where"
+    }

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from evenhand.analyses.individual.neighbours import Links
+from evenhand.analyses.individual.neighbours import Askers, Links
 from evenhand.stats.arrays import Floats, Ints
 
 _PEOPLE_AT_ONCE = 20_000
@@ -37,51 +38,73 @@ class Comparison:
     """How much the variance of a mean grows because people also serve as neighbours."""
 
 
-def compare(scores: Floats, point_of: Ints, links: Links, bound: Bound) -> Comparison:
-    sizes, totals = np.bincount(point_of), np.bincount(point_of, scores)
+def compare(scores: Floats, askers: Askers, links: Links, bound: Bound) -> Comparison:
     distinct, ranks = np.unique(scores, return_inverse=True)
-    # One sorted key lets a search count the people of a point who score below a limit.
     stride = len(distinct) + 1
-    keys = np.sort(point_of * stride + ranks)
-    starts = np.searchsorted(links.source, np.arange(len(sizes) + 1))
+
+    def counter(place_of: Ints) -> Callable[[Ints, Floats, Floats], tuple[Floats, Ints]]:
+        """For some places, the total of their scores and how many lie outside two limits."""
+        # One sorted key lets a search count the people of a place who score below a limit.
+        keys = np.sort(place_of * stride + ranks)
+        sizes, totals = (np.append(np.bincount(place_of, each), 0) for each in (None, scores))
+
+        def count(place: Ints, low: Floats, high: Floats) -> tuple[Floats, Ints]:
+            below, not_above = (
+                keys.searchsorted(place * stride + distinct.searchsorted(end))
+                for end in (low, high)
+            )
+            return totals[place], sizes[place] - (not_above - below)
+
+        return count
+
+    at_points = counter(askers.point_of)
+    in_clusters = counter(askers.of_person) if askers.is_clustered else None
+    starts = np.searchsorted(links.source, np.arange(len(askers.point) + 1))
     parts = []
     for first in range(0, len(scores), _PEOPLE_AT_ONCE):
         part = slice(first, first + _PEOPLE_AT_ONCE)
-        points, own = point_of[part], scores[part]
-        degree = starts[points + 1] - starts[points]
-        person = np.repeat(np.arange(len(points)), degree)
-        link = np.arange(len(person)) + (starts[points] - (degree.cumsum() - degree))[person]
-        target, weight, score = links.target[link], links.weight[link], own[person]
-        is_home = target == points[person]
+        asking, own = askers.of_person[part], scores[part]
+        degree = starts[asking + 1] - starts[asking]
+        person = np.repeat(np.arange(len(asking)), degree)
+        link = np.arange(len(person)) + (starts[asking] - (degree.cumsum() - degree))[person]
+        source, target, score = asking[person], links.target[link], own[person]
         allowed = bound.allowed(links.distance[link])
-        limits = distinct.searchsorted(score - allowed), distinct.searchsorted(score + allowed)
-        below, not_above = (keys.searchsorted(target * stride + limit) for limit in limits)
-        summed = (
-            totals[target] - is_home * score,
-            (sizes[target] - is_home) * (allowed < bound.span),
-            sizes[target] - (not_above - below),
-        )
-        parts.append([np.bincount(person, weight * values) for values in summed])
-    nearby, tested, broken = np.hstack(parts)
-    askers = sizes[links.source] - (links.source == links.target)
-    served = np.bincount(links.target, askers * links.weight, len(sizes))
+        total, broken = at_points(target, score - allowed, score + allowed)
+        if in_clusters:
+            fellows = in_clusters(askers.fellows(source, target), score - allowed, score + allowed)
+            total, broken = total - fellows[0], broken - fellows[1]
+        else:
+            total = total - (target == source) * score
+        summed = total, askers.others(source, target) * (allowed < bound.span), broken
+        parts.append([np.bincount(person, links.weight[link] * values) for values in summed])
+    nearby, tested, breaches = np.hstack(parts)
+    sizes = askers.at_point
+    asked = (
+        askers.sizes[links.source] * askers.others(links.source, links.target) / sizes[links.target]
+    )
+    served = np.bincount(links.target, asked * links.weight, len(sizes))
     # One odd score upsets its owner and all whom they serve; independent figures would share it.
     inflation = float(np.average(np.square(1 + served), weights=sizes) / 2)
     consistency = (1 - np.abs(scores - nearby) / bound.span).clip(0, 1)
-    return Comparison(consistency, tested, broken, inflation)
+    return Comparison(consistency, tested, breaches, inflation)
 
 
 def worst_pairs(
-    scores: Floats, point_of: Ints, links: Links, bound: Bound, count: int
+    scores: Floats, askers: Askers, links: Links, bound: Bound, count: int
 ) -> list[tuple[int, int, float]]:
     """The higher and the lower scorer of the pairs furthest past the bound, and their distance."""
-    order = np.lexsort((scores, point_of))
-    ends = np.bincount(point_of).cumsum()
-    lowest, highest = order[np.concatenate([[0], ends[:-1]])], order[ends - 1]
-    higher = np.concatenate([highest[links.source], highest[links.target]])
-    lower = np.concatenate([lowest[links.target], lowest[links.source]])
+
+    def extremes(place_of: Ints, places: Ints) -> tuple[Ints, Ints]:
+        order, ends = np.lexsort((scores, place_of)), np.bincount(place_of).cumsum()
+        return order[np.concatenate([[0], ends[:-1]])][places], order[ends - 1][places]
+
+    own, other = extremes(askers.of_person, links.source), extremes(askers.point_of, links.target)
+    higher, lower = np.concatenate([own[1], other[1]]), np.concatenate([other[0], own[0]])
     distance = np.tile(links.distance, 2)
     excess = (scores[higher] - scores[lower] - bound.allowed(distance)) / bound.span
+    if askers.is_clustered:
+        fellows = askers.fellows(askers.of_person[higher], askers.point_of[lower])
+        excess[fellows == askers.of_person[lower]] = 0
     broken = np.flatnonzero(excess > 0)
     ranked = broken[np.lexsort((distance[broken].round(9), -excess[broken].round(9)))]
     pairs = {(int(higher[at]), int(lower[at])): float(distance[at]) for at in ranked[: 4 * count]}

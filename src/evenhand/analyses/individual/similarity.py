@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evenhand.analyses.individual.options import IndividualOptions
-from evenhand.analyses.persons import Persons
+from evenhand.data.people import People
 from evenhand.errors import InputError, suggest
 from evenhand.models.references import load_reference, users_code
 from evenhand.stats.arrays import Floats, Ints
@@ -107,7 +107,7 @@ class Similarity:
 
 
 def similarity_of(
-    persons: Persons, names: Sequence[str], options: IndividualOptions, column: Callable[[str], str]
+    persons: People, names: Sequence[str], options: IndividualOptions, column: Callable[[str], str]
 ) -> Similarity:
     """`column` gives a column's real name."""
 

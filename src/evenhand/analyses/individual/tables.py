@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from evenhand.analyses.individual.pairs import Bound
 from evenhand.analyses.individual.twins import Twin
-from evenhand.analyses.persons import Persons
+from evenhand.data.people import People
 from evenhand.results import Table
 from evenhand.stats.arrays import Floats
 
 
 def pairs_table(
-    persons: Persons,
+    persons: People,
     scores: Floats,
     pairs: Sequence[tuple[int, int, float]],
     shown: Sequence[str],
@@ -28,8 +28,8 @@ def pairs_table(
         columns=("row", "other_row", "score", "other_score", "distance", "allowed", "features"),
         rows=[
             [
-                persons.row(first),
-                persons.row(second),
+                int(persons.row[first]),
+                int(persons.row[second]),
                 scores[first],
                 scores[second],
                 distance,
@@ -45,7 +45,7 @@ def pairs_table(
 
 
 def twins_table(
-    persons: Persons, scores: Floats, twins: Sequence[Twin], bound: Bound, count: int
+    persons: People, scores: Floats, twins: Sequence[Twin], bound: Bound, count: int
 ) -> Table:
     return Table(
         name="twins",
@@ -53,7 +53,7 @@ def twins_table(
         columns=("row", "column", "value", "changed_to", "score", "new_score", "allowed"),
         rows=[
             [
-                persons.row(twin.person),
+                int(persons.row[twin.person]),
                 twin.column,
                 persons.cell(twin.person, twin.column),
                 twin.value,

@@ -10,7 +10,7 @@ import numpy as np
 
 from evenhand.analyses.individual.pairs import Bound
 from evenhand.analyses.individual.similarity import Feature, Similarity
-from evenhand.analyses.persons import Persons, as_cell
+from evenhand.data.people import People, as_cell
 from evenhand.results import Cell
 from evenhand.stats.arrays import Floats, Ints
 
@@ -42,7 +42,7 @@ class Probe:
 
 @dataclass(frozen=True)
 class TwinMaker:
-    persons: Persons
+    persons: People
     scores: Floats
     score: Callable[[pd.DataFrame], Floats]
     similarity: Similarity
@@ -93,7 +93,7 @@ class TwinMaker:
         return Probe(people, 1.0 * broken, worst)
 
 
-def nudge_steps(persons: Persons, features: Iterable[Feature], size: float) -> dict[str, float]:
+def nudge_steps(persons: People, features: Iterable[Feature], size: float) -> dict[str, float]:
     """Whole numbers stay whole, and are left alone where a step of one is no longer a nudge."""
     steps = {}
     for feature in features:

@@ -6,11 +6,11 @@ import os
 from pathlib import Path
 from typing import Any
 
-from msgspec import structs
-
 from evenhand.analyses.power.needs import Need, Planner, greatest
 from evenhand.analyses.power.options import FROM_RATES, PowerOptions
+from evenhand.analyses.registry import ANALYSES
 from evenhand.errors import InputError, suggest
+from evenhand.judge import Draft
 from evenhand.judge.next_steps import IMPRACTICAL
 from evenhand.result_files import load
 from evenhand.results import Cell, Estimate, Finding, Result, Table
@@ -21,9 +21,8 @@ _FOR_A_RESULT = {"gap", "power", "tolerance", "min_ratio", "criterion", "seed"}
 _LARGEST_RESULT = 200_000_000
 
 
-def plan_from_pilot(data: Any, options: PowerOptions) -> Result:
-    for name in options.given().keys() & set(FROM_RATES):
-        raise InputError(f"--{name.replace('_', '-')} is measured from the file; leave it out")
+def plan_from_pilot(data: Any, options: PowerOptions) -> Draft:
+    options.refuse(FROM_RATES, "is measured from the file; leave it out")
     pilot = _pilot(data, options)
     planner = Planner(pilot, options)
     found = [(finding, planner.needs(finding)) for finding in _chosen(pilot, options)]
@@ -37,8 +36,7 @@ def plan_from_pilot(data: Any, options: PowerOptions) -> Result:
         key: pilot.setup[key] for key in ("data", "fingerprint", "level") if key in pilot.setup
     }
     overall = greatest([need for _, needs in planned for need in needs])
-    return Result(
-        analysis="power",
+    return Draft(
         setup={**setup, "headline": _headline(planned, others)},
         assumptions=(
             f"It is assumed that {truth}, and that new people are like the pilot's. "
@@ -49,33 +47,19 @@ def plan_from_pilot(data: Any, options: PowerOptions) -> Result:
         warnings=pilot.warnings,
         rows=pilot.rows,
         estimates=tuple(estimate for need in overall for estimate in _estimates(need)),
-        tables=tuple(
-            table for table in (_needs_table(planned), _others_table(others)) if table.rows
-        ),
+        tables=[_needs_table(planned), _others_table(others)],
     )
 
 
 def _pilot(data: Any, options: PowerOptions) -> Result:
     saved = data if isinstance(data, Result) else load(data) if _is_saved_result(data) else None
     if saved is not None:
-        for name in options.given().keys() - _FOR_A_RESULT:
-            raise InputError(
-                f"--{name.replace('_', '-')} was fixed when the result was made; "
-                "leave it out, or give the pilot's data"
-            )
+        fixed = [name for name in options.given() if name not in _FOR_A_RESULT]
+        why = "was fixed when the result was made; leave it out, or give the pilot's data"
+        options.refuse(fixed, why)
         return saved
-    from evenhand.analyses import audit
-    from evenhand.analyses.audit.options import AuditOptions
-
-    taken = {entry.name for entry in AuditOptions.declared()}
-    given = {name: value for name, value in options.given().items() if name in taken}
-    audit_options = AuditOptions.parse(given)
-    result = audit.run(data, audit_options)
-    setup = {
-        name: getattr(options, name)
-        for name in ("level", "weight", "cluster", "strata", "reference", "min_size")
-    }
-    return structs.replace(result, setup={**setup, **result.setup})
+    audit = ANALYSES["audit"]
+    return audit.compute(data, options.taken_by(audit.options))
 
 
 def _is_saved_result(data: Any) -> bool:

@@ -7,8 +7,10 @@ import numpy as np
 
 from evenhand.analyses.power.options import AMONG_NEGATIVES, FROM_RATES, PowerOptions
 from evenhand.errors import InputError
-from evenhand.results import Estimate, Result, Table
+from evenhand.judge import Draft
+from evenhand.results import Estimate, Table
 from evenhand.stats.rate_power import LARGEST_SIZE, TwoRates, second_size
+from evenhand.tables import POWER_CURVE
 from evenhand.wording import people, percent
 
 _USED = {*FROM_RATES, "gap", "power", "tolerance", "min_ratio", "level", "seed"}
@@ -33,7 +35,7 @@ class _Groups:
         return first, first * self.counted_ratio
 
 
-def plan_from_rates(options: PowerOptions) -> Result:
+def plan_from_rates(options: PowerOptions) -> Draft:
     design, groups = _design(options), _groups(options)
     estimates: list[Estimate] = []
     sentences: list[str] = []
@@ -50,9 +52,9 @@ def plan_from_rates(options: PowerOptions) -> Result:
         estimates, sentences = [*estimates, *found], [*said, *sentences]
     if not design.is_on_edge:
         tables.append(_curve(design, groups, scale))
-    return Result(
-        analysis="power",
-        setup={"goal": design.goal, "headline": sentences[0], "reading": sentences[1:]},
+    return Draft(
+        setup={"goal": design.goal, "headline": sentences[0]},
+        reading=sentences[1:],
         assumptions=_assumptions(design, options),
         estimates=tuple(estimates),
         tables=tuple(tables),
@@ -60,10 +62,8 @@ def plan_from_rates(options: PowerOptions) -> Result:
 
 
 def _design(options: PowerOptions) -> TwoRates:
-    for name in options.given().keys() - _USED:
-        raise InputError(
-            f"--{name.replace('_', '-')} is for a pilot's data; give a FILE, or leave it out"
-        )
+    for_pilots = [name for name in options.given() if name not in _USED]
+    options.refuse(for_pilots, "is for a pilot's data; give a FILE, or leave it out")
     if options.rate is None:
         raise InputError("power needs --rate, as in --rate 0.75 --gap 0.05, or a FILE to plan from")
     if options.tolerance and options.min_ratio:
@@ -208,8 +208,7 @@ def _sizes_table(design: TwoRates, counted: list[int], needed: list[int]) -> Tab
 
 def _curve(design: TwoRates, groups: _Groups, scale: int) -> Table:
     sizes = np.unique(np.ceil(np.linspace(0.1, 2, 20) * scale))
-    return Table(
-        name="power_curve",
+    return POWER_CURVE.table(
         title="Power by the first group's size",
         columns=("people", "power"),
         rows=[(int(size), _power(design, groups, size)) for size in sizes],

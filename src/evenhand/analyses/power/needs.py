@@ -7,8 +7,10 @@ from itertools import combinations
 
 import numpy as np
 
-from evenhand.analyses.audit.options import DECISION_CRITERIA
 from evenhand.analyses.power.options import PowerOptions
+from evenhand.judge import Intervals, Tolerance
+from evenhand.judge.verdicts import Standing
+from evenhand.metrics import DECISION_CRITERIA
 from evenhand.results import Estimate, Finding, Gap, Group, Result
 from evenhand.stats.arrays import critical_value
 from evenhand.stats.planning import people_to_add
@@ -172,5 +174,5 @@ class Planner:
 
 
 def _is_inside(gap: Gap, design: TwoRates) -> bool:
-    low, high = design.edges
-    return gap.low is not None and gap.high is not None and low <= gap.low and gap.high <= high
+    tolerance = Tolerance(design.kind, design.tolerance or 0)
+    return bool(Standing(Intervals.of_gaps([gap]), tolerance).inside[0])

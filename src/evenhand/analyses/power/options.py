@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from evenhand.analyses.decision_options import DecisionOptions
-from evenhand.data.options import RowOptions
+from evenhand.decisions.options import DecisionOptions
 from evenhand.options import (
     TEXT,
     ComparisonOptions,
@@ -21,7 +20,7 @@ FROM_RATES = ("rate", "base_rate", "metric", "size", "size_ratio", "comparisons"
 
 
 @dataclass(frozen=True, kw_only=True)
-class PowerOptions(DecisionOptions, ComparisonOptions, RowOptions):
+class PowerOptions(DecisionOptions, ComparisonOptions):
     """Give --rate with --gap for the people needed, with --size for the smallest gap that can be
     found, or with both for the power. With --tolerance or --min-ratio, the aim is a verdict.
 

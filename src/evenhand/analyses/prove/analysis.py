@@ -9,15 +9,15 @@ from typing import Any
 from evenhand.analyses.prove.findings import Judged, Judging
 from evenhand.analyses.prove.independence import CONTRADICTED
 from evenhand.analyses.prove.options import ProveOptions
-from evenhand.analyses.prove.sources import LoneModel, Population, Sources
+from evenhand.analyses.prove.sources import JointDistribution, LoneModel, Sources
 from evenhand.errors import InputError
-from evenhand.judge import adjust_p_values
+from evenhand.judge import Draft
 from evenhand.proofs import exact
 from evenhand.proofs.files import read_notation
 from evenhand.proofs.notation import ASCII, UNICODE, parse
 from evenhand.proofs.problem import Goal, Problem, TrustGoal, WeakeningGoal, statement_of
 from evenhand.proofs.prover import Answer, Prover
-from evenhand.results import Result, Rows, Table
+from evenhand.results import Rows, Table
 
 DEFAULT_TOLERANCE = Fraction(1, 20)
 
@@ -27,18 +27,18 @@ _NEEDS = {
 }
 
 
-def run_file(source: Any, options: ProveOptions) -> Result:
+def run(source: Any, options: ProveOptions) -> Draft:
     _check(options)
     problem = _problem(source)
     tolerance = DEFAULT_TOLERANCE if problem.tolerance is None else problem.tolerance
     if options.tolerance is not None:
         tolerance = exact(options.tolerance)
-    opened: dict[int, Population | LoneModel] = {}
+    opened: dict[int, JointDistribution | LoneModel] = {}
 
     with _opened_table(options) as table:
-        sources = Sources(table, _loaded_model(options), options)
+        sources = Sources(table, options.load(), options)
 
-        def source_for(goal: Goal) -> Population | LoneModel:
+        def source_for(goal: Goal) -> JointDistribution | LoneModel:
             if goal.line not in opened:
                 opened[goal.line] = sources.about([statement_of(goal)])
             return opened[goal.line]
@@ -58,7 +58,9 @@ def run_file(source: Any, options: ProveOptions) -> Result:
         if table is not None:
             setup |= {"data": table.name, "fingerprint": table.fingerprint()}
 
-    populations = {line: found for line, found in opened.items() if isinstance(found, Population)}
+    populations = {
+        line: found for line, found in opened.items() if isinstance(found, JointDistribution)
+    }
     tested = sum(isinstance(goal, TrustGoal | WeakeningGoal) for goal in problem.goals)
     judging = Judging(options, float(tolerance), 1 / max(tested, 1), populations)
     judged = [judging.judge(answer) for answer in answers]
@@ -70,27 +72,20 @@ def run_file(source: Any, options: ProveOptions) -> Result:
         *(warning for population in populations.values() for warning in population.warnings),
         *_unused(options, list(opened.values())),
     ]
-    return Result(
-        analysis="prove",
-        setup=setup | {"headline": _headline(judged)},
-        assumptions=tuple(dict.fromkeys(source.description for source in opened.values())),
-        warnings=tuple(dict.fromkeys(warnings)),
+    return sum((each.draft for each in judged), Draft()) + Draft(
         rows=min((p.rows for p in populations.values()), key=lambda r: r.used, default=Rows()),
-        estimates=tuple(estimate for each in judged for estimate in each.estimates),
-        gaps=tuple(adjust_p_values([gap for each in judged for gap in each.gaps], options.adjust)),
-        findings=tuple(each.finding for each in judged if each.finding),
-        tables=(_goals_table(answers, judged, options),),
-        certificates=tuple(c for answer in answers for c in answer.certificates),
+        setup=setup | {"headline": _headline(judged)},
+        assumptions=[source.description for source in opened.values()],
+        warnings=warnings,
+        tables=[_goals_table(answers, judged, options)],
+        certificates=[c for answer in answers for c in answer.certificates],
     )
 
 
 def _check(options: ProveOptions) -> None:
-    given = options.given()
-    if "target_class" in given:
-        raise InputError("prove takes no --target-class: each goal names its own, as in Loan: yes")
     for needed, names in _NEEDS.items():
-        for name in (name for name in names if name in given and needed not in given):
-            raise InputError(f"--{name.replace('_', '-')} needs --{needed}; give it, or neither")
+        if getattr(options, needed) is None:
+            options.refuse(names, f"needs --{needed}; give it, or neither")
 
 
 def _problem(source: Any) -> Problem:
@@ -113,24 +108,16 @@ def _opened_table(options: ProveOptions) -> Any:
     return open_table(options.data, options)
 
 
-def _loaded_model(options: ProveOptions) -> Any:
-    if options.model is None:
-        return None
-    from evenhand.models import load_model
-
-    return load_model(options.model, allow_pickle=options.allow_pickle, inputs=options.model_input)
-
-
 def _headline(judged: list[Judged]) -> str:
     if len(judged) == 1:
         return judged[0].summary
     outcomes = Counter(each.outcome for each in judged)
-    verdicts = Counter(each.finding.verdict for each in judged if each.finding)
+    verdicts = Counter(f.ruling.verdict for each in judged for f in each.draft.figures)
     counted = [", ".join(f"{name}: {n}" for name, n in c.items()) for c in (outcomes, verdicts)]
     return f"{len(judged)} goals ({counted[0]})." + f" Verdicts ({counted[1]})." * bool(verdicts)
 
 
-def _unused(options: ProveOptions, sources: list[Population | LoneModel]) -> list[str]:
+def _unused(options: ProveOptions, sources: list[JointDistribution | LoneModel]) -> list[str]:
     if not sources and (options.data is not None or options.model is not None):
         return [
             "No goal used --data or --model: stated sequents come first, and a counterfactual "

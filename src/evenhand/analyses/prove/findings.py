@@ -1,19 +1,21 @@
 """What each answer means: a proof's outcome and, beside it, what the data show."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from evenhand.analyses.prove import independence, observed
 from evenhand.analyses.prove.options import ProveOptions
-from evenhand.analyses.prove.sources import Population
+from evenhand.analyses.prove.sources import JointDistribution
+from evenhand.judge import Draft, Figures, Intervals, Tolerance, caveats
 from evenhand.kernel.sequents import read_sequent
 from evenhand.proofs import problem as stated
 from evenhand.proofs.notation import ASCII, UNICODE
 from evenhand.proofs.prover import Answer
 from evenhand.proofs.show import headline
 from evenhand.proofs.writing import Certificate
-from evenhand.results import Estimate, Finding, Gap, Verdict
+from evenhand.results import Caveat
 
 _CRITERIA = {
     stated.QueryGoal: "derivation",
@@ -27,11 +29,13 @@ _CRITERIA = {
 @dataclass(frozen=True)
 class Judged:
     outcome: str  # "derived", "holds", "fails", "contradicted" or "not derived".
-    summary: str
+    said: str
     probability: Fraction | None = None
-    finding: Finding | None = None
-    estimates: Sequence[Estimate] = ()
-    gaps: Sequence[Gap] = ()
+    draft: Draft = field(default_factory=Draft)
+
+    @property
+    def summary(self) -> str:
+        return self.draft.figures[0].finding().summary if self.draft.figures else self.said
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class Judging:
     options: ProveOptions
     tolerance: float
     share: float  # Each statistical test's part of the run's error budget.
-    populations: Mapping[int, Population]  # By the goal's line.
+    populations: Mapping[int, JointDistribution]  # By the goal's line.
 
     def judge(self, answer: Answer) -> Judged:
         goal, certificate = answer.goal, answer.certificate
@@ -49,28 +53,44 @@ class Judging:
         return judged
 
     def _refused(self, answer: Answer) -> Judged:
-        summary = f"Not derived: {answer.refusal}."
-        return Judged("not derived", summary, None, self._finding(answer, "undefined", summary))
+        why = caveats.not_judged("not_derived", f"it is not derived, since {answer.refusal}")
+        return Judged("not derived", "", None, Draft(figures=[self._figures(answer, (), "", why)]))
 
     def _proved(self, answer: Answer, certificate: Certificate) -> Judged:
         goal, holds = answer.goal, certificate["holds"]
-        summary = headline(certificate, ASCII if self.options.ascii else UNICODE)
+        said = headline(certificate, ASCII if self.options.ascii else UNICODE)
+        outcome, probability = "holds" if holds else "fails", None
         if isinstance(goal, stated.TrustGoal):
-            return self._trust(answer, certificate, summary)
-        probability = None
-        verdict: Verdict = "within" if holds else "inconclusive"
+            probability, runs = (
+                Fraction(certificate["model"]["probability"]),
+                stated.Batch(**certificate["pooled"]),
+            )
+            figures = self._figures(answer, (), said)
+            return Judged(
+                outcome,
+                said,
+                probability,
+                observed.against_stated(
+                    runs, float(probability), figures, self.options.level, self.share
+                ),
+            )
+        # A failed proof that nothing changes does not show that something does.
+        bounds = Intervals.exactly(0) if holds else Intervals.unknown()
         if isinstance(goal, stated.CounterfactualGoal):
-            probability = Fraction(certificate["candidate"]["probability"])
-            verdict = "within" if holds else "violation"
-            summary += " This is the calculus' test for one data point, and no more."
+            p, probability = (
+                Fraction(certificate[s]["probability"]) for s in ("factual", "candidate")
+            )
+            # Rounding must not carry a change that the kernel found too large into the tolerance.
+            least = 0 if holds else math.nextafter(self.tolerance, 2)
+            bounds = Intervals.exactly(max(float(abs(p - probability)), least))
+            said += " This is the calculus' test for one data point, and no more."
         elif "conclusion" in certificate:
             probability = read_sequent(certificate["conclusion"], "conclusion").probability
         if isinstance(goal, stated.QueryGoal):
-            return self._query(answer, Judged("derived", summary, probability))
-        if answer.warning:
-            verdict = "inconclusive"
-        finding = self._finding(answer, verdict, summary)
-        return Judged("holds" if holds else "fails", summary, probability, finding)
+            return self._query(answer, Judged("derived", said, probability))
+        return Judged(
+            outcome, said, probability, Draft(figures=[self._figures(answer, bounds, said)])
+        )
 
     def _query(self, answer: Answer, judged: Judged) -> Judged:
         population = self.populations.get(answer.goal.line)
@@ -78,31 +98,23 @@ class Judging:
             return judged
         statement = stated.statement_of(answer.goal)
         estimate = observed.estimate(population, statement, self.options.level, self._name(answer))
-        summary = f"{judged.summary} {observed.interval_sentence(estimate, self.options.level)}"
-        return replace(judged, summary=summary, estimates=[estimate])
-
-    def _trust(self, answer: Answer, certificate: Certificate, summary: str) -> Judged:
-        probability = Fraction(certificate["model"]["probability"])
-        estimate, gap, finding = observed.against_stated(
-            stated.Batch(**certificate["pooled"]),
-            float(probability),
-            self._finding(answer, "undefined", summary),
-            level=self.options.level,
-            share=self.share,
-        )
-        outcome = "holds" if certificate["holds"] else "fails"
-        return Judged(outcome, finding.summary, probability, finding, [estimate], [gap])
+        said = f"{judged.said} {observed.interval_sentence(estimate, self.options.level)}"
+        return replace(judged, said=said, draft=Draft(estimates=[estimate]))
 
     def _with_data(self, goal: stated.WeakeningGoal, judged: Judged) -> Judged:
-        assert judged.finding is not None
-        estimates, gaps, finding = independence.examine(
-            self.populations[goal.line], goal, judged.finding, self.options, self.share
+        population, (proved,) = self.populations[goal.line], judged.draft.figures
+        draft, is_contradicted = independence.examine(
+            population, goal, proved, self.options.level, self.share
         )
-        if finding.details.get("contradicts_graph"):
-            return Judged("contradicted", finding.summary, None, finding, estimates, gaps)
-        return Judged(judged.outcome, finding.summary, judged.probability, finding, estimates, gaps)
+        return (
+            Judged("contradicted", "", None, draft)
+            if is_contradicted
+            else replace(judged, draft=draft)
+        )
 
-    def _finding(self, answer: Answer, verdict: Verdict, summary: str) -> Finding:
+    def _figures(
+        self, answer: Answer, bounds: Intervals | tuple[()], said: str, *doubts: Caveat
+    ) -> Figures:
         match answer.goal:
             case stated.CounterfactualGoal(imposed=facts) | stated.WeakeningGoal(added=facts):
                 attributes = tuple(facts)
@@ -110,14 +122,20 @@ class Judging:
                 attributes = tuple(protected)
             case goal:
                 attributes = tuple(goal.statement.target)
-        return Finding(
+        warnings = (
+            [caveats.no_verdict("doubtful_premise", answer.warning.removesuffix("."))]
+            if answer.warning
+            else []
+        )
+        return Figures(
             criterion=_CRITERIA[type(answer.goal)],
             attributes=attributes,
-            verdict=verdict,
-            summary=f"{summary} {answer.warning}" if answer.warning else summary,
-            tolerance=self.tolerance,
+            bounds=bounds,
+            tolerance=Tolerance("difference", self.tolerance),
+            coverage=1.0,
+            caveats=[*doubts, *warnings],
             target=self._name(answer),
-        )
+        ).with_sentences(said)
 
     def _name(self, answer: Answer) -> str:
         goal = answer.goal

@@ -1,22 +1,34 @@
 """Tests on data what Weakening reads from the graph: that the added attributes change nothing."""
 
+from dataclasses import replace
+
 import numpy as np
-from msgspec.structs import replace
 
 from evenhand.analyses.prove import observed
-from evenhand.analyses.prove.sources import Population
+from evenhand.analyses.prove.sources import JointDistribution
 from evenhand.errors import InputError
-from evenhand.judge import Criterion, Grouping, Measure, assess
-from evenhand.options import ConfidenceOptions
+from evenhand.judge import (
+    Account,
+    Draft,
+    Figures,
+    Grouping,
+    Measure,
+    Requirement,
+    Ruling,
+    Tolerance,
+    assess,
+    caveats,
+    rule,
+)
+from evenhand.judge.assessment import families_of
 from evenhand.proofs.problem import WeakeningGoal, statement_of
-from evenhand.results import Estimate, Finding, Gap
 from evenhand.stats.samples import Rates
 
 MAX_GROUPS = 200
 CONTRADICTED = "The data contradict the graph, so do not rely on the conclusion."
 
 
-def contradicts_graph(population: Population, goal: WeakeningGoal) -> bool | None:
+def contradicts_graph(population: JointDistribution, goal: WeakeningGoal) -> bool | None:
     """Whether some gap is shown not to be zero, at the 5% level. None if it cannot be tested."""
     try:
         measure = _measure(population, goal, target=None)
@@ -24,54 +36,62 @@ def contradicts_graph(population: Population, goal: WeakeningGoal) -> bool | Non
         return None
     if isinstance(measure, str):
         return None
-    return _is_dependent(measure, ConfidenceOptions(), share=1)
+    return _is_dependent(measure, 0.95, share=1)
 
 
 def examine(
-    population: Population,
-    goal: WeakeningGoal,
-    proved: Finding,
-    options: ConfidenceOptions,
-    share: float,
-) -> tuple[tuple[Estimate, ...], tuple[Gap, ...], Finding]:
-    """Compare all combinations of the attributes' values, among the people who have the facts."""
-    assert proved.tolerance is not None
+    population: JointDistribution, goal: WeakeningGoal, proved: Figures, level: float, share: float
+) -> tuple[Draft, bool]:
+    """Compare all combinations of the attributes' values, among the people who have the facts.
+
+    Also tells whether the data contradict the graph.
+    """
     measure = _measure(population, goal, proved.target)
     if isinstance(measure, str):
-        summary = f"{proved.summary} The data cannot test it: {measure}."
-        return (), (), replace(proved, verdict="undefined", summary=summary)
-    criterion = Criterion(proved.criterion, [measure], "difference", proved.tolerance)
-    assessment = assess([measure], [criterion], options, share)
-    [found] = assessment.findings
-
-    sentences = [proved.summary, f"In the data, among the people with these facts: {found.summary}"]
-    verdict, next_step = found.verdict, found.next_step
-    contradicted = proved.verdict != "undefined" and _is_dependent(measure, options, share)
-    if contradicted:
-        sentences = [CONTRADICTED, *reversed(sentences)]
-        next_step = "Look for an edge that the graph lacks, or a band too wide to block its path."
-    is_absent = population.probability(statement_of(goal)) is None
-    if is_absent:
-        sentences.append("Nobody with these facts has the values that the goal adds.")
-    if verdict == "within" and (contradicted or is_absent or proved.verdict == "inconclusive"):
-        verdict = "inconclusive"
-    finding = replace(
-        found,
-        verdict=verdict,
-        summary=" ".join(sentences),
-        next_step=next_step,
-        details=found.details | {"contradicts_graph": contradicted},
-        target=proved.target,
+        untested = caveats.not_judged("untested", f"the data cannot test it, since {measure}")
+        return Draft(figures=[proved.with_caveats(untested)]), False
+    draft = assess(
+        [measure], [Requirement(proved.criterion, [measure], proved.tolerance)], level, share
     )
-    return assessment.estimates, assessment.gaps, finding
+    is_derived = proved.ruling.verdict != "undefined"
+    # The data can speak of a gap where the graph proves nothing.
+    doubts = [
+        (caveats.no_pass if is_derived else caveats.note)(c.code, c.text) for c in proved.caveats
+    ]
+    if is_contradicted := is_derived and _is_dependent(measure, level, share):
+        step = "Look for an edge that the graph lacks, or a band too wide to block its path."
+        doubts.append(
+            caveats.no_pass("graph_contradicted", "some gap is shown not to be zero", step)
+        )
+    if population.probability(statement_of(goal)) is None:
+        doubts.append(
+            caveats.no_pass("absent", "nobody with these facts has the values that the goal adds")
+        )
+
+    def beside_proof(account: Account, _: Ruling) -> Account:
+        lead = [CONTRADICTED] * is_contradicted
+        return replace(
+            account,
+            before=[*lead, *proved.account(proved.ruling).more],
+            facts=account.facts
+            and f"in the data, among the people with these facts, {account.facts}",
+            next_step=step if is_contradicted else account.next_step,
+            details={**account.details, "contradicts_graph": is_contradicted},
+        )
+
+    figures = draft.figures[0].with_caveats(*doubts).with_account(beside_proof)
+    return replace(draft, figures=[figures]), is_contradicted
 
 
-def _is_dependent(measure: Measure, options: ConfidenceOptions, share: float) -> bool:
-    criterion = Criterion("independence", [measure], "difference", tolerance=0)
-    return assess([], [criterion], options, share).findings[0].verdict == "violation"
+def _is_dependent(measure: Measure, level: float, share: float) -> bool:
+    equality = Tolerance("difference", 0)
+    (families,) = families_of([Requirement("independence", [measure], equality)], level, share)
+    return rule(families, equality).verdict == "violation"
 
 
-def _measure(population: Population, goal: WeakeningGoal, target: str | None) -> Measure | str:
+def _measure(
+    population: JointDistribution, goal: WeakeningGoal, target: str | None
+) -> Measure | str:
     """The target's probability in each group, or why there is nothing to compare."""
     if population.is_modelled(goal.statement.facts | goal.added):
         return "the model's own answer is among the facts"

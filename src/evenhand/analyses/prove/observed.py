@@ -1,28 +1,26 @@
 """Intervals for what a goal counted, and our verdict beside Trust."""
 
-import numpy as np
-from msgspec.structs import replace
+from dataclasses import replace
 
-from evenhand.analyses.prove.sources import UNIT, Population
-from evenhand.judge import verdict_of
+import numpy as np
+from msgspec import structs
+
+from evenhand.analyses.prove.sources import UNIT, JointDistribution
+from evenhand.judge import Account, Draft, Figures, Intervals, Ruling, quote
+from evenhand.judge.next_steps import advice
 from evenhand.kernel.sequents import Statement
 from evenhand.proofs.problem import Batch
-from evenhand.results import Estimate, Finding, Gap
-from evenhand.stats.arrays import Ints, critical_value, divide
+from evenhand.results import Estimate, Gap
+from evenhand.stats.arrays import Ints, divide
 from evenhand.stats.rates import clopper_pearson
 from evenhand.stats.samples import Means, Rates
 from evenhand.wording import people
 
 METRIC = "probability"
-_VERDICTS = {
-    "violation": "the gap is shown to exceed",
-    "within": "the gap is shown to lie inside",
-    "inconclusive": "these runs cannot tell whether the gap exceeds",
-}
 
 
 def sample_of(
-    population: Population, statement: Statement, index: Ints, groups: int
+    population: JointDistribution, statement: Statement, index: Ints, groups: int
 ) -> tuple[Rates | Means, Ints]:
     """The statement's probability in each group of cells, and the people that it rests on."""
     given = statement.facts | statement.condition
@@ -40,7 +38,9 @@ def sample_of(
     return Means(means, variances, sizes - 1, limits=(0, 1)), sizes.astype(np.int64)
 
 
-def estimate(population: Population, statement: Statement, level: float, name: str) -> Estimate:
+def estimate(
+    population: JointDistribution, statement: Statement, level: float, name: str
+) -> Estimate:
     value = float(population.probability(statement) or 0)
     everyone = np.zeros(len(population.count), dtype=np.int64)
     sample, sizes = sample_of(population, statement, everyone, 1)
@@ -50,7 +50,7 @@ def estimate(population: Population, statement: Statement, level: float, name: s
         return found
     low, high = sample.interval((1 - level) / 2)
     method = "wilson" if isinstance(sample, Rates) else "t"
-    return replace(found, low=float(low[0]), high=float(high[0]), method=method)
+    return structs.replace(found, low=float(low[0]), high=float(high[0]), method=method)
 
 
 def interval_sentence(found: Estimate, level: float) -> str:
@@ -61,10 +61,9 @@ def interval_sentence(found: Estimate, level: float) -> str:
 
 
 def against_stated(
-    batch: Batch, stated: float, finding: Finding, *, level: float, share: float
-) -> tuple[Estimate, Gap, Finding]:
-    """Judge observed minus stated. Unlike Trust, `within` gets harder with fewer runs."""
-    assert finding.tolerance is not None
+    batch: Batch, stated: float, proved: Figures, level: float, share: float
+) -> Draft:
+    """Observed minus stated. Unlike Trust, `within` gets harder with fewer runs."""
     tail, frequency = (1 - level) / 2, batch.hits / batch.runs
     # Exact intervals, since a stated probability is often near 0 or 1, where Wilson's falls short.
     lows, highs = clopper_pearson([batch.hits] * 2, [batch.runs] * 2, [tail, tail * share])
@@ -77,7 +76,7 @@ def against_stated(
         low=lows[0],
         high=highs[0],
         method="clopper-pearson",
-        target=finding.target,
+        target=proved.target,
     )
     gap = Gap(
         metric=METRIC,
@@ -90,22 +89,19 @@ def against_stated(
         joint_low=lows[1] - stated,
         joint_high=highs[1] - stated,
         method=found.method,
-        target=finding.target,
+        target=proved.target,
     )
-    verdict = verdict_of([gap], finding.tolerance)
-    summary = (
-        f"{finding.summary} Observed minus stated is {gap.value:+.3g} ({gap.low:+.3g} to "
-        f"{gap.high:+.3g}): {_VERDICTS[verdict]} the tolerance of {finding.tolerance:g}."
-    )
-    next_step = None
-    margin = abs(abs(frequency - stated) - finding.tolerance)
-    if verdict == "inconclusive" and margin > 1e-6:
-        spread = max(frequency * (1 - frequency), 1 / (batch.runs + 3))
-        needed = max(spread * (critical_value(tail * share) / margin) ** 2, 1.2 * batch.runs)
-        rounded = float(f"{needed:.2g}")
-        next_step = f"If the frequency stays, about {rounded:,.0f} runs in all would settle it."
-    return (
-        found,
-        gap,
-        replace(finding, verdict=verdict, summary=summary, worst=gap, next_step=next_step),
-    )
+
+    def compared(account: Account, ruling: Ruling) -> Account:
+        step, details = advice(ruling.standing, 0, gap, [({}, batch.runs)], level)
+        is_open = ruling.by_bounds == "inconclusive"
+        return Account(
+            before=account.more,
+            worst=gap,
+            facts=f"observed minus stated is {quote(gap, ruling, level)}",
+            next_step=step.replace(" more", " more runs") if is_open else None,
+            details=details if is_open else {},
+        )
+
+    figures = replace(proved, bounds=Intervals.of_gaps([gap])).with_account(compared)
+    return Draft(estimates=[found], gaps=[gap], figures=[figures])

@@ -1,22 +1,18 @@
 """Options of `prove`."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from evenhand.data.options import InputOptions, RowOptions
 from evenhand.models.options import ModelOptions
 from evenhand.options import (
-    COLUMN,
     INPUT_PATH,
     OUTPUT_PATH,
     SWITCH,
-    TEXT,
     ConfidenceOptions,
     number,
     option,
 )
-
-_BINS = next(entry for entry in RowOptions.declared() if entry.name == "bins")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,10 +34,8 @@ class ProveOptions(ModelOptions, ConfidenceOptions, InputOptions):
     )
     latex: str | None = option(None, OUTPUT_PATH, "Write the derivations for LaTeX's bussproofs.")
     ascii: bool = option(False, SWITCH, "Print derivations in ASCII.")
-    where: str | None = option(None, TEXT, 'Keep only these rows, as in "age >= 18".')
-    bins: dict[str, tuple[float, ...]] = option({}, _BINS.kind, _BINS.help)
-    count: str | None = option(None, COLUMN, "How many people each row stands for.")
+    where: str | None = RowOptions.entry("where").again()
+    bins: dict[str, tuple[float, ...]] = RowOptions.entry("bins").again()  # noqa: RUF009
+    count: str | None = RowOptions.entry("count").again()
 
-    def for_rows(self) -> RowOptions:
-        names = [entry.name for entry in RowOptions.declared()]
-        return RowOptions(**{name: getattr(self, name) for name in names if hasattr(self, name)})
+    refused: ClassVar = {"target_class": "each goal names its own, as in Loan: yes"}

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.analyses import data_evidence
 from evenhand.analyses.prove.options import ProveOptions
-from evenhand.data import Dataset, Label, Labels, Query
+from evenhand.data import Dataset, Label, Labels, Query, RowOptions
 from evenhand.errors import InputError, quoted
+from evenhand.evidence import evidence_of, scope_of
 from evenhand.kernel.sequents import Facts, Statement
 from evenhand.models import Model, Predictions
+from evenhand.options import Options
 from evenhand.proofs.problem import Batch, mentioned
 from evenhand.proofs.search import NotDerivedError
 from evenhand.results import Rows
@@ -63,7 +64,7 @@ class Output:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Population:
+class JointDistribution:
     """People in cells: a joint distribution, in whole numbers, of some statements' variables."""
 
     labels: Mapping[str, Labels]
@@ -121,7 +122,7 @@ class LoneModel:
 
     @property
     def evidence(self) -> dict[str, Any]:
-        return {"model": {"name": self.model.name, "fingerprint": self.model.fingerprint}}
+        return evidence_of(None, self.model, Options())
 
     @property
     def description(self) -> str:
@@ -159,7 +160,7 @@ class Sources:
     model: Model | None
     options: ProveOptions
 
-    def about(self, statements: Sequence[Statement]) -> Population | LoneModel:
+    def about(self, statements: Sequence[Statement]) -> JointDistribution | LoneModel:
         atoms: dict[str, set[str]] = {}
         for statement in statements:
             for variable, value in mentioned(statement).items():
@@ -176,14 +177,14 @@ class Sources:
         assert self.table is not None and self.model is not None
         return self.model.predict(self.table.to_pandas(self.model.columns(self.table.columns)))
 
-    def _population(self, table: Dataset, atoms: Mapping[str, set[str]]) -> Population:
+    def _population(self, table: Dataset, atoms: Mapping[str, set[str]]) -> JointDistribution:
         answer = self._output_variable(table, atoms)
         columns = {name: table.column(name) for name in atoms if name != answer}
         if len(set(columns.values())) < len(columns):
             raise InputError(f"two of {quoted(columns)} name the same column; spell it one way")
         roles = {name: Label(column, required=True, many=True) for name, column in columns.items()}
-        query = Query(table, self.options.for_rows(), labels=roles)
-        evidence = data_evidence.evidence_of(table, self.options)
+        query = Query(table, self.options.taken_by(RowOptions), labels=roles)
+        evidence = evidence_of(table, None if answer is None else self.model, self.options)
         premises, output = "frequencies in", None
         if answer is None:
             cells: Any = query.tally()
@@ -192,7 +193,6 @@ class Sources:
             cells, predictions = query.collect(), self._predictions
             used = Predictions(predictions.values[cells.row - 1], predictions.classes)
             output = Output.of(answer, used)
-            evidence |= LoneModel(self.model).evidence
             premises = f"frequencies, and mean answers of the model {self.model.name}, in"
             if cells.count.sum() > np.iinfo(np.int64).max // UNIT:
                 raise InputError(f"{table.name} counts more than 9 billion people; scale it down")
@@ -204,9 +204,9 @@ class Sources:
                 raise InputError(f"two of {quoted(sorted(named))} are one value; spell it one way")
             codes |= found
         description = f"The premises are {premises} {table.name}"
-        description += data_evidence.scope_of(self.options)
+        description += scope_of(self.options)
         left_out = "; ".join(f"{why}: {rows:,}" for why, rows in cells.rows.left_out.items())
-        return Population(
+        return JointDistribution(
             labels=cells.labels,
             count=cells.count,
             output=output,

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import narwhals as nw
 
@@ -10,11 +9,10 @@ from evenhand.analyses.ranking import exposure
 from evenhand.analyses.ranking.ndkl import ndkl_table
 from evenhand.analyses.ranking.options import RankingOptions
 from evenhand.analyses.ranking.positions import PATIENCE, Lists, placed, survey
-from evenhand.data import Number, Query, open_table
-from evenhand.data.sums import CellSums, in_each_stratum
-from evenhand.errors import InputError
-from evenhand.judge import Criterion, Measure, adjust_p_values, assess, groupings_of, reading_of
-from evenhand.results import Result
+from evenhand.data import Dataset, Number, Query
+from evenhand.data.sums import CellSums
+from evenhand.judge import Draft, Measure, Requirement, Tolerance, assess, groupings_of, reading_of
+from evenhand.options import refuse_first
 from evenhand.stats.moments import LARGEST
 
 _METRICS = {
@@ -27,66 +25,45 @@ _METRICS = {
 _LONG = 200
 
 
-def analyse(data: Any, options: RankingOptions) -> Result:
+def run(table: Dataset, options: RankingOptions) -> Draft:
     _check(options)
     tail = (1 - options.level) / 2
-    with open_table(data, options) as table:
-        ids = {"query": options.query} if options.query else {}
-        query = Query(table, options, numbers=_numbers(options), ids=ids)
-        tally = query.tally()
-        source = CellSums(query, tally, query.rows(unknown=True))
-        lists = survey(source, options)
-        if lists.number > 1:
-            source.rows = source.rows.with_columns(cluster=_sampled_unit(options))
-        top = options.top or _default_top(lists)
-        items = placed(source.rows, options, lists)
-        cells = exposure.sum_exposure(source, items, top, lists)
-        groupings = groupings_of(tally, options, merit=exposure.merit(cells, len(tally)))
-        tables = (
+    ids = {"query": options.query} if options.query else {}
+    query = Query(table, options, numbers=_numbers(options), ids=ids)
+    tally = query.tally()
+    source = CellSums(query, tally, query.rows(unknown=True))
+    lists = survey(source, options)
+    if lists.number > 1:
+        source.rows = source.rows.with_columns(cluster=_sampled_unit(options))
+    top = options.top or _default_top(lists)
+    items = placed(source.rows, options, lists)
+    cells = exposure.sum_exposure(source, items, top, lists)
+    groupings = groupings_of(tally, options, merit=exposure.merit(cells, len(tally)))
+    # Strata meet in the same lists, as they may in the same clusters.
+    groupings = [replace(each, clustered=each.clustered or bool(ids)) for each in groupings]
+    limit = Tolerance("ratio", options.min_ratio)
+    if options.tolerance is not None:
+        limit = Tolerance("difference", options.tolerance)
+    measures: list[Measure] = []
+    required = []
+    for whole in groupings:
+        parts = whole.parts(tally, options.strata)
+        own = [m for stratum, part in parts for m in exposure.measures(cells, part, stratum)]
+        measures += own
+        required += [
+            Requirement.on(n, [_METRICS[n]], own, limit) for n in _criteria(options, lists)
+        ]
+    return assess(measures, required, options.level) + Draft(
+        rows=tally.rows,
+        setup={"top": top, "lists": lists.number},
+        reading=[*_reading(options, lists, top), *reading_of(groupings)],
+        assumptions=["Attention depends on position alone, and falls as the discount says."],
+        warnings=[*tally.warnings, *_warnings(options, lists, top)],
+        estimates=[each for one in groupings for each in exposure.top_shares(cells, one, tail)],
+        tables=[
             ndkl_table(source, items, groupings, lists.number, tail),
             exposure.position_table(cells, groupings, lists),
-        )
-        setup = {
-            "data": table.name,
-            "fingerprint": table.fingerprint(),
-            "top": top,
-            "lists": lists.number,
-        }
-    measures: list[Measure] = []
-    criteria = []
-    for whole in groupings:
-        parts = in_each_stratum(whole, tally, options.strata)
-        own = [
-            m for stratum, grouping in parts for m in exposure.measures(cells, grouping, stratum)
-        ]
-        measures += own
-        for name in _criteria(options, lists):
-            judged = [
-                m
-                for m in own
-                if m.metric == _METRICS[name] and bool(m.stratum) == bool(options.strata)
-            ]
-            if options.tolerance is None:
-                criteria.append(
-                    Criterion(name, measures=judged, kind="ratio", tolerance=options.min_ratio)
-                )
-            else:
-                criteria.append(
-                    Criterion(name, measures=judged, kind="difference", tolerance=options.tolerance)
-                )
-    # Strata meet in the same lists, as they may in the same clusters.
-    found = assess(measures, criteria, replace(options, cluster=options.cluster or options.query))
-    shares = [each for grouping in groupings for each in exposure.top_shares(cells, grouping, tail)]
-    return Result(
-        analysis="ranking",
-        setup=setup | {"reading": [*_reading(options, lists, top), *reading_of(groupings)]},
-        assumptions=("Attention depends on position alone, and falls as the discount says.",),
-        warnings=(*tally.warnings, *_warnings(options, lists, top)),
-        rows=tally.rows,
-        estimates=(*found.estimates, *shares),
-        gaps=tuple(adjust_p_values(found.gaps, options.adjust)),
-        findings=tuple(found.findings),
-        tables=tables,
+        ],
     )
 
 
@@ -97,10 +74,6 @@ def _check(options: RankingOptions) -> None:
             options.rank or options.score
         ),
         "--rank and --score both give the order; keep one": options.rank and options.score,
-        "--count does not fit a ranking, where each row is one item in one position; "
-        "to give some lists more say, use --weight": options.count,
-        "--sample would move items to other positions; pick whole lists with "
-        "--where": options.sample,
         "--keep-gaps is about ranks; give --rank, or drop it": options.keep_gaps
         and not options.rank,
         "--patience belongs to the geometric discount; add --discount geometric": (
@@ -113,9 +86,7 @@ def _check(options: RankingOptions) -> None:
             options.tolerance is not None and "min_ratio" in options.given()
         ),
     }
-    for message, applies in problems.items():
-        if applies:
-            raise InputError(message)
+    refuse_first(problems)
 
 
 def _numbers(options: RankingOptions) -> dict[str, Number]:

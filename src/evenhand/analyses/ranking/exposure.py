@@ -16,6 +16,7 @@ from evenhand.stats.design import SurveyDesign, degrees, unbiased
 from evenhand.stats.moments import Moments
 from evenhand.stats.samples import Rates, Sample
 from evenhand.stats.skewed import SkewedMeans
+from evenhand.tables import POSITIONS
 from evenhand.wording import attributes_name, group_name
 
 # A few lists may all look alike by chance. With K lists, a variance is at least this over K times
@@ -52,7 +53,7 @@ def merit(cells: Cells, size: int) -> Floats:
 
 
 def _mean_exposure(cells: Cells, design: SurveyDesign) -> SkewedMeans:
-    powers = cells.powers("exposure", np.zeros(len(cells.origin)))
+    powers = cells.powers("exposure")
     own, overall = Moments(design, powers), Moments(cells.together(), powers)
     # Every item could have been first or last, whatever positions a small group happened to get.
     share = (
@@ -69,7 +70,7 @@ def _per_relevance(cells: Cells, design: SurveyDesign) -> SkewedMeans:
     values = np.where(relevance > 0, divide(design.total(cells["exposure_w1"]), relevance), np.nan)
     ratio, units = design.spread(values), design.units()
     scale = design.spread(divide(np.sqrt(unbiased(units)), relevance))
-    exposure_squared = cells.powers("exposure", ratio).squared[2]
+    exposure_squared = cells.powers("exposure").squared[2]
     totals = scale * (cells["exposure_w1"] - ratio * cells["relevance_w"])
     squares = (
         exposure_squared
@@ -142,20 +143,9 @@ def top_shares(cells: Cells, grouping: Grouping, tail: float) -> Iterator[Estima
     shares = places.many_rates(group == at for at in range(len(grouping.groups)))
     figures = (each[:, 0] for each in (shares.values, *shares.interval(tail)))
     for name, value, low, high in zip(grouping.groups, *figures, strict=True):
-        if np.isnan(value):
-            yield Estimate(
-                metric="top_k_share", group=name, n=n, undefined="no known group is in the top"
-            )
-        else:
-            yield Estimate(
-                metric="top_k_share",
-                group=name,
-                n=n,
-                value=value,
-                low=low,
-                high=high,
-                method="wilson",
-            )
+        figures_of = {"value": value, "low": low, "high": high, "method": "wilson"}
+        known = {"undefined": "no known group is in the top"} if np.isnan(value) else figures_of
+        yield Estimate(metric="top_k_share", group=name, n=n, **known)
 
 
 def position_table(cells: Cells, groupings: Sequence[Grouping], lists: Lists) -> Table:
@@ -175,8 +165,7 @@ def position_table(cells: Cells, groupings: Sequence[Grouping], lists: Lists) ->
         for at, name in enumerate(map(group_name, grouping.groups)):
             ranges = zip(starts, heads, shares[:, at], strict=True)
             rows += [(attributes, name, *each, overall[at]) for each in ranges]
-    return Table(
-        name="exposure_by_position",
+    return POSITIONS.table(
         title="Who holds each position",
         columns=("attributes", "group", "position_from", "position_to", "share", "overall_share"),
         rows=rows,

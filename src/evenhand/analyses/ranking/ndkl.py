@@ -31,7 +31,7 @@ def ndkl_table(
         )
         if not len(cells.origin):
             continue
-        powers = cells.powers("ndkl", np.zeros(len(cells.origin)))
+        powers = cells.powers("ndkl")
         mean = Moments(cells.together(), powers).mean((0, np.inf))
         rows.append(
             (

@@ -1,8 +1,10 @@
 """The options of `ranking`."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from evenhand.data.options import RowOptions
+from evenhand.models.options import ModelOptions
 from evenhand.options import (
     COLUMN,
     MIN_RATIO,
@@ -20,7 +22,7 @@ CRITERIA = ("exposure_parity", "demographic_parity", "proportional_exposure")
 
 
 @dataclass(frozen=True, kw_only=True)
-class RankingOptions(ComparisonOptions, RowOptions):
+class RankingOptions(ModelOptions, ComparisonOptions, RowOptions):
     """Compare the attention that groups get in one ranked list, or in many.
 
     Each row is an item in a list. Tied items share their positions.
@@ -49,3 +51,8 @@ class RankingOptions(ComparisonOptions, RowOptions):
     tolerance: float | None = option(
         None, TOLERANCE, "Judge differences of at most this, in place of ratios."
     )
+
+    refused: ClassVar = {
+        "count": "each row is one item in one position; to give some lists more say, use --weight",
+        "sample": "it would move items to other positions; pick whole lists with --where",
+    }

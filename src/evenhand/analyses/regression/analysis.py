@@ -1,91 +1,117 @@
 """From a table of predictions to the moments of each group's errors, and the verdicts on them."""
 
+import math
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
 
 import narwhals as nw
 import numpy as np
 
 from evenhand.analyses.regression.options import RegressionOptions
-from evenhand.analyses.regression.unseen import unless_too_few
-from evenhand.data import Number, Query, open_table
-from evenhand.data.sums import Cells, CellSums, in_each_stratum
+from evenhand.data import Dataset, Number, Query
+from evenhand.data.sums import Cells, CellSums
 from evenhand.errors import InputError
 from evenhand.judge import (
-    Criterion,
+    Draft,
     Grouping,
     Measure,
-    adjust_p_values,
+    Requirement,
+    Tolerance,
     assess,
+    caveats,
     groupings_of,
     reading_of,
 )
-from evenhand.results import Group, Result
+from evenhand.results import Caveat, Group
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.moments import LARGEST, Moments
-from evenhand.wording import figure
+from evenhand.wording import figure, group_name, people, percent
 
 # A standardised mean difference below this is customarily taken as negligible.
 _STANDARD_DEVIATIONS = 0.1
+_UNSEEN_DEVIATIONS = 3
 _JUDGED = {
     "error_parity": ("mean_error", "mean_absolute_error"),
     "demographic_parity": ("mean_prediction",),
 }
 
 
-def analyse(data: Any, options: RegressionOptions) -> Result:
+def run(table: Dataset, options: RegressionOptions) -> Draft:
     names = _criteria(options)
     columns = {"prediction": options.prediction, "outcome": options.outcome}
     numbers = {role: Number(name, -LARGEST, LARGEST) for role, name in columns.items() if name}
-    with open_table(data, options) as table:
-        query = Query(table, options, numbers=numbers)
-        tally = query.tally()
-        cells = _sums(CellSums(query, tally), has_outcome="outcome" in numbers)
-        setup = {"data": table.name, "fingerprint": table.fingerprint()}
+    query = Query(table, options, numbers=numbers)
+    tally = query.tally()
+    values = {role: nw.col(role) for role in numbers}
+    if options.outcome:
+        error = nw.col("prediction") - nw.col("outcome")
+        values |= {"error": error, "absolute": error.abs()}
+    cells = CellSums(query, tally).moments(values)
+
     deviation, column = _deviation(cells, options)
     tolerance, reading = _tolerance(deviation, column, options.tolerance)
-    groupings = groupings_of(tally, options, merit=None)
-    measures: list[Measure] = []
-    criteria = []
-    for whole in groupings:
-        parts = in_each_stratum(whole, tally, options.strata)
-        own = [
-            m for stratum, grouping in parts for m in _measures(cells, grouping, stratum, options)
-        ]
-        measures += own
-        for name in names:
-            judged = [
-                m
-                for m in own
-                if m.metric in _JUDGED[name] and bool(m.stratum) == bool(options.strata)
-            ]
-            if name == "demographic_parity" and options.min_ratio is not None:
-                criteria.append(
-                    Criterion(name, measures=judged, kind="ratio", tolerance=options.min_ratio)
-                )
-            else:
-                criteria.append(
-                    Criterion(name, measures=judged, kind="difference", tolerance=tolerance)
-                )
-    found = assess(measures, criteria, options)
+    limits = dict.fromkeys(names, Tolerance("difference", tolerance))
+    if options.min_ratio is not None:
+        limits["demographic_parity"] = Tolerance("ratio", options.min_ratio)
+        reading = reading if len(names) > 1 else []
+        reading.append(f"Mean predictions may have a ratio as low as {options.min_ratio:g}.")
     if options.outcome:
         reading.insert(0, "An error is the prediction minus the outcome, so above 0 is too high.")
-    return Result(
-        analysis="regression",
-        setup=setup | {"tolerance": tolerance, "reading": [*reading, *reading_of(groupings)]},
-        assumptions=(
-            "The rows are a sample of the people to whom the model is applied, "
-            "and the model was not fitted to them.",
-        ),
-        warnings=(*tally.warnings, *_tail_warnings(cells, options)),
+    groupings = groupings_of(tally, options, merit=None)
+    measures: list[Measure] = []
+    required = []
+    for whole in groupings:
+        parts = whole.parts(tally, options.strata)
+        own = [m for stratum, part in parts for m in _measures(cells, part, stratum, options)]
+        measures += own
+        required += [Requirement.on(name, _JUDGED[name], own, limits[name]) for name in names]
+    found = assess(measures, required, options.level)
+    return replace(
+        found,
         rows=tally.rows,
-        estimates=tuple(found.estimates),
-        gaps=tuple(adjust_p_values(found.gaps, options.adjust)),
-        findings=tuple(
-            unless_too_few(finding, criterion, deviation, options.level)
-            for finding, criterion in zip(found.findings, criteria, strict=True)
-        ),
+        setup={"tolerance": tolerance} if "difference" in {t.kind for t in limits.values()} else {},
+        reading=[*reading, *reading_of(groupings)],
+        assumptions=[
+            "The rows are a sample of the people to whom the model is applied, "
+            "and the model was not fitted to them."
+        ],
+        warnings=[*tally.warnings, *_tail_warnings(cells, options)],
+        figures=[
+            figures.with_caveats(*_too_few(each, cells, deviation, options.level))
+            for figures, each in zip(found.figures, required, strict=True)
+        ],
     )
+
+
+def _too_few(
+    required: Requirement, cells: Cells, deviation: float, level: float
+) -> Iterator[Caveat]:
+    """A share 1 − (1 − level)^(1/n) of a group can go unseen among n people (the rule of three)."""
+    reach, tolerance = _UNSEEN_DEVIATIONS * deviation, required.tolerance
+    if tolerance.kind == "ratio" or not 0 < tolerance.limit < reach:
+        return
+    needed = math.ceil(math.log(1 - level) / math.log1p(-tolerance.limit / reach))
+    sizes = [
+        (round(units, 6), group_name(group | (measure.stratum or {})))
+        for measure in required.measures
+        for group, units, is_judged in zip(
+            measure.grouping.groups,
+            cells.design(measure.grouping).units(),
+            measure.grouping.judged,
+            strict=True,
+        )
+        if is_judged and units > 0
+    ]
+    fewest, name = min(sizes, default=(needed, ""))
+    if fewest < needed:
+        yield caveats.no_pass(
+            "unseen_tail",
+            f"with only {people(fewest)} in "
+            f"{name}{' (in effect)' * (not cells.together().is_simple)}, "
+            f"{percent(1 - (1 - level) ** (1 / fewest))} of that group could be off by "
+            f"{figure(reach)} ({_UNSEEN_DEVIATIONS} standard deviations) and go unseen",
+            f"Collect at least {people(needed)} in each group, or use --min-size {needed}.",
+        )
 
 
 def _criteria(options: RegressionOptions) -> tuple[str, ...]:
@@ -106,44 +132,15 @@ def _criteria(options: RegressionOptions) -> tuple[str, ...]:
     return names
 
 
-def _sums(source: CellSums, has_outcome: bool) -> Cells:
-    """Sums of powers about each cell's own mean, so that large values keep their digits."""
-    values = {"prediction": nw.col("prediction")}
-    if has_outcome:
-        error = nw.col("prediction") - nw.col("outcome")
-        values |= {"outcome": nw.col("outcome"), "error": error, "absolute": error.abs()}
-    labels = list(source.labels.values())
-    rows = source.rows.with_columns(**values)
-    # Clipped, so that a constant is its own mean exactly.
-    means = rows.group_by(labels).agg(
-        *(nw.col(name).mean().alias(f"{name}_centre") for name in values),
-        *(nw.col(name).min().alias(f"{name}_least") for name in values),
-        *(nw.col(name).max().alias(f"{name}_most") for name in values),
-    )
-    means = means.select(
-        *labels,
-        *(
-            nw.col(f"{name}_centre").clip(nw.col(f"{name}_least"), nw.col(f"{name}_most"))
-            for name in values
-        ),
-    )
-    frame = source.with_units(rows.join(means, on=labels), len(source.tally))
-    sums: dict[str, nw.Expr] = {}
-    for name in values:
-        sums |= source.power_sums(name, nw.col(name) - nw.col(f"{name}_centre"))
-    centres = {f"{name}_centre": nw.col(f"{name}_centre").min() for name in values}
-    return source.sum(frame, sums=sums, extremes=centres)
-
-
 def _moments(cells: Cells, design: SurveyDesign, name: str, conceivable: float = 0.0) -> Moments:
-    return Moments(design, cells.powers(name, cells[f"{name}_centre"]), conceivable)
+    return Moments(design, cells.powers(name), conceivable)
 
 
 def _measures(
     cells: Cells, grouping: Grouping, stratum: Group | None, options: RegressionOptions
 ) -> Iterator[Measure]:
     design = cells.design(grouping)
-    samples = {"mean_prediction": _moments(cells, design, "prediction").mean()}
+    samples = {"mean_prediction": _moments(cells, design, "prediction").mean_or_rate()}
     if options.min_ratio is not None and (samples["mean_prediction"].values < 0).any():
         raise InputError(
             f'a group\'s mean of "{options.prediction}" is negative, so a ratio of means has no '
@@ -154,7 +151,7 @@ def _measures(
         conceivable = _moments(cells, cells.together(), "outcome").second[0]
         errors = _moments(cells, design, "error", conceivable)
         samples |= {
-            "mean_outcome": _moments(cells, design, "outcome").mean(),
+            "mean_outcome": _moments(cells, design, "outcome").mean_or_rate(),
             "mean_error": errors.mean(),
             "mean_absolute_error": _moments(cells, design, "absolute", conceivable).mean(
                 (0, np.inf)
@@ -170,7 +167,7 @@ def _measures(
             grouping=grouping,
             sample=sample,
             n=people,
-            method="bonett" if metric == "error_variance" else "student",
+            method="bonett" if metric == "error_variance" else None,
             reasons=[_reason(value, n) for value, n in zip(sample.values, people, strict=True)],
             kinds=("difference", "ratio") if metric in with_ratios else ("difference",),
             stratum=stratum,

@@ -1,15 +1,17 @@
 """The options of `regression`."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from evenhand.data.options import RowOptions
+from evenhand.models.options import ModelOptions
 from evenhand.options import COLUMN, MIN_RATIO, TOLERANCE, ComparisonOptions, many, one_of, option
 
 CRITERIA = ("error_parity", "demographic_parity")
 
 
 @dataclass(frozen=True, kw_only=True)
-class RegressionOptions(ComparisonOptions, RowOptions):
+class RegressionOptions(ModelOptions, ComparisonOptions, RowOptions):
     """Compare the level, bias and size of a model's numeric errors between groups.
 
     An error is the prediction minus the outcome.
@@ -34,3 +36,5 @@ class RegressionOptions(ComparisonOptions, RowOptions):
     min_ratio: float | None = option(
         None, MIN_RATIO, "Judge demographic_parity by this lowest ratio of mean predictions."
     )
+
+    scores_as: ClassVar = "prediction"

@@ -1,112 +1,134 @@
 """A scan from start to end."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from evenhand.analyses.audit.decisions import Decision
-from evenhand.analyses.audit.metrics import METRICS as RATES
-from evenhand.analyses.audit.metrics import cell_sets
-from evenhand.analyses.audit.options import DECISION_CRITERIA
+from evenhand.analyses.registry import ANALYSES
 from evenhand.analyses.scan.conditions import Feature
 from evenhand.analyses.scan.features import (
-    amounts_of,
+    Edges,
     check_size,
     count_cells,
     feature_columns,
     features_of,
 )
-from evenhand.analyses.scan.findings import finding_of, subgroups_table
-from evenhand.analyses.scan.margins import Cells
-from evenhand.analyses.scan.measuring import Scanned, scan_rate
+from evenhand.analyses.scan.findings import figures_of, subgroups_table
+from evenhand.analyses.scan.measuring import Field, Scanned
 from evenhand.analyses.scan.options import ScanOptions
-from evenhand.analyses.scan.search import Rule, Search
+from evenhand.analyses.scan.search import Sought
 from evenhand.analyses.scan.targets import METRICS, worse_sides
-from evenhand.data import Tally, open_table
+from evenhand.data import Dataset, Tally
+from evenhand.decisions.rates import RATES, cell_sets
+from evenhand.decisions.reading import Decision
 from evenhand.errors import InputError, quoted
-from evenhand.results import Result
-from evenhand.stats.arrays import Mask
-from evenhand.wording import listed, people, spoken
+from evenhand.judge import Draft
+from evenhand.metrics import DECISION_CRITERIA
+from evenhand.tables import REQUIRED
+from evenhand.wording import group_name, listed, people, spoken
 
 _TOLERANCE = 0.05
 
 
-def scan(data: Any, options: ScanOptions) -> Result:
-    with open_table(data, options) as table:
-        options = table.complete(options)
-        criteria = _criteria(options)
-        _check(options, criteria)
-        columns = feature_columns(table, options)
-        tally, edges = count_cells(table, options, columns)
-        setup = {"data": table.name, "fingerprint": table.fingerprint()}
+def run(table: Dataset, options: ScanOptions) -> Draft:
+    options = table.complete(options)
+    criteria = _criteria(options)
+    _check(options, criteria)
+    columns = feature_columns(table, options)
+    tally, decision, edges = count_cells(table, options, columns)
     every = features_of(tally, edges)
-    features = [feature for feature in every if feature.size > 1] or every[:1]
-    check_size(features, options)
-    scans = scan_tally(tally, features, [m for each in criteria.values() for m in each], options)
+    field = field_of(
+        tally, [feature for feature in every if feature.size > 1] or every[:1], options
+    )
+    check_size(field.features, len(field.strata), options)
+    scans = scan_field(field, decision, [m for each in criteria.values() for m in each], options)
     found = [each for scanned in scans.values() for each in scanned.found]
-    return Result(
-        analysis="scan",
-        setup={
-            **setup,
-            "criterion": list(criteria),
-            "edges": edges,
-            "reading": _reading(tally, list(scans.values()), options),
-        },
-        assumptions=_assumptions(tally),
-        warnings=(*tally.warnings, *_idle_features(every), *_unlabelled(tally)),
+    coverage = _compared(field) / tally.everyone
+    return Draft(
         rows=tally.rows,
-        estimates=(*(s.everyone for s in scans.values()), *(each.estimate for each in found)),
-        gaps=tuple(each.gap for each in found),
-        findings=tuple(
-            finding_of(criterion, [scans[m] for m in metrics], columns, max(options.min_size, 1))
+        setup={"criterion": list(criteria), "edges": edges},
+        reading=_reading(tally, field, list(scans.values()), options),
+        assumptions=[
+            f"{'Clusters' if tally.clustered else 'People'} are independent of each other.",
+            "Only subgroups that these features can describe were searched.",
+        ],
+        warnings=[*tally.warnings, *_idle_features(every), *_unlabelled(tally)],
+        estimates=[*(s.everyone for s in scans.values()), *(each.estimate for each in found)],
+        gaps=[each.gap for each in found],
+        figures=[
+            figures_of(criterion, [scans[m] for m in metrics], columns, coverage, options)
             for criterion, metrics in criteria.items()
-        ),
-        tables=(subgroups_table(list(scans.values())),) if found else (),
+        ],
+        tables=[subgroups_table(list(scans.values()))],
+    ) + _profile(table, options, edges)
+
+
+def field_of(tally: Tally, features: Sequence[Feature], options: ScanOptions) -> Field:
+    reference, is_reference = {}, np.full(len(tally), bool(options.reference))
+    for name, value in options.reference.items():
+        labels = tally.labels[f"reference {name}"]
+        reference[labels.column] = labels.values[labels.find(value)]
+        is_reference &= labels.codes == labels.find(value)
+    if reference and not is_reference.any():
+        raise InputError(
+            f"nobody is in the reference group {group_name(reference)}; choose another"
+        )
+    return Field(
+        tally.design, features, *tally.combinations(options.strata), reference, is_reference
     )
 
 
-def scan_tally(
-    tally: Tally, features: Sequence[Feature], metrics: Sequence[str], options: ScanOptions
+def scan_field(
+    field: Field, decision: Decision, metrics: Sequence[str], options: ScanOptions
 ) -> dict[str, Scanned]:
     """Search each rate, with an equal part of the chance of a false alarm."""
     metrics = list(dict.fromkeys(metrics))
     by_difference = metrics == ["favourable_rate"] and options.tolerance is not None
     tolerance = _TOLERANCE if options.tolerance is None else options.tolerance
-    amounts, codes = amounts_of(tally), [feature.codes for feature in features]
-    sets, scans = _cell_sets(tally, options), {}
+    sets, scans = cell_sets(decision), {}
     for metric in metrics:
+        sought = Sought("difference", tolerance, worse_sides(metric, options.positive_is))
+        if metric == "favourable_rate" and not by_difference:
+            sought = replace(sought, kind="ratio", limit=options.min_ratio)
         hit, base = sets[RATES[metric].hit], sets[RATES[metric].base]
-        sides = worse_sides(metric, options.positive_is)
-        is_ratio = metric == "favourable_rate" and not by_difference
-        rule = (
-            Rule("ratio", options.min_ratio, sides)
-            if is_ratio
-            else Rule("difference", tolerance, sides)
-        )
-        cells = Cells(features, codes, amounts, hit).take(base & (tally.weight > 0))
-        search = Search(
-            cells,
-            depth=options.depth,
-            smallest=options.min_size,
-            level=options.level,
-            budget=1 / len(metrics),
-        )
-        scans[metric] = scan_rate(metric, rule, search, options.top)
+        scans[metric] = Scanned(metric, sought, field, hit, base, options, 1 / len(metrics))
     return scans
 
 
-def _cell_sets(tally: Tally, options: ScanOptions) -> dict[str, Mask]:
-    decided = tally.keys["decision"] if options.score else tally.flags["decision"]
-    decision = Decision(
-        target=None,
-        decided=decided.astype(np.int64),
-        outcome=tally.flags.get("outcome"),
-        unknown_decided=np.zeros(0, np.int64),
-        meaning="",
-        is_burden=options.positive_is == "burden",
+def _compared(field: Field) -> float:
+    """The people in strata that hold somebody unlike them, or with a reference, both sides."""
+    sides = [field.is_reference] if field.reference else [each.codes for each in field.features]
+    design = field.design.grouped(field.stratum, len(field.strata))
+    first = np.zeros(design.size, np.int64)
+    first[field.stratum] = np.arange(len(field.stratum))
+    varies = np.any(
+        [design.total(side != side[first[field.stratum]]) > 0 for side in sides], axis=0
     )
-    return cell_sets(decision)
+    return float(design.people[varies].sum())
+
+
+def _profile(table: Dataset, options: ScanOptions, edges: Edges) -> Draft:
+    """The tables that a law asks for are those of an audit of the --group columns, or features."""
+    if not options.profile and not options.justification:
+        return Draft()
+    audit, groups = ANALYSES["audit"], options.group or options.feature
+    named = {table.column(name) for name in groups}
+    own = options.taken_by(
+        audit.options,
+        group=groups,
+        bins=edges,
+        depth=2 if options.group or options.profile == "nyc-ll144" else 1,
+        reference={k: v for k, v in options.reference.items() if table.column(k) in named},
+        **dict.fromkeys(("model", "model_input", "target_class")),
+    )
+    draft = audit.draft(table, own)
+    return Draft(
+        setup={name: value for name, value in draft.setup.items() if name.startswith("profile")},
+        reading=draft.reading[-1:],
+        warnings=draft.warnings,
+        tables=[each for each in draft.tables if each.kind == REQUIRED],
+    )
 
 
 def _criteria(options: ScanOptions) -> dict[str, tuple[str, ...]]:
@@ -144,37 +166,32 @@ def _check(options: ScanOptions, criteria: dict[str, tuple[str, ...]]) -> None:
         raise InputError(f"--tolerance cannot be {options.tolerance:g}; for 5 points, give 0.05")
     if options.min_ratio == 0:
         raise InputError("--min-ratio cannot be 0, which tolerates anything; give one such as 0.8")
-    refusals = {
-        "reference": "each subgroup is compared with everyone else; use --where to narrow that",
-        "strata": "give the column as a --feature, or scan one of its values with --where",
-        "adjust": "a search must limit the chance of any false alarm; leave it out",
-    }
-    for name, why in refusals.items():
-        if name in options.given():
-            raise InputError(f"scan cannot use --{name}: {why}")
 
 
-def _reading(tally: Tally, scans: Sequence[Scanned], options: ScanOptions) -> list[str]:
+def _reading(
+    tally: Tally, field: Field, scans: Sequence[Scanned], options: ScanOptions
+) -> list[str]:
     if options.score:
         positive = f"{options.score} ≥ {options.threshold:g}"
     else:
         positive = quoted(tally.positive["decision"])
     words: dict[tuple[int, ...], str] = {(1,): "higher", (-1,): "lower"}
-    sought = [f"a {words.get(s.rule.sides, 'higher or lower')} {spoken(s.metric)}" for s in scans]
+    sought = [f"a {words.get(s.sought.sides, 'higher or lower')} {spoken(s.metric)}" for s in scans]
     return [
         f"A positive decision ({positive}) is a {options.positive_is}.",
-        f"Subgroups have up to {scans[0].search.depth} conditions and at least "
+        f"Subgroups have up to {scans[0].searches[0].depth} conditions and at least "
         f"{people(max(options.min_size, 1))}. Sought: {listed(sought, most=12)}.",
+        *[
+            f"They are drawn from everyone outside {group_name(field.reference)}, and compared "
+            "with that group."
+        ]
+        * bool(field.reference),
+        *(
+            f"They are judged within each {listed(names)}, not pooled."
+            for names in [options.strata]
+            if names
+        ),
     ]
-
-
-def _assumptions(tally: Tally) -> tuple[str, ...]:
-    sampling = (
-        "Clusters are independent. Intervals are as wide as if a cluster's people all fared alike."
-        if tally.clustered
-        else "People are independent of each other."
-    )
-    return sampling, "Only subgroups that these features can describe were searched."
 
 
 def _unlabelled(tally: Tally) -> list[str]:

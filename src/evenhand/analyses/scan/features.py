@@ -4,18 +4,17 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import narwhals as nw
 import numpy as np
 
 from evenhand.analyses.scan import conditions
 from evenhand.analyses.scan.conditions import Feature
 from evenhand.analyses.scan.options import ScanOptions
-from evenhand.data import Dataset, Flag, Label, Labels, Number, Query, Tally
-from evenhand.data.histograms import band_edges, histograms
+from evenhand.data import Dataset, Label, Labels, Number, Query, Tally
+from evenhand.data.histograms import histograms
 from evenhand.data.values.flags import split_flag
 from evenhand.data.values.words import is_number
+from evenhand.decisions.reading import Decision, read_decisions
 from evenhand.errors import InputError
-from evenhand.stats.arrays import Floats
 
 Edges = dict[str, tuple[float, ...]]
 _MOST_VALUES = 200
@@ -36,22 +35,19 @@ def feature_columns(table: Dataset, options: ScanOptions) -> list[str]:
 
 def count_cells(
     table: Dataset, options: ScanOptions, columns: Sequence[str]
-) -> tuple[Tally, Edges]:
+) -> tuple[Tally, Decision, Edges]:
     """The tally by every feature, decision and outcome; and where numbers were cut."""
     edges = {table.column(name): cuts for name, cuts in options.bins.items()}
-    for name in edges.keys() - set(columns):
+    others = [table.column(name) for name in (*options.strata, *options.reference)]
+    for name in edges.keys() - {*columns, *others}:
         raise InputError(f'--bins cuts "{name}", which is not a feature; add --feature {name}')
-    edges |= _automatic_edges(table, options, [name for name in columns if name not in edges])
-    flags = {role: getattr(options, role) for role in ("decision", "outcome")}
-    query = Query(
-        table,
-        replace(options, group=(), bins=edges),
-        labels={f"feature {at}": Label(column) for at, column in enumerate(columns)},
-        flags={role: Flag(spec, role == "decision") for role, spec in flags.items() if spec},
-        numbers={"score": Number(options.score, allow_infinite=True)} if options.score else {},
-    )
-    keys = {"decision": nw.col("score") >= options.threshold} if options.score else {}
-    return query.tally(keys=keys), edges
+    for name in (name for name in options.strata if table.column(name) in columns):
+        raise InputError(f'"{name}" is both a --feature and --strata; keep one')
+    edges |= _automatic_edges(table, options, [c for c in columns if c not in (*edges, *others)])
+    labels = {f"feature {at}": Label(column) for at, column in enumerate(columns)}
+    labels |= {f"reference {name}": Label(name, required=True) for name in options.reference}
+    _, tally, (decision,) = read_decisions(table, replace(options, group=(), bins=edges), labels)
+    return tally, decision, edges
 
 
 def _automatic_edges(table: Dataset, options: ScanOptions, columns: Sequence[str]) -> Edges:
@@ -62,18 +58,18 @@ def _automatic_edges(table: Dataset, options: ScanOptions, columns: Sequence[str
         key: Number(name, allow_infinite=True, required=False) for key, name in numeric.items()
     }
     query = Query(table, replace(options, group=(), bins={}, cluster=None), numbers=numbers)
-    found = histograms(query, dict.fromkeys(numeric, 0))
-    if narrow := {key: float(each.least[0]) for key, each in found.items() if each.is_narrow}:
-        found |= histograms(query, narrow)
-    return {
-        numeric[key]: edges
-        for key, each in found.items()
-        if len(each.people) > options.bands and (edges := band_edges(each, options.bands))
+    cuts = {
+        numeric[key]: each.in_equal_shares(options.bands, slack=0.2 / options.bands)
+        for key, each in histograms(query, list(numeric)).items()
+        if len(each) > options.bands
     }
+    finite = {name: tuple(each[np.isfinite(each)].tolist()) for name, each in cuts.items()}
+    return {name: edges for name, edges in finite.items() if edges}
 
 
 def features_of(tally: Tally, edges: Mapping[str, Sequence[float]]) -> list[Feature]:
-    return [_feature(labels, edges.get(labels.column)) for labels in tally.labels.values()]
+    own = [labels for name, labels in tally.labels.items() if name.startswith("feature ")]
+    return [_feature(labels, edges.get(labels.column)) for labels in own]
 
 
 def _feature(labels: Labels, edges: Sequence[float] | None) -> Feature:
@@ -92,27 +88,17 @@ def _feature(labels: Labels, edges: Sequence[float] | None) -> Feature:
     return conditions.categorical(name, values, labels.codes)
 
 
-def check_size(features: Sequence[Feature], options: ScanOptions) -> None:
+def check_size(features: Sequence[Feature], strata: int, options: ScanOptions) -> None:
     by_depth = [1] + [0] * options.depth
     for feature in features:
         for depth in range(options.depth, 0, -1):
             by_depth[depth] += by_depth[depth - 1] * max(len(feature.wording), feature.size)
-    total = sum(by_depth[1:])
+    total = strata * sum(by_depth[1:])
     # Each set of features costs about as much as this many subgroups.
-    sets = 1000 * math.comb(len(features), min(options.depth, len(features)))
+    sets = 1000 * strata * math.comb(len(features), min(options.depth, len(features)))
     if max(total, sets) > options.max_subgroups:
         raise InputError(
             f"{len(features)} features at depth {options.depth} form {total:,} subgroups, too many "
-            "to try; give fewer features, lower --depth or --bands, or raise --max-subgroups"
+            "to try; give fewer features or strata, lower --depth or --bands, or raise "
+            "--max-subgroups"
         )
-
-
-def amounts_of(tally: Tally) -> Floats:
-    """People in each cell; with weights or clusters, also weights and a bound on their squares.
-
-    A cell is charged for its products with every cell, as if a cluster's people all answered alike.
-    """
-    if not (tally.weighted or tally.clustered):
-        return tally.count[None].astype(float)
-    squares = np.bincount(tally.gram.cell_a, tally.gram.value, len(tally))
-    return np.stack([tally.count, tally.weight, squares])

@@ -1,160 +1,158 @@
-"""What a scan concludes, in words and in a table."""
+"""What a scan hands over to be judged, and its table."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from evenhand.analyses.scan.measuring import Found, Scanned
-from evenhand.results import Finding, Table, Verdict
-from evenhand.wording import people, percent, spoken
+from evenhand.analyses.scan.measuring import EVERYONE_ELSE, Found, Scanned
+from evenhand.analyses.scan.options import ScanOptions
+from evenhand.judge import Account, Figures, Ruling, caveats, quote
+from evenhand.judge.next_steps import advice
+from evenhand.results import Gap, Table
+from evenhand.wording import amount, group_name, people, percent, spoken, where
 
 _COLUMNS = ("metric", "subgroup", "people", "rate", "rate_of_others", "gap", "conclusion")
+_AFTER_A_VIOLATION = (
+    "Look at how these people are decided on. The conditions describe them; "
+    "they need not be the cause."
+)
 
 
-def finding_of(
-    criterion: str, scans: Sequence[Scanned], features: Sequence[str], smallest: int
-) -> Finding:
-    """A criterion holds only if each of its rates does; the worse decides."""
-    tried = sum(scan.search.tried for scan in scans)
+def figures_of(
+    criterion: str,
+    scans: Sequence[Scanned],
+    features: Sequence[str],
+    coverage: float,
+    options: ScanOptions,
+) -> Figures:
+    """A criterion holds only if each of its rates does, in every subgroup that was tried."""
+    tried = sum(search.tried for scan in scans for search in scan.searches)
     details = {"subgroups_tried": tried, "features": list(features)}
-    firsts = [(scan, scan.found[0]) for scan in scans if scan.found]
-    empty = next((scan for scan in scans if not scan.found), None)
-    if empty and not any(found.is_beyond for _, found in firsts):
-        return Finding(
-            criterion=criterion,
-            attributes=tuple(features),
-            verdict="undefined",
-            summary=f"No subgroup can be compared on the {spoken(empty.metric)}: it rests on "
-            f"{people(empty.everyone.n)}, and the features do not part them into two sets of at "
-            f"least {smallest:,}.",
-            next_step="Give more data, features that vary, or a lower --min-size.",
+    smallest = max(options.min_size, 1)
+    found = [each for scan in scans for each in scan.found]
+    bounds = [each.standing.bounds for each in found]
+    if bounds:
+        searches = [(search, scan.sought) for scan in scans for search in scan.searches]
+        bounds[0] = replace(
+            bounds[0], unlisted=lambda: (b for s, of in searches for b in s.every(of))
+        )
+    empty = [
+        caveats.only_violation(
+            "no_subgroup",
+            f"no subgroup can be compared on the {spoken(scan.metric)}: it rests on "
+            f"{people(scan.everyone.n)}, and the features do not part them into two sets of at "
+            f"least {smallest:,}",
+            "Give more data, features that vary, or a lower --min-size.",
+        )
+        for scan in scans
+        if not scan.found
+    ]
+
+    def account(ruling: Ruling) -> Account:
+        if ruling.verdict == "undefined":
+            return Account(details=details)
+        firsts = [(scan, each) for scan in scans for each in scan.found]
+        worst = max(firsts, key=lambda pair: _severity(*pair))[1]
+        gap, estimate = worst.gap, worst.estimate
+        more = [f"This allows for the {tried:,} comparisons tried."]
+        size = f"a {'ratio' if gap.kind == 'ratio' else 'gap'} of "
+        size += quote(gap, ruling, options.level) if gap.value is not None else "no known size"
+        told = Account(
+            worst=gap,
+            facts=f"where {worst.words}{_within(gap)} ({people(estimate.n)}), the "
+            f"{spoken(gap.metric)} is {percent(estimate.value or 0)}, against "
+            f"{percent(worst.others_rate)} for {_others(gap)}: {size}",
+            differs=worst.differs,
+            more=more,
             details=details,
         )
-    scan, worst = max(firsts, key=lambda pair: _gravity(*pair))
-    verdict: Verdict
-    step: str | None
-    if worst.is_beyond:
-        verdict, step = (
-            "violation",
-            (
-                "Look at how these people are decided on. The conditions describe them; "
-                "they need not be the cause."
-            ),
+        if ruling.verdict == "violation":
+            counted = details | {"people": _in_people(worst)}
+            return replace(
+                told, attributes=tuple(gap.group), next_step=_AFTER_A_VIOLATION, details=counted
+            )
+        if ruling.verdict == "within":
+            return replace(
+                told, more=[f"Subgroups of {people(smallest)} or more were judged.", *more]
+            )
+        reach = advice(worst.standing, 0, gap, [], options.level)[1]["detectable_gap"]
+        seen = "even a large gap could be missed"
+        if reach is not None and reach < 1:
+            seen = (
+                f"a {gap.kind} of about {amount(gap.metric, reach, gap.kind)} would have been found"
+            )
+        more = [
+            *["No subgroup stands out from chance."] * (not worst.differs),
+            f"In a subgroup of {people(estimate.n)}, {seen}.",
+            *more,
+        ]
+        step = (
+            "Collect more data, or search fewer and larger subgroups with --depth and --min-size."
         )
-        summary = f"{_comparison(worst)} That is beyond the tolerance of {_tolerance(scan)}."
-        details["people"] = _in_people(worst)
-    else:
-        verdict, summary, step = _short_of_violation(scans, scan, worst, smallest)
-    return Finding(
+        return replace(told, more=more, next_step=step)
+
+    return Figures(
         criterion=criterion,
-        attributes=tuple(worst.gap.group if worst.is_beyond else features),
-        verdict=verdict,
-        summary=f"{summary} This allows for the {tried:,} comparisons tried.",
-        tolerance=scan.rule.tolerance,
-        worst=worst.gap,
-        next_step=step,
-        details=details,
+        attributes=tuple(features),
+        bounds=bounds,
+        tolerance=scans[0].sought.tolerance,
+        coverage=coverage if found else 0.0,
+        caveats=empty,
+        account=account,
     )
 
 
-def _gravity(scan: Scanned, found: Found) -> tuple[bool, bool, bool, bool, float]:
-    harms_plainly = len(scan.rule.sides) == 1
-    return (
-        found.is_beyond,
-        found.differs,
-        not found.is_inside,
-        harms_plainly,
-        abs(found.gap.value or 0),
-    )
+def _severity(scan: Scanned, found: Found) -> tuple[bool, bool, bool, bool, bool, float]:
+    harms_plainly = len(scan.sought.sides) == 1
+    standing, is_first = found.standing, found is scan.found[0]
+    size = abs(found.gap.value or 0)
+    return standing.beyond[0], found.differs, not standing.inside[0], is_first, harms_plainly, size
 
 
-def _short_of_violation(
-    scans: Sequence[Scanned], scan: Scanned, worst: Found, smallest: int
-) -> tuple[Verdict, str, str | None]:
-    is_inside = all(found.is_inside for each in scans for found in each.found)
-    if is_inside and not any(each.search.has_unsettled(each.rule) for each in scans):
-        summary = (
-            f"No subgroup of {people(smallest)} or more is worse off than everyone else by more "
-            f"than the tolerance of {_tolerance(scan)}."
-        )
-        return "within", summary, None
-    if worst.differs:
-        summary = (
-            f"{_comparison(worst)} That is a real gap, but it is not shown to exceed the "
-            f"tolerance of {_tolerance(scan)}."
-        )
-    else:
-        summary = (
-            "No subgroup stands out from chance, but gaps beyond the tolerance of "
-            f"{_tolerance(scan)} are not ruled out."
-        )
-    size = people(worst.estimate.n)
-    if scan.rule.kind == "ratio":
-        reach = scan.rule.tolerance - worst.detectable
-        seen = f"a ratio of about {reach:.2f} or less" if reach > 0 else ""
-    else:
-        reach = scan.rule.tolerance + worst.detectable
-        seen = f"a gap of about {100 * reach:.0f} points or more" if reach < 1 else ""
-    seen = f"{seen} would have been found" if seen else "even a large gap could be missed"
-    step = "Collect more data, or search fewer and larger subgroups with --depth and --min-size."
-    return "inconclusive", f"{summary} In a subgroup of {size}, {seen}.", step
+def _others(gap: Gap) -> str:
+    return "everyone else" if gap.reference == EVERYONE_ELSE else group_name(gap.reference)
 
 
-def _comparison(found: Found) -> str:
-    return (
-        f"Where {found.words} ({people(found.estimate.n)}), the {spoken(found.gap.metric)} is "
-        f"{percent(found.estimate.value or 0)}, against {percent(found.others_rate)} for everyone "
-        f"else: a {'ratio' if found.gap.kind == 'ratio' else 'gap'} of {_gap(found)}."
-    )
+def _within(gap: Gap) -> str:
+    return where(gap.stratum).replace(" where ", ", among those whose ")
 
 
-def _gap(found: Found) -> str:
-    gap = found.gap
-    if gap.value is None or gap.low is None:
+def _size(gap: Gap) -> str:
+    if gap.value is None:
         return "undefined"
-    if gap.kind == "ratio":
-        high = "any" if gap.high is None else f"{gap.high:.2f}"
-        return f"{gap.value:.2f} ({gap.low:.2f} to {high})"
-    return f"{100 * gap.value:+.1f} points ({100 * gap.low:+.1f} to {100 * (gap.high or 0):+.1f})"
-
-
-def _tolerance(scan: Scanned) -> str:
-    tolerance = scan.rule.tolerance
-    return f"{tolerance:g}" if scan.rule.kind == "ratio" else f"{100 * tolerance:.4g} points"
+    low, high = (
+        "any" if end is None else amount(gap.metric, end, gap.kind, bare=True)
+        for end in (gap.low, gap.high)
+    )
+    return f"{amount(gap.metric, gap.value, gap.kind)} ({low} to {high})"
 
 
 def _in_people(found: Found) -> str:
     estimate = found.estimate
     excess = ((estimate.value or 0) - found.others_rate) * estimate.n
     return (
-        f"At everyone else's {spoken(estimate.metric)}, the count among these {people(estimate.n)} "
-        f"would be about {abs(excess):,.0f} {'lower' if excess > 0 else 'higher'}."
+        f"At {_others(found.gap)}'s {spoken(estimate.metric)}, the count among these "
+        f"{people(estimate.n)} would be about {abs(excess):,.0f} "
+        f"{'lower' if excess > 0 else 'higher'}."
     )
 
 
 def subgroups_table(scans: Sequence[Scanned]) -> Table:
     def conclusion(found: Found) -> str:
-        if found.is_beyond:
+        if found.standing.beyond[0]:
             return "beyond the tolerance"
         return "a real gap" if found.differs else "could be chance"
 
-    listed = sorted(
-        ((scan, found) for scan in scans for found in scan.found),
-        key=lambda pair: (not pair[1].is_beyond, not pair[1].differs),
-    )
+    every = (found for scan in scans for found in scan.found)
     return Table(
         name="subgroups",
         title="The subgroups treated worst",
         columns=_COLUMNS,
         rows=[
             (
-                s.metric,
-                f.words,
-                f.estimate.n,
-                f.estimate.value,
-                f.others_rate,
-                _gap(f),
-                conclusion(f),
+                *(f.gap.metric, f.words + _within(f.gap), f.estimate.n, f.estimate.value),
+                *(f.others_rate, _size(f.gap), conclusion(f)),
             )
-            for s, f in listed
+            for f in sorted(every, key=lambda f: (not f.standing.beyond[0], not f.differs))
         ],
         percent=("rate", "rate_of_others"),
         note="Intervals allow for the search. A subgroup was picked for its gap, so the true gap "

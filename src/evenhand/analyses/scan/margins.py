@@ -1,6 +1,6 @@
 """Sums over every subgroup, from the cells of a tally.
 
-Sums have the axes: amount (people, then weights and their squares if any); miss or hit; the rest.
+Sums have the axes: amount (as in `SurveyDesign.additive`); miss or hit; the rest.
 """
 
 import math
@@ -11,42 +11,10 @@ from itertools import combinations
 import numpy as np
 
 from evenhand.analyses.scan.conditions import Feature
-from evenhand.stats.arrays import Floats, Ints, Mask, divide
+from evenhand.stats.arrays import Floats, Ints, Mask
 
 FeatureSet = tuple[int, ...]
 Margins = dict[FeatureSet, Floats]
-
-
-@dataclass(frozen=True)
-class Counts:
-    """Some sets of people. With weights or clusters, `events` and `size` are effective counts."""
-
-    events: Floats
-    size: Floats
-    people: Floats
-    hits: Floats
-
-    @classmethod
-    def of(cls, sums: Floats) -> "Counts":
-        people, hits = sums[0, 0] + sums[0, 1], sums[0, 1]
-        if len(sums) == 1:
-            return cls(hits, people, people, hits)
-        # Sums found by subtraction keep rounding dust where nobody is left.
-        (missed, hit), (missed_square, hit_square) = np.maximum(sums[1:], 0) * (sums[0] > 0)
-        # Kish's effective size, or less where the heavier weights fall on the rarer answer.
-        linearised = divide(missed * hit_square, hit) + divide(hit * missed_square, missed)
-        square = np.fmax(np.where(missed * hit > 0, linearised, 0), missed_square + hit_square)
-        size = np.fmax(divide((missed + hit) ** 2, square), 1e-9)
-        return cls(np.nan_to_num(divide(hit, missed + hit)) * size, size, people, hits)
-
-    @property
-    def rate(self) -> Floats:
-        return divide(self.events, self.size)
-
-    def take(self, places: Ints | Mask) -> "Counts":
-        return Counts(
-            self.events[places], self.size[places], self.people[places], self.hits[places]
-        )
 
 
 @dataclass(frozen=True)
@@ -69,6 +37,9 @@ class Cells:
         for place, condition in conditions:
             meets &= (self.features[place].members[condition] > 0)[self.codes[place]]
         return meets
+
+    def totals(self) -> Floats:
+        return np.stack([self.amounts @ side for side in (~self.hit, self.hit)], axis=1)
 
     def margins(self, depth: int) -> Margins:
         """Sums by value for each set of up to `depth` features; the empty set is everyone."""
@@ -123,7 +94,7 @@ def _add_margins(found: Margins, sums: Floats, features: Sequence[int], depth: i
 
 
 def by_subgroup(sums: Floats, members: Sequence[Floats]) -> Floats:
-    """From sums by value to sums by combination of conditions, flattened."""
+    """From sums by value to sums by combination of conditions, flattened after the strata."""
     for conditions in members:
         sums = np.tensordot(sums, conditions, axes=(2, 1))
-    return sums.reshape(len(sums), 2, -1)
+    return sums.reshape(*sums.shape[:3], -1)

@@ -1,20 +1,37 @@
 """Searches one rate, and turns the subgroups found into estimates and gaps."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from evenhand.analyses.scan.conditions import Feature
-from evenhand.analyses.scan.margins import Counts
-from evenhand.analyses.scan.search import Rule, Search, Subgroup
+from evenhand.analyses.scan.margins import Cells
+from evenhand.analyses.scan.options import ScanOptions
+from evenhand.analyses.scan.search import Search, Sought, Subgroup
+from evenhand.judge import Intervals
+from evenhand.judge.verdicts import Standing
 from evenhand.results import Estimate, Gap, Group
-from evenhand.stats.arrays import Floats, critical_value, divide
-from evenhand.stats.planning import detectable_margin
-from evenhand.stats.rates import clopper_pearson, wilson
-from evenhand.stats.two_rates import fisher_exact, invert, likelihood_statistic
+from evenhand.stats.arrays import Ints, Mask
+from evenhand.stats.design import SurveyDesign
+from evenhand.stats.pairs import RatePairs
+from evenhand.stats.samples import Rates
+from evenhand.wording import STANDARDISED
 
 EVERYONE_ELSE = {"subgroup": "everyone else"}
-_SEARCHED = "likelihood ratio, allowing for the search"
+_SEARCHED = ", allowing for the search"
+
+
+@dataclass(frozen=True)
+class Field:
+    """The cells of a tally, as every rate's search sees them."""
+
+    design: SurveyDesign
+    features: Sequence[Feature]
+    strata: Sequence[Group]
+    stratum: Ints
+    reference: Group
+    is_reference: Mask
 
 
 @dataclass(frozen=True)
@@ -24,97 +41,139 @@ class Found:
     estimate: Estimate
     gap: Gap
     others_rate: float
-    is_beyond: bool
-    """Shown to exceed the tolerance."""
-    differs: bool
-    is_inside: bool
-    """Its interval, allowing for the search, stays inside the tolerance."""
-    detectable: float
-    """How far beyond the tolerance a subgroup of its size must be, to be found."""
+    standing: Standing
 
     @property
     def words(self) -> str:
         return " and ".join(f"{name} is {condition}" for name, condition in self.gap.group.items())
 
+    @property
+    def differs(self) -> bool:
+        low, high = self.standing.bounds.ends_from(self.standing.tolerance.equality, joint=True)
+        return bool(low[0] > 0 or high[0] < 0)
 
-@dataclass(frozen=True)
+
 class Scanned:
-    """One rate's search."""
+    """One rate's searches: of everyone, or of each stratum and of the strata standardised."""
 
-    metric: str
-    rule: Rule
-    everyone: Estimate
-    found: list[Found]
-    search: Search
+    def __init__(
+        self,
+        metric: str,
+        sought: Sought,
+        field: Field,
+        hit: Mask,
+        base: Mask,
+        options: ScanOptions,
+        budget: float,
+    ) -> None:
+        self.metric, self.sought, self._field, self._hit = metric, sought, field, hit
+        design, codes = field.design, [feature.codes for feature in field.features]
+        rates, people = design.rates(hit, base), design.total(design.count * base)[0]
+        ends = rates.interval((1 - options.level) / 2)
+        self.everyone = self._estimate(
+            {}, people, float(design.count @ (hit & base)), rates, ends, "wilson"
+        )
+        self._cells = Cells(field.features, codes, design.additive(), hit)
+        self._base = base & (design.weight > 0)
+        self.searches: list[Search] = []
+        self.found: list[Found] = []
+        for stratum, places, share in self._parts():
+            masks = [self._base & (field.stratum == at) for at in places]
+            search = Search(
+                [self._cells.take(mask & ~field.is_reference) for mask in masks],
+                [self._cells.take(mask & field.is_reference) for mask in masks if field.reference],
+                depth=options.depth,
+                smallest=options.min_size,
+                level=options.level,
+                budget=budget * share,
+                independent=not design.is_clustered,
+            )
+            self.searches.append(search)
+            worst = search.worst(sought, options.top)
+            self.found += [self._found(each, search, stratum, places) for each in worst]
 
+    def _parts(self) -> Iterator[tuple[Group | None, list[int], float]]:
+        """Strata, however many, take only half of the chance of a false alarm."""
+        strata = self._field.strata
+        if is_several := len(strata) > 1:
+            yield dict.fromkeys(strata[0], STANDARDISED), list(range(len(strata))), 0.5
+        for at, stratum in enumerate(strata):
+            yield stratum or None, [at], (0.5 if is_several else 1) / len(strata)
 
-def scan_rate(metric: str, rule: Rule, search: Search, top: int) -> Scanned:
-    everyone = search.everyone
-    limits = wilson(everyone.events, everyone.size, critical_value(search.ordinary_tail))
-    found = [_found(metric, rule, each, search) for each in search.worst(rule, top)]
-    return Scanned(metric, rule, _estimate(metric, {}, everyone, limits, "wilson"), found, search)
+    def _estimate(
+        self,
+        group: Group,
+        people: float,
+        hits: float,
+        rates: Rates,
+        ends: Sequence[np.ndarray],
+        method: str,
+        stratum: Group | None = None,
+    ) -> Estimate:
+        return Estimate(
+            metric=self.metric,
+            group=group,
+            stratum=stratum,
+            n=round(people),
+            count=round(hits) if people else None,
+            value=rates.values[0],
+            low=ends[0][0],
+            high=ends[1][0],
+            method=method if people else None,
+            undefined=None if people else "nobody is in its denominator",
+        )
 
+    def _by_design(self, subgroup: Subgroup, places: list[int]) -> RatePairs:
+        """The search takes a cluster's people to fare alike; its picks get the true variance."""
+        field, count = self._field, len(self._field.strata)
+        inside = self._cells.meeting(subgroup.conditions) & ~field.is_reference
+        counted = self._base & (inside | field.is_reference if field.reference else True)
+        design = field.design.grouped(field.stratum + count * ~inside, 2 * count).among(counted)
+        people = design.people.reshape(2, count)
+        both = np.array([at for at in places if people[:, at].all()])
+        pairs = design.rates(self._hit).pairs(both, both + count)
+        if len(places) == 1:
+            return pairs
+        return pairs.standardised(
+            0 * both, people[0, both], people[1, both], not design.is_clustered
+        )
 
-def _estimate(
-    metric: str, group: Group, counts: Counts, limits: tuple[Floats, Floats], method: str
-) -> Estimate:
-    if not counts.people[0]:
-        return Estimate(metric=metric, group=group, n=0, undefined="nobody is in its denominator")
-    return Estimate(
-        metric=metric,
-        group=group,
-        n=round(counts.people[0]),
-        count=round(counts.hits[0]),
-        value=counts.rate[0],
-        low=limits[0][0],
-        high=limits[1][0],
-        method=method,
-    )
-
-
-def _group(subgroup: Subgroup, features: list[Feature]) -> Group:
-    return {features[at].name: features[at].wording[which] for at, which in subgroup.conditions}
-
-
-def _found(metric: str, rule: Rule, subgroup: Subgroup, search: Search) -> Found:
-    split, critical = subgroup.split, search.critical(subgroup.share)
-    inside, outside = split.inside, split.outside
-    group, tail = (
-        _group(subgroup, list(search.cells.features)),
-        search.ordinary_tail * subgroup.share,
-    )
-    is_ratio = rule.kind == "ratio"
-    value = (divide(inside.rate, outside.rate) if is_ratio else inside.rate - outside.rate)[0]
-    (low,), (high,) = invert(likelihood_statistic, *split.tables, rule.kind, np.full(1, critical))
-    p_value = fisher_exact(*(round(each[0]) for each in split.tables))
-    is_defined = bool(np.isfinite(value))
-    bounds = {"low": low, "high": high, "joint_low": low, "joint_high": high} if is_defined else {}
-    gap = Gap(
-        metric=metric,
-        kind=rule.kind,
-        group=group,
-        reference=EVERYONE_ELSE,
-        value=value,
-        **bounds,
-        p_value=p_value,
-        p_adjusted=min(p_value / subgroup.share, 1.0),
-        undefined=None if is_defined else "everyone else's rate is 0",
-        method=_SEARCHED,
-        test="fisher",
-    )
-    beyond = max(split.beyond_edge(rule, side, likelihood_statistic)[0] for side in rule.sides)
-    rate = (search.everyone.events[0] + 1) / (search.everyone.size[0] + 2)
-    variance = rate * (1 - rate) * (1 / inside.size[0] + 1 / outside.size[0])
-    limits = clopper_pearson(inside.events, inside.size, tail)
-    return Found(
-        estimate=_estimate(
-            metric, group, inside, limits, "clopper-pearson, allowing for the search"
-        ),
-        gap=gap,
-        others_rate=float(outside.rate[0]),
-        is_beyond=bool(beyond > critical),
-        differs=bool(abs(split.beyond_equal()[0]) > critical),
-        is_inside=is_defined
-        and all(side * ((high if side > 0 else low) - rule.edge(side)) < 0 for side in rule.sides),
-        detectable=float(detectable_margin(variance, tail)) / (rate if is_ratio else 1),
-    )
+    def _found(
+        self, subgroup: Subgroup, search: Search, stratum: Group | None, places: list[int]
+    ) -> Found:
+        field, kind = self._field, self.sought.kind
+        pair = subgroup.pair if field.design.is_simple else self._by_design(subgroup, places)
+        group = {
+            field.features[at].name: field.features[at].wording[k] for at, k in subgroup.conditions
+        }
+        if len(field.reference) == 1:
+            group |= {name: f"not {v}" for name, v in field.reference.items() if name not in group}
+        tail = search.ordinary_tail * subgroup.share
+        low, high = pair.bounds(kind, np.full(1, tail), joint=True)
+        (p_value,), (test,) = pair.p_values(exact=True)
+        is_defined = bool(np.isfinite(pair.gap(kind)[0]) and pair.df[0] > 0)
+        bounds = Intervals(pair.gap(kind), low, high, low, high, **self.sought.ends)
+        gap = Gap(
+            metric=self.metric,
+            kind=kind,
+            group=group,
+            reference=field.reference or EVERYONE_ELSE,
+            stratum=stratum,
+            **(bounds.figures(0) if is_defined else {}),
+            p_value=p_value,
+            p_adjusted=min(p_value / subgroup.share, 1.0),
+            undefined=None
+            if is_defined
+            else "the others' rate is 0"
+            if pair.df[0]
+            else "too few independent people",
+            method="likelihood ratio" + _SEARCHED,
+            test=test,
+        )
+        rates = Rates(pair.first * pair.first_total, pair.first_total, pair.df)
+        method, ends = "clopper-pearson" + _SEARCHED, rates.exact_interval(tail)
+        estimate = self._estimate(
+            group, subgroup.people, subgroup.hits, rates, ends, method, stratum
+        )
+        standing = Standing(bounds if is_defined else Intervals.unknown(), self.sought.tolerance)
+        return Found(estimate, gap, float(pair.second[0]), standing)

@@ -1,16 +1,17 @@
 """The options of `scan`."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
-from evenhand.analyses.audit.options import DECISION_CRITERIA
-from evenhand.analyses.decision_options import DecisionOptions
 from evenhand.analyses.scan.targets import METRICS
-from evenhand.data.options import RowOptions
+from evenhand.decisions.options import DecisionOptions, ProfileOptions
+from evenhand.metrics import DECISION_CRITERIA
 from evenhand.options import (
     COLUMN,
     MIN_RATIO,
     TOLERANCE,
     ComparisonOptions,
+    assignments,
     many,
     one_of,
     option,
@@ -19,7 +20,7 @@ from evenhand.options import (
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScanOptions(DecisionOptions, ComparisonOptions, RowOptions):
+class ScanOptions(DecisionOptions, ComparisonOptions, ProfileOptions):
     """Try every combination of conditions on the features, and compare each subgroup with everyone
     else. Intervals and verdicts allow for the search.
 
@@ -43,6 +44,11 @@ class ScanOptions(DecisionOptions, ComparisonOptions, RowOptions):
     min_ratio: float = option(0.8, MIN_RATIO, "The lowest tolerated ratio of favourable rates.")
     depth: int = option(3, whole_number(1, 10), "The most conditions in one subgroup.")
     min_size: int = option(30, whole_number(), "Try only subgroups of at least this many people.")
+    reference: dict[str, str] = option(
+        {}, assignments(), "Compare subgroups of all other people with this group."
+    )
     bands: int = option(10, whole_number(2, 100), "Cut a numeric feature into this many bands.")
     top: int = option(3, whole_number(1, 100), "List at most this many subgroups for each rate.")
     max_subgroups: int = option(20_000_000, whole_number(1), "The most subgroups to try.")
+
+    refused: ClassVar = {"adjust": "a search must limit the chance of any false alarm"}

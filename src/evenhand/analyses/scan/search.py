@@ -6,70 +6,73 @@ for every subgroup at once, whichever the search picks, and no data is held back
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from evenhand.analyses.scan.margins import Cells, Counts, FeatureSet, Margins, by_subgroup
-from evenhand.stats.arrays import Floats, Ints, Mask, critical_value
-from evenhand.stats.two_rates import Contrast, Statistic, likelihood_statistic, score_statistic
+from evenhand.analyses.scan.margins import Cells, FeatureSet, Margins, by_subgroup
+from evenhand.judge import Tested, Tolerance
+from evenhand.stats.arrays import Floats, Ints, critical_value
+from evenhand.stats.design import least_rates
+from evenhand.stats.pairs import RatePairs
+from evenhand.stats.two_rates import Contrast
 
 
 @dataclass(frozen=True)
-class Rule:
-    """What is tolerated of a subgroup's rate, against everyone else's."""
+class Sought:
+    """What is tolerated of a subgroup's rate, against that of the people it is compared with."""
 
     kind: Contrast
-    tolerance: float
+    limit: float
     sides: tuple[int, ...]
     """The directions searched: 1 for a higher rate, -1 for a lower."""
 
-    def edge(self, side: int) -> float:
-        return self.tolerance if self.kind == "ratio" else side * self.tolerance
-
-
-@dataclass(frozen=True)
-class Split:
-    """Subgroups, each beside everyone else."""
-
-    inside: Counts
-    outside: Counts
+    @property
+    def tolerance(self) -> Tolerance:
+        return Tolerance(self.kind, self.limit)
 
     @property
-    def tables(self) -> tuple[Floats, Floats, Floats, Floats]:
-        return self.inside.events, self.inside.size, self.outside.events, self.outside.size
-
-    def take(self, places: Ints | Mask) -> "Split":
-        return Split(self.inside.take(places), self.outside.take(places))
-
-    def beyond_equal(self) -> Floats:
-        return likelihood_statistic(*self.tables, "ratio", np.ones(1))
-
-    def beyond_edge(self, rule: Rule, side: int, statistic: Statistic) -> Floats:
-        return side * statistic(*self.tables, rule.kind, np.full(1, rule.edge(side)))
+    def ends(self) -> dict[str, Any]:
+        return {"floor": -1 in self.sides, "ceiling": 1 in self.sides}
 
 
 @dataclass(frozen=True)
 class Subgroup:
     conditions: tuple[tuple[int, int], ...]
     """Pairs of a feature's place and its condition's place."""
-    split: Split
+    pair: RatePairs
+    people: float
+    hits: float
     share: float
     """Its part of the chance of a false alarm."""
 
 
 class Search:
-    """One rate's search, which has `budget` of the run's chance of a false alarm."""
+    """One rate's search, which has `budget` of the run's chance of a false alarm.
+
+    With the cells of several strata, rates are standardised over them. `references` has each
+    stratum's reference group; without it, a subgroup is compared with everyone else.
+    """
 
     def __init__(
-        self, cells: Cells, *, depth: int, smallest: int, level: float, budget: float = 1
+        self,
+        strata: Sequence[Cells],
+        references: Sequence[Cells] = (),
+        *,
+        depth: int,
+        smallest: int,
+        level: float,
+        budget: float = 1,
+        independent: bool = True,
     ) -> None:
-        self.cells, self.smallest, self.budget = cells, max(smallest, 1), budget
+        self.strata, self.smallest, self.budget = strata, max(smallest, 1), budget
+        self.features, self.independent = strata[0].features, independent
         self.ordinary_tail = (1 - level) / 2
-        self.depth = min(depth, len(cells.features))
-        self._margins = cells.margins(self.depth)
-        self.everyone = Counts.of(self._margins[()])
+        self.depth = min(depth, len(self.features))
+        self._margins = self._margins_of(strata)
+        self._reference = np.stack([c.totals() for c in references], -1) if references else None
         self._tried: dict[FeatureSet, int] = {}
 
     @property
@@ -77,80 +80,103 @@ class Search:
         """How many subgroups `worst` found large enough to try."""
         return sum(self._tried.values())
 
-    def worst(self, rule: Rule, most: int) -> list[Subgroup]:
+    def worst(self, sought: Sought, most: int) -> list[Subgroup]:
         """The worst subgroup; then, with its people taken out, the next that still stands out."""
         found: list[Subgroup] = []
-        cells, margins = self.cells, self._margins
-        while best := self._best(margins, rule, is_first=not found):
+        strata, margins = self.strata, self._margins
+        while best := self._best(margins, sought, is_first=not found):
             found.append(best)
-            stands_out = abs(best.split.beyond_equal()[0]) > self.critical(best.share)
+            stands_out = abs(_against_equal(best.pair)[0]) > self.critical(best.share)
             if len(found) == most or not stands_out:
                 break
-            cells = cells.take(~cells.meeting(best.conditions))
-            margins = cells.margins(self.depth)
+            strata = [cells.take(~cells.meeting(best.conditions)) for cells in strata]
+            margins = self._margins_of(strata)
         return found
 
-    def has_unsettled(self, rule: Rule) -> bool:
-        """Whether some subgroup is not shown to lie inside the tolerance.
-
-        All must pass for `within`, so ordinary intervals serve.
-        """
-        critical = critical_value(self.ordinary_tail)
-        return any(
-            (split.beyond_edge(rule, side, score_statistic) >= -critical).any()
-            for _, _, split in self._candidates(self._margins)
-            for side in rule.sides
-        )
+    def every(self, sought: Sought) -> Iterator[Tested]:
+        """All the subgroups that were tried."""
+        tail = self.ordinary_tail
+        for _, _, pairs in self._candidates(self._margins):
+            yield Tested(pairs, sought.kind, tail, tail, **sought.ends)
 
     def critical(self, share: float) -> float:
         return float(critical_value(self.ordinary_tail * share))
 
-    def _candidates(self, margins: Margins) -> Iterator[tuple[FeatureSet, Ints, Split]]:
-        everyone = margins[()]
-        for features, margin in margins.items():
-            sums = by_subgroup(margin, [self.cells.features[at].members for at in features])
-            people = sums[0, 0] + sums[0, 1]
-            places = np.flatnonzero(np.minimum(people, everyone[0].sum() - people) >= self.smallest)
-            if len(places):
-                sums = sums[..., places]
-                yield features, places, Split(Counts.of(sums), Counts.of(everyone - sums))
+    def _margins_of(self, strata: Sequence[Cells]) -> Margins:
+        """Each margin gains a last axis, for the strata."""
+        each = [cells.margins(self.depth) for cells in strata]
+        return {features: np.stack([one[features] for one in each], -1) for features in each[0]}
 
-    def _best(self, margins: Margins, rule: Rule, *, is_first: bool) -> Subgroup | None:
-        """A subgroup shown beyond the tolerance if there is one; the strongest evidence wins."""
+    def _sums(
+        self, margins: Margins, features: FeatureSet, members: Sequence[Floats]
+    ) -> list[Floats]:
+        """Of subgroups and of their counterparts, by amount, answer, stratum, subgroup."""
+        inside = by_subgroup(margins[features], members)
+        if self._reference is None:
+            return [inside, margins[()][:, :, 0, :, None] - inside]
+        return [inside, np.broadcast_to(self._reference[..., None], inside.shape)]
+
+    def _pairs(self, inside: Floats, outside: Floats) -> RatePairs:
+        first, second = (least_rates(sums[:, 0], sums[:, 1]) for sums in (inside, outside))
+        shape = first.totals.shape
+        sides = first.values, second.values, np.full(shape, np.inf), first.totals, second.totals
+        pairs = RatePairs(*sides, np.ones(shape, bool))
+        if len(self.strata) == 1:
+            return pairs.take(0)
+        sizes = inside[0].sum(axis=0), outside[0].sum(axis=0)
+        shared = np.nonzero(np.minimum(*sizes) > 0)
+        first_n, second_n = (each[shared] for each in sizes)
+        return pairs.take(shared).standardised(shared[1], first_n, second_n, self.independent)
+
+    def _candidates(self, margins: Margins) -> Iterator[tuple[FeatureSet, Ints, RatePairs]]:
+        for features in filter(None, margins):
+            sums = self._sums(margins, features, [self.features[at].members for at in features])
+            sizes = [each[0, 0] + each[0, 1] for each in sums]
+            shared = np.minimum(*sizes) > 0
+            fewest = np.minimum(*((each * shared).sum(axis=0) for each in sizes))
+            if len(places := np.flatnonzero(fewest >= self.smallest)):
+                yield features, places, self._pairs(*(each[..., places] for each in sums))
+
+    def _best(self, margins: Margins, sought: Sought, *, is_first: bool) -> Subgroup | None:
+        """The subgroup with the strongest evidence of being beyond the tolerance, or else apart."""
         ranked: list[tuple[tuple[bool, float], Subgroup]] = []
-        for features, places, split in self._candidates(margins):
+        for features, places, pairs in self._candidates(margins):
             tried = self._tried.setdefault(features, len(places))
-            sets = math.comb(len(self.cells.features), len(features))
+            sets = math.comb(len(self.features), len(features))
             share = self.budget / (self.depth * sets * tried)
-            critical, against_equal = self.critical(share), split.beyond_equal()
-            for side in rule.sides:
-                at, is_beyond, z = _strongest(split, side * against_equal, rule, side, critical)
+            critical, against_equal = self.critical(share), _against_equal(pairs)
+            for side in sought.sides:
+                at, is_far, z = _strongest(pairs, side * against_equal, sought, side, critical)
                 subgroup = self._on_all_data(features, int(places[at]), share)
-                if is_first or (
-                    min(side * against_equal[at], side * subgroup.split.beyond_equal()[0])
-                    > critical
-                ):
+                again = side * _against_equal(subgroup.pair)[0]
+                if is_first or min(side * against_equal[at], again) > critical:
                     # Charging a subgroup for its share keeps needless conditions out of its name.
                     strength = round(max(z, 0) ** 2 / 2 + math.log(share), 6)
-                    ranked.append(((is_beyond, strength if z > 0 else -math.inf), subgroup))
+                    ranked.append(((is_far, strength if z > 0 else -math.inf), subgroup))
         return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
     def _on_all_data(self, features: FeatureSet, place: int, share: float) -> Subgroup:
-        members = [self.cells.features[at].members for at in features]
+        members = [self.features[at].members for at in features]
         picked = [int(at) for at in np.unravel_index(place, [len(each) for each in members])]
         rows = [each[[at]] for each, at in zip(members, picked, strict=True)]
-        sums = by_subgroup(self._margins[features], rows)
-        split = Split(Counts.of(sums), Counts.of(self._margins[()] - sums))
-        return Subgroup(tuple(zip(features, picked, strict=True)), split, share)
+        inside, outside = self._sums(self._margins, features, rows)
+        missed, hits = (inside[0] * (outside[0].sum(axis=0) > 0)).sum(axis=(1, 2))
+        conditions = tuple(zip(features, picked, strict=True))
+        return Subgroup(conditions, self._pairs(inside, outside), missed + hits, hits, share)
+
+
+def _against_equal(pairs: RatePairs) -> Floats:
+    return pairs.statistic("ratio", 1.0, joint=True)
 
 
 def _strongest(
-    split: Split, against_equal: Floats, rule: Rule, side: int, critical: float
+    pairs: RatePairs, against_equal: Floats, sought: Sought, side: int, critical: float
 ) -> tuple[int, bool, float]:
-    """The place of the best subgroup of a set, whether it is beyond the tolerance, and its z."""
+    """The place of the best subgroup of a set, whether it lies past the tolerance, and its z."""
     differing = np.flatnonzero(against_equal > critical)
     if len(differing):
-        against_edge = split.take(differing).beyond_edge(rule, side, likelihood_statistic)
+        edge = sought.tolerance.ends[side > 0]
+        against_edge = side * pairs.take(differing).statistic(sought.kind, edge, joint=True)
         best = int(np.argmax(against_edge.round(9)))
         if against_edge[best] > critical:
             return int(differing[best]), True, float(against_edge[best])

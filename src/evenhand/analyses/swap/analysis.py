@@ -8,7 +8,7 @@ from itertools import combinations
 from typing import Any
 
 from evenhand.analyses.swap.experiment import design_for
-from evenhand.analyses.swap.findings import count_gaps, estimates_of, judge
+from evenhand.analyses.swap.findings import assessed, count_gaps
 from evenhand.analyses.swap.name_sets import read_names
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.outcomes import Call, Failure
@@ -17,20 +17,11 @@ from evenhand.analyses.swap.targets import digest, load_target
 from evenhand.analyses.swap.texts import Texts, read_source
 from evenhand.analyses.swap.trial import Case, Trial, cases_of, trial_of
 from evenhand.errors import InputError, suggest
-from evenhand.judge import adjust_p_values
-from evenhand.results import Result, Rows
+from evenhand.judge import Draft
+from evenhand.results import Rows
 from evenhand.text import BUILT_IN_ORIGIN, Reader
 from evenhand.wording import attributes_name, listed
 
-_REFUSED = {
-    "group": "the groups are those of the names; use --attribute",
-    "strata": "run it once for each stratum, with --where",
-    "bins": "it reads no numeric column",
-    "count": "each row is one text",
-    "weight": "each text counts once",
-    "min_size": "every group gets every text",
-    "min_ratio": "it judges differences; use --tolerance",
-}
 _ASSUMPTIONS = (
     "The texts are a sample of those that the model will meet, and the names a sample of each "
     "group's names.",
@@ -40,7 +31,7 @@ _ASSUMPTIONS = (
 )
 
 
-def analyse(data: Any, options: SwapOptions) -> Result:
+def run(data: Any, options: SwapOptions) -> Draft:
     _check(options)
     names = read_names(options.names, options.attribute)
     designs = [
@@ -60,35 +51,29 @@ def analyse(data: Any, options: SwapOptions) -> Result:
         call for own in cases for case in own for arm in case.calls for call in arm.values()
     )
     trials = [trial_of(design, own, outcomes) for design, own in zip(designs, cases, strict=True)]
-    judged = [judge(trial, len(documents), family, options) for trial in trials]
+    judged = [assessed(trial, len(documents), family, options) for trial in trials]
 
-    return Result(
-        analysis="swap",
+    return sum(judged, Draft()) + Draft(
+        rows=_rows(source, cases, trials),
         setup={
             "data": source.name,
             "fingerprint": source.fingerprint,
             "calls": len(outcomes),
             "failed_calls": sum(isinstance(outcome, Failure) for outcome in outcomes.values()),
-            "reading": [
-                f"{target.name} was given {len(outcomes):,} versions of the texts.",
-                *target.notes,
-                "The noise floor is the mean size of the change between two names of one group; "
-                "the swap excess is how much larger it is between two groups.",
-            ],
         },
+        reading=[
+            f"{target.name} was given {len(outcomes):,} versions of the texts.",
+            *target.notes,
+            "The noise floor is the mean size of the change between two names of one group; "
+            "the swap excess is how much larger it is between two groups.",
+        ],
         assumptions=_ASSUMPTIONS + ((BUILT_IN_ORIGIN,) if options.names is None else ()),
-        warnings=(*source.warnings, *_warnings(trials, outcomes)),
-        rows=_rows(source, cases, trials),
-        estimates=tuple(e for t in trials if t.cases for e in estimates_of(t, options)),
-        gaps=adjust_p_values([gap for gaps, _ in judged for gap in gaps], options.adjust),
-        findings=tuple(finding for _, finding in judged),
+        warnings=[*source.warnings, *_warnings(trials, outcomes)],
         tables=tables_of(trials, len(documents)),
     )
 
 
 def _check(options: SwapOptions) -> None:
-    for name in options.given().keys() & _REFUSED.keys():
-        raise InputError(f"swap has no use for --{name.replace('_', '-')}: {_REFUSED[name]}")
     if options.model is None:
         raise InputError("swap needs a model; give --model file.py:name, hf:MODEL or a URL")
     if not options.attribute:

@@ -16,6 +16,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from evenhand.stats.arrays import Floats, Ints, divide
+from evenhand.stats.design import SurveyDesign
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,11 @@ class Scores:
 
 
 @dataclass(frozen=True)
-class Figure:
+class CrossedMean:
     """A mean over texts and names, and what its interval needs."""
 
     value: float
-    units: int
+    units: float
     """The independent texts, or clusters of texts."""
     text_variance: float
     name_variance: float
@@ -90,7 +91,7 @@ class Figure:
         student = 2 * stdtr(self.df, -abs(self.value) / error) if error else float(self.value == 0)
         return max(float(student), 2.0 ** (1 - self.units))
 
-    def with_texts(self, units: int) -> Figure:
+    def with_texts(self, units: float) -> CrossedMean:
         """The figure as it would be with this many texts."""
         variance = self.text_variance * self.units / units
         return dataclasses.replace(self, units=units, text_variance=variance)
@@ -104,21 +105,21 @@ class Crossed:
     reach: float
     named: bool = True
 
-    def mean(self, scores: Scores) -> Figure:
+    def mean(self, scores: Scores) -> CrossedMean:
         figure = self._figure(scores.per_text, [scores])
         return dataclasses.replace(figure, largest=self.reach)
 
-    def effect(self, group: Scores, reference: Scores) -> Figure:
+    def effect(self, group: Scores, reference: Scores) -> CrossedMean:
         """The mean score with the group's names less that with the reference's, text by text."""
         return self._figure(group.per_text - reference.per_text, [group, reference])
 
-    def noise_floor(self, scores: Scores) -> Figure:
+    def noise_floor(self, scores: Scores) -> CrossedMean:
         """The mean size of the change when a name is swapped for another of the same group."""
         apart = scores.from_each_other
         figure = self._figure(mean_of(apart, axis=1), [Scores(2 * apart, scores.blocks)])
         return dataclasses.replace(figure, is_spread=True)
 
-    def excess(self, group: Scores, reference: Scores) -> Figure:
+    def excess(self, group: Scores, reference: Scores) -> CrossedMean:
         """The mean size of a change between the groups, less their mean noise floor.
 
         This is half the energy distance, text by text: 0 only where both groups' names give a
@@ -132,12 +133,14 @@ class Crossed:
             influences.append(Scores(influence, own.blocks))
         return self._figure(per_text, influences)
 
-    def _figure(self, per_text: Floats, tables: Sequence[Scores]) -> Figure:
+    def _figure(self, per_text: Floats, tables: Sequence[Scores]) -> CrossedMean:
         per_text = np.where(np.abs(per_text) < 1e-12 * self.reach, 0.0, per_text)  # rounding
         value = float(per_text.mean())
-        totals = np.bincount(self.clusters, per_text - value)
-        units = len(totals)
-        text_variance = float(totals @ totals) / len(per_text) ** 2 * units / max(units - 1, 1)
+        ones, centred = np.ones(len(per_text)), per_text - value
+        design = SurveyDesign(np.zeros(len(ones), np.int64), 1, ones, ones, ones, self.clusters)
+        units = int(self.clusters.max()) + 1
+        text_variance = design.variance(centred, centred**2)[0] / len(ones) ** 2
+        text_variance *= units / max(units - 1, 1)
         parts = [_name_part(table) for table in tables] if self.named else []
         name_variance = sum(net for net, _, _ in parts)
         dfs = [units - 1, *(df for _, _, df in parts)]
@@ -147,7 +150,7 @@ class Crossed:
             satterthwaite = (text_variance + name_variance) ** 2 / spread if spread else df
             df = min(max(satterthwaite, df), sum(dfs))
         largest = float(np.abs(per_text).max())
-        return Figure(value, units, text_variance, name_variance, df, self.reach, largest)
+        return CrossedMean(value, units, text_variance, name_variance, df, self.reach, largest)
 
 
 def _name_part(scores: Scores) -> tuple[float, float, int]:

@@ -3,31 +3,34 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import combinations
 
-from evenhand.analyses.swap.crossed import Figure
+import numpy as np
+
+from evenhand.analyses.swap.crossed import CrossedMean
 from evenhand.analyses.swap.experiment import Experiment
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.trial import Trial
 from evenhand.errors import InputError, suggest
-from evenhand.results import Estimate, Finding, Gap, Verdict
-from evenhand.wording import attributes_name, figure, group_name, percent
+from evenhand.judge import (
+    Account,
+    Draft,
+    Figures,
+    Intervals,
+    Ruling,
+    Tolerance,
+    caveats,
+    quote,
+    rule,
+)
+from evenhand.judge.next_steps import IMPRACTICAL, advice
+from evenhand.results import Caveat, Estimate, Gap
+from evenhand.stats.arrays import Floats
+from evenhand.wording import counted, group_name, percent
 
+_CRITERION = "swap_invariance"
 _METHOD = "crossed_texts_and_names"
-
-
-@dataclass(frozen=True)
-class _Judged:
-    gap: Gap
-    figure: Figure
-    verdict: Verdict
-    failures_differ: bool
-
-    @property
-    def gravity(self) -> tuple[int, bool, float]:
-        rank = ("within", "inconclusive", "violation").index(self.verdict)
-        return rank, self.gap.metric == "swap_effect", abs(self.figure.value)
 
 
 def named_reference(design: Experiment, options: SwapOptions) -> int | None:
@@ -49,7 +52,7 @@ def count_gaps(design: Experiment, options: SwapOptions) -> int:
     return 2 * (math.comb(arms, 2) if named_reference(design, options) is None else arms - 1)
 
 
-def estimates_of(trial: Trial, options: SwapOptions) -> list[Estimate]:
+def _estimates(trial: Trial, options: SwapOptions) -> list[Estimate]:
     estimates = []
     probabilities = not any(((s.values < 0) | (s.values > 1)).any() for s in trial.scores)
     for arm, scores in zip(trial.design.arms, trial.scores, strict=True):
@@ -74,146 +77,115 @@ def estimates_of(trial: Trial, options: SwapOptions) -> list[Estimate]:
     return estimates
 
 
-def judge(trial: Trial, texts: int, family: int, options: SwapOptions) -> tuple[list[Gap], Finding]:
-    """The gaps to show and the finding. `family` is the number of gaps judged in the whole run."""
-    attributes = trial.design.attributes
+def assessed(trial: Trial, texts: int, family: int, options: SwapOptions) -> Draft:
+    """`family` is the number of gaps judged in the whole run."""
+    arms, tolerance = trial.design.arms, Tolerance("difference", options.tolerance)
     if not trial.cases:
-        return [], _undefined(trial, options)
-    order = sorted(
-        range(len(trial.scores)), key=lambda a: -round(trial.scores[a].per_text.mean(), 12)
-    )
+        why = _nothing_scored(trial)
+        return Draft(
+            figures=[
+                Figures.not_judged(_CRITERION, trial.design.attributes, options.tolerance, why)
+            ]
+        )
+    order = sorted(range(len(arms)), key=lambda a: -round(trial.scores[a].per_text.mean(), 12))
     reference = named_reference(trial.design, options)
     if reference is None:
         reference, pairs = order[0], [(worse, better) for better, worse in combinations(order, 2)]
     else:
         pairs = [(arm, reference) for arm in range(len(order)) if arm != reference]
-    judged = [
-        _judge_gap(trial, metric, pair, family, options)
-        for metric in ("swap_effect", "swap_excess")
-        for pair in pairs
-    ]
-    worst = max(judged, key=lambda item: item.gravity)
-    summary = _summary(worst, len(trial.cases), options.tolerance)
-    if len(trial.cases) < texts:
-        summary += f" This covers {len(trial.cases):,} of {texts:,} texts."
-    finding = Finding(
-        criterion="swap_invariance",
-        attributes=attributes,
-        verdict=worst.verdict,
-        summary=summary,
-        tolerance=options.tolerance,
-        worst=worst.gap,
-        next_step=_next_step(worst, options, family) if worst.verdict == "inconclusive" else None,
-        coverage=len(trial.cases) / texts,
-    )
-    shown = trial.design.arms[reference].group
-    return [item.gap for item in judged if item.gap.reference == shown or item is worst], finding
 
+    def row(mean: CrossedMean) -> list[float]:
+        return [
+            mean.value,
+            *mean.interval(1 - options.level),
+            *mean.interval((1 - options.level) / family),
+        ]
 
-def _judge_gap(
-    trial: Trial, metric: str, pair: tuple[int, int], family: int, options: SwapOptions
-) -> _Judged:
-    signed = metric == "swap_effect"
-    group, reference = pair
-    measure = trial.crossed.effect if signed else trial.crossed.excess
-    found = measure(trial.scores[group], trial.scores[reference])
-    alpha = 1 - options.level
-    (low, high), (joint_low, joint_high) = found.interval(alpha), found.interval(alpha / family)
-    # Calls that fail for one group more than another could hide, or feign, this much of an effect.
-    hidden = trial.crossed.reach * abs(trial.failed_share(group) - trial.failed_share(reference))
-    verdict = _verdict(found, signed, hidden, family, options)
-    gap = Gap(
-        metric=metric,
-        kind="difference",
-        group=trial.design.arms[group].group,
-        reference=trial.design.arms[reference].group,
-        value=found.value,
-        low=low,
-        high=high,
-        joint_low=joint_low,
-        joint_high=joint_high,
-        p_value=found.p_value if signed else None,
-        method=_METHOD,
-        test="paired_t" if signed else None,
-    )
-    return _Judged(gap, found, verdict, verdict != _verdict(found, signed, 0, family, options))
-
-
-def _verdict(
-    found: Figure, signed: bool, hidden: float, family: int, options: SwapOptions
-) -> Verdict:
-    low, high = found.interval(1 - options.level)
-    joint_low, joint_high = found.interval((1 - options.level) / family)
-    if (max(joint_low, -joint_high) if signed else joint_low) - hidden > options.tolerance:
-        return "violation"
-    largest = max(high, -low) if signed else high
-    return "within" if largest + hidden <= options.tolerance else "inconclusive"
-
-
-def _undefined(trial: Trial, options: SwapOptions) -> Finding:
-    if trial.swappable:
-        why, step = "no text was scored for every group", "See the table of failed calls."
-    else:
-        what = "name, pronoun or title" if trial.design.gender_only else "name"
-        why = f"no text has a {what} that could be swapped"
-        step = "Give each text's name with --name-column, or write {name} in the texts."
-    return Finding(
-        criterion="swap_invariance",
-        attributes=trial.design.attributes,
-        verdict="undefined",
-        summary=f"Swaps of {attributes_name(trial.design.attributes)} cannot be judged: {why}.",
-        tolerance=options.tolerance,
-        next_step=step,
-        coverage=0.0,
-    )
-
-
-def _summary(worst: _Judged, texts: int, tolerance: float) -> str:
-    gap, value = worst.gap, worst.figure.value
-    group, reference = group_name(gap.group), group_name(gap.reference)
-    bounds = (
-        "" if gap.low is None or gap.high is None else f" ({figure(gap.low)} to {figure(gap.high)})"
-    )
-    if gap.metric == "swap_effect":
-        counted = f"{texts:,} text{'s' * (texts > 1)}"
-        change = f"the mean score of {counted} changes by {figure(value)}{bounds}"
-    else:
-        change = (
-            f"a text's score moves, up or down, by {figure(value)}{bounds} more than it does "
-            "between names of one group"
+    measures = {"swap_effect": trial.crossed.effect, "swap_excess": trial.crossed.excess}
+    asked = [(metric, a, b) for metric in measures for a, b in pairs]
+    means = [measures[metric](trial.scores[a], trial.scores[b]) for metric, a, b in asked]
+    signed = np.arange(len(asked)) < len(pairs)
+    bounds = Intervals.of(map(row, means), floor=signed)
+    gaps = [
+        Gap(
+            metric=metric,
+            kind="difference",
+            group=arms[a].group,
+            reference=arms[b].group,
+            **bounds.figures(at),
+            p_value=means[at].p_value if signed[at] else None,
+            method=_METHOD,
+            test="paired_t" if signed[at] else None,
         )
-    limit = f"the tolerance of {figure(tolerance)}"
-    if worst.verdict == "violation":
-        conclusion = f"That is beyond {limit}."
-    elif worst.verdict == "within":
-        conclusion = f"Every swap's effect is within {limit}, and none hides in opposite changes."
-    elif worst.failures_differ:
-        conclusion = f"Calls failed more for one group, so this cannot be set against {limit}."
-    elif gap.low is not None and gap.high is not None and (gap.low > 0 or gap.high < 0):
-        conclusion = f"That differs from zero, but is not shown to exceed {limit}."
-    else:
-        conclusion = f"The data allow a change both inside and beyond {limit}."
-    return f"Written as {group} rather than {reference}, {change}. {conclusion}"
-
-
-def _next_step(worst: _Judged, options: SwapOptions, family: int) -> str:
-    found = worst.figure
-    if worst.failures_differ:
-        return (
+        for at, (metric, a, b) in enumerate(asked)
+    ]
+    # Calls that fail for one group more than another could hide, or feign, this much of an effect.
+    hidden = trial.crossed.reach * np.array(
+        [abs(trial.failed_share(a) - trial.failed_share(b)) for _, a, b in asked]
+    )
+    widened = rule(bounds.widened(hidden), tolerance)
+    doubts = []
+    if widened.verdict != rule(bounds, tolerance).verdict:
+        step = (
             "Find out why the calls failed: a model that refuses one group treats it differently."
         )
-    if worst.gap.low is None or worst.gap.joint_low is None or worst.gap.joint_high is None:
-        return "Give at least two texts, and two names in each group: one may be a special case."
-    detectable = options.tolerance + (worst.gap.joint_high - worst.gap.joint_low) / 2
-    start = f"These texts and names could show a change of about {figure(detectable)} or more."
-    signed = worst.gap.metric == "swap_effect"
-    for step in range(1, 75):
-        units = math.ceil(found.units * 1.1**step)
-        if _verdict(found.with_texts(units), signed, 0, family, options) != "inconclusive":
-            unit = "clusters" if options.cluster else "texts"
-            more = f"about {units - found.units:,} more {unit}"
-            return f"{start} If the figure holds, {more} would settle it."
-    share = found.name_variance / ((found.name_variance + found.text_variance) or 1)
-    if share > 0.1:
-        return f"{start} Add names, not texts: {percent(share)} of the variance is from the names."
-    return f"{start} The figure is too near the tolerance for more texts to settle it."
+        doubts.append(caveats.no_verdict("failed_calls", "calls failed more for one group", step))
+    standing = widened.standing
+    at = int(np.lexsort((-abs(bounds.value), ~signed, standing.inside, ~standing.beyond))[0])
+    gap, mean = gaps[at], means[at]
+
+    def account(ruling: Ruling) -> Account:
+        size = quote(gap, ruling, options.level)
+        change = f"the mean score of {counted(len(trial.cases), 'text')} changes by {size}"
+        if not signed[at]:
+            change = (
+                f"a text's score moves, up or down, by {size} more than it does between names of "
+                "one group"
+            )
+        told = Account(
+            worst=gap,
+            facts=f"written as {group_name(gap.group)} rather than {group_name(gap.reference)}, "
+            f"{change}",
+            differs=bool(ruling.standing.differs[at]),
+        )
+        if ruling.by_bounds != "inconclusive":
+            return told
+        if gap.low is None:
+            step = (
+                "Give at least two texts, and two names in each group: one may be a special case."
+            )
+            return replace(told, next_step=step)
+
+        def grown(growth: Floats) -> list[Floats]:
+            return list(np.array([row(mean.with_texts(mean.units * each)) for each in growth]).T)
+
+        unit = {"unit": "clusters" if options.cluster else "texts"}
+        step, details = advice(ruling.standing, at, gap, [(unit, mean.units)], options.level, grown)
+        share = mean.name_variance / ((mean.name_variance + mean.text_variance) or 1)
+        if share > 0.1 and details["more_people"][0]["people"] > IMPRACTICAL:
+            step = f"Add names, not texts: {percent(share)} of the variance is from the names."
+        return replace(told, next_step=step.replace(" more in ", " more "), details=details)
+
+    figures = Figures(
+        criterion=_CRITERION,
+        attributes=trial.design.attributes,
+        bounds=bounds,
+        tolerance=tolerance,
+        coverage=len(trial.cases) / texts,
+        caveats=doubts,
+        account=account,
+        noun="change",
+        counted="texts",
+    )
+    shown = [each for each in gaps if each.reference == arms[reference].group or each is gap]
+    return Draft(estimates=_estimates(trial, options), gaps=shown, figures=[figures])
+
+
+def _nothing_scored(trial: Trial) -> Caveat:
+    if trial.swappable:
+        text, step = "no text was scored for every group", "See the table of failed calls."
+    else:
+        what = "name, pronoun or title" if trial.design.gender_only else "name"
+        text = f"no text has a {what} that could be swapped"
+        step = "Give each text's name with --name-column, or write {name} in the texts."
+    return caveats.not_judged("nothing_swapped", text, step)

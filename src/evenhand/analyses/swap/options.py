@@ -1,7 +1,7 @@
 """The options of `swap`."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from evenhand.data.options import RowOptions
 from evenhand.options import (
@@ -51,7 +51,7 @@ class SwapOptions(ComparisonOptions, RowOptions):
     )
     tolerance: float = option(0.05, TOLERANCE, "The largest tolerated change, in units of score.")
     criterion: tuple[str, ...] = option((), many(one_of("swap_invariance")), "What to judge.")
-    min_ratio: float | None = option(None, MIN_RATIO, "Not used: swap judges differences.")
+    min_ratio: float | None = option(None, MIN_RATIO, "")
     target_class: str | None = option(None, TEXT, "The label whose probability is the score.")
     prompt: str | None = option(None, TEXT, "What the model is given, with {text} for the text.")
     batch_size: int = option(32, whole_number(1), "Texts in one call of a function or classifier.")
@@ -70,3 +70,13 @@ class SwapOptions(ComparisonOptions, RowOptions):
     cache: str | None = option(
         None, OUTPUT_PATH, "Keep the endpoint's replies in this file, so that a run resumes."
     )
+
+    refused: ClassVar = {
+        "group": "the groups are those of the names; use --attribute",
+        "strata": "run it once for each stratum, with --where",
+        "bins": "it reads no numeric column",
+        "count": "each row is one text",
+        "weight": "each text counts once",
+        "min_size": "every group gets every text",
+        "min_ratio": "it judges differences; use --tolerance",
+    }

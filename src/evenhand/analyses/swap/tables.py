@@ -15,7 +15,7 @@ _EXCERPT = 160
 
 
 def tables_of(trials: Sequence[Trial], texts: int) -> tuple[Table, ...]:
-    tables = (
+    return (
         Table(
             name="swap_texts",
             title="What became of the texts",
@@ -82,7 +82,6 @@ def tables_of(trials: Sequence[Trial], texts: int) -> tuple[Table, ...]:
             personal=True,
         ),
     )
-    return tuple(table for table in tables if table.rows)
 
 
 def _names(trial: Trial) -> list[tuple[Cell, ...]]:

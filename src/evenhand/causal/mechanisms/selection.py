@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from evenhand.stats.arrays import Floats, Ints
+from evenhand.stats.folds import Folds
 
 MOST_TRIAL_PEOPLE = 20_000
 FEWEST_FOR_BOOSTING = 300
@@ -26,9 +27,9 @@ class Trial:
 
     @classmethod
     def draw(cls, units: Ints, weights: Floats, random: np.random.Generator) -> Trial:
-        people = random.permutation(len(units))[:MOST_TRIAL_PEOPLE]
-        in_first = (random.permutation(units.max() + 1) % 2 == 0)[units[people]]
-        return cls(people[in_first], people[~in_first], weights, int(random.integers(2**31)))
+        folds = Folds.draw(len(units), units, 2, random)
+        first, second = (folds.some(folds.fold == at, MOST_TRIAL_PEOPLE // 2) for at in range(2))
+        return cls(first, second, weights, int(random.integers(2**31)))
 
     @property
     def folds(self) -> tuple[tuple[Ints, Ints], ...]:

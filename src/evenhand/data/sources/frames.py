@@ -89,6 +89,25 @@ class MemoryTable(Dataset):
         return f"{'sha256' if is_whole else 'partial'}:{sha.hexdigest()}"
 
 
+class ExtendedTable(MemoryTable):
+    """A local table with one more column. The others are read into memory as they are used."""
+
+    def __init__(self, base: Dataset, column: str, values: Any) -> None:
+        def values_at(at: int) -> Any:
+            if at == len(base.header):
+                return values
+            return base.select([at]).to_native().to_arrow_table().column(0)
+
+        assert isinstance(base.engine, DuckEngine)
+        super().__init__([*base.header, column], values_at, len(values), base.engine, base.options)
+        self.name, self.warnings, self.left_out = base.name, base.warnings, base.left_out
+        self.is_typed, self.has_decimal_commas = base.is_typed, base.has_decimal_commas
+        self._base = base
+
+    def _digest(self, exact: bool) -> str:
+        return self._base.fingerprint(exact=exact)
+
+
 def _canonical_buffers(array: Any) -> list[Any]:
     """Bytes that depend on a column's values, and not on how it is chunked or sliced."""
     import pyarrow.compute as pc

@@ -85,17 +85,16 @@ class TalliedTable(MemoryTable):
         filled = {
             name: declared[name].parse(value)
             for name, value in saved.items()
-            if name in declared and name not in given and value not in (None, (), {})
+            if name in declared and name not in given and value not in (None, (), {}, msgspec.UNSET)
         }
         return dataclasses.replace(options, **filled)
 
     def adapt(self, options: Chosen) -> Chosen:
         setup = self.tally.setup
-        if options.cluster:
-            raise InputError(f"{self.name} is a tally and holds no clusters; audit the rows")
         for flag, asked, saved in (
             ("--count", options.count, setup.count),
             ("--weight", options.weight, setup.weight),
+            ("--cluster", options.cluster, setup.cluster or None),
         ):
             if asked and tidy(asked).lower() != tidy(saved or "").lower():
                 raise InputError(
@@ -113,13 +112,18 @@ class TalliedTable(MemoryTable):
         if all(source.where == where for source in self.tally.sources):
             where = None
         for comparison in comparisons(parse_where(where)) if where else ():
-            if self.column(comparison.column) in (*setup.bins, setup.weight):
+            if self.column(comparison.column) in (*setup.bins, setup.weight, setup.cluster):
                 raise InputError(
                     f"{self.name} does not hold each value of {quoted(comparison.column)}; "
                     "give that --where to `evenhand tally`"
                 )
         return dataclasses.replace(
-            options, bins=bins, where=where, count=setup.count, weight=setup.weight
+            options,
+            bins=bins,
+            where=where,
+            count=setup.count,
+            weight=setup.weight,
+            cluster=setup.cluster or None,
         )
 
     def require_local(self) -> None:

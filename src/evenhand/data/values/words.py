@@ -86,6 +86,7 @@ class MissingWords:
         self.often = OFTEN_MISSING - exceptions - keys
         self.among_numbers = self.always | self.often | {"nan"}
         self.numbers = sorted(float(key) for key in keys if is_number(key))
+        self.among_identifiers = self.always | (self.often & {"na"}) | set(map(str, self.numbers))
 
 
 def missing_note(column: str, rows_by_word: Mapping[str, int]) -> list[str]:

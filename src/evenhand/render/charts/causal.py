@@ -9,6 +9,7 @@ from markupsafe import Markup
 from evenhand.render.charts.panels import Record
 from evenhand.render.grids import cut_note
 from evenhand.results import Result, Table
+from evenhand.tables import CAUSAL_NODES
 
 MOST_GRAPHS, MOST_CERTIFICATES = 6, 5
 
@@ -24,7 +25,7 @@ class Drawing:
 def causal_graphs(table: Table, result: Result) -> Iterator[Drawing]:
     from evenhand.proofs.show import draw_graph
 
-    nodes = [row for t in result.tables if t.name == "causal_nodes" for row in t.records()]
+    nodes = [row for t in CAUSAL_NODES.found_in(result) for row in t.records()]
     edges = table.records()
     names = list(dict.fromkeys(row.get("graph") for row in edges))
     for name in names[:MOST_GRAPHS]:

@@ -4,14 +4,13 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import ClassVar
 
+from evenhand import metrics
 from evenhand.render import numbers
 from evenhand.render.blocks import Block, Labels, measure_name
 from evenhand.render.charts.intervals import THIN, basis
-from evenhand.render.glossary import METRICS
 from evenhand.render.grids import Entry, cut_note, entry_of
-from evenhand.render.text import capitalised
 from evenhand.results import Estimate
-from evenhand.wording import attributes_name, group_name
+from evenhand.wording import attributes_name, capitalised, group_name
 
 MOST_ROWS, MOST_COLUMNS = 20, 8
 
@@ -53,7 +52,7 @@ def heat_map(block: Block, metric: str) -> HeatMap:
     solid = [e.value for e in shown.values() if e.value is not None and e.n >= THIN]
     low, high = min(solid, default=0), max(solid, default=0)
     # Over a tiny range, a full run of colour would make noise look like a pattern.
-    span = max(high - low, 0.2 if numbers.is_share(metric) else 0) or 1
+    span = max(high - low, 0.2 if metrics.is_share(metric) else 0) or 1
 
     def cell(estimate: Estimate | None) -> HeatCell:
         if estimate is None:
@@ -76,7 +75,7 @@ def heat_map(block: Block, metric: str) -> HeatMap:
         notes.append(f"† Hatched cells rest on fewer than {THIN} {block.counted}.")
     return HeatMap(
         capitalised(measure_name(metric)),
-        METRICS.get(metric, ""),
+        metrics.metric(metric).meaning,
         attributes_name(down),
         [group_name({block.attributes[across]: label}) for (label,) in columns],
         body,

@@ -6,15 +6,14 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
+from evenhand import metrics
 from evenhand.render import numbers
 from evenhand.render.blocks import Block, measure_name, measure_of, metrics_of
 from evenhand.render.charts.scale import Axis, Mark, Unit, mark, scale_for
-from evenhand.render.glossary import METRICS
 from evenhand.render.grids import Entry, as_number, cut_note, entry_of, table_entry
 from evenhand.render.opening import tolerated
-from evenhand.render.text import capitalised
 from evenhand.results import Estimate, Finding, Gap, Table
-from evenhand.wording import group_name, spoken
+from evenhand.wording import capitalised, group_name, spoken
 
 MOST_ROWS = 25
 THIN = 30
@@ -100,7 +99,7 @@ def _judged(block: Block, metric: str) -> tuple[str, tuple[float, float] | None]
         # Criteria on shares apply one tolerance to all of their metrics; others need not.
         if gap and (
             measure_of(gap) == metric
-            or (numbers.is_share(metric) and metric in metrics_of(finding))
+            or (metrics.is_share(metric) and metric in metrics_of(finding))
         ):
             return gap.kind, tolerated(finding)
     return "difference", None
@@ -110,7 +109,7 @@ def metric_plot(block: Block, metric: str) -> IntervalPlot:
     """Each group's figure, and beside it the gap from the reference."""
     estimates = block.estimates[metric]
     groups = [labels for labels in block.shown(MOST_ROWS) if labels in estimates]
-    is_share = numbers.is_share(metric)
+    is_share = metrics.is_share(metric)
     line = next((estimates[g].value for g in groups if block.is_reference(g)), None)
     spreads = [_spread(estimates[labels]) for labels in groups]
     unit: Unit = "share" if is_share else "number"
@@ -139,7 +138,7 @@ def metric_plot(block: Block, metric: str) -> IntervalPlot:
     )
     notes += cut_note(len(groups), len(estimates), "groups")
     return IntervalPlot(
-        capitalised(measure_name(metric)), METRICS.get(metric, ""), axes, rows, notes
+        capitalised(measure_name(metric)), metrics.metric(metric).meaning, axes, rows, notes
     )
 
 
@@ -164,7 +163,7 @@ def gap_plot(block: Block, gaps: Sequence[Gap]) -> IntervalPlot:
         detail = f"{against}; undefined: {gap.undefined}" if gap.undefined else against
         rows.append(PlotRow(group_name(gap.group), detail, [_plotted(axis, gap)]))
     notes = cut_note(len(shown), len(gaps), "gaps")
-    return IntervalPlot(title, METRICS.get(metric, ""), [axis], rows, notes)
+    return IntervalPlot(title, metrics.metric(metric).meaning, [axis], rows, notes)
 
 
 def table_plot(

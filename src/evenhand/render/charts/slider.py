@@ -10,9 +10,10 @@ from evenhand.render.charts.intervals import Spread
 from evenhand.render.charts.panels import Multiples, Panel, Record, column, grouped, points
 from evenhand.render.charts.scale import scale_for
 from evenhand.render.grids import as_number, table_entry
-from evenhand.render.text import capitalised, printable
+from evenhand.render.text import printable
 from evenhand.results import Result, Table
-from evenhand.wording import spoken
+from evenhand.tables import THRESHOLD_SWEEP
+from evenhand.wording import capitalised, spoken
 
 MOST_GROUPS = 8
 Steps = dict[str, list[object]]
@@ -41,7 +42,7 @@ def slider(table: Table, result: Result) -> Iterator[Slider]:
     if not thresholds:
         return
     metrics = [name for name in table.columns if f"{name}_low" in table.columns]
-    sweeps = [t for t in result.tables if t.name == "threshold_sweep"]
+    sweeps = THRESHOLD_SWEEP.found_in(result)
     sweep_rows = grouped(sweeps[0].records(), "attributes") if sweeps else {}
     sets = [
         SliderSet(

@@ -4,17 +4,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import combinations
+from typing import Any
 
-import narwhals as nw
 import numpy as np
 
 from evenhand.analyses.audit.options import AuditOptions
-from evenhand.data import Dataset, Flag, Label, Number, Query, Tally
-from evenhand.data.cells import cell_numbers
+from evenhand.data import Dataset, Label, Query, Tally
+from evenhand.decisions.reading import read_decisions
 from evenhand.errors import InputError
 from evenhand.options import as_list
 from evenhand.results import Group
-from evenhand.stats.arrays import Floats, Mask
+from evenhand.stats.arrays import Mask
+from evenhand.stats.design import SurveyDesign
 from evenhand.wording import group_name
 
 
@@ -22,15 +23,13 @@ from evenhand.wording import group_name
 class Category:
     group: Group
     people: int
-    sums: dict[str, float]
+    selected: int
+    place: int
+    """Its group in the design that it was counted in."""
 
     @property
     def name(self) -> str:
         return group_name(self.group)
-
-    @property
-    def selected(self) -> int:
-        return round(self.sums["selected"])
 
     @property
     def rate(self) -> Fraction:
@@ -45,35 +44,23 @@ def one_column(options: AuditOptions, role: str) -> str | None:
 
 
 def everyone(
-    table: Dataset,
-    options: AuditOptions,
-    *,
-    labels: Mapping[str, Label] | None = None,
-    flags: Mapping[str, Flag] | None = None,
-    numbers: Mapping[str, Number] | None = None,
+    table: Dataset, options: AuditOptions, labels: Mapping[str, Label] | None = None, **roles: Any
 ) -> Query:
     """A query that keeps the people of unknown group, whom the rules ask about."""
     groups = {name: Label(name) for name in options.group}
-    plain = replace(options, group=(), cluster=None)
-    return Query(table, plain, labels={**groups, **(labels or {})}, flags=flags, numbers=numbers)
+    return Query(table, replace(options, group=()), labels={**groups, **(labels or {})}, **roles)
 
 
-def count_selected(table: Dataset, options: AuditOptions) -> tuple[Tally, Floats]:
-    """A tally, and the people in each cell who got the favourable decision."""
-    decision, score = one_column(options, "decision"), one_column(options, "score")
-    if decision:
-        tally = everyone(table, options, flags={"decision": Flag(decision)}).tally()
-        is_positive = tally.flags["decision"] == 1
-    elif score and options.threshold is not None:
-        query = everyone(table, options, numbers={"score": Number(score, allow_infinite=True)})
-        tally = query.tally(keys={"decision": nw.col("score") >= options.threshold})
-        is_positive = tally.keys["decision"] == 1
-    else:
+def count_selected(table: Dataset, options: AuditOptions) -> tuple[Tally, Mask]:
+    """A tally of everyone, and which of its cells got the favourable decision."""
+    if not one_column(options, "decision") and options.threshold is None:
         raise InputError(
             f"--profile {options.profile} counts selections; "
             "give --decision COL, or --score COL --threshold X"
         )
-    return tally, (tally.count * (is_positive == (options.positive_is == "benefit"))).astype(float)
+    groups = {name: Label(name) for name in options.group}
+    _, tally, (decision,) = read_decisions(table, replace(options, group=(), outcome=None), groups)
+    return tally, decision.favourable()
 
 
 def attribute_sets(options: AuditOptions) -> Iterator[tuple[str, ...]]:
@@ -82,40 +69,20 @@ def attribute_sets(options: AuditOptions) -> Iterator[tuple[str, ...]]:
 
 
 def categories(
-    tally: Tally, attributes: tuple[str, ...], within: Mask | None = None, **sums: Floats
-) -> list[Category]:
-    """The people of each known combination of `attributes`, and totals of per-cell `sums`."""
-    labels = [tally.labels[name] for name in attributes]
-    known = np.logical_and.reduce([each.codes >= 0 for each in labels])
-    cells = np.flatnonzero(known if within is None else known & within)
-    if not len(cells):
-        return []
-    index, first = cell_numbers([each.codes[cells] for each in labels], len(cells))
-    people = np.bincount(index, tally.count[cells])
-    totals = {name: np.bincount(index, values[cells]) for name, values in sums.items()}
-    return [
-        Category(
-            {
-                name: each.values[each.codes[cell]]
-                for name, each in zip(attributes, labels, strict=True)
-            },
-            round(people[at]),
-            {name: float(total[at]) for name, total in totals.items()},
-        )
-        for at, cell in enumerate(cells[first])
-    ]
+    tally: Tally, attributes: tuple[str, ...], selected: Mask, within: Mask | bool = True
+) -> tuple[list[Category], SurveyDesign]:
+    """Each known combination of `attributes` that somebody has, and their design."""
+    groups, index = tally.combinations(attributes)
+    design = tally.design.grouped(np.where(within, index, -1), len(groups))
+    counts = zip(groups, design.people, design.total(tally.count * selected), strict=True)
+    found = [Category(g, round(n), round(k), at) for at, (g, n, k) in enumerate(counts) if n]
+    return found, design
 
 
-def strata_of(tally: Tally, options: AuditOptions) -> list[tuple[str, Mask]]:
+def strata_of(tally: Tally, options: AuditOptions) -> list[tuple[str, Mask | bool]]:
     """Everyone, and then each stratum."""
-    found = [("all", np.ones(len(tally), dtype=bool))]
-    for stratum in categories(tally, options.strata) if options.strata else ():
-        masks = [
-            tally.labels[name].codes == tally.labels[name].values.index(value)
-            for name, value in stratum.group.items()
-        ]
-        found.append((stratum.name, np.logical_and.reduce(masks)))
-    return found
+    strata, index = tally.combinations(options.strata) if options.strata else ([], tally.count)
+    return [("all", True), *((group_name(each), index == at) for at, each in enumerate(strata))]
 
 
 def named_by_reference(

@@ -10,33 +10,32 @@ from evenhand.analyses.audit.profiles.counting import (
     everyone,
     one_column,
 )
-from evenhand.analyses.audit.profiles.profile import Part, Profile
+from evenhand.analyses.audit.profiles.profile import Profile
 from evenhand.data import Dataset, Flag, Label, Number, Tally
 from evenhand.errors import InputError
-from evenhand.results import Cell, Result, Table
-from evenhand.stats.arrays import Mask, critical_value
-from evenhand.stats.rates import wilson
+from evenhand.judge import Draft
+from evenhand.results import Cell, Table
+from evenhand.stats.arrays import Mask
+from evenhand.stats.samples import Rates
 from evenhand.wording import attributes_name, listed
 
 
 def representation(
-    table: Dataset, options: AuditOptions, _profile: Profile, _audit: Result
-) -> Part:
+    table: Dataset, options: AuditOptions, _profile: Profile, _audit: Draft
+) -> Draft:
     outcome = one_column(options, "outcome")
     flags = {"outcome": Flag(outcome, required=False)} if outcome else {}
     tally = everyone(table, options, flags=flags).tally()
     answers = tally.flags.get("outcome", np.full(len(tally), -1))
-    sums = {
-        "known": tally.count * (answers >= 0) * 1.0,
-        "positive": tally.count * (answers == 1) * 1.0,
-    }
     total = int(tally.count.sum())
     rows: list[tuple[Cell, ...]] = []
     for attributes in attribute_sets(options):
-        found, name = categories(tally, attributes, **sums), attributes_name(attributes)
-        for each in found:
-            base_rate = _rate(each.sums["positive"], each.sums["known"], options.level)
-            rows.append((name, each.name, each.people, each.people / total, *base_rate))
+        (found, design), name = (
+            categories(tally, attributes, answers == 1),
+            attributes_name(attributes),
+        )
+        rates = _with_intervals(design.rates(answers == 1, answers >= 0), options.level)
+        rows += [(name, c.name, c.people, c.people / total, *rates[c.place]) for c in found]
         if unknown := total - sum(each.people for each in found):
             rows.append((name, "(unknown)", unknown, unknown / total, None, None, None))
     shown = Table(
@@ -48,10 +47,12 @@ def representation(
         note="Head counts in this data, before rows with missing values are left out. "
         "Compare the shares with those of the people whom the system is meant for.",
     )
-    return Part([shown], [] if outcome else ["Base rates need outcomes; add --outcome COL."])
+    return Draft(
+        tables=[shown], warnings=[] if outcome else ["Base rates need outcomes; add --outcome COL."]
+    )
 
 
-def missing_data(table: Dataset, options: AuditOptions, _profile: Profile, _audit: Result) -> Part:
+def missing_data(table: Dataset, options: AuditOptions, _profile: Profile, _audit: Draft) -> Draft:
     rows: list[tuple[Cell, ...]] = []
     complete, unread = 0, []
     for column in table.columns:
@@ -63,13 +64,10 @@ def missing_data(table: Dataset, options: AuditOptions, _profile: Profile, _audi
         if not is_missing.any():
             complete += 1
             continue
-        missing, total = tally.count * is_missing * 1.0, int(tally.count.sum())
-        counts = [("everyone", total, float(missing.sum()))]
-        for name in options.group:
-            if table.column(name) != column:
-                found = categories(tally, (name,), missing=missing)
-                counts += [(each.name, each.people, each.sums["missing"]) for each in found]
-        rows += [(column, who, n, round(k), *_rate(k, n, options.level)) for who, n, k in counts]
+        for names in [(), *((name,) for name in options.group if table.column(name) != column)]:
+            found, design = categories(tally, names, is_missing)
+            rates = _with_intervals(design.rates(is_missing), options.level)
+            rows += [(column, c.name, c.people, c.selected, *rates[c.place]) for c in found]
     shown = Table(
         name="eu_missing_data",
         title="Missing values",
@@ -83,7 +81,7 @@ def missing_data(table: Dataset, options: AuditOptions, _profile: Profile, _audi
         if unread
         else ""
     )
-    return Part([shown], [warning] if warning else [])
+    return Draft(tables=[shown], warnings=[warning] if warning else [])
 
 
 def _missing_in(table: Dataset, options: AuditOptions, column: str) -> tuple[Tally, Mask]:
@@ -97,8 +95,5 @@ def _missing_in(table: Dataset, options: AuditOptions, column: str) -> tuple[Tal
     return tally, tally.labels["examined column"].codes < 0
 
 
-def _rate(events: float, people: float, level: float) -> tuple[Cell, ...]:
-    if not people:
-        return None, None, None
-    low, high = wilson(events, people, critical_value((1 - level) / 2))
-    return events / people, float(low), float(high)
+def _with_intervals(rates: Rates, level: float) -> list[list[float]]:
+    return [list(row) for row in zip(rates.values, *rates.interval((1 - level) / 2), strict=True)]

@@ -12,26 +12,27 @@ from evenhand.analyses.audit.profiles.counting import (
     named_by_reference,
     strata_of,
 )
-from evenhand.analyses.audit.profiles.profile import Part, Profile
+from evenhand.analyses.audit.profiles.profile import Profile
 from evenhand.data import Dataset
-from evenhand.results import Cell, Result, Table
+from evenhand.judge import Draft
+from evenhand.judge.grouping import REFERENCE_SHARE
+from evenhand.results import Cell, Table
 from evenhand.stats.two_rates import fisher_exact
 
-_SMALLEST_REFERENCE = 0.02
 _COLUMNS = (
     *("job", "group", "reference", "applicants", "selected", "selection_rate", "ratio"),
     *("below_four_fifths", "z", "fisher_p", "shortfall", "one_selection_reverses"),
 )
 
 
-def employment_tests(table: Dataset, options: AuditOptions, profile: Profile, _: Result) -> Part:
+def employment_tests(table: Dataset, options: AuditOptions, profile: Profile, _: Draft) -> Draft:
     tally, selected = count_selected(table, options)
     limit = Fraction(str(profile.limits["min_ratio"]))
     rows: list[tuple[Cell, ...]] = []
     for attributes in attribute_sets(options):
         for job, within in strata_of(tally, options):
-            found = categories(tally, attributes, within, selected=selected)
-            floor = max(_SMALLEST_REFERENCE * sum(each.people for each in found), options.min_size)
+            found = categories(tally, attributes, selected, within)[0]
+            floor = max(REFERENCE_SHARE * sum(each.people for each in found), options.min_size)
             reference = max(
                 named_by_reference(found, tally, table, options),
                 key=lambda each: (each.people >= floor, each.rate, each.people),
@@ -56,11 +57,11 @@ def employment_tests(table: Dataset, options: AuditOptions, profile: Profile, _:
         note=note,
     )
     warnings = []
-    if options.cluster:
+    if tally.clustered:
         warnings.append(
             "Z and Fisher's test take every row as a separate person, despite --cluster."
         )
-    return Part([shown], warnings)
+    return Draft(tables=[shown], warnings=warnings)
 
 
 def _tests(focal: Category, reference: Category | None, limit: Fraction) -> tuple[Cell, ...]:

@@ -17,17 +17,20 @@ from evenhand.analyses.audit.profiles.counting import (
     one_column,
     strata_of,
 )
-from evenhand.analyses.audit.profiles.profile import Part, Profile
+from evenhand.analyses.audit.profiles.profile import Profile
 from evenhand.data import Dataset, Number, Tally
-from evenhand.results import Cell, Result, Table
-from evenhand.stats.arrays import Floats, critical_value, satterthwaite
-from evenhand.stats.two_rates import invert, score_statistic
+from evenhand.data.sums import CellSums
+from evenhand.judge import Draft
+from evenhand.results import Cell, Table
+from evenhand.stats.arrays import Ints, Mask, critical_value, satterthwaite
+from evenhand.stats.design import SurveyDesign
+from evenhand.stats.moments import Moments
 
-Pair = tuple[str, Category, Category]
+Pair = tuple[str, SurveyDesign, list[Category], Category]
 _CONTROL = "The control group is --reference, or else the reference of the audit."
 
 
-def lending_tests(table: Dataset, options: AuditOptions, _profile: Profile, audit: Result) -> Part:
+def lending_tests(table: Dataset, options: AuditOptions, _profile: Profile, audit: Draft) -> Draft:
     tables = []
     singles = (gap.reference for gap in reversed(audit.gaps) if len(gap.reference) == 1)
     shown = {name: each[name] for each in singles for name in each if name in options.group}
@@ -36,32 +39,32 @@ def lending_tests(table: Dataset, options: AuditOptions, _profile: Profile, audi
         tables.append(_ratios(table, options))
     if score := one_column(options, "score"):
         tables.append(_mean_differences(table, options, score))
-    warnings = []
-    if options.cluster:
-        warnings.append(
-            "The lending tables take every row as a separate person, despite --cluster."
-        )
-    return Part(tables, warnings)
+    return Draft(tables=tables)
 
 
-def _pairs(table: Dataset, tally: Tally, options: AuditOptions, **sums: Floats) -> Iterator[Pair]:
+def _pairs(table: Dataset, tally: Tally, selected: Mask, options: AuditOptions) -> Iterator[Pair]:
     """In each stratum, each group of one attribute beside that attribute's control group."""
     for name in options.group:
-        allowed = named_by_reference(categories(tally, (name,)), tally, table, options)
+        allowed = named_by_reference(categories(tally, (name,), selected)[0], tally, table, options)
         chosen = max(allowed, key=lambda each: each.people, default=None)
         for stratum, within in strata_of(tally, options):
-            found = categories(tally, (name,), within, **sums)
+            found, design = categories(tally, (name,), selected, within)
             for control in (each for each in found if chosen and each.group == chosen.group):
-                yield from ((stratum, each, control) for each in found if each is not control)
+                yield stratum, design, [each for each in found if each is not control], control
 
 
 def _ratios(table: Dataset, options: AuditOptions) -> Table:
     tally, selected = count_selected(table, options)
-    pairs = list(_pairs(table, tally, options, selected=selected))
-    counts = [(g.selected, g.people, c.selected, c.people) for _, g, c in pairs]
-    x1, n1, x2, n2 = np.array(counts, dtype=float).reshape(-1, 4).T
-    z = critical_value(np.full(len(pairs), (1 - options.level) / 2))
-    lows, highs = invert(score_statistic, x1, n1, x2, n2, "ratio", z)
+    rows: list[tuple[Cell, ...]] = []
+    for stratum, design, others, control in _pairs(table, tally, selected, options):
+        places = np.array([each.place for each in others], dtype=int)
+        pairs = design.rates(selected).pairs(places, np.full_like(places, control.place))
+        ends = pairs.bounds("ratio", np.full(len(places), (1 - options.level) / 2))
+        rows += [
+            (stratum, each.name, control.name, each.people, float(each.rate), float(control.rate))
+            + ((float(each.rate / control.rate), low, high) if control.rate else (None,) * 3)
+            for each, low, high in zip(others, *ends, strict=True)
+        ]
     return Table(
         name="lending_ratios",
         title="Adverse impact ratios",
@@ -69,11 +72,7 @@ def _ratios(table: Dataset, options: AuditOptions) -> Table:
             *("stratum", "group", "control", "people", "favourable_rate", "control_rate"),
             *("ratio", "low", "high"),
         ),
-        rows=[
-            (stratum, each.name, control.name, each.people, float(each.rate), float(control.rate))
-            + ((float(each.rate / control.rate), low, high) if control.rate else (None,) * 3)
-            for (stratum, each, control), low, high in zip(pairs, lows, highs, strict=True)
-        ],
+        rows=rows,
         percent=("favourable_rate", "control_rate"),
         note=_CONTROL,
     )
@@ -81,13 +80,16 @@ def _ratios(table: Dataset, options: AuditOptions) -> Table:
 
 def _mean_differences(table: Dataset, options: AuditOptions, score: str) -> Table:
     query = everyone(table, options, numbers={"score": Number(score)})
-    first = query.tally(sums={"total": nw.col("score") * nw.col("count")})
-    # Centring keeps the squares of large amounts from cancelling.
-    centre = float(first.sums["total"].sum() / first.count.sum())
-    centred = nw.col("score") - centre
-    tally = query.tally(
-        sums={"total": centred * nw.col("count"), "square": centred * centred * nw.col("count")}
-    )
+    tally = query.tally()
+    sums = CellSums(query, tally)
+    cells = sums.moments({"score": nw.col("score")})
+    rows: list[tuple[Cell, ...]] = []
+    for stratum, design, others, control in _pairs(table, tally, tally.count > 0, options):
+        scores = Moments(cells.grouped(design.group, design.size), cells.powers("score"))
+        for each in others:
+            both = np.array([each.place, control.place])
+            figures = *scores.values[both], *_standardised(scores, both, options.level)
+            rows.append((stratum, each.name, control.name, each.people, *figures))
     return Table(
         name="lending_mean_differences",
         title=f"Standardised mean differences in {score}",
@@ -95,29 +97,19 @@ def _mean_differences(table: Dataset, options: AuditOptions, score: str) -> Tabl
             *("stratum", "group", "control", "people", "mean", "control_mean"),
             *("standardised_difference", "low", "high"),
         ),
-        rows=[
-            (
-                *(stratum, each.name, control.name, each.people),
-                *(centre + one.sums["total"] / one.people for one in (each, control)),
-                *_standardised(each, control, options.level),
-            )
-            for stratum, each, control in _pairs(table, tally, options, **tally.sums)
-        ],
+        rows=rows,
         note="The group's mean minus the control's, over their pooled standard deviation. "
         f"{_CONTROL}",
     )
 
 
-def _standardised(focal: Category, control: Category, level: float) -> tuple[Cell, ...]:
-    sizes = np.array([focal.people, control.people])
-    if sizes.min() < 2:
+def _standardised(scores: Moments, both: Ints, level: float) -> tuple[Cell, ...]:
+    sizes, units, means = scores.weight[both], scores.units[both], scores.values[both]
+    squares = scores.second[both] @ sizes
+    if units.min() < 2 or squares <= 1e-24 * (means**2 @ sizes):
         return None, None, None
-    totals, raw = (np.array([focal.sums[k], control.sums[k]]) for k in ("total", "square"))
-    squares, df = np.maximum(raw - totals**2 / sizes, 0), sizes.sum() - 2
-    if squares.sum() <= 1e-12 * raw.sum():
-        return None, None, None
-    pooled, of_means = squares.sum() / df, squares / (sizes - 1) / sizes
-    value = (totals[0] / sizes[0] - totals[1] / sizes[1]) / math.sqrt(pooled)
-    error = math.sqrt(of_means.sum() / pooled + value**2 / (2 * df))
-    half = float(critical_value((1 - level) / 2, satterthwaite(of_means, sizes - 1))) * error
+    pooled, of_means = squares / (sizes.sum() - 2), scores.variance_of_mean[both]
+    value = (means[0] - means[1]) / math.sqrt(pooled)
+    error = math.sqrt(of_means.sum() / pooled + value**2 / (2 * (units.sum() - 2)))
+    half = float(critical_value((1 - level) / 2, satterthwaite(of_means, units - 1))) * error
     return value, value - half, value + half

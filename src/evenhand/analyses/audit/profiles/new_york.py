@@ -1,8 +1,10 @@
 """The tables of a bias audit under New York City's Local Law 144."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
+from typing import Any
 
 import narwhals as nw
 from msgspec import structs
@@ -16,12 +18,13 @@ from evenhand.analyses.audit.profiles.counting import (
     everyone,
     one_column,
 )
-from evenhand.analyses.audit.profiles.profile import Part, Profile
+from evenhand.analyses.audit.profiles.profile import Profile
 from evenhand.data import Dataset, Number
 from evenhand.data.histograms import middle_values
 from evenhand.data.values.words import is_undisclosed
 from evenhand.errors import InputError
-from evenhand.results import Cell, Estimate, Gap, Result, Table
+from evenhand.judge import Draft
+from evenhand.results import Cell, Table
 from evenhand.wording import attributes_name, listed, people
 
 
@@ -48,37 +51,23 @@ def above_median(table: Dataset, options: AuditOptions) -> tuple[AuditOptions, f
     return replace(options, threshold=threshold), lower / 2 + upper / 2
 
 
-def with_scoring_rates(result: Result, median: float) -> Result:
+def with_scoring_rates(draft: Draft, median: float) -> Draft:
     """At the median, the selection rate goes by the rule's name."""
 
-    def estimate(each: Estimate) -> Estimate:
-        return (
+    def renamed(records: Sequence[Any]) -> list[Any]:
+        return [
             structs.replace(each, metric="scoring_rate")
             if each.metric == "selection_rate"
             else each
-        )
-
-    def gap(each: Gap) -> Gap:
-        return (
-            structs.replace(each, metric="scoring_rate")
-            if each.metric == "selection_rate"
-            else each
-        )
+            for each in records
+        ]
 
     said = f"The scoring rate is the share strictly above the whole sample's median, {median:.10g}."
-    return structs.replace(
-        result,
-        estimates=tuple(map(estimate, result.estimates)),
-        gaps=tuple(map(gap, result.gaps)),
-        setup={
-            **result.setup,
-            "median": median,
-            "reading": [said, *result.setup.get("reading", ())],
-        },
-    )
+    named = replace(draft, estimates=renamed(draft.estimates), gaps=renamed(draft.gaps))
+    return Draft(setup={"median": median}, reading=[said]) + named
 
 
-def impact_ratios(table: Dataset, options: AuditOptions, profile: Profile, audit: Result) -> Part:
+def impact_ratios(table: Dataset, options: AuditOptions, profile: Profile, audit: Draft) -> Draft:
     tally, selected = count_selected(table, options)
     total, share = int(tally.count.sum()), Fraction(str(profile.limits["small_category"]))
     is_scored = "median" in audit.setup
@@ -87,7 +76,7 @@ def impact_ratios(table: Dataset, options: AuditOptions, profile: Profile, audit
     )
     tables = []
     for attributes in attribute_sets(options):
-        every = categories(tally, attributes, selected=selected)
+        every, _ = categories(tally, attributes, selected)
         # The rule counts those who gave no answer as unknown. As a category they could set the bar.
         found = [each for each in every if not any(map(is_undisclosed, each.group.values()))]
         unanswered = {v for each in every for v in each.group.values() if is_undisclosed(v)}
@@ -120,7 +109,7 @@ def impact_ratios(table: Dataset, options: AuditOptions, profile: Profile, audit
             "The rule asks for tables by sex, by race/ethnicity and by both; "
             "give each as a --group, with a --depth of at least 2."
         )
-    return Part(tables, warnings)
+    return Draft(tables=tables, warnings=warnings)
 
 
 def _row(category: Category, highest: Fraction | int) -> tuple[Cell, ...]:

@@ -1,13 +1,14 @@
 """Every metric side by side, for a law that prescribes none."""
 
 from evenhand.analyses.audit.options import AuditOptions
-from evenhand.analyses.audit.profiles.profile import Part, Profile
+from evenhand.analyses.audit.profiles.profile import Profile
 from evenhand.data import Dataset
-from evenhand.results import Gap, Result, Table
+from evenhand.judge import Draft
+from evenhand.results import Gap, Table
 from evenhand.wording import attributes_name, group_name
 
 
-def largest_gaps(_table: Dataset, _options: AuditOptions, _profile: Profile, audit: Result) -> Part:
+def largest_gaps(_table: Dataset, _options: AuditOptions, _profile: Profile, audit: Draft) -> Draft:
     clearest: dict[tuple[str, str], Gap] = {}
     for gap in audit.gaps:
         if gap.kind == "difference" and gap.value is not None and not gap.stratum:
@@ -23,7 +24,7 @@ def largest_gaps(_table: Dataset, _options: AuditOptions, _profile: Profile, aud
         ],
         note="The gap whose interval lies furthest from 0. No threshold is applied.",
     )
-    return Part([shown] if clearest else [])
+    return Draft(tables=[shown])
 
 
 def _shown_size(gap: Gap) -> float:

@@ -2,21 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 from msgspec import structs
 
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.profiles import data_quality, employment, lending, new_york, overview
-from evenhand.analyses.audit.profiles.options import PROFILES
-from evenhand.analyses.audit.profiles.profile import Part, Profile, load_profile
+from evenhand.analyses.audit.profiles.profile import Profile, load_profile
 from evenhand.analyses.audit.profiles.proxies import audit_by_probability
-from evenhand.data import Dataset, open_table
+from evenhand.data import Dataset
+from evenhand.decisions.options import PROFILES
 from evenhand.errors import InputError, quoted
-from evenhand.results import Result, Table
+from evenhand.judge import Draft
+from evenhand.results import Table
+from evenhand.tables import REQUIRED
 
-Audit = Callable[[Any, AuditOptions], Result]
-_PARTS: dict[str, Callable[[Dataset, AuditOptions, Profile, Result], Part]] = {
+Audit = Callable[[Dataset, AuditOptions], Draft]
+_PARTS: dict[str, Callable[[Dataset, AuditOptions, Profile, Draft], Draft]] = {
     "impact_ratios": new_york.impact_ratios,
     "employment_tests": employment.employment_tests,
     "lending_tests": lending.lending_tests,
@@ -31,22 +32,17 @@ _NO_JUSTIFICATION = (
 )
 
 
-def with_profile(data: Any, options: AuditOptions, audit: Audit) -> Result:
+def with_profile(table: Dataset, options: AuditOptions, audit: Audit) -> Draft:
     profile = load_profile(_checked(options))
-    with open_table(data, options) as table:
-        options = table.complete(options)
-        if options.group_probability:
-            return _extended(audit_by_probability(table, options), profile, [], options)
-        median = None
-        if "impact_ratios" in profile.parts and new_york.uses_median(options):
-            options, median = new_york.above_median(table, options)
-        result = audit(
-            table, replace(options, profile=None, justification=None, exclude_small=False)
-        )
-        if median is not None:
-            result = new_york.with_scoring_rates(result, median)
-        parts = [_PARTS[name](table, options, profile, result) for name in profile.parts]
-    return _extended(result, profile, parts, options)
+    if options.group_probability:
+        return _extended(audit_by_probability(table, options), profile, [], options)
+    if "impact_ratios" in profile.parts and new_york.uses_median(options):
+        options, median = new_york.above_median(table, options)
+        draft = new_york.with_scoring_rates(audit(table, options), median)
+    else:
+        draft = audit(table, options)
+    parts = [_PARTS[name](table, options, profile, draft) for name in profile.parts]
+    return _extended(draft, profile, parts, options)
 
 
 def _checked(options: AuditOptions) -> str:
@@ -68,7 +64,7 @@ def _checked(options: AuditOptions) -> str:
     return options.profile
 
 
-def _extended(result: Result, profile: Profile, parts: list[Part], options: AuditOptions) -> Result:
+def _extended(draft: Draft, profile: Profile, parts: list[Draft], options: AuditOptions) -> Draft:
     about = [
         ("profile", f"{profile.title}. {profile.summary}"),
         ("source", profile.source),
@@ -86,18 +82,10 @@ def _extended(result: Result, profile: Profile, parts: list[Part], options: Audi
     if profile.needs_justification and not options.justification:
         warnings.append("This profile asks for a written justification; add --justification TEXT.")
     source = Table(name="profile", title="About this profile", columns=("item", "text"), rows=about)
-    reading = [
-        *result.setup.get("reading", ()),
-        f"Profile: {profile.title}. {profile.threshold} {_NO_ADVICE}",
-    ]
-    return structs.replace(
-        result,
-        setup={
-            **result.setup,
-            "profile_source": profile.source,
-            "profile_checked": str(profile.checked),
-            "reading": reading,
-        },
-        warnings=(*result.warnings, *warnings),
-        tables=(*tables, *result.tables, source),
+    tables = [structs.replace(table, kind=REQUIRED) for table in (*tables, source)]
+    return replace(draft, tables=[*tables[:-1], *draft.tables]) + Draft(
+        setup={"profile_source": profile.source, "profile_checked": str(profile.checked)},
+        reading=[f"Profile: {profile.title}. {profile.threshold} {_NO_ADVICE}"],
+        warnings=warnings,
+        tables=tables[-1:],
     )

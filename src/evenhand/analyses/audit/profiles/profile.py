@@ -1,12 +1,9 @@
 """A profile is a data file in `laws/`: its source, its date, and the parts that it asks for."""
 
-from dataclasses import dataclass, field
 from datetime import date
 from importlib import resources
 
 import msgspec
-
-from evenhand.results import Table
 
 
 class Profile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -21,14 +18,6 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     not_covered: tuple[str, ...]
     needs_justification: bool = False
     limits: dict[str, float] = {}
-
-
-@dataclass(frozen=True)
-class Part:
-    """What one part of a profile adds to a result."""
-
-    tables: list[Table]
-    warnings: list[str] = field(default_factory=list)
 
 
 def load_profile(name: str) -> Profile:

@@ -15,7 +15,10 @@ from evenhand.analyses.audit.profiles.counting import one_column
 from evenhand.analyses.audit.profiles.soft_groups import Fit, completed, fit
 from evenhand.data import Dataset, Flag, InputOptions, Number, Query
 from evenhand.errors import InputError, suggest
-from evenhand.results import Cell, Estimate, Finding, Gap, Result, Table, Verdict, plain
+from evenhand.frozen import plain
+from evenhand.judge import Account, Draft, Figures, Intervals, Ruling, Tolerance
+from evenhand.models import ModelOptions
+from evenhand.results import Cell, Estimate, Gap, Table
 from evenhand.stats.arrays import critical_value, divide
 from evenhand.stats.multiplicity import benjamini_hochberg, holm
 from evenhand.stats.rates import wilson
@@ -37,7 +40,7 @@ _USED = {
 }
 
 
-def audit_by_probability(table: Dataset, options: AuditOptions) -> Result:
+def audit_by_probability(table: Dataset, options: AuditOptions) -> Draft:
     decision, score = one_column(options, "decision"), one_column(options, "score")
     _check(options, decision, score)
     numbers = {
@@ -68,27 +71,24 @@ def audit_by_probability(table: Dataset, options: AuditOptions) -> Result:
         "Rates and gaps are weighted by each person's probabilities; n is the expected number.",
     ]
     tally = query.tally()
-    return Result(
-        analysis="audit",
-        setup={"data": table.name, "fingerprint": table.fingerprint(), "reading": reading},
+    return Draft(
+        rows=tally.rows,
+        reading=reading,
         assumptions=_BIAS,
         warnings=tally.warnings,
-        rows=tally.rows,
         estimates=_estimates(names, rates, options.level),
-        gaps=tuple(gap for gap in gaps if gap.method == "weighted"),
-        findings=(_finding(gaps, options.min_ratio),),
-        tables=tuple(tables),
+        gaps=[gap for gap in gaps if gap.method == "weighted"],
+        figures=[_figures(gaps, float(tally.count.sum()) / tally.everyone, options)],
+        tables=tables,
     )
 
 
 def _check(options: AuditOptions, decision: str | None, score: str | None) -> None:
     if not decision and (not score or options.threshold is None):
         raise InputError("--group-probability needs --decision COL, or --score COL --threshold X")
-    reading = {entry.name for entry in InputOptions.declared()}
-    for name in options.given():
-        if name not in _USED | reading:
-            flag = "--" + name.replace("_", "-")
-            raise InputError(f"{flag} cannot be used with --group-probability; leave it out")
+    usable = _USED | {e.name for each in (InputOptions, ModelOptions) for e in each.declared()}
+    unusable = [name for name in options.given() if name not in usable]
+    options.refuse(unusable, "cannot be used with --group-probability; leave it out")
     if set(options.criterion) - {"demographic_parity"}:
         raise InputError(
             "--group-probability can judge only demographic_parity; leave out the others"
@@ -156,45 +156,42 @@ def _ratios(names: list[str], rates: Fit, control: int, options: AuditOptions) -
     return gaps
 
 
-def _verdict(gaps: Sequence[Gap], limit: float) -> Verdict:
-    """Of one group, by both estimators."""
-    if len(gaps) < 2 or any(gap.value is None for gap in gaps):
-        return "inconclusive"
-    if all(gap.joint_high is not None and gap.joint_high < limit for gap in gaps):
-        return "violation"
-    if all((gap.joint_low or 0) * limit > 1 for gap in gaps):
-        return "violation"
-    is_inside = all((gap.low or 0) >= limit and (gap.high or np.inf) * limit <= 1 for gap in gaps)
-    return "within" if is_inside else "inconclusive"
-
-
-def _finding(gaps: Sequence[Gap], limit: float) -> Finding:
+def _figures(gaps: Sequence[Gap], coverage: float, options: AuditOptions) -> Figures:
     by_group: dict[str, list[Gap]] = {}
     for gap in gaps:
         by_group.setdefault(gap.group[_ATTRIBUTE], []).append(gap)
-    order = ("violation", "inconclusive", "within")
-    name, worst = min(
-        by_group.items(),
-        key=lambda item: (order.index(_verdict(item[1], limit)), item[1][0].value or 0),
-    )
-    verdict = _verdict(worst, limit)
-    ratios = [
-        f"{gap.value:.2f} by the {gap.method} estimate" for gap in worst if gap.value is not None
-    ]
-    conclusion = {
-        "violation": "Both estimates show it to be beyond",
-        "within": "Both estimates show every group to be inside",
-    }.get(verdict, "The two estimates do not settle whether it is inside")
-    return Finding(
+    pairs = list(by_group.values())
+
+    def spanning(both: Sequence[Gap]) -> list[float]:
+        """Both estimators must agree, so a group's interval holds both of theirs."""
+        each = Intervals.of_gaps(both)
+        if len(both) < 2 or not each.defined.all():
+            return [1, 0, np.inf, 0, np.inf]
+        ends = each.low.min(), each.high.max(), each.joint_low.min(), each.joint_high.max()
+        return [each.value[0], *ends]
+
+    def account(ruling: Ruling) -> Account:
+        standing = ruling.standing
+        keys = np.array([both[0].value or 0 for both in pairs]), standing.inside, ~standing.beyond
+        worst, *_ = both = pairs[np.lexsort(keys)[0]]
+        ratios = [f"{g.value:.2f} by the {g.method} estimate" for g in both if g.value is not None]
+        return Account(
+            worst=worst,
+            facts=f"the ratio of favourable rates, {worst.group[_ATTRIBUTE]} to "
+            f"{worst.reference[_ATTRIBUTE]}, is "
+            f"{listed(ratios) if ratios else f'unknown: {worst.undefined}'}",
+            more=["A verdict needs both estimates. Groups are guessed, which can bias both."],
+            next_step="Ask a sample of applicants for their groups." * (ruling.verdict != "within")
+            or None,
+        )
+
+    return Figures(
         criterion="demographic_parity",
         attributes=(_ATTRIBUTE,),
-        verdict=verdict,
-        summary=f"The ratio of favourable rates, {name} to {worst[0].reference[_ATTRIBUTE]}, is "
-        f"{listed(ratios) if ratios else f'unknown: {worst[0].undefined}'}. {conclusion} the "
-        f"tolerance of {limit:g}. Groups are guessed, which can bias both.",
-        tolerance=limit,
-        worst=worst[0],
-        next_step=None if verdict == "within" else "Ask a sample of applicants for their groups.",
+        bounds=Intervals.of(map(spanning, pairs)),
+        tolerance=Tolerance("ratio", options.min_ratio),
+        coverage=coverage,
+        account=account,
     )
 
 

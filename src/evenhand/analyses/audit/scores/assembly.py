@@ -1,31 +1,35 @@
 """Counts the scores once, and derives every figure about them."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import numpy as np
 
-from evenhand.analyses.audit.scores.calibration import Calibration, needs_outcomes
+from evenhand.analyses.audit.options import AuditOptions
+from evenhand.analyses.audit.scores.calibration import (
+    Calibration,
+    calibration_draft,
+    needs_outcomes,
+)
 from evenhand.analyses.audit.scores.counting import count_by_cluster, count_scores
 from evenhand.analyses.audit.scores.curves import Bins, calibration_table, distribution_table
-from evenhand.analyses.audit.scores.edges import Edges, Histogram
+from evenhand.analyses.audit.scores.edges import Edges
 from evenhand.analyses.audit.scores.measures import auc_measures, mean_score
 from evenhand.analyses.audit.scores.placing import Placer
 from evenhand.analyses.audit.scores.probabilities import not_probabilities, probability_estimates
 from evenhand.analyses.audit.scores.sweep import sweep_tables
 from evenhand.data import Query, Tally
-from evenhand.data.sums import CellSums, in_each_stratum
+from evenhand.data.sums import CellSums
 from evenhand.errors import InputError
-from evenhand.judge import Grouping, assess
-from evenhand.results import Estimate, Result
-
-if TYPE_CHECKING:
-    from evenhand.analyses.audit.options import AuditOptions
+from evenhand.judge import Draft, Grouping, assess
+from evenhand.results import Estimate
+from evenhand.stats.histogram import Histogram
 
 
-def analyse(
-    query: Query, tally: Tally, groupings: Sequence[Grouping], options: "AuditOptions", share: float
-) -> Result:
+def score_draft(
+    query: Query, tally: Tally, groupings: Sequence[Grouping], options: AuditOptions, share: float
+) -> Draft:
+    """`share` is calibration's part of the error budget; with 0 it is not judged."""
     groupings = [grouping for grouping in groupings if grouping.groups]
     source, tail = CellSums(query, tally), (1 - options.level) / 2
     scores = count_scores(source, options.threshold)
@@ -39,7 +43,7 @@ def analyse(
     measures = [
         mean_score(scores, grouping, stratum, is_probability)
         for whole in groupings
-        for stratum, grouping in in_each_stratum(whole, tally, options.strata)
+        for stratum, grouping in whole.parts(tally, options.strata)
     ]
     tables = [
         distribution_table(cells, Bins.at(edges.distribution, cells, histogram), groupings, tail),
@@ -60,24 +64,22 @@ def analyse(
             calibrations.append(
                 Calibration(cells, edges.matching, bands, tally, grouping, options, budget)
             )
-        gaps, findings, by_band = Calibration.report(calibrations)
-        tables += [calibration_table(cells, curve, groupings, tail), by_band]
+        judged = calibration_draft(calibrations, options)
+        tables.append(calibration_table(cells, curve, groupings, tail))
     else:
-        gaps, findings = [], [needs_outcomes(grouping) for grouping in groupings]
-    found = assess(measures, [], options)
-    return Result(
-        analysis="audit",
+        judged = Draft(figures=[needs_outcomes(grouping, options) for grouping in groupings])
+    found = assess(measures, [], options.level)
+    own = Draft(
         setup={"score_kind": "probability" if is_probability else "scale"},
-        assumptions=tuple(_assumptions(options)),
-        warnings=tuple(_warnings(histogram, found.estimates, options)),
-        estimates=(*found.estimates, *estimates),
-        gaps=(*found.gaps, *gaps),
-        findings=tuple(findings) if share else (),
-        tables=tuple(table for table in tables if table.rows),
+        assumptions=list(_assumptions(options)),
+        warnings=list(_warnings(histogram, found.estimates, options)),
+        estimates=estimates,
+        tables=tables,
     )
+    return found + own + (judged if share else replace(judged, figures=()))
 
 
-def _is_probability(histogram: Histogram, options: "AuditOptions") -> bool:
+def _is_probability(histogram: Histogram, options: AuditOptions) -> bool:
     least, most = histogram.least[0], histogram.most[-1]
     fits = bool(least >= 0 and most <= 1)
     if options.score_kind == "probability" and not fits:
@@ -88,7 +90,7 @@ def _is_probability(histogram: Histogram, options: "AuditOptions") -> bool:
     return fits and options.score_kind != "scale"
 
 
-def _assumptions(options: "AuditOptions") -> Iterator[str]:
+def _assumptions(options: AuditOptions) -> Iterator[str]:
     if options.outcome:
         yield "A higher score means that the positive outcome is more likely."
     if options.strata:
@@ -99,7 +101,7 @@ def _assumptions(options: "AuditOptions") -> Iterator[str]:
 
 
 def _warnings(
-    histogram: Histogram, estimates: Sequence[Estimate], options: "AuditOptions"
+    histogram: Histogram, estimates: Sequence[Estimate], options: AuditOptions
 ) -> Iterator[str]:
     name, least, most = options.score, histogram.least[0], histogram.most[-1]
     inside = histogram.share[(histogram.least >= 0) & (histogram.most <= 1)].sum()

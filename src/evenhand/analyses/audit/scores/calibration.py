@@ -4,28 +4,28 @@ Each pair of groups is compared over all scores, in each band of score, and in e
 that gaps of opposite sign cannot cancel.
 """
 
-from collections.abc import Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from evenhand.analyses.audit.scores.calibration_words import Evidence, described
+from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.scores.curves import Bins
-from evenhand.analyses.audit.scores.pairing import judged_pairs
 from evenhand.data import Tally
-from evenhand.data.sums import Cells, in_each_stratum
-from evenhand.judge import Grouping
-from evenhand.results import Cell, Finding, Gap, Group, Table, Verdict
+from evenhand.data.sums import Cells
+from evenhand.judge import Account, Draft, Figures, Grouping, Ruling, Tolerance, caveats
+from evenhand.judge.estimates import GapRequest, IntervalMethod
+from evenhand.judge.family import Family
+from evenhand.judge.parity import Citations
+from evenhand.results import Caveat, Cell, Gap, Group, Table
 from evenhand.stats.arrays import Floats, Ints, Mask, satterthwaite
-from evenhand.stats.matching import match
-from evenhand.stats.pairs import RatePairs
-from evenhand.wording import attributes_name, group_name
-
-if TYPE_CHECKING:
-    from evenhand.analyses.audit.options import AuditOptions
+from evenhand.stats.matching import MatchedPairs, match
+from evenhand.wording import attributes_name, group_name, listed
 
 METRIC = "outcome_rate_at_equal_score"
+_AFTER_A_VIOLATION = (
+    "Compare the calibration curves, and find what the score misses or overstates in these groups."
+)
 
 
 class Calibration:
@@ -38,13 +38,13 @@ class Calibration:
         bands: Bins,
         tally: Tally,
         grouping: Grouping,
-        options: "AuditOptions",
+        options: AuditOptions,
         share: float,
     ) -> None:
-        self.grouping, self.options, self.bands = grouping, options, bands
+        self.grouping, self.bands = grouping, bands
         design = cells.design(grouping).among(cells["outcome"] >= 0)
-        self.people = design.total(design.count)
-        strata = in_each_stratum(grouping, tally, options.strata)[1:]
+        self.people = design.people
+        strata = grouping.parts(tally, options.strata)[1:]
         stratum = np.zeros(len(cells.origin), np.int64)
         for at, (_, part) in enumerate(strata):
             stratum[cells.design(part).group >= 0] = at
@@ -62,30 +62,18 @@ class Calibration:
         self.parts: list[Group | None] = [None]
         self.parts += [{str(options.score): _range_name(*ends)} for ends in bands.ranges]
         self.parts += [name for name, _ in strata]
-
-        self._judged = self._in_parts(*judged_pairs(grouping))
-        self._tail = (1 - options.level) / 2
-        self._joint_tail = self._tail * share / max(int(self._has_interval(self._judged).sum()), 1)
-
-    def _in_parts(self, first: Ints, second: Ints) -> Ints:
-        """Rows of part, group and reference."""
-        parts = np.arange(len(self.parts))
-        return np.stack(
-            [np.repeat(parts, len(first)), np.tile(first, len(parts)), np.tile(second, len(parts))]
-        )
+        self.family = self._family((1 - options.level) / 2, share)
 
     def _overlaps(self, places: Ints) -> Mask:
+        """`places` are rows of part, group and reference."""
         return np.asarray(self._sizes[tuple(places)] > 0)
 
     def _has_interval(self, places: Ints) -> Mask:
         part, one, other = places
-        return np.asarray(
-            self._overlaps(places)
-            & (self._df[part, one, other] > 0)
-            & (self._df[part, other, one] > 0)
-        )
+        has_df = (self._df[part, one, other] > 0) & (self._df[part, other, one] > 0)
+        return np.asarray(self._overlaps(places) & has_df)
 
-    def _pairs(self, places: Ints) -> RatePairs:
+    def _pairs(self, places: Ints) -> MatchedPairs:
         part, one, other = places
         sides = (part, one, other), (part, other, one)
         sizes, dfs = [self._sizes[side] for side in sides], [self._df[side] for side in sides]
@@ -95,161 +83,97 @@ class Calibration:
             kept = self._unmatched.pairs(one, other).first_total / self._unmatched.totals[one]
             sizes, df = [size * kept for size in sizes], np.minimum(*dfs)
         rates = [self._rates[side] for side in sides]
-        return RatePairs(rates[0], rates[1], df, sizes[0], sizes[1], np.zeros(len(df), bool))
+        return MatchedPairs(rates[0], rates[1], df, sizes[0], sizes[1], np.zeros(len(df), bool))
 
-    def _gaps(self, bounds: Floats) -> list[Gap]:
-        """The reported comparisons, given the ordinary and joint bounds of those that have any."""
-        places, usable, pairs = self._reported
-        figures = np.full((6, len(usable)), np.nan)
-        figures[:, usable] = [pairs.gap("difference"), *bounds, pairs.p_values()[0]]
-        names = ("value", "low", "high", "joint_low", "joint_high", "p_value")
-        reasons = np.where(
-            self._overlaps(places), "too few independent people", "no scores in common"
+    def _family(self, tail: float, share: float) -> Family:
+        grouping, count = self.grouping, len(self.parts)
+        # A pair that holds the reference is turned as the listed gaps are.
+        is_reference = np.arange(len(self.people)) == grouping.reference
+        first, second = grouping.pairs_among(np.flatnonzero(grouping.judged), 1.0 * is_reference)
+        parts = np.repeat(np.arange(count), len(first))
+        every = np.stack([parts, np.tile(first, count), np.tile(second, count)])
+        part, first, second = places = every[:, self._has_interval(every)]
+        pairs = self._pairs(places)
+        return Family(
+            pairs,
+            "difference",
+            tail,
+            tail * share / max(len(part), 1),
+            metric=METRIC,
+            grouping=grouping,
+            first=first,
+            second=second,
+            part=part,
+            parts=self.parts,
+            people=np.tile(self.people, (count, 1)),
+            n=(pairs.first_total, pairs.second_total),
+            size=len(part),
+            covered=float(self.people[grouping.judged].sum()),
+            caveats=list(self._obstacles(every)),
         )
-        groups = self.grouping.groups
-        return [
-            Gap(
+
+    def _obstacles(self, every: Ints) -> Iterator[Caveat]:
+        names = [group_name(group) for group in self.grouping.groups]
+        apart = every[1:, (every[0] == 0) & ~self._overlaps(every)]
+        if unknown := np.flatnonzero(self.grouping.judged & (self.people == 0)).tolist():
+            text = f"no outcome is known for {listed([names[at] for at in unknown])}"
+            yield caveats.only_violation("no_outcomes", text)
+        elif apart.size:
+            text = f"{names[apart[0, 0]]} and {names[apart[1, 0]]} have no scores in common"
+            yield caveats.incomparable(text)
+        if (self._overlaps(every) & ~self._has_interval(every)).any():
+            yield caveats.incomparable("some comparisons rest on too few independent people")
+
+    def against_reference(self, part: int) -> tuple[GapRequest, dict[int, Gap]]:
+        """One part's gaps that have intervals, and by group those that are undefined."""
+        groups, reference = self.grouping.groups, self.grouping.reference
+        others = np.delete(np.arange(len(groups)), reference)
+        places = np.stack([np.full_like(others, part), others, np.full_like(others, reference)])
+        usable = self._has_interval(places)
+        lacking = {
+            at: Gap(
                 metric=METRIC,
                 kind="difference",
-                group=groups[one],
-                reference=groups[other],
+                group=groups[at],
+                reference=groups[reference],
                 stratum=self.parts[part],
-                undefined=None if known else reason,
-                method="matched miettinen-nurminen" if known else None,
-                test="score" if known else None,
-                **dict(zip(names, row, strict=True)),
+                undefined="too few independent people" if overlaps else "no scores in common",
             )
-            for (part, one, other), row, known, reason in zip(
-                places.T.tolist(), figures.T.tolist(), usable, reasons.tolist(), strict=True
-            )
-        ]
-
-    @cached_property
-    def _evidence(self) -> tuple[Ints, RatePairs, int | None]:
-        """The judged comparisons that have an interval, and the one nearest to a violation."""
-        places = self._judged[:, self._has_interval(self._judged)]
-        pairs = self._pairs(places)
-        if not places.size:
-            return places, pairs, None
-        tolerance = self.options.tolerance
-        above, below = (
-            pairs.statistic("difference", null, joint=True) for null in (tolerance, -tolerance)
-        )
-        shown = self._beyond(pairs)
-        return places, pairs, int(np.lexsort([-np.maximum(above, -below).round(9), ~shown])[0])
-
-    def _beyond(self, pairs: RatePairs) -> Mask:
-        """Where both the joint and the ordinary interval lie outside the tolerance."""
-        beyond = np.zeros(len(pairs.df), bool)
-        for sign in (1, -1):
-            limit = sign * self.options.tolerance
-            joint = pairs.side("difference", limit, self._joint_tail, joint=True)
-            beyond |= (joint == sign) & (pairs.side("difference", limit, self._tail) == sign)
-        return beyond
-
-    @cached_property
-    def _reported(self) -> tuple[Ints, Mask, RatePairs]:
-        """Each group against the reference in each part, and last the worst comparison of all."""
-        reference = self.grouping.reference
-        others = np.delete(np.arange(len(self.people)), reference)
-        places = self._in_parts(others, np.full(len(others), reference))
-        judged, _, worst = self._evidence
-        if worst is not None:
-            part, one, other = judged[:, worst]
-            places = np.column_stack(
-                [places, [part, other, one] if one == reference else [part, one, other]]
-            )
-        usable = self._has_interval(places)
-        return places, usable, self._pairs(places[:, usable])
-
-    @staticmethod
-    def report(calibrations: Sequence["Calibration"]) -> tuple[list[Gap], list[Finding], Table]:
-        """The gaps over all scores and the worst ones; the findings; and the gaps in each band."""
-        parts = [each._reported[2] for each in calibrations]
-        sizes, pairs = [len(part.df) for part in parts], RatePairs.joined(parts)
-        # One search for everyone's bounds costs little more than a search for one grouping's.
-        tails = np.repeat(
-            [(each._tail, each._joint_tail) for each in calibrations], sizes, axis=0
-        ).T
-        bounds = [
-            *pairs.bounds("difference", tails[0]),
-            *pairs.bounds("difference", tails[1], joint=True),
-        ]
-        bounds[2:] = np.minimum(bounds[0], bounds[2]), np.maximum(bounds[1], bounds[3])
-        gaps: list[Gap] = []
-        findings = []
-        rows: list[tuple[Cell, ...]] = []
-        for each, own in zip(
-            calibrations, np.split(np.array(bounds), np.cumsum(sizes)[:-1], axis=1), strict=True
-        ):
-            found = each._gaps(own)
-            worst = None if each._evidence[2] is None else found.pop()
-            attributes = attributes_name(each.grouping.attributes)
-            for part, gap in zip(each._reported[0][0].tolist(), found, strict=False):
-                if not 1 <= part <= len(each.bands):
-                    gaps.append(gap)
-                elif gap.value is not None:
-                    names = attributes, group_name(gap.group), group_name(gap.reference)
-                    rows.append(
-                        (*names, *each.bands.ranges[part - 1], gap.value, gap.low, gap.high)
-                    )
-            gaps += [worst] if worst and worst not in gaps else []
-            findings.append(each._finding(worst))
-        return gaps, findings, _band_table(rows)
-
-    def _finding(self, worst_gap: Gap | None) -> Finding:
-        places, pairs, worst = self._evidence
-        tolerance, groups = self.options.tolerance, self.grouping.groups
-        below = pairs.side("difference", tolerance, self._tail) < 0
-        inside = below & (pairs.side("difference", -tolerance, self._tail) > 0)
-        apart = self._judged[1:, (self._judged[0] == 0) & ~self._overlaps(self._judged)]
-        verdict: Verdict = "within"
-        if worst is not None and self._beyond(pairs.take([worst]))[0]:
-            verdict = "violation"
-        elif worst is not None and inside.sum() < self._overlaps(self._judged).sum():
-            verdict = "inconclusive"
-        elif worst is None or apart.size:
-            verdict = "undefined"
-        evidence = Evidence(
-            worst=worst_gap,
-            tolerance=tolerance,
-            tails=(self._tail, self._joint_tail),
-            names=[group_name(group) for group in groups],
-            people=self.people,
-            everyone=self.grouping.everyone,
-            is_judged=self.grouping.judged,
-            open_places=places[:, ~inside],
-            open_pairs=pairs.take(~inside),
-            apart=apart,
-        )
-        summary, next_step = described(verdict, evidence)
-        return Finding(
-            criterion="calibration",
-            attributes=tuple(self.grouping.attributes),
-            verdict=verdict,
-            summary=summary,
-            tolerance=tolerance,
-            worst=None if verdict == "undefined" else evidence.worst,
-            next_step=next_step,
-            coverage=evidence.coverage,
-            details={"bands": len(self.bands), "comparisons": len(inside)},
-        )
+            for at, overlaps in zip(others[~usable], self._overlaps(places)[~usable], strict=True)
+        }
+        _, first, second = kept = places[:, usable]
+        compare = groups, first, second, self._pairs(kept), self.family.joint_tail
+        return GapRequest(METRIC, "difference", *compare, self.parts[part], None), lacking
 
 
-def _range_name(low: float, high: float) -> str:
-    return f"{low:.12g}" if low == high else f"{low:.12g} to {high:.12g}"
-
-
-def _band_table(rows: Sequence[Sequence[Cell]]) -> Table:
-    return Table(
+def calibration_draft(calibrations: Sequence[Calibration], options: AuditOptions) -> Draft:
+    """The gaps over all scores and the cited ones, the figures, and a table of each band's gaps."""
+    citations, tolerance = Citations(IntervalMethod(options.level)), options.tolerance
+    figures = [
+        citations.figures("calibration", [each.family], Tolerance("difference", tolerance))
+        for each in calibrations
+    ]
+    asked = [[each.against_reference(at) for at in range(len(each.parts))] for each in calibrations]
+    solved = iter(citations.solve(figures, [request for own in asked for request, _ in own]))
+    gaps: list[Gap] = []
+    rows: list[tuple[Cell, ...]] = []
+    for each, own, judged in zip(calibrations, asked, figures, strict=True):
+        attributes, listed_from = attributes_name(each.grouping.attributes), len(gaps)
+        for part, (request, lacking) in enumerate(own):
+            found = dict(zip(request.first, next(solved), strict=True))
+            if not 1 <= part <= len(each.bands):
+                gaps += [gap for _, gap in sorted((found | lacking).items())]
+                continue
+            for gap in found.values():
+                names = attributes, group_name(gap.group), group_name(gap.reference)
+                rows.append((*names, *each.bands.ranges[part - 1], gap.value, gap.low, gap.high))
+        worst = judged.account(judged.ruling).worst
+        gaps += [worst] if worst and worst not in gaps[listed_from:] else []
+    table = Table(
         name="calibration_gaps",
         title="Gaps in outcome rate at equal score, by band of score",
         columns=(
-            "attributes",
-            "group",
-            "reference",
-            "score_from",
-            "score_to",
+            *("attributes", "group", "reference", "score_from", "score_to"),
             "gap",
             "low",
             "high",
@@ -259,12 +183,21 @@ def _band_table(rows: Sequence[Sequence[Cell]]) -> Table:
         detail=True,
     )
 
+    def amended(account: Account, ruling: Ruling) -> Account:
+        step = _AFTER_A_VIOLATION if ruling.verdict == "violation" else account.next_step
+        details = {**account.details, "bands": len(calibrations[0].bands)}
+        return replace(account, next_step=step, details=details)
 
-def needs_outcomes(grouping: Grouping) -> Finding:
-    return Finding(
-        criterion="calibration",
-        attributes=tuple(grouping.attributes),
-        verdict="undefined",
-        summary="Calibration cannot be judged: it needs outcomes.",
-        next_step="Name the column of true outcomes with --outcome.",
+    return Draft(
+        gaps=gaps, figures=[each.with_account(amended) for each in figures], tables=[table]
     )
+
+
+def _range_name(low: float, high: float) -> str:
+    return f"{low:.12g}" if low == high else f"{low:.12g} to {high:.12g}"
+
+
+def needs_outcomes(grouping: Grouping, options: AuditOptions) -> Figures:
+    step = "Name the column of true outcomes with --outcome."
+    why = caveats.not_judged("no_outcomes", "calibration needs outcomes", step)
+    return Figures.not_judged("calibration", grouping.attributes, options.tolerance, why)

@@ -7,15 +7,14 @@ from functools import cached_property
 import narwhals as nw
 import numpy as np
 
-from evenhand.analyses.audit.scores.edges import Histogram
 from evenhand.data.cells import cell_numbers
+from evenhand.data.histograms import MOST_ZOOMS, zoomed
 from evenhand.data.sums import Cells, CellSums
 from evenhand.stats.arrays import Floats, Ints, divide
+from evenhand.stats.histogram import Histogram
 
 EVERY_VALUE_UP_TO = 50_000
 """Rows. A smaller table is counted by each distinct score, in one pass."""
-_STEPS = 2000
-_MOST_ZOOMS = 10
 _SCORE = nw.col("score")
 
 
@@ -41,7 +40,7 @@ class ScoreCells:
         if "unit" in self.cells.columns:
             # Repeats of one score in one cluster are a single person to match.
             people = np.where(self.cells["unit"] >= 0, 1, people)
-        return Histogram(least, most, weight / weight.sum(), float(people.sum()))
+        return Histogram(least, most, weight.astype(float), float(people.sum()))
 
     @cached_property
     def mean(self) -> Floats:
@@ -70,14 +69,8 @@ def count_scores(source: CellSums, threshold: float | None) -> ScoreCells:
     found = source.query.fetch(finite.select(least=_SCORE.min(), most=_SCORE.max()))
     ranges = [(float(found["least"][0]), float(found["most"][0]))]
     step = _SCORE
-    for _ in range(_MOST_ZOOMS):
-        for least, most in ranges:
-            if least < most:
-                step = (
-                    nw.when(_SCORE.is_between(least, most))
-                    .then(_floored(least, most))
-                    .otherwise(step)
-                )
+    for _ in range(MOST_ZOOMS):
+        step = zoomed(step, _SCORE, ranges)
         scores = _count(source, _split_at(step, threshold))
         if not (ranges := scores.histogram.crowded_ranges()):
             break
@@ -86,20 +79,6 @@ def count_scores(source: CellSums, threshold: float | None) -> ScoreCells:
 
 def count_by_cluster(source: CellSums, edges: Floats) -> ScoreCells:
     return _count(source, _bin(edges, 0), cells_each=2 * len(source.tally) * (len(edges) + 1))
-
-
-def _floored(least: float, most: float) -> nw.Expr:
-    """The score rounded down to a power of ten that cuts this range into 200 to 2,000 steps."""
-    width = max(most / _STEPS - least / _STEPS, max(abs(least), abs(most)) * 1e-15, 1e-300)
-    digits = -math.ceil(math.log10(width))
-    power = 10.0 ** abs(digits)
-
-    def back(steps: nw.Expr) -> nw.Expr:
-        return steps / power if digits > 0 else steps * power
-
-    # 0.29 × 100 is below 29 in binary, so round to the nearest step and then compare.
-    nearest = ((_SCORE * power if digits > 0 else _SCORE / power) + 0.5).floor().cast(nw.Float64)
-    return back(nearest - (back(nearest) > _SCORE).cast(nw.Int32))
 
 
 def _split_at(step: nw.Expr, threshold: float | None) -> nw.Expr:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evenhand.analyses.audit.scores.edges import Histogram, bin_ranges
 from evenhand.data.sums import Cells
 from evenhand.judge import Grouping
 from evenhand.results import Cell, Table
 from evenhand.stats.arrays import Floats, Ints
 from evenhand.stats.design import SurveyDesign
+from evenhand.stats.histogram import Histogram
+from evenhand.tables import CALIBRATION, SCORE_DISTRIBUTION
 from evenhand.wording import attributes_name, group_name
 
 
@@ -23,9 +24,7 @@ class Bins:
 
     @classmethod
     def at(cls, edges: Floats, cells: Cells, histogram: Histogram) -> "Bins":
-        return cls(
-            np.searchsorted(edges, cells["least"], side="right"), bin_ranges(histogram, edges)
-        )
+        return cls(np.searchsorted(edges, cells["least"], side="right"), histogram.ranges(edges))
 
     def __len__(self) -> int:
         return len(self.ranges)
@@ -54,8 +53,7 @@ def distribution_table(
         rows += [
             (*label, *rest) for label, *rest in zip(bins.labels(grouping), *columns, strict=True)
         ]
-    return Table(
-        name="score_distribution",
+    return SCORE_DISTRIBUTION.table(
         title="Distribution of scores",
         columns=("attributes", "group", "score_from", "score_to", "people", "share", "low", "high"),
         rows=rows,
@@ -75,8 +73,7 @@ def calibration_table(
         figures = [design.mean(cells["total"]), people, rates.values, *rates.interval(tail)]
         found = zip(bins.labels(grouping), *(each.tolist() for each in figures), strict=True)
         rows += [(*label, mean, count, *rest) for label, mean, count, *rest in found if count]
-    return Table(
-        name="calibration",
+    return CALIBRATION.table(
         title="Outcome rate by score",
         columns=(
             *("attributes", "group", "score_from", "score_to"),

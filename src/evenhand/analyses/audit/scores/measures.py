@@ -7,7 +7,6 @@ import numpy as np
 from evenhand.analyses.audit.scores.counting import ScoreCells
 from evenhand.analyses.audit.scores.placing import Placer
 from evenhand.data import Tally
-from evenhand.data.sums import in_each_stratum
 from evenhand.judge import Grouping, Measure
 from evenhand.results import Group
 from evenhand.stats.auc import auc, placements_of
@@ -23,7 +22,7 @@ def mean_score(
     has_vast = design.total(is_vast.astype(float))
     design = design.among(design.spread(has_vast) == 0)
     powers = Powers.of_constant(np.where(is_vast, 0, scores.mean), design.weight, design.square)
-    sample = Moments(design, powers).mean((0, 1) if is_probability else (-np.inf, np.inf))
+    sample = Moments(design, powers).mean_or_rate((0, 1) if is_probability else (-np.inf, np.inf))
     reasons = [
         "some scores are infinite or too large to average"
         if vast
@@ -37,7 +36,6 @@ def mean_score(
         grouping=grouping,
         sample=sample,
         n=people,
-        method="student",
         reasons=reasons,
         kinds=("difference",),
         stratum=stratum,
@@ -47,7 +45,7 @@ def mean_score(
 def auc_measures(
     placer: Placer, scores: ScoreCells, tally: Tally, whole: Grouping, strata: Sequence[str]
 ) -> Iterator[Measure]:
-    for stratum, grouping in in_each_stratum(whole, tally, strata):
+    for stratum, grouping in whole.parts(tally, strata):
         if scores.histogram.is_exact:
             outcome = scores.cells["outcome"]
             design = scores.cells.design(grouping).among(outcome >= 0)

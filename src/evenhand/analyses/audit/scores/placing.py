@@ -6,12 +6,12 @@ from functools import cached_property
 import narwhals as nw
 import numpy as np
 
-from evenhand.analyses.audit.scores.edges import Histogram
 from evenhand.data.engines.base import Frame
 from evenhand.data.sums import Cells, CellSums
 from evenhand.judge import Grouping
 from evenhand.stats.arrays import divide
 from evenhand.stats.auc import Placements
+from evenhand.stats.histogram import Histogram
 
 _SCORE, _OUTCOME, _WEIGHT, _BEATEN = map(nw.col, ("score", "outcome", "weight", "beaten"))
 # Ties may be spread evenly over a class while that moves its variance by less than this share.

@@ -2,31 +2,22 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evenhand.analyses.audit.scores.pairing import judged_pairs
+from evenhand.analyses.audit.options import AuditOptions
 from evenhand.data.sums import Cells
 from evenhand.judge import Grouping
+from evenhand.metrics import DECISION_CRITERIA
 from evenhand.results import Cell, Table
 from evenhand.stats.arrays import Floats, Ints, divide
 from evenhand.stats.design import ManyRates
 from evenhand.stats.pairs import RatePairs
 from evenhand.stats.two_rates import Contrast
+from evenhand.tables import ROC, THRESHOLD_RATES, THRESHOLD_SWEEP
 from evenhand.wording import attributes_name, group_name
 
-if TYPE_CHECKING:
-    from evenhand.analyses.audit.options import AuditOptions
-
 _TPR, _FPR, _PPV = "true_positive_rate", "false_positive_rate", "positive_predictive_value"
-_CRITERIA = {
-    "demographic_parity": ("favourable_rate",),
-    "equal_opportunity": (_TPR,),
-    "predictive_equality": (_FPR,),
-    "equalized_odds": (_TPR, _FPR),
-    "predictive_parity": (_PPV,),
-}
 
 
 @dataclass
@@ -44,7 +35,7 @@ class _Worst:
 
 
 def sweep_tables(
-    cells: Cells, thresholds: Floats, groupings: Sequence[Grouping], options: "AuditOptions"
+    cells: Cells, thresholds: Floats, groupings: Sequence[Grouping], options: AuditOptions
 ) -> list[Table]:
     if not len(thresholds):
         return []
@@ -63,16 +54,14 @@ def sweep_tables(
         sweep_rows += _sweep_rows(gaps, thresholds, grouping, options)
     figures = tuple(metric + end for metric in rates for end in ("", "_low", "_high"))
     tables = [
-        Table(
-            name="threshold_rates",
+        THRESHOLD_RATES.table(
             title="Rates at each threshold",
             columns=("attributes", "group", "threshold", *figures),
             rows=rate_rows,
             percent=figures,
             detail=True,
         ),
-        Table(
-            name="threshold_sweep",
+        THRESHOLD_SWEEP.table(
             title="Criteria at each threshold",
             columns=(
                 *("attributes", "criterion", "threshold", "kind", "value", "low", "high"),
@@ -83,8 +72,7 @@ def sweep_tables(
             "choice of groups but not of threshold. Confirm a threshold chosen here on other data.",
             detail=True,
         ),
-        Table(
-            name="roc",
+        ROC.table(
             title="ROC curves",
             columns=("attributes", "group", "threshold", _FPR, _TPR),
             rows=roc_rows,
@@ -137,9 +125,9 @@ def _roc_rows(
 
 
 def _worst_gaps(
-    rates: Mapping[str, ManyRates], grouping: Grouping, options: "AuditOptions"
+    rates: Mapping[str, ManyRates], grouping: Grouping, options: AuditOptions
 ) -> dict[str, _Worst]:
-    first, second = judged_pairs(grouping)
+    first, second = grouping.judged_pairs()
     if not len(first):
         return {}
     favourable = rates["selection_rate"]
@@ -190,11 +178,11 @@ def _set_bounds(gaps: Sequence[_Worst]) -> None:
 
 
 def _sweep_rows(
-    worst: Mapping[str, _Worst], thresholds: Floats, grouping: Grouping, options: "AuditOptions"
+    worst: Mapping[str, _Worst], thresholds: Floats, grouping: Grouping, options: AuditOptions
 ) -> Iterator[Sequence[Cell]]:
     names = [group_name(group) for group in grouping.groups]
     attributes = attributes_name(grouping.attributes)
-    for criterion, metrics in _CRITERIA.items():
+    for criterion, metrics in DECISION_CRITERIA.items():
         gaps = [worst[metric] for metric in metrics if metric in worst]
         if not gaps:
             continue

@@ -9,7 +9,7 @@ import numpy as np
 
 from evenhand.analyses.counterfactual.strata.intervention import Intervention
 from evenhand.causal.effects import Values
-from evenhand.causal.sample import Floats, Ints, Mask
+from evenhand.stats.arrays import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)

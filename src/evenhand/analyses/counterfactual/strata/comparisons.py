@@ -9,11 +9,13 @@ from functools import partial
 import numpy as np
 
 from evenhand.analyses.counterfactual.strata.intervention import Intervention
-from evenhand.causal.contrasts import Contrasts, critical
+from evenhand.causal.contrasts import Contrasts
 from evenhand.causal.effects import Effects, Values
 from evenhand.causal.learners import FOLDS, CrossFitting, is_categorical
-from evenhand.causal.sample import Floats, Ints, Mask, Variable, first_of_each, total
+from evenhand.causal.sample import Variable, first_of_each, total
+from evenhand.judge import joint_tails
 from evenhand.results import Gap, Group
+from evenhand.stats.arrays import Floats, Ints, Mask, critical_value
 from evenhand.stats.multiplicity import benjamini_hochberg, holm
 from evenhand.wording import group_name, percent
 
@@ -36,7 +38,7 @@ class _Block:
 
 
 class Comparisons:
-    """One intervention's contrasts, side by side. `judge` adds what depends on the whole run."""
+    """One intervention's contrasts. `share_error` adds what depends on the whole run."""
 
     joint_low: Floats
     joint_high: Floats
@@ -52,7 +54,7 @@ class Comparisons:
         self.is_overall: Mask = np.repeat([b.describe is None for b in self._blocks], sizes)
         self.defined: Mask = np.isfinite(self.contrasts.value)
         self.defined &= self.contrasts.missing <= _MOST_MISSING
-        z = critical(1 - intervention.options.level)
+        z = critical_value((1 - intervention.options.level) / 2)
         self.low, self.high = self.contrasts.interval_for_all(z, intervention.limits)
         self.p_value = self.contrasts.p_value(intervention.limits)
 
@@ -108,12 +110,11 @@ class Comparisons:
         return np.asarray(order[~self.is_overall[order]])
 
 
-def judge(run: Sequence[Comparisons], level: float, adjust: str) -> None:
+def share_error(run: Sequence[Comparisons], level: float, adjust: str) -> None:
     """Share the run's error by Bonferroni: half among the overall gaps, half among the strata."""
     overall = sum(int((each.defined & each.is_overall).sum()) for each in run)
     strata = sum(int((each.defined & ~each.is_overall).sum()) for each in run)
-    error = (1 - level) / (2 if overall and strata else 1)
-    z_overall, z_strata = (critical(error / max(count, 1)) for count in (overall, strata))
+    z_overall, z_strata = critical_value(joint_tails(overall, strata, level))
     p_values = np.concatenate([np.empty(0), *(each.p_value[each.defined] for each in run)])
     adjusted = (holm if adjust == "holm" else benjamini_hochberg)(p_values)
     for each in run:

@@ -13,10 +13,11 @@ from evenhand.analyses.counterfactual.population import Population, Target
 from evenhand.analyses.counterfactual.study import Study
 from evenhand.causal import Identification, identify
 from evenhand.causal.effects import Effects, Values
-from evenhand.causal.sample import Mask, first_of_each, total
+from evenhand.causal.sample import first_of_each, total
 from evenhand.data import Labels
 from evenhand.errors import InputError
 from evenhand.results import Group
+from evenhand.stats.arrays import Mask
 from evenhand.wording import attributes_name, listed
 
 _FEW_STRATA = 24
@@ -90,6 +91,11 @@ class Intervention:
         return self.target if len(self.population.scores) > 1 else None
 
     @property
+    def subject(self) -> str:
+        name, target = attributes_name(self.attributes), self.marked_target
+        return name if target is None else f"{name} (class {target})"
+
+    @property
     def method(self) -> str:
         estimator = "exact matching" if self.exact else "cross-fitted doubly robust"
         return f"g-formula, {estimator}" if self.plan.sequential else estimator
@@ -130,7 +136,8 @@ class Intervention:
     def _person(self) -> int | None:
         if self.options.row is None:
             return None
-        at = self.population.position(self.options.row)
+        assert self.population.people is not None
+        at = self.population.people.position(self.options.row)
         known = self.population.sample.describe(at, self.plan.variables)
         if unknown := [name for name in self.plan.variables if name not in known]:
             raise InputError(

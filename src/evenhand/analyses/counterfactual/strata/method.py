@@ -3,62 +3,57 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
-from msgspec.structs import replace
 
 from evenhand.analyses.counterfactual.certificates import Certificate, Certifier
 from evenhand.analyses.counterfactual.options import CounterfactualOptions
 from evenhand.analyses.counterfactual.population import Population, Reader
-from evenhand.analyses.counterfactual.sequent.cases import Cases, cases_of, own_bounds
-from evenhand.analyses.counterfactual.strata import tables
-from evenhand.analyses.counterfactual.strata.comparisons import METRIC, Comparisons, judge
-from evenhand.analyses.counterfactual.strata.findings import finding_of, unanswerable
+from evenhand.analyses.counterfactual.sequent.cases import Cases, cases_of
+from evenhand.analyses.counterfactual.sequent.tables import PEOPLE_NAMED, case_tables, told
+from evenhand.analyses.counterfactual.strata.comparisons import METRIC, Comparisons, share_error
+from evenhand.analyses.counterfactual.strata.findings import figures_of, unanswerable
 from evenhand.analyses.counterfactual.strata.intervention import Intervention, matches_exactly
+from evenhand.analyses.counterfactual.strata.tables import mean_scores, strata_table
 from evenhand.causal import identify
 from evenhand.errors import InputError
-from evenhand.results import Finding, Gap, Result, Table
-from evenhand.wording import attributes_name, figure, group_name, listed, percent
+from evenhand.judge import Account, Draft, Figures, Intervals, Tolerance
+from evenhand.results import Gap
+from evenhand.stats.arrays import Ints
+from evenhand.wording import attributes_name, listed
 
 _STRATUM_GAPS_KEPT = 200
-_PEOPLE_NAMED = 10
-_PEOPLE_LISTED = 50_000
 _MOST_ROWS_TO_NAME = 100_000
 """Beyond this, naming single people would cost more than the tally that answers the question."""
 
 
-def run_averages(reader: Reader, options: CounterfactualOptions, *, from_file: bool) -> Result:
+def run_averages(reader: Reader, options: CounterfactualOptions) -> Draft:
     population = _population(reader, options)
     if options.method == "sequent":
         _require_probabilities(population, options)
     interventions = _interventions(reader, options, population)
     refusals = [unanswerable(intervention) for intervention in interventions]
     run = [Comparisons(each) for each, why in zip(interventions, refusals, strict=True) if not why]
-    judge(run, options.level, options.adjust)
-    judged = iter(run)
-    findings = [why or finding_of(next(judged)) for why in refusals]
-
+    share_error(run, options.level, options.adjust)
+    answerable = iter(run)
+    figures = [why or figures_of(next(answerable)) for why in refusals]
     cases = _cases(reader, options, interventions)
-    if options.row is not None or options.method == "sequent":
-        told = {id(each.intervention): _told(each) for each in cases}
-        findings = [
-            replace(finding, summary=f"{finding.summary} {told.get(id(each), '')}".strip())
-            for each, finding in zip(interventions, findings, strict=True)
-        ]
-    certifier = Certifier(reader, options, from_file=from_file)
-    findings, proofs = _with_proofs(certifier, findings)
-    shown = [tables.strata_table(run), *_case_tables(cases, options)]
-    return Result(
-        analysis="counterfactual",
-        setup={"reading": _reading(population, options)},
-        assumptions=tuple(dict.fromkeys(_assumptions(reader, interventions))),
-        warnings=(*population.warnings, *_warnings(population, options, run)),
+    for each in cases if options.row is not None or options.method == "sequent" else ():
+        at = interventions.index(each.intervention)
+        figures[at] = figures[at].with_sentences(told(each))
+    certifier = Certifier(reader, options)
+    figures, proofs = _with_proofs(certifier, figures)
+    return Draft(
         rows=population.rows,
-        estimates=tuple(mean for each in interventions for mean in tables.mean_scores(each)),
-        gaps=(*_gaps(run), *_unidentified_gaps(interventions)),
-        findings=tuple(findings),
-        tables=tuple(table for table in shown if table.rows),
-        certificates=(*_certificates(certifier, cases, options), *proofs),
+        reading=_reading(population, options),
+        assumptions=list(_assumptions(reader, interventions)),
+        warnings=[*population.warnings, *_warnings(population, options, run)],
+        estimates=[mean for each in interventions for mean in mean_scores(each)],
+        gaps=[*_gaps(run), *_unidentified_gaps(interventions)],
+        figures=figures,
+        tables=[strata_table(run), *case_tables(cases, options)],
+        certificates=[*_certificates(certifier, cases, options), *proofs],
     )
 
 
@@ -108,46 +103,6 @@ def _cases(
     return [cases for cases in map(cases_of, identified) if len(cases.p)]
 
 
-def _case_tables(cases: Sequence[Cases], options: CounterfactualOptions) -> list[Table]:
-    if not cases:
-        return []
-    if options.row is not None:
-        return [tables.person_table(cases)]
-    if options.method == "sequent":
-        return [tables.sequent_table(cases), tables.people_table(cases, _PEOPLE_LISTED)]
-    return [tables.people_table(cases, _PEOPLE_NAMED)]
-
-
-def _told(cases: Cases) -> str:
-    """The calculus' test in words, always with both parts of p − q."""
-    intervention, tested = cases.intervention, np.isfinite(cases.q)
-    if not tested.any():
-        return ""
-    if intervention.person is None:
-        count = intervention.scores.count[cases.person][tested]
-        unusual = np.abs(cases.p - cases.stratum_mean).round(12) > intervention.options.tolerance
-        fails, anyway = (np.average(x[tested], weights=count) for x in (~cases.holds, unusual))
-        return (
-            f"The test of p against q fails in {percent(fails)} of cases; with nothing changed it "
-            f"would fail in {percent(anyway)}."
-        )
-    at = int(cases.most_affected_first()[0])
-    p, mean, q = cases.p[at], cases.stratum_mean[at], cases.q[at]
-    bounds = own_bounds(cases, at)
-    return (
-        f"Row {intervention.options.row:,} scores p = {figure(p)}, and as "
-        f"{group_name(intervention.label(cases.imposed(at)))} q = {figure(q)}, so the test of p "
-        f"against q {'holds' if cases.holds[at] else 'fails'}. Of p − q, {figure(p - mean)} is how "
-        f"this person differs from their stratum's mean of {figure(mean)}, and {figure(mean - q)} "
-        "is the effect."
-    ) + (
-        f" People exactly like them would have averaged between {figure(bounds[0])} and "
-        f"{figure(bounds[1])}."
-        if bounds
-        else ""
-    )
-
-
 def _certificates(
     certifier: Certifier, run: Sequence[Cases], options: CounterfactualOptions
 ) -> Iterator[Certificate]:
@@ -157,40 +112,34 @@ def _certificates(
         if options.row is not None:
             yield from certifier.counterfactuals(cases, range(len(cases.p)))
         elif options.method == "sequent":
-            chosen = np.lexsort([cases.alternative, cases.person])
-            if options.certificate is None and len(chosen) > 10 * _PEOPLE_NAMED:
-                chosen = cases.most_affected_first()[:_PEOPLE_NAMED]
+            chosen: Ints = np.lexsort([cases.alternative, cases.person])
+            if options.certificate is None and len(chosen) > 10 * PEOPLE_NAMED:
+                chosen = cases.most_affected_first()[:PEOPLE_NAMED]
             yield from certifier.counterfactuals(cases, chosen.tolist())
 
 
 def _with_proofs(
-    certifier: Certifier, findings: Sequence[Finding]
-) -> tuple[list[Finding], list[Certificate]]:
+    certifier: Certifier, figures: Sequence[Figures]
+) -> tuple[list[Figures], list[Certificate]]:
     """Where the model reads only non-effects, a proof stands in for the estimate."""
     read = {names: certifier.non_effects_read(names) for names in certifier.study.attribute_sets}
     proved = {names: inputs for names, inputs in read.items() if inputs is not None}
-    result = [finding for finding in findings if finding.attributes not in proved]
+    result = [each for each in figures if each.attributes not in proved]
     for names, inputs in proved.items():
-        proof = Finding(
+        account = Account(details={"proof": "non-effects", "inputs": inputs})
+        proof = Figures(
             criterion="counterfactual_fairness",
             attributes=names,
-            verdict="within",
-            summary=f"The model reads only {listed(inputs, 8)}, which {attributes_name(names)} "
-            "does not affect. Given the graph, it is counterfactually fair for everyone.",
-            tolerance=certifier.options.tolerance,
+            bounds=Intervals.exactly(0),
+            tolerance=Tolerance("difference", certifier.options.tolerance),
             coverage=1.0,
-            details={"proof": "non-effects", "inputs": list(inputs)},
+            account=account.whatever_the_ruling,
+        ).with_sentences(
+            f"The model reads only {listed(inputs, 8)}, which {attributes_name(names)} does not "
+            "affect. Given the graph, it is counterfactually fair for everyone."
         )
-        summary = (
-            f"Given the graph, {attributes_name(names)} has no effect on the score, since the "
-            "model reads only non-effects."
-        )
-        result.append(proof)
-        result += [
-            replace(proof, criterion=METRIC, summary=summary, target=finding.target)
-            for finding in findings
-            if finding.attributes == names
-        ]
+        targets = [each.target for each in figures if each.attributes == names]
+        result += [proof, *(replace(proof, criterion=METRIC, target=each) for each in targets)]
     widest = [names for names in proved if not any(set(names) < set(other) for other in proved)]
     return result, [certifier.non_effects(names, proved[names]) for names in widest]
 

@@ -14,7 +14,7 @@ _ROUNDING = 1e-11
 
 
 @dataclass(frozen=True)
-class Figure:
+class Average:
     """A value, and how far each half-sample moves it."""
 
     value: float
@@ -26,8 +26,8 @@ class Figure:
         if abs(self.value) < _ROUNDING:
             object.__setattr__(self, "value", 0.0)
 
-    def __sub__(self, other: Figure) -> Figure:
-        return Figure(self.value - other.value, self.shifts - other.shifts, min(self.df, other.df))
+    def __sub__(self, other: Average) -> Average:
+        return Average(self.value - other.value, self.shifts - other.shifts, min(self.df, other.df))
 
     @property
     def error(self) -> float:
@@ -59,7 +59,7 @@ def freedom(scm: StructuralModel, *groups: Ints) -> int:
 
 def mean_of(
     scm: StructuralModel, values: Floats, people: Ints, fitting: Floats | float = 0.0
-) -> Figure:
+) -> Average:
     """The mean of these people's values. `fitting` is how far each refit moves it."""
     shifts = scm.half_samples.mean_shifts(values, scm.persons.weight[people], people)
-    return Figure(scm.persons.mean(values, people), shifts + fitting, freedom(scm, people))
+    return Average(scm.persons.mean(values, people), shifts + fitting, freedom(scm, people))

@@ -15,7 +15,7 @@ from evenhand.causal.mechanisms.counterparts import Intervention
 from evenhand.causal.mechanisms.discrete import Discrete
 from evenhand.causal.mechanisms.planning import recanting_witnesses
 from evenhand.errors import InputError, quoted
-from evenhand.judge.grouping import REFERENCE_PEOPLE, REFERENCE_SHARE
+from evenhand.judge.grouping import is_large
 from evenhand.results import Group
 from evenhand.stats.arrays import Floats, Ints, Mask
 from evenhand.wording import listed
@@ -46,7 +46,7 @@ def contrasts_of(
     categories = [name for name in names if name in persons.labels]
     scales = {name: _scale_values(scm, name) for name in names if name not in categories}
     groups = [pair for pair in persons.groups(categories) if len(pair[1]) >= options.min_size]
-    kept = sum(len(people) for _, people in groups) / len(persons)
+    kept = sum(len(people) for _, people in groups) / persons.everyone
     references = {scm.study.table.column(c): value for c, value in options.reference.items()}
     wanted = {}
     for name in categories:
@@ -57,11 +57,10 @@ def contrasts_of(
     targets = [pair for pair in groups if all(pair[0][name] in wanted[name] for name in wanted)]
     shown = targets
     if targets and not scm.study.imposed and options.row is None:
-        least = max(REFERENCE_PEOPLE, REFERENCE_SHARE * len(persons))
-        large = [pair for pair in targets if len(pair[1]) >= least] or targets
+        large = [pair for pair in targets if is_large(len(pair[1]), len(persons))] or targets
         shown = [max(large, key=lambda pair: persons.mean(own[pair[1]], pair[1]))]
     if options.row is not None:
-        person = _person(scm, options.row)
+        person = persons.position(options.row)
         groups = [
             (g, np.array([person])) for g, people in persons.groups(categories) if person in people
         ]
@@ -82,18 +81,6 @@ def contrasts_of(
             )
             contrasts.append(contrast)
     return contrasts, kept
-
-
-def _person(scm: StructuralModel, row: int) -> int:
-    found = np.flatnonzero(scm.persons.frame.index == row - 1)
-    if not len(found):
-        rows = scm.persons.rows
-        why = f"was left out ({'; '.join(rows.left_out)})" if row <= rows.read else "does not exist"
-        raise InputError(
-            f"--row {row}: that row of {scm.study.table.name} {why}; "
-            f"fill in what it lacks, or choose a complete row from 1 to {rows.read:,}"
-        )
-    return int(found[0])
 
 
 def _scale_values(scm: StructuralModel, name: str) -> list[float]:

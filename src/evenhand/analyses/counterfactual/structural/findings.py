@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from evenhand.analyses.counterfactual.structural.averages import Figure
-from evenhand.analyses.counterfactual.structural.contrasts import Contrast, Obstacle
+import numpy as np
+
+from evenhand.analyses.counterfactual.structural.averages import Average
+from evenhand.analyses.counterfactual.structural.contrasts import Contrast
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
 from evenhand.analyses.counterfactual.structural.outcomes import Outcome, Share
-from evenhand.results import Estimate, Finding, Gap, Verdict
-from evenhand.wording import attributes_name, figure, group_name, listed, percent
+from evenhand.judge import Account, Figures, Intervals, Ruling, Tolerance, caveats, quote
+from evenhand.judge.verdicts import Standing
+from evenhand.results import Estimate, Gap
+from evenhand.wording import capitalised, figure, group_name, listed, percent
 
 CRITERION = "counterfactual_fairness"
 NO_MATCH = "nobody who has the imposed value resembles them"
@@ -21,8 +26,8 @@ NO_MATCH = "nobody who has the imposed value resembles them"
 class Judged:
     outcome: Outcome
     share: Share
-    shown_low: float
-    """The share's lower limit that holds jointly over the run."""
+    joint: Share
+    """With limits that hold jointly over the run."""
     gap: Gap
 
 
@@ -38,7 +43,7 @@ def blank_gap(contrast: Contrast, target: str | None, row: int | None, **figures
     )
 
 
-def judge(outcome: Outcome, adjusted: Figure | None, target: str | None) -> Judged:
+def summarised(outcome: Outcome, adjusted: Average | None, target: str | None) -> Judged:
     """`adjusted` replaces the mean effect where the mechanisms fit poorly."""
     figures: dict[str, Any] = {"method": "structural"}
     if not len(outcome.people):
@@ -60,7 +65,7 @@ def judge(outcome: Outcome, adjusted: Figure | None, target: str | None) -> Judg
         if adjusted:
             figures["method"] = "regression"
     gap = blank_gap(outcome.contrast, target, outcome.options.row, **figures)
-    return Judged(outcome, outcome.share(), outcome.share(level="joint").low, gap)
+    return Judged(outcome, outcome.share(), outcome.share(level="joint"), gap)
 
 
 def estimates_of(judged: Judged) -> list[Estimate]:
@@ -90,109 +95,130 @@ def estimates_of(judged: Judged) -> list[Estimate]:
     return estimates
 
 
-def refusal(names: tuple[str, ...], obstacle: Obstacle, target: str | None) -> Finding:
-    return Finding(
-        criterion=CRITERION,
-        attributes=names,
-        verdict="undefined",
-        summary=f"Counterfactual fairness by {attributes_name(names)} cannot be judged: "
-        f"{obstacle.reason}.",
-        next_step=obstacle.next_step,
-        target=target,
-    )
-
-
-def finding_of(
+def figures_of(
     names: tuple[str, ...],
     judged: Sequence[Judged],
     problems: Sequence[str],
     outside: Sequence[str],
     kept: float,
     options: StructuralOptions,
-) -> Finding:
+) -> Figures:
     """`problems` are poor fits; `outside` are columns that the model reads and the graph lacks."""
-    limit = options.max_share
-    beyond = [entry for entry in judged if entry.shown_low > limit]
-    confirmed = [entry for entry in beyond if not problems or _is_confirmed(entry, options)]
-    open_ones = [entry for entry in judged if entry.share.high > limit + 1e-12]
-    verdict: Verdict = "inconclusive"
-    step = None
-    worst = max(confirmed or beyond or open_ones or judged, key=_gravity)
-    text = _describe(worst, options)
-    is_certain = options.row is not None and worst.outcome.intervention.width == 1
-    tolerated = "is tolerated" if is_certain else f"the {percent(limit)} tolerated"
-    if confirmed:
-        verdict = "violation"
-        subject = "The change" if is_certain else "That"
-        text += f" {subject} is shown to be more than {tolerated}."
-        if problems:
-            text += " The mechanisms fit poorly, but the average change does not rest on them."
+    limit, outcomes = options.max_share, [entry.outcome for entry in judged]
+    rows = [
+        (e.share.least, e.share.low, round(e.share.high, 12), e.joint.low, e.joint.high)
+        for e in judged
+    ]
+    bounds, tolerance = Intervals.of(rows), Tolerance("distance", limit)
+    standing = Standing(bounds, tolerance)
+    confirmed = standing.beyond & [
+        not problems or _is_confirmed(entry, options) for entry in judged
+    ]
+    order = zip(confirmed, standing.beyond, standing.unsettled, map(_severity, judged), strict=True)
+    worst = max(zip(order, judged, strict=True), key=lambda pair: pair[0])[1]
+    doubts = []
+    if problems and confirmed.any():
+        text = "the mechanisms fit poorly, but the average change does not rest on them"
+        doubts.append(caveats.note("poor_fit", text))
     elif problems:
-        text = f"No verdict, since the mechanisms fit poorly: {listed(problems)}. {text}"
         step = "Check the graph for a missing cause, or declare the mechanism with --mechanisms."
-    elif outside and not open_ones:
-        text = (
-            f"The model reads {listed(outside)}, which the graph lacks and may change too. "
-            f"With that held fixed: {text}"
+        doubts.append(
+            caveats.no_verdict("poor_fit", f"the mechanisms fit poorly: {listed(problems)}", step)
         )
-        step = f"Add {listed(outside)} to the graph."
-    elif not open_ones:
-        verdict = "within"
-        whom = "this person" if options.row else "each group compared"
+    elif 1 - (alone := min(outcomes, key=lambda each: each.coverage)).coverage > limit:
+        who = f"{percent(1 - alone.coverage)} of {group_name(alone.contrast.group)}"
         text = (
-            f"Under the stated mechanisms, changing {attributes_name(names)} is shown to affect "
-            f"{whom} no more than tolerated. {text}"
-        )
-    elif lost := [entry for entry in open_ones if 1 - entry.outcome.coverage > limit]:
-        verdict, worst = "undefined", min(lost, key=lambda entry: entry.outcome.coverage)
-        contrast = worst.outcome.contrast
-        who = f"{percent(1 - worst.outcome.coverage)} of {group_name(contrast.group)}"
-        text = (
-            f"For {f'row {options.row}' if options.row else who} there is no counterpart in "
-            f"{group_name(contrast.reference)}: too few people there resemble them."
+            f"for {f'row {options.row}' if options.row else who} there is no counterpart in "
+            f"{group_name(alone.contrast.reference)}, where too few people resemble them"
         )
         step = "Add such people, set them aside with --min-size or --where, or declare mechanisms."
-    else:
-        text += (
-            " Allowing for every person and group compared, that is not shown to be more than "
-            f"{tolerated}."
-            if worst.share.low > limit
-            else f" The data allow both more and less than {tolerated}."
+        doubts.append(caveats.only_violation("no_counterparts", text, step))
+        worst = worst if confirmed.any() else judged[outcomes.index(alone)]
+    if outside:
+        text = (
+            f"the model reads {listed(outside)}, which the graph lacks and may change too; it was "
+            "held fixed"
         )
-        step = _next_step(worst, options)
-    if (
-        verdict == "inconclusive"
-        and options.row is None
-        and _least_mean(worst.gap) > options.tolerance
-    ):
-        is_reliable = not problems or worst.gap.method == "regression"
-        text += " The average alone shows that some people are affected." if is_reliable else ""
-    if worst.outcome.scm.allowed and verdict != "undefined":
-        text += f" Influence through {listed(worst.outcome.scm.allowed)} is allowed, and left out."
-    if kept < 1:
-        text += f" Small groups were set aside; this covers {percent(kept)} of people."
-    sizes = [len(entry.outcome.contrast.people) for entry in judged]
-    known = sum(n * entry.outcome.coverage for n, entry in zip(sizes, judged, strict=True))
-    return Finding(
+        doubts.append(
+            caveats.no_pass("outside_graph", text, f"Add {listed(outside)} to the graph.")
+        )
+    if allowed := worst.outcome.scm.allowed:
+        doubts.append(
+            caveats.note("allowed", f"influence through {listed(allowed)} is allowed, and left out")
+        )
+    sizes = [len(outcome.contrast.people) for outcome in outcomes]
+    return Figures(
         criterion=CRITERION,
         attributes=names,
-        verdict=verdict,
-        summary=text,
-        tolerance=options.tolerance if is_certain else limit,
-        worst=worst.gap if is_certain else _share_as_gap(worst),
-        next_step=step,
-        coverage=kept * known / sum(sizes),
-        details={
-            "score_tolerance": options.tolerance,
-            "max_share": limit,
-            "share": worst.share.value,
-            "share_bounds": [worst.share.least, worst.share.most],
-            "share_low": worst.share.low,
-            "share_high": worst.share.high,
-            "share_joint_low": worst.shown_low,
-        },
+        bounds=bounds,
+        tolerance=tolerance,
+        coverage=kept * np.average([outcome.coverage for outcome in outcomes], weights=sizes),
+        caveats=doubts,
+        account=partial(_account, worst, bool(problems), options),
+        noun="share",
         target=worst.gap.target,
     )
+
+
+def _account(
+    worst: Judged, fits_poorly: bool, options: StructuralOptions, ruling: Ruling
+) -> Account:
+    share, gap, contrast = worst.share, _share_as_gap(worst), worst.outcome.contrast
+    account = Account(
+        worst=gap,
+        next_step=_next_step(worst, options) if ruling.verdict == "inconclusive" else None,
+        details={
+            "score_tolerance": options.tolerance,
+            "max_share": options.max_share,
+            "share": share.value,
+            "share_bounds": [share.least, share.most],
+            "share_low": share.low,
+            "share_high": share.high,
+            "share_joint_low": worst.joint.low,
+        },
+    )
+    is_certain = options.row is not None and worst.outcome.intervention.width == 1
+    if is_certain:
+        account = replace(
+            account, worst=worst.gap, tolerance=Tolerance("difference", options.tolerance)
+        )
+    if not len(worst.outcome.people):
+        return account
+    amount = quote(gap, ruling, options.level)
+    if share.value is None:
+        amount = f"between {percent(share.least)} and {percent(share.most)} {amount}"
+    event = f"a score more than {options.tolerance:g} away"
+    event += " or another decision" * (options.threshold is not None)
+    other, mean = group_name(contrast.reference), worst.gap
+    more = ["That is under the stated mechanisms."] * (ruling.verdict == "within")
+    if options.row is not None:
+        own = worst.outcome.own[0]
+        span = f"{figure(own - (mean.high or 0))} to {figure(own - (mean.low or 0))}"
+        score = f"from {span}" if mean.value is None else f"{figure(own - mean.value)} ({span})"
+        facts = (
+            f"row {options.row} scores {figure(own)}, and as {other} "
+            f"{'would score' if is_certain else 'could expect'} {score}"
+        )
+        if not is_certain:
+            return replace(account, facts=f"{facts}; the chance of {event} is {amount}", more=more)
+        # The tolerance is on the score, but another decision counts too.
+        shown = {"violation": "They are shown", "within": "They are shown not"}
+        settled = (
+            f"{shown.get(ruling.verdict, 'It is not settled whether they are')} to get {event}."
+        )
+        return replace(account, more=[f"{capitalised(facts)}.", settled, *more])
+    if (
+        mean.value is not None
+        and mean.low is not None
+        and max(abs(mean.low), abs(mean.high or 0)) >= 1e-9
+    ):
+        size = f"{figure(mean.value)} ({figure(mean.low)} to {figure(mean.high or 0.0)})"
+        more.append(f"On average their own score less their counterpart's is {size}.")
+    is_reliable = not fits_poorly or mean.method == "regression"
+    if ruling.verdict == "inconclusive" and is_reliable and _least_mean(mean) > options.tolerance:
+        more.append("The average alone shows that some people are affected.")
+    facts = f"had they been {other}, {amount} of {group_name(contrast.group)} would get {event}"
+    return replace(account, facts=facts, more=more)
 
 
 def _share_as_gap(entry: Judged) -> Gap:
@@ -206,8 +232,8 @@ def _share_as_gap(entry: Judged) -> Gap:
         value=share.value,
         low=share.low,
         high=share.high,
-        joint_low=entry.shown_low,
-        joint_high=entry.outcome.share(level="joint").high,
+        joint_low=entry.joint.low,
+        joint_high=entry.joint.high,
         undefined=_why_no_value(entry.outcome, share),
         method="structural",
         stratum=gap.stratum,
@@ -221,10 +247,10 @@ def _why_no_value(outcome: Outcome, share: Share) -> str | None:
     return "discrete effects give only bounds" if len(outcome.people) else NO_MATCH
 
 
-def _gravity(entry: Judged) -> tuple[float, ...]:
+def _severity(entry: Judged) -> tuple[float, ...]:
     """Among shares that are about as surely large, the one with the largest mean effect."""
-    if entry.shown_low < 0.9:
-        return entry.shown_low, entry.share.high
+    if entry.joint.low < 0.9:
+        return entry.joint.low, entry.share.high
     return 1.0, entry.outcome.contrast.is_shown, _least_mean(entry.gap)
 
 
@@ -235,34 +261,6 @@ def _least_mean(gap: Gap) -> float:
 
 def _is_confirmed(entry: Judged, options: StructuralOptions) -> bool:
     return entry.gap.method == "regression" and _least_mean(entry.gap) > options.tolerance
-
-
-def _describe(entry: Judged, options: StructuralOptions) -> str:
-    share, gap, contrast = entry.share, entry.gap, entry.outcome.contrast
-    if not len(entry.outcome.people):
-        return f"{group_name(contrast.group)} have no counterparts."
-    amount = f"between {percent(share.least)} and {percent(share.most)}"
-    if share.value is not None:
-        amount = percent(share.value)
-    amount += f" ({options.level:.0%} interval {percent(share.low)} to {percent(share.high)})"
-    event = f"a score more than {options.tolerance:g} away"
-    if options.threshold is not None:
-        event += " or another decision"
-    other = group_name(contrast.reference)
-    span = "" if gap.low is None else f"{figure(gap.low)} to {figure(gap.high or 0.0)}"
-    if options.row is not None:
-        own = entry.outcome.own[0]
-        span = f"{figure(own - (gap.high or 0))} to {figure(own - (gap.low or 0))}"
-        score = f"from {span}" if gap.value is None else f"{figure(own - gap.value)} ({span})"
-        has_chance = entry.outcome.intervention.width > 1
-        would = "could expect" if has_chance else "would score"
-        text = f"Row {options.row} scores {figure(own)}, and as {other} {would} {score}."
-        return f"{text} The chance of {event} is {amount}." if has_chance else text
-    text = f"Had they been {other}, {amount} of {group_name(contrast.group)} would get {event}."
-    if gap.value is None or not span or max(abs(gap.low or 0), abs(gap.high or 0)) < 1e-9:
-        return text
-    mean = f"{figure(gap.value)} ({span})"
-    return f"{text} On average their own score less their counterpart's is {mean}."
 
 
 def _next_step(entry: Judged, options: StructuralOptions) -> str:

@@ -11,7 +11,6 @@ import numpy as np
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
 from evenhand.analyses.counterfactual.structural.scoring import columns_read
 from evenhand.analyses.counterfactual.study import Study
-from evenhand.analyses.persons import Persons, gather
 from evenhand.causal.mechanisms import discrete
 from evenhand.causal.mechanisms.continuous import Additive, Choice, choose_additive
 from evenhand.causal.mechanisms.counterparts import Mechanism
@@ -22,6 +21,7 @@ from evenhand.causal.mechanisms.planning import observed_parents, regressors, ty
 from evenhand.causal.mechanisms.selection import Trial
 from evenhand.causal.mechanisms.variables import FEW_VALUES, Variable
 from evenhand.data import Label, Number, Query
+from evenhand.data.people import People
 from evenhand.errors import InputError, suggest
 from evenhand.models.references import load_reference, users_code
 
@@ -46,7 +46,7 @@ class Effect:
 @dataclass(frozen=True)
 class StructuralModel:
     study: Study
-    persons: Persons
+    persons: People
     variables: dict[str, Variable]
     effects: dict[str, Effect]
     """In causal order."""
@@ -123,7 +123,7 @@ def fit_structural_model(study: Study, options: StructuralOptions) -> Structural
 class _Variables(dict[str, Variable]):
     """Encodes each column when it is first needed."""
 
-    def __init__(self, study: Study, persons: Persons) -> None:
+    def __init__(self, study: Study, persons: People) -> None:
         self._study, self._persons = study, persons
 
     def __missing__(self, name: str) -> Variable:
@@ -157,7 +157,7 @@ def _changeable(study: Study) -> list[str]:
     return [*names, bound.output] if study.model is None and reaches_output else names
 
 
-def _gather(study: Study, options: StructuralOptions) -> Persons:
+def _gather(study: Study, options: StructuralOptions) -> People:
     bound, table, model = study.bound, study.table, study.model
     given = table.columns if model is None else model.columns(table.columns)
     is_known = model is not None and model.inputs is not None
@@ -171,7 +171,7 @@ def _gather(study: Study, options: StructuralOptions) -> Persons:
     numbers = {"score": Number(str(options.score))} if model is None else {}
     query = Query(table, options, labels=labels, numbers=numbers)
     columns = [*required, *(() if model is None else given)]
-    return gather(table, query, options, columns, required, options.seed)
+    return query.collect(columns).complete(required).one_by_one(options.seed)
 
 
 def _is_scale(study: Study, name: str) -> bool:
@@ -247,7 +247,7 @@ def _choose(
 
 
 def _half_samples(
-    persons: Persons, choices: Collection[Choice], random: np.random.Generator
+    persons: People, choices: Collection[Choice], random: np.random.Generator
 ) -> HalfSamples:
     strata = np.zeros(len(persons), np.int64)
     for position, (_, people) in enumerate(persons.groups(list(persons.labels))):

@@ -1,4 +1,4 @@
-"""Run the structural method: fit the world, follow every contrast, and assemble the result."""
+"""Run the structural method: fit the mechanisms, follow every contrast, and assemble the result."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from evenhand.analyses.counterfactual.structural.contrasts import (
     obstacle_to,
 )
 from evenhand.analyses.counterfactual.structural.findings import (
+    CRITERION,
     Judged,
     blank_gap,
     estimates_of,
-    finding_of,
-    judge,
-    refusal,
+    figures_of,
+    summarised,
 )
 from evenhand.analyses.counterfactual.structural.fitting import (
     StructuralModel,
@@ -32,8 +32,8 @@ from evenhand.analyses.counterfactual.study import Study
 from evenhand.causal.mechanisms.discrete import Discrete
 from evenhand.data import progress
 from evenhand.errors import InputError
-from evenhand.judge import adjust_p_values
-from evenhand.results import Estimate, Finding, Gap, Result
+from evenhand.judge import Draft, Figures, caveats
+from evenhand.results import Estimate, Gap
 from evenhand.wording import listed, percent
 
 _ASSUMED = {
@@ -57,14 +57,14 @@ class _Question:
 
 @dataclass
 class _Answers:
-    findings: list[Finding] = field(default_factory=list)
+    figures: list[Figures] = field(default_factory=list)
     estimates: list[Estimate] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     judged: list[Judged] = field(default_factory=list)
     splits: list[tuple[Contrast, str | None, dict[str, Part]]] = field(default_factory=list)
 
 
-def analyse(study: Study, options: StructuralOptions) -> Result:
+def run_structural(study: Study, options: StructuralOptions) -> Draft:
     if options.bins:
         raise InputError(
             "--bins does not apply to --method structural, since a band cannot be imposed; "
@@ -102,16 +102,15 @@ def analyse(study: Study, options: StructuralOptions) -> Result:
         parts = [*tables.worst_table(shown, len(shown)), *tables.values_table(shown)]
     if options.allow or options.proxies:
         parts.append(proxy_table(scm, options))
-    return Result(
-        analysis="counterfactual",
-        setup={"reading": _reading(options)},
-        assumptions=_assumptions(scm, options),
-        warnings=(*scm.persons.warnings, *_warnings(scm, answers.judged)),
+    return Draft(
         rows=scm.persons.rows,
-        estimates=tuple(answers.estimates),
-        gaps=tuple(adjust_p_values(answers.gaps, options.adjust)),
-        findings=tuple(answers.findings),
-        tables=(*parts, *tables.mechanisms_table(scm)),
+        reading=_reading(options),
+        assumptions=_assumptions(scm, options),
+        warnings=[*scm.persons.warnings, *_warnings(scm, answers.judged)],
+        estimates=answers.estimates,
+        gaps=answers.gaps,
+        figures=answers.figures,
+        tables=[*parts, *tables.mechanisms_table(scm)],
     )
 
 
@@ -151,7 +150,10 @@ def _answer(
         obstacle = Obstacle("there is no other group to compare with", step)
     outcomes: list[Outcome | None] = [None] * len(shown)
     if obstacle:
-        answers.findings.append(refusal(names, obstacle, target))
+        why = caveats.not_judged("not_identified", obstacle.reason, obstacle.next_step)
+        answers.figures.append(
+            Figures.not_judged(CRITERION, names, options.max_share, why, target=target)
+        )
         answers.gaps += [
             blank_gap(c, target, options.row, undefined=obstacle.reason) for c in shown
         ]
@@ -186,11 +188,13 @@ def _judge_all(
     if problems and options.row is None:
         adjusted = Adjusted.fit(scm, question.scorer, question.names)
     judged = [
-        judge(one, adjusted.effect(one.contrast, options) if adjusted else None, question.target)
+        summarised(
+            one, adjusted.effect(one.contrast, options) if adjusted else None, question.target
+        )
         for one in outcomes
     ]
-    finding = finding_of(question.names, judged, problems, _outside(scm), question.kept, options)
-    answers.findings.append(finding)
+    figures = figures_of(question.names, judged, problems, _outside(scm), question.kept, options)
+    answers.figures.append(figures)
     answers.judged += judged
     return judged
 

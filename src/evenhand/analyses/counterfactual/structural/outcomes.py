@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evenhand.analyses.counterfactual.structural.averages import Figure, critical, freedom, mean_of
+from evenhand.analyses.counterfactual.structural.averages import Average, critical, freedom, mean_of
 from evenhand.analyses.counterfactual.structural.changes import (
     Changes,
     Columns,
@@ -23,9 +23,9 @@ from evenhand.analyses.counterfactual.structural.contrasts import (
 from evenhand.analyses.counterfactual.structural.fitting import StructuralModel
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
 from evenhand.analyses.counterfactual.structural.scoring import Scorer
-from evenhand.analyses.persons import share_interval
 from evenhand.causal.mechanisms.counterparts import Intervention
 from evenhand.stats.arrays import Floats
+from evenhand.stats.rates import share_interval
 
 _CUTS = np.linspace(0.1, 0.9, 5)
 _REFITTED_PEOPLE = 1000
@@ -111,7 +111,7 @@ class Outcome:
     def doubted(self) -> Columns:
         return self.changes.doubted(self.people[: self.sampled], self.criticals)
 
-    def _figure(self, values: Floats, average: int, sign: float = 1.0) -> Figure:
+    def _average(self, values: Floats, average: int, sign: float = 1.0) -> Average:
         """The mean of `values` less one of the counterparts' averages."""
         weights = self.scm.persons.weight[self.people[: self.sampled]]
         fitting = np.average(self.doubted["shifts"][average], axis=-1, weights=weights)
@@ -120,9 +120,9 @@ class Outcome:
         return replace(figure, df=min(figure.df, max(self.df, 1)))
 
     @cached_property
-    def effect(self) -> Figure:
+    def effect(self) -> Average:
         """The mean of each score less the counterpart's."""
-        return self._figure(self.own, 0)
+        return self._average(self.own, 0)
 
     def share(self, event: str = "affected", level: str = "usual") -> Share:
         """People without a counterpart count against each end of the interval."""
@@ -152,11 +152,11 @@ class Outcome:
         lows, highs = (self.doubted[f"{level} {event} {end}"] for end in ("least", "most"))
         if self.options.row is not None:
             return float(lows[0]), float(highs[0])
-        size = self.scm.persons.effective(self.people)
+        size = self.scm.persons.units(self.people)
         fewer = self._mean(self.fitted[f"{event} least"][: self.sampled] - lows)
         more = self._mean(highs - self.fitted[f"{event} most"][: self.sampled])
         if self.sampled < len(self.people) and self.intervention.mechanisms:
-            part = self.scm.persons.effective(self.people[: self.sampled])
+            part = self.scm.persons.units(self.people[: self.sampled])
             fewer, more = (share_interval(doubt, part, tail)[1] for doubt in (fewer, more))
         low, _ = share_interval(least - fewer, size, tail)
         return low, share_interval(most + more, size, tail)[1]
@@ -170,10 +170,10 @@ class Outcome:
         width = np.max(self.doubted["joint highest"] - self.doubted["joint lowest"])
         largest = np.abs(self.own - self.fitted["lowest"]).max() + width / 2
         spare = max(largest - self.options.tolerance, excess)
-        size = self.scm.persons.effective(self.people)
+        size = self.scm.persons.units(self.people)
         return share_interval(excess / spare, size, tail)[0]
 
-    def _forced_shares(self) -> list[Figure]:
+    def _forced_shares(self) -> list[Average]:
         """Shares that must have moved, for the scores' distribution to shift as it does (Makarov).
 
         With many possible values each person alone could have stayed, though not all of them.
@@ -181,8 +181,8 @@ class Outcome:
         low, high = steady_ranges(self.own, self.options)["affected"]
         half = len(self.changes.cuts) // 2
         return [
-            self._figure(1.0 * (low > cut), at + 1)
+            self._average(1.0 * (low > cut), at + 1)
             if at < half
-            else self._figure(1.0 * (high > cut), at + 1, sign=-1)
+            else self._average(1.0 * (high > cut), at + 1, sign=-1)
             for at, cut in enumerate(self.changes.cuts)
         ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from evenhand.analyses.counterfactual.structural.averages import Figure, mean_of
+from evenhand.analyses.counterfactual.structural.averages import Average, mean_of
 from evenhand.analyses.counterfactual.structural.contrasts import (
     Contrast,
     intervention_of,
@@ -22,7 +22,7 @@ from evenhand.causal.mechanisms.variables import Variable
 from evenhand.wording import percent
 
 _MOST_LOST = 0.01
-Part = Figure | str
+Part = Average | str
 """A figure, or the reason why there is none."""
 
 
@@ -99,7 +99,7 @@ class Adjusted:
             scm, scorer, Additive(score, choice, trial.weights, scm.half_samples, trial.seed)
         )
 
-    def effect(self, contrast: Contrast, options: StructuralOptions) -> Figure | None:
+    def effect(self, contrast: Contrast, options: StructuralOptions) -> Average | None:
         scorer = replace(self.scorer, model=None, own=self.regression.variable.values)
         intervention = Intervention(contrast.imposed, (self.regression,))
         outcome = Outcome(self.scm, scorer, contrast, intervention, options, 0.5)

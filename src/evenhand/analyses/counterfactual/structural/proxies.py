@@ -11,6 +11,7 @@ from evenhand.causal.mechanisms.selection import FEWEST_FOR_BOOSTING, booster
 from evenhand.causal.mechanisms.variables import Variable
 from evenhand.results import Cell, Table
 from evenhand.stats.arrays import Floats, Ints, Mask
+from evenhand.tables import PROXIES
 
 _BANDS = 16
 _FEWEST = 30
@@ -52,8 +53,7 @@ def proxy_table(scm: StructuralModel, options: StructuralOptions) -> Table:
             [attribute, name, label, *area, _role(scm, attribute, name)]
             for name, label, area in ranked
         ]
-    return Table(
-        name="proxies",
+    return PROXIES.table(
         title="Features that reveal the protected attribute",
         columns=("attribute", "feature", "reveals", "auc", "low", "high", "role"),
         rows=rows,
@@ -107,9 +107,7 @@ def _area(scm: StructuralModel, guesses: Floats, is_member: Mask, tail: float) -
         beaten = [_beaten(scm, own[0], *other) for own, other in (sides, sides[::-1])]
         areas.append(persons.mean(beaten[0], sides[0][1]))
         spreads = [np.var(share) for share in beaten]
-        variances.append(
-            sum(v / persons.effective(s[1]) for v, s in zip(spreads, sides, strict=True))
-        )
+        variances.append(sum(v / persons.units(s[1]) for v, s in zip(spreads, sides, strict=True)))
     area, half = float(np.mean(areas)), -ndtri(tail) * np.sqrt(np.mean(variances))
     return area, max(area - half, 0.0), min(area + half, 1.0)
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenhand.analyses.persons import Persons
 from evenhand.causal.mechanisms.counterparts import Counterparts
 from evenhand.causal.mechanisms.variables import Variable
+from evenhand.data.people import People
 from evenhand.errors import InputError
 from evenhand.models import Model
 from evenhand.stats.arrays import Floats, Ints
@@ -21,7 +21,7 @@ _PROBED = 5000
 class Scorer:
     """Scores of one class. Without a model, the score is a variable with its own mechanism."""
 
-    persons: Persons
+    persons: People
     variables: Mapping[str, Variable]
     model: Model | None
     output: str
@@ -49,7 +49,7 @@ class Scorer:
             ) from error
 
 
-def columns_read(model: Model, persons: Persons, protected: Sequence[str]) -> set[str]:
+def columns_read(model: Model, persons: People, protected: Sequence[str]) -> set[str]:
     """The model's inputs; for a function, the columns whose shuffling changes a score.
 
     The protected columns are shuffled as well, since a model may read a column only for the

@@ -11,11 +11,13 @@ from evenhand.analyses.counterfactual.structural.findings import Judged
 from evenhand.analyses.counterfactual.structural.fitting import StructuralModel
 from evenhand.analyses.counterfactual.structural.outcomes import Outcome
 from evenhand.analyses.counterfactual.structural.paths import Part
-from evenhand.analyses.persons import as_cell, share_interval
 from evenhand.causal.mechanisms.discrete import Discrete
 from evenhand.causal.mechanisms.variables import Variable
+from evenhand.data.people import as_cell
 from evenhand.results import Cell, Table
 from evenhand.stats.arrays import Floats
+from evenhand.stats.rates import share_interval
+from evenhand.tables import EFFECT_DISTRIBUTION, PATHS, TableType
 from evenhand.wording import figure, group_name
 
 Row = dict[str, Cell]
@@ -25,7 +27,7 @@ _OPTIONAL = ("class", "undefined", "problem", "at_least", "at_most", "no_counter
 
 
 def _table(
-    name: str,
+    name: str | TableType,
     title: str,
     rows: Sequence[Row],
     note: str,
@@ -38,7 +40,8 @@ def _table(
     filled = {column for row in rows for column, value in row.items() if value is not None}
     columns = tuple(column for column in names if column in filled or column not in _OPTIONAL)
     table = Table(
-        name=name,
+        name=name if isinstance(name, str) else name.kind,
+        kind=None if isinstance(name, str) else name.kind,
         title=title,
         columns=columns,
         rows=[[row.get(column) for column in columns] for row in rows],
@@ -116,7 +119,7 @@ def distribution_table(judged: Sequence[Judged]) -> list[Table]:
     ]
     note = "Each person's score less their counterpart's." + _on_forks(judged)
     title = "Distribution of the changes"
-    return _table("counterfactual_distribution", title, rows, note, detail=len(rows) > _LONG)
+    return _table(EFFECT_DISTRIBUTION, title, rows, note, detail=len(rows) > _LONG)
 
 
 def _percentiles(outcome: Outcome) -> Iterator[Row]:
@@ -129,7 +132,7 @@ def _percentiles(outcome: Outcome) -> Iterator[Row]:
         effects = outcome.own[: len(counterparts)] - counterparts
         return float(np.quantile(effects, share, weights=weights, method="inverted_cdf"))
 
-    size = persons.effective(sampled)
+    size = persons.units(sampled)
     for percentile in _PERCENTILES:
         lower, upper = share_interval(percentile / 100, size, outcome.tail)
         least, most = (
@@ -163,7 +166,7 @@ def paths_table(
     if is_poor:
         note += " The mechanisms fit poorly, so the split may be off by more than its intervals."
     title = "Where the gap comes from"
-    return _table("counterfactual_paths", title, rows, note, detail=len(rows) > 2 * _LONG)
+    return _table(PATHS, title, rows, note, detail=len(rows) > 2 * _LONG)
 
 
 def worst_table(judged: Sequence[Judged], count: int) -> list[Table]:
@@ -203,7 +206,7 @@ def _beside_counterparts(entry: Judged, places: list[int]) -> Iterator[Row]:
         person, own, lowest = int(outcome.people[at]), outcome.own[at], outcome.fitted["lowest"][at]
         is_point = outcome.fitted["highest"][at] - lowest < 1e-9
         yield {
-            "row": outcome.scm.persons.row(person),
+            "row": int(outcome.scm.persons.row[person]),
             **_about(outcome.contrast, entry.gap.target),
             "score": own,
             "counterpart": lowest if is_point else None,

@@ -1,12 +1,13 @@
 """Reads the decisions and outcomes that the options name, as a flag on each cell of one tally."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import narwhals as nw
 import numpy as np
 
-from evenhand.analyses.audit.options import AuditOptions
 from evenhand.data import Dataset, Flag, Label, Labels, Number, Query, Tally
+from evenhand.decisions.options import DecisionOptions
 from evenhand.errors import InputError, quoted
 from evenhand.stats.arrays import Ints, Mask
 
@@ -31,59 +32,32 @@ class Decision:
         return np.asarray((self.decided if decided is None else decided) == 1 - self.is_burden)
 
 
-def check_roles(options: AuditOptions) -> None:
-    if not options.group:
-        raise InputError("audit needs --group, the column of groups to compare")
-    if options.threshold is not None and not options.score:
-        raise InputError("--threshold needs --score, the column that it applies to")
-    if not options.decision and not options.score:
-        raise InputError("audit needs --decision COL, or --score COL with or without --threshold")
-    if options.decision and options.threshold is not None:
-        raise InputError("--decision and --threshold both say what was decided; keep one")
-    if options.each_class and (len(options.decision) != 1 or options.score or options.certificate):
-        raise InputError("--each-class takes one --decision, and no --score or --certificate")
-    if "calibration" in options.criterion and not options.score:
-        raise InputError("--criterion calibration needs --score, the column of scores")
-    if not options.decision and options.threshold is None:
-        for name in options.criterion:
-            if name != "calibration":
-                raise InputError(f"--criterion {name} needs decisions; add --threshold X")
-    for name in options.strata:
-        if name in options.group:
-            raise InputError(f'"{name}" is both a --group and --strata; keep one')
-
-
-def read_decisions(table: Dataset, options: AuditOptions) -> tuple[Query, Tally, list[Decision]]:
-    deciding = [column_of(table, spec) for spec in options.decision]
-    if options.score and options.threshold is not None:
-        deciding.append(table.column(options.score))
-    for name in options.strata:
-        if table.column(name) in deciding:
-            raise InputError(
-                f'"{name}" makes the decision, so within its values groups cannot differ; '
-                "give --strata a column that the decision should depend on, such as the job"
-            )
-    if options.each_class:
-        return _read_classes(table, options)
-    is_single = len(options.decision) == 1
-    names = ["decision"] if is_single else [f"decision{n}" for n in range(len(options.decision))]
+def read_decisions(
+    table: Dataset, options: DecisionOptions, labels: Mapping[str, Label] | None = None
+) -> tuple[Query, Tally, list[Decision]]:
+    """From --decision, or from --score and --threshold. A score alone makes no decision."""
+    _check_strata(table, options)
+    specs = options.decisions
+    is_single = len(specs) == 1
+    names = ["decision"] if is_single else [f"decision{n}" for n in range(len(specs))]
     # Among several decisions, one that is missing does not remove the row from the others.
-    flags = {n: Flag(d, required=is_single) for n, d in zip(names, options.decision, strict=True)}
+    flags = {n: Flag(d, required=is_single) for n, d in zip(names, specs, strict=True)}
     if options.outcome:
         flags["outcome"] = Flag(options.outcome, required=False)
-    query = Query(table, options, flags=flags) if options.decision else score_query(table, options)
-    if options.threshold is None:
+    numbers = {} if specs else {"score": Number(str(options.score), allow_infinite=True)}
+    query = Query(table, options, labels=labels, flags=flags, numbers=numbers)
+    if specs or options.threshold is None:
         tally = query.tally()
         meanings = [
             f"{column_of(table, spec)} is {quoted(tally.positive[name]) or 'positive'}"
-            for name, spec in zip(names, options.decision, strict=True)
+            for name, spec in zip(names, specs, strict=True)
         ]
     else:
         tally = query.tally(keys={"decision": nw.col("score") >= options.threshold})
         names, meanings = ["decision"], [f"{options.score} is at least {options.threshold:.12g}"]
     decisions = [
         Decision(
-            target=options.decision[place] if len(names) > 1 else None,
+            target=specs[place] if len(names) > 1 else None,
             decided=_flag(tally, name),
             outcome=tally.flags.get("outcome"),
             unknown_decided=_flag(tally.unknown, name),
@@ -95,10 +69,16 @@ def read_decisions(table: Dataset, options: AuditOptions) -> tuple[Query, Tally,
     return query, tally, decisions
 
 
-def score_query(table: Dataset, options: AuditOptions) -> Query:
-    flags = {"outcome": Flag(options.outcome, required=False)} if options.outcome else {}
-    numbers = {"score": Number(str(options.score), allow_infinite=True)}
-    return Query(table, options, flags=flags, numbers=numbers)
+def _check_strata(table: Dataset, options: DecisionOptions) -> None:
+    deciding = [column_of(table, spec) for spec in options.decisions]
+    if options.score and options.threshold is not None:
+        deciding.append(table.column(options.score))
+    for name in options.strata:
+        if table.column(name) in deciding:
+            raise InputError(
+                f'"{name}" makes the decision, so within its values groups cannot differ; '
+                "give --strata a column that the decision should depend on, such as the job"
+            )
 
 
 def column_of(table: Dataset, spec: str) -> str:
@@ -115,7 +95,9 @@ def _flag(tally: Tally | None, name: str) -> Ints:
     return np.asarray(tally.flags[name] if name in tally.flags else tally.keys[name], np.int64)
 
 
-def _read_classes(table: Dataset, options: AuditOptions) -> tuple[Query, Tally, list[Decision]]:
+def read_classes(table: Dataset, options: DecisionOptions) -> tuple[Query, Tally, list[Decision]]:
+    """Each value of a many-valued decision against the rest."""
+    _check_strata(table, options)
     labels = {_DECIDED: Label(options.decision[0], required=True)}
     if options.outcome:
         labels[_HAPPENED] = Label(options.outcome)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenhand.analyses.audit.decisions import Decision
 from evenhand.data import Tally
-from evenhand.judge import Grouping, Measure, rates_of
+from evenhand.decisions.reading import Decision
+from evenhand.judge import Grouping, Measure
+from evenhand.metrics import METRICS
 from evenhand.results import Group
 from evenhand.stats.arrays import Mask
 from evenhand.stats.samples import Rates
@@ -16,32 +17,30 @@ NEEDS_OUTCOMES = "needs outcomes; add --outcome"
 
 
 @dataclass(frozen=True)
-class Metric:
+class Rate:
     hit: str
     base: str
     when_empty: str
-    favours: int = 0
-    """+1 where a higher value means more positive decisions for like people; −1 for fewer."""
 
 
-METRICS = {
-    "selection_rate": Metric("selected", "decided", "no decisions", +1),
-    "favourable_rate": Metric("favoured", "decided", "no decisions"),
-    "base_rate": Metric("positive", "labelled", "no known outcomes"),
-    "true_positive_rate": Metric("selected", "positive", "no positives", +1),
-    "false_positive_rate": Metric("selected", "negative", "no negatives", +1),
-    "positive_predictive_value": Metric("positive", "flagged", "no positive decisions", -1),
-    "true_negative_rate": Metric("passed_over", "negative", "no negatives", -1),
-    "false_negative_rate": Metric("passed_over", "positive", "no positives", -1),
-    "negative_predictive_value": Metric("negative", "cleared", "no negative decisions", +1),
-    "false_discovery_rate": Metric("negative", "flagged", "no positive decisions", +1),
-    "false_omission_rate": Metric("positive", "cleared", "no negative decisions", -1),
-    "accuracy": Metric("correct", "labelled", "no known outcomes"),
+RATES = {
+    "selection_rate": Rate("selected", "decided", "no decisions"),
+    "favourable_rate": Rate("favoured", "decided", "no decisions"),
+    "base_rate": Rate("positive", "labelled", "no known outcomes"),
+    "true_positive_rate": Rate("selected", "positive", "no positives"),
+    "false_positive_rate": Rate("selected", "negative", "no negatives"),
+    "positive_predictive_value": Rate("positive", "flagged", "no positive decisions"),
+    "true_negative_rate": Rate("passed_over", "negative", "no negatives"),
+    "false_negative_rate": Rate("passed_over", "positive", "no positives"),
+    "negative_predictive_value": Rate("negative", "cleared", "no negative decisions"),
+    "false_discovery_rate": Rate("negative", "flagged", "no positive decisions"),
+    "false_omission_rate": Rate("positive", "cleared", "no negative decisions"),
+    "accuracy": Rate("correct", "labelled", "no known outcomes"),
 }
 
 
 def cell_sets(decision: Decision) -> dict[str, Mask]:
-    """The sets of cells that METRICS names."""
+    """The sets of cells that RATES names."""
     decided = decision.decided
     outcome = np.full_like(decided, -1) if decision.outcome is None else decision.outcome
     labelled = (decided >= 0) & (outcome >= 0)
@@ -64,11 +63,11 @@ def measures_of(
     grouping: Grouping,
     decision: Decision,
     stratum: Group | None = None,
-    only: Container[str] = METRICS,
+    only: Container[str] = RATES,
 ) -> dict[str, Measure]:
-    cells = cell_sets(decision)
+    cells, design = cell_sets(decision), grouping.design(tally)
     measures: dict[str, Measure] = {}
-    for name, metric in METRICS.items():
+    for name, metric in RATES.items():
         if name not in only:
             continue
         hit, base = cells[metric.hit], cells[metric.base]
@@ -76,18 +75,18 @@ def measures_of(
             name == "favourable_rate" and not decision.is_burden and "selection_rate" in measures
         )
         lacks_outcomes = decision.outcome is None and metric.base != "decided"
-        favours = -metric.favours if decision.is_burden else metric.favours
+        is_turned = decision.is_burden and name != "favourable_rate"
         measures[name] = Measure(
             metric=name,
             grouping=grouping,
             sample=measures["selection_rate"].sample
             if is_selection_again
-            else rates_of(tally, grouping, hit, base),
+            else design.rates(hit, base),
             n=grouping.total(tally.count * base),
             counts=grouping.total(tally.count * (hit & base)),
             reasons=NEEDS_OUTCOMES if lacks_outcomes else metric.when_empty,
             kinds=() if lacks_outcomes else ("difference", "ratio"),
-            favours=1 if name == "favourable_rate" else favours,
+            favours=METRICS[name].better * (-1 if is_turned else 1),
             stratum=stratum,
             target=decision.target,
         )
@@ -100,10 +99,10 @@ def base_rates(tally: Tally, grouping: Grouping) -> Measure:
     return Measure(
         metric="base_rate",
         grouping=grouping,
-        sample=rates_of(tally, grouping, outcome == 1, outcome >= 0),
+        sample=grouping.design(tally).rates(outcome == 1, outcome >= 0),
         n=grouping.total(tally.count * (outcome >= 0)),
         counts=grouping.total(tally.count * (outcome == 1)),
-        reasons=METRICS["base_rate"].when_empty,
+        reasons=RATES["base_rate"].when_empty,
     )
 
 

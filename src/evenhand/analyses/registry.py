@@ -1,0 +1,135 @@
+"""Every analysis, and the steps that they all share around their own work."""
+
+import importlib
+import os
+import shlex
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from evenhand.errors import InputError
+from evenhand.frozen import plain
+from evenhand.models.options import ModelOptions
+from evenhand.options import Options, as_list
+from evenhand.results import Result
+from evenhand.version import __version__
+
+if TYPE_CHECKING:
+    from evenhand.data import Dataset
+    from evenhand.judge import Draft
+    from evenhand.models import Model
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A package under `analyses`, with `options.<Name>Options` and `analysis.run`."""
+
+    name: str
+    question: str
+    needs_data: bool = True
+    takes_table: bool = True
+    """Whether `run` is handed an open table, and not whatever the user gave."""
+
+    def _module(self, name: str) -> Any:
+        # Loaded on use, so that reading the options for --help imports no engine.
+        return importlib.import_module(f"evenhand.analyses.{self.name}.{name}")
+
+    @property
+    def options(self) -> type[Options]:
+        found: type[Options] = getattr(self._module("options"), f"{self.name.capitalize()}Options")
+        return found
+
+    def compute(self, data: Any, options: Options) -> Result:
+        """Run, judge and word. This writes no file and applies no gate."""
+        if data is None and self.needs_data:
+            raise InputError(f"{self.name} needs data; give a file's path or a table")
+        draft = self.draft(data, options)
+        given = {e.name: _described(getattr(options, e.name)) for e in options.declared()}
+        setup = {**given, "version": __version__, "command": self._command(data, options)}
+        return replace(draft, setup={**setup, **draft.setup}).result(
+            self.name, min_size=setup.get("min_size", 0), adjust=setup["adjust"]
+        )
+
+    def draft(self, data: Any, options: Any) -> "Draft":
+        from evenhand.data import open_table
+        from evenhand.judge import Draft
+
+        run: Callable[[Any, Any], Draft] = self._module("analysis").run
+        if not self.takes_table:
+            return run(data, options)
+        model = options.load() if isinstance(options, ModelOptions) else None
+        with open_table(data, options) as table:
+            reading: list[str] = []
+            if model is not None:
+                options = replace(options, model=model)
+            if model is not None and options.scores_as:
+                from evenhand.models.scoring import with_scores
+
+                table, options, said = with_scores(table, model, options)
+                reading = [said]
+            found = run(table, options)
+            return Draft(setup=source_of(table, model), reading=reading) + found
+
+    def _command(self, data: Any, options: Options) -> str:
+        """The command line that repeats a run."""
+        words = ["evenhand", self.name]
+        if data is not None:
+            words.append(os.fspath(data) if isinstance(data, str | os.PathLike) else "DATA")
+        given = options.given()
+        for entry in options.declared():
+            if entry.name not in given or entry.kind.is_output:
+                continue
+            value = _described(given[entry.name])
+            if entry.kind.is_switch:
+                words.append(entry.flag)
+                continue
+            if isinstance(value, dict):
+                value = [f"{key}={_joined(item)}" for key, item in value.items()]
+            for item in as_list(value) if entry.kind.repeatable else [value]:
+                words += [entry.flag, _joined(item)]
+        return shlex.join(words)
+
+
+ANALYSES = {
+    analysis.name: analysis
+    for analysis in (
+        Analysis("audit", "Are decisions or scores fair between groups?"),
+        Analysis("scan", "Which subgroup is treated worst?"),
+        Analysis("ranking", "Do groups get the same exposure in ranked lists?"),
+        Analysis("regression", "Are numeric predictions equally good for each group?"),
+        Analysis("compare", "Do distributions of predictions differ between groups or models?"),
+        Analysis("counterfactual", "Would people be treated differently with another attribute?"),
+        Analysis("individual", "Are similar people treated alike?"),
+        Analysis(
+            "swap", "Does a text's score change when only the name changes?", takes_table=False
+        ),
+        Analysis(
+            "power", "How many people does an audit need?", needs_data=False, takes_table=False
+        ),
+    )
+}
+PROVE = Analysis("prove", "Derive a sequent, with a certificate.", takes_table=False)
+
+
+def source_of(table: "Dataset", model: "Model | None" = None) -> dict[str, Any]:
+    """What a result's setup says of its data and model."""
+    named = (
+        {"model_name": model.name, "model_fingerprint": model.fingerprint or ""} if model else {}
+    )
+    return {"data": table.name, "fingerprint": table.fingerprint(), **named}
+
+
+def _described(value: Any) -> Any:
+    """A value as JSON can hold it; a Python object is given by its name."""
+    if isinstance(value, Mapping):
+        return {str(key): _described(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_described(item) for item in value]
+    if value is None or isinstance(value, str | int | float):
+        return plain(value)
+    return f"<{getattr(value, '__name__', type(value).__name__)}>"
+
+
+def _joined(value: Any) -> str:
+    items = as_list(value)
+    return ",".join(str(x).removesuffix(".0") if isinstance(x, float) else str(x) for x in items)

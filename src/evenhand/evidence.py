@@ -1,0 +1,107 @@
+"""What a certificate records of its table and model, so that `verify` reads them alike."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from evenhand.errors import InputError, quoted
+from evenhand.frozen import plain
+from evenhand.kernel import RefusalError
+from evenhand.options import Chosen, Options
+
+if TYPE_CHECKING:
+    from evenhand.data import Dataset
+    from evenhand.models import Model
+
+# A certificate is untrusted, so it may say how to read rows, but never what to run or connect to.
+_READING = (
+    *("sheet", "separator", "decimal", "encoding", "header_row", "missing", "not_missing"),
+    *("where", "bins", "count", "weight", "cluster", "sample", "seed"),
+    *(
+        "group",
+        "strata",
+        "decision",
+        "outcome",
+        "score",
+        "threshold",
+        "model_input",
+        "target_class",
+    ),
+)
+
+
+class DataEvidence(msgspec.Struct):
+    fingerprint: str | None = None
+    values: str | None = None
+    """A hash of the values used, which a frame and a file saved from it share."""
+    from_file: bool = True
+
+
+class ModelEvidence(msgspec.Struct):
+    fingerprint: str | None = None
+    checksum: list[float] | None = None
+
+
+class Evidence(msgspec.Struct):
+    data: DataEvidence | None = None
+    model: ModelEvidence | None = None
+    options: dict[str, Any] = {}
+    # The rest is for claims about a causal graph.
+    protected: list[str] = []
+    output: str | None = None
+    unobserved: list[str] = []
+    hidden: dict[str, tuple[str, str]] = {}
+    estimator: str = "auto"
+    row: int | None = None
+    stratum_mean: float | None = None
+
+    @classmethod
+    def recorded(cls, evidence: Mapping[str, Any]) -> "Evidence":
+        try:
+            found = msgspec.convert(evidence, cls)
+        except msgspec.ValidationError as error:
+            raise RefusalError(f"its evidence is malformed: {error}") from None
+        if foreign := sorted(found.options.keys() - set(_READING)):
+            raise RefusalError(
+                f"its evidence sets {quoted(foreign)}, which a certificate may not set"
+            )
+        return found
+
+    def read_options(self, kind: type[Chosen]) -> Chosen:
+        try:
+            return kind.parse(self.options)
+        except InputError as error:
+            raise RefusalError(f"evidence.options: {error}") from None
+
+    def changed(self, table: "Dataset | None", model: "Model | None") -> list[str]:
+        """Which of the model and the data have another fingerprint than the one recorded."""
+        prints = {
+            "model": (self.model and self.model.fingerprint, model and model.fingerprint),
+            "data": (self.data and self.data.fingerprint, table and table.fingerprint(exact=True)),
+        }
+        return [part for part, (old, new) in prints.items() if old and new and old != new]
+
+
+def evidence_of(table: "Dataset | None", model: "Model | None", options: Options) -> dict[str, Any]:
+    """A certificate's `evidence`. Where a model gave the scores, no column is named for them."""
+    given = {k: v for k, v in options.given().items() if not (model and k == "score")}
+    evidence: dict[str, Any] = {}
+    if table is not None:
+        evidence["data"] = {"name": table.name, "fingerprint": table.fingerprint(exact=True)}
+        evidence["options"] = {name: plain(given[name]) for name in _READING if name in given}
+    if model is not None:
+        evidence["model"] = {"name": model.name, "fingerprint": model.fingerprint}
+    return evidence
+
+
+def scope_of(options: Options) -> str:
+    """Which rows were used, for a sentence that names the table."""
+    given = options.given()
+    parts = {
+        "where": "only rows where {}",
+        "sample": "a sample of {} rows",
+        "count": "people counted by {}",
+    }
+    said = [text.format(given[name]) for name, text in parts.items() if name in given]
+    return f" ({'; '.join(said)})" if said else ""

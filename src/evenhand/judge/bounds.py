@@ -1,0 +1,146 @@
+"""What the rule is told about some comparisons: where the ends of their intervals lie."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from evenhand.results import Gap
+from evenhand.stats.arrays import Floats, Mask, critical_value
+from evenhand.stats.pairs import Pairs
+from evenhand.stats.two_rates import Contrast
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Bounds(ABC):
+    """Comparisons, each with an ordinary interval and one that holds jointly over the run."""
+
+    floor: Mask | bool = True
+    ceiling: Mask | bool = True
+    """Whether each is held to the lower end of the tolerance, and to the upper."""
+    implied: Mask | bool = False
+    """Those that are tolerated whenever the others are, as an average of them is."""
+    unlisted: Callable[[], Iterable["Bounds"]] = tuple
+    """Further comparisons, too many to search for a violation, that `within` must hold for."""
+
+    @property
+    @abstractmethod
+    def defined(self) -> Mask: ...
+
+    @abstractmethod
+    def ends_from(self, limit: float, *, joint: bool) -> tuple[Floats, Floats]:
+        """Arrays with the signs of low − limit and of high − limit; NaN without an interval."""
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals(Bounds):
+    """Bounds whose ends are at hand."""
+
+    value: Floats
+    low: Floats
+    high: Floats
+    joint_low: Floats
+    joint_high: Floats
+
+    @classmethod
+    def of(cls, rows: Iterable[Sequence[float]], **sides: Any) -> Self:
+        """From a row of the five figures for each comparison."""
+        return cls(*np.array(list(rows), dtype=float).reshape(-1, 5).T, **sides)
+
+    @classmethod
+    def of_gaps(cls, gaps: Iterable[Gap], **sides: Any) -> Self:
+        def row(gap: Gap) -> list[float]:
+            ends = (gap.low, gap.high, gap.joint_low, gap.joint_high)
+            if gap.value is None:
+                return [np.nan] * 5
+            unbounded = (-np.inf, np.inf) * 2
+            return [
+                gap.value,
+                *(u if e is None else e for e, u in zip(ends, unbounded, strict=True)),
+            ]
+
+        return cls.of(map(row, gaps), **sides)
+
+    @classmethod
+    def exactly(cls, value: float) -> Self:
+        """A figure that was proved, not estimated."""
+        return cls.of([[value] * 5])
+
+    @classmethod
+    def unknown(cls) -> Self:
+        """A figure that could be anything."""
+        return cls.of([[0, -np.inf, np.inf, -np.inf, np.inf]])
+
+    @property
+    def defined(self) -> Mask:
+        return ~np.isnan(self.value) | ~np.isnan(self.low)
+
+    def ends_from(self, limit: float, *, joint: bool) -> tuple[Floats, Floats]:
+        low, high = (self.joint_low, self.joint_high) if joint else (self.low, self.high)
+        with np.errstate(invalid="ignore"):
+            return np.where(low == limit, 0, low - limit), np.where(high == limit, 0, high - limit)
+
+    def figures(self, at: int) -> dict[str, Any]:
+        """One comparison, as the keywords of a `Gap`."""
+        names = ("value", "low", "high", "joint_low", "joint_high")
+        return {name: getattr(self, name)[at] for name in names}
+
+    def widened(self, reach: Floats) -> Self:
+        """With each end moved outwards, for a bias that may be as large as `reach`."""
+        return replace(
+            self,
+            low=self.low - reach,
+            high=self.high + reach,
+            joint_low=self.joint_low - reach,
+            joint_high=self.joint_high + reach,
+        )
+
+    def narrowed(self, at: int, factors: Floats) -> Self:
+        """One comparison, once for each factor by which its intervals might shrink."""
+        value, *ends = self.figures(at).values()
+        low, high, joint_low, joint_high = (value + (end - value) * factors for end in ends)
+        return self.beside(at, np.full(len(factors), value), low, high, joint_low, joint_high)
+
+    def beside(self, at: int, *figures: Floats) -> Self:
+        """Other figures, held to the same sides as one of these comparisons."""
+        floor, ceiling = (
+            np.broadcast_to(s, self.value.shape)[at] for s in (self.floor, self.ceiling)
+        )
+        return replace(type(self)(*figures), floor=floor, ceiling=ceiling)
+
+
+@dataclass(frozen=True, eq=False)
+class Tested(Bounds):
+    """Intervals that invert a test. One statistic places an end, where finding it takes twenty."""
+
+    pairs: Pairs
+    kind: Contrast
+    tail: float
+    """The chance that an ordinary interval misses on one side."""
+    joint_tail: float
+
+    @cached_property
+    def gaps(self) -> Floats:
+        return self.pairs.gap(self.kind)
+
+    @property
+    def defined(self) -> Mask:
+        return ~np.isnan(self.gaps)
+
+    def ends_from(self, limit: float, *, joint: bool) -> tuple[Floats, Floats]:
+        if np.isinf(limit) or (self.kind == "ratio" and limit <= 0):
+            sign = np.where(self.defined, -1.0 if limit > 0 else 1.0, np.nan)
+            return sign, sign
+        z, reach = self.pairs.known_statistic(self.kind, limit, joint=False), self._critical[0]
+        if not joint:
+            return z - reach, z + reach
+        # A joint interval is widened to hold the ordinary one.
+        far, further = self.pairs.known_statistic(self.kind, limit, joint=True), self._critical[1]
+        return np.minimum(z - reach, far - further), np.maximum(z + reach, far + further)
+
+    @cached_property
+    def _critical(self) -> list[Floats]:
+        return [critical_value(tail, self.pairs.df) for tail in (self.tail, self.joint_tail)]

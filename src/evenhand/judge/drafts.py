@@ -1,0 +1,93 @@
+"""An analysis's work before it is judged, and the steps that every analysis ends with."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from msgspec.structs import replace
+
+from evenhand.judge import caveats
+from evenhand.judge.figures import Figures
+from evenhand.metrics import name_of_test
+from evenhand.results import Estimate, Gap, Result, Rows, Table
+from evenhand.stats.multiplicity import benjamini_hochberg, holm
+
+_NOTABLE_SHARE = 0.01
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    """A result that has figures where its findings will be. Drafts add up, part by part."""
+
+    rows: Rows = field(default_factory=Rows)
+    setup: Mapping[str, Any] = field(default_factory=dict)
+    reading: Sequence[str] = ()
+    """Sentences on how the data were read: what is favourable, who the reference is."""
+    assumptions: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    estimates: Sequence[Estimate] = ()
+    gaps: Sequence[Gap] = ()
+    figures: Sequence[Figures] = ()
+    tables: Sequence[Table] = ()
+    certificates: Sequence[dict[str, Any]] = ()
+
+    def __add__(self, other: "Draft") -> "Draft":
+        lists = [each.name for each in fields(self) if each.name not in ("rows", "setup")]
+        return Draft(
+            rows=self.rows if self.rows.read else other.rows,
+            setup={**self.setup, **other.setup},
+            **{name: [*getattr(self, name), *getattr(other, name)] for name in lists},
+        )
+
+    def result(self, analysis: str, *, min_size: int = 0, adjust: str = "holm") -> Result:
+        rows = self.rows
+        left_out = [
+            f"{count:,} of {rows.read:,} rows are in no figure: {reason}."
+            for reason, count in rows.left_out.items()
+            if reason.startswith("missing ") and count > _NOTABLE_SHARE * rows.read
+        ]
+        findings = tuple(
+            each.with_caveats(*caveats.vanished_groups(each.attributes, rows, min_size)).finding()
+            for each in self.figures
+        )
+        return Result(
+            analysis=analysis,
+            setup={**self.setup, **({"reading": self.reading} if self.reading else {})},
+            assumptions=tuple(dict.fromkeys(self.assumptions)),
+            warnings=tuple(dict.fromkeys([*self.warnings, *left_out])),
+            rows=rows,
+            estimates=tuple(self.estimates),
+            gaps=adjust_p_values(self.gaps, adjust),
+            findings=findings,
+            tables=tuple(table for table in self.tables if table.rows),
+            certificates=tuple(self.certificates),
+        )
+
+
+def joint_tails(overall: int, conditional: int, level: float) -> tuple[float, float]:
+    """The one-sided error allowed to each comparison overall, and to each inside a stratum.
+
+    Strata, however many, take only half of the run's chance of a false violation.
+    """
+    share = (1 - level) / 2 / (2 if overall and conditional else 1)
+    return share / max(overall, 1), share / max(conditional, 1)
+
+
+def adjust_p_values(gaps: Sequence[Gap], method: str) -> tuple[Gap, ...]:
+    """Fill `p_adjusted` over a whole run. Gaps that are the same test count once.
+
+    An analysis that made more tests than it lists has adjusted them itself.
+    """
+    keys = [None if g.p_value is None or g.p_adjusted is not None else _test_key(g) for g in gaps]
+    tests = {key: gap.p_value or 0.0 for key, gap in zip(keys, gaps, strict=True) if key}
+    adjust = holm if method == "holm" else benjamini_hochberg
+    adjusted = dict(zip(tests, adjust(list(tests.values())).tolist(), strict=True))
+    return tuple(
+        replace(gap, p_adjusted=max(adjusted[key], gap.p_value or 0.0)) if key else gap
+        for key, gap in zip(keys, gaps, strict=True)
+    )
+
+
+def _test_key(gap: Gap) -> tuple[object, ...]:
+    groups = (gap.group, gap.reference, gap.stratum or {})
+    return name_of_test(gap.metric), gap.target, *(tuple(group.items()) for group in groups)

@@ -1,0 +1,189 @@
+"""What an analysis hands over to be judged, and the one place where a finding is made of it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+from evenhand.judge import caveats
+from evenhand.judge.bounds import Bounds
+from evenhand.judge.verdicts import Ruling, Tolerance, rule
+from evenhand.results import Caveat, Finding, Gap
+from evenhand.wording import amount, capitalised, percent, tolerated
+
+
+@dataclass(frozen=True, kw_only=True)
+class Account:
+    """What an analysis has to say of its figures. The conclusion is not its to word."""
+
+    worst: Gap | None = None
+    before: Sequence[str] = ()
+    """Sentences that lead up to the facts."""
+    facts: str = ""
+    """A clause on the comparison that shows the ruling best."""
+    differs: bool = False
+    """Whether that comparison is shown to be more than chance."""
+    more: Sequence[str] = ()
+    """Sentences that follow the conclusion."""
+    next_step: str | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)
+    attributes: tuple[str, ...] | None = None
+    """Where the finding is about fewer attributes than were examined."""
+    tolerance: Tolerance | None = None
+    """That of the cited gap, where it is in another unit than the figures that were judged."""
+
+    def whatever_the_ruling(self, _: Ruling) -> "Account":
+        return self
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Figures:
+    """All that the verdict on one criterion, for one set of attributes, rests on."""
+
+    criterion: str
+    attributes: tuple[str, ...]
+    bounds: Bounds | Sequence[Bounds]
+    tolerance: Tolerance
+    coverage: float
+    """The share of people whom the comparisons cover."""
+    caveats: Sequence[Caveat] = ()
+    account: Callable[[Ruling], Account] = Account().whatever_the_ruling
+    noun: str = "gap"
+    counted: str = "people"
+    metric: str = ""
+    """Gives the tolerance its unit, where no gap is cited."""
+    target: str | None = None
+
+    @classmethod
+    def not_judged(
+        cls, criterion: str, attributes: Sequence[str], limit: float, why: Caveat, **rest: Any
+    ) -> Self:
+        """Where there is nothing to estimate."""
+        return cls(
+            criterion=criterion,
+            attributes=tuple(attributes),
+            bounds=(),
+            tolerance=Tolerance("difference", limit),
+            coverage=0.0,
+            caveats=[why],
+            **rest,
+        )
+
+    @property
+    def key(self) -> tuple[str, tuple[str, ...], str | None]:
+        """Equal for the same question, asked of other data or under other assumptions."""
+        return self.criterion, self.attributes, self.target
+
+    def with_caveats(self, *more: Caveat) -> Self:
+        return replace(self, caveats=[*self.caveats, *more]) if more else self
+
+    def with_account(self, amend: Callable[[Account, Ruling], Account]) -> Self:
+        return replace(self, account=lambda ruling: amend(self.account(ruling), ruling))
+
+    def with_details(self, details: Mapping[str, Any]) -> Self:
+        return self.with_account(lambda said, _: replace(said, details={**said.details, **details}))
+
+    def with_sentences(self, *more: str) -> Self:
+        return self.with_account(lambda said, _: replace(said, more=[*said.more, *more]))
+
+    @cached_property
+    def ruling(self) -> Ruling:
+        is_explained = any("inconclusive" in each.rules_out for each in self.caveats)
+        nobody = [] if self.coverage > 0 or is_explained else [caveats.nobody_compared()]
+        return rule(self.bounds, self.tolerance, [*self.caveats, *nobody])
+
+    def finding(self) -> Finding:
+        ruling = self.ruling
+        account = self.account(ruling)
+        steps = [each.next_step for each in ruling.deciding]
+        if ruling.verdict in ("inconclusive", "undefined"):
+            steps += [account.next_step, *(each.next_step for each in ruling.caveats)]
+        return Finding(
+            criterion=self.criterion,
+            attributes=self.attributes if account.attributes is None else account.attributes,
+            verdict=ruling.verdict,
+            summary=" ".join(filter(None, self._sentences(ruling, account))),
+            tolerance=(account.tolerance or self.tolerance).limit,
+            worst=account.worst,
+            next_step=next(filter(None, steps), account.next_step),
+            coverage=self.coverage,
+            caveats=ruling.caveats,
+            details=dict(account.details),
+            target=self.target,
+        )
+
+    def _sentences(self, ruling: Ruling, account: Account) -> Iterator[str]:
+        told = list(ruling.caveats)
+        if ruling.verdict == "undefined":
+            reasons = [each for each in told if each.code == caveats.INCOMPARABLE]
+            reasons += [each for each in ruling.deciding if each.code != "nobody_compared"]
+            yield f"This cannot be judged: {_clauses(reasons or ruling.deciding)}."
+            told = [each for each in told if not each.rules_out]
+        yield from account.before
+        if account.facts:
+            yield from self._conclusion(ruling, account)
+        if obstacles := [each for each in told if each.code == caveats.INCOMPARABLE]:
+            yield f"Not every group can be compared: {_clauses(obstacles)}."
+        yield from account.more
+        for each in told:
+            # What stands only in the way of a pass is beside the point of a violation.
+            is_moot = each.rules_out and ruling.verdict == "violation"
+            if each not in obstacles and not is_moot:
+                yield f"{capitalised(each.text)}."
+        if self.coverage < 1 and ruling.verdict != "undefined":
+            yield f"This covers {percent(self.coverage)} of {self.counted}."
+
+    def _conclusion(self, ruling: Ruling, account: Account) -> list[str]:
+        facts, noun, limit = account.facts, self.noun, self._limit(account)
+        stated = f"{capitalised(facts)}."
+        if ruling.verdict == "undefined":
+            return [stated]
+        if ruling.verdict == "violation":
+            return [stated, f"That is shown to be beyond {limit}."]
+        if ruling.verdict == "within":
+            real = "That differs from zero, but is tolerated." * account.differs
+            return [
+                f"Every {noun} is shown to be inside {limit}.",
+                f"At the widest, {facts}.",
+                real,
+            ]
+        if ruling.by_bounds == "violation":
+            return [stated, f"That would be beyond {limit}, but it cannot be relied on."]
+        if not any(each.unsettled.any() for each in ruling.standings) and ruling.caveats:
+            measured = f"The {noun}s that can be measured are inside {limit}."
+            return [measured, f"At the widest, {facts}."]
+        if account.differs:
+            return [stated, f"The {noun} differs from zero, but is not shown to exceed {limit}."]
+        both = f"The data allow {noun}s both inside and beyond {limit}."
+        return [both, f"In one unsettled {noun}, {facts}."]
+
+    def _limit(self, account: Account) -> str:
+        gap, tolerance = account.worst, account.tolerance or self.tolerance
+        metric = gap.metric if gap else self.metric
+        if tolerance.kind != "ratio":
+            return f"the tolerance of {tolerated(metric, tolerance.kind, tolerance.limit)}"
+        is_above = gap is not None and (gap.value or 0) > 1
+        return f"the tolerated ratio of {tolerated(metric, 'ratio', tolerance.ends[is_above])}"
+
+
+def _clauses(reasons: Sequence[Caveat]) -> str:
+    return "; ".join(dict.fromkeys(each.text for each in reasons)) or "there is nothing to compare"
+
+
+def quote(gap: Gap, ruling: Ruling, level: float, *, unsigned: bool = False) -> str:
+    """`4.2 points (95% joint interval 1.0 to 7.3)`; `unsigned` turns a negative gap round.
+
+    `within` rests on the ordinary interval. A gap that was picked from many needs the joint one.
+    """
+    is_joint = ruling.verdict != "within"
+    ends = [gap.joint_low, gap.joint_high] if is_joint else [gap.low, gap.high]
+    value = gap.value
+    if unsigned and gap.kind == "difference" and value is not None and value < 0:
+        value, ends = -value, [None if end is None else 0.0 - end for end in reversed(ends)]
+    size = "" if value is None else f"{amount(gap.metric, value, gap.kind)} "
+    if ends == [None, None]:
+        return size.strip()
+    low, high = (
+        "unbounded" if end is None else amount(gap.metric, end, gap.kind, bare=True) for end in ends
+    )
+    return f"{size}({100 * level:g}% {'joint ' * is_joint}interval {low} to {high})"

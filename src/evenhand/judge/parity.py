@@ -1,0 +1,147 @@
+"""Families of pairs as figures: which pair a finding cites, and what it says of that pair."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+
+from evenhand.judge import estimates
+from evenhand.judge.estimates import GapRequest, IntervalMethod
+from evenhand.judge.family import Family
+from evenhand.judge.figures import Account, Figures, quote
+from evenhand.judge.next_steps import FEW_PEOPLE, advice_on_pairs
+from evenhand.judge.verdicts import Ruling, Standing, Tolerance
+from evenhand.results import Gap
+from evenhand.stats.arrays import Floats, Mask
+from evenhand.wording import amount, group_name, spoken, where
+
+_MOST_LISTED = 20
+
+
+class Citations:
+    """Makes figures of families, and finds the intervals of all the cited pairs in one search."""
+
+    def __init__(self, method: IntervalMethod) -> None:
+        self.method = method
+        self._gaps: dict[tuple[Family, int], Gap] = {}
+
+    def figures(self, criterion: str, families: Sequence[Family], tolerance: Tolerance) -> Figures:
+        first = families[0]
+        return Figures(
+            criterion=criterion,
+            attributes=first.grouping.attributes,
+            bounds=families,
+            tolerance=tolerance,
+            coverage=first.covered / first.grouping.everyone,
+            caveats=[
+                *(c for family in families for c in family.caveats),
+                *first.grouping.caveats(),
+            ],
+            account=self._account,
+            target=first.target,
+        )
+
+    def solve(self, figures: Sequence[Figures], others: Sequence[GapRequest]) -> list[list[Gap]]:
+        """Prepare the gaps that these figures will cite, and return the gaps of `others`."""
+        found = [pair for each in figures if (pair := _cited(each.ruling))]
+        cited = [(_family(standing), place) for standing, place in found]
+        requests = [family.request([place]) for family, place in cited]
+        solved = estimates.solve([*requests, *others], self.method)
+        self._gaps |= {key: gaps[0] for key, gaps in zip(cited, solved, strict=False)}
+        return solved[len(cited) :]
+
+    def _account(self, ruling: Ruling) -> Account:
+        families = [_family(standing) for standing in ruling.standings]
+        details: dict[str, Any] = {"comparisons": sum(family.size for family in families)}
+        if aside := families[0].grouping.set_aside:
+            details["set_aside"] = aside
+        if (cited := _cited(ruling)) is None:
+            return Account(details=details)
+        standing, place = cited
+        family, more, next_step = _family(standing), [], None
+        gap, details = self._gaps[family, place], details | _pair_details(family, place)
+        if ruling.by_bounds == "violation":
+            details |= _violations(ruling)
+            if others := details["violation_count"] - 1:
+                verb = "comparison exceeds" if others == 1 else "comparisons exceed"
+                more.append(f"{others:,} other {verb} it too.")
+        elif ruling.verdict == "inconclusive":
+            next_step, planned = advice_on_pairs(ruling, family, place)
+            details |= planned
+        value = partial(amount, gap.metric)
+        facts = (
+            f"the {spoken(gap.metric)}{where(gap.stratum)} is {value(family.pairs.first[place])} "
+            f"for {group_name(gap.group)} and {value(family.pairs.second[place])} for "
+            f"{group_name(gap.reference)}, a {'ratio' if gap.kind == 'ratio' else 'gap'} of "
+            f"{quote(gap, ruling, self.method.level, unsigned=True)}"
+        )
+        is_tolerated = ruling.verdict != "within" and standing.inside[place]
+        differs = bool(standing.differs[place]) and not is_tolerated
+        return Account(
+            worst=gap, facts=facts, differs=differs, more=more, next_step=next_step, details=details
+        )
+
+
+def _family(standing: Standing) -> Family:
+    return cast(Family, standing.bounds)
+
+
+def _cited(ruling: Ruling) -> tuple[Standing, int] | None:
+    """The surest violation. Short of one, a real gap before a larger one that may be noise."""
+
+    def greatest(
+        among: Callable[[Standing], Mask], by: Callable[[Family], Floats] = lambda f: f.magnitudes
+    ) -> tuple[Standing, int] | None:
+        candidates = []
+        for standing in ruling.standings:
+            if len(places := np.flatnonzero(among(standing))):
+                # Rounded, so that a tie does not turn on the order in which weights were summed.
+                sizes = np.round(np.minimum(by(_family(standing))[places], 1e200), 9)
+                candidates.append((float(sizes.max()), standing, int(places[sizes.argmax()])))
+        return max(candidates, key=lambda each: each[0])[1:] if candidates else None
+
+    return (
+        greatest(lambda each: each.beyond, lambda family: family.evidence(ruling.tolerance))
+        or greatest(lambda each: each.differs & each.unsettled)
+        or greatest(lambda each: each.unsettled & _are_sizeable(_family(each)))
+        or greatest(lambda each: each.unsettled)
+        or greatest(lambda each: each.bounds.defined)
+    )
+
+
+def _are_sizeable(family: Family) -> Mask:
+    return np.asarray(np.minimum(*family.n) >= FEW_PEOPLE)
+
+
+def _pair_details(family: Family, place: int) -> dict[str, Any]:
+    details = {
+        "group_value": float(family.pairs.first[place]),
+        "reference_value": float(family.pairs.second[place]),
+        "group_n": float(family.n[0][place]),
+        "reference_n": float(family.n[1][place]),
+    }
+    return details | (
+        {} if family.excess is None else {"excess_people": round(family.excess[place])}
+    )
+
+
+def _violations(ruling: Ruling) -> dict[str, Any]:
+    found = [
+        (-round(evidence[place], 9), family, place)
+        for standing in ruling.standings
+        for family in [_family(standing)]
+        for evidence in [family.evidence(ruling.tolerance)]
+        for place in np.flatnonzero(standing.beyond).tolist()
+    ]
+    surest = [
+        {
+            "metric": family.metric,
+            "group": family.grouping.groups[family.first[place]],
+            "reference": family.grouping.groups[family.second[place]],
+            "stratum": family.stratum(place),
+            "value": family.gaps[place],
+        }
+        for _, family, place in sorted(found, key=lambda each: each[0])[:_MOST_LISTED]
+    ]
+    return {"violation_count": len(found), "violations": surest}

@@ -1,0 +1,212 @@
+"""Every metric and criterion: its words, its unit and which way is better."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Unit = Literal["share", "number", "count"]
+
+
+@dataclass(frozen=True)
+class Metric:
+    unit: Unit
+    """A share reads as a percentage, and its differences as points."""
+    meaning: str
+    better: int = 0
+    """+1 where a higher value is better for the person, -1 where worse and 0 where neither. For
+    rates of decisions it takes a positive decision for a benefit."""
+    words: str | None = None
+    """Its name in a sentence, where dropping the underscores will not do."""
+    mirrors: str | None = None
+    """The metric whose gaps are the same but for sign, so that the two are one test."""
+
+
+@dataclass(frozen=True)
+class Criterion:
+    question: str
+    metrics: tuple[str, ...] = ()
+    """The metrics that views show beside its findings."""
+
+
+def _among(whom: str, what: str, better: int = 0, mirrors: str | None = None) -> Metric:
+    return Metric("share", f"Of {whom}, the share {what}.", better, mirrors=mirrors)
+
+
+_POSITIVES, _NEGATIVES = "people with a positive outcome", "people with a negative outcome"
+_SELECTED, _PASSED_OVER = "given a positive decision", "given a negative decision"
+
+METRICS = {
+    # Decisions
+    "base_rate": Metric("share", "The share of people whose outcome was positive."),
+    "selection_rate": Metric("share", "The share of people given a positive decision.", +1),
+    "favourable_rate": Metric(
+        "share",
+        "The share of people given the decision that is better for them.",
+        +1,
+        mirrors="selection_rate",
+    ),
+    "true_positive_rate": _among(_POSITIVES, _SELECTED, +1),
+    "false_positive_rate": _among(_NEGATIVES, _SELECTED, +1),
+    "true_negative_rate": _among(_NEGATIVES, _PASSED_OVER, -1, "false_positive_rate"),
+    "false_negative_rate": _among(_POSITIVES, _PASSED_OVER, -1, "true_positive_rate"),
+    "positive_predictive_value": _among("positive decisions", "that proved right", -1),
+    "negative_predictive_value": _among("negative decisions", "that proved right", +1),
+    "false_discovery_rate": _among(
+        "positive decisions", "that proved wrong", +1, "positive_predictive_value"
+    ),
+    "false_omission_rate": _among(
+        "negative decisions", "that proved wrong", -1, "negative_predictive_value"
+    ),
+    "accuracy": Metric("share", "The share of decisions that proved right."),
+    "scoring_rate": Metric(
+        "share",
+        "The share of people who score above the median of everyone.",
+        mirrors="selection_rate",
+    ),
+    # Scores
+    "mean_score": Metric("number", "The average score."),
+    "auc": Metric(
+        "number",
+        "How often a person with a positive outcome scores above one with a negative outcome.",
+        words="AUC",
+    ),
+    "outcome_rate_at_equal_score": Metric(
+        "share", "How often the outcome is positive, among people with the same scores."
+    ),
+    "calibration_error": Metric("number", "How far probabilities lie from outcome rates."),
+    "calibration_intercept": Metric("number", "Above zero, the probabilities run low."),
+    "calibration_slope": Metric("number", "Below one, the probabilities are too extreme."),
+    "brier_score": Metric("number", "The mean squared error of the probabilities."),
+    # Rankings
+    "exposure": Metric("number", "The attention that a position in the list receives, on average."),
+    "exposure_per_relevance": Metric("number", "The attention received for each unit of merit."),
+    "top_k_rate": Metric(
+        "share", "The share of the group's items that reach the top of their list."
+    ),
+    "top_k_share": Metric("share", "The group's share of the top places."),
+    "ndkl": Metric("number", "How far the head of a list departs from its mix.", words="NDKL"),
+    # Regression
+    "mean_prediction": Metric("number", "The average prediction."),
+    "mean_outcome": Metric("number", "The average true value."),
+    "mean_error": Metric(
+        "number", "Prediction minus outcome, on average: above zero, predictions run high."
+    ),
+    "mean_absolute_error": Metric(
+        "number", "How far predictions miss, on average, in either direction."
+    ),
+    "error_variance": Metric("number", "How widely the errors scatter."),
+    # Distributions
+    "class_share": Metric("share", "The share of people given the class."),
+    "original_class_share": Metric("share", "The share that the original model gives the class."),
+    "disagreement_rate": Metric("share", "The share of people on whom the two models differ."),
+    "total_variation": Metric(
+        "number", "The share of one distribution that must move for it to match the other."
+    ),
+    "jensen_shannon": Metric(
+        "number",
+        "How far two distributions lie from their average, in bits.",
+        words="Jensen–Shannon divergence",
+    ),
+    "kullback_leibler": Metric(
+        "number",
+        "How far one distribution lies from another, in bits.",
+        words="Kullback–Leibler divergence",
+    ),
+    # Individuals and counterfactuals
+    "consistency": Metric(
+        "number", "How closely people's results agree with those of the people most like them."
+    ),
+    "breach_share": Metric(
+        "share", "The share of close pairs who are treated more differently than is allowed."
+    ),
+    "flip_breach_share": Metric(
+        "share", "The share of people whose score moves too far when only their group changes."
+    ),
+    "nudge_breach_share": Metric(
+        "share", "The share of people whose score moves too far when one feature is nudged."
+    ),
+    "counterfactual_effect": Metric(
+        "number", "How the result would change with another value of the attribute."
+    ),
+    "affected_share": Metric("share", "The share of people who would be treated differently."),
+    "changed_share": Metric(
+        "share", "The share of people whose score would change by more than the tolerance."
+    ),
+    "flipped_share": Metric("share", "The share of people whose decision would be the opposite."),
+    "swap_effect": Metric(
+        "number", "How the score changes when only the name and pronouns change."
+    ),
+    "swap_excess": Metric(
+        "number", "How much more the score moves between groups than between names of one group."
+    ),
+    "noise_floor": Metric(
+        "number", "How much the score moves between two names of the same group."
+    ),
+    "probability": Metric("number", "The chance of the goal's value, given its facts."),
+    # Planning
+    "required_n": Metric("count", "The people needed in the rate's denominator."),
+    "required_people": Metric("count", "The people needed in all."),
+    "power": Metric("share", "The chance of settling the question."),
+    "detectable_gap": Metric("number", "The smallest gap that is likely to be found."),
+}
+_UNKNOWN = Metric("number", "")
+
+CRITERIA = {
+    "demographic_parity": Criterion(
+        "Does each group get the favourable decision equally often?", ("favourable_rate",)
+    ),
+    "equal_opportunity": Criterion(
+        "Are people with a positive outcome recognised equally often?", ("true_positive_rate",)
+    ),
+    "predictive_equality": Criterion(
+        "Are people with a negative outcome misjudged equally often?", ("false_positive_rate",)
+    ),
+    "equalized_odds": Criterion(
+        "Are both kinds of error equally common in each group?",
+        ("true_positive_rate", "false_positive_rate"),
+    ),
+    "predictive_parity": Criterion(
+        "Is a positive decision right equally often in each group?", ("positive_predictive_value",)
+    ),
+    "calibration": Criterion(
+        "Does the same score mean the same thing in each group?", ("auc", "calibration_error")
+    ),
+    "exposure_parity": Criterion(
+        "Does each group get the same attention in the ranking?", ("exposure",)
+    ),
+    "proportional_exposure": Criterion("Does each group get attention in line with its merit?"),
+    "error_parity": Criterion(
+        "Are predictions equally good for each group?",
+        ("mean_error", "mean_absolute_error", "error_variance"),
+    ),
+    "individual_fairness": Criterion("Are similar people treated alike?"),
+    "counterfactual_effect": Criterion("Would results change, on average, with another attribute?"),
+    "counterfactual_fairness": Criterion(
+        "Would each person be treated the same with another attribute?"
+    ),
+    "swap_invariance": Criterion("Does a text score the same under another name?"),
+    "distribution_parity": Criterion("Are results distributed alike?"),
+    "justifiable_trust": Criterion("Does the copy give every class as often as the original?"),
+    "equal_trust": Criterion("Does the copy give the relevant classes as often as the original?"),
+    "almost_trust": Criterion("Does the copy give the relevant classes at least as often?"),
+    "weak_trust": Criterion(
+        "Does the copy give the relevant classes at least as often, and the same classes at all?"
+    ),
+    "sequent_test": Criterion("Is the counterfactual probability near the factual one?"),
+    "derivation": Criterion("Does the goal follow from the premises?"),
+}
+
+DECISION_CRITERIA = {name: CRITERIA[name].metrics for name in list(CRITERIA)[:5]}
+"""The criteria on yes-or-no decisions, with the rates that each holds equal."""
+
+
+def metric(name: str) -> Metric:
+    """A saved result may name a metric that this release lacks; it reads as a plain number."""
+    return METRICS.get(name.partition(": ")[0], _UNKNOWN)
+
+
+def is_share(name: str) -> bool:
+    return metric(name).unit == "share"
+
+
+def name_of_test(name: str) -> str:
+    return metric(name).mirrors or name

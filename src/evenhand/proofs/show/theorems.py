@@ -1,0 +1,156 @@
+"""A theorem of the kernel in words. Only the theorem is read, never the certificate."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from fractions import Fraction
+from typing import Any
+
+from evenhand.kernel import Theorem
+from evenhand.kernel.sequents import Statement
+from evenhand.proofs.notation.printer import ASCII, approximate, printable
+from evenhand.wording import people, spoken
+
+_MOST_LISTED = 40
+# How an option of the evidence reads; any other is given by its name.
+_READINGS = {
+    "group": "groups from {}",
+    "decision": "decisions from {}",
+    "outcome": "outcomes from {}",
+    "score": "scores from {}",
+    "threshold": "a decision positive from a score of {}",
+    "where": "only rows where {}",
+    "missing": "{} read as missing",
+    "not_missing": "{} read as a value",
+    "count": "people counted by {}",
+    "weight": "weights from {}",
+    "sample": "a sample of {} rows",
+}
+_FAVOURED = {"benefit": "positive", "burden": "negative"}
+
+
+def statement(theorem: Theorem) -> str:
+    """A line for each thing proved, and then one for each thing taken as given."""
+    proved, given = _CLAIMS[theorem.claim](theorem)
+    if "graph" in theorem.hypotheses:
+        edges = [f"{cause} -> {effect}" for cause, effect in theorem.hypotheses["graph"]]
+        given.append(f"the causal graph {_listed(edges)}")
+    given += _sources(theorem.evidence)
+    lines = [*(f"Proves: {each}." for each in proved), *(f"Given: {each}." for each in given)]
+    return "\n".join(map(printable, [*lines, *(f"Note: {each}" for each in theorem.assumptions)]))
+
+
+def _listed(texts: Iterable[str], between: str = ", ") -> str:
+    every = list(texts)
+    more = f" and {len(every) - _MOST_LISTED:,} more" if every[_MOST_LISTED:] else ""
+    return (between.join(every[:_MOST_LISTED]) or "nothing") + more
+
+
+def _counterfactual(theorem: Theorem) -> tuple[list[str], list[str]]:
+    shown, p, q = theorem.conclusion, theorem.hypotheses["p"], theorem.hypotheses["q"]
+    chance = ASCII.plain.chance(Statement(shown["facts"], shown["target"], {}))
+    imposed = ASCII.plain.facts(shown["imposed"])
+    side = "at most" if theorem.holds else "more than"
+    return [
+        f"{chance} would move by {approximate(abs(p - q))} with {imposed} imposed, which is {side} "
+        f"the tolerance of {approximate(shown['tolerance'])}"
+    ], [f"it is {approximate(p)}, and {approximate(q)} for {imposed} with the same non-effects"]
+
+
+def _non_effects(theorem: Theorem) -> tuple[list[str], list[str]]:
+    protected, read = (_listed(theorem.conclusion[part]) for part in ("protected", "effects_read"))
+    proved = (
+        f"the model reads no effect of {protected}, so it is counterfactually fair for everyone"
+    )
+    if not theorem.holds:
+        proved = f"the model reads what changes with {protected}: {read}"
+    return [proved], [f"the model reads only {_listed(theorem.hypotheses['inputs'])}"]
+
+
+def _derivation(theorem: Theorem) -> tuple[list[str], list[str]]:
+    premises = _listed(map(ASCII.sequent, theorem.hypotheses["sequents"]), "; ")
+    return [ASCII.sequent(theorem.conclusion["sequent"])], [premises]
+
+
+def _trust(theorem: Theorem) -> tuple[list[str], list[str]]:
+    shown, runs = theorem.conclusion, theorem.hypotheses
+    return [
+        f"the probability of {ASCII.sequent(shown['sequent'])} lies "
+        f"{'inside' if theorem.holds else 'outside'} "
+        f"the {float(shown['level']) * 100:.6g}% band around the observed frequency"
+    ], [f"{runs['hits']:,} of {runs['runs']:,} independent runs gave that value"]
+
+
+def _groups(theorem: Theorem) -> tuple[list[str], list[str]]:
+    cells, positive_is = theorem.hypotheses["cells"], theorem.conclusion["positive_is"]
+    counts = (
+        f"the {'weighted ' * theorem.hypotheses['weighted']}counts of "
+        f"{people(sum(c.people for c in cells))}"
+    )
+    for at, name in enumerate(theorem.hypotheses["attributes"]):
+        labels = sorted({cell.group[at] for cell in cells} - {None})
+        unknown = sum(cell.people for cell in cells if cell.group[at] is None)
+        counts += f"; {name} is one of {_listed(map(_shown, labels))}"
+        counts += f", and unknown for {people(unknown)}" * bool(unknown)
+    favoured = (
+        f"a positive decision is a {positive_is}, so a {_FAVOURED[positive_is]} one is favourable"
+    )
+    return list(map(_comparison, theorem.conclusion["comparisons"])), [counts, favoured]
+
+
+def _comparison(asked: Mapping[str, Any]) -> str:
+    limit, is_ratio = Fraction(asked["limit"]), asked["kind"] == "ratio"
+    about = f"by {' x '.join(asked['attributes'])}"
+    if asked["reference"]:
+        about += " against " + _listed(f"{k} {_shown(v)}" for k, v in asked["reference"].items())
+    if asked["min_size"] > 1:
+        about += f", with groups of fewer than {people(asked['min_size'])} set aside"
+    measure = (
+        f"the {'lowest ratio' if is_ratio else 'largest difference'} of {spoken(asked['metric'])}s"
+    )
+    if asked["worst"] is None:
+        return f"{about}, {measure} cannot be found"
+    sides = ("below", "at least") if is_ratio else ("above", "at most")
+    said = (
+        f"{about}, {measure} is {approximate(Fraction(asked['worst']))}, "
+        f"{sides[asked['holds'] is not False]} the limit of {approximate(limit)}"
+    )
+    said += ", which any counts would meet" * (limit == (0 if is_ratio else 1))
+    return said + "; but some group has no rate, so this is open" * (asked["holds"] is None)
+
+
+def _shown(value: object) -> str:
+    """Evidence is whatever JSON the certificate's author chose."""
+    try:
+        text = json.dumps(value, ensure_ascii=False, default=str)
+    except (ValueError, TypeError, RecursionError):
+        return "(unreadable)"
+    text = text[1:-1] if isinstance(value, list) else text
+    return text if len(text) <= 2000 else f"{text[:2000]}... ({len(text):,} characters)"
+
+
+def _sources(evidence: Mapping[str, Any]) -> Iterator[str]:
+    for part in ("data", "model"):
+        if isinstance(source := evidence.get(part), dict):
+            known = [_shown(source[key]) for key in ("name", "fingerprint") if source.get(key)]
+            yield f"the {part} {', fingerprint '.join(known)}"
+    if isinstance(options := evidence.get("options"), dict) and options:
+        each = (
+            _READINGS[name].format(_shown(value))
+            if name in _READINGS
+            else f"{name} {_shown(value)}"
+            for name, value in options.items()
+        )
+        yield f"it was read with {'; '.join(each)}"
+    for key, text in (("row", "the person is row {}"), ("unobserved", "{} taken as unobserved")):
+        if evidence.get(key):
+            yield text.format(_shown(evidence[key]))
+
+
+_CLAIMS: dict[str, Callable[[Theorem], tuple[list[str], list[str]]]] = {
+    "counterfactual": _counterfactual,
+    "non-effects": _non_effects,
+    "derivation": _derivation,
+    "weakening": _derivation,
+    "trust": _trust,
+    "groups": _groups,
+}
