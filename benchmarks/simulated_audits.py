@@ -6,24 +6,29 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from evenhand.analyses.audit.options import AuditOptions
-from evenhand.data import Gram, Labels, Tally
+from evenhand.data import Labels, Tally
 from evenhand.decisions.rates import measures_of
 from evenhand.decisions.reading import Decision
-from evenhand.judge import Criterion, groupings_of
-from evenhand.judge.assessment import rulings_on
+from evenhand.judge import Requirement, Tolerance, groupings_of, rule
+from evenhand.judge.assessment import families_of
 from evenhand.metrics import DECISION_CRITERIA
+from evenhand.stats.design import Gram
 from evenhand.stats.two_rates import score_statistic
 
 UNEVEN = (2500, 2500, 1250, 1250, 750, 750, 300, 300, 60, 60, 15, 15)
 
 
-def tally_of(weight, count, gram=None, *, clusters=None, weighted=False, strata=1):
-    """Arrays are shaped (stratum ×) group × (TP, FP, FN, TN)."""
+def tally_of(weight, count, square=None, totals=None, *, strata=1):
+    """Arrays are shaped (stratum ×) group × (TP, FP, FN, TN); `totals` is cluster × cell."""
     cells = np.arange(count.size)
     groups = count.size // 4 // strata
-    kept = count.ravel() > 0
-    gram = np.diag(count.ravel().astype(float)) if gram is None else gram
-    gram = gram[np.ix_(kept, kept)]
+    kept, gram = count.ravel() > 0, None
+    if totals is not None:
+        totals = totals[:, kept]
+        shares = totals / totals.sum(axis=1, keepdims=True)
+        products = totals.T @ totals
+        places = np.nonzero(products)
+        gram = Gram(*places, products[places], (shares.T @ shares)[places])
     return Tally(
         labels={
             "g": Labels(tuple(map(str, range(groups))), (cells // 4 % groups)[kept]),
@@ -34,9 +39,9 @@ def tally_of(weight, count, gram=None, *, clusters=None, weighted=False, strata=
         sums={},
         count=count.ravel()[kept],
         weight=weight.ravel()[kept].astype(float),
-        gram=Gram(*np.nonzero(gram), gram[np.nonzero(gram)]),
-        weighted=weighted,
-        clusters=clusters,
+        square=(count if square is None else square).ravel()[kept].astype(float),
+        gram=gram,
+        weighted=square is not None,
     )
 
 
@@ -57,10 +62,11 @@ def draw_design(random, sizes, rates, *, spread=0.0, repeats=1, correlation=0.0)
     refused = ndtr(latent) >= rates[group[cluster]]
     cell = 4 * group[cluster] + 2 * refused + random.integers(0, 2, len(cluster))
     totals = np.zeros((len(group), 4 * len(sizes)))
-    np.add.at(totals, (cluster, cell), random.lognormal(0, spread, len(group))[cluster])
+    weight = random.lognormal(0, spread, len(group))[cluster]
+    np.add.at(totals, (cluster, cell), weight)
     count = np.bincount(cell, minlength=totals.shape[1])
-    clusters = len(group) if repeats > 1 else None
-    return tally_of(totals.sum(0), count, totals.T @ totals, clusters=clusters, weighted=spread > 0)
+    square = np.bincount(cell, weight**2, totals.shape[1]) if spread else None
+    return tally_of(totals.sum(0), count, square, totals if repeats > 1 else None)
 
 
 def judge(tally, criteria, **keywords):
@@ -71,15 +77,19 @@ def judge(tally, criteria, **keywords):
     (grouping,) = groupings_of(tally, options, tally.weight * decision.favourable())
     metrics = {"favourable_rate", *(m for name in criteria for m in DECISION_CRITERIA[name])}
     pooled = measures_of(tally, grouping, decision, only=metrics)
-    strata = grouping.by_stratum(tally, options.strata)
+    strata = grouping.parts(tally, options.strata)[1:]
     parts = [measures_of(tally, part, decision, name, metrics) for name, part in strata] or [pooled]
     asked = []
     for name in criteria:
         measures = [part[metric] for metric in DECISION_CRITERIA[name] for part in parts]
         is_ratio = name == "demographic_parity"
         limit = ("ratio", options.min_ratio) if is_ratio else ("difference", options.tolerance)
-        asked.append(Criterion(name, measures, *limit))
-    return [ruling.verdict for ruling in rulings_on(asked, options)], pooled
+        asked.append(Requirement(name, measures, Tolerance(*limit)))
+    rulings = [
+        rule(own, each.tolerance, [caveat for family in own for caveat in family.caveats])
+        for each, own in zip(asked, families_of(asked, options.level), strict=True)
+    ]
+    return [ruling.verdict for ruling in rulings], pooled
 
 
 def study(sizes, rates, criteria=("demographic_parity",), *, runs, design=None, seed=0, **options):

@@ -74,6 +74,8 @@ def quoted(values: Iterable[object], most: int = 8) -> str:
 def suggest(wrong: str, choices: Iterable[str]) -> str:
     """The end of a message: `did you mean "gender"?`, or else the choices."""
     names = list(choices)
+    if not names:
+        return "none is given"
     by_folded = {name.casefold(): name for name in names}
     close = difflib.get_close_matches(wrong.casefold(), by_folded, n=1)
     if close:

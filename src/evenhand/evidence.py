@@ -18,16 +18,8 @@ if TYPE_CHECKING:
 _READING = (
     *("sheet", "separator", "decimal", "encoding", "header_row", "missing", "not_missing"),
     *("where", "bins", "count", "weight", "cluster", "sample", "seed"),
-    *(
-        "group",
-        "strata",
-        "decision",
-        "outcome",
-        "score",
-        "threshold",
-        "model_input",
-        "target_class",
-    ),
+    *("group", "strata", "decision", "outcome", "score", "threshold"),
+    *("model_input", "target_class"),
 )
 
 

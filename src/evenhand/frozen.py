@@ -4,7 +4,10 @@ They are real dicts and lists to `json` and to `==`. A copy of one, shallow or d
 """
 
 import math
+from collections.abc import Iterator
 from typing import Any, NoReturn
+
+import msgspec
 
 
 def _refuse(*_: Any, **__: Any) -> NoReturn:
@@ -27,6 +30,18 @@ class FrozenList(list[Any]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (list(self),)
+
+
+class Copies(tuple[Any, ...]):
+    """Documents that are their holder's to edit. Each is handed out as a copy."""
+
+    __slots__ = ()
+
+    def __getitem__(self, at: Any) -> Any:
+        return msgspec.to_builtins(super().__getitem__(at))
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(msgspec.to_builtins, super().__iter__())
 
 
 _SETTLED = frozenset({str, int, bool, type(None), FrozenDict, FrozenList})

@@ -11,7 +11,7 @@ from msgspec.structs import force_setattr
 
 from evenhand.atomic import StrPath
 from evenhand.errors import suggest
-from evenhand.frozen import FrozenDict, plain
+from evenhand.frozen import Copies, FrozenDict, plain
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -183,7 +183,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         _freeze(self, (), ("setup",))
-        force_setattr(self, "certificates", tuple(map(plain, self.certificates)))
+        force_setattr(self, "certificates", Copies(self.certificates))
 
     @property
     def verdict(self) -> Verdict | None:

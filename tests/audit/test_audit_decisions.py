@@ -17,7 +17,7 @@ def test_words_are_the_same_as_one_and_zero(words):
 
 
 @pytest.mark.parametrize(
-    ("values", "fix"), [([0.1, 0.4, 0.7, 0.9], "--score"), (["a", "b", "c", "a"], "d=")]
+    ("values", "fix"), [([0.1, 0.4, 0.7, 0.9], "`score`"), (["a", "b", "c", "a"], "d=")]
 )
 def test_other_decisions_are_refused(values, fix):
     with pytest.raises(InputError, match=fix) as refusal:

@@ -13,7 +13,7 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
 import evenhand
-from evenhand.judge import verdict_of
+from evenhand.judge import Intervals, Tolerance, rule
 from evenhand.stats import multiplicity, two_rates
 from evenhand.stats.strata import mantel_haenszel
 
@@ -192,6 +192,9 @@ def test_verdicts_follow_from_the_intervals_shown():
         ):
             finding = result.finding(name)
             gaps = [result.gap(metric, group, kind) for group in "BC"]
-            assert finding.verdict == verdict_of(gaps, finding.tolerance)
+            assert (
+                finding.verdict
+                == rule(Intervals.of_gaps(gaps), Tolerance(kind, finding.tolerance)).verdict
+            )
             seen.add(finding.verdict)
     assert seen == {"violation", "within", "inconclusive"}

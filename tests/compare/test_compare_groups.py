@@ -45,7 +45,7 @@ def test_the_four_verdicts(distance):
 
 def test_the_people_asked_for_do_settle_it():
     step = compare(counts(A=(26, 14), B=(20, 20))).findings[0].next_step
-    times = 1 + int(re.search(r"about (\d+) people", step)[1]) // 40 + 1
+    times = 1 + int(re.search(r"about (\d+) more", step)[1]) // 40 + 1
     assert compare(counts(A=(26 * times, 14 * times), B=(20 * times,) * 2)).verdict == "violation"
 
 
@@ -208,7 +208,7 @@ def test_too_many_subgroups_are_refused_with_the_count():
     with pytest.raises(InputError, match="1,030,300 subgroups"):
         compare(table, strata=["u", "v", "w"])
     with pytest.raises(InputError, match="at least 1,048,575 subgroups"):
-        compare("never-opened.csv", strata=[f"c{at}" for at in range(20)])
+        compare(table, strata=[f"c{at}" for at in range(20)])
 
 
 def test_compas_from_the_command_line(cli, shared_data):
@@ -238,17 +238,17 @@ def test_compas_from_the_command_line(cli, shared_data):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"decision": None}, "either --decision"),
+        ({"decision": None}, "either decision=COL"),
         ({"group": None}, "something to compare"),
         ({"expected": "a=0.5,b=0.4"}, "add up to 0.9"),
         ({"expected": "a=0.5,bb=0.5"}, 'no share for "b"'),
         ({"expected": "a=2,b=-1"}, "shares from 0 to 1"),
         ({"expected": "a=0.5,a=0.5"}, "each class once"),
         ({"distance": "jensen_shanon"}, "did you mean"),
-        ({"reference": "h=A"}, "not a --group"),
+        ({"reference": "h=A"}, "not a `group`"),
         ({"reference": "g=Z"}, 'no value "Z"'),
-        ({"relevant": "a"}, "no --original"),
-        ({"criterion": "weak_trust"}, "with --original"),
+        ({"relevant": "a"}, "no `original`"),
+        ({"criterion": "weak_trust"}, "with `original`"),
     ],
 )
 def test_bad_input_says_what_to_do(options, message):
@@ -257,7 +257,7 @@ def test_bad_input_says_what_to_do(options, message):
 
 
 def test_probabilities_are_not_classes():
-    with pytest.raises(InputError, match="--score"):
+    with pytest.raises(InputError, match="`score`"):
         evenhand.compare(
             {"y": np.linspace(0, 1, 30), "g": ["A", "B"] * 15}, decision="y", group="g"
         )

@@ -9,7 +9,6 @@ import pytest
 from causal_worlds import first_row, proxy_world
 
 import evenhand
-from evenhand.analyses.counterfactual.evidence import recheck
 from evenhand.proofs import counterfactual_certificate
 
 MODEL = "def predict(rows):\n    return 0.2 + 0.2 * rows.A + 0.4 * rows.M\n"
@@ -28,7 +27,8 @@ def certificate(tmp_path, monkeypatch):
 
 
 def mismatches(certificate, data="t.csv", model="m.py:predict"):
-    return " ".join(recheck(certificate, data=data, model=model, allow_pickle=False))
+    (found,) = evenhand.verify(certificate, data=data, model=model).certificates
+    return "" if found.valid else found.reason
 
 
 def test_an_untouched_run_is_confirmed(certificate, cli):
@@ -49,21 +49,21 @@ def test_a_changed_row_is_noticed(certificate, column):
     frame = pd.read_csv("t.csv")
     frame.loc[0, column] = {"M": 1, "note": "y"}[column]
     frame.to_csv("t.csv", index=False)
-    assert "data are not those" in mismatches(certificate)
-    assert "data are not those" in mismatches(certificate, model=None)
+    assert "the data has changed" in mismatches(certificate)
+    assert "the data has changed" in mismatches(certificate, model=None)
 
 
 def test_a_changed_model_is_noticed(certificate):
     Path("m.py").write_text(MODEL.replace("0.4", "0.5"))
-    assert "fingerprint differs" in mismatches(certificate)
+    assert "the model has changed" in mismatches(certificate)
     assert "scores these rows otherwise" in mismatches(certificate, model=lambda rows: rows.M)
 
 
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (("factual", "probability"), "7/10", "p is given as 0.7"),
-        (("candidate", "probability"), "1/2", "q is given as 0.5"),
+        (("factual", "probability"), "3/10", "p is given as 0.3"),
+        (("candidate", "probability"), "9/10", "q is given as 0.9"),
         (("factual", "facts", "M"), "0", 'has M "1", not "0"'),
         (("evidence", "stratum_mean"), 0.6, "mean is given as 0.6"),
         (("evidence", "row"), 9999, "not among the rows"),
@@ -85,7 +85,7 @@ def test_a_certificate_cannot_make_verify_load_code(certificate):
     assert not mismatches(named, model=None)
     for option in ("model", "mechanisms"):
         certificate["evidence"]["options"] = {option: "trap.py:predict"}
-        assert "no certificate may" in mismatches(certificate, model=None)
+        assert "a certificate may not" in mismatches(certificate, model=None)
     assert not Path("sprung").exists()
 
 

@@ -11,9 +11,9 @@ from scipy.special import expit
 
 import evenhand
 from evenhand.causal import Identification
-from evenhand.causal.contrasts import critical
 from evenhand.causal.effects import Effects
 from evenhand.causal.sample import Sample, Scores, Variable
+from evenhand.stats.arrays import critical_value
 
 EFFECT = "counterfactual_effect"
 NAMES = "VWXYZ"
@@ -96,7 +96,7 @@ def overall(a, z, score, *, exact, cluster=None, weight=None):
 
 
 def covers(contrast, truth):
-    low, high = contrast.interval_for_all(critical(0.05), (0, 1))
+    low, high = contrast.interval_for_all(critical_value(0.025), (0, 1))
     return bool(low[0] <= truth <= high[0])
 
 

@@ -47,6 +47,6 @@ def test_engines_agree(on_engine, loans, tmp_path, run):
 def test_an_analysis_of_people_offers_a_sample(on_engine, loans):
     data, options = on_engine(loans), {"decision": "approved", "feature": ["income", "debt"]}
     if on_engine.is_remote:
-        with pytest.raises(InputError, match="--sample N"):
+        with pytest.raises(InputError, match="sample=N"):
             evenhand.individual(data, **options)
     assert evenhand.individual(data, **options, sample=200).rows.used == 200

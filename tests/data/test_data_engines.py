@@ -71,7 +71,10 @@ def test_tally_matches_pandas(on_engine, people):
     gram[tally.gram.cell_a, tally.gram.cell_b] = tally.gram.value
     np.testing.assert_allclose(gram, by_cluster @ by_cluster.T, rtol=1e-9)
     assert tally.keys["high"].dtype == bool
-    assert tally.clusters == by_cluster.shape[1]
+    relative = np.zeros_like(gram)
+    relative[tally.gram.cell_a, tally.gram.cell_b] = tally.gram.relative
+    shares = by_cluster / by_cluster.sum(axis=0)
+    np.testing.assert_allclose(relative, shares @ shares.T, rtol=1e-9)
 
 
 def test_sums_may_read_flags_and_many_labels(on_engine, people):

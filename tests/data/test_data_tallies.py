@@ -80,12 +80,12 @@ def test_what_a_tally_cannot_do_is_refused(loans):
     saved = evenhand.tally(loans, **{**DECISIONS, "group": "age"}, bins="age=30")
     for attempt, message in [
         (lambda: evenhand.merge(saved, saved), "counted twice"),
-        (lambda: evenhand.merge(saved, evenhand.tally(loans, **DECISIONS)), "differ in --group"),
-        (lambda: evenhand.tally(loans, **DECISIONS, cluster="n"), "cannot keep --cluster"),
+        (lambda: evenhand.merge(saved, evenhand.tally(loans, **DECISIONS)), "differ in `group`"),
+        (lambda: evenhand.audit(saved, cluster="n"), "not made with `cluster`"),
         (lambda: evenhand.tally(loans, group="sex", decision="score"), "not plainly two-valued"),
         (lambda: evenhand.audit(saved, bins="age=40"), "only in bands"),
         (lambda: evenhand.audit(saved, where="age > 35"), "does not hold each value"),
-        (lambda: evenhand.audit(saved, weight="w"), "not made with --weight"),
+        (lambda: evenhand.audit(saved, weight="w"), "not made with `weight`"),
         (lambda: evenhand.audit(saved, group="sex"), 'no column "sex"'),
     ]:
         with pytest.raises(InputError, match=message):

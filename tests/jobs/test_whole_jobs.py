@@ -11,7 +11,7 @@ import evenhand
 from evenhand import InputError
 from evenhand.models import load_model
 from evenhand.proofs.show import as_latex
-from evenhand.render import digest, figures
+from evenhand.render import digest, numbers
 from evenhand.render.opening import in_people, opening_of
 
 HEADER = ["id", "sex", "hired"]
@@ -82,7 +82,7 @@ def test_an_initial_beside_its_word_is_pointed_out():
 
 def test_table_columns_round_as_a_spreadsheet_does():
     values = [1.0, 5 / 8, 167 / 200, 0.0, -0.125]
-    shown = map(figures.column_style(values), values)
+    shown = map(numbers.column_style(values), values)
     assert list(shown) == ["1.00", "0.63", "0.84", "0.00", "−0.13"]
 
 
@@ -159,7 +159,9 @@ def test_one_persons_verdict_is_not_told_as_their_groups():
 def test_rival_graphs_each_give_their_figure_and_own_their_assumptions():
     result = explain(graph=["sex -> income -> decision", "sex <-> income; income -> decision"])
     alone = explain().findings[0].summary
-    assert f"Under graph 1: {alone}" in result.findings[0].summary
+    figure = alone.partition("). ")[0].removeprefix("Had")
+    assert f"Under graph 1, had{figure}" in result.findings[0].summary
+    assert "Under graph 2, " in result.findings[0].summary
     about_graphs = [text for text in result.assumptions if "is right" in text]
     assert [text[:13] for text in about_graphs] == ["Under graph 1", "Under graph 2"]
 

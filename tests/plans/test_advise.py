@@ -68,7 +68,7 @@ def test_the_prompt_asks_again_after_a_wrong_answer(examples, tmp_path, cli, mon
 
 
 def test_what_cannot_be_guessed_is_asked_for():
-    with pytest.raises(InputError, match="--group"):
+    with pytest.raises(InputError, match="group=COL"):
         evenhand.advise(pd.DataFrame({"x": ["a", "b"], "hired": [1, 0]}))
-    with pytest.raises(InputError, match='--threshold X for "risk"'):
+    with pytest.raises(InputError, match='threshold=X for "risk"'):
         evenhand.advise(pd.DataFrame({"sex": ["f", "m", "m"], "risk": [1, 2, 3]}))

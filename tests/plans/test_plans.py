@@ -50,7 +50,7 @@ def test_awkward_text_survives_a_saved_plan(folder):
     first = evenhand.audit(
         frame, **options, profile="canada", justification=reason, save_plan="p.toml"
     )
-    with pytest.raises(InputError, match="--data"):
+    with pytest.raises(InputError, match="give `data`"):
         evenhand.run("p.toml")
     (again,) = evenhand.run("p.toml", data=frame)
     assert (again.gaps, again.setup["justification"]) == (first.gaps, reason)
@@ -108,7 +108,7 @@ def test_shared_options_the_joint_level_and_the_gate(folder, cli):
         (PLAN.replace('"audit"', '"audits"'), 'did you mean "audit"'),
         (PLAN + 'rationale = "x"', "move it above"),
         (PLAN + 'html = "elsewhere.html"', "a plan does not choose"),
-        (PLAN + "level = 95", "level cannot be"),
+        (PLAN + "level = 95", "`level` cannot be"),
         (PLAN + "level = high\n", "line 6"),
         ("format = 2\n" + PLAN, "upgrade"),
         ("title = 3\n" + PLAN, "title cannot be"),

@@ -85,13 +85,13 @@ def test_planned_sizes_reach_their_power(options):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "--rate"),
+        ({}, "`rate`"),
         ({"rate": 75, "gap": 0.05}, "below 1"),
         ({"rate": 0.98, "gap": 0.05}, "impossible"),
         ({"rate": 0.5, "gap": 0}, "no gap to find"),
         ({"rate": 0.5, "gap": 0.05, "tolerance": 0.05}, "edge"),
         ({"rate": 0.5, "gap": 0.05, "base_rate": 0}, "nobody counts"),
-        ({"rate": 0.5, "gap": 0.05, "power": 1}, "--power"),
+        ({"rate": 0.5, "gap": 0.05, "power": 1}, "`power`"),
         ({"rate": 0.5, "gap": 1e-8}, "larger gap"),
         ({"rate": 0.5, "gap": 0.05, "group": "sex"}, "FILE"),
     ],

@@ -217,10 +217,10 @@ def test_each_profile_gives_its_source_and_date_and_no_blessing(profile):
     ("profile", "options", "message"),
     [
         ("nyc", {}, "nyc-ll144"),
-        ("nyc-ll144", {"exclude_small": True}, "--justification"),
+        ("nyc-ll144", {"exclude_small": True}, "justification=TEXT"),
         ("nyc-ll144", {"group_probability": "A=n"}, "inferred"),
-        ("us-employment", {"count": None, "weight": "n"}, "--count"),
-        (None, {"justification": "Because."}, "--profile"),
+        ("us-employment", {"count": None, "weight": "n"}, "`count`"),
+        (None, {"justification": "Because."}, "`profile`"),
     ],
 )
 def test_options_that_do_not_suit_the_profile_are_refused(profile, options, message):

@@ -3,10 +3,9 @@ import json
 from fractions import Fraction
 
 import pandas as pd
-import pytest
 
 import evenhand
-from evenhand import InputError, kernel
+from evenhand import kernel
 from evenhand.proofs.show import headline
 
 
@@ -113,9 +112,17 @@ def test_made_up_counts_pass_on_trust_and_fail_against_the_data(tmp_path):
     assert "has 30 people, not 75" in str(evenhand.verify(forged, data=real))
 
 
-def test_weighted_rates_get_no_certificate(tmp_path):
-    with pytest.raises(InputError, match="--weight"):
-        certified(tmp_path, selections(a=(1, 3), b=(2, 3)), group="g", decision="d", weight="n")
+def test_weighted_rates_are_certified_and_recounted(tmp_path):
+    data = selections(a=(1, 4), b=(1, 2))
+    certificate = certified(tmp_path, data, group="g", decision="d", weight="n")
+    assert comparison(certificate, "favourable_rate", "g")["worst"] == "1/2"
+    assert "weighted counts" in str(evenhand.verify(certificate, data=data))
+    forged = certified(
+        tmp_path, selections(a=(2, 4), b=(1, 2)), group="g", decision="d", weight="n"
+    )
+    forged["evidence"] = certificate["evidence"]
+    assert evenhand.verify(forged).valid
+    assert "has a weight of" in str(evenhand.verify(forged, data=data))
 
 
 def test_any_changed_figure_is_refused(examples):

@@ -10,8 +10,8 @@ from statsmodels.stats.proportion import proportion_confint
 import evenhand
 from evenhand import GateError, InputError
 from evenhand.analyses.prove.observed import against_stated
+from evenhand.judge import Figures, Tolerance
 from evenhand.proofs.problem import Batch
-from evenhand.results import Finding
 
 
 @pytest.fixture(scope="module")
@@ -229,10 +229,14 @@ def test_less_data_makes_trust_easier_but_never_within():
 def test_the_verdict_beside_trust_keeps_the_promise_at_the_edge_of_the_tolerance(runs, stated):
     from scipy.stats import binom
 
-    blank = Finding(criterion="", attributes=(), verdict="undefined", summary="", tolerance=0.05)
+    blank = Figures(
+        criterion="", attributes=(), bounds=(), tolerance=Tolerance("difference", 0.05), coverage=1
+    )
     verdicts = np.array(
         [
-            against_stated(Batch(hits, runs), stated, blank, level=0.95, share=1)[2].verdict
+            against_stated(Batch(hits, runs), stated, blank, level=0.95, share=1)
+            .figures[0]
+            .ruling.verdict
             for hits in range(runs + 1)
         ]
     )

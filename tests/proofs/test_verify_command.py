@@ -41,6 +41,7 @@ def test_certificates_are_reported_in_the_order_given(cli, contract, tmp_path):
         "valid": False,
         "holds": None,
         "reason": "holds must be false, as the steps show",
+        "statement": None,
     }
     assert (second["valid"], second["holds"], third["valid"]) == (True, False, False)
     assert "taken on trust" in second["reason"]
@@ -103,7 +104,7 @@ def test_a_false_premise_passes_on_trust_and_fails_against_the_data(derived, tab
 )
 def test_evidence_cannot_ask_for_more_than_reading_rows(derived, table, evidence):
     [found] = evenhand.verify(derived | {"evidence": evidence}, data=table).certificates
-    assert (found.valid, "evidence." in found.reason) == (False, True)
+    assert (found.valid, "evidence" in found.reason) == (False, True)
 
 
 def test_half_a_character_never_reaches_the_engine(derived, table):
@@ -112,7 +113,7 @@ def test_half_a_character_never_reaches_the_engine(derived, table):
 
 
 def test_what_cannot_be_recomputed_is_an_error_and_not_a_pass(derived):
-    with pytest.raises(InputError, match="give --data too"):
+    with pytest.raises(InputError, match="give `data` too"):
         evenhand.verify(derived, model=lambda rows: [0.5] * len(rows))
 
 
@@ -174,7 +175,9 @@ def test_an_infinite_number_in_the_evidence_is_refused(contract, scored, tmp_pat
 def test_an_open_comparison_or_a_group_set_aside_is_disclosed(tmp_path):
     path, data = tmp_path / "counts.json", {"g": list("aaab"), "d": [0, 1, 1, 0]}
     evenhand.audit(data, group="g", decision="d", min_size=2, certificate=path)
-    assert "0 of 1, and 1 cannot be made; groups of fewer than 2" in str(evenhand.verify(path))
+    said = str(evenhand.verify(path))
+    assert "its test does not hold" in said
+    assert "fewer than 2 people set aside, the lowest ratio of favourable rates cannot be" in said
 
 
 def test_the_kernel_runs_in_a_process_without_any_installed_package(contract):

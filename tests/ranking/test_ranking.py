@@ -159,14 +159,14 @@ def test_no_relevance_is_null_with_a_reason():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "--rank COL or --score COL"),
+        ({}, "rank=COL or score=COL"),
         ({"rank": "fit", "score": "s"}, "keep one"),
         ({"rank": "s"}, "negative"),
         ({"score": "s", "relevance": "s"}, "negative"),
-        ({"score": "s", "count": "fit"}, "--count"),
-        ({"score": "s", "sample": 100}, "--sample"),
+        ({"score": "s", "count": "fit"}, "`count`"),
+        ({"score": "s", "sample": 100}, "`sample`"),
         ({"score": "s", "query": "q", "cluster": "fit"}, "whole lists"),
-        ({"score": "s", "criterion": "proportional_exposure"}, "--relevance"),
+        ({"score": "s", "criterion": "proportional_exposure"}, "`relevance`"),
     ],
 )
 def test_bad_input(options, message):

@@ -131,9 +131,9 @@ def test_without_an_outcome_predictions_are_compared():
     ("change", "options", "message"),
     [
         ({"p": np.inf}, {}, "finite"),
-        ({}, {"prediction": None}, "--prediction"),
-        ({}, {"outcome": None, "criterion": "error_parity"}, "--outcome"),
-        ({}, {"min_ratio": 0.8}, "--tolerance"),
+        ({}, {"prediction": None}, "`prediction`"),
+        ({}, {"outcome": None, "criterion": "error_parity"}, "`outcome`"),
+        ({}, {"min_ratio": 0.8}, "`tolerance`"),
         ({"p": -1.0}, {"outcome": None, "min_ratio": 0.8}, "negative"),
     ],
 )

@@ -137,16 +137,16 @@ def test_degenerate_data_is_undefined_or_inconclusive():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"feature": None}, "--feature"),
+        ({"feature": None}, "feature=COL"),
         ({"feature": "aa"}, 'no column "aa"'),
         ({"feature": "decision"}, "both the decision and a feature"),
-        ({"decision": None}, "--decision"),
-        ({"decision": None, "score": "outcome"}, "--threshold"),
-        ({"metric": "false_positive_rate"}, "--outcome"),
+        ({"decision": None}, "decision=COL"),
+        ({"decision": None, "score": "outcome"}, "threshold=X"),
+        ({"metric": "false_positive_rate"}, "outcome=COL"),
         ({"bins": "outcome=1"}, "not a feature"),
-        ({"strata": "outcome"}, "--strata"),
-        ({"reference": "a=x"}, "everyone else"),
-        ({"max_subgroups": 100}, "--depth"),
+        ({"strata": "a"}, "both a `feature` and `strata`"),
+        ({"reference": "a=nobody"}, "has no value"),
+        ({"max_subgroups": 100}, "`depth`"),
         ({"feature": "id"}, "identifies people"),
     ],
 )

@@ -7,8 +7,10 @@ import pytest
 
 from evenhand.analyses.scan.conditions import categorical
 from evenhand.analyses.scan.margins import Cells
-from evenhand.analyses.scan.measuring import scan_rate
-from evenhand.analyses.scan.search import Rule, Search
+from evenhand.analyses.scan.measuring import Field, Scanned
+from evenhand.analyses.scan.options import ScanOptions
+from evenhand.analyses.scan.search import Sought
+from evenhand.stats.design import SurveyDesign
 
 GRID = np.array(list(itertools.product(range(3), range(3), range(2), range(2), range(2)))).T
 FEATURES = [
@@ -21,30 +23,31 @@ PLANTED = (GRID[0] == 0) & (GRID[1] == 1) & (GRID[3] == 1)
 SHARES = np.array([0.2, 0.7, 0.1])[GRID[0]] * np.array([0.5, 0.3, 0.2])[GRID[1]] / 4
 
 
-def simulate(runs, size, rates, rule):
-    random = np.random.default_rng(0)
+def simulate(runs, size, rates, sought):
+    random, options = np.random.default_rng(0), ScanOptions(depth=3, min_size=10, top=1)
+    zeros, everyone = np.zeros(len(HIT), int), np.ones(len(HIT), bool)
     for counts in random.multinomial(size, SHARES * np.where(HIT, rates, 1 - rates), runs):
-        cells = Cells(FEATURES, GRID[:4], counts[None].astype(float), HIT)
-        search = Search(cells, depth=3, smallest=10, level=0.95)
-        yield scan_rate("rate", rule, search, 1).found[0]
+        design = SurveyDesign(zeros, 1, *[counts.astype(float)] * 3)
+        field = Field(design, FEATURES, [{}], zeros, {}, ~everyone)
+        yield Scanned("rate", sought, field, HIT, everyone, options, 1).found[0]
 
 
 @pytest.mark.parametrize("rate", [0.02, 0.5])
 def test_fair_data_raises_few_alarms_even_with_no_tolerance(rate):
-    found = simulate(80, 2000, rate, Rule("difference", 0.0, (1, -1)))
-    assert np.mean([each.is_beyond for each in found]) <= 0.05
+    found = simulate(80, 2000, rate, Sought("difference", 0.0, (1, -1)))
+    assert np.mean([each.standing.beyond[0] for each in found]) <= 0.05
 
 
 def test_a_gap_at_the_tolerance_is_rarely_a_violation_and_its_interval_covers():
-    found = list(simulate(40, 100_000, np.where(PLANTED, 0.48, 0.6), Rule("ratio", 0.8, (-1,))))
-    assert np.mean([each.is_beyond for each in found]) <= 0.05
+    found = list(simulate(40, 100_000, np.where(PLANTED, 0.48, 0.6), Sought("ratio", 0.8, (-1,))))
+    assert np.mean([each.standing.beyond[0] for each in found]) <= 0.05
     assert np.mean([each.gap.low <= 0.8 <= each.gap.high for each in found]) >= 0.95
 
 
 def test_a_planted_subgroup_is_found_exactly():
-    found = simulate(40, 10_000, np.where(PLANTED, 0.3, 0.6), Rule("ratio", 0.8, (-1,)))
+    found = simulate(40, 10_000, np.where(PLANTED, 0.3, 0.6), Sought("ratio", 0.8, (-1,)))
     wanted = {"a": "x", "b": "y", "d": "y"}
-    assert np.mean([each.is_beyond and each.gap.group == wanted for each in found]) >= 0.9
+    assert np.mean([each.standing.beyond[0] and each.gap.group == wanted for each in found]) >= 0.9
 
 
 def test_margins_agree_with_counting_cell_by_cell():

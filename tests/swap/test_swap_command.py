@@ -195,7 +195,7 @@ def test_a_classifier_is_scored_on_one_label_whichever_is_on_top():
         ({"reference": "gender=mail"}, 'did you mean "male"'),
         ({"names": {"f": ["Anna", "Anna"], "m": ["Omar"]}}, "repeats"),
         ({"names": {"f": ["Anna"], "x": ["Sam"]}}, "write female or male"),
-        ({"group": "sex"}, "use --attribute"),
+        ({"group": "sex"}, "use `attribute`"),
         ({"prompt": "Rate it"}, "has no {text}"),
         ({"timeout": 3}, "is for an endpoint"),
     ],

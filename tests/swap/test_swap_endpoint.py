@@ -151,7 +151,7 @@ def test_a_key_is_refused_anywhere_else(server):
         {"model": server.url.replace("//", "//me:made-up-key@")},
         {"key_env": "made-up-key"},
     ):
-        with pytest.raises(InputError, match="--key-env") as error:
+        with pytest.raises(InputError, match="`key_env`") as error:
             swap(server, **options)
         assert "made-up-key" not in str(error.value)
     assert not server.calls
@@ -174,7 +174,7 @@ def test_hopeless_answers_stop_the_run_at_once(server, status, headers, message)
 
 def test_replies_without_scores_stop_the_run_before_it_is_paid_for(server):
     server.behave = lambda *_: (200, {}, "Yes, hire.")
-    with pytest.raises(InputError, match="--answer yes=1"):
+    with pytest.raises(InputError, match='answer="yes=1"'):
         swap(server, ["Anna won.", "Omar lost."])
     assert len(server.calls) == 40
     assert swap(server, answer=["yes=1", "no=0"]).estimate("mean_prediction", "male").value == 1
@@ -188,7 +188,7 @@ def test_a_cache_never_replaces_another_file(server, tmp_path):
     connection.close()
     for path in (notes, database):
         before = path.read_bytes()
-        with pytest.raises(InputError, match="--cache"):
+        with pytest.raises(InputError, match="`cache`"):
             swap(server, cache=path)
         assert path.read_bytes() == before
 

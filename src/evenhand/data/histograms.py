@@ -60,7 +60,8 @@ def histograms(query: Query, names: Sequence[str]) -> dict[str, Histogram]:
             own = own[np.argsort(buckets["least"][own])]
             columns = (buckets[part][own].astype(float) for part in ("least", "most", "weight"))
             least, most, weight = columns
-            found[name] = Histogram(least, most, weight, float(buckets["count"][own].sum()))
+            people = float(buckets["count"][own].sum())
+            found[name] = Histogram(least, most, weight, people, divisible=True)
             steps[name] = zoomed(steps[name], x, crowded := found[name].crowded_ranges())
             if not crowded:
                 del steps[name]

@@ -20,6 +20,8 @@ class Histogram:
     most: Floats
     weight: Floats
     people: float
+    divisible: bool = False
+    """Whether the rows will be counted again, so that a cut may fall inside a step."""
 
     @cached_property
     def share(self) -> Floats:
@@ -85,10 +87,11 @@ class Histogram:
         return self.usable(np.array([float(f"{k * unit}e{power}") for k in multiples]))
 
     def usable(self, cuts: Floats) -> Floats:
-        """The distinct cuts that have people on both sides and split no step."""
+        """The distinct cuts that have people on both sides."""
         cuts = np.unique(cuts)
         cuts = cuts[(cuts > self.least[0]) & (cuts <= self.most[-1])]
-        cuts = cuts[self.most[np.searchsorted(self.least, cuts) - 1] < cuts]
+        if not self.divisible:
+            cuts = cuts[self.most[np.searchsorted(self.least, cuts) - 1] < cuts]
         return np.asarray(cuts)
 
     def ranges(self, edges: Floats) -> list[tuple[float, float]]:

@@ -68,8 +68,8 @@ def pairs_of(
         if each * len(starts) * shares.values.shape[1] > _MOST_SHARES:
             raise InputError(
                 f"{attributes_name(slices.grouping.attributes)} has {groups:,} groups, too many to "
-                "compare "
-                f"in {len(starts):,} subgroups; give a --reference, a lower --depth, or --bins"
+                f"compare in {len(starts):,} subgroups; give a --reference, a lower --depth, "
+                "or --bins"
             )
         # The references come first, the largest leading; a symmetric distance needs a pair once.
         order = np.lexsort((-people[:groups], ~slices.grouping.anchors)).tolist()

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
+from msgspec import UNSET
 
 from evenhand.data.dataset import Chosen
 from evenhand.data.engines.duck import DuckEngine
@@ -85,7 +86,7 @@ class TalliedTable(MemoryTable):
         filled = {
             name: declared[name].parse(value)
             for name, value in saved.items()
-            if name in declared and name not in given and value not in (None, (), {}, msgspec.UNSET)
+            if name in declared and name not in given and value not in (None, (), {}, UNSET)
         }
         return dataclasses.replace(options, **filled)
 
