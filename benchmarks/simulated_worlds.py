@@ -24,6 +24,14 @@ def two_groups(*sizes):
     return second, np.array(["a", "b"])[second]
 
 
+def selection(random, ratio, *, size):
+    rates = np.array([0.5, 0.5 * ratio])
+    chosen = random.binomial(size, rates)
+    table = {"g": list("abab"), "d": [1, 1, 0, 0], "n": [*chosen, *(size - chosen)]}
+    result = evenhand.audit(table, group="g", decision="d", count="n", reference="g=a")
+    return result.verdict, holds(result.gap("favourable_rate", "b", "ratio"), ratio)
+
+
 def calibration(random, gap, *, size, steps=None, everywhere=True):
     """The groups' scores differ in distribution. At equal score, b's outcome rate is higher."""
     second, group = two_groups(size, size)

@@ -17,7 +17,6 @@ from evenhand.workflows.tallies import TallyOptions
 TARGET = Path(__file__).resolve().parents[1] / "src" / "evenhand" / "_signatures.pyi"
 HEAD = """\
 # Written by tools/make_signatures.py from the declared options.
-# ruff: noqa: E501
 from collections.abc import Iterable, Mapping
 from typing import Any, SupportsFloat, SupportsInt
 

@@ -18,7 +18,7 @@ R = TypeVar("R")
 # Users' values in quotes, and commands in backticks, are matched so as to be left as they are.
 _FLAG = re.compile(
     r'"[^"]*"|`[^`]*`|(?<![\w/.-])--(?P<flag>[a-z]+(?:-[a-z]+)*)\b(?![./]\w)'
-    r'(?:(?:=| (?=[A-Z]+\b|-?\d|[^\s"]+=))(?P<value>[^\s";]*[^\s";,.:)]))?'
+    r'(?:(?:=| (?=[A-Z]+\b|-?\d|[^\s"]+=))(?P<value>"[^"]*"|[^\s";]*[^\s";,.:)]))?'
 )
 
 
@@ -44,7 +44,7 @@ def in_keywords(message: str) -> str:
         name = flag.replace("-", "_")
         if value is None:
             return f"`{name}`"
-        is_bare = (value.isupper() and value.isalpha()) or re.fullmatch(r"-?[\d.]+", value)
+        is_bare = (value.isupper() and value.isalpha()) or re.fullmatch(r'-?[\d.]+|".*"', value)
         return f"{name}={value}" if is_bare else f'{name}="{value}"'
 
     return _FLAG.sub(reworded, message)

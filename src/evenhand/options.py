@@ -201,9 +201,12 @@ class Declared:
     default: Any
     refused: str | None = None
     """Why this set of options takes no value for it, though its name is kept."""
+    idle: str | None = None
 
     @property
     def said(self) -> str:
+        if self.idle:
+            return f"Has no effect: {self.idle}."
         return f"Does not apply: {self.refused}." if self.refused else self.help
 
     def again(self) -> Any:
@@ -231,6 +234,8 @@ class Options:
 
     refused: ClassVar[Mapping[str, str]] = {}
     """Inherited options that have no meaning here, each with the reason."""
+    idle: ClassVar[Mapping[str, str]] = {}
+    """Those that a release accepted, and so are accepted still, though they change nothing."""
 
     @classmethod
     def declared(cls) -> list[Declared]:
@@ -239,7 +244,12 @@ class Options:
         names = [name for base in cls.__mro__ for name in vars(base).get("__annotations__", ())]
         ordered = dict.fromkeys([*(name for name in names if name in fields), *fields])
         return [
-            Declared(name, **fields[name].metadata, refused=cls.refused.get(name))
+            Declared(
+                name,
+                **fields[name].metadata,
+                refused=cls.refused.get(name),
+                idle=cls.idle.get(name),
+            )
             for name in ordered
         ]
 

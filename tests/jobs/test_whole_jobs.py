@@ -161,7 +161,7 @@ def test_rival_graphs_each_give_their_figure_and_own_their_assumptions():
     alone = explain().findings[0].summary
     figure = alone.partition("). ")[0].removeprefix("Had")
     assert f"Under graph 1, had{figure}" in result.findings[0].summary
-    assert "Under graph 2, " in result.findings[0].summary
+    assert "Under graph 2: " in result.findings[0].summary
     about_graphs = [text for text in result.assumptions if "is right" in text]
     assert [text[:13] for text in about_graphs] == ["Under graph 1", "Under graph 2"]
 

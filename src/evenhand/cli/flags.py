@@ -28,7 +28,7 @@ def flags_of(*option_sets: type[Options]) -> list[click.Parameter]:
 def _flag(entry: Declared) -> click.Option:
     kind = entry.kind
     if kind.is_switch:
-        return click.Option([entry.flag, entry.name], is_flag=True, default=None, help=entry.help)
+        return click.Option([entry.flag, entry.name], is_flag=True, default=None, help=entry.said)
     notes = [entry.said]
     if entry.refused:
         return click.Option([entry.flag, entry.name], metavar=kind.metavar, help=notes[0])

@@ -46,17 +46,16 @@ def histograms(query: Query, names: Sequence[str]) -> dict[str, Histogram]:
         step = nw.lit(0.0, nw.Float64)
         for name in steps if zoom else ():
             step = nw.when(nw.col("name") == name).then(steps[name]).otherwise(step)
-        frame = query.stacked(list(steps)).filter(~x.is_null())
-        frame = frame.with_columns(
-            below=x < 0, bucket=(x.abs().clip(_TINY, _HUGE).log() * _FINENESS).floor(), step=step
-        )
+        keys = {"bucket": (x.abs().clip(_TINY, _HUGE).log() * _FINENESS).floor(), "below": x < 0}
+        keys |= {"step": step} if zoom else {}
+        keys |= {"name": nw.col("name")} if (is_several := len(steps) > 1) else {}
+        frame = query.stacked(list(steps)).filter(~x.is_null()).with_columns(**keys)
         buckets = query.fetch(
-            frame.group_by("name", "below", "bucket", "step").agg(
-                nw.col("count", "weight").sum(), least=x.min(), most=x.max()
-            )
+            frame.group_by(*keys).agg(nw.col("count", "weight").sum(), least=x.min(), most=x.max())
         )
         for name in list(steps):
-            own = np.flatnonzero(buckets["name"] == name)
+            own = np.arange(len(buckets["least"]))
+            own = own[buckets["name"] == name] if is_several else own
             own = own[np.argsort(buckets["least"][own])]
             columns = (buckets[part][own].astype(float) for part in ("least", "most", "weight"))
             least, most, weight = columns

@@ -110,7 +110,7 @@ class Query:
         """Several numbers of `rows()`, one below the other, as `count`, `weight`, `name`, `x`."""
         kept = [COUNT, WEIGHT]
         rows = self.rows().select(*kept, *numbers)
-        if self.table.engine.can_unpivot:
+        if self.table.engine.can_unpivot and len(numbers) > 1:
             return rows.unpivot(list(numbers), index=kept, variable_name="name", value_name="x")
         return nw.concat([rows.select(*kept, name=nw.lit(n), x=nw.col(n)) for n in numbers])
 

@@ -135,13 +135,15 @@ class Figures:
 
     def _conclusion(self, ruling: Ruling, account: Account) -> list[str]:
         facts, noun, limit = account.facts, self.noun, self._limit(account)
-        stated = f"{capitalised(facts)}."
+        stated, equal = f"{capitalised(facts)}.", "zero"
+        if (account.tolerance or self.tolerance).kind == "ratio":
+            equal = "parity"
         if ruling.verdict == "undefined":
             return [stated]
         if ruling.verdict == "violation":
             return [stated, f"That is shown to be beyond {limit}."]
         if ruling.verdict == "within":
-            real = "That differs from zero, but is tolerated." * account.differs
+            real = f"That differs from {equal}, but is tolerated." * account.differs
             return [
                 f"Every {noun} is shown to be inside {limit}.",
                 f"At the widest, {facts}.",
@@ -153,8 +155,10 @@ class Figures:
             measured = f"The {noun}s that can be measured are inside {limit}."
             return [measured, f"At the widest, {facts}."]
         if account.differs:
-            return [stated, f"The {noun} differs from zero, but is not shown to exceed {limit}."]
+            return [stated, f"The {noun} differs from {equal}, but is not shown to exceed {limit}."]
         both = f"The data allow {noun}s both inside and beyond {limit}."
+        if "others_unsettled" in account.details:
+            return [both, stated]
         return [both, f"In one unsettled {noun}, {facts}."]
 
     def _limit(self, account: Account) -> str:

@@ -66,16 +66,13 @@ def _agreed(by_graph: Mapping[str, Figures]) -> Figures:
     figures, is_agreed = by_graph[name], len(set(verdicts.values())) == 1
 
     def attributed(account: Account, _: Ruling) -> Account:
-        rivals = [
-            f"Under {graph}, {facts}."
-            for graph, rival in by_graph.items()
-            if graph != name and (facts := rival.account(rival.ruling).facts)
-        ]
+        others = {graph: rival for graph, rival in by_graph.items() if graph != name}
+        rivals = [f"Under {graph}: {rival.finding().summary}" for graph, rival in others.items()]
         return dataclasses.replace(
             account,
             worst=account.worst and _under(name, account.worst),
             facts=account.facts and f"under {name}, {account.facts}",
-            more=[*account.more, *rivals, "Every graph gives this verdict." * is_agreed],
+            more=[*account.more, *(["Every graph gives this verdict."] if is_agreed else rivals)],
             details={**account.details, "by_graph": verdicts},
         )
 

@@ -1,6 +1,7 @@
 """The options of `power`."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from evenhand.decisions.options import DecisionOptions
 from evenhand.options import (
@@ -62,3 +63,5 @@ class PowerOptions(DecisionOptions, ComparisonOptions):
         None, _SHARE, "Aim to show that the ratio is within this, or beyond it."
     )
     criterion: tuple[str, ...] = option((), many(TEXT), "With FILE, plan for this criterion.")
+
+    idle: ClassVar = {"adjust": "a plan rests on intervals, and reports no p-value"}

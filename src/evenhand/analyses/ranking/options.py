@@ -52,6 +52,7 @@ class RankingOptions(ModelOptions, ComparisonOptions, RowOptions):
         None, TOLERANCE, "Judge differences of at most this, in place of ratios."
     )
 
+    idle: ClassVar = {"seed": "nothing in a ranking's analysis is random"}
     refused: ClassVar = {
         "count": "each row is one item in one position; to give some lists more say, use --weight",
         "sample": "it would move items to other positions; pick whole lists with --where",

@@ -7,6 +7,7 @@ from evenhand.analyses.scan.measuring import EVERYONE_ELSE, Found, Scanned
 from evenhand.analyses.scan.options import ScanOptions
 from evenhand.judge import Account, Figures, Ruling, caveats, quote
 from evenhand.judge.next_steps import advice
+from evenhand.judge.verdicts import Standing
 from evenhand.results import Gap, Table
 from evenhand.wording import amount, group_name, people, percent, spoken, where
 
@@ -74,6 +75,11 @@ def figures_of(
             return replace(
                 told, more=[f"Subgroups of {people(smallest)} or more were judged.", *more]
             )
+        if worst.standing.inside[0]:
+            every = (Standing(b, ruling.tolerance) for b in bounds[0].unlisted())
+            others = sum(int(each.unsettled.sum()) for each in every)
+            more.insert(0, f"That gap is tolerated, but {others:,} others are unsettled.")
+            told = replace(told, details=details | {"others_unsettled": others}, differs=False)
         reach = advice(worst.standing, 0, gap, [], options.level)[1]["detectable_gap"]
         seen = "even a large gap could be missed"
         if reach is not None and reach < 1:

@@ -1,0 +1,149 @@
+"""One table, and how each analysis is run on it. A registered analysis must have an entry here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import simulated_worlds as worlds
+from scipy.special import expit
+
+import evenhand
+
+
+def people(size=900, seed=0):
+    random = np.random.default_rng(seed)
+    g, z = random.choice(list("abc"), size, p=[0.45, 0.4, 0.15]), random.integers(0, 3, size)
+    x = random.normal(size=size).round(3)
+    m = (0.5 * z + 0.6 * (g == "b") + random.normal(size=size)).round(3)
+    s = expit(0.8 * m - 0.6 + 0.5 * x + random.normal(0, 0.3, size)).round(4)
+    return pd.DataFrame(
+        {
+            "id": [f"p{at}" for at in range(size)],
+            "g": g,
+            "h": random.choice(["u", "v"], size),
+            "z": z,
+            "x": x,
+            "m": m,
+            "s": s,
+            "d": s > 0.5,
+            "earlier": s + random.normal(0, 0.1, size) > 0.5,
+            "y": random.random(size) < s,
+            "t": (s + random.normal(0, 0.1, size)).round(3),
+            "q": np.arange(size) // 10,
+            "w": random.lognormal(0, 0.4, size).round(2),
+            "office": np.arange(size) // 20,
+            "n": random.integers(1, 4, size),
+            "letter": [f"{{name}} has {at} years in {{his}} post." for at in range(size)],
+        }
+    )
+
+
+def model(rows):
+    return expit(0.8 * rows.m - 0.6 + 0.5 * rows.x)
+
+
+def screener(texts):
+    return [0.3 + 0.002 * (sum(map(ord, text)) % 50) + 0.1 * (" his " in text) for text in texts]
+
+
+@dataclass(frozen=True)
+class Example:
+    analysis: str
+    options: dict
+    world: Callable | None = None
+    """Takes a generator and a true gap; gives the verdict, and whether the interval held."""
+    gaps: tuple = ()
+    """For `world`: the tolerance, and a gap far beyond it."""
+    rows: int = 900
+    groups: str | None = "group"
+    """The option that names the groups."""
+    other_limit: str | None = None
+    """A tolerance that it takes, but not together with its usual one."""
+    exempt: dict = field(default_factory=dict)
+    """Parts of the contract that cannot apply, each with the reason."""
+
+    def run(self, data=None, **more):
+        data = people()[: self.rows] if data is None else data
+        return getattr(evenhand, self.analysis)(data, **(self.options | more))
+
+
+CAUSAL = {"graph": "g, z -> m; m, x, z -> f", "protected": "g"}
+EXAMPLES = {
+    "audit": Example(
+        "audit",
+        {"group": "g", "decision": "d", "outcome": "y"},
+        partial(worlds.selection, size=2000),
+        (0.8, 0.6),
+    ),
+    "audit of scores": Example(
+        "audit",
+        {"group": "g", "score": "s", "threshold": 0.5, "outcome": "y"},
+        partial(worlds.calibration, size=400),
+        (0.05, 0.25),
+    ),
+    "scan": Example(
+        "scan",
+        {"feature": ["g", "z"], "decision": "d", "outcome": "y"},
+        partial(worlds.subgroups, size=2000),
+        (0.8, 0.4),
+        groups="feature",
+    ),
+    "ranking": Example(
+        "ranking",
+        {"group": "g", "query": "q", "score": "s", "relevance": "z"},
+        partial(worlds.exposure, lists=100),
+        (0.8, 0.6),
+        other_limit="tolerance",
+        exempt={"copies": "a copied item takes a position of its own"},
+    ),
+    "regression": Example(
+        "regression",
+        {"group": "g", "prediction": "s", "outcome": "t"},
+        partial(worlds.errors, sizes=(500, 500)),
+        (0.3, 0.8),
+        other_limit="min_ratio",
+    ),
+    "compare": Example(
+        "compare",
+        {"group": "g", "decision": "d"},
+        partial(worlds.distribution, size=500),
+        (0.05, 0.3),
+    ),
+    "counterfactual": Example(
+        "counterfactual",
+        {"graph": "z -> g; g, z -> f", "protected": "g", "score": "s"},
+        partial(worlds.discrete_effect, size=500),
+        (0.05, 0.3),
+        groups="protected",
+        other_limit="max_share",
+    ),
+    "structural": Example(
+        "counterfactual",
+        {**CAUSAL, "model": model, "method": "structural", "worst": 0},
+        partial(worlds.counterparts, size=200),
+        (0.05, 0.4),
+        groups="protected",
+    ),
+    "individual": Example(
+        "individual",
+        {"group": "g", "score": "s", "feature": ["x", "m"], "worst": 0},
+        partial(worlds.similar_people, size=300),
+        (0.05, 0.3),
+        exempt={"nobody": "neighbours are compared whatever their groups"},
+    ),
+    "swap": Example(
+        "swap",
+        {"text": "letter", "model": screener},
+        partial(worlds.swaps, texts=20, names=12),
+        (0.05, 0.3),
+        rows=30,
+        groups=None,
+    ),
+    "power": Example(
+        "power",
+        {"group": "g", "decision": "d"},
+        exempt=dict.fromkeys(["world", "copies"], "it plans a sample, and judges nothing"),
+    ),
+}

@@ -1,0 +1,281 @@
+"""Every option in a signature has an effect, or is refused for its declared reason."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from contract_examples import CAUSAL, EXAMPLES, model, people
+
+import evenhand
+from evenhand.analyses.registry import ANALYSES
+from evenhand.data.options import InputOptions
+
+TESTS = Path(__file__).resolve().parents[1]
+# How files are read is the same for every analysis, and is tested with the readers.
+READING = {entry.name for entry in InputOptions.declared()} - {"sample"}
+# These need a server or a file of their own.
+ELSEWHERE = {
+    "allow_pickle": "models/test_models.py",
+    "mechanisms": "structural/test_structural_usage.py",
+    **dict.fromkeys(
+        ["prompt", "model_name", "answer", "key_env", "concurrency", "timeout", "retries", "cache"],
+        "swap/test_swap_endpoint.py",
+    ),
+    "batch_size": "models/test_models.py",
+}
+
+
+def two_classes(rows):
+    return {"no": 1 - model(rows), "yes": model(rows)}
+
+
+def three_classes(rows):
+    return {
+        "no": 0.9 - 0.8 * model(rows) ** 2,
+        "yes": 0.1 * model(rows),
+        "later": 0.8 * model(rows) ** 2 + 0.1 * (1 - model(rows)),
+    }
+
+
+def two_labels(texts):
+    return [{"no": 0.9 - 0.1 * ("his" in t), "yes": 0.1 + 0.1 * ("his" in t)} for t in texts]
+
+
+def first_column(rows):
+    return (rows.iloc[:, 0] > 0) * 0.5 + 0.25
+
+
+UNSET = dict.fromkeys(["decision", "score", "prediction"])
+SCORED = {"decision": None, "score": "s", "threshold": 0.5}
+STRUCTURAL = {**CAUSAL, "score": None, "model": model, "method": "structural"}
+TWINS = {"score": None, "model": model}
+ALONE = {"data": None, "group": None, "decision": None, "rate": 0.5, "gap": 0.1}
+COPY = {"original": "earlier"}
+NAMES = {"name": ["Ann", "Bea", "Cy", "Di"], "gender": ["female", "female", "male", "male"]}
+
+# A value for each option, and after it any other options that it needs.
+VALUES = {
+    "group": ["h"],
+    "bins": ["z=1", {"group": "z"}],
+    "where": ["z > 0"],
+    "strata": ["h"],
+    "count": ["n"],
+    "weight": ["w"],
+    "cluster": ["office"],
+    "sample": [20],
+    "seed": [1, {"sample": 400}],
+    "level": [0.9],
+    "adjust": ["bh"],
+    "reference": ["g=c"],
+    "depth": [1, {"group": ["g", "h"]}],
+    "min_size": [200],
+    "tolerance": [0.3],
+    "min_ratio": [0.3],
+    "max_share": [0.5],
+    "decision": ["earlier"],
+    "outcome": ["earlier"],
+    "score": ["t"],
+    "threshold": [0.6, SCORED],
+    "positive_is": ["burden"],
+    "model": [two_classes, {**UNSET, "model": first_column, "model_input": ["x", "m"]}],
+    "model_input": [["m", "x"], {**UNSET, "model": first_column, "model_input": ["x", "m"]}],
+    "target_class": ["no", {**UNSET, "model": two_classes}],
+    "profile": ["us-employment"],
+    "justification": ["It is needed.", {"profile": "canada"}],
+    "certificate": ["c.json"],
+    "max_subgroups": [1, {"strata": "h"}],
+    "worst": [3],
+}
+OWN = {
+    "audit": {
+        "each_class": [True, {"decision": "z", "outcome": None}],
+        "criterion": ["equal_opportunity"],
+        "intervals": ["exact"],
+        "resamples": [500, {"intervals": "bootstrap"}],
+        "score": ["t", SCORED],
+        "score_kind": ["scale", SCORED],
+        "score_bands": [3, SCORED],
+        "exclude_small": [True, {"profile": "nyc-ll144", "justification": "Few.", "group": "q"}],
+        "group_probability": ["b=s", {"profile": "us-lending", "outcome": None, "group": None}],
+    },
+    "scan": {
+        "feature": ["h"],
+        "metric": ["false_positive_rate"],
+        "criterion": ["equal_opportunity"],
+        "depth": [1],
+        "bands": [3, {"feature": "m"}],
+        "bins": ["z=1"],
+        "top": [1],
+        "score": ["t", SCORED],
+    },
+    "ranking": {
+        "rank": ["position", {"score": None}],
+        "query": ["office"],
+        "relevance": ["n"],
+        "top": [3],
+        "keep_gaps": [True, {"score": None, "rank": "spaced"}],
+        "discount": ["geometric"],
+        "patience": [0.5, {"discount": "geometric"}],
+        "criterion": ["exposure_parity"],
+        "tolerance": [0.3, {"top": 3}],
+        "weight": ["list_weight"],
+        "strata": ["list_kind"],
+    },
+    "regression": {
+        "prediction": ["x"],
+        "outcome": ["x"],
+        "criterion": ["demographic_parity"],
+        "min_ratio": [0.3, {"criterion": "demographic_parity"}],
+    },
+    "compare": {
+        "score": ["t", {"decision": None, "score": "s"}],
+        "distance": ["js"],
+        "expected": ["uniform"],
+        "original": ["earlier"],
+        "original_data": [people(seed=1), {"original": "d"}],
+        "relevant": ["false", COPY],
+        "criterion": ["weak_trust", COPY],
+    },
+    "counterfactual": {
+        "certificate": ["c.json", {"row": 3}],
+        "graph": ["g -> f"],
+        "protected": ["z"],
+        "group": ["z", {"protected": None}],
+        "bins": ["z=1"],
+        "depth": [1, {"protected": ["g", "z"]}],
+        "threshold": [0.5],
+        "method": ["structural", {**STRUCTURAL, "method": None}],
+        "row": [3],
+        "person": ["id=p3"],
+        "set": ["g=c"],
+        "estimator": ["doubly-robust"],
+        "allow": ["m", STRUCTURAL],
+        "proxies": [True, STRUCTURAL],
+        "max_share": [0.5, STRUCTURAL],
+        "fit": ["m=spline", STRUCTURAL],
+        "discrete": [
+            "monotone",
+            {**STRUCTURAL, "graph": "g -> z; z, m, x -> f", "model": lambda p: p.z / 2},
+        ],
+        "worst": [3, STRUCTURAL],
+        "model": [
+            two_classes,
+            {**CAUSAL, **UNSET, "model": first_column, "model_input": ["x", "m"]},
+        ],
+        "model_input": [
+            ["m", "x"],
+            {**CAUSAL, **UNSET, "model": first_column, "model_input": ["x", "m"]},
+        ],
+        "target_class": ["no", {**CAUSAL, **UNSET, "model": two_classes}],
+    },
+    "individual": {
+        "decision": ["earlier", {"score": None, "decision": "d"}],
+        "threshold": [0.5],
+        "feature": ["x"],
+        "categorical": ["z", {"feature": ["x", "z"]}],
+        "unit": ["x=5"],
+        "feature_weight": ["x=5"],
+        "distance": [lambda a, b: abs(a.x - b.x)],
+        "neighbours": [2],
+        "lipschitz": [0.01],
+        "target_class": ["no", {**UNSET, "model": three_classes, "target_class": "yes"}],
+        "nudge": [0.5, TWINS | {"lipschitz": 0.01}],
+        "reference": ["g=b"],
+    },
+    "swap": {
+        "text": ["other letter"],
+        "model": [lambda texts: [len(text) / 100 for text in texts]],
+        "attribute": ["ethnicity"],
+        "names": [NAMES],
+        "names_per_group": [3],
+        "name_column": ["first", {"text": "plain letter"}],
+        "target_class": ["no", {"model": two_labels, "target_class": "yes"}],
+        "reference": ["gender=female"],
+        "depth": [1, {"attribute": ["gender", "ethnicity"], "names_per_group": 2}],
+        "seed": [1, {"sample": 10}],
+        "adjust": ["bh", {"attribute": "ethnicity"}],
+    },
+    "power": {
+        "rate": [0.2, ALONE],
+        "gap": [0.2, ALONE],
+        "power": [0.9, ALONE],
+        "base_rate": [0.2, ALONE],
+        "metric": ["false_positive_rate", {**ALONE, "base_rate": 0.2}],
+        "size": [500, {**ALONE, "gap": None}],
+        "size_ratio": [3, ALONE],
+        "comparisons": [5, ALONE],
+        "design_effect": [2, ALONE],
+        "criterion": ["equal_opportunity", {"outcome": "y"}],
+        "tolerance": [0.3, {"outcome": "y"}],
+        "bins": ["n=2", {"group": "n"}],
+        "min_size": [200, {"outcome": "y"}],
+        "score": ["t", SCORED],
+    },
+}
+
+
+def table(example):
+    rows = people()[: example.rows]
+    position = rows.groupby("q").s.rank(method="first")
+    return rows.assign(
+        position=position,
+        spaced=2 * position,
+        list_weight=1 + rows.q % 3,
+        list_kind=rows.q % 2,
+        first="Quill",
+        **{"other letter": rows.letter + "!", "plain letter": "Quill wrote to John, " + rows.id},
+    )
+
+
+def outcome(example, options):
+    declared = {entry.name for entry in ANALYSES[example.analysis].options.declared()}
+    options = {name: value for name, value in options.items() if name in declared | {"data"}}
+    if options.get("model") and example.analysis in ("audit", "scan", "power"):
+        options["threshold"] = 0.5
+    data = options.pop("data", table(example))
+    try:
+        result = getattr(evenhand, example.analysis)(data, **(example.options | options))
+    except evenhand.InputError as error:
+        return str(error)
+    # Rounded, or the order in which an engine adds up would pass for an effect.
+    document = json.loads(result.to_json(), parse_float=lambda text: round(float(text), 8))
+    return document | {"setup": None}
+
+
+OPTIONS = [
+    pytest.param(name, entry, id=f"{name} {entry.flag}")
+    for name, analysis in ANALYSES.items()
+    for entry in analysis.options.declared()
+    if entry.name not in READING
+]
+
+
+@pytest.mark.parametrize(("name", "entry"), OPTIONS)
+def test_an_option_has_an_effect_or_a_declared_refusal(name, entry, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    if entry.name in ELSEWHERE:
+        assert re.search(f"{entry.name}|{entry.flag}", (TESTS / ELSEWHERE[entry.name]).read_text())
+        return
+    if entry.name == "criterion" and name in ("individual", "swap", "counterfactual"):
+        # Each method has one criterion, so naming it can only confirm that.
+        own = outcome(EXAMPLES[name], {})["findings"][0]["criterion"]
+        for choice in entry.kind.choices:
+            assert isinstance(outcome(EXAMPLES[name], {"criterion": choice}), dict) == (
+                choice == own
+            )
+        return
+    value, *needs = (VALUES | OWN[name])[entry.name]
+    needs = needs[0] if needs and not (entry.refused or entry.idle) else {}
+    changed = outcome(EXAMPLES[name], needs | {entry.name: value})
+    if entry.refused:
+        assert entry.refused.partition("--")[0] in changed
+        assert entry.refused in (TESTS.parent / "docs" / "reference.md").read_text().replace(
+            "`", ""
+        )
+        return
+    if entry.kind.is_output:
+        assert Path(value).exists()
+        return
+    assert isinstance(changed, dict) or entry.name == "max_subgroups", changed
+    assert (changed == outcome(EXAMPLES[name], needs)) == bool(entry.idle)
