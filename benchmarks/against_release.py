@@ -15,7 +15,7 @@ import pandas as pd
 from timing import QUICK, best_time, report
 
 ROOT = Path(__file__).resolve().parents[1]
-NOISE, TURNS = 1.1, 9
+NOISE, TURNS = 1.1, 5
 
 
 def people(rows):
@@ -93,8 +93,8 @@ def main(released):
         people(100_000 if QUICK else 1_000_000).to_parquet(Path(folder) / "people.parquet")
         with worker(released, folder) as before, worker(ROOT, folder) as after:
             for name in workloads(Path(folder)):
-                turns = [[seconds(side, name) for side in (before, after)] for _ in range(TURNS)]
-                old, new = np.min(turns, axis=0)
+                turns = [seconds(side, name) for side in (before, after, after, before) * TURNS]
+                old, new = min(turns[::4] + turns[3::4]), min(turns[1::4] + turns[2::4])
                 report(name, new / old, at_most=NOISE, detail=f"{new:.3f} s against {old:.3f} s")
 
 

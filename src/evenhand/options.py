@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, ClassVar, Self, TypeVar
 
 from evenhand.errors import InputError, quoted, suggest
@@ -238,12 +239,13 @@ class Options:
     """Those that a release accepted, and so are accepted still, though they change nothing."""
 
     @classmethod
-    def declared(cls) -> list[Declared]:
+    @cache
+    def declared(cls) -> tuple[Declared, ...]:
         """The options, those of the most specific class first."""
         fields = {field.name: field for field in dataclasses.fields(cls)}
         names = [name for base in cls.__mro__ for name in vars(base).get("__annotations__", ())]
         ordered = dict.fromkeys([*(name for name in names if name in fields), *fields])
-        return [
+        return tuple(
             Declared(
                 name,
                 **fields[name].metadata,
@@ -251,7 +253,7 @@ class Options:
                 idle=cls.idle.get(name),
             )
             for name in ordered
-        ]
+        )
 
     @classmethod
     def entry(cls, name: str) -> Declared:
