@@ -1,7 +1,6 @@
 """The simulation study behind docs/guarantees.md. It prints Markdown tables."""
 
 import numpy as np
-from guarantees_others import main as other_verdicts
 from simulated_audits import UNEVEN, study
 from timing import QUICK
 
@@ -96,4 +95,3 @@ if __name__ == "__main__":
     uneven()
     parity()
     error_rates()
-    other_verdicts()

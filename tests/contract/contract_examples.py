@@ -6,8 +6,19 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-import simulated_worlds as worlds
 from scipy.special import expit
+from worlds import (
+    compare,
+    counterfactual,
+    decisions,
+    individual,
+    ranking,
+    regression,
+    scan,
+    scores,
+    structural,
+    swap,
+)
 
 import evenhand
 
@@ -74,26 +85,26 @@ EXAMPLES = {
     "audit": Example(
         "audit",
         {"group": "g", "decision": "d", "outcome": "y"},
-        partial(worlds.selection, size=2000),
+        partial(decisions.selection, size=2000),
         (0.8, 0.6),
     ),
     "audit of scores": Example(
         "audit",
         {"group": "g", "score": "s", "threshold": 0.5, "outcome": "y"},
-        partial(worlds.calibration, size=400),
+        partial(scores.calibration, size=400),
         (0.05, 0.25),
     ),
     "scan": Example(
         "scan",
         {"feature": ["g", "z"], "decision": "d", "outcome": "y"},
-        partial(worlds.subgroups, size=2000),
+        partial(scan.subgroups, size=2000),
         (0.8, 0.4),
         groups="feature",
     ),
     "ranking": Example(
         "ranking",
         {"group": "g", "query": "q", "score": "s", "relevance": "z"},
-        partial(worlds.exposure, lists=100),
+        partial(ranking.exposure, lists=100),
         (0.8, 0.6),
         other_limit="tolerance",
         exempt={"copies": "a copied item takes a position of its own"},
@@ -101,20 +112,20 @@ EXAMPLES = {
     "regression": Example(
         "regression",
         {"group": "g", "prediction": "s", "outcome": "t"},
-        partial(worlds.errors, sizes=(500, 500)),
+        partial(regression.errors, sizes=(500, 500)),
         (0.3, 0.8),
         other_limit="min_ratio",
     ),
     "compare": Example(
         "compare",
         {"group": "g", "decision": "d"},
-        partial(worlds.distribution, size=500),
+        partial(compare.distribution, size=500),
         (0.05, 0.3),
     ),
     "counterfactual": Example(
         "counterfactual",
         {"graph": "z -> g; g, z -> f", "protected": "g", "score": "s"},
-        partial(worlds.discrete_effect, size=500),
+        partial(counterfactual.discrete_effect, size=500),
         (0.05, 0.3),
         groups="protected",
         other_limit="max_share",
@@ -122,21 +133,21 @@ EXAMPLES = {
     "structural": Example(
         "counterfactual",
         {**CAUSAL, "model": model, "method": "structural", "worst": 0},
-        partial(worlds.counterparts, size=200),
+        partial(structural.counterparts, size=200),
         (0.05, 0.4),
         groups="protected",
     ),
     "individual": Example(
         "individual",
         {"group": "g", "score": "s", "feature": ["x", "m"], "worst": 0},
-        partial(worlds.similar_people, size=300),
+        partial(individual.similar_people, size=300),
         (0.05, 0.3),
         exempt={"nobody": "neighbours are compared whatever their groups"},
     ),
     "swap": Example(
         "swap",
         {"text": "letter", "model": screener},
-        partial(worlds.swaps, texts=20, names=12),
+        partial(swap.swaps, texts=20, names=12),
         (0.05, 0.3),
         rows=30,
         groups=None,

@@ -1,0 +1,46 @@
+"""`compare`."""
+
+from functools import partial
+
+import numpy as np
+
+import evenhand
+from worlds import World, holds, two_groups
+
+
+def distribution(random, distance, *, size):
+    """Four classes, with a share of b moved from the first to the last."""
+    shares = np.array([0.5, 0.3, 0.15, 0.05])
+    moved = shares + distance * np.array([-1, 0, 0, 1])
+    counts = random.multinomial(size, [shares, moved]).ravel()
+    result = evenhand.compare(
+        {"g": two_groups(4, 4)[1], "d": list("wxyz") * 2, "n": counts},
+        group="g",
+        decision="d",
+        count="n",
+    )
+    return result.verdict, holds(result.findings[0].worst, distance)
+
+
+def surveyed_distribution(random, distance, *, clusters, each=8):
+    """Weighted people in clusters of uneven size, whose members mostly share a class."""
+    unit = np.repeat(np.arange(2 * clusters), random.geometric(1 / each, 2 * clusters))
+    second = unit >= clusters
+    shared, own = random.random(2 * clusters)[unit], random.random(len(unit))
+    draw = np.where(random.random(len(unit)) < 0.8, shared, own)
+    table = {"g": np.where(second, "b", "a"), "d": draw < 0.2 + distance * second, "id": unit}
+    result = evenhand.compare(
+        table | {"w": random.lognormal(size=len(unit))},
+        group="g",
+        decision="d",
+        weight="w",
+        cluster="id",
+    )
+    return result.verdict, holds(result.findings[0].worst, distance)
+
+
+WORLDS = [
+    World("2 × 50, four classes", partial(distribution, size=50), 0.05, 0.4, 0.0),
+    World("2 × 5,000, four classes", partial(distribution, size=5000), 0.05, 0.1, 0.0),
+    World("2 × 30 clusters, weights", partial(surveyed_distribution, clusters=30), 0.05, 0.6, 0.0),
+]

@@ -1,0 +1,71 @@
+"""`counterfactual`, by strata."""
+
+import itertools
+from functools import partial
+
+import numpy as np
+from scipy.special import expit
+
+import evenhand
+from worlds import World, holds, two_groups
+
+
+def _effect(table, effect, graph="Z -> A; A, Z -> f", **options):
+    result = evenhand.counterfactual(
+        table, graph=graph, protected="A", score="f", reference="A=0", **options
+    )
+    return result.verdict, holds(result.gap("counterfactual_effect", "1"), effect)
+
+
+def discrete_effect(random, effect, *, size, everywhere=True):
+    """Three strata confound the group and a yes/no decision."""
+    z, a, f = np.array(list(itertools.product(range(3), range(2), range(2)))).T
+    member = np.array([0.3, 0.5, 0.7])[z]
+    rate = np.array([0.2, 0.5, 0.6])[z] + effect * a * (everywhere | (z == 1))
+    chance = np.where(a, member, 1 - member) * np.where(f, rate, 1 - rate) / 3
+    table = {"Z": np.array(list("xyz"))[z], "A": a, "f": f}
+    return _effect(table | {"n": random.multinomial(2 * size, chance)}, effect, count="n")
+
+
+def rare_effect(random, effect, *, sizes):
+    """A model scores everyone low, but a few with A = 1 leap by 0.9."""
+    a = two_groups(*sizes)[0]
+    leaps = a * (random.random(len(a)) < effect / 0.9)
+    table = {"A": a, "f": random.uniform(0.01, 0.05, len(a)) + 0.9 * leaps}
+    return _effect(table, effect, graph="A -> f")
+
+
+def continuous_effect(random, effect, *, size):
+    """The group and the score both curve with a continuous confounder."""
+    z = random.uniform(-2, 2, 2 * size)
+    a = (random.random(len(z)) < expit(z**2 - 1.3)).astype(int)
+    score = 0.2 + 0.1 * z**2 + effect * a + random.uniform(-0.2, 0.2, len(z))
+    return _effect({"Z": z, "A": a, "f": score}, effect, estimator="doubly-robust")
+
+
+def stepped_effect(random, effect, *, size):
+    """The group and the score both jump with a continuous confounder, as at a cut-off."""
+    z = random.uniform(-2, 2, 2 * size)
+    inside = abs(z - 0.3) < 0.5
+    a = (random.random(len(z)) < np.where(inside, 0.8, 0.3)).astype(int)
+    score = 0.2 + 0.4 * inside + effect * a + random.uniform(-0.1, 0.1, len(z))
+    return _effect({"Z": z, "A": a, "f": score}, effect, estimator="doubly-robust")
+
+
+WORLDS = [
+    World("2 × 100, three strata", partial(discrete_effect, size=100), 0.05, 0.3, 0.0),
+    World("2 × 20,000, three strata", partial(discrete_effect, size=20_000), 0.05, 0.075, 0.0),
+    World(
+        "2 × 20,000, harm in one stratum of three",
+        partial(discrete_effect, size=20_000, everywhere=False),
+        0.05,
+        0.1,
+    ),
+    World("500 and 20, rare leaps", partial(rare_effect, sizes=(500, 20)), 0.05, 0.5, 0.0),
+    World(
+        "2 × 150, curved confounder", partial(continuous_effect, size=150), 0.05, 0.15, 0.0, in_ci=3
+    ),
+    World(
+        "2 × 500, stepped confounder", partial(stepped_effect, size=500), 0.05, 0.1, 0.0, in_ci=3
+    ),
+]

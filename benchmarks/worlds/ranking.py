@@ -1,0 +1,32 @@
+"""`ranking`."""
+
+from functools import partial
+
+import numpy as np
+
+import evenhand
+from worlds import World, holds, two_groups
+
+
+def exposure(random, ratio, *, lists):
+    """Lists of five a and five b: in random order, or by some chance with every a first."""
+    discount = 1 / np.log2(np.arange(2, 12))
+    mean, lead = discount.mean(), discount[:5].mean() - discount.mean()
+    chance = mean * (1 - ratio) / (lead * (1 + ratio))
+    second, group = two_groups(5, 5)
+    is_sorted = random.random((lists, 1)) < chance
+    score = random.random((lists, 10)) - is_sorted * second
+    result = evenhand.ranking(
+        {"g": np.tile(group, lists), "q": np.repeat(np.arange(lists), 10), "s": score.ravel()},
+        group="g",
+        query="q",
+        score="s",
+        reference="g=a",
+    )
+    return result.verdict, holds(result.gap("exposure", "b", "ratio"), ratio)
+
+
+WORLDS = [
+    World("10 lists of 10", partial(exposure, lists=10), 0.8, 0.55, 1.0),
+    World("200 lists of 10", partial(exposure, lists=200), 0.8, 0.7, 1.0),
+]
