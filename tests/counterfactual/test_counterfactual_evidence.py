@@ -62,8 +62,8 @@ def test_a_changed_model_is_noticed(certificate):
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (("factual", "probability"), "3/10", "p is given as 0.3"),
-        (("candidate", "probability"), "9/10", "q is given as 0.9"),
+        (("factual", "probability"), "31/50", "p is given as 0.62"),
+        (("candidate", "probability"), "29/50", "q is given as 0.58"),
         (("factual", "facts", "M"), "0", 'has M "1", not "0"'),
         (("evidence", "stratum_mean"), 0.6, "mean is given as 0.6"),
         (("evidence", "row"), 9999, "not among the rows"),
