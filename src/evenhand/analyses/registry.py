@@ -51,17 +51,23 @@ class Analysis:
         )
 
     def draft(self, data: Any, options: Any) -> "Draft":
+        model = options.load() if isinstance(options, ModelOptions) else None
+        if model is None:
+            return self._run(data, options, None)
+        # A model gathers its warnings as it is called, and these must be of this run alone.
+        model = replace(model, warnings={})
+        found = self._run(data, replace(options, model=model), model)
+        return replace(found, warnings=[*model.warnings.values(), *found.warnings])
+
+    def _run(self, data: Any, options: Any, model: "Model | None") -> "Draft":
         from evenhand.data import open_table
         from evenhand.judge import Draft
 
         run: Callable[[Any, Any], Draft] = self._module("analysis").run
         if not self.takes_table:
             return run(data, options)
-        model = options.load() if isinstance(options, ModelOptions) else None
         with open_table(data, options) as table:
             reading: list[str] = []
-            if model is not None:
-                options = replace(options, model=model)
             if model is not None and options.scores_as:
                 from evenhand.models.scoring import with_scores
 

@@ -3,26 +3,30 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from evenhand.errors import InputError
+from evenhand.models.boosters import as_estimator
 from evenhand.models.model import Model
+from evenhand.models.pipelines import learnt_categories
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def from_estimator(estimator: Any, name: str, inputs: tuple[str, ...] | None) -> Model:
+def from_estimator(original: Any, name: str, inputs: tuple[str, ...] | None) -> Model:
     """Wrap a fitted estimator, so that it gets its columns in the order and types it knows."""
+    estimator = as_estimator(original)
     if isinstance(estimator, type):
         raise InputError(f"the model {name} is a class; name a fitted instance of it")
     fitted_names = _fitted_names(estimator)
     width = getattr(estimator, "n_features_in_", None)
-    if fitted_names is not None and inputs is not None and set(inputs) != set(fitted_names):
+    if width is None and callable(getattr(estimator, "num_feature", None)):
+        width = estimator.num_feature()
+    if fitted_names is not None and inputs is not None and not _are_same(inputs, fitted_names):
         raise InputError(
             f"the model {name} was fitted on {', '.join(fitted_names)}, not on "
             f"{', '.join(inputs)}; leave out --model-input"
@@ -39,8 +43,19 @@ def from_estimator(estimator: Any, name: str, inputs: tuple[str, ...] | None) ->
             f"the model {name} predicts several targets; wrap it in a function that returns one"
         )
     classes = () if labels is None else tuple(str(label) for label in labels)
-    call = _Prediction(estimator, fitted_names, takes_array, frozenset(_text_columns(estimator)))
-    return Model(name, call, fitted_names or inputs, classes, estimator=estimator)
+    return Model(
+        name,
+        _Prediction(estimator, fitted_names, takes_array),
+        fitted_names or inputs,
+        classes,
+        estimator=original,
+        categories=learnt_categories(estimator, fitted_names or inputs or (), takes_array),
+        only_decides=bool(classes) and not hasattr(estimator, "predict_proba"),
+    )
+
+
+def _are_same(inputs: tuple[str, ...], fitted_names: tuple[str, ...]) -> bool:
+    return set(fitted_names) in (set(inputs), {name.replace(" ", "_") for name in inputs})
 
 
 @dataclass(frozen=True)
@@ -48,13 +63,14 @@ class _Prediction:
     estimator: Any
     names: tuple[str, ...] | None
     takes_array: bool
-    text_columns: frozenset[str]
 
     def __call__(self, frame: pd.DataFrame) -> Any:
         estimator = self.estimator
         if self.names is not None:
             frame = frame.set_axis(list(self.names), axis="columns")
-        frame = _retyped(frame, self.text_columns, _wants_categories(estimator))
+        if getattr(getattr(estimator, "booster_", estimator), "pandas_categorical", None):
+            # Where LightGBM's record does not say which columns they were, it counts them itself.
+            frame = _with_text_as_categories(frame)
         given = frame.to_numpy() if self.takes_array else frame
         if hasattr(estimator, "predict_proba"):
             return estimator.predict_proba(given)
@@ -73,33 +89,6 @@ def _fitted_names(estimator: Any) -> tuple[str, ...] | None:
     return tuple(str(name) for name in names)
 
 
-def _text_columns(step: Any) -> Iterator[str]:
-    """Find the columns whose encoder learnt text: it would not know a postcode read as a number."""
-    if hasattr(step, "best_estimator_"):
-        yield from _text_columns(step.best_estimator_)
-    elif hasattr(step, "steps"):
-        yield from _text_columns(step.steps[0][1])
-    elif hasattr(step, "transformers_"):
-        for _, transformer, _ in step.transformers_:
-            yield from _text_columns(transformer)
-    elif hasattr(step, "categories_") and hasattr(step, "feature_names_in_"):
-        for name, categories in zip(step.feature_names_in_, step.categories_, strict=True):
-            if isinstance(categories[0], str):
-                yield str(name)
-
-
-def _wants_categories(estimator: Any) -> bool:
-    """Tell whether a booster was fitted on pandas categories, and so refuses plain text."""
-    lightgbm = getattr(getattr(estimator, "booster_", estimator), "pandas_categorical", None)
-    return bool(lightgbm or getattr(estimator, "enable_categorical", False))
-
-
-def _retyped(frame: pd.DataFrame, text_columns: frozenset[str], categories: bool) -> pd.DataFrame:
-    changed: dict[str, Any] = {}
-    for name in frame.columns:
-        column = frame[name]
-        if name in text_columns and column.dtype.kind in "iuf":
-            changed[name] = column.convert_dtypes().astype("str")
-        elif categories and column.dtype.kind == "O":
-            changed[name] = column.astype("category")
-    return frame.assign(**changed) if changed else frame
+def _with_text_as_categories(frame: pd.DataFrame) -> pd.DataFrame:
+    texts = [name for name, kind in frame.dtypes.items() if kind.kind == "O"]
+    return frame.astype(dict.fromkeys(texts, "category"))

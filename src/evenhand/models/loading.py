@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from evenhand.errors import InputError, import_extra
+from evenhand.models.boosters import read_booster
 from evenhand.models.estimators import from_estimator
 from evenhand.models.model import Model
 from evenhand.models.onnx_files import from_onnx
@@ -19,7 +20,13 @@ from evenhand.models.references import load_reference, reference_fingerprint, us
 
 _PICKLES = (".pkl", ".pickle", ".joblib", ".sav")
 _FILES = (".onnx", ".skops", *_PICKLES)
+_BOOSTERS = (".txt", ".json", ".ubj", ".model")
 _DTYPE = "numpy.dtype"
+# skops is not among them: it vouches for no tree, since a forged one reads memory unchecked.
+_SAFE_FORMS = (
+    "save a scikit-learn model as ONNX with skl2onnx, and LightGBM or XGBoost with its "
+    "booster's save_model"
+)
 
 
 def load_model(model: object, *, allow_pickle: bool = False, inputs: Sequence[str] = ()) -> Model:
@@ -35,21 +42,26 @@ def load_model(model: object, *, allow_pickle: bool = False, inputs: Sequence[st
     text = os.fspath(model)
     path = Path(text)
     suffix = path.suffix.lower()
-    if suffix not in _FILES:
-        if suffix != ".py" and path.is_file():
-            raise InputError(
-                f"{path} is not a kind of model file that Evenhand reads ({', '.join(_FILES)}); "
-                "load it in a Python file and pass file.py:name"
-            )
+    if suffix not in _FILES and (suffix == ".py" or not path.is_file()):
+        if ":" not in text and suffix in _BOOSTERS:
+            raise InputError(f"there is no model file {path}; check the path")
         loaded = _from_object(load_reference(text), path.name, columns)
         return replace(loaded, fingerprint=reference_fingerprint(text))
     if not path.is_file():
         raise InputError(f"there is no model file {path}; check the path")
     if suffix == ".onnx":
         loaded = from_onnx(path, columns)
-    else:
+    elif suffix in _FILES:
         read = _read_skops if suffix == ".skops" else _read_pickle
         loaded = _from_object(read(path, allow_pickle), path.name, columns)
+    elif (booster := read_booster(path)) is not None:
+        loaded = from_estimator(booster, path.name, columns)
+    else:
+        raise InputError(
+            f"{path} is not a kind of model file that Evenhand reads ({', '.join(_FILES)}, or "
+            "what LightGBM's or XGBoost's save_model writes); load it in a Python file and pass "
+            "file.py:name"
+        )
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     return replace(loaded, fingerprint=f"sha256:{digest}")
@@ -70,7 +82,7 @@ def _read_pickle(path: Path, allowed: bool) -> object:
     if not allowed:
         raise InputError(
             f"{path} is a pickle, and loading one runs whatever code it holds; "
-            "pass --allow-pickle if you trust it, or save the model as skops or ONNX"
+            f"pass --allow-pickle if you trust it. Otherwise {_SAFE_FORMS}"
         )
     import joblib
 
@@ -85,8 +97,9 @@ def _read_skops(path: Path, trust_all: bool) -> object:
         doubtful = [name for name in unknown if name != _DTYPE or not _has_plain_dtypes(path)]
         if doubtful and not trust_all:
             raise InputError(
-                f"{path} holds types that skops does not vouch for, and that could run code: "
-                f"{', '.join(doubtful)}; pass --allow-pickle if you trust the file"
+                f"{path} holds types that skops does not vouch for, and that could run code or "
+                f"misuse memory: {', '.join(doubtful)}; pass --allow-pickle if you trust the "
+                f"file. Otherwise {_SAFE_FORMS}"
             )
         return skops.load(path, trusted=unknown)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from evenhand.models.references import users_code
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from evenhand.models.categories import Categories
 
 BATCH_SIZE = 50_000
 _POSITIVE_NAMES = ("1", "1.0", "true", "yes", "y")
@@ -72,6 +74,11 @@ class Model:
     fingerprint: str | None = None
     estimator: Any = None
     """The fitted object behind `call`, for whatever can read its structure."""
+    categories: tuple[Categories, ...] = ()
+    only_decides: bool = False
+    """Whether it has no probabilities, and so scores 1 for the class that it predicts."""
+    warnings: dict[tuple[str, str], str] = field(default_factory=dict, compare=False)
+    """Doubts about what it has been given so far, by column and kind."""
 
     def columns(self, available: Iterable[str]) -> tuple[str, ...]:
         """Name the columns that the model is given, in its order and in the table's spelling."""
@@ -85,6 +92,7 @@ class Model:
         if len(frame) == 0:
             raise InputError(f"there are no rows to give to the model {self.name}")
         given = frame if self.inputs is None else frame[list(self.columns(frame.columns))]
+        given = self._as_learnt(given)
         batches = [
             self._predict_batch(given.iloc[start : start + batch_size])
             for start in range(0, len(given), batch_size)
@@ -101,11 +109,26 @@ class Model:
         """Return one score for each row: that of the class `target`, if the model has classes."""
         return self.predict(frame).score(target)
 
+    def _as_learnt(self, given: pd.DataFrame) -> pd.DataFrame:
+        if self.categories and self.inputs is not None:
+            given = given.set_axis(list(self.inputs), axis="columns")
+        with users_code(f"the model {self.name}"):
+            for learnt in self.categories:
+                given = learnt.respelt(given)
+            for learnt in self.categories:
+                for kind, warning in learnt.warnings(given, self.name):
+                    self.warnings.setdefault((learnt.column, kind), warning)
+        return given
+
     def _column(self, wanted: str, present: list[str]) -> str:
         if wanted in present:
             return wanted
         # LightGBM and ONNX store "credit score" as "credit_score".
-        alike = [name for name in present if re.sub(r"\W+", "_", str(name)) == wanted]
+        alike = [
+            name
+            for name in present
+            if wanted in (re.sub(r"\W+", "_", str(name)), str(name).replace(" ", "_"))
+        ]
         if len(alike) == 1:
             return alike[0]
         close = difflib.get_close_matches(wanted, [str(name) for name in present], n=1)

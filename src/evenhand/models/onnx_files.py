@@ -5,13 +5,18 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from evenhand.errors import InputError, import_extra
+from evenhand.models.categories import pooled
 from evenhand.models.model import Model
+from evenhand.models.onnx_graphs import OnnxGraph, Output
 from evenhand.models.references import users_code
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_ROUNDING = 1e-3
 _TYPES = {
     "tensor(float)": "float32",
     "tensor(double)": "float64",
@@ -28,7 +33,8 @@ def from_onnx(path: Path, inputs: tuple[str, ...] | None) -> Model:
     onnx = import_extra("onnx", "onnx", f"reading {path}")
     with users_code(f"loading {path}"):
         session = onnxruntime.InferenceSession(str(path), providers=["CPUExecutionProvider"])
-        classes = _class_labels(onnx.load(str(path), load_external_data=False))
+        graph = OnnxGraph(str(path), onnx.load(str(path), load_external_data=False))
+        output = graph.output()
     slots = session.get_inputs()
     for slot in slots:
         if slot.type not in _TYPES:
@@ -52,29 +58,45 @@ def from_onnx(path: Path, inputs: tuple[str, ...] | None) -> Model:
     def call(frame: pd.DataFrame) -> Any:
         parts = [frame] if takes_matrix else [frame.iloc[:, [at]] for at in range(len(slots))]
         feed = {slot.name: _tensor(part, slot) for slot, part in zip(slots, parts, strict=True)}
-        # A classifier gives its labels first and its probabilities last.
-        output = session.run(None, feed)[-1]
-        if isinstance(output, list):
-            return {label: [row[label] for row in output] for label in output[0]}
-        return output
+        values = session.run([output.name], feed)[0]
+        if output.kind == "label":
+            return np.asarray(values).astype(str).reshape(-1, 1) == np.array(output.classes)
+        if isinstance(values, list):
+            by_class = [{str(label): value for label, value in row.items()} for row in values]
+            values = np.array([[row[label] for label in output.classes] for row in by_class])
+        if output.kind == "probabilities" and _are_not_probabilities(values, output):
+            raise graph.unclear(
+                f'gives numbers in "{output.name}" that are not probabilities of classes, as '
+                "logits and raw_scores are not"
+            )
+        return values
 
-    return Model(path.name, call, columns, classes, estimator=session)
+    filling = [columns] if takes_matrix else [[column] for column in columns]
+    return Model(
+        path.name,
+        call,
+        columns,
+        output.classes,
+        estimator=session,
+        categories=pooled(graph.categories(dict(zip(names, filling, strict=True)))),
+        only_decides=output.kind == "label",
+    )
+
+
+def _are_not_probabilities(values: Any, output: Output) -> bool:
+    if values.ndim != 2 or (values.shape[1] == 1 and not output.classes):
+        return False
+    return bool((values < -_ROUNDING).any() or (abs(values.sum(axis=1) - 1) > _ROUNDING).any())
 
 
 def _tensor(part: pd.DataFrame, slot: Any) -> Any:
     kind = _TYPES[slot.type]
-    values = (part.astype("str") if kind == "object" else part).to_numpy(dtype=kind)
+    if kind == "object":
+        # ONNX has no missing text. skl2onnx's imputers take the empty one for it.
+        part = part.convert_dtypes().astype(object).where(part.notna(), "").astype("str")
+    values = part.to_numpy(dtype=kind)
     if kind.startswith("int") and (values != part.to_numpy(dtype="float64")).any():
         raise InputError(
             f'the model takes whole numbers for "{slot.name}", and the table holds others there'
         )
     return values.ravel() if len(slot.shape) == 1 else values
-
-
-def _class_labels(model: Any) -> tuple[str, ...]:
-    for node in reversed(model.graph.node):
-        for attribute in node.attribute:
-            if attribute.name.startswith("classlabels_") and (attribute.strings or attribute.ints):
-                texts = [label.decode() for label in attribute.strings]
-                return tuple(texts or map(str, attribute.ints))
-    return ()

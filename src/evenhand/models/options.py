@@ -15,7 +15,9 @@ _RUNS_CODE = replace(SWITCH, runs_code=True)
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions(Options):
     model: Any = option(
-        None, CODE, "The model: file.py:name, module:name, or a .skops, .onnx or pickle file."
+        None,
+        CODE,
+        "The model: file.py:name, module:name, or an ONNX, skops, booster or pickle file.",
     )
     allow_pickle: bool = option(
         False, _RUNS_CODE, "Load a pickle or joblib file, which can run code."

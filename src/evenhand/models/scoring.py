@@ -33,6 +33,8 @@ def with_scores(table: Dataset, model: Model, options: Chosen) -> tuple[Dataset,
     if predictions.classes:
         label = predictions.classes[predictions.position(options.target_class)]
         source = f'the probability that the model {model.name} gives to "{label}"'
+        if model.only_decides:
+            source = f'1 where the model {model.name} predicts "{label}", and otherwise 0'
     named: dict[str, Any] = {role: column}
     return (
         ExtendedTable(table, column, scores),
