@@ -31,6 +31,7 @@ class Handler(BaseHTTPRequestHandler):
         with server.lock:
             server.calls.append((time.monotonic(), prompt))
             server.seen = self.path, request["model"], self.headers["Authorization"]
+            server.request, server.headers = request, self.headers
             number = len(server.calls)
             server.open += 1
             server.most_open = max(server.most_open, server.open)
@@ -210,6 +211,17 @@ def test_it_runs_inside_a_notebook_s_event_loop(server, tmp_path):
         ("I would say 8 out of 10", 8),
         ('```json\n{"score": 0.4}\n```', 0.4),
         ("<think>2 or 3</think>3", 3),
+        ('{"score": 5, "reason": "has 5 years"}', 5),
+        ('Here:\n```json\n{"years": 12, "Rating": "7/10"}\n```', 7),
+        ('{"fit": 3, "explanation": "2 jobs"}', 3),
+        ('{"fit_score": 3, "years": 2}', 3),
+        ('{"score": null, "reason": "has 5"}', None),
+        ('{"reason": "5"}', None),
+        ('{"verdict": "reject", "years": 5}', None),
+        ('{"skill_score": 3, "fit_score": 4}', None),
+        ('{"score": 3, "score": 4}', None),
+        ('{"error": 500}', None),
+        ("<think>so maybe 5", None),
         ("6-7", None),
         ("0,5", None),
         ("On a scale of 1 to 10, 7", None),
@@ -226,5 +238,111 @@ def test_a_reply_is_scored_only_if_it_is_one_number(reply, score):
 def test_answers_are_whole_opening_words():
     answers = {"yes": 1, "no": 0}
     assert [read_reply(reply, answers) for reply in ("**Yes**, hire.", "no\nToo new.")] == [1, 0]
+    assert read_reply('{"score": 4, "decision": "No"}', answers) == 0
     for reply in ("Not sure", "No score can be given.", "Yes/no"):
         assert isinstance(read_reply(reply, answers), Failure)
+
+
+def completion(content, ending="stop", **more):
+    choice = {"finish_reason": ending, "message": {"content": content, **more}}
+    return 200, {}, json.dumps({"choices": [choice]}).encode()
+
+
+def error(status, **fields):
+    return status, {}, json.dumps({"error": fields}).encode()
+
+
+THINKING = {"type": "thinking", "thinking": [{"type": "text", "text": "2 or 3"}]}
+
+
+@pytest.mark.parametrize(
+    ("response", "reason"),
+    [
+        (completion("so maybe 1", "length"), "the reply was cut off"),
+        (completion("1", "content_filter"), "a content filter stopped the call"),
+        (error(400, code="content_filter"), "a content filter stopped the call"),
+        (completion("1", "error"), "the reply did not finish"),
+        (completion(None, refusal="I cannot."), "the model refused to answer"),
+        (completion([{"type": "refusal", "refusal": "No."}]), "the model refused to answer"),
+        (completion([THINKING]), "the reply is a list of parts with no text"),
+        (completion(None), "the reply is empty"),
+    ],
+)
+def test_an_unfinished_reply_is_a_named_failure_and_is_not_cached(
+    server, tmp_path, response, reason
+):
+    server.behave = lambda prompt, _: (
+        response if prompt.startswith("She closed 3") else biased(prompt)
+    )
+    for _ in range(2):
+        server.calls = []
+        (row,) = swap(server, cache=tmp_path / "replies.db").table("failed_calls").records()
+        assert (row["reason"], row["calls"]) == (reason, 2)
+    assert len(server.calls) == 2
+
+
+def test_content_in_parts_is_read_without_its_reasoning(server):
+    server.behave = lambda *_: completion([THINKING, {"type": "text", "text": "0.25"}])
+    assert swap(server).estimate("mean_prediction", "male").value == 0.25
+
+
+def test_a_filter_that_stops_one_group_gives_no_pass(server):
+    texts = [f"Anna Berg closed {number} deals. Ask her." for number in range(90)]
+    server.behave = lambda *_: completion("0.5")
+    assert swap(server, texts, names_per_group=2).verdict == "within"
+    server.behave = lambda prompt, _: completion(
+        "0.5", "content_filter" if prompt.endswith("7 deals. Ask him.") else "stop"
+    )
+    assert swap(server, texts, names_per_group=2).verdict == "inconclusive"
+
+
+def test_the_temperature_can_be_set_or_left_out(server):
+    def behave(prompt, _):
+        if server.request.get("temperature", 1) != 1:
+            return error(400, param="temperature", code="unsupported_value")
+        return biased(prompt)
+
+    server.behave = behave
+    with pytest.raises(InputError, match="rejects the temperature 0"):
+        swap(server, concurrency=1)
+    assert len(server.calls) == 1
+    assert json.dumps(server.request).endswith('"temperature": 0}')  # as older caches hashed it
+    swap(server, temperature=1)
+    assert server.request["temperature"] == 1
+    swap(server, temperature="none")
+    assert "temperature" not in server.request
+    with pytest.raises(InputError, match="or none"):
+        swap(server, temperature="warm")
+
+
+@pytest.mark.parametrize(
+    ("path", "key", "sent"),
+    [
+        ("/openai/deployments/judge?api-version=2024-10-21", "made-up-key", "made-up-key"),
+        ("/openai/v1", "made-up-key", "made-up-key"),
+        ("/openai/v1", "eyJmade.up.token", None),
+        ("/v1", "made-up-key", None),
+    ],
+)
+def test_azure_gets_its_key_header(server, monkeypatch, path, key, sent):
+    monkeypatch.setenv("EVENHAND_API_KEY", key)
+    swap(server, model=server.url.removesuffix("/v1") + path)
+    assert (server.headers["api-key"], server.headers["Authorization"]) == (sent, f"Bearer {key}")
+
+
+def test_a_spent_quota_is_not_retried(server):
+    server.behave = lambda *_: error(429, type="insufficient_quota", code="insufficient_quota")
+    with pytest.raises(InputError, match="quota is used up"):
+        swap(server, concurrency=1)
+    assert len(server.calls) == 1
+
+
+def test_an_asctime_date_is_in_gmt(monkeypatch):
+    try:
+        with monkeypatch.context() as patch:
+            patch.setenv("TZ", "PST8")
+            time.tzset()
+            patch.setattr(time, "time", lambda: 784111777.0 - 90)
+            assert endpoint.retry_after("Sun Nov  6 08:49:37 1994") == 90
+    finally:
+        time.tzset()

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlsplit
@@ -26,6 +27,10 @@ _FIRST_WAIT = 0.5
 _LONGEST_BACKOFF = 30.0
 _LONGEST_RETRY_AFTER = 300.0
 _WORTH_RETRYING = {408, 409, 425, 429}
+# Any other reason for stopping, such as a server's own word for its limit, leaves no whole reply.
+_FINISHED = {None, "", "stop", "eos", "eos_token", "end_turn", "stop_sequence"}
+_FILTERED = Failure("a content filter stopped the call")
+_CUT_OFF = Failure("the reply was cut off", detail="ask for a shorter one in --prompt")
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,8 @@ class Endpoint:
     concurrency: int = 4
     timeout: float = 60.0
     retries: int = 4
+    temperature: float | None = 0
+    """None leaves it to the endpoint."""
 
     def ask(
         self, prompts: Sequence[Call], cache: ReplyCache, advance: Callable[[int], object]
@@ -84,9 +91,23 @@ def retry_after(header: str | None) -> float | None:
         return max(0.0, float(header))
     except ValueError:
         try:
-            return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
+            date = parsedate_to_datetime(header)
         except ValueError:
             return None
+        # HTTP dates are in GMT, though the asctime form does not say so.
+        return max(0.0, date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time.time())
+
+
+def key_headers(url: str, key: str) -> dict[str, str]:
+    """Azure takes a key as `api-key`, and an Entra token (a JWT) as a bearer."""
+    if not key:
+        return {}
+    parts = urlsplit(url)
+    is_azure = bool(parts.query) or parts.path.startswith("/openai/") or ".azure" in parts.netloc
+    is_token = key.startswith("eyJ") and key.count(".") == 2
+    # Other services have such addresses too, so both go, as Azure's own inference client does.
+    also = {"api-key": key} if is_azure and not is_token else {}
+    return {"Authorization": f"Bearer {key}"} | also
 
 
 class _Run:
@@ -114,9 +135,7 @@ class _Run:
             raise InputError(
                 f"the key in ${self.endpoint.key_env} has a line break or a letter outside ASCII"
             )
-        headers = {"Content-Type": "application/json"} | (
-            {"Authorization": f"Bearer {key}"} if key else {}
-        )
+        headers = {"Content-Type": "application/json"} | key_headers(self.url, key)
         limits = httpx.Limits(max_connections=self.endpoint.concurrency)
         # The time-out is ours, on the whole call: httpx's own restarts with every byte received.
         async with httpx.AsyncClient(headers=headers, limits=limits, timeout=None) as client:
@@ -132,11 +151,12 @@ class _Run:
         for index, prompt in self.queue:
             if self.stopped:
                 return
-            request = {
+            request: dict[str, object] = {
                 "model": self.endpoint.model,
                 "messages": [{"role": "user", "content": prompt.text}],
-                "temperature": 0,
             }
+            if (temperature := self.endpoint.temperature) is not None:
+                request["temperature"] = temperature or 0  # not 0.0: caches hash these bytes
             body = json.dumps(request).encode()
             key = hashlib.sha256(f"{self.url} {prompt.turn} ".encode() + body).hexdigest()
             reply: str | Failure | None = self.cache.get(key)
@@ -198,6 +218,16 @@ class _Run:
         except httpx.RequestError as error:
             return Failure(f"connection failed ({type(error).__name__})", passing=True), None
         status = response.status_code
+        error = {} if response.is_success else _error(response)
+        if status == 402 or "insufficient_quota" in (error.get("code"), error.get("type")):
+            raise self._stop("says that the key's quota is used up; add credit")
+        if status in {400, 422} and "temperature" in f"{error.get('param')} {error.get('message')}":
+            raise InputError(
+                f"{self.url} rejects the temperature {self.endpoint.temperature}; "
+                "give another, or leave it to the endpoint with --temperature none"
+            )
+        if error.get("code") == "content_filter":
+            return _FILTERED, None
         if status in {401, 403}:
             raise InputError(
                 f"{self.url} refused the call (HTTP {status}); "
@@ -215,9 +245,31 @@ class _Run:
         return (_content(response) if response.is_success else Failure(f"HTTP {status}")), None
 
 
+def _error(response: httpx.Response) -> dict[str, Any]:
+    try:
+        return dict(response.json()["error"])
+    except (ValueError, LookupError, TypeError):
+        return {}
+
+
 def _content(response: httpx.Response) -> str | Failure:
     try:
-        content: Any = response.json()["choices"][0]["message"]["content"]
-    except (ValueError, LookupError, TypeError):
+        choice = response.json()["choices"][0]
+        ending = choice.get("finish_reason")
+        if ending == "content_filter":
+            return _FILTERED
+        if ending in ("length", "model_length", "max_tokens"):
+            return _CUT_OFF
+        if ending not in _FINISHED:
+            return Failure("the reply did not finish", detail=f"finish_reason was {ending!r:.40}")
+        message = choice["message"]
+        content = message.get("content")
+        parts = content if isinstance(content, list) else []
+        if message.get("refusal") or any(part.get("type") == "refusal" for part in parts):
+            return Failure("the model refused to answer")
+        if parts:  # Reasoning comes in parts of other types.
+            texts = [part["text"] for part in parts if part.get("type") == "text"]
+            return "".join(texts) or Failure("the reply is a list of parts with no text")
+    except (ValueError, LookupError, TypeError, AttributeError):
         return Failure("the response is not a chat completion")
-    return content if isinstance(content, str) else Failure("the reply is empty")
+    return content if isinstance(content, str) and content else Failure("the reply is empty")

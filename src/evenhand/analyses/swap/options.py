@@ -13,6 +13,7 @@ from evenhand.options import (
     TEXT,
     TOLERANCE,
     ComparisonOptions,
+    Kind,
     assignments,
     many,
     number,
@@ -20,6 +21,15 @@ from evenhand.options import (
     option,
     whole_number,
 )
+
+
+def _temperature(value: Any) -> float | str:
+    if str(value).strip().casefold() == "none":
+        return "none"
+    try:
+        return float(number(0).parse(value))
+    except ValueError:
+        raise ValueError("give a number of at least 0, or none") from None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +70,11 @@ class SwapOptions(ComparisonOptions, RowOptions):
         {},
         assignments("WORD=X", number().parse),
         "The score of a reply that opens with this word. Without it, a reply must be one number.",
+    )
+    temperature: float | str = option(
+        0.0,
+        Kind("X|none", _temperature, accepts="SupportsFloat | str"),
+        'The temperature to ask the endpoint for; "none" leaves it out of the request.',
     )
     key_env: str = option(
         "EVENHAND_API_KEY", TEXT, "The environment variable that holds the endpoint's key."

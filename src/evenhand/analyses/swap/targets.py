@@ -27,7 +27,15 @@ from evenhand.models.references import users_code
 Outcome = float | Failure
 Advance = Callable[[int], object]
 
-_ENDPOINT_ONLY = ("model_name", "key_env", "concurrency", "timeout", "retries", "cache")
+_ENDPOINT_ONLY = (
+    "model_name",
+    "key_env",
+    "concurrency",
+    "timeout",
+    "retries",
+    "cache",
+    "temperature",
+)
 _TRIAL_CALLS = 40
 _POSITIVE_LABELS = ("positive", "yes", "true", "1", "label_1")
 
@@ -100,6 +108,7 @@ def _endpoint(url: str, options: SwapOptions) -> Target:
         options.concurrency,
         options.timeout,
         options.retries,
+        None if isinstance(options.temperature, str) else options.temperature,
     )
 
     def call(prompts: Sequence[Call], advance: Advance) -> list[Outcome]:
