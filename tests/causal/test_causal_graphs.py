@@ -1,4 +1,5 @@
 import itertools
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -7,6 +8,8 @@ import pytest
 from evenhand.causal import Graph, bind_graph, identify, load_graph, parse_graph
 from evenhand.errors import InputError
 
+# Written by GraphUtils.to_pydot of causal-learn 0.1.4.8, after its PC and FCI searches.
+CAUSAL_LEARN = Path(__file__).parent / "causal-learn"
 EDGES = {("sex", "job title"), ("sex", "pay"), ("job title", "pay")}
 
 
@@ -20,12 +23,44 @@ EDGES = {("sex", "job title"), ("sex", "pay"), ("job title", "pay")}
         '"job title":e -> pay [label="a -> b"]; U -> pay [dir=both] }',
         '// causes\nstrict digraph { subgraph cluster_a { sex -> "job title" -> pay }\n'
         "pay -> sex [dir=back]; edge [dir=both]; U -> pay }",
+        'digraph { edge [dir=both, arrowtail=none]; sex -> {pay "job title"} // a -- b\n'
+        'pay -> "job title" [arrowtail=vee, arrowhead=none, label="--"]\n'
+        "U -> pay [arrowtail=normal]; sex [label=<<!-- -->Sex>] }",
+        'digraph { { edge [style="dotted,invis"]; pay -> sex; gap [style=invis]; gap -> U }\n'
+        'sex -> "job title" -> pay; sex -> pay; U -> pay [dir=both] }',
+        'dag {\nbb="0,0,1,1"\n"job title" [pos="0.4,-0.2"]\npay [outcome,pos="1,1"]\n'
+        'sex [exposure]\n"job title" -> pay [beta=-.3]\nU <-> pay\nsex -> "job title"\n'
+        "sex -> pay\n}\n",
+        'dag G{graph [bb="0,0,1,1"] sex->{"job title"->pay} ; pay<->U pay<-sex}',
     ],
 )
 def test_spellings_of_one_graph(text):
     graph = parse_graph(text)
     assert (set(graph.edges), graph.hidden) == (EDGES, (("U", "pay"),))
     assert set(graph.nodes) == {"sex", "job title", "pay", "U"}
+
+
+@pytest.mark.parametrize("name", ["pc.dot", "pc-laid-out.dot"])
+def test_what_causal_learn_writes(name):
+    graph = load_graph(CAUSAL_LEARN / name)
+    assert set(graph.edges) == {("sex", "zip"), ("age", "zip"), ("zip", "yearly income")}
+    assert (graph.hidden, len(graph.nodes)) == ((), 4)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "digraph { a; node [latent=true]; u -> a; b [latent=False] }",
+        "digraph { subgraph { node [latent=True]; u } u -> a -> b }",
+        'digraph { u [observed="no"]; a [latent=true]; a [latent=0]; b [observed=yes] }',
+        "digraph { u [latent]; u -> a -> b }",
+        'dag { u [latent,pos="1,2"] a [label="latent"] u -> a -> b }',
+        "dag { u [u] u -> {a b} }",
+    ],
+)
+def test_only_the_nodes_marked_so_are_latent(text):
+    graph = parse_graph(text)
+    assert (graph.unobserved, set(graph.nodes)) == ({"u"}, {"u", "a", "b"})
 
 
 def test_python_values_and_files(tmp_path):
@@ -48,6 +83,22 @@ def test_python_values_and_files(tmp_path):
         ("graph { a -- b }", "undirected"),
         ("digraph { a -> ; }", "not valid DOT"),
         ("digraph { a -> b [dir=none] }", "give it a direction"),
+        ("digraph { a -> b -- c }", "undirected edge, b -- c"),
+        ("digraph { edge [arrowhead=none]; a -> b }", "undirected edge, a -- b"),
+        ("digraph { 0 [label=a]; 1 [label=a] }", 'both node 0 and node 1 "a"'),
+        ("digraph { a [latent=maybe] }", 'node "a" has latent=maybe'),
+        ("a -> b\nb -- c", "line 2 has an undirected edge, b -- c"),
+        ("pdag { a -> b -- c }", "undirected edge, b -- c"),
+        ("dag { a @-> b }", "circle on the edge between a and b"),
+        ("dag { a --@ b }", "circle on the edge between a and b"),
+        ("mag { a -> b }", "ancestral graph"),
+        ("dag { s [selected] a -> s }", "marks s as selected"),
+        ("dag {\na --> b }", "line 2"),
+        ("dag { a <-- b }", "line 1"),
+        ("dag { a -> b } c", 'cannot read "c"'),
+        ("dag { a -> b", "closing brace"),
+        (CAUSAL_LEARN / "cpdag.dot", "undirected edge, sex -- zip"),
+        (CAUSAL_LEARN / "fci.dot", "circle on the edge between sex and zip"),
         ("absent.dot", "cannot read the graph absent.dot"),
         (7, "of type int"),
     ],
