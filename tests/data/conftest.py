@@ -76,9 +76,25 @@ def postgres():
             run("pg_ctl", "-m", "immediate", "-w", "stop")
 
 
+@pytest.fixture(scope="session")
+def sqlite():
+    connection = pytest.importorskip("ibis").sqlite.connect()
+    yield connection
+    connection.disconnect()
+
+
+@pytest.fixture(scope="session")
+def ibis_duckdb():
+    connection = pytest.importorskip("ibis").duckdb.connect()
+    yield connection
+    connection.disconnect()
+
+
 @pytest.fixture(
     params=[
         "duckdb",
+        "ibis_duckdb",
+        "sqlite",
         pytest.param("spark", marks=pytest.mark.spark),
         pytest.param("postgres", marks=pytest.mark.postgres),
     ]
@@ -93,6 +109,12 @@ def on_engine(request):
         arrow = pa.Table.from_pandas(frame, preserve_index=False)
         if request.param == "spark":
             return server.createDataFrame(arrow)
+        if request.param == "sqlite":
+            frame.to_sql(name := f"t{uuid.uuid4().hex}", server.con, index=False)
+            return server.table(name)
+        if request.param == "ibis_duckdb":
+            server.con.from_arrow(arrow).create(name := f"t{uuid.uuid4().hex}")
+            return server.table(name)
         return server.create_table(f"t{uuid.uuid4().hex}", arrow) if server else arrow
 
     put.is_remote = server is not None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -274,7 +274,8 @@ class RowCounter:
 
 
 def _is_invalid(value: nw.Expr, number: Number) -> nw.Expr:
-    invalid = value.abs() > math.inf if number.allow_infinite else value.abs() == math.inf
+    # Not every database has a way to write infinity.
+    invalid = value.abs() < 0 if number.allow_infinite else value.abs() > sys.float_info.max
     if number.low is not None:
         invalid |= value < number.low
     if number.high is not None:

@@ -73,11 +73,15 @@ def _open(
     is_spark = nw.dependencies.is_pyspark_dataframe(data)
     is_spark = is_spark or nw.dependencies.is_pyspark_connect_dataframe(data)
     if is_spark or nw.dependencies.is_ibis_table(data):
-        from evenhand.data.sources.remote import SparkTable, WarehouseTable
-
         if options.spark or options.engine not in (None, "spark" if is_spark else None):
             raise InputError("this table is counted where it lies; leave out --engine and --spark")
-        return SparkTable(name, data, options) if is_spark else WarehouseTable(data, options)
+        if is_spark:
+            from evenhand.data.sources.remote import SparkTable
+
+            return SparkTable(name, data, options)
+        from evenhand.data.sources.databases import WarehouseTable
+
+        return WarehouseTable(data, options)
     if options.engine != "spark" and not options.spark:
         return _open_here(name, data, engine, options, scratch)
 

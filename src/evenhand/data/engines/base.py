@@ -26,6 +26,7 @@ class Engine(ABC):
     name: str
     is_remote = True
     can_unpivot = True
+    can_test_nan = True
 
     @abstractmethod
     def fetch(self, frame: Frame) -> Arrays:
@@ -41,6 +42,9 @@ class Engine(ABC):
         return frame.with_columns(
             nw.when(text.str.contains(PLAIN_NUMBER)).then(text).cast(nw.Float64).alias(column)
         )
+
+    def is_nan(self, number: nw.Expr) -> nw.Expr:
+        return number.is_nan() if self.can_test_nan else number != number
 
     @abstractmethod
     def with_codes(self, frame: Frame, column: str, codes: Mapping[str, int]) -> Frame:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import Any
 
 import ibis
 import narwhals as nw
+from ibis.common.exceptions import OperationNotDefinedError, UnsupportedOperationError
+from sqlglot.optimizer.eliminate_subqueries import eliminate_subqueries
 
 from evenhand.data.engines.base import (
     Arrays,
@@ -17,6 +21,9 @@ from evenhand.data.engines.base import (
     first_line,
 )
 from evenhand.data.progress import progress
+from evenhand.errors import InputError
+
+TESTED = ("postgres", "sqlite", "duckdb")
 
 
 class WarehouseEngine(Engine):
@@ -25,6 +32,8 @@ class WarehouseEngine(Engine):
 
     def __init__(self, subject: str, backend: str) -> None:
         self._subject, self.name = subject, backend
+        # The first three hold no NaN, and on Trino it differs from itself.
+        self.can_test_nan = backend not in ("sqlite", "mssql", "mysql", "trino")
 
     def fetch(self, frame: Frame) -> Arrays:
         native = frame.to_native()
@@ -36,7 +45,12 @@ class WarehouseEngine(Engine):
         }
         try:
             with progress(f"Counting {self._subject} on {self.name}"):
-                result = (native.mutate(**floats) if floats else native).to_pyarrow()
+                result = _run(native.mutate(**floats) if floats else native)
+        except (OperationNotDefinedError, UnsupportedOperationError) as error:
+            raise InputError(
+                f"Ibis cannot write this query of {self._subject} for {self.name} "
+                f"({first_line(error)}); pass the table's .to_pyarrow(), or save it as Parquet"
+            ) from error
         # Each backend's driver has exceptions of its own.
         except Exception as error:
             raise UnreadableError(
@@ -60,5 +74,23 @@ class WarehouseEngine(Engine):
         native = frame.to_native()
         texts = [native[name].cast("string").fill_null("") for name in native.columns]
         row = ibis.literal("|").join(texts)
-        hashed: Frame = nw.from_native(native.mutate(**{target: row.hash()}))
+        # SQLite has no hash, but runs in this process, so it can call ours.
+        code = ibis.udf.scalar.python(_md5)(row) if self.name == "sqlite" else row.hash()
+        hashed: Frame = nw.from_native(native.mutate(**{target: code}))
         return hashed
+
+
+def _run(query: Any) -> Any:
+    try:
+        return query.to_pyarrow()
+    except Exception as error:
+        if "parser stack overflow" not in str(error):
+            raise
+    # SQLite before 3.46 parses only a few nested queries, but any number of named ones.
+    backend = query.get_backend()
+    flat = eliminate_subqueries(backend.compiler.to_sqlglot(query))
+    return backend.sql(flat.sql("sqlite"), schema=query.schema()).to_pyarrow()
+
+
+def _md5(text: str) -> str:
+    return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()

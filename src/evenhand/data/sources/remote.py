@@ -1,4 +1,4 @@
-"""Tables that are counted where they lie: on Spark, or in a warehouse behind Ibis."""
+"""Tables that are counted where they lie: on Spark."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from evenhand.errors import InputError
 _PARTITION_TYPES = "spark.sql.sources.partitionColumnTypeInference.enabled"
 
 
-def _schema_digest(table: Dataset, exact: bool) -> str:
+def schema_digest(table: Dataset, exact: bool) -> str:
     if exact:
         table.require_local()
     return f"schema:{hashlib.sha256(repr((table.name, table.header)).encode()).hexdigest()}"
@@ -44,7 +44,7 @@ class SparkTable(Dataset):
         return _spark_columns(self._native, positions)
 
     def _digest(self, exact: bool) -> str:
-        return _schema_digest(self, exact)
+        return schema_digest(self, exact)
 
 
 def _read_parquet(session: Any, paths: Sequence[str], base: str | None = None) -> Any:
@@ -145,26 +145,3 @@ class SparkView(Dataset):
 
 def _literal_paths(paths: Sequence[Path]) -> list[str]:
     return ["file://" + re.sub(r"([*?\[\]{}\\])", r"\\\1", p.absolute().as_posix()) for p in paths]
-
-
-class WarehouseTable(Dataset):
-    def __init__(self, native: Any, options: InputOptions) -> None:
-        from ibis.common.exceptions import IbisError
-
-        from evenhand.data.engines.warehouse import WarehouseEngine
-
-        name = getattr(native.op(), "name", "the data")
-        try:
-            engine = WarehouseEngine(name, native.get_backend().name)
-        except IbisError as error:
-            raise InputError(f"{name} is in no database; get it from connection.table()") from error
-        super().__init__(name, native.columns, engine, options)
-        self._native = native
-
-    def select(self, positions: Sequence[int]) -> Frame:
-        columns = {f"c{i}": self._native[self.header[at]] for i, at in enumerate(positions)}
-        frame: Frame = nw.from_native(self._native.select(**columns))
-        return frame
-
-    def _digest(self, exact: bool) -> str:
-        return _schema_digest(self, exact)

@@ -73,7 +73,7 @@ def with_number(
         frame = frame.with_columns(value.cast(nw.Float64).alias(target))
     number = nw.col(target)
     if not (dtype.is_integer() or dtype == nw.Boolean):
-        frame = frame.with_columns(nw.when(~number.is_nan()).then(number).alias(target))
+        frame = frame.with_columns(nw.when(~table.engine.is_nan(number)).then(number).alias(target))
     if table.missing.numbers:
         frame = frame.with_columns(
             nw.when(~number.is_in(table.missing.numbers)).then(number).alias(target)
@@ -96,7 +96,7 @@ def learn_format(table: Dataset, frame: Frame, source: str, column: str) -> Numb
     frame = table.engine.with_number(frame.with_columns(plain=raw), "plain")
     if not table.has_decimal_commas and table.options.decimal != ",":
         # Usually the only trouble is a word such as NA, and no row needs a closer look.
-        unread = frame.filter(nw.col("plain").is_null() | nw.col("plain").is_nan())
+        unread = frame.filter(nw.col("plain").is_null() | table.engine.is_nan(nw.col("plain")))
         found = table.engine.fetch(unread.group_by("raw").agg(rows=nw.len()).head(100))
         if all(spelling_key(word) in table.missing.among_numbers for word in found["raw"]):
             absent: Counter[str] = Counter()
