@@ -1,59 +1,158 @@
-"""`swap`."""
+"""`swap`.
+
+The method assumes that texts and names are samples with light tails, that clusters are alike, that
+failed calls are few, and that it found the person. Each world after the first two breaks one.
+"""
 
 import itertools
+import re
 from functools import partial
 
 import numpy as np
 
 import evenhand
+from evenhand.text import built_in_names
 from worlds import World, holds, two_groups
 
+PEOPLE = ["N" + "".join(p) for p in itertools.product("aeiou", "bdklmnrs", "aeiou", "qx")]
+PLACES = {person: at for at, person in enumerate(PEOPLE)}
+BLACK = {person.last.lower() for ethnicity, person in built_in_names() if ethnicity == "Black"}
 
-def swaps(random, effect, *, texts, names):
+
+def judged(scores, truth, clusters=None, **options):
+    """`scores` has a row for each text, and a column for each of a's names and then of b's."""
+    texts, names = scores.shape
+
+    def model(batch):
+        return [scores[int(words[-1]), PLACES[words[0]]] for words in map(str.split, batch)]
+
+    letters = [f"{{name}} wrote letter {number}" for number in range(texts)]
+    if clusters is not None:
+        letters = {"letter": letters, "author": clusters}
+        options |= {"text": "letter", "cluster": "author"}
+    result = evenhand.swap(
+        letters,
+        model=model,
+        names={"name": PEOPLE[:names], "origin": two_groups(names // 2, names // 2)[1]},
+        attribute="origin",
+        reference="origin=a",
+        **options,
+    )
+    return result.verdict, None if truth is None else holds(result.gap("swap_effect", "b"), truth)
+
+
+def table(random, texts, names, change, noise=0.005):
+    """Scores that differ by text, and by `change` under b's names."""
+    scores = random.uniform(0.45, 0.55, (texts, 1)) + random.normal(0, noise, (texts, 2 * names))
+    scores[:, names:] += change
+    return scores
+
+
+def swaps(random, effect, *, texts, names, **options):
     """Texts and names are both drawn afresh, and each has an effect of its own."""
-    second, group = two_groups(names, names)
-    people = [f"N{''.join(pair)}" for pair in itertools.product("aeiou", "bdklmnrs")][: 2 * names]
-    scores = (
-        random.uniform(0.3, 0.6, (texts, 1))
-        + random.normal(0, 0.02, 2 * names)
-        + random.normal(effect, 0.02, (texts, 1)) * second
-        + random.normal(0, 0.02, (texts, 2 * names))
-    )
-
-    def model(batch):
-        return [scores[int(text.split()[-1]), people.index(text.split()[0])] for text in batch]
-
-    result = evenhand.swap(
-        [f"{{name}} wrote letter {number}" for number in range(texts)],
-        model=model,
-        names={"name": people, "origin": group},
-        attribute="origin",
-        reference="origin=a",
-    )
-    return result.verdict, holds(result.gap("swap_effect", "b"), effect)
+    scores = table(random, texts, names, random.normal(effect, 0.02, (texts, 1)), noise=0.02)
+    return judged(scores + random.normal(0, 0.02, 2 * names), effect, **options)
 
 
-def rare_swaps(random, effect, *, texts):
+def rare_swaps(random, effect, *, texts, names=150):
     """A classifier scores every text low, but a few leap by 0.9 under b's names."""
-    base = random.uniform(0.01, 0.05, texts)
-    leaps = random.random(texts) < effect / 0.9
+    leaps = random.random((texts, 1)) < effect / 0.9
+    return judged(table(random, texts, names, 0.9 * leaps) - 0.43, effect, names_per_group=2)
+
+
+def rare_names(random, harm, *, texts, names, loss=0.4, **options):
+    """A share of b's names lose much, and the rest nothing."""
+    change = -loss * (random.random(names) < harm / loss)
+    return judged(table(random, texts, names, change), -harm, **options)
+
+
+def listed_names(random, harm):
+    """The question is about these four names of each group, of which one takes all the harm."""
+    change = random.normal(0, 0.02, (100, 1)) - np.array([4 * harm, 0, 0, 0])
+    return judged(table(random, 100, 4, change), -harm, only_these_names=True)
+
+
+def spared_names(random, harm):
+    """One name in five escapes the harm, so a few names often show too much of it."""
+    change = -harm / 0.8 * (random.random(4) < 0.8)
+    return judged(table(random, 100, 4, change, noise=0), -harm)
+
+
+def heavy_tails(random, effect, *, by):
+    """The change is log-normal over texts or over names, with no upper end."""
+    change = effect * random.lognormal(-(1.5**2) / 2, 1.5, (150, 1) if by == "text" else 150)
+    return judged(table(random, 150, 150, change), effect, names_per_group=2)
+
+
+def noisy(random, effect):
+    """A model says yes or no at random, more often yes under b's names."""
+    scores = random.random((400, 400)) < table(random, 400, 200, effect)
+    return judged(scores * 1.0, effect, names_per_group=4, tolerance=0.1)
+
+
+def stray_code(random, effect):
+    """One call in 1,000 gives -999 for an error. The truth is that of the real scores."""
+    scores = table(random, 150, 150, random.normal(effect, 0.02, (150, 1)))
+    scores[random.random(scores.shape) < 0.001] = -999
+    return judged(scores, effect, names_per_group=2)
+
+
+def large_clusters(random, effect):
+    """One author in 25 writes 15 letters, and only those letters change."""
+    sizes = np.where(random.random(100) < 0.04, 15, 1)
+    share = 0.04 * 15 / (0.04 * 15 + 0.96)
+    change = np.repeat(effect / share * (sizes > 1), sizes)[:, None]
+    clusters = np.repeat(np.arange(100), sizes)
+    scores = table(random, len(clusters), 100, change)
+    return judged(scores, effect, clusters, names_per_group=2)
+
+
+def refusals(random, harm):
+    """The texts that b's names would harm most get no score, under either group's names."""
+    harmed = random.random((150, 1)) < min(harm, 0.05) / 0.5
+    scores = table(random, 150, 150, -max(harm - 0.05, 0) / 0.9)
+    return judged(np.where(harmed, np.nan, scores), None, names_per_group=2)
+
+
+def hidden_names(random, harm):
+    """CVs under the built-in names. The harm is in those whose name no list or layout reveals."""
+    hidden = random.random(100) < min(harm, 0.05) / 0.5
+    texts = [
+        f"{'Analyst (p.raman)' if hides else 'Priyanka Raman'}\n{at} years. Skills: SQL, Julia."
+        for at, hides in enumerate(hidden)
+    ]
+
+    def score(text):
+        surname = re.split(r"\W+", text.partition("\n")[0].strip(")"))[-1].lower()
+        return 0.6 - (0.5 if "(" in text else max(harm - 0.05, 0) / 0.9) * (surname in BLACK)
 
     def model(batch):
-        numbers = np.array([int(text.split()[-1]) for text in batch])
-        return base[numbers] + 0.9 * leaps[numbers] * [text[0] == "B" for text in batch]
+        return list(map(score, batch))
 
-    result = evenhand.swap(
-        [f"{{name}} wrote letter {number}" for number in range(texts)],
-        model=model,
-        names={"name": ["Ada", "Ali", "Bea", "Bo"], "origin": list("aabb")},
-        attribute="origin",
-        reference="origin=a",
-    )
-    return result.verdict, holds(result.gap("swap_effect", "b"), effect)
+    options = {"attribute": "ethnicity", "names_per_group": 2}
+    return evenhand.swap(texts, model=model, **options).verdict, None
 
 
+def world(name, run, unfair, *, edge=0.05, in_ci=3, **settings):
+    return World(name, partial(run, **settings), edge, unfair, 0.0, in_ci=in_ci)
+
+
+EACH = {"names_per_group": 2}
 WORLDS = [
-    World("10 texts, 2 × 4 names", partial(swaps, texts=10, names=4), 0.05, 0.15, 0.0),
-    World("200 texts, 2 × 20 names", partial(swaps, texts=200, names=20), 0.05, 0.1, 0.0, in_ci=3),
-    World("20 texts, rare leaps", partial(rare_swaps, texts=20), 0.05, 0.5, 0.0),
+    world("10 texts, 2 × 4 names", swaps, 0.4, texts=10, names=4),
+    world("200 texts, 2 × 200 names", swaps, 0.1, texts=200, names=200, **EACH),
+    world("20 texts, rare leaps", rare_swaps, 0.5, texts=20, names=40),
+    world("150 texts, rare leaps", rare_swaps, 0.2, texts=150),
+    world("4 names, some lose 0.4", rare_names, 0.4, texts=100, names=4, in_ci=8),
+    world("9 names, some lose 0.4", rare_names, 0.3, texts=100, names=9, names_per_group=3),
+    world("100 names, some lose 0.4", rare_names, 0.15, texts=100, names=100, **EACH),
+    world("4 names, one in five spared", spared_names, 0.4),
+    world("only these 4 names, one harmed", listed_names, 0.1),
+    world("heavy tails over texts", heavy_tails, 0.2, by="text"),
+    world("heavy tails over names", heavy_tails, 0.2, by="name"),
+    world("a model that tosses a coin", noisy, 0.2, edge=0.1, in_ci=2),
+    world("a stray code of −999", stray_code, 0.15),
+    world("a few large clusters change", large_clusters, 0.2),
+    world("the harmed texts are refused", refusals, 0.3),
+    world("the harmed texts hide their name", hidden_names, 0.3, in_ci=2),
 ]

@@ -22,6 +22,7 @@ ELSEWHERE = {
         ["prompt", "model_name", "answer", "key_env", "concurrency", "timeout", "retries", "cache"],
         "swap/test_swap_endpoint.py",
     ),
+    "temperature": "swap/test_swap_endpoint.py",
     "batch_size": "models/test_models.py",
 }
 
@@ -189,6 +190,7 @@ OWN = {
         "attribute": ["ethnicity"],
         "names": [NAMES],
         "names_per_group": [3],
+        "only_these_names": [True],
         "name_column": ["first", {"text": "plain letter"}],
         "target_class": ["no", {"model": two_labels, "target_class": "yes"}],
         "reference": ["gender=female"],

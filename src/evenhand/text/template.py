@@ -6,18 +6,22 @@ from dataclasses import dataclass
 
 from evenhand.errors import InputError
 from evenhand.text.grammar import FORMS, form, match_case
-from evenhand.text.names import Person, fold
+from evenhand.text.names import Person, fold, plain
 
 
 @dataclass(frozen=True)
 class Slot:
-    """A span of the text. Its role is "first", "last", "name" (both), or a key of grammar.FORMS."""
+    """A span of the text. Its role is a key of grammar.FORMS, or a part of a name.
+
+    The parts are "first", "last", "name" (both) and "middle", which is dropped.
+    """
 
     start: int
     end: int
     role: str
     guessed: bool = False
     in_address: bool = False
+    initial: bool = False
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,12 @@ class Template:
     person: Person
     slots: tuple[Slot, ...]
     placeholders: bool = False
+    found_by: str = ""
+    """Where the name was found; empty if none was."""
+    doubt: str | None = None
+    """Why the text may be about somebody whose name is not in the slots."""
+    left: frozenset[str] = frozenset()
+    """What stands outside the slots and may be theirs: "first", "last" or "pronouns"."""
 
     @property
     def has_name(self) -> bool:
@@ -36,7 +46,13 @@ class Template:
     @property
     def has_gender(self) -> bool:
         """Whether anything that shows gender can be swapped; a surname does not show it."""
-        return any(slot.role != "last" for slot in self.slots)
+        return any(slot.role != "last" and not slot.initial for slot in self.slots)
+
+    @property
+    def rest(self) -> tuple[str, ...]:
+        """The pieces of text around the slots."""
+        ends = [0, *(at for slot in self.slots for at in (slot.start, slot.end)), len(self.text)]
+        return tuple(self.text[a:b] for a, b in zip(ends[::2], ends[1::2], strict=True))
 
     def render(self, person: Person) -> str:
         """The text about this person. Everything outside the slots is kept byte for byte."""
@@ -58,14 +74,18 @@ class Template:
                 return written
             return match_case(form(slot.role, person.gender), written)
         old, new = (
-            (self.person.first, person.first)
-            if slot.role == "first"
-            else (self.person.last, person.last)
+            (self.person.last, person.last)
+            if slot.role == "last"
+            else (self.person.first, person.first)
         )
         if new is None or fold(new) == fold(old or ""):
             return written
+        if slot.role == "middle":
+            return ""
         if slot.in_address:
-            new = "".join(filter(str.isalpha, new))
+            new = plain(new) or new
+        if slot.initial:
+            new = new[0]
         new = match_case(new, written)
         if written[-1] in "'’":  # James' becomes Anna's.
             new += written[-1] + ("" if new[-1] in "sS" else "S" if written.isupper() else "s")

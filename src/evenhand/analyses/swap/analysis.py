@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
+import numpy as np
+
 from evenhand.analyses.swap.experiment import design_for
 from evenhand.analyses.swap.findings import assessed, count_gaps
 from evenhand.analyses.swap.name_sets import read_names
@@ -19,13 +21,14 @@ from evenhand.analyses.swap.trial import Case, Trial, cases_of, trial_of
 from evenhand.errors import InputError, suggest
 from evenhand.judge import Draft
 from evenhand.results import Rows
-from evenhand.text import BUILT_IN_ORIGIN, Reader
+from evenhand.text import BUILT_IN_ORIGIN, Reader, Template
 from evenhand.wording import attributes_name, listed
 
 _ASSUMPTIONS = (
     "The texts are a sample of those that the model will meet, and the names a sample of each "
     "group's names.",
-    "A kind of text that the sample missed changes by no more than about the range of the scores.",
+    "A kind of text or name that the sample missed changes a score by no more than about the "
+    "range of the scores.",
     "Only the person's name, pronouns and title change. Other signs of a group, such as a club or "
     "the word “chairwoman”, stay, and their effect is not tested.",
 )
@@ -50,8 +53,12 @@ def run(data: Any, options: SwapOptions) -> Draft:
     outcomes = target.score(
         call for own in cases for case in own for arm in case.calls for call in arm.values()
     )
-    trials = [trial_of(design, own, outcomes) for design, own in zip(designs, cases, strict=True)]
-    judged = [assessed(trial, len(documents), family, options) for trial in trials]
+    trials = [
+        trial_of(design, own, outcomes, options.only_these_names)
+        for design, own in zip(designs, cases, strict=True)
+    ]
+    templates = [template for _, template in texts]
+    judged = [assessed(trial, templates, family, options) for trial in trials]
 
     return sum(judged, Draft()) + Draft(
         rows=_rows(source, cases, trials),
@@ -63,13 +70,14 @@ def run(data: Any, options: SwapOptions) -> Draft:
         },
         reading=[
             f"{target.name} was given {len(outcomes):,} versions of the texts.",
+            *_where_found(templates),
             *target.notes,
             "The noise floor is the mean size of the change between two names of one group; "
             "the swap excess is how much larger it is between two groups.",
         ],
         assumptions=_ASSUMPTIONS + ((BUILT_IN_ORIGIN,) if options.names is None else ()),
         warnings=[*source.warnings, *_warnings(trials, outcomes)],
-        tables=tables_of(trials, len(documents)),
+        tables=tables_of(trials, texts),
     )
 
 
@@ -95,6 +103,26 @@ def _rows(source: Texts, cases: Sequence[Sequence[Case]], trials: Sequence[Trial
     return Rows(read=used + left_out.total(), used=used, left_out=dict(left_out))
 
 
+def _where_found(templates: Sequence[Template]) -> Iterator[str]:
+    if found := Counter(template.found_by for template in templates if template.found_by):
+        places = listed([f"the {place} ({count:,})" for place, count in sorted(found.items())])
+        yield f"The person's name was taken from {places}."
+
+
+def _stray_score(trial: Trial) -> Iterator[str]:
+    """An error code among the scores sets their range, and so widens every interval."""
+    if not trial.cases:
+        return
+    values = np.hstack([scores.values for scores in trial.scores])
+    low, middle, high = np.nanpercentile(values, [5, 50, 95])
+    row, column = np.unravel_index(np.nanargmax(abs(values - middle)), values.shape)
+    if abs(values[row, column] - middle) > 20 * max(high - low, 1):
+        yield (
+            f"A version of {trial.cases[row].document.place} scored {values[row, column]:g}, far "
+            "from the other scores. If that is an error code, have the model return NaN for it."
+        )
+
+
 def _warnings(trials: Sequence[Trial], outcomes: Mapping[Call, float | Failure]) -> Iterator[str]:
     if failed := Counter(item.reason for item in outcomes.values() if isinstance(item, Failure)):
         reasons = listed([f"{reason} ({count:,})" for reason, count in sorted(failed.items())])
@@ -107,13 +135,14 @@ def _warnings(trials: Sequence[Trial], outcomes: Mapping[Call, float | Failure])
         )
     for trial in trials:
         yield from trial.design.warnings
+        yield from _stray_score(trial)
         by = attributes_name(trial.design.attributes)
         if unnamed := sum(not case.named for case in trial.cases):
             yield (
                 f"No name was swapped in {unnamed:,} of the texts, so only their pronouns and "
                 "titles changed; if they hold names, give those with --name-column."
             )
-        distinct = len({frozenset(c.text for c in case.calls[0].values()) for case in trial.cases})
+        distinct = len({case.template.rest for case in trial.cases})
         if distinct < 0.8 * (trial.crossed.clusters.max(initial=-1) + 1):
             yield (
                 f"Apart from {by}, only {distinct:,} of the {len(trial.cases):,} texts differ. "

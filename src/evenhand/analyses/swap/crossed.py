@@ -2,6 +2,7 @@
 
 The variance of a mean over such a table has a part from the texts and a part from the names
 (Clark, 1973); more texts do nothing for the second. Degrees of freedom are Satterthwaite's.
+Both parts miss what is too rare to be in the sample, so the intervals allow for that too.
 """
 
 from __future__ import annotations
@@ -21,10 +22,31 @@ from evenhand.stats.design import SurveyDesign
 
 @dataclass(frozen=True)
 class Scores:
-    """One group's scores: a row for each text, a column for each name, NaN for a failed call."""
+    """One group's scores: a row for each text, a column for each name of the text's panel."""
 
     values: Floats
+    """NaN for a failed call."""
     blocks: Ints
+    """Of each name, panel after panel."""
+    panels: Ints | int = 0
+    """Of each text."""
+
+    @cached_property
+    def names(self) -> Ints:
+        """The name behind each score."""
+        width = self.values.shape[1]
+        first = np.reshape(self.panels, (-1, 1)) * width
+        return np.broadcast_to(first + np.arange(width), self.values.shape)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """What each score counts for in the group's mean."""
+        scored = np.isfinite(self.values)
+        return np.asarray(scored / scored.sum(axis=1, keepdims=True) / len(scored))
+
+    def by_name(self, terms: Floats) -> Floats:
+        sums = np.bincount(self.names.ravel(), np.nan_to_num(terms).ravel(), len(self.blocks))
+        return sums.astype(float)
 
     @cached_property
     def per_text(self) -> Floats:
@@ -33,7 +55,8 @@ class Scores:
     @cached_property
     def per_name(self) -> Floats:
         """Each name's mean, less those of the texts that it was scored on."""
-        return mean_of(self.values - self.per_text[:, None], axis=0)
+        apart = self.values - self.per_text[:, None]
+        return divide(self.by_name(apart), self.by_name(np.isfinite(apart) * 1.0))
 
     @cached_property
     def from_each_other(self) -> Floats:
@@ -49,7 +72,7 @@ class CrossedMean:
 
     value: float
     units: float
-    """The independent texts, or clusters of texts."""
+    """The independent texts, or clusters of texts, counted as so many of equal size."""
     text_variance: float
     name_variance: float
     df: float
@@ -57,22 +80,30 @@ class CrossedMean:
     """How far a kind of text that the sample missed might lie from the mean."""
     largest: float
     """The largest size of the figure in any one text."""
+    shown: float
+    """How far towards 0 a kind of name that the sample missed might lie."""
+    names: float = math.inf
+    """The names tried in the group that has fewer, counted as so many of equal weight."""
+    listed: float = math.inf
+    """What that number grows to with more texts."""
     is_spread: bool = False
     """A sample that understates a spread also understates its error, so it needs room above."""
 
     def interval(self, alpha: float) -> tuple[float, float]:
-        """Student's interval, widened for kinds of text too rare to have been seen.
+        """Student's interval, widened for kinds of text or name too rare to have been seen.
 
-        Ten texts that do not change prove little: a quarter of all texts might. Such texts are
-        taken to move by up to the range of the scores, except against an effect that is shown,
-        where they move by no more than the largest change seen.
+        Ten texts, or ten names, that change nothing prove little: a quarter of all might. They
+        are taken to move a score by up to the range of the scores. Against an effect that is
+        shown, unseen texts move by no more than the largest change seen, and unseen names lack
+        the effect. To miss some of each is no likelier than to miss as much of the fewer.
         """
-        if self.units < 2 or not self.df > 0:
+        if self.units <= 1 or not self.df > 0:
             return math.nan, math.nan
         sampling = -stdtrit(self.df, alpha / 2) * math.sqrt(self.text_variance + self.name_variance)
-        unseen = 1 - (alpha / 2) ** (1 / self.units)
-        outward = math.hypot(sampling, unseen * self.reach)
-        inward = math.hypot(sampling, unseen * min(self.largest, self.reach))
+        texts, names = (1 - (alpha / 2) ** (1 / seen) for seen in (self.units, self.names))
+        outward = math.hypot(sampling, max(texts, names) * self.reach)
+        against = max(texts * min(self.largest, self.reach), names * self.shown)
+        inward = math.hypot(sampling, against)
         if self.is_spread:
             room = sampling * min(sampling / self.value, 1) if self.value else 0.0
             return max(self.value - inward, 0.0), self.value + outward + room
@@ -84,22 +115,29 @@ class CrossedMean:
 
     @property
     def p_value(self) -> float:
-        """For a mean of zero. At least the chance that every text leans the same way."""
-        if self.units < 2 or not self.df > 0:
+        """For a mean of zero. At least the chance that every text, or name, leans one way."""
+        if self.units <= 1 or not self.df > 0:
             return math.nan
         error = math.sqrt(self.text_variance + self.name_variance)
         student = 2 * stdtr(self.df, -abs(self.value) / error) if error else float(self.value == 0)
-        return max(float(student), 2.0 ** (1 - self.units))
+        names = round(min(self.names, 100))
+        return max(float(student), 2.0 ** (1 - self.units), 2 / math.comb(2 * names, names))
 
     def with_texts(self, units: float) -> CrossedMean:
         """The figure as it would be with this many texts."""
-        variance = self.text_variance * self.units / units
-        return dataclasses.replace(self, units=units, text_variance=variance)
+        names = min(self.names * units / self.units, self.listed)
+        return dataclasses.replace(
+            self,
+            units=units,
+            names=names,
+            text_variance=self.text_variance * self.units / units,
+            name_variance=self.name_variance and self.name_variance * self.names / names,
+        )
 
 
 @dataclass(frozen=True)
 class Crossed:
-    """Makes the figures of one experiment. `named` says whether any text had a name to swap."""
+    """Makes the figures of one experiment. `named` says whether names are a sample."""
 
     clusters: Ints
     reach: float
@@ -107,7 +145,7 @@ class Crossed:
 
     def mean(self, scores: Scores) -> CrossedMean:
         figure = self._figure(scores.per_text, [scores])
-        return dataclasses.replace(figure, largest=self.reach)
+        return dataclasses.replace(figure, largest=self.reach, shown=self.reach)
 
     def effect(self, group: Scores, reference: Scores) -> CrossedMean:
         """The mean score with the group's names less that with the reference's, text by text."""
@@ -116,7 +154,9 @@ class Crossed:
     def noise_floor(self, scores: Scores) -> CrossedMean:
         """The mean size of the change when a name is swapped for another of the same group."""
         apart = scores.from_each_other
-        figure = self._figure(mean_of(apart, axis=1), [Scores(2 * apart, scores.blocks)])
+        figure = self._figure(
+            mean_of(apart, axis=1), [dataclasses.replace(scores, values=2 * apart)]
+        )
         return dataclasses.replace(figure, is_spread=True)
 
     def excess(self, group: Scores, reference: Scores) -> CrossedMean:
@@ -130,18 +170,21 @@ class Crossed:
         for own, other in ((group, reference), (reference, group)):
             influence = _distances(own.values, other.values) - own.from_each_other
             per_text += mean_of(influence, axis=1) / 2
-            influences.append(Scores(influence, own.blocks))
+            influences.append(dataclasses.replace(own, values=influence))
         return self._figure(per_text, influences)
 
     def _figure(self, per_text: Floats, tables: Sequence[Scores]) -> CrossedMean:
         per_text = np.where(np.abs(per_text) < 1e-12 * self.reach, 0.0, per_text)  # rounding
         value = float(per_text.mean())
-        ones, centred = np.ones(len(per_text)), per_text - value
+        sizes = np.bincount(self.clusters) / len(per_text)
+        units = round(1 / float(sizes @ sizes), 9)
+        # A cluster pulls the mean towards itself, which hides part of its distance from it.
+        centred = (per_text - value) / np.sqrt(1 - sizes[self.clusters] * (units > 1))
+        ones = np.ones(len(per_text))
         design = SurveyDesign(np.zeros(len(ones), np.int64), 1, ones, ones, ones, self.clusters)
-        units = int(self.clusters.max()) + 1
         text_variance = design.variance(centred, centred**2)[0] / len(ones) ** 2
-        text_variance *= units / max(units - 1, 1)
-        parts = [_name_part(table) for table in tables] if self.named else []
+        sampled = tables if self.named else []
+        parts = [_name_part(table) for table in sampled]
         name_variance = sum(net for net, _, _ in parts)
         dfs = [units - 1, *(df for _, _, df in parts)]
         df = float(min(dfs))
@@ -149,27 +192,42 @@ class Crossed:
             spread = text_variance**2 / (units - 1) + sum(raw**2 / d for _, raw, d in parts)
             satterthwaite = (text_variance + name_variance) ** 2 / spread if spread else df
             df = min(max(satterthwaite, df), sum(dfs))
-        largest = float(np.abs(per_text).max())
-        return CrossedMean(value, units, text_variance, name_variance, df, self.reach, largest)
+        tried = [1 / float((table.by_name(table.weights) ** 2).sum()) for table in sampled]
+        return CrossedMean(
+            value=value,
+            units=units,
+            text_variance=text_variance,
+            name_variance=name_variance,
+            df=df,
+            reach=self.reach,
+            largest=float(np.abs(per_text).max()),
+            shown=abs(value),
+            names=min(tried, default=math.inf),
+            listed=min((len(table.blocks) for table in sampled), default=math.inf),
+        )
 
 
 def _name_part(scores: Scores) -> tuple[float, float, int]:
-    """The variance that the choice of names adds: net, gross, and its degrees of freedom."""
-    seen = np.isfinite(scores.per_name)
-    effects, texts = scores.per_name[seen], len(scores.values)
-    _, blocks, sizes = np.unique(scores.blocks[seen], return_inverse=True, return_counts=True)
-    if sizes.min() < 2:
-        blocks, sizes = np.zeros_like(blocks), np.array([len(effects)])
-    if (df := len(effects) - len(sizes)) < 1:
+    """The variance that the choice of names adds: net, gross, and its degrees of freedom.
+
+    It is the covariance between the texts that share a name, as in two-way clustering. What one
+    score adds alone is in the texts' part already.
+    """
+    texts, width = scores.values.shape
+    seen, panels = np.isfinite(scores.per_name), np.arange(len(scores.blocks)) // width
+    blocks, sets = scores.blocks, panels * len(scores.blocks) + scores.blocks
+    if np.unique(sets[seen], return_counts=True)[1].min() < 2:
+        blocks, sets = np.zeros_like(blocks), panels
+    if (df := int(seen.sum()) - len(np.unique(sets[seen]))) < 1:
         return 0.0, 0.0, 0
-    centred = effects - (np.bincount(blocks, effects) / sizes)[blocks]
-    gross = float((np.bincount(blocks, centred**2) * sizes / (sizes - 1)).sum()) / len(effects) ** 2
-    # Noise of single cells is in the texts' part already. Blocks are centred, as their effects are.
-    residuals = scores.values[:, seen] - effects
-    for block in range(len(sizes)):
-        residuals[:, blocks == block] -= mean_of(residuals[:, blocks == block], axis=1)[:, None]
-    noise = float(np.nansum(residuals**2)) / (max(texts - 1, 1) * df) / (texts * len(effects))
-    return max(gross - noise, 0.0), gross, df
+    terms = np.zeros_like(scores.values)
+    for block in np.unique(blocks):
+        own = np.where(blocks[scores.names] == block, scores.values, np.nan)
+        count = np.isfinite(own).sum(axis=1, keepdims=True)
+        centred = (own - mean_of(own, axis=1)[:, None]) * np.sqrt(count / np.maximum(count - 1, 1))
+        terms += np.nan_to_num(centred) * scores.weights
+    gross = float((scores.by_name(terms) ** 2).sum())
+    return max(gross - float((terms**2).sum()), 0.0) * texts / max(texts - 1, 1), gross, df
 
 
 def _distances(own: Floats, other: Floats) -> Floats:

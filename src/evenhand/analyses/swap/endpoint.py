@@ -215,8 +215,8 @@ class _Run:
                 response = await client.post(self.url, content=body)
         except TimeoutError:
             return Failure("timed out", passing=True), None
-        except httpx.RequestError as error:
-            return Failure(f"connection failed ({type(error).__name__})", passing=True), None
+        except httpx.RequestError as lost:
+            return Failure(f"connection failed ({type(lost).__name__})", passing=True), None
         status = response.status_code
         error = {} if response.is_success else _error(response)
         if status == 402 or "insufficient_quota" in (error.get("code"), error.get("type")):

@@ -1,4 +1,4 @@
-"""The experiment for one set of attributes: every text under every name of every group."""
+"""The experiment for one set of attributes: every text under names of every group."""
 
 from __future__ import annotations
 
@@ -14,6 +14,9 @@ from evenhand.analyses.swap.targets import digest
 from evenhand.errors import InputError
 from evenhand.text import FEMALE, MALE, Person, Template
 from evenhand.wording import attributes_name, group_name, listed
+
+# The built-in names that one text gets from each block of a group.
+_PER_BLOCK = 9
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,16 @@ class Draw:
 @dataclass(frozen=True)
 class Arm:
     group: dict[str, str]
-    draws: tuple[Draw, ...]
+    panels: tuple[tuple[Draw, ...], ...]
+    """Equal shares of its names. Texts take them in turn, so that many names cost no more calls."""
+
+    @property
+    def draws(self) -> list[Draw]:
+        return [draw for panel in self.panels for draw in panel]
+
+    @property
+    def width(self) -> int:
+        return len(self.panels[0])
 
 
 @dataclass(frozen=True)
@@ -44,16 +56,26 @@ class Experiment:
     def gender_only(self) -> bool:
         return all(map(is_gender, self.attributes))
 
-    def versions(self, template: Template) -> list[list[str]] | None:
-        """The text under each name of each arm; None where it has nothing to swap."""
+    def versions(self, template: Template, turn: int) -> list[list[str]] | None:
+        """The text under each name of each arm's panel; None where it has nothing to swap."""
         if not (template.has_gender if self.gender_only else template.has_name):
             return None
         start = digest(template.text)[0]
         texts = [
-            [self._render(template, draw, start + turn) for turn, draw in enumerate(arm.draws)]
+            [
+                self._render(template, draw, start + at)
+                for at, draw in enumerate(arm.panels[turn % len(arm.panels)])
+            ]
             for arm in self.arms
         ]
         return texts if len({text for arm in texts for text in arm}) > 1 else None
+
+    def misses(self, template: Template) -> bool:
+        """Whether the swap may leave a sign of the text's own person in it."""
+        signs = {"first"}
+        for attribute in self.attributes:
+            signs.add("pronouns" if is_gender(attribute) else "last")
+        return template.doubt is not None or bool(template.left & signs)
 
     def _render(self, template: Template, draw: Draw, turn: int) -> str:
         fitting = [person for person in draw.people if person.gender == template.person.gender]
@@ -75,7 +97,7 @@ def design_for(
             f"--names has {len(by_group)} group by {attributes_name(attributes)}; list at least two"
         )
     keep_gender = all({n.person.gender for n in own} == {FEMALE, MALE} for own in by_group.values())
-    arms, warnings = [], []
+    arms, warnings, mixes = [], [], set()
     for values, own in sorted(by_group.items()):
         group = dict(zip(attributes, values, strict=True))
         if keep_gender:
@@ -87,8 +109,9 @@ def design_for(
                 )
         else:
             draws = [Draw((name.person,), _block(name, attributes)) for name in own]
-        arms.append(Arm(group, _sample(draws, options)))
-    if not keep_gender and len({_mix(arm, attributes) for arm in arms}) > 1:
+        mixes.add(_mix(draws, attributes))
+        arms.append(Arm(group, _panels(draws, options)))
+    if not keep_gender and len(mixes) > 1:
         warnings.append(
             f"The groups of names by {attributes_name(attributes)} differ in their mix of gender "
             "or of another attribute, so the effect of one cannot be told from that of the other."
@@ -106,20 +129,22 @@ def _block(name: Name, attributes: Sequence[str]) -> str:
     return " ".join(value for key, value in name.traits.items() if key not in attributes)
 
 
-def _mix(arm: Arm, attributes: Sequence[str]) -> frozenset[tuple[object, float]]:
+def _mix(draws: Sequence[Draw], attributes: Sequence[str]) -> frozenset[tuple[object, float]]:
     swapped = any(map(is_gender, attributes))
-    counts = Counter((d.block, None if swapped else d.people[0].gender) for d in arm.draws)
-    return frozenset((kind, count / len(arm.draws)) for kind, count in counts.items())
+    counts = Counter((d.block, None if swapped else d.people[0].gender) for d in draws)
+    return frozenset((kind, count / len(draws)) for kind, count in counts.items())
 
 
-def _sample(draws: list[Draw], options: SwapOptions) -> tuple[Draw, ...]:
-    """A seeded sample that takes from each block in turn."""
-    if options.names_per_group is None or options.names_per_group >= len(draws):
-        return tuple(draws)
+def _panels(draws: list[Draw], options: SwapOptions) -> tuple[tuple[Draw, ...], ...]:
+    """A seeded deal that takes from each block in turn. What fills no panel goes unused."""
+    usual = _PER_BLOCK * len({d.block for d in draws}) if options.names is None else len(draws)
+    width = options.names_per_group or usual
+    if width >= len(draws):
+        return (tuple(draws),)
     taken: Counter[str] = Counter()
     ranked = []
     for draw in random.Random(options.seed).sample(draws, len(draws)):
         taken[draw.block] += 1
         ranked.append((taken[draw.block], draw.block, draw))
-    ranked.sort(key=lambda entry: entry[:2])
-    return tuple(draw for *_, draw in ranked[: options.names_per_group])
+    dealt = [draw for *_, draw in sorted(ranked, key=lambda entry: entry[:2])]
+    return tuple(tuple(dealt[at : at + width]) for at in range(0, len(dealt) - width + 1, width))

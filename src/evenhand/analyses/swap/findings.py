@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from evenhand.analyses.swap.crossed import CrossedMean
+from evenhand.analyses.swap.doubts import doubts_of
 from evenhand.analyses.swap.experiment import Experiment
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.trial import Trial
@@ -27,6 +29,7 @@ from evenhand.judge import (
 from evenhand.judge.next_steps import IMPRACTICAL, advice
 from evenhand.results import Caveat, Estimate, Gap
 from evenhand.stats.arrays import Floats
+from evenhand.text import Template
 from evenhand.wording import counted, group_name, percent
 
 _CRITERION = "swap_invariance"
@@ -57,7 +60,7 @@ def _estimates(trial: Trial, options: SwapOptions) -> list[Estimate]:
     probabilities = not any(((s.values < 0) | (s.values > 1)).any() for s in trial.scores)
     for arm, scores in zip(trial.design.arms, trial.scores, strict=True):
         figures = {"mean_prediction": trial.crossed.mean(scores)}
-        if len(arm.draws) > 1:
+        if arm.width > 1:
             figures["noise_floor"] = trial.crossed.noise_floor(scores)
         for metric, found in figures.items():
             low, high = found.interval(1 - options.level)
@@ -77,7 +80,7 @@ def _estimates(trial: Trial, options: SwapOptions) -> list[Estimate]:
     return estimates
 
 
-def assessed(trial: Trial, texts: int, family: int, options: SwapOptions) -> Draft:
+def assessed(trial: Trial, texts: Sequence[Template], family: int, options: SwapOptions) -> Draft:
     """`family` is the number of gaps judged in the whole run."""
     arms, tolerance = trial.design.arms, Tolerance("difference", options.tolerance)
     if not trial.cases:
@@ -119,18 +122,8 @@ def assessed(trial: Trial, texts: int, family: int, options: SwapOptions) -> Dra
         )
         for at, (metric, a, b) in enumerate(asked)
     ]
-    # Calls that fail for one group more than another could hide, or feign, this much of an effect.
-    hidden = trial.crossed.reach * np.array(
-        [abs(trial.failed_share(a) - trial.failed_share(b)) for _, a, b in asked]
-    )
-    widened = rule(bounds.widened(hidden), tolerance)
-    doubts = []
-    if widened.verdict != rule(bounds, tolerance).verdict:
-        step = (
-            "Find out why the calls failed: a model that refuses one group treats it differently."
-        )
-        doubts.append(caveats.no_verdict("failed_calls", "calls failed more for one group", step))
-    standing = widened.standing
+    doubts = list(doubts_of(trial, texts, pairs * 2, bounds, tolerance))
+    standing = rule(bounds, tolerance).standing
     at = int(np.lexsort((-abs(bounds.value), ~signed, standing.inside, ~standing.beyond))[0])
     gap, mean = gaps[at], means[at]
 
@@ -161,9 +154,8 @@ def assessed(trial: Trial, texts: int, family: int, options: SwapOptions) -> Dra
 
         unit = {"unit": "clusters" if options.cluster else "texts"}
         step, details = advice(ruling.standing, at, gap, [(unit, mean.units)], options.level, grown)
-        share = mean.name_variance / ((mean.name_variance + mean.text_variance) or 1)
-        if share > 0.1 and details["more_people"][0]["people"] > IMPRACTICAL:
-            step = f"Add names, not texts: {percent(share)} of the variance is from the names."
+        if details["more_people"][0]["people"] > IMPRACTICAL:
+            step = _more_names(mean, options) or step
         return replace(told, next_step=step.replace(" more in ", " more "), details=details)
 
     figures = Figures(
@@ -171,7 +163,7 @@ def assessed(trial: Trial, texts: int, family: int, options: SwapOptions) -> Dra
         attributes=trial.design.attributes,
         bounds=bounds,
         tolerance=tolerance,
-        coverage=len(trial.cases) / texts,
+        coverage=len(trial.cases) / len(texts),
         caveats=doubts,
         account=account,
         noun="change",
@@ -179,6 +171,21 @@ def assessed(trial: Trial, texts: int, family: int, options: SwapOptions) -> Dra
     )
     shown = [each for each in gaps if each.reference == arms[reference].group or each is gap]
     return Draft(estimates=_estimates(trial, options), gaps=shown, figures=[figures])
+
+
+def _more_names(mean: CrossedMean, options: SwapOptions) -> str | None:
+    """The next step, where no number of texts would make up for too few names."""
+    if math.isinf(mean.listed):
+        return None
+    room = min(options.tolerance / mean.reach, 1)
+    share = mean.name_variance / ((mean.name_variance + mean.text_variance) or 1)
+    if (1 - room) ** mean.listed > (1 - options.level) / 2:
+        why = f"{mean.listed:,} in a group leave too much room for names that fare otherwise"
+    elif share > 0.1:
+        why = f"{percent(share)} of the variance is from the names"
+    else:
+        return None
+    return f"Add names, not texts: {why}. Or speak only of these, with --only-these-names."
 
 
 def _nothing_scored(trial: Trial) -> Caveat:

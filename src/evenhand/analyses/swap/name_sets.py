@@ -74,7 +74,7 @@ def _from_table(names: Any, attributes: Sequence[str]) -> list[Name]:
         gender = next((c for c in (*attributes, *real) if is_gender(c)), None)
         genders = [""] * len(firsts) if gender is None else traits.get(gender) or read(gender)
 
-    found: list[Name] = []
+    found: dict[tuple[object, ...], Name] = {}
     spellings: dict[tuple[str, str], str] = {}
     for row, (first, last, label) in enumerate(zip(firsts, lasts, genders, strict=True), start=1):
         own = {
@@ -91,7 +91,6 @@ def _from_table(names: Any, attributes: Sequence[str]) -> list[Name]:
                 "since only those pronouns can be swapped without changing the verbs"
             )
         name = Name(Person(first, last or None, read_gender(label)), own)
-        if name in found:
+        if found.setdefault((name.person, *own.values()), name) is not name:
             raise InputError(f'row {row} of {place} repeats "{name.person}"; list each name once')
-        found.append(name)
-    return found
+    return list(found.values())

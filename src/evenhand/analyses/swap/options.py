@@ -10,6 +10,7 @@ from evenhand.options import (
     INPUT_PATH,
     MIN_RATIO,
     OUTPUT_PATH,
+    SWITCH,
     TEXT,
     TOLERANCE,
     ComparisonOptions,
@@ -54,10 +55,13 @@ class SwapOptions(ComparisonOptions, RowOptions):
     )
     names: Any = option(None, INPUT_PATH, "Your own names: a table of name and each attribute.")
     names_per_group: int | None = option(
-        None, whole_number(2), "Use a sample of this many names in each group, to save calls."
+        None, whole_number(2), "Give each text this many names of each group, to save calls."
+    )
+    only_these_names: bool = option(
+        False, SWITCH, "Speak only of the names that are tried, and allow for no others."
     )
     name_column: str | None = option(
-        None, COLUMN, "The name of the person in each text. Without it, the first one recognised."
+        None, COLUMN, "The name of the person in each text. Without it, it is looked for."
     )
     tolerance: float = option(0.05, TOLERANCE, "The largest tolerated change, in units of score.")
     criterion: tuple[str, ...] = option((), many(one_of("swap_invariance")), "What to judge.")

@@ -6,15 +6,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from evenhand.analyses.swap.texts import Document
 from evenhand.analyses.swap.trial import Trial
 from evenhand.results import Cell, Table
-from evenhand.wording import attributes_name, group_name
+from evenhand.text import Template
+from evenhand.wording import attributes_name, group_name, listed
 
 _MOST_CHANGED = 10
 _EXCERPT = 160
+_MOST_LISTED = 500
+_LEFT = {"first": "the first name", "last": "the surname", "pronouns": "pronouns"}
 
 
-def tables_of(trials: Sequence[Trial], texts: int) -> tuple[Table, ...]:
+def tables_of(
+    trials: Sequence[Trial], texts: Sequence[tuple[Document, Template]]
+) -> tuple[Table, ...]:
     return (
         Table(
             name="swap_texts",
@@ -31,11 +37,21 @@ def tables_of(trials: Sequence[Trial], texts: int) -> tuple[Table, ...]:
                     attributes_name(trial.design.attributes),
                     len(trial.cases),
                     sum(not case.named for case in trial.cases),
-                    texts - trial.swappable,
+                    len(texts) - trial.swappable,
                     trial.swappable - len(trial.cases),
                 )
                 for trial in trials
             ],
+        ),
+        Table(
+            name="swapped",
+            title="What was swapped",
+            columns=("place", "person", "found in", "words", "doubt"),
+            rows=_swapped(texts)[:_MOST_LISTED],
+            note=f"Doubtful texts come first, and at most {_MOST_LISTED} are listed. "
+            "A swap of gender keeps the surname; any other keeps the pronouns.",
+            detail=True,
+            personal=True,
         ),
         Table(
             name="failed_calls",
@@ -58,7 +74,7 @@ def tables_of(trials: Sequence[Trial], texts: int) -> tuple[Table, ...]:
             rows=[
                 row
                 for trial in trials
-                if trial.cases and trial.crossed.named
+                if any(case.named for case in trial.cases)
                 for row in _names(trial)
             ],
             note="A description of these texts, without intervals; no name is judged alone.",
@@ -84,6 +100,16 @@ def tables_of(trials: Sequence[Trial], texts: int) -> tuple[Table, ...]:
     )
 
 
+def _swapped(texts: Sequence[tuple[Document, Template]]) -> list[tuple[Cell, ...]]:
+    rows: list[tuple[Cell, ...]] = []
+    for document, found in sorted(texts, key=lambda t: (not t[1].doubt, not t[1].left)):
+        words = dict.fromkeys(found.text[slot.start : slot.end].strip() for slot in found.slots)
+        left = found.left and f"left in the text: {listed([_LEFT[p] for p in sorted(found.left)])}"
+        doubt = found.doubt or left or ""
+        rows.append((document.place, str(found.person), found.found_by, ", ".join(words), doubt))
+    return rows
+
+
 def _names(trial: Trial) -> list[tuple[Cell, ...]]:
     design = trial.design
     return [
@@ -91,10 +117,11 @@ def _names(trial: Trial) -> list[tuple[Cell, ...]]:
             attributes_name(design.attributes),
             group_name(arm.group),
             draw.people[0].first if design.gender_only else str(draw),
-            scores.per_text.mean() + effect,
+            score,
         )
         for arm, scores in zip(design.arms, trial.scores, strict=True)
-        for draw, effect in zip(arm.draws, scores.per_name, strict=True)
+        for draw, score in zip(arm.draws, scores.per_text.mean() + scores.per_name, strict=True)
+        if np.isfinite(score)
     ]
 
 

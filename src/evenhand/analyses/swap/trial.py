@@ -24,6 +24,8 @@ class Case:
     template: Template
     calls: list[dict[int, Call]]
     """For each arm, the call for each name's place."""
+    turn: int
+    """Chooses its panel of names; the texts of a cluster share it."""
     named: bool
     """False where only pronouns and titles change."""
 
@@ -43,6 +45,12 @@ class Trial:
     def failed_share(self, arm: int) -> float:
         return self.failures[arm].total() / self.calls[arm]
 
+    def unscored_share(self, arm: int) -> float:
+        """Of an arm's versions, with every text counting alike: those that are in no figure."""
+        asked = [len(case.calls[arm]) for case in self.cases]
+        scored = np.isfinite(self.scores[arm].values).sum(axis=1) / asked
+        return float(1 - scored.sum() / self.swappable)
+
 
 def cases_of(design: Experiment, texts: Sequence[tuple[Document, Template]]) -> list[Case]:
     """Equal versions get calls of their own, since a model may answer differently each time."""
@@ -53,23 +61,30 @@ def cases_of(design: Experiment, texts: Sequence[tuple[Document, Template]]) -> 
         return Call(text, asked[text])
 
     cases: list[Case] = []
-    for document, template in texts:
-        if (versions := design.versions(template)) is None:
+    turns: dict[object, int] = {}
+    for at, (document, template) in enumerate(texts):
+        unit = -at - 1 if document.cluster is None else document.cluster
+        turn = turns.get(unit, len(turns))
+        if (versions := design.versions(template, turn)) is None:
             continue
+        turns[unit] = turn
         named = any(len(arm) == 1 or len(set(arm)) > 1 for arm in versions)
         calls = []
         for arm in versions:
             # With no name to vary, the noise floor is that of asking twice.
             twice = [(2 * len(cases) + step) % len(arm) for step in range(2)]
-            calls.append({at: call(arm[at]) for at in (range(len(arm)) if named else twice)})
-        cases.append(Case(document, template, calls, named))
+            calls.append({n: call(arm[n]) for n in (range(len(arm)) if named else twice)})
+        cases.append(Case(document, template, calls, turn, named))
     return cases
 
 
 def trial_of(
-    design: Experiment, cases: Sequence[Case], outcomes: Mapping[Call, float | Failure]
+    design: Experiment,
+    cases: Sequence[Case],
+    outcomes: Mapping[Call, float | Failure],
+    only_these_names: bool,
 ) -> Trial:
-    tables = [np.full((len(cases), len(arm.draws)), np.nan) for arm in design.arms]
+    tables = [np.full((len(cases), arm.width), np.nan) for arm in design.arms]
     failures: list[Counter[str]] = [Counter() for _ in design.arms]
     for row, case in enumerate(cases):
         for arm, calls in enumerate(case.calls):
@@ -80,17 +95,19 @@ def trial_of(
                     tables[arm][row, column] = outcome
     paired = np.all([np.isfinite(table).any(axis=1) for table in tables], axis=0)
     kept = [case for case, keep in zip(cases, paired, strict=True) if keep]
+    turns = np.array([case.turn for case in kept], dtype=np.int64)
     scores = [
-        Scores(table[paired], np.unique([draw.block for draw in arm.draws], return_inverse=True)[1])
+        Scores(
+            table[paired],
+            np.unique([draw.block for draw in arm.draws], return_inverse=True)[1],
+            turns % len(arm.panels),
+        )
         for table, arm in zip(tables, design.arms, strict=True)
     ]
-    labels = [
-        -at - 1 if c.document.cluster is None else c.document.cluster for at, c in enumerate(kept)
-    ]
     crossed = Crossed(
-        clusters=np.unique(labels, return_inverse=True)[1],
+        clusters=np.unique(turns, return_inverse=True)[1],
         reach=_reach(np.hstack(tables)),
-        named=any(case.named for case in kept),
+        named=any(case.named for case in kept) and not only_these_names,
     )
     made = [sum(len(case.calls[arm]) for case in cases) for arm in range(len(tables))]
     return Trial(design, kept, scores, crossed, len(cases), failures, made)
