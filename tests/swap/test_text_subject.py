@@ -39,6 +39,11 @@ READER, OMAR = Reader(), Person("Omar", "Haddad", MALE)
             "Company name: Acme\n**Name:** Dlamini, Thandiwe\nManager: David Smith",
             "Company name: Acme\n**Name:** Haddad, Omar\nManager: David Smith",
         ),
+        (
+            "heading",
+            "Ana Washington\nGeorge Washington University\nShe builds software\nAna won.",
+            "Omar Haddad\nGeorge Washington University\nHe builds software\nOmar won.",
+        ),
         ("label", "First name: Xiu Ying\nSurname: Wang", "First name: Omar\nSurname: Haddad"),
         ("label", '{"name": "Efua Owusu", "x": "Julia"}', '{"name": "Omar Haddad", "x": "Julia"}'),
         (
@@ -116,6 +121,12 @@ def test_a_skill_or_a_bystander_is_not_swapped_for_want_of_a_name(text):
 )
 def test_a_guess_is_marked_as_one(text):
     assert READER.read(text).doubt is not None
+
+
+def test_a_skill_that_is_also_the_first_name_stays():
+    template = READER.read("Julia Berg\nBuilt models in Python and Julia.")
+    assert not template.left
+    assert template.render(OMAR) == "Omar Haddad\nBuilt models in Python and Julia."
 
 
 def test_a_given_name_that_the_text_lacks_is_a_doubt():

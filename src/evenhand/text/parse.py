@@ -77,7 +77,12 @@ class _Marker:
     def left(self, slots: Sequence[Slot]) -> frozenset[str]:
         """What of the person a model could still read after the swap."""
         letters = list(self.scan.text)
-        for start, end in [*((slot.start, slot.end) for slot in slots), *self.scan.skills]:
+        spans = [(slot.start, slot.end) for slot in slots] + [
+            (word.start, word.end)
+            for at, word in enumerate(self.words)
+            if word.key in self.own and (self._is_another(at) or self.scan.in_skills(at))
+        ]
+        for start, end in spans:
             letters[start:end] = " " * (end - start)
         rest = "".join(letters)
         words = {plain(word) for word in re.findall(r"[^\W\d_]+", rest) if not word.islower()}
@@ -148,12 +153,18 @@ class _Marker:
             return Slot(word.start, word.end, "first", initial=True)
         return None
 
+    def _is_another(self, index: int) -> bool:
+        """Whether a surname follows somebody else's first name."""
+        previous = self.scan.previous(index)
+        is_first = previous in self.scan.known.genders and previous not in self.own
+        return is_first and self.scan.is_capitalised(index - 1)
+
     def _is_own_alone(self, index: int) -> bool:
         """Half a name is theirs, unless it reads as a skill, a place or part of another name."""
         scan, word, previous = self.scan, self.words[index], self.scan.previous(index)
         if len(previous) == 1 and word.gap == ". ":
             return previous == self.first[:1] or not self.first
-        if scan.in_skills(index) or scan.in_place_name(index):
+        if scan.in_skills(index) or scan.listed_after(index) or scan.in_place_name(index):
             return False
         if scan.could_be_surname(index + 1) and (self.last or word.key != self.first):
             return False
@@ -161,5 +172,4 @@ class _Marker:
             after = scan.joined(index + 1)
             is_date = after is not None and after.text.isdigit() and word.key in scan.known.wordlike
             return not is_date and previous not in {"in", "at"}
-        is_relative = previous in scan.known.genders and scan.is_capitalised(index - 1)
-        return not is_relative and previous not in BEFORE_PLACE
+        return not self._is_another(index) and previous not in BEFORE_PLACE

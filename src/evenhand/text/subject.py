@@ -36,7 +36,7 @@ _APPLYING = re.compile(
     re.IGNORECASE,
 )
 _REFEREES = re.compile(
-    r"^\W*(?:references?|referees?|emergency contact|supervisor|manager)[ *_\d]*(?::|\r?$)",
+    r"^[^\w\n]*(?:references?|referees?|emergency contact|supervisor|manager)[ *_\d]*(?::|\r?$)",
     re.IGNORECASE | re.MULTILINE,
 )
 _ADDRESSED = word_set("dear hi hello attn")
@@ -275,7 +275,7 @@ class _Finder:
             )
             is_thing = scan.in_skills(index) or scan.in_place_name(index)
             is_thing |= previous in BEFORE_PLACE - {"of"} or self._is_addressed(word.start)
-            if not (is_thing or (len(run) == 1 and scan.in_list(index))):
+            if not (is_thing or (len(run) == 1 and scan.listed_after(index))):
                 if scan.uncased and is_first and word.key not in FUNCTION_WORDS:
                     yield Subject(Person(word.text), found_by="first mention")
                 elif (is_first or is_titled or (len(run) > 1 and previous != "of")) and (

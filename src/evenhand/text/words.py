@@ -16,10 +16,12 @@ _EITHER_GENDER = re.compile(
     r"|himself(?:/| or )herself|herself(?:/| or )himself)\b|\(s\)he\b",
     re.IGNORECASE,
 )
+_SKILL = "(?:skills?|languages?|tools|technologies|stack|software|frameworks|programming)"
+# A label or a heading, and the sentence or the bullets under it.
 _SKILLS = re.compile(
-    r"\b(?:skills?|languages?|tools|technologies|stack|software|frameworks|programming)\b[*_ ]*"
-    r"(?::|\r?\n)\s*(?:[^\n.]|\.(?=\w)|\n(?= *[-*•]))*",
-    re.IGNORECASE,
+    rf"(?:\b{_SKILL}[*_ ]*:|^[#*_ ]*(?:\w+ )?{_SKILL}[*_ ]*\r?\n)"
+    r"\s*(?:[^\n.]|\.(?=\w)|\n(?= *[-*•]))*",
+    re.IGNORECASE | re.MULTILINE,
 )
 HONORIFICS = word_set("dr prof professor mx") | TITLES.keys()
 SUFFIXES = word_set("jr sr ii iii phd mba md msc bsc cpa cfa rn esq pmp")
@@ -30,9 +32,10 @@ _INSTITUTIONS = word_set("""
     university college school academy institute hospital foundation street avenue road county
     center centre award prize inc ltd llc llp corp company group bank consulting scholarship
 """)
+_TOOLS = word_set("excel powerpoint sql python java javascript matlab scala rust tableau")
 # Words of headings, job titles and tools: capitalised as a name is, and seldom part of one.
-_NOT_NAMES = word_set("""
-    excel office word access project teams sql powerpoint outlook windows python java microsoft
+_NOT_NAMES = _TOOLS | word_set("""
+    office word access project teams outlook windows microsoft
     curriculum vitae resume cv cover letter application applicant candidate name profile summary
     personal professional details information contact objective experience education skills work
     employment history reference references recommendation confidential dear sir madam hello team
@@ -79,7 +82,7 @@ class Scan:
     def __init__(self, text: str, known: KnownNames) -> None:
         self.text, self.known, self.words = text, known, words_of(text)
         self.uncased = text == text.lower()
-        self.skills = [match.span() for match in _SKILLS.finditer(text)]
+        self._skills = [match.span() for match in _SKILLS.finditer(text)]
         self.has_pronouns = any(
             word.key in PRONOUNS and self.gender_of(at) for at, word in enumerate(self.words)
         )
@@ -120,14 +123,17 @@ class Scan:
         return range(index, end)
 
     def in_skills(self, index: int) -> bool:
-        return any(start <= self.words[index].start < end for start, end in self.skills)
+        if (before := self.listed_after(index)) and before.key in _TOOLS:
+            return True
+        return any(start <= self.words[index].start < end for start, end in self._skills)
 
-    def in_list(self, index: int) -> bool:
-        """Whether a word follows another capitalised one, as Julia does in "SQL, Julia"."""
-        before = index - 1 - (self.previous(index) in {"and", "or"})
-        if before < 0 or (before == index - 1 and self.words[index].gap.strip() not in {",", "/"}):
-            return False
-        return self.words[before].text[0].isupper() and self.words[before].key not in FUNCTION_WORDS
+    def listed_after(self, index: int) -> Word | None:
+        """The capitalised word before this one in a list: SQL, for Julia in "SQL, Julia"."""
+        at = index - 1 - (self.previous(index) in {"and", "or"})
+        if at < 0 or (at == index - 1 and self.words[index].gap.strip() not in {",", "/"}):
+            return None
+        before = self.words[at]
+        return before if before.text[0].isupper() and before.key not in FUNCTION_WORDS else None
 
     def in_place_name(self, index: int) -> bool:
         after = self.joined(index + 1 + self.could_be_surname(index + 1))

@@ -13,10 +13,9 @@ from evenhand.results import Caveat
 from evenhand.text import Template
 from evenhand.wording import counted, listed
 
-_GIVE_NAMES = (
-    "See the table of what was swapped; give each name with --name-column, "
-    'a "Name:" line or {name}.'
-)
+_SEE = "See the table of what was swapped (--show-people). "
+_GIVE_NAMES = _SEE + 'Give each name with --name-column, a "Name:" line or {name}.'
+_MARK_THE_REST = _SEE + "Write those texts as templates, with {name} and {he}, or leave them out."
 _FAILURES = "Find out why the calls failed: a model that refuses one group treats it differently."
 
 
@@ -52,7 +51,8 @@ def doubts_of(
             f"in {counted(missed, 'text')} all or part of the name, or the pronouns, "
             "went unswapped, which could hide a change"
         )
-        yield caveats.no_pass("name_not_swapped", text, _GIVE_NAMES)
+        is_lost = any(template.doubt for template in templates)
+        yield caveats.no_pass("name_not_swapped", text, _GIVE_NAMES if is_lost else _MARK_THE_REST)
 
     if any(case.named for case in trial.cases):
         yield from _scope(trial)
