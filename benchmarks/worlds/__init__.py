@@ -23,11 +23,12 @@ class World:
     """How many runs of each truth the tests make; keep them to a few seconds."""
 
 
-def holds(figure, truth):
+def holds(figure, truth, *, joint=False):
     """None where no interval is given."""
     if figure is None or figure.low is None:
         return None
-    return bool(figure.low <= truth <= (np.inf if figure.high is None else figure.high))
+    low, high = (figure.joint_low, figure.joint_high) if joint else (figure.low, figure.high)
+    return bool(low <= truth <= (np.inf if high is None else high))
 
 
 def two_groups(*sizes):

@@ -39,7 +39,24 @@ def surveyed_distribution(random, distance, *, clusters, each=8):
     return result.verdict, holds(result.findings[0].worst, distance)
 
 
+def crowded_scores(random, distance, *, size):
+    """Scores within a millionth of 1, and a stray code. A share of b's lie below all of a's."""
+    second, group = two_groups(size, size)
+    lower = second * (random.random(len(group)) < distance)
+    score = 1 - 1e-7 * (1 + random.random(len(group)) + 10 * lower)
+    score[[0, -1]] = -999
+    return evenhand.compare({"g": group, "s": score}, group="g", score="s").verdict, None
+
+
 WORLDS = [
+    World(
+        "2 × 5,000 crowded scores, a stray code",
+        partial(crowded_scores, size=5000),
+        0.05,
+        0.15,
+        0.0,
+        3,
+    ),
     World("2 × 50, four classes", partial(distribution, size=50), 0.05, 0.4, 0.0),
     World("2 × 5,000, four classes", partial(distribution, size=5000), 0.05, 0.1, 0.0),
     World("2 × 30 clusters, weights", partial(surveyed_distribution, clusters=30), 0.05, 0.6, 0.0),

@@ -29,7 +29,36 @@ def subgroups(random, ratio, *, size):
     return result.verdict, holds(picked, rate[inside].mean() / rate[~inside].mean())
 
 
+def hidden_refusals(random, gap, *, size):
+    """In one quarter, the deserving who are wrongly refused have no outcome."""
+    a, b, fate = np.indices((2, 2, 5)).reshape(3, -1)
+    lost = gap * a * b
+    chance = np.choose(fate, [0.8 - lost, 0.2, lost, 0.3, 0.7]) / 8
+    table = {"a": a, "b": b, "d": np.isin(fate, (0, 3)), "y": np.choose(fate, [1, 1, np.nan, 0, 0])}
+    table["n"] = random.multinomial(size, chance)
+    options = {"decision": "d", "outcome": "y", "count": "n", "criterion": "equal_opportunity"}
+    return evenhand.scan(table, feature=["a", "b"], **options).verdict, None
+
+
+def weighted_subgroups(random, ratio, *, size):
+    """In one quarter, the heavier a row the better it fares. Weighted, z has a mean of 1."""
+    a, b, z = *random.integers(0, 2, (2, size)), random.standard_normal(size)
+    rate = np.where(a & b, 0.5 * ratio + 0.15 * np.tanh(z - 1), 0.5)
+    table = {"a": a, "b": b, "d": random.random(size) < rate, "w": np.exp(z)}
+    return evenhand.scan(table, feature=["a", "b"], decision="d", weight="w").verdict, None
+
+
 WORLDS = [
+    World(
+        "20,000 people, outcomes hidden selectively",
+        partial(hidden_refusals, size=20_000),
+        0.05,
+        None,
+        0.0,
+    ),
+    World(
+        "5,000 people, informative weights", partial(weighted_subgroups, size=5000), 0.8, 0.5, 1.0
+    ),
     World("1,000 people, five features", partial(subgroups, size=1000), 0.8, 0.4, 1.0),
     World("100,000 people, five features", partial(subgroups, size=100_000), 0.8, 0.75, 1.0),
 ]

@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import expit, ndtr
 
 import evenhand
 from worlds import World, holds, two_groups
@@ -28,6 +28,27 @@ def calibration(random, gap, *, size, steps=None, everywhere=True):
     return result.verdict, holds(result.gap("outcome_rate_at_equal_score", "b"), gap)
 
 
+def harm_in_a_tail(random, loss, *, size, threshold=None):
+    """The score is calibrated, but above 0.25, where 3% are, b's outcome rate is `loss` lower."""
+    second, group = two_groups(size, size)
+    score = expit(random.normal(-4, 1.5, len(group)))
+    outcome = random.random(len(score)) < score - loss * second * (score >= 0.25)
+    options = {"score": "s", "outcome": "y", "threshold": threshold, "criterion": "calibration"}
+    return evenhand.audit(
+        {"g": group, "s": score, "y": outcome}, group="g", **options
+    ).verdict, None
+
+
+def hidden_outcomes(random, gap, *, size):
+    """Just enough of b's positive outcomes are missing to make the score look calibrated."""
+    second, group = two_groups(size, size)
+    score, draw = random.choice([0.2, 0.4, 0.6], len(group)), random.random(len(group))
+    outcome = np.where(second & (draw < gap / (1 - score)), np.nan, draw < score + gap * second)
+    table = {"g": group, "s": score, "y": outcome}
+    result = evenhand.audit(table, group="g", score="s", outcome="y", reference="g=a")
+    return result.verdict, holds(result.gap("outcome_rate_at_equal_score", "b"), gap)
+
+
 def auc(random, *, positives, negatives, separation):
     """Normal scores, with the positives' mean higher by `separation`."""
     outcome = np.tile(np.arange(positives + negatives) < positives, 2)
@@ -47,5 +68,29 @@ WORLDS = [
         0.05,
         0.1,
         0.0,
+    ),
+    World("calibration, 2 × 10,000", partial(calibration, size=10_000), None, 0.1, 0.0, in_ci=2),
+    World(
+        "calibration, 2 × 15,000, harm above the threshold",
+        partial(harm_in_a_tail, size=15_000, threshold=0.25),
+        *(0.05, 0.2, 0.0),
+        in_ci=2,
+    ),
+    World(
+        "the same, with no threshold given",
+        partial(harm_in_a_tail, size=15_000),
+        *(None, 0.2, 0.0),
+        in_ci=2,
+    ),
+    World(
+        "calibration, 2 × 5,000, outcomes hidden selectively",
+        partial(hidden_outcomes, size=5000),
+        *(0.05, None, 0.0),
+        in_ci=3,
+    ),
+    World(
+        "AUC, 10 positives and 40 negatives",
+        lambda random, _: auc(random, positives=10, negatives=40, separation=1.0),
+        fair=(),
     ),
 ]

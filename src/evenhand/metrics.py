@@ -195,6 +195,7 @@ CRITERIA = {
     "derivation": Criterion("Does the goal follow from the premises?"),
 }
 
+AT_EQUAL_SCORE = "outcome_rate_at_equal_score"
 DECISION_CRITERIA = {name: CRITERIA[name].metrics for name in list(CRITERIA)[:5]}
 """The criteria on yes-or-no decisions, with the rates that each holds equal."""
 

@@ -332,6 +332,16 @@ class ComparisonOptions(ConfidenceOptions):
     min_size: int = option(0, whole_number(), "Set smaller groups aside from verdicts, openly.")
 
 
+@dataclass(frozen=True, kw_only=True)
+class PrimaryOptions(ComparisonOptions):
+    primary: str | None = option(
+        None,
+        COLUMN,
+        "The --group that you came to examine, chosen before seeing results. The first criterion "
+        "is then tested there almost as keenly as if nothing else were.",
+    )
+
+
 # Analyses declare these two themselves, since units and defaults differ between them.
 TOLERANCE = number(0)
 MIN_RATIO = number(0, 1)

@@ -158,9 +158,12 @@ class Rows(msgspec.Struct, frozen=True, kw_only=True):
     """The people left out because a needed value is missing."""
     unusable: dict[str, dict[str, int]] = {}
     """For each group column, the people of any group that has no usable row at all."""
+    incomplete_by_group: dict[str, dict[str, list[int]]] = {}
+    """Where there are incomplete rows: for each group, its people in those, and all its people."""
 
     def __post_init__(self) -> None:
-        _freeze(self, ("read", "used", "people", "incomplete"), ("left_out", "unknown", "unusable"))
+        by_name = ("left_out", "unknown", "unusable", "incomplete_by_group")
+        _freeze(self, ("read", "used", "people", "incomplete"), by_name)
 
 
 Record = TypeVar("Record", Estimate, Gap, Finding, Table)

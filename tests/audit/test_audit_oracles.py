@@ -114,7 +114,9 @@ def test_fisher_agrees_with_scipy():
 @pytest.mark.parametrize(("adjust", "method"), [("holm", "holm"), ("bh", "fdr_bh")])
 def test_adjusted_p_values_agree_with_statsmodels(adjust, method):
     result = audit_counts(
-        selections(A=(60, 100), B=(45, 100), C=(40, 100), D=(58, 100)), adjust=adjust
+        selections(A=(60, 100), B=(45, 100), C=(40, 100), D=(58, 100)),
+        adjust=adjust,
+        reference="g=A",
     )
     gaps = [result.gap("selection_rate", name) for name in "BCD"]
     assert [g.p_adjusted for g in gaps] == approx(

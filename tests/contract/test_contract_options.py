@@ -71,6 +71,7 @@ VALUES = {
     "reference": ["g=c"],
     "depth": [1, {"group": ["g", "h"]}],
     "min_size": [200],
+    "primary": ["g", {"group": ["g", "h"]}],
     "tolerance": [0.3],
     "min_ratio": [0.3],
     "max_share": [0.5],

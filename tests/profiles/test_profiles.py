@@ -167,7 +167,11 @@ def test_a_verdict_from_probabilities_needs_both_estimates():
     frame, options = probable(0.5)
     assert evenhand.audit(frame, **options).verdict == "inconclusive"
     frame, options = probable(0.7, 4000)
-    assert evenhand.audit(frame, **options | {"group_probability": "Black=p"}).verdict == "within"
+    options["group_probability"] = "Black=p"
+    assert evenhand.audit(frame, **options).verdict == "inconclusive"
+    nearly_known = frame.assign(p=np.where(frame.p > 0.5, 0.98, 0.01))
+    assert evenhand.audit(nearly_known, **options).verdict == "within"
+    options["group_probability"] = {"Black": "p", "White": "q"}
     with pytest.raises(InputError, match="add up to"):
         evenhand.audit(frame.assign(q=0.5), **options)
 

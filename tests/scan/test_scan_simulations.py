@@ -10,6 +10,7 @@ from evenhand.analyses.scan.margins import Cells
 from evenhand.analyses.scan.measuring import Field, Scanned
 from evenhand.analyses.scan.options import ScanOptions
 from evenhand.analyses.scan.search import Sought
+from evenhand.decisions.rates import Share
 from evenhand.stats.design import SurveyDesign
 
 GRID = np.array(list(itertools.product(range(3), range(3), range(2), range(2), range(2)))).T
@@ -29,7 +30,7 @@ def simulate(runs, size, rates, sought):
     for counts in random.multinomial(size, SHARES * np.where(HIT, rates, 1 - rates), runs):
         design = SurveyDesign(zeros, 1, *[counts.astype(float)] * 3)
         field = Field(design, FEATURES, [{}], zeros, {}, ~everyone)
-        yield Scanned("rate", sought, field, HIT, everyone, options, 1).found[0]
+        yield Scanned("rate", sought, field, Share(HIT, everyone), options, 1).found[0]
 
 
 @pytest.mark.parametrize("rate", [0.02, 0.5])

@@ -18,7 +18,7 @@ from evenhand.cli.flags import analysis_command
 from evenhand.errors import InputError, suggest
 from evenhand.version import __version__
 
-BAD_INPUT, CRASH, INTERRUPTED = 2, 70, 130
+BAD_INPUT, CRASH, INTERRUPTED, CLOSED_PIPE = 2, 70, 130, 141
 
 # Each is the click command of that name in the module given.
 OTHER_COMMANDS = {
@@ -50,6 +50,15 @@ class _Commands(click.Group):
         raise InputError(
             f'there is no command "{cmd_name}"; {suggest(cmd_name, self.list_commands(ctx))}'
         )
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except (BrokenPipeError, SystemExit) as error:
+            # Click and rich would answer a closed pipe with 1, the code of a violation.
+            if any(isinstance(each, BrokenPipeError) for each in (error, error.__context__)):
+                return CLOSED_PIPE
+            raise
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Analyses"):
@@ -115,4 +124,5 @@ def main() -> NoReturn:
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = CLOSED_PIPE
     sys.exit(code)

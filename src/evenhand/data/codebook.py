@@ -71,6 +71,7 @@ class Codebook:
         left_out[UNKNOWN_GROUP] = int(cells["rows"][nameless].sum())
         used &= ~nameless
         self.left_out = float(np.nansum(people[~used]))
+        lost = self._losses(coded, np.nan_to_num(people), used)
         self.rows = Rows(
             read=read,
             used=int(cells["rows"][used].sum()),
@@ -78,7 +79,12 @@ class Codebook:
             people=int(people[used].sum()) if roles.has_counts else None,
             unknown={name: number for name, number in unknown.items() if number},
             incomplete=int(np.nansum(people[~used & ~nameless])),
-            unusable=self._unusable_groups(coded, np.nan_to_num(people), used),
+            unusable={
+                name: gone
+                for name, groups in lost.items()
+                if (gone := {label: n for label, (n, of) in groups.items() if n == of})
+            },
+            incomplete_by_group=lost,
         )
         used &= people > 0
         self._check_used(cells, used)
@@ -91,16 +97,16 @@ class Codebook:
         for at, name in enumerate(roles.labels):
             self._keep_used_values(at, name, coded[f"v{at}"], used)
 
-    def _unusable_groups(
+    def _losses(
         self, coded: Arrays, people: NDArray[Any], used: NDArray[np.bool_]
-    ) -> dict[str, dict[str, int]]:
-        found: dict[str, dict[str, int]] = {}
+    ) -> dict[str, dict[str, list[int]]]:
+        found = {}
         for at, name in enumerate(self.roles.groups):
-            everyone, kept = (np.bincount(coded[f"v{at}"] + 1, p) for p in (people, people * used))
-            for code in np.flatnonzero((everyone > 0)[1:] & (kept == 0)[1:]).tolist():
-                found.setdefault(name, {})[self._readings[at].values[code]] = int(
-                    everyone[code + 1]
-                )
+            codes, labels = coded[f"v{at}"] + 1, self._readings[at].values
+            lost, everyone = (np.bincount(codes, p)[1:] for p in (people * ~used, people))
+            if lost.any():
+                each = zip(labels, lost, everyone, strict=False)
+                found[name] = {label: [int(n), int(of)] for label, n, of in each if of}
         return found
 
     def _read(self, at: int, cells: Arrays) -> Reading:

@@ -1,17 +1,21 @@
 """Every confusion-matrix metric, as the share of some cells among others."""
 
-from collections.abc import Container
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
 from evenhand.data import Tally
 from evenhand.decisions.reading import Decision
-from evenhand.judge import Grouping, Measure
+from evenhand.judge import Grouping, Measure, caveats
 from evenhand.metrics import METRICS
-from evenhand.results import Group
-from evenhand.stats.arrays import Mask
+from evenhand.results import Caveat, Group
+from evenhand.stats.arrays import Ints, Mask
+from evenhand.stats.design import SurveyDesign
 from evenhand.stats.samples import Rates
+from evenhand.stats.worst_case import BoundedRates
+from evenhand.wording import percent
 
 NEEDS_OUTCOMES = "needs outcomes; add --outcome"
 
@@ -39,10 +43,55 @@ RATES = {
 }
 
 
-def cell_sets(decision: Decision) -> dict[str, Mask]:
+@dataclass(frozen=True, eq=False)
+class Share:
+    """The cells that one metric counts, and those among which it counts them."""
+
+    hit: Mask
+    base: Mask
+    extremes: Sequence["Share"] = ()
+    """The same with missing outcomes filled in to make it least, and most."""
+    obstacle: str | None = None
+    """Why it is undefined for everyone."""
+
+    def rates(self, design: SurveyDesign) -> Rates:
+        known = design.rates(self.hit, self.base)
+        if not self.extremes:
+            return known
+        return BoundedRates.around(known, *(each.rates(design) for each in self.extremes))
+
+
+@lru_cache(len(RATES))
+def share_of(decision: Decision, metric: str) -> Share:
+    rate, decided, outcome = RATES[metric], decision.decided, decision.outcome
+
+    def given(outcomes: Ints) -> Share:
+        cells = _cell_sets(decision, outcomes)
+        return Share(cells[rate.hit] & cells[rate.base], cells[rate.base])
+
+    known = given(np.full_like(decided, -1) if outcome is None else outcome)
+    if rate.base == "decided":
+        return known
+    if outcome is None:
+        return replace(known, obstacle=NEEDS_OUTCOMES)
+    if (outcome >= 0).all():
+        return known
+    no, yes = (given(np.where(outcome < 0, value, outcome)) for value in (0, 1))
+    for value, name in enumerate(("negative", "positive")):
+        side = (decided == value) & (no.base | yes.base)
+        if side.any() and not (outcome[side] >= 0).any():
+            why = f"no outcome is known for anyone with a {name} decision"
+            return replace(known, obstacle=why)
+    missed, hit = (no.base & ~no.hit) | (yes.base & ~yes.hit), no.hit | yes.hit
+    if not (missed | hit)[outcome < 0].any():
+        return known
+    least = Share(no.hit & yes.hit, missed | (no.hit & yes.hit))
+    return replace(known, extremes=[least, Share(hit, hit | (no.base & yes.base))])
+
+
+def _cell_sets(decision: Decision, outcome: Ints) -> dict[str, Mask]:
     """The sets of cells that RATES names."""
     decided = decision.decided
-    outcome = np.full_like(decided, -1) if decision.outcome is None else decision.outcome
     labelled = (decided >= 0) & (outcome >= 0)
     return {
         "decided": decided >= 0,
@@ -65,27 +114,24 @@ def measures_of(
     stratum: Group | None = None,
     only: Container[str] = RATES,
 ) -> dict[str, Measure]:
-    cells, design = cell_sets(decision), grouping.design(tally)
+    design = grouping.design(tally)
     measures: dict[str, Measure] = {}
     for name, metric in RATES.items():
         if name not in only:
             continue
-        hit, base = cells[metric.hit], cells[metric.base]
+        share = share_of(decision, name)
         is_selection_again = (
             name == "favourable_rate" and not decision.is_burden and "selection_rate" in measures
         )
-        lacks_outcomes = decision.outcome is None and metric.base != "decided"
         is_turned = decision.is_burden and name != "favourable_rate"
         measures[name] = Measure(
             metric=name,
             grouping=grouping,
-            sample=measures["selection_rate"].sample
-            if is_selection_again
-            else design.rates(hit, base),
-            n=grouping.total(tally.count * base),
-            counts=grouping.total(tally.count * (hit & base)),
-            reasons=NEEDS_OUTCOMES if lacks_outcomes else metric.when_empty,
-            kinds=() if lacks_outcomes else ("difference", "ratio"),
+            sample=measures["selection_rate"].sample if is_selection_again else share.rates(design),
+            n=grouping.total(tally.count * share.base),
+            counts=grouping.total(tally.count * share.hit),
+            reasons=[share.obstacle] * design.size if share.obstacle else metric.when_empty,
+            kinds=() if share.obstacle else ("difference", "ratio"),
             favours=METRICS[name].better * (-1 if is_turned else 1),
             stratum=stratum,
             target=decision.target,
@@ -104,6 +150,34 @@ def base_rates(tally: Tally, grouping: Grouping) -> Measure:
         counts=grouping.total(tally.count * (outcome == 1)),
         reasons=RATES["base_rate"].when_empty,
     )
+
+
+def error_rate_caveats(
+    tally: Tally, decision: Decision, metrics: Sequence[str], tolerance: float
+) -> Iterator[Caveat]:
+    """Error rates are equal, and say nothing, where the decision tells nobody apart."""
+    if decision.outcome is None or all(RATES[name].base == "decided" for name in metrics):
+        return
+    if obstacle := next(filter(None, (share_of(decision, m).obstacle for m in metrics)), None):
+        step = (
+            "Get outcomes for people on both sides of the decision, such as from a trial that "
+            "decides by lot; or judge demographic_parity, which needs none."
+        )
+        yield caveats.only_violation("selective_outcomes", obstacle, step)
+        return
+    deserving = share_of(
+        decision, "true_negative_rate" if decision.is_burden else "true_positive_rate"
+    )
+    favoured, everyone = tally.weight @ deserving.hit, tally.weight @ deserving.base
+    if len(set(decision.decided[(decision.decided >= 0) & (decision.outcome >= 0)])) == 1:
+        text = "everyone gets the same decision, so error rates are equal whatever the groups"
+        yield caveats.no_pass("one_decision", text, "Check the decision, or its threshold.")
+    elif everyone and favoured <= tolerance * everyone:
+        text = (
+            f"only {percent(float(favoured / everyone))} of those who deserve the favourable "
+            "decision get it, so a group could be shut out wholly and stay inside the tolerance"
+        )
+        yield caveats.no_pass("few_favoured", text, "Lower --tolerance well below that share.")
 
 
 def rates(measure: Measure) -> Rates:

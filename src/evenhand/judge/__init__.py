@@ -1,9 +1,10 @@
 """From figures with bounds to findings that keep the promise."""
 
 from evenhand.judge import caveats
-from evenhand.judge.assessment import assess
+from evenhand.judge.assessment import assess, claims_of
 from evenhand.judge.bounds import Bounds, Intervals, Tested
-from evenhand.judge.drafts import Draft, adjust_p_values, joint_tails
+from evenhand.judge.budget import Claim, joint_tails, shares
+from evenhand.judge.drafts import Draft, adjust_p_values
 from evenhand.judge.figures import Account, Figures, quote
 from evenhand.judge.grouping import Grouping, groupings_of, reading_of
 from evenhand.judge.measures import Measure, Requirement
@@ -12,6 +13,7 @@ from evenhand.judge.verdicts import Ruling, Tolerance, rule
 __all__ = [
     "Account",
     "Bounds",
+    "Claim",
     "Draft",
     "Figures",
     "Grouping",
@@ -24,9 +26,11 @@ __all__ = [
     "adjust_p_values",
     "assess",
     "caveats",
+    "claims_of",
     "groupings_of",
     "joint_tails",
     "quote",
     "reading_of",
     "rule",
+    "shares",
 ]

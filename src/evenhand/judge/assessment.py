@@ -1,11 +1,13 @@
 """Compares groups on some measures: estimates, gaps, and the figures for each requirement."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from math import comb
 
 import numpy as np
 
 from evenhand.judge import estimates
+from evenhand.judge.budget import Allowance, Claim, shares
 from evenhand.judge.drafts import Draft
 from evenhand.judge.estimates import GapRequest, IntervalMethod
 from evenhand.judge.family import Family, family_of
@@ -20,14 +22,14 @@ def assess(
     measures: Sequence[Measure],
     requirements: Sequence[Requirement],
     intervals: IntervalMethod | float,
-    share: float = 1.0,
+    share: Mapping[Claim, float] | float = 1.0,
 ) -> Draft:
     """`intervals` is at least the level. `share` is this call's part of the chance, 1 − level,
-    that a run reports a false violation."""
+    that a run reports a false violation; or each claim's part, from `budget.shares`."""
     method = intervals if isinstance(intervals, IntervalMethod) else IntervalMethod(intervals)
     families = families_of(requirements, method.level, share)
     tails = {
-        _same_gaps(measure, family.kind): family.joint_tail
+        _same_gaps(measure, family.kind): family.allowed()
         for requirement, own in zip(requirements, families, strict=True)
         for family in own
         for measure in requirement.measures
@@ -48,49 +50,69 @@ def assess(
             for gap in (*estimates.with_bootstrap(measure, request, gaps, method), *lacking)
         ],
         figures=figures,
+        unlisted_tests=list(
+            {_same_gaps(m, "difference"): _unlisted(m) for m in measures if m.kinds}.values()
+        ),
     )
 
 
+def claims_of(requirements: Sequence[Requirement]) -> list[tuple[str, Claim]]:
+    return [(each.criterion, _claim(m)) for each in requirements for m in each.measures]
+
+
+def _claim(measure: Measure) -> Claim:
+    return Claim(measure.grouping.attributes, measure.metric, measure.target)
+
+
 def families_of(
-    requirements: Sequence[Requirement], level: float, share: float = 1.0
+    requirements: Sequence[Requirement], level: float, share: Mapping[Claim, float] | float = 1.0
 ) -> list[list[Family]]:
-    """Each requirement's families. They get equal parts of the budget; a shared one gets one."""
+    """Each requirement's families. One that two criteria share is paid for once."""
+    if not isinstance(share, Mapping):
+        share = {claim: share * part for claim, part in shares(claims_of(requirements)).items()}
     keys = []
     for requirement in requirements:
         by_metric = defaultdict(list)
         for measure in requirement.measures:
             by_metric[measure.metric].append(measure)
         keys.append([(tuple(each), requirement.tolerance) for each in by_metric.values()])
-    distinct = dict.fromkeys(key for each in keys for key in each)
+    claims = {key: _claim(key[0][0]) for each in keys for key in each}
+    takers = Counter(claims.values())
     built = {
-        (measures, tolerance): family_of(
-            measures,
-            "ratio" if tolerance.kind == "ratio" else "difference",
-            level=level,
-            alpha=(1 - level) * share / len(distinct),
-        )
-        for measures, tolerance in distinct
+        key: family_of(*key, level=level, alpha=(1 - level) * share[claim] / takers[claim])
+        for key, claim in claims.items()
     }
     return [[built[key] for key in each] for each in keys]
 
 
+def _unlisted(measure: Measure) -> int:
+    """The further pairs that would be listed, had another group come out best."""
+    present = measure.comparable
+    rivals, groups = int((measure.grouping.rivals & present).sum()), int(present.sum())
+    return max(comb(groups, 2) - comb(groups - rivals, 2) - (groups - 1), 0) if rivals else 0
+
+
 def _table_requests(
-    measures: Sequence[Measure], judged: dict[tuple[object, ...], float], level: float
+    measures: Sequence[Measure], judged: dict[tuple[object, ...], Allowance], level: float
 ) -> list[tuple[Measure, GapRequest, list[Gap]]]:
     """Each group against the reference, and beside each request the gaps that are undefined."""
     measures = [measure for measure in measures if measure.kinds]
     compared = [estimates.against_reference(measure) for measure in measures]
-    count = sum(len(m.kinds) * len(first) for m, (first, _) in zip(measures, compared, strict=True))
+    count = sum(
+        len(m.kinds) * (len(first) + _unlisted(m))
+        for m, (first, _) in zip(measures, compared, strict=True)
+    )
     # Gaps that no verdict rests on have a budget of their own; a run may make two calls.
-    descriptive_tail = (1 - level) / 2 / (2 * max(count, 1))
+    descriptive = Allowance((1 - level) / 2 / (2 * max(count, 1)))
     found = []
     for measure, (first, reasons) in zip(measures, compared, strict=True):
         second = np.full_like(first, measure.grouping.reference)
-        compare = measure.grouping.groups, first, second, measure.sample.pairs(first, second)
+        pairs = measure.sample.pairs(first, second)
+        compare = measure.grouping.groups, first, second, pairs
         for kind in measure.kinds:
-            tail = judged.get(_same_gaps(measure, kind), descriptive_tail)
+            tails = judged.get(_same_gaps(measure, kind), descriptive).tails(pairs, kind)
             request = GapRequest(
-                measure.metric, kind, *compare, tail, measure.stratum, measure.target
+                measure.metric, kind, *compare, tails, measure.stratum, measure.target
             )
             undefined = [estimates.undefined_gap(measure, kind, *each) for each in reasons]
             found.append((measure, request, undefined))

@@ -23,6 +23,8 @@ class Bounds(ABC):
     """Whether each is held to the lower end of the tolerance, and to the upper."""
     implied: Mask | bool = False
     """Those that are tolerated whenever the others are, as an average of them is."""
+    screened: Mask | bool = False
+    """Those too thin ever to be shown inside. They stop a pass only if they are shown to differ."""
     unlisted: Callable[[], Iterable["Bounds"]] = tuple
     """Further comparisons, too many to search for a violation, that `within` must hold for."""
 
@@ -120,7 +122,8 @@ class Tested(Bounds):
     kind: Contrast
     tail: float
     """The chance that an ordinary interval misses on one side."""
-    joint_tail: float
+    joint_tail: Floats | float
+    """The same for a joint interval; it may have a row for each end."""
 
     @cached_property
     def gaps(self) -> Floats:
@@ -138,8 +141,9 @@ class Tested(Bounds):
         if not joint:
             return z - reach, z + reach
         # A joint interval is widened to hold the ordinary one.
-        far, further = self.pairs.known_statistic(self.kind, limit, joint=True), self._critical[1]
-        return np.minimum(z - reach, far - further), np.maximum(z + reach, far + further)
+        far = self.pairs.known_statistic(self.kind, limit, joint=True)
+        down, up = np.broadcast_to(self._critical[1], (2, len(z)))
+        return np.minimum(z - reach, far - down), np.maximum(z + reach, far + up)
 
     @cached_property
     def _critical(self) -> list[Floats]:

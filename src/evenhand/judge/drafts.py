@@ -30,6 +30,8 @@ class Draft:
     figures: Sequence[Figures] = ()
     tables: Sequence[Table] = ()
     certificates: Sequence[dict[str, Any]] = ()
+    unlisted_tests: Sequence[int] = ()
+    """Numbers of tests that other data would have put among the gaps, by another reference."""
 
     def __add__(self, other: "Draft") -> "Draft":
         lists = [each.name for each in fields(self) if each.name not in ("rows", "setup")]
@@ -47,7 +49,7 @@ class Draft:
             if reason.startswith("missing ") and count > _NOTABLE_SHARE * rows.read
         ]
         findings = tuple(
-            each.with_caveats(*caveats.vanished_groups(each.attributes, rows, min_size)).finding()
+            each.with_caveats(*caveats.lost_rows(each.attributes, rows, min_size)).finding()
             for each in self.figures
         )
         return Result(
@@ -57,23 +59,14 @@ class Draft:
             warnings=tuple(dict.fromkeys([*self.warnings, *left_out])),
             rows=rows,
             estimates=tuple(self.estimates),
-            gaps=adjust_p_values(self.gaps, adjust),
+            gaps=adjust_p_values(self.gaps, adjust, sum(self.unlisted_tests)),
             findings=findings,
             tables=tuple(table for table in self.tables if table.rows),
             certificates=tuple(self.certificates),
         )
 
 
-def joint_tails(overall: int, conditional: int, level: float) -> tuple[float, float]:
-    """The one-sided error allowed to each comparison overall, and to each inside a stratum.
-
-    Strata, however many, take only half of the run's chance of a false violation.
-    """
-    share = (1 - level) / 2 / (2 if overall and conditional else 1)
-    return share / max(overall, 1), share / max(conditional, 1)
-
-
-def adjust_p_values(gaps: Sequence[Gap], method: str) -> tuple[Gap, ...]:
+def adjust_p_values(gaps: Sequence[Gap], method: str, unlisted: int = 0) -> tuple[Gap, ...]:
     """Fill `p_adjusted` over a whole run. Gaps that are the same test count once.
 
     An analysis that made more tests than it lists has adjusted them itself.
@@ -81,7 +74,7 @@ def adjust_p_values(gaps: Sequence[Gap], method: str) -> tuple[Gap, ...]:
     keys = [None if g.p_value is None or g.p_adjusted is not None else _test_key(g) for g in gaps]
     tests = {key: gap.p_value or 0.0 for key, gap in zip(keys, gaps, strict=True) if key}
     adjust = holm if method == "holm" else benjamini_hochberg
-    adjusted = dict(zip(tests, adjust(list(tests.values())).tolist(), strict=True))
+    adjusted = dict(zip(tests, adjust(list(tests.values()), unlisted).tolist(), strict=True))
     return tuple(
         replace(gap, p_adjusted=max(adjusted[key], gap.p_value or 0.0)) if key else gap
         for key, gap in zip(keys, gaps, strict=True)

@@ -16,6 +16,7 @@ from evenhand.stats.pairs import Pairs
 from evenhand.stats.rates import resampled_rates
 from evenhand.stats.samples import Rates
 from evenhand.stats.two_rates import Contrast
+from evenhand.stats.worst_case import BoundedRates
 from evenhand.wording import group_name
 
 
@@ -33,7 +34,7 @@ class IntervalMethod:
         return (1 - self.level) / 2
 
     def draws(self, measure: Measure) -> Floats | None:
-        if self.method != "bootstrap" or not isinstance(measure.sample, Rates):
+        if self.method != "bootstrap" or type(measure.sample) is not Rates:
             return None
         # Seeded by what is measured, so that one attribute's figures never move another's.
         what = (name_of_test(measure.metric), measure.grouping.attributes, measure.stratum)
@@ -58,6 +59,7 @@ def estimates_of(measure: Measure, intervals: IntervalMethod) -> list[Estimate]:
         (low, high), method = sample.exact_interval(intervals.tail), "clopper-pearson"
     else:
         low, high = sample.interval(intervals.tail)
+    method += ", worst case" * isinstance(sample, BoundedRates)
     figures = np.stack([sample.values, low, high], axis=1)
     figures[~measure.defined] = np.nan
     figures[~measure.comparable, 1:] = np.nan
@@ -94,7 +96,8 @@ class GapRequest:
     first: Ints
     second: Ints
     pairs: Pairs
-    joint_tail: float
+    joint_tail: Floats
+    """A row for the lower ends, and one for the upper."""
     stratum: Group | None
     target: str | None
 
@@ -107,8 +110,10 @@ def solve(requests: Sequence[GapRequest], intervals: IntervalMethod) -> list[lis
     solved: dict[GapRequest, list[Gap]] = {}
     for (_, kind), batch in batches.items():
         pairs = type(batch[0].pairs).joined([request.pairs for request in batch])
-        joint_tail = np.repeat([r.joint_tail for r in batch], [len(r.first) for r in batch])
-        low, high = pairs.bounds(kind, np.full(len(joint_tail), intervals.tail))
+        tails = np.hstack([request.joint_tail for request in batch])
+        low, high = pairs.bounds(kind, np.full(len(pairs.df), intervals.tail))
+        # Only rates have ends with tails of their own.
+        joint_tail = tails[0] if (tails[0] == tails[1]).all() else tails
         joint_low, joint_high = pairs.bounds(kind, joint_tail, joint=True)
         p_values, tests = pairs.p_values(exact=intervals.method == "exact")
         columns = [low, high, np.minimum(joint_low, low), np.maximum(joint_high, high), p_values]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from evenhand.judge.bounds import Tested
+from evenhand.judge.budget import Allowance, joint_tails
 from evenhand.judge.caveats import incomparable
 from evenhand.judge.estimates import GapRequest
 from evenhand.judge.grouping import Grouping
@@ -32,6 +33,7 @@ class Family(Tested):
     """The judged pairs of groups on one metric, each in one part of the data."""
 
     metric: str
+    allowance: Allowance
     grouping: Grouping
     first: Ints
     second: Ints
@@ -65,6 +67,10 @@ class Family(Tested):
         )
         return np.asarray(np.maximum(-lower, upper))
 
+    def allowed(self) -> Allowance:
+        """What any one pair of a measure is allowed. Their averages come last."""
+        return self.allowance.of(0) if len(self.first) else Allowance(self.tail)
+
     def stratum(self, place: int) -> Group | None:
         return self.parts[int(self.part[place])]
 
@@ -81,24 +87,27 @@ class Family(Tested):
             self.first[places],
             self.second[places],
             self.pairs.take(places),
-            self.joint_tail,
+            np.asarray(self.joint_tail)[:, places],
             self.stratum(places[0]),
             self.target,
         )
 
 
-def family_of(measures: Sequence[Measure], kind: Contrast, *, level: float, alpha: float) -> Family:
+def family_of(
+    measures: Sequence[Measure], tolerance: Tolerance, *, level: float, alpha: float
+) -> Family:
     """The pairs of each measure, and with several strata their standardised averages too.
 
     `alpha` is the chance allowed that any of the family's joint intervals misses.
     """
+    kind: Contrast = "ratio" if tolerance.kind == "ratio" else "difference"
     chosen = [_pairs_to_search(measure, kind) for measure in measures]
     pairs: list[Pairs] = [m.sample.pairs(*each) for m, each in zip(measures, chosen, strict=True)]
     totals = [_totals([m], *each) for m, each in zip(measures, chosen, strict=True)]
     parts = [measure.stratum for measure in measures]
     people = np.array([measure.grouping.people for measure in measures])
     size = sum(map(_pair_count, measures))
-    tests, tail = 2.0 * size, (1 - level) / 2
+    tail, pooled = (1 - level) / 2, 0
     if len(measures) > 1:
         first, second, standardised = standardised_pairs(measures)
         if kind == "ratio" and (standardised.second == 0).any():
@@ -109,18 +118,23 @@ def family_of(measures: Sequence[Measure], kind: Contrast, *, level: float, alph
         totals.append(_totals(measures, first, second))
         parts.append(dict.fromkeys(parts[0] or {}, STANDARDISED))
         people = np.vstack([people, people.sum(axis=0)])
-        size, tests = size + len(first), tests + 2 * len(first)
-    elif _are_plain_counts(measures[0]) and size == len(chosen[0][0]) <= _SHARPEN_UP_TO_PAIRS:
-        tests = _effective_tests(measures[0], *chosen[0], alpha)
+        pooled = len(first)
     first, second = (np.concatenate(side) for side in zip(*chosen, strict=True))
     part = np.repeat(np.arange(len(chosen)), [len(each) for each, _ in chosen])
     first_n, second_n, excess = np.hstack(totals)
     joined = type(pairs[0]).joined(pairs)
+    even = np.where(part == len(measures), *joint_tails(pooled, size, 1 - alpha))
+    # Approximate sizes, as of weights and clusters, need the slack that even ends leave.
+    whole = 2 * even * (is_plain := all(map(_are_plain_counts, measures)))
+    if is_plain and len(measures) == 1 and 0 < size == len(part) <= _SHARPEN_UP_TO_PAIRS:
+        even = np.full(size, alpha / _effective_tests(measures[0], *chosen[0], alpha))
+    allowance = Allowance(even, whole, tolerance, tail)
     return Family(
         joined,
         kind,
         tail,
-        alpha / max(tests, 2.0),
+        allowance.tails(joined, kind),
+        allowance=allowance,
         implied=part == len(measures),
         unlisted=lambda: (Tested(each, kind, tail, tail) for each in _unsearched(measures)),
         metric=measures[0].metric,
@@ -132,7 +146,7 @@ def family_of(measures: Sequence[Measure], kind: Contrast, *, level: float, alph
         people=people,
         n=(first_n, second_n),
         excess=excess if isinstance(joined, RatePairs) else None,
-        size=size,
+        size=size + pooled,
         covered=float(sum(m.grouping.people[m.grouping.compared].sum() for m in measures)),
         caveats=_obstacles(measures, [parts[at] for at in part[np.isnan(joined.gap(kind))]], part),
         target=measures[0].target,
@@ -247,7 +261,7 @@ def _turned(first: Ints, second: Ints, turn: Mask) -> tuple[Ints, Ints]:
 
 
 def _are_plain_counts(measure: Measure) -> bool:
-    return isinstance(measure.sample, Rates) and measure.sample.df is None
+    return type(measure.sample) is Rates and measure.sample.df is None
 
 
 def _effective_tests(measure: Measure, first: Ints, second: Ints, alpha: float) -> float:

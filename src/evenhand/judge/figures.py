@@ -115,8 +115,13 @@ class Figures:
     def _sentences(self, ruling: Ruling, account: Account) -> Iterator[str]:
         told = list(ruling.caveats)
         if ruling.verdict == "undefined":
-            reasons = [each for each in told if each.code == caveats.INCOMPARABLE]
-            reasons += [each for each in ruling.deciding if each.code != "nobody_compared"]
+            reasons = [each for each in ruling.deciding if each.code != "nobody_compared"]
+            reasons[:0] = [
+                each
+                for each in told
+                if each.code == caveats.INCOMPARABLE
+                and not any(cause.text in each.text for cause in reasons)
+            ]
             yield f"This cannot be judged: {_clauses(reasons or ruling.deciding)}."
             told = [each for each in told if not each.rules_out]
         yield from account.before
@@ -181,7 +186,13 @@ def quote(gap: Gap, ruling: Ruling, level: float, *, unsigned: bool = False) -> 
     """
     is_joint = ruling.verdict != "within"
     ends = [gap.joint_low, gap.joint_high] if is_joint else [gap.low, gap.high]
-    value = gap.value
+    value, equal = gap.value, gap.kind == "ratio"
+    if not is_joint and value is not None and sum(s.inside.size for s in ruling.standings) > 1:
+        # The widest of many is likely to be overstated, so its inner end is the joint one.
+        inner = int(value < equal)
+        ends[inner] = (
+            [gap.joint_low, gap.joint_high][inner] if gap.joint_low is not None else ends[inner]
+        )
     if unsigned and gap.kind == "difference" and value is not None and value < 0:
         value, ends = -value, [None if end is None else 0.0 - end for end in reversed(ends)]
     size = "" if value is None else f"{amount(gap.metric, value, gap.kind)} "

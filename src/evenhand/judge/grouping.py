@@ -1,6 +1,6 @@
 """The groups of each set of attributes, and who is compared with whom."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
@@ -15,13 +15,15 @@ from evenhand.options import ComparisonOptions
 from evenhand.results import Caveat, Group
 from evenhand.stats.arrays import Floats, Ints, Mask, divide
 from evenhand.stats.design import SurveyDesign
-from evenhand.wording import attributes_name, group_name, listed
+from evenhand.wording import attributes_name, counted, group_name, listed
 
 if TYPE_CHECKING:
     from evenhand.data import Counted
 
 REFERENCE_PEOPLE, REFERENCE_SHARE = 30, 0.02
 MOST_ATTRIBUTE_SETS = 500
+BEST_OFF = "best off"
+_FEW_CLUSTERS, _FEW_WEIGHTED = 30, 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,10 @@ class Grouping:
     merit: Floats
     why_reference: str
     clustered: bool = False
+    rivals: Mask | bool = False
+    """The groups among which the reference was picked by its results; none if it was not."""
+    units: Floats | None = None
+    """With weights or clusters, how many independent ones each group is worth."""
 
     @property
     def compared(self) -> Mask:
@@ -98,7 +104,21 @@ class Grouping:
             found.append(incomparable(f"--min-size leaves {left} for {name}"))
         if aside := [group_name(group) for group in self.set_aside]:
             found.append(note("set_aside", f"set aside by --min-size: {listed(aside, 3)}"))
-        return found
+        return found + list(self._unseen())
+
+    def _unseen(self) -> Iterator[Caveat]:
+        """No interval can allow for a heavy row, or a large cluster, that nobody sampled."""
+        if self.units is None or not self.compared.any():
+            return
+        at = int(np.where(self.compared, self.units, np.inf).argmin())
+        if 0 < self.units[at] < (_FEW_CLUSTERS if self.clustered else _FEW_WEIGHTED):
+            what, unseen = ("cluster", "larger") if self.clustered else ("row", "heavier")
+            yield note(
+                "few_units",
+                f"{group_name(self.groups[at])} rests on the equal of "
+                f"{counted(max(round(self.units[at]), 1), what)}, so this speaks only of {what}s "
+                f"like those seen, and not of rarer and {unseen} ones",
+            )
 
     @property
     def set_aside(self) -> list[Group]:
@@ -171,10 +191,11 @@ def _grouping(
         reference, why = int(anchors.argmax()), "as given"
     elif merit is not None and eligible.any():
         reference = int(np.lexsort((-people, -ranking, ~eligible))[0])
-        why = "best off"
+        why = BEST_OFF
     else:
         reference = int(np.lexsort((-ranking, -people, ~anchors))[0]) if groups else 0
         why = "largest"
+    is_survey = tally.design.is_clustered or not tally.design.is_simple
     return Grouping(
         attributes,
         groups,
@@ -187,6 +208,8 @@ def _grouping(
         ranking,
         why,
         tally.design.is_clustered,
+        eligible & (why == BEST_OFF),
+        tally.design.grouped(index, len(groups)).units() if is_survey else None,
     )
 
 
@@ -207,7 +230,7 @@ def reading_of(groupings: Sequence[Grouping]) -> list[str]:
     ]
     more = f", and {len(shown) - 7} more" if len(shown) > 7 else ""
     sentences = [f"Reference: {'; '.join(references)}{more}."]
-    if any(each.why_reference == "best off" for each in shown):
+    if any(each.why_reference == BEST_OFF for each in shown):
         sentences[0] += (
             f" Best off means among groups with at least {REFERENCE_PEOPLE} people and "
             f"{REFERENCE_SHARE:.0%} of all."

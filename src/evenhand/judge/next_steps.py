@@ -107,13 +107,14 @@ def _detectable_gap(family: Family, place: int, tolerance: float) -> float | Non
     """The gap between this pair that would be found to be a violation four times in five."""
     pair = family.pairs.take([place])
     first_variance, second_variance = pair.variances()
+    tail = float(family.allowance.of(place).near)
     if family.kind == "difference":
-        margin = planning.detectable_margin(first_variance + second_variance, family.joint_tail)
+        margin = planning.detectable_margin(first_variance + second_variance, tail)
         return tolerance + float(margin[0])
     if pair.first[0] > pair.second[0]:
         first_variance, second_variance = second_variance, first_variance
     variance = first_variance + tolerance**2 * second_variance
-    margin = planning.detectable_margin(variance, family.joint_tail)
+    margin = planning.detectable_margin(variance, tail)
     ratio = tolerance - float(divide(margin, np.maximum(pair.first, pair.second))[0])
     return ratio if ratio > 0 else None
 
@@ -167,7 +168,7 @@ def _people_to_add(family: Family, tolerance: float) -> tuple[Mask, Floats, Floa
         abs(excess),
         (first_variance, second_variance),
         sizes,
-        np.where(excess > 0, family.joint_tail, family.tail),
+        np.where(excess > 0, family.allowance.near, family.tail),
         # `within` can fail at either end of the interval, so each end gets half of the risk.
         np.where(excess > 0, planning.POWER, (1 + planning.POWER) / 2),
     )

@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from evenhand.judge import estimates
+from evenhand.judge.caveats import FIND_OUTCOMES
 from evenhand.judge.estimates import GapRequest, IntervalMethod
 from evenhand.judge.family import Family
 from evenhand.judge.figures import Account, Figures, quote
@@ -14,6 +15,7 @@ from evenhand.judge.next_steps import FEW_PEOPLE, advice_on_pairs
 from evenhand.judge.verdicts import Ruling, Standing, Tolerance
 from evenhand.results import Gap
 from evenhand.stats.arrays import Floats, Mask
+from evenhand.stats.worst_case import BoundedPairs
 from evenhand.wording import amount, group_name, spoken, where
 
 _MOST_LISTED = 20
@@ -66,6 +68,9 @@ class Citations:
             if others := details["violation_count"] - 1:
                 verb = "comparison exceeds" if others == 1 else "comparisons exceed"
                 more.append(f"{others:,} other {verb} it too.")
+        elif ruling.verdict == "inconclusive" and _turns_on_unknowns(ruling, family, place):
+            more.append("It turns on outcomes that are missing, which could be anything.")
+            next_step = FIND_OUTCOMES
         elif ruling.verdict == "inconclusive":
             next_step, planned = advice_on_pairs(ruling, family, place)
             details |= planned
@@ -106,8 +111,14 @@ def _cited(ruling: Ruling) -> tuple[Standing, int] | None:
         or greatest(lambda each: each.differs & each.unsettled)
         or greatest(lambda each: each.unsettled & _are_sizeable(_family(each)))
         or greatest(lambda each: each.unsettled)
+        or greatest(lambda each: each.bounds.defined & np.logical_not(each.bounds.screened))
         or greatest(lambda each: each.bounds.defined)
     )
+
+
+def _turns_on_unknowns(ruling: Ruling, family: Family, place: int) -> bool:
+    pairs, ends = family.pairs, ruling.tolerance.ends
+    return isinstance(pairs, BoundedPairs) and pairs.leaves_open(family.kind, ends, place)
 
 
 def _are_sizeable(family: Family) -> Mask:

@@ -65,13 +65,18 @@ class Standing:
         return np.asarray(above & below & bounds.defined)
 
     @cached_property
+    def passes(self) -> Mask:
+        excused = self.bounds.screened & ~self.differs if np.any(self.bounds.screened) else False
+        return np.asarray(self.inside | self.bounds.implied | excused)
+
+    @cached_property
     def unsettled(self) -> Mask:
         """Those with a figure that stand in the way of `within`."""
-        return np.asarray(~(self.inside | self.bounds.implied) & self.bounds.defined)
+        return np.asarray(~self.passes & self.bounds.defined)
 
     @property
     def all_inside(self) -> bool:
-        if not (self.inside | self.bounds.implied).all():
+        if not self.passes.all():
             return False
         return all(Standing(more, self.tolerance).all_inside for more in self.bounds.unlisted())
 

@@ -5,8 +5,9 @@ however well calibrated the score. So people are matched in narrow steps, and ea
 is weighted to the scores that both hold. The difference is Mantel and Haenszel's.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -23,6 +24,12 @@ class Matched:
     sizes: Floats
     df: Floats
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(
+            *map(np.concatenate, zip(*((p.rates, p.sizes, p.df) for p in parts), strict=True))
+        )
+
 
 @dataclass(frozen=True)
 class MatchedPairs(RatePairs):
@@ -30,8 +37,8 @@ class MatchedPairs(RatePairs):
 
 
 def match(design: SurveyDesign, outcome: Mask, step: Ints, part: Ints, parts: int) -> Matched:
-    """Match within each `step`, and total over the steps of each `part`."""
-    size, known = design.size, design.group >= 0
+    """Match within each `step`, and total over the steps of each `part`; -1 is in none."""
+    size, known = design.size, (design.group >= 0) & (part >= 0)
     steps = int(step.max(initial=0)) + 1
     slot = design.group.astype(np.int64) * steps + step
     _, slot = np.unique(slot, return_inverse=True)

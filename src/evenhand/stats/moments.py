@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from evenhand.stats.arrays import Floats, divide
+from evenhand.stats.arrays import Floats, Mask, divide
 from evenhand.stats.design import SurveyDesign, degrees, unbiased
 from evenhand.stats.samples import Sample
 from evenhand.stats.skewed import SkewedMeans
@@ -72,6 +72,11 @@ class Moments:
         self.second = np.maximum(self.second, 0)
         self.people = divide(self.weight**2, design.total(design.square))
         self.units = design.units()
+
+    def may_hold_strays(self) -> Mask:
+        """A few far values raise the kurtosis; many make the distribution nearly two points."""
+        kurtosis = divide(self.fourth, self.second**2)
+        return (kurtosis > 4) | (kurtosis - divide(self.third**2, self.second**3) < 1.5)
 
     def _pooled(self, per_group: Floats, otherwise: float) -> float:
         known = np.isfinite(per_group) & (self.people > 1)

@@ -11,21 +11,26 @@ from evenhand.stats.arrays import Floats, Ints
 _DRAWS = 1500
 
 
-def holm(p_values: ArrayLike) -> Floats:
-    """Holm's (1979) adjusted p-values, which bound the chance of any false rejection."""
+def holm(p_values: ArrayLike, unlisted: int = 0) -> Floats:
+    """Holm's (1979) adjusted p-values, which bound the chance of any false rejection.
+
+    `unlisted` further tests count as if their p-values were 1.
+    """
     p = np.asarray(p_values, dtype=float)
     order = np.argsort(p, kind="stable")
     adjusted = np.empty_like(p)
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    adjusted[order] = np.maximum.accumulate(p[order] * (unlisted + np.arange(len(p), 0, -1)))
     return adjusted.clip(max=1.0)
 
 
-def benjamini_hochberg(p_values: ArrayLike) -> Floats:
+def benjamini_hochberg(p_values: ArrayLike, unlisted: int = 0) -> Floats:
     """Benjamini and Hochberg's (1995) adjusted p-values, which bound the false discovery rate."""
     p = np.asarray(p_values, dtype=float)
     order = np.argsort(-p, kind="stable")
     adjusted = np.empty_like(p)
-    adjusted[order] = np.minimum.accumulate(p[order] * len(p) / np.arange(len(p), 0, -1))
+    adjusted[order] = np.minimum.accumulate(
+        p[order] * (len(p) + unlisted) / np.arange(len(p), 0, -1)
+    )
     return adjusted.clip(max=1.0)
 
 

@@ -20,7 +20,7 @@ _FISHER_BELOW = 100
 
 @dataclass(frozen=True)
 class Pairs(ABC):
-    """A first and a second figure per comparison. Every field is an array of the same length."""
+    """A first and a second figure per comparison. Every field has an entry for each."""
 
     first: Floats
     second: Floats
@@ -29,11 +29,16 @@ class Pairs(ABC):
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        names = [field.name for field in dataclasses.fields(cls)]
-        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+        columns = ([getattr(part, f.name) for part in parts] for f in dataclasses.fields(cls))
+        return cls(*(getattr(each[0], "joined", np.concatenate)(each) for each in columns))
 
     def take(self, places: Any) -> Self:
-        return type(self)(*(getattr(self, f.name)[places] for f in dataclasses.fields(self)))
+        columns = (getattr(self, f.name) for f in dataclasses.fields(self))
+        taken: list[Any] = [c.take(places) if isinstance(c, Pairs) else c[places] for c in columns]
+        return type(self)(*taken)
+
+    def with_df(self, df: Floats) -> Self:
+        return dataclasses.replace(self, df=df)
 
     def standardised(
         self, into: Ints, first_n: Floats, second_n: Floats, independent: bool
@@ -85,6 +90,13 @@ class RatePairs(Pairs):
     counted: Mask
     """Whether the totals are real counts, not effective sizes."""
     methods: ClassVar[dict[str, str]] = dict.fromkeys(("difference", "ratio"), "miettinen-nurminen")
+
+    def against(self, other: Self) -> Self:
+        """These first rates, with the second rates of `other`."""
+        df = np.minimum(self.df, other.df)
+        return dataclasses.replace(
+            self, second=other.second, second_total=other.second_total, df=df
+        )
 
     def _counts(self) -> tuple[Floats, Floats, Floats, Floats]:
         n1, n2 = self.first_total, self.second_total

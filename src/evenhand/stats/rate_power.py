@@ -28,7 +28,7 @@ class TwoRates:
     first: float
     second: float
     alpha: float
-    comparisons: int = 1
+    comparisons: float = 1
     kind: Contrast = "difference"
     tolerance: float | None = None
 

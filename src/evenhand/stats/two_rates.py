@@ -76,10 +76,13 @@ def _deviance(x: Floats, n: Floats, p: Floats) -> Floats:
 def invert(
     statistic: Statistic, x1: Floats, n1: Floats, x2: Floats, n2: Floats, kind: Contrast, z: Floats
 ) -> tuple[Floats, Floats]:
-    """The gaps at which `statistic` is +z and −z, for all pairs at once."""
+    """The gaps at which `statistic` is +z and −z, for all pairs at once.
+
+    `z` may have a row for each end.
+    """
     is_ratio = kind == "ratio"
     limit = _LOG_RATIO_LIMIT if is_ratio else 1.0
-    wanted = np.stack([z, -z])
+    wanted: Floats = z * np.array([[1.0], [-1.0]])
     observed = divide(x1, n1) - divide(x2, n2)
     no_root = np.stack([x1 <= 0, x2 <= 0] if is_ratio else [observed <= -1, observed >= 1])
 

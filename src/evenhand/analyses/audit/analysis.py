@@ -1,8 +1,9 @@
 """The audit from end to end: read, count, estimate, judge."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 from msgspec import structs
 
@@ -10,10 +11,11 @@ from evenhand.analyses.audit import four_fifths, strata, trade_off, unknowns
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.remarks import assumptions, explained, reading, tolerance_of, warnings
 from evenhand.data import Dataset, Tally
-from evenhand.decisions.rates import Measured, base_rates, measures_of
+from evenhand.decisions.rates import Measured, base_rates, error_rate_caveats, measures_of
 from evenhand.decisions.reading import Decision, column_of, read_classes, read_decisions
 from evenhand.errors import InputError
 from evenhand.judge import (
+    Claim,
     Draft,
     Figures,
     Grouping,
@@ -22,9 +24,10 @@ from evenhand.judge import (
     caveats,
     groupings_of,
     reading_of,
+    shares,
 )
 from evenhand.judge.estimates import IntervalMethod
-from evenhand.metrics import DECISION_CRITERIA
+from evenhand.metrics import AT_EQUAL_SCORE, DECISION_CRITERIA
 from evenhand.options import refuse_first
 from evenhand.results import Table
 
@@ -52,7 +55,7 @@ def _plain_audit(table: Dataset, options: AuditOptions) -> Draft:
     groupings = [each.grouping for each in measured if each.decision is decisions[0]]
     groupings = groupings or groupings_of(tally, options)
     names = _criteria_asked(options)
-    share = _calibration_share(names, len(decisions))
+    share = shares(_claims(names, groupings, decisions), options.primary)
     scores, certificates = Draft(), []
     if options.score and options.decision:
         scores = _scores_apart(table, tally, groupings, options, share)
@@ -72,9 +75,18 @@ def _plain_audit(table: Dataset, options: AuditOptions) -> Draft:
         measures = [base_rates(tally, grouping) for grouping in groupings]
     requirements = [each for one in measured for each in _requirements(one, names, options)]
     method = IntervalMethod(options.level, options.intervals, options.resamples, options.seed)
-    found = assess(measures, requirements, method, 1 - share)
+    found = assess(measures, requirements, method, share)
     in_people = partial(explained, gaps=found.gaps, options=options)
-    figures = [*(each.with_account(in_people) for each in found.figures), *scores.figures]
+    by_target = {decision.target: decision for decision in decisions}
+    figures = [
+        each.with_account(in_people).with_caveats(
+            *error_rate_caveats(
+                tally, by_target[each.target], DECISION_CRITERIA[each.criterion], options.tolerance
+            )
+        )
+        for each in found.figures
+    ]
+    figures += scores.figures
     figures.sort(key=lambda each: (len(each.attributes), names.index(each.criterion)))
     circular = _circular_groups(table, options)
 
@@ -134,7 +146,11 @@ def _check(options: AuditOptions) -> None:
 
 
 def _scores_apart(
-    table: Dataset, decided: Tally, groupings: list[Grouping], options: AuditOptions, share: float
+    table: Dataset,
+    decided: Tally,
+    groupings: list[Grouping],
+    options: AuditOptions,
+    share: Mapping[Claim, float],
 ) -> Draft:
     """Scores beside decisions have their own pass, as either may be missing without the other."""
     from evenhand.analyses.audit.scores.assembly import score_draft
@@ -158,7 +174,7 @@ def _scores_apart(
         lacking = ", ".join(f"{why} ({n:,})" for why, n in tally.rows.left_out.items()) or "none"
         notes.append(f"The figures on scores use {tally.rows.used:,} rows. Left out: {lacking}.")
     figures = [
-        each.with_caveats(*caveats.vanished_groups(each.attributes, tally.rows, options.min_size))
+        each.with_caveats(*caveats.lost_rows(each.attributes, tally.rows, options.min_size))
         for each in draft.figures
     ]
     return Draft(warnings=notes) + replace(draft, figures=figures)
@@ -181,10 +197,14 @@ def _criteria_asked(options: AuditOptions) -> list[str]:
     return [*DECISION_CRITERIA, *(["calibration"] if options.score else [])]
 
 
-def _calibration_share(names: Sequence[str], decisions: int) -> float:
-    """Calibration gets as much of the error budget as each judged metric."""
-    metrics = {metric for name in names for metric in DECISION_CRITERIA.get(name, ())}
-    return 1 / (1 + decisions * len(metrics)) if "calibration" in names else 0.0
+def _claims(
+    names: Sequence[str], groupings: Sequence[Grouping], decisions: Sequence[Decision]
+) -> Iterator[tuple[str, Claim]]:
+    for name, grouping in product(names, groupings):
+        if name == "calibration":
+            yield name, Claim(grouping.attributes, AT_EQUAL_SCORE)
+        for metric, decision in product(DECISION_CRITERIA.get(name, ()), decisions):
+            yield name, Claim(grouping.attributes, metric, decision.target)
 
 
 def _requirements(

@@ -9,7 +9,7 @@ from evenhand.options import (
     MIN_RATIO,
     OUTPUT_PATH,
     SWITCH,
-    ComparisonOptions,
+    PrimaryOptions,
     assignments,
     many,
     number,
@@ -20,7 +20,7 @@ from evenhand.options import (
 
 
 @dataclass(frozen=True, kw_only=True)
-class AuditOptions(DecisionOptions, ComparisonOptions, ProfileOptions):
+class AuditOptions(DecisionOptions, PrimaryOptions, ProfileOptions):
     """Gives every confusion-matrix rate by group and intersection, each gap with its interval,
     and a verdict on each criterion. With --score it also examines the scores themselves.
 

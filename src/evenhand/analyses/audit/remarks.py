@@ -78,8 +78,8 @@ def warnings(tally: Tally, measured: Sequence[Measured], options: AuditOptions) 
     outcome = decisions[0].outcome if decisions else tally.flags.get("outcome")
     if outcome is not None and (lacking := tally.count[outcome < 0].sum()):
         yield (
-            f"The outcome of {people(lacking)} is missing. They count in selection rates, but not "
-            "in error rates, which are biased if the decision affects whose outcome is known."
+            f"The outcome of {people(lacking)} is missing. They count in selection rates. An "
+            "error rate is that of the others, and its interval allows for any outcomes they had."
         )
     if options.intervals == "bootstrap":
         samples = [rates(m) for each in measured for m in each.pooled.values()]

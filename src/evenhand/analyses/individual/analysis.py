@@ -16,10 +16,12 @@ from evenhand.analyses.individual.tables import pairs_table, twins_table
 from evenhand.analyses.individual.twins import Probe, TwinMaker, nudge_steps
 from evenhand.data import Dataset, Flag, Number, Query
 from evenhand.data.people import People
+from evenhand.data.strays import scale_among
 from evenhand.errors import InputError
 from evenhand.judge import Draft
 from evenhand.models import Model
 from evenhand.stats.arrays import Floats
+from evenhand.stats.scale import Scale
 from evenhand.wording import figure, listed, percent
 
 if TYPE_CHECKING:
@@ -36,7 +38,10 @@ def run(table: Dataset, options: IndividualOptions) -> Draft:
     similarity = similarity_of(persons, names, options, table.column)
     score = _scorer(model, options)
     scores = _scores(persons, score, options)
-    bound = _bound(scores, options)
+    scale, strays = scale_among(
+        persons, scores, f'"{options.score}"' if options.score else "the score"
+    )
+    bound = _bound(scale, options)
     largest = np.bincount(persons.unit).max()
     count = min(options.neighbours, len(persons) - largest)
     if not count:
@@ -69,7 +74,12 @@ def run(table: Dataset, options: IndividualOptions) -> Draft:
             "The similarity captures all that should matter. It is a judgement, and features that "
             "carry past discrimination make unequal treatment look consistent."
         ],
-        warnings=[*persons.warnings, *_warnings(persons, similarity, is_binary, count, options)],
+        warnings=[
+            *persons.warnings,
+            *strays,
+            *similarity.warnings,
+            *_warnings(persons, similarity, is_binary, count, options),
+        ],
         tables=tables,
     )
 
@@ -119,8 +129,8 @@ def _scores(
     return _decided(persons.numbers["score"], options) if options.score else score(persons.frame)
 
 
-def _bound(scores: Floats, options: IndividualOptions) -> Bound:
-    span = 1.0 if scores.min() >= 0 and scores.max() <= 1 else float(np.ptp(scores)) or 1.0
+def _bound(scale: Scale, options: IndividualOptions) -> Bound:
+    span = 1.0 if scale.least >= 0 and scale.most <= 1 else scale.span or 1.0
     lipschitz = span if options.lipschitz is None else options.lipschitz
     return Bound(lipschitz, 0.05 * span if options.tolerance is None else options.tolerance, span)
 

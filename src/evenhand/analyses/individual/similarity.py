@@ -10,6 +10,7 @@ import numpy as np
 
 from evenhand.analyses.individual.options import IndividualOptions
 from evenhand.data.people import People
+from evenhand.data.strays import scale_among
 from evenhand.errors import InputError, suggest
 from evenhand.models.references import load_reference, users_code
 from evenhand.stats.arrays import Floats, Ints
@@ -36,6 +37,7 @@ class Feature:
 @dataclass(frozen=True)
 class Similarity:
     features: tuple[Feature, ...]
+    warnings: Sequence[str] = ()
     function: Callable[[pd.DataFrame, pd.DataFrame], Any] | None = None
     function_name: str = ""
 
@@ -122,21 +124,19 @@ def similarity_of(
     units = by_feature("--unit", options.unit)
     weights = by_feature("--feature-weight", options.feature_weight)
     codes = by_feature("--categorical", dict.fromkeys(options.categorical, 1.0))
-    features = []
+    features, warnings = [], []
     for name in names:
         unit = None
         if persons.frame[name].dtype.kind in "iuf" and name not in codes:
             values = persons.frame[name].to_numpy(np.float64)
-            spread = np.average(
-                np.square(values - np.average(values, weights=persons.weight)),
-                weights=persons.weight,
-            )
-            unit = units.get(name, float(np.sqrt(spread)) if np.ptp(values) else 1.0)
+            scale, said = scale_among(persons, values, f'"{name}"')
+            unit = units.get(name, scale.deviation if scale.span else 1.0)
+            warnings += said
         elif name in units:
             raise InputError(f'--unit names "{name}", which holds categories; use --feature-weight')
         features.append(Feature(name, unit, weights.get(name, 1.0)))
     if options.distance is None:
-        return Similarity(tuple(features))
+        return Similarity(tuple(features), warnings)
     if weights:
         raise InputError("--feature-weight does nothing beside --distance; weigh in the function")
     given = options.distance
@@ -146,4 +146,4 @@ def similarity_of(
             f"--distance is a {type(function).__name__}; give a function of two frames of features"
         )
     name = given if isinstance(given, str) else getattr(given, "__name__", type(given).__name__)
-    return Similarity(tuple(features), function, name)
+    return Similarity(tuple(features), warnings, function, name)

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from evenhand.analyses.power.options import PowerOptions
-from evenhand.judge import Intervals, Tolerance
+from evenhand.judge import Claim, Intervals, Tolerance, shares
 from evenhand.judge.verdicts import Standing
 from evenhand.metrics import DECISION_CRITERIA
 from evenhand.results import Estimate, Finding, Gap, Group, Result
@@ -70,18 +70,25 @@ class Planner:
             pairs = [min(violations, key=lambda pair: pair[0].more + pair[1].more)]
         return greatest([need for pair in pairs for need in pair]) or None
 
-    def _count_comparisons(self) -> int:
-        """How many gaps the audit's verdicts share their chance of a false alarm among."""
-        groups = Counter((each.metric, tuple(each.group), each.target) for each in self._pooled)
-        judged = {
-            (metric, finding.attributes, finding.target)
+    def _count_comparisons(self) -> dict[Claim, float]:
+        """For each claim, how many like its pairs would use up the chance of a false alarm."""
+        groups = Counter(
+            Claim(tuple(each.group), each.metric, each.target) for each in self._pooled
+        )
+        setup = self._pilot.setup
+        asked = [
+            (finding.criterion, Claim(finding.attributes, metric, finding.target))
             for finding in self._pilot.findings
             if finding.worst
-            for metric in _metrics(finding, finding.worst)
+            for metric in sorted(_metrics(finding, finding.worst))
+        ]
+        judged = {claim.attributes for _, claim in asked}
+        primary = setup.get("primary") if (setup.get("primary"),) in judged else None
+        return {
+            claim: max(k - 1 if setup.get("reference") else math.comb(k, 2), 1) / share
+            for claim, share in shares(asked, primary).items()
+            for k in [groups[claim]]
         }
-        has_reference = self._pilot.setup.get("reference")
-        sizes = [groups[key] for key in judged]
-        return max(sum(k - 1 if has_reference else math.comb(k, 2) for k in sizes), 1)
 
     def _compared(
         self, metric: str, finding: Finding, worst: Gap
@@ -143,7 +150,8 @@ class Planner:
             step = math.copysign(options.gap, other - rate)
             other = min(max(rate + step if 0 <= rate + step <= 1 else rate - step, 0), 1)
         kind: Contrast = "ratio" if is_ratio and tolerance else "difference"
-        return TwoRates(max(rate, 1e-12), other, self._alpha, self._comparisons, kind, tolerance)
+        comparisons = self._comparisons[Claim(finding.attributes, first.metric, finding.target)]
+        return TwoRates(max(rate, 1e-12), other, self._alpha, comparisons, kind, tolerance)
 
     def _more_counted(self, design: TwoRates, first: Estimate, second: Estimate) -> list[float]:
         edge = design.nearer_edge

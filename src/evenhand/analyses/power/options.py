@@ -6,7 +6,7 @@ from typing import ClassVar
 from evenhand.decisions.options import DecisionOptions
 from evenhand.options import (
     TEXT,
-    ComparisonOptions,
+    PrimaryOptions,
     many,
     number,
     one_of,
@@ -21,7 +21,7 @@ FROM_RATES = ("rate", "base_rate", "metric", "size", "size_ratio", "comparisons"
 
 
 @dataclass(frozen=True, kw_only=True)
-class PowerOptions(DecisionOptions, ComparisonOptions):
+class PowerOptions(DecisionOptions, PrimaryOptions):
     """Give --rate with --gap for the people needed, with --size for the smallest gap that can be
     found, or with both for the power. With --tolerance or --min-ratio, the aim is a verdict.
 

@@ -11,7 +11,17 @@ from evenhand.analyses.ranking.options import RankingOptions
 from evenhand.analyses.ranking.positions import PATIENCE, Lists, placed, survey
 from evenhand.data import Dataset, Number, Query
 from evenhand.data.sums import CellSums
-from evenhand.judge import Draft, Measure, Requirement, Tolerance, assess, groupings_of, reading_of
+from evenhand.judge import (
+    Draft,
+    Measure,
+    Requirement,
+    Tolerance,
+    assess,
+    claims_of,
+    groupings_of,
+    reading_of,
+    shares,
+)
 from evenhand.options import refuse_first
 from evenhand.stats.moments import LARGEST
 
@@ -53,7 +63,8 @@ def run(table: Dataset, options: RankingOptions) -> Draft:
         required += [
             Requirement.on(n, [_METRICS[n]], own, limit) for n in _criteria(options, lists)
         ]
-    return assess(measures, required, options.level) + Draft(
+    budget = shares(claims_of(required), options.primary)
+    return assess(measures, required, options.level, budget) + Draft(
         rows=tally.rows,
         setup={"top": top, "lists": lists.number},
         reading=[*_reading(options, lists, top), *reading_of(groupings)],

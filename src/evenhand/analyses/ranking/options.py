@@ -10,7 +10,7 @@ from evenhand.options import (
     MIN_RATIO,
     SWITCH,
     TOLERANCE,
-    ComparisonOptions,
+    PrimaryOptions,
     many,
     number,
     one_of,
@@ -22,7 +22,7 @@ CRITERIA = ("exposure_parity", "demographic_parity", "proportional_exposure")
 
 
 @dataclass(frozen=True, kw_only=True)
-class RankingOptions(ModelOptions, ComparisonOptions, RowOptions):
+class RankingOptions(ModelOptions, PrimaryOptions, RowOptions):
     """Compare the attention that groups get in one ranked list, or in many.
 
     Each row is an item in a list. Tied items share their positions.

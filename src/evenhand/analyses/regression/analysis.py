@@ -9,6 +9,7 @@ import numpy as np
 
 from evenhand.analyses.regression.options import RegressionOptions
 from evenhand.data import Dataset, Number, Query
+from evenhand.data.strays import scale_in_engine
 from evenhand.data.sums import Cells, CellSums
 from evenhand.errors import InputError
 from evenhand.judge import (
@@ -19,8 +20,10 @@ from evenhand.judge import (
     Tolerance,
     assess,
     caveats,
+    claims_of,
     groupings_of,
     reading_of,
+    shares,
 )
 from evenhand.results import Caveat, Group
 from evenhand.stats.design import SurveyDesign
@@ -48,7 +51,7 @@ def run(table: Dataset, options: RegressionOptions) -> Draft:
         values |= {"error": error, "absolute": error.abs()}
     cells = CellSums(query, tally).moments(values)
 
-    deviation, column = _deviation(cells, options)
+    deviation, column, strays = _deviation(query, cells, options)
     tolerance, reading = _tolerance(deviation, column, options.tolerance)
     limits = dict.fromkeys(names, Tolerance("difference", tolerance))
     if options.min_ratio is not None:
@@ -65,7 +68,7 @@ def run(table: Dataset, options: RegressionOptions) -> Draft:
         own = [m for stratum, part in parts for m in _measures(cells, part, stratum, options)]
         measures += own
         required += [Requirement.on(name, _JUDGED[name], own, limits[name]) for name in names]
-    found = assess(measures, required, options.level)
+    found = assess(measures, required, options.level, shares(claims_of(required), options.primary))
     return replace(
         found,
         rows=tally.rows,
@@ -75,7 +78,7 @@ def run(table: Dataset, options: RegressionOptions) -> Draft:
             "The rows are a sample of the people to whom the model is applied, "
             "and the model was not fitted to them."
         ],
-        warnings=[*tally.warnings, *_tail_warnings(cells, options)],
+        warnings=[*tally.warnings, *strays, *_tail_warnings(cells, options)],
         figures=[
             figures.with_caveats(*_too_few(each, cells, deviation, options.level))
             for figures, each in zip(found.figures, required, strict=True)
@@ -180,13 +183,21 @@ def _reason(value: float, people: float) -> str | None:
     return {0: "no people", 1: "only one person"}.get(int(people), "too few people with any weight")
 
 
-def _deviation(cells: Cells, options: RegressionOptions) -> tuple[float, str | None]:
-    """The standard deviation of the outcome, or else of the prediction; and of which column."""
+def _deviation(
+    query: Query, cells: Cells, options: RegressionOptions
+) -> tuple[float, str | None, list[str]]:
+    """The standard deviation of the outcome, or else of the prediction; its column; warnings."""
+    found: list[tuple[float, str | None]] = []
+    warnings: list[str] = []
     for role, column in (("outcome", options.outcome), ("prediction", options.prediction)):
-        variance = _moments(cells, cells.together(), role).variance().values[0] if column else 0
-        if variance > 0:
-            return float(np.sqrt(variance)), column
-    return 0.0, None
+        moments = _moments(cells, cells.together(), role) if column else None
+        if column and moments and (variance := moments.variance().values[0]) > 0:
+            deviation = float(np.sqrt(variance))
+            if moments.may_hold_strays()[0]:
+                scale, said = scale_in_engine(query, role, column)
+                deviation, warnings = scale.deviation if said else deviation, warnings + said
+            found.append((deviation, column))
+    return *(found[0] if found else (0.0, None)), warnings
 
 
 def _tolerance(

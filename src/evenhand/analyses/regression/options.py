@@ -5,13 +5,13 @@ from typing import ClassVar
 
 from evenhand.data.options import RowOptions
 from evenhand.models.options import ModelOptions
-from evenhand.options import COLUMN, MIN_RATIO, TOLERANCE, ComparisonOptions, many, one_of, option
+from evenhand.options import COLUMN, MIN_RATIO, TOLERANCE, PrimaryOptions, many, one_of, option
 
 CRITERIA = ("error_parity", "demographic_parity")
 
 
 @dataclass(frozen=True, kw_only=True)
-class RegressionOptions(ModelOptions, ComparisonOptions, RowOptions):
+class RegressionOptions(ModelOptions, PrimaryOptions, RowOptions):
     """Compare the level, bias and size of a model's numeric errors between groups.
 
     An error is the prediction minus the outcome.

@@ -20,7 +20,7 @@ from evenhand.analyses.scan.options import ScanOptions
 from evenhand.analyses.scan.search import Sought
 from evenhand.analyses.scan.targets import METRICS, worse_sides
 from evenhand.data import Dataset, Tally
-from evenhand.decisions.rates import RATES, cell_sets
+from evenhand.decisions.rates import error_rate_caveats, share_of
 from evenhand.decisions.reading import Decision
 from evenhand.errors import InputError, quoted
 from evenhand.judge import Draft
@@ -57,7 +57,11 @@ def run(table: Dataset, options: ScanOptions) -> Draft:
         estimates=[*(s.everyone for s in scans.values()), *(each.estimate for each in found)],
         gaps=[each.gap for each in found],
         figures=[
-            figures_of(criterion, [scans[m] for m in metrics], columns, coverage, options)
+            figures_of(
+                criterion, [scans[m] for m in metrics], columns, coverage, options
+            ).with_caveats(
+                *error_rate_caveats(tally, decision, metrics, scans[metrics[0]].sought.limit)
+            )
             for criterion, metrics in criteria.items()
         ],
         tables=[subgroups_table(list(scans.values()))],
@@ -86,13 +90,13 @@ def scan_field(
     metrics = list(dict.fromkeys(metrics))
     by_difference = metrics == ["favourable_rate"] and options.tolerance is not None
     tolerance = _TOLERANCE if options.tolerance is None else options.tolerance
-    sets, scans = cell_sets(decision), {}
+    scans = {}
     for metric in metrics:
         sought = Sought("difference", tolerance, worse_sides(metric, options.positive_is))
         if metric == "favourable_rate" and not by_difference:
             sought = replace(sought, kind="ratio", limit=options.min_ratio)
-        hit, base = sets[RATES[metric].hit], sets[RATES[metric].base]
-        scans[metric] = Scanned(metric, sought, field, hit, base, options, 1 / len(metrics))
+        share = share_of(decision, metric)
+        scans[metric] = Scanned(metric, sought, field, share, options, 1 / len(metrics))
     return scans
 
 
@@ -196,7 +200,9 @@ def _reading(
 
 def _unlabelled(tally: Tally) -> list[str]:
     count = tally.count[tally.flags["outcome"] < 0].sum() if "outcome" in tally.flags else 0
-    return [f"Error rates leave out {people(count)} with no outcome."] if count else []
+    return [
+        f"Error rates leave out {people(count)} with no outcome; intervals allow for them."
+    ] * bool(count)
 
 
 def _idle_features(features: Sequence[Feature]) -> list[str]:

@@ -45,8 +45,11 @@ def figures_of(
             "Give more data, features that vary, or a lower --min-size.",
         )
         for scan in scans
-        if not scan.found
+        if not scan.found and not scan.share.obstacle
     ]
+    if any(scan.share.extremes for scan in scans):
+        text = "the search could not look among the people whose outcome is missing"
+        empty.append(caveats.no_pass("missing_outcomes", text, caveats.FIND_OUTCOMES))
 
     def account(ruling: Ruling) -> Account:
         if ruling.verdict == "undefined":

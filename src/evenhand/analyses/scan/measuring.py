@@ -9,6 +9,7 @@ from evenhand.analyses.scan.conditions import Feature
 from evenhand.analyses.scan.margins import Cells
 from evenhand.analyses.scan.options import ScanOptions
 from evenhand.analyses.scan.search import Search, Sought, Subgroup
+from evenhand.decisions.rates import Share
 from evenhand.judge import Intervals
 from evenhand.judge.verdicts import Standing
 from evenhand.results import Estimate, Gap, Group
@@ -16,6 +17,7 @@ from evenhand.stats.arrays import Ints, Mask
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.pairs import RatePairs
 from evenhand.stats.samples import Rates
+from evenhand.stats.worst_case import BoundedPairs, BoundedRates
 from evenhand.wording import STANDARDISED
 
 EVERYONE_ELSE = {"subgroup": "everyone else"}
@@ -61,14 +63,15 @@ class Scanned:
         metric: str,
         sought: Sought,
         field: Field,
-        hit: Mask,
-        base: Mask,
+        share: Share,
         options: ScanOptions,
         budget: float,
     ) -> None:
-        self.metric, self.sought, self._field, self._hit = metric, sought, field, hit
+        self.metric, self.sought, self._field, self.share = metric, sought, field, share
+        share = Share(share.hit, share.base & False) if share.obstacle else share
+        hit, base = share.hit, share.base
         design, codes = field.design, [feature.codes for feature in field.features]
-        rates, people = design.rates(hit, base), design.total(design.count * base)[0]
+        rates, people = share.rates(design), design.total(design.count * base)[0]
         ends = rates.interval((1 - options.level) / 2)
         self.everyone = self._estimate(
             {}, people, float(design.count @ (hit & base)), rates, ends, "wilson"
@@ -77,7 +80,7 @@ class Scanned:
         self._base = base & (design.weight > 0)
         self.searches: list[Search] = []
         self.found: list[Found] = []
-        for stratum, places, share in self._parts():
+        for stratum, places, part in self._parts():
             masks = [self._base & (field.stratum == at) for at in places]
             search = Search(
                 [self._cells.take(mask & ~field.is_reference) for mask in masks],
@@ -85,7 +88,7 @@ class Scanned:
                 depth=options.depth,
                 smallest=options.min_size,
                 level=options.level,
-                budget=budget * share,
+                budget=budget * part,
                 independent=not design.is_clustered,
             )
             self.searches.append(search)
@@ -124,14 +127,14 @@ class Scanned:
         )
 
     def _by_design(self, subgroup: Subgroup, places: list[int]) -> RatePairs:
-        """The search takes a cluster's people to fare alike; its picks get the true variance."""
+        """The search knows nothing of clusters' variance or of missing outcomes; its picks do."""
         field, count = self._field, len(self._field.strata)
         inside = self._cells.meeting(subgroup.conditions) & ~field.is_reference
-        counted = self._base & (inside | field.is_reference if field.reference else True)
+        counted = inside | field.is_reference | (not field.reference)
         design = field.design.grouped(field.stratum + count * ~inside, 2 * count).among(counted)
-        people = design.people.reshape(2, count)
+        people = design.total(design.count * self._base).reshape(2, count)
         both = np.array([at for at in places if people[:, at].all()])
-        pairs = design.rates(self._hit).pairs(both, both + count)
+        pairs = self.share.rates(design).pairs(both, both + count)
         if len(places) == 1:
             return pairs
         return pairs.standardised(
@@ -142,7 +145,8 @@ class Scanned:
         self, subgroup: Subgroup, search: Search, stratum: Group | None, places: list[int]
     ) -> Found:
         field, kind = self._field, self.sought.kind
-        pair = subgroup.pair if field.design.is_simple else self._by_design(subgroup, places)
+        is_plain = field.design.is_simple and not self.share.extremes
+        pair = subgroup.pair if is_plain else self._by_design(subgroup, places)
         group = {
             field.features[at].name: field.features[at].wording[k] for at, k in subgroup.conditions
         }
@@ -170,10 +174,17 @@ class Scanned:
             method="likelihood ratio" + _SEARCHED,
             test=test,
         )
-        rates = Rates(pair.first * pair.first_total, pair.first_total, pair.df)
+        rates = _first_rates(pair)
         method, ends = "clopper-pearson" + _SEARCHED, rates.exact_interval(tail)
         estimate = self._estimate(
             group, subgroup.people, subgroup.hits, rates, ends, method, stratum
         )
         standing = Standing(bounds if is_defined else Intervals.unknown(), self.sought.tolerance)
         return Found(estimate, gap, float(pair.second[0]), standing)
+
+
+def _first_rates(pair: RatePairs) -> Rates:
+    known = Rates(pair.first * pair.first_total, pair.first_total, pair.df)
+    if isinstance(pair, BoundedPairs):
+        return BoundedRates.around(known, _first_rates(pair.least), _first_rates(pair.most))
+    return known

@@ -1,7 +1,7 @@
 """Fair-lending screens where groups are probabilities, such as those of BISG.
 
 Two estimators are shown, since each is unbiased under a different assumption that the data cannot
-check. A verdict needs both to agree.
+check. A violation needs both to agree. A pass needs bounds that hold under neither.
 """
 
 from collections.abc import Sequence
@@ -12,23 +12,27 @@ from msgspec.structs import replace
 
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.profiles.counting import one_column
-from evenhand.analyses.audit.profiles.soft_groups import Fit, completed, fit
+from evenhand.analyses.audit.profiles.soft_groups import Fit, completed, fit, rate_bounds
 from evenhand.data import Dataset, Flag, InputOptions, Number, Query
 from evenhand.errors import InputError, suggest
 from evenhand.frozen import plain
-from evenhand.judge import Account, Draft, Figures, Intervals, Ruling, Tolerance
+from evenhand.judge import Account, Draft, Figures, Intervals, Ruling, Tolerance, quote
+from evenhand.judge.verdicts import Standing
 from evenhand.models import ModelOptions
 from evenhand.results import Cell, Estimate, Gap, Table
-from evenhand.stats.arrays import critical_value, divide
+from evenhand.stats.arrays import Floats, divide
 from evenhand.stats.multiplicity import benjamini_hochberg, holm
-from evenhand.stats.rates import wilson
+from evenhand.stats.samples import Means
 from evenhand.wording import listed
 
 _ATTRIBUTE = "probable group"
 _FEWEST = 20
+_BOUNDED = "weighted, with bounds"
 _BIAS = (
-    "Groups are probabilities, taken to be calibrated for these applicants. The intervals cover "
-    "chance alone, and not the bias that comes from guessing groups.",
+    "Groups are probabilities, taken to be calibrated for these applicants.",
+    "A pass rests on bounds that hold however group and decision are linked. A violation rests on "
+    "both estimates, and so assumes that, among people with the same probabilities, the group that "
+    "seems worse off is not in truth the favoured one.",
     "The weighted estimate is right only if, among people with the same probabilities, the true "
     "group has no bearing on the decision. It tends to understate gaps.",
     "The linear estimate is right only if, within a true group, the names and addresses behind the "
@@ -59,10 +63,13 @@ def audit_by_probability(table: Dataset, options: AuditOptions) -> Draft:
     positive = nw.col("decision") == 1 if decision else nw.col("score") >= options.threshold
     favoured = positive if options.positive_is == "benefit" else ~positive
     names = list(shares)
-    rates = fit(query, list(shares.values()), nw.when(favoured).then(1.0).otherwise(0.0))
+    favoured = nw.when(favoured).then(1.0).otherwise(0.0)
+    rates = fit(query, list(shares.values()), favoured)
+    bounds = [rate_bounds(query, share, favoured) for share in shares.values()]
     control = _control(names, rates, options)
     gaps = _ratios(names, rates, control, options)
-    tables = [_ratio_table(gaps)]
+    judged = _judged(gaps, dict(zip(names, bounds, strict=True)), options)
+    tables = [_ratio_table([*gaps, *judged])]
     if score:
         means = fit(query, list(shares.values()), nw.col("score"))
         tables.append(_mean_table(names, means, control, options.level))
@@ -76,9 +83,9 @@ def audit_by_probability(table: Dataset, options: AuditOptions) -> Draft:
         reading=reading,
         assumptions=_BIAS,
         warnings=tally.warnings,
-        estimates=_estimates(names, rates, options.level),
-        gaps=[gap for gap in gaps if gap.method == "weighted"],
-        figures=[_figures(gaps, float(tally.count.sum()) / tally.everyone, options)],
+        estimates=_estimates(names, rates, bounds, options.level),
+        gaps=judged,
+        figures=[_figures(judged, gaps, float(tally.count.sum()) / tally.everyone, options)],
         tables=tables,
     )
 
@@ -108,23 +115,27 @@ def _control(names: list[str], rates: Fit, options: AuditOptions) -> int:
     return folded.index(wanted.casefold())
 
 
-def _estimates(names: list[str], rates: Fit, level: float) -> tuple[Estimate, ...]:
-    sample = rates.samples["weighted"]
-    spread = sample.values * (1 - sample.values)
-    size = np.where(spread > 1e-12, divide(spread, sample.variances), rates.people)
-    lows, highs = wilson(sample.values * size, size, critical_value((1 - level) / 2))
-    return tuple(
+def _reach(bounds: Means, tail: float) -> Floats:
+    low, high = bounds.interval(tail)
+    return np.array([np.fmax(low[0], 0), np.fmin(high[1], 1)])
+
+
+def _estimates(
+    names: list[str], rates: Fit, bounds: Sequence[Means], level: float
+) -> list[Estimate]:
+    return [
         Estimate(
             metric="favourable_rate",
             group={_ATTRIBUTE: name},
             n=round(float(rates.people[at]), 1),
-            value=sample.values[at],
-            low=lows[at],
-            high=highs[at],
-            method="weighted by probability",
+            value=rates.samples["weighted"].values[at],
+            low=low,
+            high=high,
+            method=_BOUNDED,
         )
         for at, name in enumerate(names)
-    )
+        for low, high in [_reach(bounds[at], (1 - level) / 2)]
+    ]
 
 
 def _ratios(names: list[str], rates: Fit, control: int, options: AuditOptions) -> list[Gap]:
@@ -156,39 +167,51 @@ def _ratios(names: list[str], rates: Fit, control: int, options: AuditOptions) -
     return gaps
 
 
-def _figures(gaps: Sequence[Gap], coverage: float, options: AuditOptions) -> Figures:
-    by_group: dict[str, list[Gap]] = {}
-    for gap in gaps:
-        by_group.setdefault(gap.group[_ATTRIBUTE], []).append(gap)
-    pairs = list(by_group.values())
+def _judged(gaps: Sequence[Gap], bounds: dict[str, Means], options: AuditOptions) -> list[Gap]:
+    """Each weighted gap with the bounds for its interval, cut short where both estimates agree on
+    a violation."""
+    found, tolerance = [], Tolerance("ratio", options.min_ratio)
+    tails = (1 - options.level) / 2 / np.array([1, len(bounds) - 1])
+    for gap in (each for each in gaps if each.method == "weighted"):
+        both = Intervals.of_gaps(each for each in gaps if each.group == gap.group)
+        own, control = (bounds[group[_ATTRIBUTE]] for group in (gap.group, gap.reference))
+        wide = np.array([divide(_reach(own, t), _reach(control, t)[::-1]) for t in tails])
+        ends = np.nan_to_num(wide, nan=np.inf, posinf=np.inf).ravel()
+        if len(both.value) > 1 and Standing(both, tolerance).beyond.all():
+            if (both.value < 1).all():
+                ends[1::2] = both.high.max(), both.joint_high.max()
+            elif (both.value > 1).all():
+                ends[::2] = both.low.min(), both.joint_low.min()
+        figures = zip(("low", "high", "joint_low", "joint_high"), map(plain, ends), strict=True)
+        found.append(replace(gap, method=_BOUNDED, **({} if gap.undefined else dict(figures))))
+    return found
 
-    def spanning(both: Sequence[Gap]) -> list[float]:
-        """Both estimators must agree, so a group's interval holds both of theirs."""
-        each = Intervals.of_gaps(both)
-        if len(both) < 2 or not each.defined.all():
-            return [1, 0, np.inf, 0, np.inf]
-        ends = each.low.min(), each.high.max(), each.joint_low.min(), each.joint_high.max()
-        return [each.value[0], *ends]
 
+def _figures(
+    judged: Sequence[Gap], estimates: Sequence[Gap], coverage: float, options: AuditOptions
+) -> Figures:
     def account(ruling: Ruling) -> Account:
         standing = ruling.standing
-        keys = np.array([both[0].value or 0 for both in pairs]), standing.inside, ~standing.beyond
-        worst, *_ = both = pairs[np.lexsort(keys)[0]]
-        ratios = [f"{g.value:.2f} by the {g.method} estimate" for g in both if g.value is not None]
+        keys = np.array([gap.value or 0 for gap in judged]), standing.inside, ~standing.beyond
+        worst = judged[np.lexsort(keys)[0]]
+        both = (g for g in estimates if g.group == worst.group and g.value is not None)
+        ratios = listed([f"{g.value:.2f} by the {g.method} estimate" for g in both])
+        size = f"{ratios} {quote(replace(worst, value=None), ruling, options.level)}"
         return Account(
             worst=worst,
             facts=f"the ratio of favourable rates, {worst.group[_ATTRIBUTE]} to "
             f"{worst.reference[_ATTRIBUTE]}, is "
-            f"{listed(ratios) if ratios else f'unknown: {worst.undefined}'}",
-            more=["A verdict needs both estimates. Groups are guessed, which can bias both."],
-            next_step="Ask a sample of applicants for their groups." * (ruling.verdict != "within")
-            or None,
+            f"{f'unknown: {worst.undefined}' if worst.undefined else size}",
+            more=["Groups are guessed, which can bias both estimates; the interval allows for it."],
+            next_step="Ask a sample of applicants for their groups, and audit that sample."
+            if ruling.verdict != "within"
+            else None,
         )
 
     return Figures(
         criterion="demographic_parity",
         attributes=(_ATTRIBUTE,),
-        bounds=Intervals.of(map(spanning, pairs)),
+        bounds=Intervals.of_gaps(replace(g, value=1.0) if g.undefined else g for g in judged),
         tolerance=Tolerance("ratio", options.min_ratio),
         coverage=coverage,
         account=account,

@@ -16,6 +16,7 @@ from evenhand.stats.samples import Means
 
 OTHERS = "everyone else"
 _ROUNDING = 0.03
+_BANDS = 10
 
 
 @dataclass(frozen=True)
@@ -82,3 +83,27 @@ def fit(query: Query, shares: Sequence[nw.Expr], value: nw.Expr) -> Fit:
         samples["linear"] = sample(slopes, inverse @ matrix([residual] * size) @ inverse)
     centred = value - float(sums.sum() / people.sum())
     return Fit(people, samples, float(np.sqrt(totals([centred * centred])[0] / people.sum())))
+
+
+def rate_bounds(query: Query, share: nw.Expr, favoured: nw.Expr) -> Means:
+    """The least and the most that a group's rate can be, however group and decision are linked.
+
+    Among people of like probability, the favoured may be the group's members first, or last
+    (Kallus, Mao and Zhou, 2022).
+    """
+    count = nw.col("count")
+    rows = query.rows().select(
+        band=(share * _BANDS).floor(), n=count, members=share * count, favoured=favoured * count
+    )
+    sums = query.fetch(rows.group_by("band").agg(nw.col("n", "members", "favoured").sum()))
+    n, members, hits = (sums[name].astype(float) for name in ("n", "members", "favoured"))
+    noise = np.sqrt((hits + 1) * (n - hits + 1) / (n + 2))
+    # How far each band is from the point where its bound begins to depend on the decisions.
+    margins = np.stack([hits + members - n, members - hits])
+    counted = np.stack([margins[0].clip(0), np.minimum(members, hits)])
+    # At that point chance narrows the bounds, by 0.4 standard errors on average.
+    counted += 0.4 * noise * (abs(margins) < 3 * noise) * np.array([[-1], [1]])
+    rates = counted.sum(axis=1) / members.sum()
+    spread = (counted - rates[:, None] * members) ** 2 / n + noise**2 * (margins > -3 * noise)
+    df = np.full(2, max(members.sum() - 1, 0))
+    return Means(rates, spread.sum(axis=1) / members.sum() ** 2, df, limits=(0, 1))

@@ -1,6 +1,6 @@
 """Counts the scores once, and derives every figure about them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,15 +21,21 @@ from evenhand.analyses.audit.scores.sweep import sweep_tables
 from evenhand.data import Query, Tally
 from evenhand.data.sums import CellSums
 from evenhand.errors import InputError
-from evenhand.judge import Draft, Grouping, assess
+from evenhand.judge import Claim, Draft, Grouping, assess
+from evenhand.metrics import AT_EQUAL_SCORE
 from evenhand.results import Estimate
 from evenhand.stats.histogram import Histogram
 
 
 def score_draft(
-    query: Query, tally: Tally, groupings: Sequence[Grouping], options: AuditOptions, share: float
+    query: Query,
+    tally: Tally,
+    groupings: Sequence[Grouping],
+    options: AuditOptions,
+    share: Mapping[Claim, float],
 ) -> Draft:
-    """`share` is calibration's part of the error budget; with 0 it is not judged."""
+    """`share` is the run's budget; where calibration has no part in it, it is not judged."""
+    is_judged = any(claim.metric == AT_EQUAL_SCORE for claim in share)
     groupings = [grouping for grouping in groupings if grouping.groups]
     source, tail = CellSums(query, tally), (1 - options.level) / 2
     scores = count_scores(source, options.threshold)
@@ -60,10 +66,8 @@ def score_draft(
                 estimates += probability_estimates(scores, cells, curve, grouping, tail)
             else:
                 estimates += not_probabilities(cells, grouping)
-            budget = (share or 1.0) / len(groupings)
-            calibrations.append(
-                Calibration(cells, edges.matching, bands, tally, grouping, options, budget)
-            )
+            budget = share.get(Claim(grouping.attributes, AT_EQUAL_SCORE), 1 / len(groupings))
+            calibrations.append(Calibration(cells, edges, bands, tally, grouping, options, budget))
         judged = calibration_draft(calibrations, options)
         tables.append(calibration_table(cells, curve, groupings, tail))
     else:
@@ -76,7 +80,7 @@ def score_draft(
         estimates=estimates,
         tables=tables,
     )
-    return found + own + (judged if share else replace(judged, figures=()))
+    return found + own + (judged if is_judged else replace(judged, figures=()))
 
 
 def _is_probability(histogram: Histogram, options: AuditOptions) -> bool:

@@ -1,7 +1,7 @@
 """The calibration criterion: at an equal score, do groups have the same outcome rate?
 
-Each pair of groups is compared over all scores, in each band of score, and in each stratum, so
-that gaps of opposite sign cannot cancel.
+Each pair of groups is compared over all scores, in each band and tail of the score, and in each
+stratum, so that gaps can neither cancel nor drown.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,30 +11,35 @@ import numpy as np
 
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.scores.curves import Bins
+from evenhand.analyses.audit.scores.edges import Edges
 from evenhand.data import Tally
 from evenhand.data.sums import Cells
 from evenhand.judge import Account, Draft, Figures, Grouping, Ruling, Tolerance, caveats
+from evenhand.judge.budget import Allowance
 from evenhand.judge.estimates import GapRequest, IntervalMethod
 from evenhand.judge.family import Family
 from evenhand.judge.parity import Citations
+from evenhand.metrics import AT_EQUAL_SCORE
 from evenhand.results import Caveat, Cell, Gap, Group, Table
-from evenhand.stats.arrays import Floats, Ints, Mask, satterthwaite
-from evenhand.stats.matching import MatchedPairs, match
+from evenhand.stats.arrays import Ints, Mask, satterthwaite
+from evenhand.stats.design import SurveyDesign
+from evenhand.stats.matching import Matched, MatchedPairs, match
+from evenhand.stats.pairs import RatePairs
+from evenhand.stats.worst_case import BoundedPairs
 from evenhand.wording import attributes_name, group_name, listed
 
-METRIC = "outcome_rate_at_equal_score"
 _AFTER_A_VIOLATION = (
     "Compare the calibration curves, and find what the score misses or overstates in these groups."
 )
 
 
 class Calibration:
-    """One grouping's comparisons. Part 0 is everyone; then come the bands, and then the strata."""
+    """One grouping's comparisons. Part 0 is everyone; then come the bands, tails and strata."""
 
     def __init__(
         self,
         cells: Cells,
-        matching: Floats,
+        edges: Edges,
         bands: Bins,
         tally: Tally,
         grouping: Grouping,
@@ -42,47 +47,66 @@ class Calibration:
         share: float,
     ) -> None:
         self.grouping, self.bands = grouping, bands
-        design = cells.design(grouping).among(cells["outcome"] >= 0)
-        self.people = design.people
+        everyone = cells.design(grouping)
+        design = everyone.among(cells["outcome"] >= 0)
+        self.people, matching = design.people, edges.matching
         strata = grouping.parts(tally, options.strata)[1:]
         stratum = np.zeros(len(cells.origin), np.int64)
         for at, (_, part) in enumerate(strata):
             stratum[cells.design(part).group >= 0] = at
         score_step = np.searchsorted(matching, cells["least"], side="right")
         step = np.unique(stratum * (len(matching) + 1) + score_step, return_inverse=True)[1]
-        outcome = cells["outcome"] == 1
+        (least, _), (_, most) = bands.ranges[0], bands.ranges[-1]
+        tails = [(least, e) if e < edges.bands[0] else (e, np.inf) for e in edges.tails.tolist()]
         cuts = [(np.zeros_like(step), 1), (bands.of_cell, len(bands))]
+        cuts += [(((cells["least"] >= a) & (cells["least"] < b)) - 1, 1) for a, b in tails]
         cuts += [(stratum, len(strata))] if strata else []
-        found = [match(design, outcome, step, *cut) for cut in cuts]
-        self._rates, self._sizes, self._df = (
-            np.concatenate([getattr(each, name) for each in found])
-            for name in ("rates", "sizes", "df")
-        )
-        self._unmatched = design.rates(outcome)
+
+        def matched(among: SurveyDesign, outcome: Mask) -> Matched:
+            return Matched.joined([match(among, outcome, step, *cut) for cut in cuts])
+
+        self._known = matched(design, cells["outcome"] == 1)
+        self._extremes = [
+            matched(everyone, outcome)
+            for outcome in (cells["outcome"] == 1, cells["outcome"] != 0)
+            if (cells["outcome"] < 0).any()
+        ]
+        self._unmatched = design.rates(cells["outcome"] == 1)
+        self.ranges = [*bands.ranges, *((a, min(b, most)) for a, b in tails)]
         self.parts: list[Group | None] = [None]
-        self.parts += [{str(options.score): _range_name(*ends)} for ends in bands.ranges]
+        self.parts += [{str(options.score): _range_name(*ends)} for ends in self.ranges]
         self.parts += [name for name, _ in strata]
         self.family = self._family((1 - options.level) / 2, share)
 
     def _overlaps(self, places: Ints) -> Mask:
         """`places` are rows of part, group and reference."""
-        return np.asarray(self._sizes[tuple(places)] > 0)
+        return np.asarray(self._known.sizes[tuple(places)] > 0)
 
     def _has_interval(self, places: Ints) -> Mask:
-        part, one, other = places
-        has_df = (self._df[part, one, other] > 0) & (self._df[part, other, one] > 0)
+        (part, one, other), df = places, self._known.df
+        has_df = (df[part, one, other] > 0) & (df[part, other, one] > 0)
         return np.asarray(self._overlaps(places) & has_df)
 
-    def _pairs(self, places: Ints) -> MatchedPairs:
+    def _is_tail(self, part: Ints) -> Mask:
+        return (part > len(self.bands)) & (part <= len(self.ranges))
+
+    def _pairs(self, places: Ints) -> RatePairs:
+        known = self._pairs_of(self._known, places)
+        if not self._extremes:
+            return known
+        least, most = (self._pairs_of(each, places) for each in self._extremes)
+        return BoundedPairs.around(known, least.against(most), most.against(least))
+
+    def _pairs_of(self, found: Matched, places: Ints) -> MatchedPairs:
         part, one, other = places
         sides = (part, one, other), (part, other, one)
-        sizes, dfs = [self._sizes[side] for side in sides], [self._df[side] for side in sides]
+        sizes, dfs = [found.sizes[side] for side in sides], [found.df[side] for side in sides]
         df = satterthwaite([1 / size for size in sizes], dfs)
         if self._unmatched.covariance is not None:
             # Groups that compete within clusters lose the same precision as their plain rates do.
             kept = self._unmatched.pairs(one, other).first_total / self._unmatched.totals[one]
             sizes, df = [size * kept for size in sizes], np.minimum(*dfs)
-        rates = [self._rates[side] for side in sides]
+        rates = [found.rates[side] for side in sides]
         return MatchedPairs(rates[0], rates[1], df, sizes[0], sizes[1], np.zeros(len(df), bool))
 
     def _family(self, tail: float, share: float) -> Family:
@@ -94,12 +118,15 @@ class Calibration:
         every = np.stack([parts, np.tile(first, count), np.tile(second, count)])
         part, first, second = places = every[:, self._has_interval(every)]
         pairs = self._pairs(places)
+        allowance = Allowance(np.full(len(part), tail * share / max(len(part), 1)))
         return Family(
             pairs,
             "difference",
             tail,
-            tail * share / max(len(part), 1),
-            metric=METRIC,
+            allowance.tails(pairs, "difference"),
+            allowance=allowance,
+            screened=self._is_tail(part),
+            metric=AT_EQUAL_SCORE,
             grouping=grouping,
             first=first,
             second=second,
@@ -109,7 +136,7 @@ class Calibration:
             n=(pairs.first_total, pairs.second_total),
             size=len(part),
             covered=float(self.people[grouping.judged].sum()),
-            caveats=list(self._obstacles(every)),
+            caveats=list(self._obstacles(every[:, ~self._is_tail(every[0])])),
         )
 
     def _obstacles(self, every: Ints) -> Iterator[Caveat]:
@@ -132,7 +159,7 @@ class Calibration:
         usable = self._has_interval(places)
         lacking = {
             at: Gap(
-                metric=METRIC,
+                metric=AT_EQUAL_SCORE,
                 kind="difference",
                 group=groups[at],
                 reference=groups[reference],
@@ -142,8 +169,9 @@ class Calibration:
             for at, overlaps in zip(others[~usable], self._overlaps(places)[~usable], strict=True)
         }
         _, first, second = kept = places[:, usable]
-        compare = groups, first, second, self._pairs(kept), self.family.joint_tail
-        return GapRequest(METRIC, "difference", *compare, self.parts[part], None), lacking
+        pairs = self._pairs(kept)
+        compare = groups, first, second, pairs, self.family.allowed().tails(pairs, "difference")
+        return GapRequest(AT_EQUAL_SCORE, "difference", *compare, self.parts[part], None), lacking
 
 
 def calibration_draft(calibrations: Sequence[Calibration], options: AuditOptions) -> Draft:
@@ -161,12 +189,12 @@ def calibration_draft(calibrations: Sequence[Calibration], options: AuditOptions
         attributes, listed_from = attributes_name(each.grouping.attributes), len(gaps)
         for part, (request, lacking) in enumerate(own):
             found = dict(zip(request.first, next(solved), strict=True))
-            if not 1 <= part <= len(each.bands):
+            if not 1 <= part <= len(each.ranges):
                 gaps += [gap for _, gap in sorted((found | lacking).items())]
                 continue
             for gap in found.values():
                 names = attributes, group_name(gap.group), group_name(gap.reference)
-                rows.append((*names, *each.bands.ranges[part - 1], gap.value, gap.low, gap.high))
+                rows.append((*names, *each.ranges[part - 1], gap.value, gap.low, gap.high))
         worst = judged.account(judged.ruling).worst
         gaps += [worst] if worst and worst not in gaps[listed_from:] else []
     table = Table(
