@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 # A certificate is untrusted, so it may say how to read rows, but never what to run or connect to.
 _READING = (
     *("sheet", "separator", "decimal", "encoding", "header_row", "missing", "not_missing"),
+    *("columns", "no_header", "member", "keep_codes"),
     *("where", "bins", "count", "weight", "cluster", "sample", "seed"),
     *("group", "strata", "decision", "outcome", "score", "threshold"),
     *("model_input", "target_class"),

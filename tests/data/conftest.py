@@ -10,11 +10,20 @@ from pathlib import Path
 
 import pytest
 
+from evenhand.data.sources import delimited
+
 
 def _free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+@pytest.fixture(params=["copied", "in place"])
+def either_size(request, monkeypatch):
+    """Small files are copied and long ones scanned in place; both must read alike."""
+    if request.param == "in place":
+        monkeypatch.setattr(delimited, "is_long", lambda head: True)
 
 
 @pytest.fixture

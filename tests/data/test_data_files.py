@@ -52,13 +52,6 @@ SAVED_AS = {
 }
 
 
-@pytest.fixture(params=["copied", "in place"])
-def either_size(request, monkeypatch):
-    """Small files are copied and long ones scanned in place; both must read alike."""
-    if request.param == "in place":
-        monkeypatch.setattr(delimited, "is_long", lambda head: True)
-
-
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_a_file_gives_the_clean_result(tmp_path, form, either_size):
     tally = count(written(tmp_path, SAVED_AS[form]), number="x")

@@ -50,6 +50,8 @@ class Dataset(ABC):
         self.left_out: dict[str, int] = {}
         self.header = tuple(header)
         self.columns = tuple(dict.fromkeys(header))
+        self.aliases: dict[str, str] = {}
+        """Columns by their other names, in lower case, where a file has two rows of them."""
         self._checked: set[str] = set()
         self._fingerprints: dict[bool, str] = {}
 
@@ -92,6 +94,8 @@ class Dataset(ABC):
         if name not in self.columns:
             key = tidy(name).lower()
             matches = [column for column in self.columns if tidy(column).lower() == key]
+            if not matches and key in self.aliases:
+                matches = [self.aliases[key]]
             if len(matches) != 1:
                 hint = suggest(name, self.columns)
                 raise InputError(f"{self.name} has no column {quoted(name)}; {hint}")

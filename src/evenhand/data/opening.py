@@ -34,6 +34,9 @@ def open_table(data: Any, options: InputOptions | None = None) -> Iterator[Datas
     data = nw.to_native(data, pass_through=True)
     if isinstance(data, os.PathLike):
         data = os.fspath(data)
+    items = data if isinstance(data, list | tuple) else [data]
+    if not all(isinstance(item, str | os.PathLike) for item in items):
+        files.refuse_idle_options("the data", "frame", options)
     name = files.name_of(data) if isinstance(data, str) else "the data"
     with ExitStack() as stack:
         engine = DuckEngine(name, options.max_memory)
@@ -91,6 +94,7 @@ def _open(
     path = data if isinstance(data, str) and data != "-" else None
     is_cluster = not (options.spark or "local").startswith("local")
     if path and (files.is_address(path) or (is_cluster and not files.input_paths(path))):
+        files.refuse_idle_options(name, "address", options)
         return open_on_cluster(name, path, session_for(options.spark), options)
     local = _open_here(name, data, engine, options, scratch)
     return local if local.rows_column else SparkView(local, session_for(options.spark), path)
@@ -104,9 +108,13 @@ def _open_here(
         paths = [path for item in items for path in files.find_files(os.fspath(item), scratch)]
         if len({path.resolve() for path in paths}) < len(paths):
             raise InputError("a file is given twice, so its rows would count twice; leave one out")
+        notes: list[str] = []
+        paths = files.unpacked(name, paths, options, scratch, notes)
         kind = files.common_kind(paths)
         if kind != "tally":
-            return files.open_files(name, items, paths, kind, engine, options, scratch)
+            table = files.open_files(name, items, paths, kind, engine, options, scratch)
+            table.warnings[:0] = notes
+            return table
         items = [load_tally(name if len(paths) == 1 else path.name, path) for path in paths]
     if any(isinstance(item, SavedTally) for item in items):
         from evenhand.data.sources.tallied import TalliedTable

@@ -6,6 +6,7 @@ from typing import Any
 from evenhand.errors import InputError
 from evenhand.options import (
     COLUMN,
+    SWITCH,
     TEXT,
     Kind,
     Options,
@@ -44,6 +45,14 @@ def _separator(value: Any) -> str:
     return separator
 
 
+def _names(value: Any) -> tuple[str, ...]:
+    items = value.split(",") if isinstance(value, str) else as_list(value)
+    names = tuple(COLUMN.parse(item).strip() for item in items)
+    if not all(names) or len(set(names)) < len(names):
+        raise ValueError("give each column a name of its own, as in age,sex,income")
+    return names
+
+
 @dataclass(frozen=True, kw_only=True)
 class InputOptions(Options):
     sheet: str | None = option(None, TEXT, "The sheet of a workbook to read.")
@@ -53,6 +62,16 @@ class InputOptions(Options):
     decimal: str | None = option(None, one_of(".", ","), "The decimal mark, where it is ambiguous.")
     encoding: str | None = option(None, TEXT, "The text encoding, where it is ambiguous.")
     header_row: int | None = option(None, whole_number(1), "The line that holds the column names.")
+    columns: tuple[str, ...] = option(
+        (),
+        Kind("A,B,C", _names, accepts="str | Iterable[str]"),
+        "The column names of a file that has none.",
+    )
+    no_header: bool = option(False, SWITCH, "The file has no names: use column1, column2, ...")
+    member: str | None = option(None, TEXT, "The file of a zip archive to read, or a pattern.")
+    keep_codes: tuple[str, ...] = option(
+        (), many(COLUMN), "A Stata, SPSS or SAS column to read as codes, not as their labels."
+    )
     missing: tuple[str, ...] = option((), many(TEXT), "A further word that means missing.")
     not_missing: tuple[str, ...] = option(
         (), many(TEXT), "A word, such as null, that is a real value."
@@ -73,7 +92,7 @@ class InputOptions(Options):
         2_000_000, whole_number(100, 2**30), "The longest record of a text file."
     )
     max_workbook_size: int = option(
-        1000, whole_number(1), "The most megabytes that a workbook unpacks to."
+        1000, whole_number(1), "The most megabytes that a workbook or zip archive unpacks to."
     )
 
 

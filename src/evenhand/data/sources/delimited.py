@@ -1,7 +1,8 @@
 """CSV and its relatives.
 
 Every column is read as text, so no type is guessed from a sample. A large UTF-8 file is scanned
-where it lies. A small file, or one that turns out to be untidy, is first copied to a tidy one.
+where it lies, or once its titles, blank rows and footer are trimmed. A small file, or one that
+turns out to be untidy in other ways, is parsed here and copied to a tidy one.
 """
 
 from __future__ import annotations
@@ -9,10 +10,12 @@ from __future__ import annotations
 import csv
 import re
 import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain, groupby, islice
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import chain, groupby, islice, product
 from pathlib import Path
+from typing import IO
 
 import narwhals as nw
 
@@ -23,6 +26,7 @@ from evenhand.data.messages import listed
 from evenhand.data.options import InputOptions
 from evenhand.data.progress import progress
 from evenhand.data.sources import layout
+from evenhand.data.sources.headers import Header, read_header
 from evenhand.data.sources.records import Records
 from evenhand.data.sources.streams import (
     HEAD_BYTES,
@@ -34,6 +38,7 @@ from evenhand.data.sources.streams import (
     head_of,
     open_text,
 )
+from evenhand.data.sources.trimming import find_body, write_body
 from evenhand.errors import InputError
 
 LARGE_BYTES = 50_000_000
@@ -50,6 +55,11 @@ class Part:
     compression: str | None = None
     is_tidy: bool = False
     has_decimal_commas: bool = False
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    """What was skipped or assumed, which a closer reading may revise."""
+    faults: Mapping[str, str] = field(default_factory=dict)
+    """Why some columns cannot be used."""
 
 
 class TextTable(Dataset):
@@ -75,10 +85,15 @@ class TextTable(Dataset):
         self.has_decimal_commas = any(part.has_decimal_commas for part in parts)
         self.is_large = sum(part.path.stat().st_size for part in parts) > LARGE_BYTES
         self._originals, self._duck, self._scratch = originals, engine, scratch
+        self.aliases = dict(parts[0].aliases)
+        self.warnings += [note for part in parts for note in part.notes]
 
     def select(self, positions: Sequence[int]) -> Frame:
+        for part, at in product(self.parts, positions):
+            if fault := part.faults.get(self.header[at]):
+                raise InputError(fault)
         selects = []
-        for _, alike in groupby(self.parts, key=lambda part: replace(part, name="", path=Path())):
+        for _, alike in groupby(self.parts, key=lambda p: (p.header, p.separator, p.compression)):
             parts = list(alike)
             header = parts[0].header
             own = [
@@ -110,8 +125,18 @@ class TextTable(Dataset):
             else:
                 changed = True
                 with explained_files(part.name):
-                    self.parts[at] = tidy_copy(part, self.options, self._scratch, self.warnings)
+                    self.parts[at] = self._mended(part, self._originals[at])
+                self.warnings[:] = [note for note in self.warnings if note not in part.notes]
+                self.warnings += self.parts[at].notes
         return changed
+
+    def _mended(self, part: Part, original: Path) -> Part:
+        if part.path == original:
+            trimmed = _open(part.name, original, self.options, self._scratch, has_blanks=True)
+            if trimmed.is_tidy or self._is_tidy(trimmed):
+                return replace(trimmed, is_tidy=True)
+        part = replace(part, path=original, compression=compression_of(original))
+        return tidy_copy(part, self.options, self._scratch)
 
     def is_in_place(self) -> bool:
         """Whether another engine could read the user's own files, all in one way."""
@@ -153,29 +178,41 @@ def is_long(head: bytes) -> bool:
 def open_part(
     name: str, path: Path, options: InputOptions, scratch: Scratch, notes: list[str]
 ) -> Part:
+    return _open(name, path, options, scratch, has_blanks=False)
+
+
+def _open(name: str, path: Path, options: InputOptions, scratch: Scratch, has_blanks: bool) -> Part:
     head = head_of(path)
     encoding = encoding_of(name, path, options.encoding, whole=False)
     text = head.decode(encoding, "ignore")
     csv.field_size_limit(min(sys.maxsize, 2**31 - 1))
     separator = options.separator or layout.find_separator(name, text)
     sample = layout.sample_of(text, separator, layout.SAMPLE_RECORDS + (options.header_row or 0))
-    at = layout.find_header(name, sample, options.header_row)
+    header = read_header(name, sample, options)
     part = Part(
         name,
         path,
-        tuple(layout.column_names(name, sample, at)),
+        header.names,
         separator,
         compression_of(path),
-        has_decimal_commas=_has_decimal_commas(sample[at + 1 :], separator),
+        has_decimal_commas=_has_decimal_commas(sample[header.start :], separator),
+        aliases=header.aliases,
+        notes=header.notes,
     )
-    can_stay = (
-        is_long(head)
-        and at == 0
-        and len(part.header) > 1
-        and encoding in ("utf-8", "utf-8-sig")
-        and part.compression in (None, "gzip")
-    )
-    return part if can_stay else tidy_copy(part, options, scratch, notes)
+    is_plain = len(part.header) > 1 and separator != " " and encoding in ("utf-8", "utf-8-sig")
+    body = find_body(path, head, separator, header) if is_plain and is_long(head) else None
+    if body is None:
+        return tidy_copy(part, options, scratch)
+    has_blanks = has_blanks or any(record and not layout.filled(record) for record in sample)
+    is_bare = header.start == 1 and not has_blanks and body.skipped == layout.Skipped()
+    if is_bare and part.compression in (None, "gzip"):
+        return part
+    with progress(f"Reading {name}"):
+        skipped = write_body(path, body, header.names, separator, copy := scratch.path())
+    if skipped is None:
+        copy.unlink()
+        return tidy_copy(part, options, scratch)
+    return replace(part, path=copy, compression=None, notes=[*part.notes, *skipped.notes(name)])
 
 
 def _has_decimal_commas(records: Sequence[layout.Record], separator: str) -> bool:
@@ -187,21 +224,38 @@ def _has_decimal_commas(records: Sequence[layout.Record], separator: str) -> boo
     return separator == ";" and not any(map(point.fullmatch, values))
 
 
-def tidy_copy(part: Part, options: InputOptions, scratch: Scratch, notes: list[str]) -> Part:
-    """Write the part's data rows again as plain UTF-8 CSV, noting whatever was skipped."""
-    encoding = encoding_of(part.name, part.path, options.encoding, whole=True)
+@contextmanager
+def decoded(name: str, path: Path, options: InputOptions, notes: list[str]) -> Iterator[IO[str]]:
+    encoding = encoding_of(name, path, options.encoding, whole=True)
     if encoding == "cp1252" and not options.encoding:
-        notes.append(f"{part.name} is not UTF-8; read as Windows-1252 (--encoding names another).")
+        notes.append(f"{name} is not UTF-8; read as Windows-1252 (--encoding names another).")
+    try:
+        with open_text(path, encoding) as file:
+            yield file
+    except UnicodeError as error:
+        raise InputError(
+            f"{name} is not valid {encoding} text; save it as UTF-8, or correct --encoding"
+        ) from error
+
+
+def tidy_copy(part: Part, options: InputOptions, scratch: Scratch) -> Part:
+    """Write the part's data rows again as plain UTF-8 CSV, noting whatever was skipped."""
+    notes: list[str] = []
     size = None if part.compression else part.path.stat().st_size
-    with open_text(part.path, encoding) as file, progress(f"Reading {part.name}", size) as advance:
+    with (
+        decoded(part.name, part.path, options, notes) as file,
+        progress(f"Reading {part.name}", size) as advance,
+    ):
         records = iter(Records(part.name, file, part.separator, options.max_line_length, advance))
-        try:
-            path = write_records(part.name, records, options, scratch, notes)[0]
-        except UnicodeError as error:
-            raise InputError(
-                f"{part.name} is not valid {encoding} text; save it as UTF-8, or correct --encoding"
-            ) from error
-    return replace(part, path=path, separator=",", compression=None, is_tidy=True)
+        copy = write_records(part.name, records, options, scratch)
+    return replace(
+        part,
+        path=copy.path,
+        separator=",",
+        compression=None,
+        is_tidy=True,
+        notes=[*notes, *copy.notes],
+    )
 
 
 def write_records(
@@ -209,18 +263,24 @@ def write_records(
     records: Iterator[layout.Record],
     options: InputOptions,
     scratch: Scratch,
-    notes: list[str],
-) -> tuple[Path, tuple[str, ...]]:
-    """Write the table among `records` to a tidy file; return it and its column names."""
+    watch: Callable[[Header, Iterator[layout.Record]], Iterator[layout.Record]] | None = None,
+) -> Part:
+    """Write the table among `records` to a tidy file. Its rows pass through `watch`."""
     sample = list(islice(records, layout.SAMPLE_RECORDS + (options.header_row or 0)))
-    at = layout.find_header(name, sample, options.header_row)
-    names = tuple(layout.column_names(name, sample, at))
-    skipped = layout.Skipped(above=layout.titles(sample, at))
-    body = layout.data_records(name, chain(sample[at + 1 :], records), sample[at], at + 1, skipped)
+    header = read_header(name, sample, options)
+    skipped = layout.Skipped(above=list(header.above))
+    rest = chain(sample[header.start :], records)
+    body = layout.data_records(name, rest, header.record, header.start, skipped)
+    rows = layout.without_footer(body, skipped)
+    path = write_rows(header.names, watch(header, rows) if watch else rows, scratch)
+    notes = [*header.notes, *skipped.notes(name)]
+    return Part(name, path, header.names, is_tidy=True, aliases=header.aliases, notes=notes)
+
+
+def write_rows(names: Sequence[str], rows: Iterable[layout.Record], scratch: Scratch) -> Path:
     path = scratch.path()
     with path.open("w", encoding="utf-8", newline="") as copy:
         writer = csv.writer(copy)
         writer.writerow(names)
-        writer.writerows(layout.without_footer(body, skipped))
-    notes += skipped.notes(name)
-    return path, names
+        writer.writerows(rows)
+    return path

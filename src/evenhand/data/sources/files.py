@@ -14,10 +14,13 @@ from evenhand.data.dataset import Dataset
 from evenhand.data.engines.duck import DuckEngine
 from evenhand.data.messages import quoted
 from evenhand.data.options import InputOptions
+from evenhand.data.sources.archives import is_archive, unpack
+from evenhand.data.sources.arff import open_arff
 from evenhand.data.sources.delimited import TextTable, open_part
 from evenhand.data.sources.streams import Scratch, head_of, magic
 from evenhand.data.sources.structured import open_json, open_parquet
 from evenhand.errors import InputError
+from evenhand.options import flag_of
 
 STANDARD_INPUT = "standard input"
 TABLE_SUFFIXES = {
@@ -30,6 +33,19 @@ TABLE_SUFFIXES = {
     ".json",
     ".xlsx",
     ".feather",
+}
+
+_LABELLED = {
+    "Stata": rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01",
+    "SPSS": rb"\$FL[23]@\(#\)",
+    "SPSS portable": rb"(?s).{0,200}ASCII SPSS PORT FILE",
+    "SAS": rb"\x00{12}\xc2\xea\x81\x60",
+    "SAS transport": rb"HEADER RECORD\*{7}LIB",
+}
+_FOR_SOME_KINDS = {
+    "columns": (("text", "workbook"), "a local text file or workbook"),
+    "no_header": (("text", "workbook"), "a local text file or workbook"),
+    "keep_codes": (tuple(_LABELLED), "a Stata, SPSS or SAS file"),
 }
 
 
@@ -110,12 +126,41 @@ def kind_of(path: Path) -> str:
         return "workbook"
     if start.startswith(b"ARROW1\0"):
         return "Arrow"
-    text = head_of(path)[:4096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    head = head_of(path)
+    for kind, signature in _LABELLED.items():
+        if re.match(signature, head):
+            return kind
+    text = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    if re.match(rb"(?i)(?:%[^\r\n]*+\s*+)*+@(relation|attribute)\s", text):
+        return "ARFF"
+    text = text[:4096]
     if text.startswith(b"{") and re.search(rb'"kind":\s*"evenhand-tally"|"cells":(\s*\[){3}', text):
         return "tally"
     is_named_json = {".json", ".jsonl", ".ndjson"} & set(map(str.lower, path.suffixes))
     is_json = re.match(rb'\{\s*["}]|\[\s*[{\]]', text) or (is_named_json and b"{" in text)
     return "JSON" if is_json else "text"
+
+
+def unpacked(
+    name: str, paths: list[Path], options: InputOptions, scratch: Scratch, notes: list[str]
+) -> list[Path]:
+    """The paths, with each zip archive replaced by the tables that it holds."""
+    archives = set(filter(is_archive, paths))
+    if options.member is not None and not archives:
+        raise InputError(f"--member is for zip archives, and {name} is not one")
+    found = []
+    for path in paths:
+        place = name if len(paths) == 1 else path.name
+        found += unpack(place, path, options, scratch, notes) if path in archives else [path]
+    return found
+
+
+def refuse_idle_options(name: str, kind: str, options: InputOptions) -> None:
+    for option, (kinds, subject) in _FOR_SOME_KINDS.items():
+        if getattr(options, option) and kind not in kinds:
+            raise InputError(f"{flag_of(option)} is for {subject}, and {name} is not one")
+    if options.member is not None and kind in ("frame", "address"):
+        raise InputError(f"--member is for a local zip archive, and {name} is not one")
 
 
 def common_kind(paths: list[Path]) -> str:
@@ -140,6 +185,11 @@ def open_files(
 ) -> Dataset:
     if options.sheet is not None and kind != "workbook":
         raise InputError(f"--sheet is for workbooks, and {name} is not one")
+    refuse_idle_options(name, kind, options)
+    if kind in _LABELLED:
+        from evenhand.data.sources.labelled import LabelledTable
+
+        return LabelledTable(name, paths, kind, engine, options, scratch)
     if kind == "Parquet":
         folders = not all(Path(item).is_file() for item in given)
         return open_parquet(name, paths, engine, options, folders=folders)
@@ -149,7 +199,7 @@ def open_files(
         from evenhand.data.sources.frames import open_arrow_files
 
         return open_arrow_files(name, paths, engine, options)
-    opener = open_part
+    opener = open_arff if kind == "ARFF" else open_part
     if kind == "workbook":
         from evenhand.data.sources.workbook import open_sheet
 
@@ -160,5 +210,5 @@ def open_files(
         for path in paths
     ]
     table = TextTable(name, parts, paths, engine, options, scratch)
-    table.warnings += notes
+    table.warnings[:0] = notes
     return table

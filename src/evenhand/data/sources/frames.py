@@ -102,7 +102,7 @@ class ExtendedTable(MemoryTable):
         super().__init__([*base.header, column], values_at, len(values), base.engine, base.options)
         self.name, self.warnings, self.left_out = base.name, base.warnings, base.left_out
         self.is_typed, self.has_decimal_commas = base.is_typed, base.has_decimal_commas
-        self._base = base
+        self._base, self.aliases = base, base.aliases
 
     def _digest(self, exact: bool) -> str:
         return self._base.fingerprint(exact=exact)
@@ -196,13 +196,25 @@ def open_arrow_files(
 ) -> Dataset:
     try:
         parts = [pa.ipc.open_file(pa.memory_map(str(path))).read_all() for path in paths]
-        arrow = pa.concat_tables(parts, promote_options="permissive")
+        arrow = pa.concat_tables(_widened(parts), promote_options="permissive")
         arrow.validate(full=True)
         table = open_frame(arrow, engine, options)
     except pa.ArrowException as error:
         raise InputError(f"cannot read {name} as Arrow: {first_line(error)}") from error
     table.name = name
     return table
+
+
+def _widened(parts: Sequence[Any]) -> list[Any]:
+    """Where files differ, 32-bit floats widen through their text, so that 0.7 stays 0.7."""
+    wide = {field.name for part in parts for field in part.schema if field.type != pa.float32()}
+    widened = []
+    for part in parts:
+        for at, field in enumerate(part.schema):
+            if field.type == pa.float32() and field.name in wide:
+                part = part.set_column(at, field.name, part[at].cast("string").cast("float64"))
+        widened.append(part)
+    return widened
 
 
 def _open_pandas(data: Any, engine: DuckEngine, options: InputOptions) -> Dataset:

@@ -24,7 +24,16 @@ Record = Sequence[str]
 
 
 def records_of(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[Record]:
+    if separator == " ":
+        lines = map(_spaced, lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _spaced(line: str) -> str:
+    """Where runs of spaces separate, a tab does too, and those that end a line do not."""
+    if "\t" in line:
+        line = re.sub(r'("[^"]*")|\t', lambda found: found[1] or " ", line)
+    return line if line.count('"') % 2 else line.strip(" \r\n") + "\n"
 
 
 def sample_of(text: str, separator: str, records: int = SAMPLE_RECORDS) -> list[Record]:
@@ -49,7 +58,29 @@ def find_separator(name: str, text: str) -> str:
         raise InputError(
             f"{name} could be separated by any of {listed(best)}; name one with --separator"
         )
+    if best in ([], ["\t"]) and _is_spaced(text, fits[best[0]][2] if best else 1):
+        return " "
     return best[0] if best else ONE_COLUMN
+
+
+def _is_spaced(text: str, tabbed: int) -> bool:
+    """Whether spaces part the columns, rather than the words of a name or a sentence."""
+    records = [record for record in sample_of(text, " ") if any(record) and record[0] != "#"]
+    if len(records) < 2:
+        return False
+    width = Counter(map(len, records)).most_common(1)[0][0]
+    rows = [record for record in records if len(record) == width]
+    numeric = sum(
+        sum(map(is_number, column)) > len(column) / 2 for column in zip(*rows[1:], strict=True)
+    )
+    if tabbed > 1:
+        is_tab_rare = numeric > tabbed or "\t" not in text.partition("\n")[0]
+        return len(rows) == len(records) and is_tab_rare
+    # Under a title, only a table that is mostly numbers is plainly not a column of text.
+    if len(records[0]) != width:
+        return numeric > max(1, width / 2) and len(rows) > len(records) / 2
+    is_aligned = len(re.findall(r"\S  +\S", text[:10_000])) >= len(rows[:20]) / 2
+    return width > 1 and len(rows) >= 0.75 * len(records) and (numeric > 0 or is_aligned)
 
 
 def filled(record: Record) -> int:
@@ -78,15 +109,6 @@ def find_header(name: str, sample: Sequence[Record], header_row: int | None) -> 
             is_data = at > 0 and fullness[at - 1] > fullest / 2 and any(map(is_number, record))
             return at - 1 if is_data and not any(map(is_number, sample[at - 1])) else at
     raise AssertionError("the fullest record qualifies")
-
-
-def column_names(name: str, sample: Sequence[Record], at: int) -> list[str]:
-    names = [tidy(value) for value in sample[at]]
-    if all(is_number(value) for value in names if value) and len(set(names)) < 2:
-        raise InputError(
-            f"{name} starts with {listed(names)} where column names should be; add a row of names"
-        )
-    return [value or f"column {position + 1}" for position, value in enumerate(names)]
 
 
 @dataclass
@@ -154,17 +176,20 @@ def data_records(
     skipped.below += [tidy(record[0]) for _, record in short]
 
 
+def is_total(record: Record) -> bool:
+    first = record[0] or next((value for value in record if value), "")
+    return len(record) > 1 and first.strip(" :").lower() in TOTALS
+
+
 def without_footer(body: Iterator[Record], skipped: Skipped) -> Iterator[Record]:
     """The body, less a closing row of totals and the notes that a sheet pads to full width."""
     held: list[Record] = []
     blanks, is_total_a_value = 0, False
     for record in body:
-        first = record[0] or next((value for value in record if value), "")
-        is_total = len(record) > 1 and first.strip(" :").lower() in TOTALS
         is_set_apart = bool(held) or skipped.blank > blanks
         blanks = skipped.blank
         is_note = is_set_apart and len(record) > 2 and filled(record) == 1 and bool(record[0])
-        if (is_note or (is_total and not is_total_a_value)) and len(held) < NOTE_LINES:
+        if (is_note or (is_total(record) and not is_total_a_value)) and len(held) < NOTE_LINES:
             held.append(record)
             continue
         if held:

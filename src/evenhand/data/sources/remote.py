@@ -95,11 +95,17 @@ class SparkView(Dataset):
         super().__init__(local.name, local.header, SparkEngine(local.name, session), local.options)
         self.warnings, self.is_large = local.warnings, local.is_large
         self.is_typed, self.has_decimal_commas = local.is_typed, local.has_decimal_commas
-        self._local, self._session = local, session
+        self._local, self._session, self.aliases = local, session, local.aliases
         self._is_settled = self._is_multiline = False
         self._sent: dict[tuple[int, ...], Frame] = {}
         self._parquet = None
-        if isinstance(local, RelationTable) and local.is_typed and local.paths and source:
+        if (
+            isinstance(local, RelationTable)
+            and local.is_typed
+            and local.is_as_stored
+            and local.paths
+            and source
+        ):
             folder = Path(source).expanduser()
             base = str(folder.absolute()) if folder.is_dir() else None
             with explained(self.name):

@@ -26,7 +26,7 @@ def draw_sample(table: Dataset, size: int, seed: int, engine: DuckEngine) -> Dat
     order = arrays["hash"].argsort(kind="stable")
     columns = [arrays[name][order] for name in names]
     sample = MemoryTable(table.header, columns.__getitem__, len(order), engine, table.options)
-    sample.name = table.name
+    sample.name, sample.aliases = table.name, table.aliases
     sample.is_typed, sample.has_decimal_commas = table.is_typed, table.has_decimal_commas
     sample.left_out = {"not in the --sample": total - len(order)}
     sample.warnings = [

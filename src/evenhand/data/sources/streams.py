@@ -19,6 +19,7 @@ from evenhand.data.progress import progress
 from evenhand.errors import InputError
 
 HEAD_BYTES = 1 << 20
+TAIL_BYTES = 1 << 16
 BLOCK_BYTES = 1 << 20
 WHOLE_DIGEST_BYTES = 20_000_000
 
@@ -101,6 +102,17 @@ def open_text(path: Path, encoding: str) -> Iterator[io.TextIOWrapper]:
 def head_of(path: Path) -> bytes:
     with open_bytes(path) as stream:
         return stream.read(HEAD_BYTES)
+
+
+def tail_of(path: Path) -> tuple[bytes, int]:
+    """The last bytes, and the size of the whole. A compressed file has to be read through."""
+    tail = b""
+    with open_bytes(path) as stream:
+        if not compression_of(path):
+            stream.seek(max(0, path.stat().st_size - TAIL_BYTES))
+        while block := stream.read(BLOCK_BYTES):
+            tail = (tail + block[-TAIL_BYTES:])[-TAIL_BYTES:]
+        return tail, stream.tell()
 
 
 def blocks_of(path: Path) -> Iterator[bytes]:

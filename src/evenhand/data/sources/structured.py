@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import shutil
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,9 @@ DIGEST_ROWS = 10_000
 
 
 class RelationTable(Dataset):
+    is_as_stored = True
+    """False where another engine, given the same files, would read other values."""
+
     def __init__(
         self,
         name: str,
@@ -61,11 +65,24 @@ def open_parquet(
     name: str, paths: Sequence[Path], engine: DuckEngine, options: InputOptions, *, folders: bool
 ) -> RelationTable:
     """With `folders`, a folder named `year=2024` gives a column, as text."""
-    # Matching by name lets the columns of later files change order or widen their type.
-    relation = engine.sql(
-        f"FROM read_parquet({file_list(paths)}, union_by_name = {len(paths) > 1}, "
-        f"hive_types_autocast = false{'' if folders else ', hive_partitioning = false'})"
-    )
+
+    def reader(files: Sequence[Path]) -> str:
+        # Matching by name lets the columns of later files change order or widen their type.
+        return (
+            f"FROM read_parquet({file_list(files)}, union_by_name = {len(files) > 1}, "
+            f"hive_types_autocast = false{'' if folders else ', hive_partitioning = false'})"
+        )
+
+    relation = engine.sql(reader(paths))
+    if narrow := _narrow_floats(paths, relation.columns, engine):
+        # A 32-bit 0.7 widens to 0.69999999, but its text is 0.7.
+        selects = []
+        for columns, files in groupby(paths, key=lambda path: narrow.get(str(path.absolute()))):
+            casts = ", ".join(
+                f"{c}::VARCHAR::DOUBLE AS {c}" for c in map(identifier, columns or ())
+            )
+            selects.append(f"SELECT * {casts and f'REPLACE ({casts})'} {reader(list(files))}")
+        relation = engine.sql(" UNION ALL BY NAME ".join(selects))
     header = list(relation.columns)
     # DuckDB tells repeated names apart by adding _1, even those that differ in letter case.
     if {c.lower() for c in header} & {c.lower()[:-2] for c in header if c.endswith("_1")}:
@@ -73,7 +90,26 @@ def open_parquet(
 
         stored = pq.read_schema(paths[0]).names
         header[: len(stored)] = stored
-    return RelationTable(name, relation, engine, options, paths, header)
+    table = RelationTable(name, relation, engine, options, paths, header)
+    table.is_as_stored = not narrow
+    return table
+
+
+def _narrow_floats(
+    paths: Sequence[Path], columns: Sequence[str], engine: DuckEngine
+) -> dict[str, list[str]]:
+    """For each file, its 32-bit columns to which another file gives another type."""
+    if len(paths) < 2:
+        return {}
+    found = engine.sql(
+        "SELECT file_name, list(name ORDER BY name) FROM ("
+        f"FROM parquet_schema({file_list(paths)}) WHERE type IS NOT NULL "
+        f"AND lower(name) IN ({', '.join(f'lower({literal(name)})' for name in columns)}) "
+        "QUALIFY type = 'FLOAT' AND bool_or(type <> 'FLOAT') OVER (PARTITION BY lower(name))"
+        ") GROUP BY file_name"
+    )
+    with engine.explained():
+        return dict(found.fetchall())
 
 
 def open_json(

@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 from evenhand.data.engines.base import first_line
-from evenhand.data.messages import listed, quoted
+from evenhand.data.messages import counted, listed, quoted
 from evenhand.data.options import InputOptions
+from evenhand.data.sources.archives import check_size
 from evenhand.data.sources.delimited import Part, write_records
+from evenhand.data.sources.headers import Header
+from evenhand.data.sources.layout import Record
+from evenhand.data.sources.sheet_marks import UNCALCULATED, Marks, read_marks
 from evenhand.data.sources.streams import Scratch
 from evenhand.data.values.words import is_number
 from evenhand.errors import InputError, suggest
+
+_RECALCULATE = "open the workbook in a spreadsheet program, recalculate it and save it"
 
 
 def open_sheet(
@@ -22,30 +31,89 @@ def open_sheet(
     import fastexcel
 
     try:
-        _check_size(name, path, options.max_workbook_size)
-        book = fastexcel.read_excel(path.read_bytes())
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                check_size(name, sum(member.file_size for member in archive.infolist()), options)
+        content, marks = read_marks(path.read_bytes())
+        book = fastexcel.read_excel(content)
         sheet = _choose(name, book, options.sheet)
         numbers = book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="float")
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+        records = _records(sheet.to_arrow(), numbers.to_arrow())
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, ParseError, KeyError) as error:
         raise InputError(
             f"cannot read {name} as a workbook ({first_line(error)}); unpack it if it is an "
             "archive, remove its password if it has one, or save it again as xlsx or CSV"
         ) from error
-    copy, header = write_records(
-        name, _records(sheet.to_arrow(), numbers.to_arrow()), options, scratch, notes
-    )
-    return Part(name, copy, header, is_tidy=True)
+    if marks is None:
+        notes.append(
+            f"In {name}, merged cells and hidden rows cannot be seen: a merged cell gives only its "
+            "first row a value, and hidden rows count. Save it as xlsx if it has either."
+        )
+    elif sheet.width and sheet.name in marks:
+        left = sheet.available_columns()[0].absolute_index
+        records = _as_shown(name, records, marks[sheet.name], left, notes)
+    bare: Counter[str] = Counter()
+
+    def watch(header: Header, rows: Iterator[Record]) -> Iterator[Record]:
+        if UNCALCULATED in header.names:
+            raise InputError(f"{name} has formulas with no result for names; {_RECALCULATE}")
+        for row in rows:
+            if UNCALCULATED in row:
+                bare.update(c for c, v in zip(header.names, row, strict=True) if v == UNCALCULATED)
+            yield row
+
+    part = write_records(name, records, options, scratch, watch)
+    faults = {
+        column: f"{name}: {quoted(column)} has {counted(cells, 'formula')} with no stored result, "
+        f"or a placeholder 0, as when a program wrote the file; {_RECALCULATE}"
+        for column, cells in bare.items()
+    }
+    return replace(part, faults=faults)
 
 
-def _check_size(name: str, path: Path, limit_mb: int) -> None:
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        if size > limit_mb * 1e6:
-            raise InputError(
-                f"{name} unpacks to {size / 1e6:,.0f} MB, over the limit of {limit_mb:,} MB; "
-                "save it as CSV, or raise --max-workbook-size"
-            )
+def _as_shown(
+    name: str, records: Iterator[Record], marks: Marks, left: int, notes: list[str]
+) -> Iterator[Record]:
+    """The records with merged cells filled down. Across, a merged title would pass for names."""
+    starts: dict[int, list[tuple[int, range]]] = {}
+    for column, rows in marks.merged:
+        if len(rows) > 1 and column >= left:
+            starts.setdefault(rows.start, []).append((column - left, rows))
+    hiding = sorted(marks.hidden, key=lambda rows: -rows.start)
+    running: dict[int, tuple[str, range]] = {}
+    filled = hidden = 0
+    for row, record in enumerate(records):
+        while hiding and hiding[-1].stop <= row:
+            hiding.pop()
+        hidden += bool(hiding) and row in hiding[-1] and any(record)
+        # A row with nothing of its own is nobody.
+        if running and any(record):
+            record = list(record)
+            for at, (value, rows) in running.items():
+                if row in rows:
+                    record[at] = value
+                    filled += 1
+        for at, rows in starts.get(row, ()):
+            if at < len(record) and record[at]:
+                running[at] = record[at], rows
+        yield record
+    if filled:
+        notes.append(f"In {name}, merged cells are filled down into {counted(filled, 'cell')}.")
+    if hidden:
+        notes.append(
+            f"In {name}, {counted(hidden, 'hidden row')} counted like the rest. To leave rows "
+            "out, delete them or give --where."
+        )
+    if errors := marks.errors:
+        notes.append(
+            f"In {name}, read as missing: {counted(errors.total(), 'error cell')} "
+            f"({listed(sorted(errors))})."
+        )
+    if marks.zero_columns:
+        notes.append(
+            f"In {name}, every formula gives 0 (column {listed(marks.zero_columns)}), which may "
+            f"be a placeholder; {_RECALCULATE}."
+        )
 
 
 def _choose(name: str, book: Any, chosen: str | None) -> Any:
@@ -72,7 +140,7 @@ def _choose(name: str, book: Any, chosen: str | None) -> Any:
     return tables[0]
 
 
-def _records(texts: Any, numbers: Any) -> Iterator[tuple[str, ...]]:
+def _records(texts: Any, numbers: Any) -> Iterator[Record]:
     step = 10_000
     for start in range(0, texts.num_rows, step):
         pairs = zip(

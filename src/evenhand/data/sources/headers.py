@@ -1,0 +1,198 @@
+"""Which records name the columns: one, several or none."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+from evenhand.data.messages import counted, listed
+from evenhand.data.options import InputOptions
+from evenhand.data.sources.layout import Record, filled, find_header, titles
+from evenhand.data.values.words import ALWAYS_MISSING, OFTEN_MISSING, is_undisclosed, tidy
+from evenhand.errors import InputError
+
+MOST_HEADER_ROWS = 3
+
+# A number, an amount or a date, in any country's style.
+_FIGURE = re.compile(r"[-+\u2212$\u20ac\u00a3]*[.,]?\d[\d.,:/'T -]*([eE][-+]?\d+)?[%\u20acZ]?")
+_YEAR = re.compile(r"(19|20)\d\d")
+
+
+@dataclass(frozen=True)
+class Header:
+    names: tuple[str, ...]
+    start: int
+    """The position of the first record of data."""
+    record: Record
+    """The names as they would stand if the file repeated them."""
+    above: Sequence[str] = ()
+    aliases: dict[str, str] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+
+
+def read_header(name: str, sample: Sequence[Record], options: InputOptions) -> Header:
+    at = find_header(name, sample, options.header_row)
+    if options.columns or options.no_header:
+        return _given(name, sample, at, options)
+    end, notes = at + 1, []
+    if options.header_row is None:
+        notes += _check_names(name, _Likeness(sample[at], sample[end:]))
+        while end < min(len(sample), at + MOST_HEADER_ROWS):
+            second = _Likeness(sample[end], sample[end + 1 :], sample[at])
+            is_wide = len(sample[end]) >= filled(sample[at])
+            if not is_wide or second.alike or any(map(_FIGURE.fullmatch, second.values)):
+                break
+            if second.words_over_figures < 2:
+                if second.words_over_figures and second.unlike > 1:
+                    notes.append(
+                        f"In {name}, line {end + 1} ({listed(second.values, 3)}) is read as data, "
+                        f"but may be more column names; if so, add --header-row {end + 1}."
+                    )
+                break
+            end += 1
+        if at and _spans(sample[at - 1], sample[at]):
+            at -= 1
+    names, aliases = _joined([[tidy(value) for value in row] for row in sample[at:end]])
+    if end - at > 1:
+        notes.append(
+            f"In {name}, lines {at + 1} to {end} all name the columns, and none is a row of data "
+            "(--header-row names just one)."
+        )
+    record = sample[at] if end - at == 1 else names
+    return Header(names, end, record, titles(sample, at), aliases, notes)
+
+
+class _Likeness:
+    """How a record compares, column by column, with those below it."""
+
+    def __init__(self, record: Record, below: Sequence[Record], header: Record = ()) -> None:
+        self.values = [tidy(value) for value in record]
+        self.figures: list[str] = []
+        self.recurring = self.words_over_figures = self.unlike = 0
+        keys = [_key(record), _key(header)]
+        rows = [row for row in below if len(row) >= filled(record) and filled(row)]
+        others = [row for row in rows if _key(row) not in keys]
+        for at, value in enumerate(self.values):
+            column = [tidy(row[at]) for row in others if at < len(row)]
+            column = [text for text in column if not _is_absent(text)]
+            if _is_absent(value) or not column:
+                continue
+            # The next row may be more names.
+            judged = column[1:] if len(column) > 2 else column
+            has_figures = sum(bool(_FIGURE.fullmatch(text)) for text in judged) > 0.9 * len(judged)
+            if has_figures and _FIGURE.fullmatch(value):
+                self.figures.append(value)
+            elif value in column:
+                self.recurring += 1
+            else:
+                self.words_over_figures += has_figures
+                self.unlike += has_figures or len(set(column)) <= len(column) / 2
+        # Joined exports repeat their header, but not on every fifth line.
+        copies = len(rows) - len(others)
+        if not self.words_over_figures and not header and copies > max(1, len(rows) / 5):
+            self.recurring, self.unlike = filled(record) - len(self.figures), 0
+
+    @property
+    def alike(self) -> int:
+        return len(self.figures) + self.recurring
+
+
+def _key(record: Record) -> list[str]:
+    return [tidy(value).lower() for value in record if value.strip()]
+
+
+def _is_absent(text: str) -> bool:
+    return not text or text.lower() in ALWAYS_MISSING | OFTEN_MISSING or is_undisclosed(text)
+
+
+def _check_names(name: str, first: _Likeness) -> list[str]:
+    """Refuse a first row that looks like data, or remark on one that may be."""
+    names = [value for value in first.values if value]
+    is_one_figure = len(set(names)) == 1 and bool(_FIGURE.fullmatch(names[0]))
+    if first.alike <= first.unlike and not is_one_figure:
+        return []
+    is_numbering = len(names) > 2 and names == [str(at) for at in range(len(names))]
+    are_years = bool(first.figures) and all(map(_YEAR.fullmatch, first.figures))
+    # A column named "hired" may well hold the word.
+    is_one_word = not first.figures and first.recurring == 1
+    if not is_one_figure and (is_numbering or is_one_word or (are_years and not first.recurring)):
+        return [
+            f"In {name}, the first row ({listed(names, 3)}) is taken for the column names. If it "
+            "is data, give --columns or --no-header."
+        ]
+    raise InputError(
+        f"{name} starts with {listed(names, 4)}, which looks like data where column names should "
+        f"be; name its {counted(len(first.values), 'column')} with --columns a,b,c, or give "
+        "--no-header for column1, column2, ...; if these are the names, give --header-row"
+    )
+
+
+def _spans(upper: Record, lower: Record) -> bool:
+    """Whether headings such as Men and Women tell apart the repeated names below them."""
+    names = _key(lower)
+    if len(set(names)) == len(names) or len(upper) != len(lower) or filled(upper) < 2:
+        return False
+    return len(set(_joined([upper, lower])[0])) == len(lower)
+
+
+def _joined(rows: Sequence[Record]) -> tuple[tuple[str, ...], dict[str, str]]:
+    """Each column's name, and the other names by which it goes."""
+    width = max(map(len, rows))
+    rows = [[*map(tidy, row), *[""] * (width - len(row))] for row in rows]
+    # A heading that spans several columns is written only over the first.
+    spread = [list(accumulate(row, _or_last)) for row in rows[:-1]]
+    whole = [
+        " ".join(dict.fromkeys(filter(None, parts)))
+        for parts in zip(*spread, rows[-1], strict=True)
+    ]
+    used = sum(map(any, zip(*rows, strict=True)))
+    chosen = next((row for row in rows if len(set(_key(row))) == used), whole)
+    names = tuple(value or f"column {at + 1}" for at, value in enumerate(chosen))
+    pairs = {pair for row in (*rows, whole) for pair in zip(row, names, strict=True) if pair[0]}
+    uses = Counter(alias.lower() for alias, _ in pairs)
+    return names, {a.lower(): name for a, name in pairs if a != name and uses[a.lower()] == 1}
+
+
+def _or_last(last: str, value: str) -> str:
+    return value or last
+
+
+def _given(name: str, sample: Sequence[Record], at: int, options: InputOptions) -> Header:
+    """Names from the options, for a file that has none, or in place of those on --header-row."""
+    if options.no_header and options.header_row:
+        raise InputError("--no-header and --header-row contradict each other; keep one")
+    first, start = _Likeness(sample[at], sample[at + 1 :]), at
+    if options.header_row or _key(sample[at]) == _key(options.columns):
+        start = at + 1
+    elif first.words_over_figures and first.unlike > first.alike:
+        raise InputError(
+            f"{name}, line {at + 1} ({listed(first.values, 3)}) looks like column names, and "
+            f"would count as a person; add --header-row {at + 1} to replace them by --columns, "
+            "or leave out --columns and --no-header"
+        )
+    else:
+        # A first row with many blanks is no title.
+        while start and len(sample[start - 1]) == len(sample[at]):
+            if not _Likeness(sample[start - 1], sample[start:]).alike:
+                break
+            start -= 1
+        at = start
+    rows = [row for row in sample[at:] if filled(row)]
+    usual = Counter(map(len, rows)).most_common(1)[0][0]
+    # A separator at the end of every line makes no column.
+    needed = 1 + max(i for r in rows if len(r) == usual for i, v in enumerate(r) if v.strip())
+    names = options.columns or tuple(f"column{number + 1}" for number in range(usual))
+    if not needed <= len(names) <= usual:
+        raise InputError(
+            f"--columns gives {counted(len(names), 'name')}, but {name} has "
+            f"{counted(needed if len(names) < needed else usual, 'column')}, as in "
+            f"{listed(first.values, 4)}; give one name for each, or check --separator"
+        )
+    source = "--columns" if options.columns else "--no-header"
+    note = f"In {name}, the columns are named by {source}, and the data starts on line {start + 1}."
+    if start == at and first.unlike > first.alike:
+        note += f" That line ({listed(first.values, 3)}) is unlike the rest; check that it is data."
+    return Header(names, start, names, titles(sample, at), notes=[note])
