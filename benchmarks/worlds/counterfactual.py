@@ -1,4 +1,8 @@
-"""`counterfactual`, by strata."""
+"""`counterfactual`, by strata.
+
+The later worlds each break one assumption: like spreads, bounded scores, clean values, equal
+weights, independent people.
+"""
 
 import itertools
 from functools import partial
@@ -52,6 +56,39 @@ def stepped_effect(random, effect, *, size):
     return _effect({"Z": z, "A": a, "f": score}, effect, estimator="doubly-robust")
 
 
+def unequal_spread(random, effect, *, sizes):
+    """The small group's scores are ten times as spread."""
+    a = two_groups(*sizes)[0]
+    score = 0.4 + effect * a + (0.03 + 0.27 * a) * random.uniform(-1, 1, len(a))
+    return _effect({"A": a, "f": score}, effect, graph="A -> f")
+
+
+def heavy_tails(random, effect, *, size, stray=False):
+    """Scores have no limit, and the effect lies in the long tail of group 1."""
+    a = two_groups(size, size)[0]
+    score = 2 + random.normal(0, 0.1, len(a)) + a * effect * random.lognormal(-2, 2, len(a))
+    if stray:
+        score[random.integers(len(a))] = -999
+    return _effect({"A": a, "f": score}, effect, graph="A -> f")
+
+
+def heavy_weights(random, effect, *, size):
+    """One row in fifty weighs 12, and in group 1 those alone are affected."""
+    a, heavy = two_groups(size, size)[0], random.random(2 * size) < 0.02
+    lift = effect * (0.98 + 0.24) / 0.24
+    table = {"A": a, "f": random.uniform(0.1, 0.2, len(a)) + lift * a * heavy, "w": 1 + 11 * heavy}
+    return _effect(table, effect, graph="A -> f", weight="w")
+
+
+def large_sites(random, effect, *, sites):
+    """One site in ten is five times as large, and in group 1 those alone are affected."""
+    is_large = random.random(2 * sites) < 0.1
+    site = np.repeat(np.arange(2 * sites), np.where(is_large, 20, 4))
+    a, lift = site // sites, effect * (3.6 + 2) / 2
+    score = random.uniform(0.1, 0.2, 2 * sites)[site] + lift * a * is_large[site]
+    return _effect({"A": a, "f": score, "site": site}, effect, graph="A -> f", cluster="site")
+
+
 WORLDS = [
     World("2 × 100, three strata", partial(discrete_effect, size=100), 0.05, 0.3, 0.0),
     World("2 × 20,000, three strata", partial(discrete_effect, size=20_000), 0.05, 0.075, 0.0),
@@ -68,4 +105,25 @@ WORLDS = [
     World(
         "2 × 500, stepped confounder", partial(stepped_effect, size=500), 0.05, 0.1, 0.0, in_ci=3
     ),
+    World(
+        "1,000 and 200, unequal spread",
+        partial(unequal_spread, sizes=(1000, 200)),
+        0.05,
+        0.12,
+        0.0,
+        3,
+    ),
+    World("2 × 300, harm in a long tail", partial(heavy_tails, size=300), 0.05, 0.3, 0.0, 3),
+    World(
+        "2 × 300, and one score of −999",
+        partial(heavy_tails, size=300, stray=True),
+        0.05,
+        0.3,
+        0.0,
+        3,
+    ),
+    World(
+        "2 × 400, harm among heavy weights", partial(heavy_weights, size=400), 0.05, 0.15, 0.0, 3
+    ),
+    World("2 × 100 sites, harm in large ones", partial(large_sites, sites=100), 0.05, 0.25, 0.0, 3),
 ]

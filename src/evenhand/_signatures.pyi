@@ -333,6 +333,7 @@ def counterfactual(
     method: str | None = ...,
     row: SupportsInt | str | None = ...,
     set: str | Mapping[Any, object] | Iterable[str | Mapping[Any, object]] | None = ...,
+    categorical: str | int | Iterable[str | int] | None = ...,
     tolerance: SupportsFloat | str | None = ...,
     model: object = ...,
     allow_pickle: bool | None = ...,

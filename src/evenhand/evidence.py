@@ -20,7 +20,7 @@ _READING = (
     *("columns", "no_header", "member", "keep_codes"),
     *("where", "bins", "count", "weight", "cluster", "sample", "seed"),
     *("group", "strata", "decision", "outcome", "score", "threshold"),
-    *("model_input", "target_class"),
+    *("model_input", "target_class", "categorical"),
 )
 
 
@@ -48,6 +48,11 @@ class Evidence(msgspec.Struct):
     estimator: str = "auto"
     row: int | None = None
     stratum_mean: float | None = None
+    # And these for a claim about one person's decision.
+    target: str | None = None
+    settings: dict[str, Any] = {}
+    declared: bool = False
+    """Whether mechanisms were given as code, which `verify` does not run."""
 
     @classmethod
     def recorded(cls, evidence: Mapping[str, Any]) -> "Evidence":

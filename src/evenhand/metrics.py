@@ -183,6 +183,9 @@ CRITERIA = {
     "counterfactual_fairness": Criterion(
         "Would each person be treated the same with another attribute?"
     ),
+    "counterfactual_decision": Criterion(
+        "Would this person's decision be the same with another attribute?"
+    ),
     "swap_invariance": Criterion("Does a text score the same under another name?"),
     "distribution_parity": Criterion("Are results distributed alike?"),
     "justifiable_trust": Criterion("Does the copy give every class as often as the original?"),

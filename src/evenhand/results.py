@@ -118,6 +118,11 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         _freeze(self, ("tolerance", "coverage"), ("details",))
 
+    @property
+    def is_aside(self) -> bool:
+        """Whether it only gives context, as a group's finding does to one person's decision."""
+        return bool(self.details.get("aside"))
+
 
 class Table(msgspec.Struct, frozen=True, kw_only=True):
     """Whatever else an analysis has to show. Views draw charts for the kinds that they know."""
@@ -190,8 +195,8 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def verdict(self) -> Verdict | None:
-        """The gravest verdict among the findings; None where nothing was judged."""
-        verdicts = {finding.verdict for finding in self.findings}
+        """The gravest verdict, asides apart; None where nothing was judged."""
+        verdicts = {finding.verdict for finding in self.findings if not finding.is_aside}
         return next((verdict for verdict in BY_SEVERITY if verdict in verdicts), None)
 
     @property

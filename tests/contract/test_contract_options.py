@@ -152,6 +152,7 @@ OWN = {
         "person": ["id=p3"],
         "set": ["g=c"],
         "estimator": ["doubly-robust"],
+        "categorical": ["q", {"graph": "g -> m; q, m -> f"}],
         "allow": ["m", STRUCTURAL],
         "proxies": [True, STRUCTURAL],
         "max_share": [0.5, STRUCTURAL],

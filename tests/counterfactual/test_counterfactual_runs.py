@@ -118,13 +118,17 @@ def test_a_model_that_reads_only_non_effects_is_proved_fair(frame):
     fair = LogisticRegression().fit(frame[["Z"]], frame.f > 0.5)
     unfair = LogisticRegression().fit(frame[["Z", "M"]], frame.f > 0.5)
     options = {"graph": "Z -> A -> M; Z -> Loan", "score": None}
-    for model in (fair, lambda rows: rows["Z"] / 2):
-        result = run(frame.head(60), model=model, **options)
+    for model, inputs in ((fair, ()), (lambda rows: rows["Z"] / 2, "Z")):
+        result = run(frame.head(60), model=model, model_input=inputs, **options)
         assert result.finding("counterfactual_fairness").verdict == result.verdict == "within"
         [certificate] = result.certificates
         assert (certificate["claim"], certificate["inputs"]) == ("non-effects", ["Z"])
         assert evenhand.verify(certificate, data=frame.head(60), model=model).valid
-        assert not evenhand.verify(certificate, data=frame.head(60), model=unfair).valid
+        if inputs:
+            with pytest.raises(evenhand.InputError, match="was fitted on Z, M"):
+                evenhand.verify(certificate, data=frame.head(60), model=unfair)
+        else:
+            assert not evenhand.verify(certificate, data=frame.head(60), model=unfair).valid
     for model in (unfair, lambda rows: rows["Z"] / 4 + rows.get("A", 0) / 4):
         result = run(frame, model=model, **options)
         assert not result.certificates

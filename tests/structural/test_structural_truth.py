@@ -84,14 +84,14 @@ def standardised(t):
 
 def test_a_poor_fit_supports_neither_verdict():
     for model in (standardised, lambda t: 0.01 * (t.M - 2 * t.A)):
-        result = structural(spread_world(), model, "A -> M")
+        result = structural(spread_world(), model, "A -> M", fit={"M": "linear"})
         assert verdict(result) == "inconclusive"
         assert "noise of M differs with A" in result.findings[0].summary
 
 
 def test_a_poor_fit_does_not_hide_an_average_effect():
     data = spread_world()
-    result = structural(data, lambda t: expit(t.M), "A -> M", **TO_ZERO)
+    result = structural(data, lambda t: expit(t.M), "A -> M", fit={"M": "linear"}, **TO_ZERO)
     means = expit(data.M).groupby(data.A).mean()
     assert verdict(result) == "violation"
     assert result.gaps[0].value == pytest.approx(means[1] - means[0])
@@ -148,7 +148,8 @@ def test_law_school(shared_data):
     data = pd.read_csv(path)
     options = {"protected": "race", "reference": "race=White", "min_size": 1000}
     for column, published, digits in (("LSAT", -8.01, 2), ("UGPA", -0.393, 3)):
-        result = structural(path, lambda t, column=column: t[column], LAW, **options)
+        linear = {"fit": {column: "linear"}, **options}
+        result = structural(path, lambda t, column=column: t[column], LAW, **linear)
         assert round(result.gap("counterfactual_effect", "Black").value, digits) == published
     unaware = LinearRegression().fit(data[["LSAT", "UGPA"]], data.ZFYA)
     assert verdict(structural(path, unaware, LAW, **options)) == "violation"
@@ -162,8 +163,14 @@ def test_law_school(shared_data):
         return t[["LSAT", "UGPA"]].to_numpy() - grades.predict(groups(t))
 
     fair = LinearRegression().fit(residuals(data), data.ZFYA)
-    result = structural(path, lambda t: fair.predict(residuals(t)), LAW, **options)
-    assert verdict(result) == "within"
+
+    def judged(model, tolerance):
+        return verdict(structural(path, model, LAW, tolerance=tolerance, **options))
+
+    # LSAT is a fifth more spread among Black students, so its residual is not free of race.
+    assert judged(lambda t: fair.predict(residuals(t)), 0.05) != "within"
+    assert judged(lambda t: fair.predict(residuals(t)), 0.2) == "within"
+    assert judged(unaware, 0.2) == "violation"
 
 
 def test_fitting_error_alone_is_no_violation_even_at_zero_tolerance():

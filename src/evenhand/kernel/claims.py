@@ -4,7 +4,15 @@ import json
 from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn
 
-from evenhand.kernel import counterfactual, derivation, groups, non_effects, reading, trust
+from evenhand.kernel import (
+    counterfactual,
+    decision,
+    derivation,
+    groups,
+    non_effects,
+    reading,
+    trust,
+)
 from evenhand.kernel.reading import RefusalError, require, show
 from evenhand.kernel.theorem import Proved, Theorem
 
@@ -12,6 +20,7 @@ _COMMON = frozenset({"format", "claim", "holds"})
 _OPTIONAL = frozenset({"assumptions", "evidence"})
 _CLAIMS: dict[str, tuple[frozenset[str], Callable[[dict[str, Any]], Proved]]] = {
     "counterfactual": (counterfactual.KEYS, counterfactual.check),
+    "decision": (decision.KEYS, decision.check),
     "non-effects": (non_effects.KEYS, non_effects.check),
     "derivation": (derivation.KEYS, derivation.check_logic),
     "weakening": (derivation.KEYS | {"graph"}, derivation.check_weakening),

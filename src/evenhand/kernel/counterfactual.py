@@ -74,7 +74,7 @@ def check(certificate: dict[str, Any]) -> Proved:
     candidate_facts, candidate_target, q = _read_answer(candidate, "candidate", graph)
     candidate_edges = read_edges(candidate["graph"], "candidate.graph")
     require(target == candidate_target, "the factual and the candidate have different targets")
-    imposed = _read_intervention(certificate["intervention"], graph)
+    imposed = read_intervention(certificate["intervention"], graph)
     tolerance = reading.probability(certificate["tolerance"], "tolerance")
 
     hypothesis = Hypothesis(graph, facts, imposed)
@@ -114,7 +114,7 @@ def _read_answer(fields: dict[str, Any], place: str, graph: Graph) -> tuple[Fact
     return facts, target, reading.probability(fields["probability"], f"{place}.probability")
 
 
-def _read_intervention(found: Any, graph: Graph) -> Facts:
+def read_intervention(found: Any, graph: Graph) -> Facts:
     imposed = read_facts(found, "intervention")
     require(imposed, "the intervention imposes nothing")
     graph.require_nodes(imposed, "intervention")

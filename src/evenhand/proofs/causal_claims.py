@@ -1,10 +1,10 @@
 """Certificates about an intervention on a causal graph."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from evenhand.errors import InputError
-from evenhand.kernel import RefusalError
+from evenhand.kernel import RefusalError, decision
 from evenhand.kernel.graph import Edge, Graph
 from evenhand.kernel.sequents import Facts, Value
 from evenhand.proofs import writing
@@ -61,6 +61,36 @@ def non_effects_certificate(
         writing.assemble(
             "non-effects", body, holds=holds, assumptions=assumptions, evidence=evidence
         )
+    )
+
+
+def decision_certificate(
+    edges: Iterable[Edge],
+    *,
+    intervention: Mapping[str, str],
+    score: Number,
+    threshold: Number,
+    scores: Sequence[Number] | None,
+    chance: Sequence[Number],
+    tolerance: Number,
+    assumptions: Iterable[str] = (),
+    evidence: Mapping[str, Any] | None = None,
+) -> Certificate:
+    """From the range of the counterpart's `scores`, or failing that of the `chance` of a change."""
+    number = writing.write_number
+    counterpart = {"chance": list(map(number, chance)), "tolerance": number(tolerance)}
+    body = {
+        "graph": writing.write_edges(_graph_with(edges, intervention).edges),
+        "intervention": writing.write_facts(
+            {name: writing.as_value(value) for name, value in intervention.items()}
+        ),
+        "score": number(score),
+        "threshold": number(threshold),
+        "counterpart": counterpart if scores is None else {"scores": list(map(number, scores))},
+    }
+    holds = decision.check(body).holds
+    return writing.checked(
+        writing.assemble("decision", body, holds=holds, assumptions=assumptions, evidence=evidence)
     )
 
 

@@ -14,7 +14,6 @@ import numpy as np
 
 from evenhand.analyses.counterfactual.certificates import (
     BARE_SCORE,
-    needs_only,
     score_checksum,
     values_fingerprint,
 )
@@ -32,7 +31,7 @@ from evenhand.proofs.writing import Certificate
 from evenhand.stats.arrays import Ints, Mask
 from evenhand.verification.given import Given, require_none, require_unchanged
 
-_SLACK = 1e-6
+SLACK = 1e-6
 """Models that compute in single precision differ by this much between machines."""
 
 
@@ -87,7 +86,8 @@ class Replay:
         if not (self.model or options.score or evidence.model) and output in columns:
             options = replace(options, score=output)
         study = Study(self.table, bound, self.model, tuple(evidence.protected), {})
-        return Reader(study, options, with_scores=bool(self.model or options.score))
+        has_scores = bool(self.model or options.score) and options.method != "structural"
+        return Reader(study, options, with_scores=has_scores)
 
     @cached_property
     def changed(self) -> list[str]:
@@ -107,9 +107,9 @@ class Replay:
             return parts
         if model and model.checksum is not None and self.model:
             found = score_checksum(self.reader)
-            slack = _SLACK * max(1, float(np.abs(self.reader.predictions.values).max()))
+            slack = SLACK * max(1, float(np.abs(self.reader.predictions.values).max()))
             if len(found) != len(model.checksum) or not np.allclose(
-                found, model.checksum, rtol=_SLACK, atol=slack
+                found, model.checksum, rtol=SLACK, atol=slack
             ):
                 raise RefusalError(
                     "the model is not the one that was audited: it scores these rows otherwise"
@@ -120,30 +120,32 @@ class Replay:
         """Confirm that the model reads nothing beyond the inputs claimed."""
         claimed, model = certificate["inputs"], self.model
         if model is None:
-            return self._partly("The list of the model's inputs was", "--model")
-        if model.inputs is None and self.table is None:
-            return self._partly("The list of the function's inputs was", "--data")
+            return self.partly("The list of the model's inputs was", "--model")
         if model.inputs is None:
-            if not (
-                set(claimed) <= set(self.reader.frame.columns) and needs_only(self.reader, claimed)
-            ):
-                raise RefusalError(f"the function needs more columns than {quoted(claimed)}")
-        else:
-            try:
-                read = model.columns(self.table.columns if self.table else self.graph.nodes)
-            except InputError:
-                read = model.inputs
-            if extra := [name for name in read if name not in claimed]:
-                raise RefusalError(f"the model also reads {quoted(extra)}")
+            raise RefusalError(
+                "the function does not declare its inputs, and trying it cannot show what it never "
+                "reads; certify it again with --model-input, which hands it only those columns"
+            )
+        try:
+            read = model.columns(self.table.columns if self.table else self.graph.nodes)
+        except InputError:
+            read = model.inputs
+        if extra := [name for name in read if name not in claimed]:
+            raise RefusalError(f"the model also reads {quoted(extra)}")
+        if self.options.model_input:
+            return (
+                f"The claim is about the model when it is handed only {quoted(read)}; that it is "
+                "used so is taken on trust."
+            )
         return "The list of the model's inputs was confirmed."
 
     def probabilities(self, certificate: Mapping[str, Any], evidence: Evidence) -> str:
         factual = certificate["factual"]
         facts, imposed = _atoms(factual["facts"]), _atoms(certificate["intervention"])
         if self.table is None:
-            return self._partly("The two probabilities were", "--data")
+            return self.partly("The two probabilities were", "--data")
         if not self.reader.with_scores:
-            return self._partly("The two probabilities were", "--model")
+            return self.partly("The two probabilities were", "--model")
         people = self._matching(facts, evidence.row)
         bound = self.reader.study.bound
         if silent := [name for name in bound.non_effects(imposed) if name not in facts]:
@@ -162,12 +164,12 @@ class Replay:
             [
                 f"{name} is given as {float(Fraction(claimed)):.7g}, but recomputes as {found:.7g}"
                 for name, (claimed, found) in claims.items()
-                if claimed is not None and not abs(float(Fraction(claimed)) - found) <= _SLACK
+                if claimed is not None and not abs(float(Fraction(claimed)) - found) <= SLACK
             ]
         )
         return "The two probabilities were confirmed."
 
-    def _partly(self, premises: str, flag: str) -> str:
+    def partly(self, premises: str, flag: str) -> str:
         data, model = self.evidence.data, self.evidence.model
         has_data = self.table is not None and data is not None and data.fingerprint
         has_model = self.model and self.model.fingerprint and model and model.fingerprint

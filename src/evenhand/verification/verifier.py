@@ -28,6 +28,7 @@ MAX_FILE_BYTES = 500_000_000
 # For each claim: the module that recomputes its premises, and what they are.
 _PREMISES = {
     "counterfactual": ("counterfactuals", "The two probabilities were"),
+    "decision": ("decisions", "The score and the counterpart's were"),
     "non-effects": ("counterfactuals", "The list of the model's inputs was"),
     "derivation": ("sequents", "The premises were"),
     "weakening": ("sequents", "The premises were"),
@@ -164,6 +165,8 @@ def _verified(path: str | None, certificate: Any, given: Given) -> Verified:
         raise InputError(f"cannot recompute {path or 'the certificate'}: {error}") from None
     if "graph" in theorem.hypotheses:
         reason += " The graph is a premise."
+    if theorem.claim == "decision" and not (theorem.holds or theorem.conclusion["changes"]):
+        reason = f"Nor is a change shown. {reason}"
     if theorem.claim == "derivation":
         reason = f"{_FOLLOWS} {reason}"
     return Verified(path, True, theorem.holds, reason, statement(theorem))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+from functools import partial
 
 from evenhand.analyses.counterfactual.options import CounterfactualOptions
+from evenhand.analyses.counterfactual.person import DECISION, identity, row_of, with_headline
 from evenhand.analyses.counterfactual.population import Reader
 from evenhand.analyses.counterfactual.premises import check_graph, with_premises
 from evenhand.analyses.counterfactual.rivals import merge
@@ -14,7 +15,6 @@ from evenhand.analyses.counterfactual.structural.options import STRUCTURAL_ONLY
 from evenhand.analyses.counterfactual.study import CausalOptions, Study
 from evenhand.causal import Graph, bind_graph, load_graph
 from evenhand.data import Dataset
-from evenhand.data.values.words import spelling_key
 from evenhand.errors import InputError
 from evenhand.judge import Draft
 from evenhand.models import Model
@@ -25,11 +25,13 @@ def run(table: Dataset, options: CounterfactualOptions) -> Draft:
     graphs, model = _graphs(options), options.load()
     person = Draft()
     if options.person:
-        options = dataclasses.replace(options, row=_row_of(table, options.person))
-        said = f"Row {options.row:,} is the person whose {_identity(options.person)}."
+        options = dataclasses.replace(options, row=row_of(table, options.person))
+        said = f"Row {options.row:,} is the person whose {identity(options.person)}."
         person = Draft(setup={"row": options.row}, reading=[said])
     studies = [study_of(table, graph, model, options) for graph in graphs]
     draft = merge({study.bound.graph.name: _run_study(study, options) for study in studies})
+    if options.row is not None:
+        draft = with_headline(draft, options)
     return (
         person + draft + Draft(setup={"method": options.method, "protected": studies[0].protected})
     )
@@ -53,41 +55,24 @@ def study_of(table: Dataset, graph: Graph, model: Model | None, options: CausalO
     return Study(table, bound, model, protected, imposed, options.depth)
 
 
-def _row_of(table: Dataset, person: Mapping[str, str]) -> int:
-    """The one row that has these identifiers."""
-    matches = []
-    for column, value in person.items():
-        wanted = spelling_key(value)
-        texts = enumerate(table.texts(column), start=1)
-        matches.append({row for row, text in texts if text and spelling_key(text) == wanted})
-    rows = sorted(set.intersection(*matches))
-    if not rows:
-        raise InputError(f"{table.name} has nobody whose {_identity(person)}; check --person")
-    if len(rows) > 1:
-        raise InputError(
-            f"{table.name} has {len(rows):,} rows whose {_identity(person)}, the first being "
-            f"{rows[0]:,} and {rows[1]:,}; repeat --person with another column, or give --row"
-        )
-    return rows[0]
+def answer(reader: Reader, options: CounterfactualOptions) -> Draft:
+    """Run the method, on the graph as given."""
+    if options.method != "structural":
+        return run_averages(reader, options)
+    from evenhand.analyses.counterfactual.structural.method import run_structural
 
-
-def _identity(person: Mapping[str, str]) -> str:
-    return " and ".join(f'{column} is "{value}"' for column, value in person.items())
+    return run_structural(reader, options)
 
 
 def _run_study(study: Study, options: CounterfactualOptions) -> Draft:
-    is_structural = options.method == "structural"
-    reader = Reader(study, options, with_scores=not is_structural)
-
-    def answer(variant: Study) -> Draft:
-        if is_structural:
-            from evenhand.analyses.counterfactual.structural.method import run_structural
-
-            return run_structural(variant, options)
-        return run_averages(reader if variant is study else Reader(variant, options), options)
-
+    read = partial(Reader, options=options, with_scores=options.method != "structural")
+    reader = read(study)
     return with_premises(
-        answer(study), study, check_graph(reader), answer, by_paths=bool(options.allow)
+        answer(reader, options),
+        study,
+        check_graph(reader),
+        lambda variant: answer(read(variant), options),
+        by_paths=bool(options.allow),
     )
 
 
@@ -116,11 +101,17 @@ def _checked(options: CounterfactualOptions) -> CounterfactualOptions:
         raise InputError("--set and --reference both name the value to impose; keep one")
     given = options.given()
     structural = [name for name in given if name in STRUCTURAL_ONLY]
+    is_one = options.row is not None or bool(options.person)
+    has_decision = is_one and options.threshold is not None
+    if DECISION in options.criterion and not has_decision:
+        raise InputError(f"{DECISION} is about one person's decision; give --row and --threshold")
+    if has_decision and options.method == "sequent" and options.discrete != "independent":
+        structural = [name for name in structural if name not in ("discrete", "max_share")]
     if structural and options.method == "sequent":
         raise InputError(f"--{structural[0].replace('_', '-')} needs --method structural")
     method = "structural" if structural else options.method
     answered = "counterfactual_fairness" if method == "structural" else "counterfactual_effect"
-    if others := [name for name in options.criterion if name != answered]:
+    if others := [name for name in options.criterion if name not in (answered, DECISION)]:
         fitting = "strata" if method == "structural" else "structural"
         raise InputError(f"--method {method} cannot judge {others[0]}; use --method {fitting}")
     if method == "structural" and "estimator" in given:

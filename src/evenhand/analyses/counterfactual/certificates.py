@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -13,15 +13,25 @@ from evenhand.analyses.counterfactual.options import CounterfactualOptions
 from evenhand.analyses.counterfactual.population import Reader
 from evenhand.analyses.counterfactual.sequent.cases import Cases
 from evenhand.causal.graph import Edge
-from evenhand.errors import InputError
 from evenhand.evidence import evidence_of
 from evenhand.frozen import plain
-from evenhand.proofs import counterfactual_certificate, non_effects_certificate
+from evenhand.proofs import (
+    counterfactual_certificate,
+    decision_certificate,
+    non_effects_certificate,
+)
+from evenhand.wording import capitalised
 
 Certificate = dict[str, Any]
 
 BARE_SCORE = "positive"
 """The target's value, where the model has no classes."""
+SETTINGS = (
+    *("method", "level", "max_share", "fit", "discrete", "allow"),
+    *("set", "reference", "min_size", "depth"),
+)
+"""The options, beyond those that read the table, on which a person's counterpart depends."""
+_GRAPH = "The causal graph is right."
 
 
 class Certifier:
@@ -34,7 +44,7 @@ class Certifier:
         intervention, row = cases.intervention, cases.row
         bound = self.study.bound
         assumptions = [
-            "The causal graph is right.",
+            _GRAPH,
             f"q is an average over people with the imposed value and the same non-effects "
             f"({intervention.method}), and p is one person's score, so they can differ anyway.",
             *([f"Only rows where {self.options.where} are used."] if self.options.where else []),
@@ -59,28 +69,53 @@ class Certifier:
             if np.isfinite(cases.q[at])
         ]
 
+    def decision(
+        self,
+        imposed: Mapping[str, str],
+        target: str | None,
+        score: float,
+        scores: tuple[float, float] | None,
+        chance: tuple[float, float],
+        notes: Sequence[str],
+    ) -> Certificate:
+        options, given = self.options, self.options.given()
+        assert options.threshold is not None
+        settings = {name: plain(given[name]) for name in SETTINGS if name in given}
+        estimated = (
+            f"The counterpart's range is a {100 * options.level:g}% interval, under the "
+            f"assumptions of the {options.method} method."
+        )
+        about = {"row": options.row, "target": target, "declared": options.mechanisms is not None}
+        return decision_certificate(
+            self._edges,
+            intervention=imposed,
+            score=score,
+            threshold=options.threshold,
+            scores=scores,
+            chance=chance,
+            tolerance=options.max_share,
+            assumptions=[_GRAPH, estimated, *(f"{capitalised(note)}." for note in notes)],
+            evidence=self._evidence | about | {"settings": settings},
+        )
+
     def non_effects_read(self, protected: Sequence[str]) -> tuple[str, ...] | None:
-        """The model's inputs, if it is known to read nothing that these attributes affect."""
-        model, bound = self.study.model, self.study.bound
-        if model is None:
+        """The model's inputs, if it is handed nothing that these attributes affect.
+
+        Trying a function shows nothing: it may read a column only for people unlike any here.
+        """
+        model = self.study.model
+        if model is None or model.inputs is None:
             return None
-        allowed = bound.non_effects(protected)
-        if model.inputs is not None:
-            inputs = model.columns(self.study.table.columns)
-            return inputs if set(inputs) <= set(allowed) else None
-        return allowed if allowed and needs_only(self.reader, allowed) else None
+        inputs = model.columns(self.study.table.columns)
+        return inputs if set(inputs) <= set(self.study.bound.non_effects(protected)) else None
 
     def non_effects(self, protected: Sequence[str], inputs: Sequence[str]) -> Certificate:
-        assert self.study.model is not None
-        probed = "Given these columns alone, the function returns the same score for every row."
+        handed = "In use too, the model is handed only the columns that --model-input names."
         return non_effects_certificate(
             self._edges,
             protected=protected,
             inputs=inputs,
-            assumptions=[
-                "The causal graph is right.",
-                *[probed] * (self.study.model.inputs is None),
-            ],
+            assumptions=[_GRAPH, *[handed] * bool(self.options.model_input)],
             evidence=self._evidence,
         )
 
@@ -97,7 +132,7 @@ class Certifier:
         table, model, bound = self.study.table, self.study.model, self.study.bound
         evidence = evidence_of(table, model, self.options)
         evidence["data"] |= {"from_file": table.is_file, "values": values_fingerprint(self.reader)}
-        if model is not None:
+        if model is not None and self.reader.with_scores:
             evidence["model"]["checksum"] = score_checksum(self.reader)
         return evidence | {
             "protected": list(self.study.protected),
@@ -105,17 +140,6 @@ class Certifier:
             "unobserved": list(bound.unobserved),
             "hidden": plain(bound.graph.hidden_causes),
         }
-
-
-def needs_only(reader: Reader, columns: Sequence[str]) -> bool:
-    """Tell whether a function gives the same scores when it is handed these columns alone."""
-    assert reader.study.model is not None
-    expected = reader.predictions.values
-    try:
-        found = reader.study.model.predict(reader.frame[list(columns)]).values
-    except InputError:
-        return False
-    return found.shape == expected.shape and bool(np.allclose(found, expected, rtol=0, atol=1e-12))
 
 
 def values_fingerprint(reader: Reader) -> str:

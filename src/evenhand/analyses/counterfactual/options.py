@@ -17,7 +17,7 @@ class CounterfactualOptions(StructuralOptions):
 
     criterion: tuple[str, ...] = option(
         (),
-        many(one_of("counterfactual_effect", "counterfactual_fairness")),
+        many(one_of("counterfactual_effect", "counterfactual_fairness", "counterfactual_decision")),
         "Insist on this criterion. The method decides which one can be judged.",
     )
     person: dict[str, str] = option(
@@ -32,3 +32,9 @@ class CounterfactualOptions(StructuralOptions):
     certificate: str | None = option(
         None, OUTPUT_PATH, "Write the certificates, which `evenhand verify` re-checks."
     )
+
+    @property
+    def judges_decision(self) -> bool:
+        """Whether one person's decision gets a finding of its own."""
+        is_wanted = not self.criterion or "counterfactual_decision" in self.criterion
+        return self.row is not None and self.threshold is not None and is_wanted

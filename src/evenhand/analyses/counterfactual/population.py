@@ -43,6 +43,8 @@ class Population:
     warnings: tuple[str, ...]
     everyone: float
     people: People | None = None
+    origin: float = 0.0
+    """What `scores` are measured from. Squares of scores far from zero would lose their spread."""
 
     @property
     def row(self) -> Ints | None:
@@ -54,7 +56,10 @@ class Population:
 
     def limits(self, target: Target) -> Limits:
         """Where scores can lie. A probability may be anywhere in [0, 1], whatever was seen."""
-        return (0.0, 1.0) if self.is_probability(target) else self.ranges[target]
+        low, high = self.ranges[target]
+        return (
+            (0.0, 1.0) if self.is_probability(target) else (low - self.origin, high - self.origin)
+        )
 
 
 class Reader:
@@ -65,7 +70,9 @@ class Reader:
         table, bound = study.table, study.bound
         self.binned = {table.column(name) for name in options.bins}
         others = [name for name in bound.observed if name not in study.protected]
-        self.continuous = _continuous(table, [name for name in others if name not in self.binned])
+        self.coded = set(map(table.column, options.categorical))
+        counted = self.binned | self.coded
+        self.continuous = _continuous(table, [name for name in others if name not in counted])
         always_held = set(bound.non_effects(study.protected))
         labels = {
             name: Label(name, required=name in always_held, many=True)
@@ -89,7 +96,12 @@ class Reader:
 
     @cached_property
     def tallied(self) -> Population:
-        """One pass in the engine, and one more if that leaves the scores' range open."""
+        """One pass in the engine, and more if the scores are not probabilities."""
+        population = self._tallied(0.0)
+        origin = _origin(population.ranges)
+        return self._tallied(origin) if origin else population
+
+    def _tallied(self, origin: float) -> Population:
         weight, count = nw.col("weight"), nw.col("count")
         keys, sums = {}, {}
         for at, name in enumerate(self.continuous):
@@ -101,8 +113,9 @@ class Reader:
         if threshold is not None:
             score = (score >= threshold).cast(nw.Float64)
         if self.with_scores:
-            sums |= {"wf": weight * score, "wwff": weight * weight / count * score * score}
             sums["outside"] = (score < 0) | (score > 1)
+            score = score - origin if origin else score
+            sums |= {"wf": weight * score, "wwff": weight * weight / count * score * score}
             if self.options.weight is not None:
                 sums["wwf"] = weight * weight / count * score
         tally = self.query.tally(keys=keys, sums=sums)
@@ -128,6 +141,7 @@ class Reader:
             self._account(tally.rows),
             tally.warnings,
             tally.everyone,
+            origin=origin,
         )
 
     @cached_property
@@ -138,14 +152,15 @@ class Reader:
         variables |= {n: Variable(numbers=people.numbers[_key(n)]) for n in self.continuous}
         sample = _sample(variables, people)
         used = people.weight > 0
-        scores: dict[Target, Scores] = {}
+        judged: dict[Target, Floats] = {}
         ranges: dict[Target, Limits] = {}
         for target, values in self._scores().items():
             ranges[target] = (float(values.min()), float(values.max()))
             if self.options.threshold is not None:
                 values, ranges[target] = np.where(values >= self.options.threshold, 1.0, 0), (0, 1)
-            each = Scores.of_rows(values, people.count, people.weight, people.cluster)
-            scores[target] = each.take(used)
+            judged[target] = values
+        origin, design = _origin(ranges), (people.count, people.weight, people.cluster)
+        scores = {t: Scores.of_rows(f - origin, *design).take(used) for t, f in judged.items()}
         rows = self._account(people.rows)
         return Population(
             sample.take(used),
@@ -155,6 +170,7 @@ class Reader:
             people.warnings,
             people.everyone,
             people.take(np.flatnonzero(used)),
+            origin,
         )
 
     @property
@@ -166,6 +182,11 @@ class Reader:
     def predictions(self) -> Predictions:
         assert self.study.model is not None
         return self.study.model.predict(self.frame)
+
+    def model_scores(self, target: Target) -> pd.Series[float]:
+        import pandas as pd
+
+        return pd.Series(self.predictions.score(target), self.frame.index)
 
     @cached_property
     def _collected(self) -> People:
@@ -191,7 +212,9 @@ class Reader:
             variable = Variable.discrete(label.codes, label.values)
             # The first rows of a sorted table can make a quantity look discrete.
             is_quantity = variable.numbers is not None and len(label.values) > MOST_LEVELS
-            if is_quantity and name not in self.study.protected:
+            if name in self.coded:
+                variable = replace(variable, numbers=None)
+            elif is_quantity and name not in self.study.protected:
                 variable = Variable(numbers=variable.numbers)
             variables[name] = variable
         return variables
@@ -201,6 +224,12 @@ class Reader:
         return msgspec.structs.replace(
             rows, left_out={names.get(k, k): n for k, n in rows.left_out.items()}
         )
+
+
+def _origin(ranges: Mapping[Target, Limits]) -> float:
+    """The lowest score, where that is far from zero beside their range."""
+    ends = [end for each in ranges.values() for end in each] or [0.0]
+    return min(ends) if abs(min(ends)) > max(100 * (max(ends) - min(ends)), 2) else 0.0
 
 
 def _sample(variables: Mapping[str, Variable], counted: Counted) -> Sample:

@@ -72,6 +72,9 @@ class CausalOptions(ModelOptions, ComparisonOptions, RowOptions):
         assignments(parse_value=_value),
         'Impose this value; "a + b" and "not a" stand for several. By default, every other value.',
     )
+    categorical: tuple[str, ...] = option(
+        (), many(COLUMN), "A column whose numbers are codes, such as occupations, and not amounts."
+    )
     tolerance: float = option(0.05, TOLERANCE, "The largest change of score that is tolerated.")
 
     scores_as: ClassVar = None

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtri
 
-from evenhand.causal.mechanisms.half_samples import HalfSamples
+from evenhand.causal.mechanisms.half_samples import SUSPICION, HalfSamples
 from evenhand.causal.mechanisms.selection import FEWEST_FOR_BOOSTING, Trial, booster
 from evenhand.causal.mechanisms.variables import (
     DesignMatrix,
@@ -29,6 +30,8 @@ class Choice:
 
     family: str
     design: DesignMatrix
+    wider: DesignMatrix
+    """A design in which groups may differ, whether or not they are shown to."""
     explained: float | None
     missed: float = 0.0
     """The share of its loss that a richer family is shown to remove."""
@@ -39,6 +42,7 @@ class Continuous(ABC):
 
     variable: Variable
     parents: tuple[Variable, ...]
+    is_fitted = False
 
     @abstractmethod
     def noise(self, factual: Values, refits: bool = False) -> Floats: ...
@@ -49,6 +53,8 @@ class Continuous(ABC):
 
 class Additive(Continuous):
     """Least squares, and for `boosted`, trees on what that leaves."""
+
+    is_fitted = True
 
     def __init__(
         self,
@@ -61,7 +67,8 @@ class Additive(Continuous):
         self.variable, self.parents = variable, choice.design.parents
         self._design, self._half_samples = choice.design, half_samples
         factual = observed(self.parents)
-        terms = np.column_stack([self._design.matrix(factual)[0], variable.values])
+        self._centre = np.median(variable.values)
+        terms = np.column_stack([self._design.matrix(factual)[0], variable.values - self._centre])
         total, by_block = np.zeros((terms.shape[1],) * 2), []
         for people in half_samples.members():
             weighted = terms[people].T * weights[people]
@@ -84,7 +91,7 @@ class Additive(Continuous):
     def mean(self, parents: Values, refits: bool = False) -> Floats:
         terms = self._design.matrix(parents)
         slopes = self._refitted_slopes if refits else self._slopes[None]
-        mean: Floats = (terms @ slopes[:, :, None])[..., 0]
+        mean: Floats = self._centre + (terms @ slopes[:, :, None])[..., 0]
         if not self._trees:
             return mean
         inputs = self._plain.matrix(parents)
@@ -145,10 +152,21 @@ def _solve(gram: Floats) -> Floats:
     return np.asarray(inverse @ gram[..., :-1, -1:], dtype=np.float64)[..., 0]
 
 
+def residuals(terms: Floats, values: Floats, weights: Floats) -> Floats:
+    both = np.column_stack([terms, values - np.median(values)])
+    return np.asarray(both[:, -1] - terms @ _solve((both.T * weights) @ both))
+
+
 def choose_additive(
-    values: Floats, parents: Sequence[Variable], trial: Trial, family: str | None = None
+    values: Floats,
+    parents: Sequence[Variable],
+    trial: Trial,
+    family: str | None = None,
+    *,
+    boost: bool = True,
 ) -> Choice:
     """Try each family on held-out people. A named `family` is used however it does."""
+    values = values - np.median(values)
     designs = candidate_designs(parents, min(200, len(values) / 20))
     if family not in (None, "boosted", *designs):
         designs[str(family)] = DesignMatrix(parents, str(family))
@@ -156,15 +174,36 @@ def choose_additive(
     losses = {name: _held_out(values, design, trial) for name, design in designs.items()}
     smooth = trial.best(losses)
     if trial.mean(losses["linear"]) <= _EXACT * trial.mean(spread) and family != "boosted":
-        return Choice(family or "linear", designs[family or "linear"], 1.0)
+        exact = family or "linear"
+        return Choice(exact, designs[exact], designs[exact], 1.0)
     is_saturated = designs[list(designs)[-1]].width >= _cells(parents)
-    if family == "boosted" or (len(values) >= FEWEST_FOR_BOOSTING and not is_saturated):
+    if family == "boosted" or (boost and len(values) >= FEWEST_FOR_BOOSTING and not is_saturated):
         designs["boosted"] = designs[smooth]
         losses["boosted"] = _held_out(values, designs[smooth], trial, boost=True)
     chosen = family or trial.best(losses)
     missed = max(trial.shown_gain(losses[chosen], loss, errors=3) for loss in losses.values())
     explained = 1 - trial.mean(losses[chosen]) / (trial.mean(spread) or 1.0)
-    return Choice(chosen, designs[chosen], explained, missed)
+    wider = wider_design(designs, chosen, values, trial)
+    return Choice(chosen, designs[chosen], wider, explained, missed)
+
+
+def wider_design(
+    designs: Mapping[str, DesignMatrix], chosen: str, values: Floats, trial: Trial
+) -> DesignMatrix:
+    """One in which groups may differ. It curves if the chosen one does, or the values seem to."""
+    if chosen not in ("linear", "interacting"):
+        return designs.get("flexible", designs[chosen])
+    straight = designs.get("interacting", designs["linear"])
+    curved, people = designs.get("flexible", straight), trial.people
+    if curved.width <= straight.width:
+        return straight
+    before, after = (
+        np.square(residuals(terms, values[people], trial.weights[people]))
+        for design in (straight, curved)
+        for terms in design.matrix(observed(design.parents, people))
+    )
+    gain = len(people) * (1 - trial.mean(after) / (trial.mean(before) or 1.0))
+    return curved if gain > chdtri(curved.width - straight.width, SUSPICION) else straight
 
 
 def _cells(parents: Sequence[Variable]) -> float:

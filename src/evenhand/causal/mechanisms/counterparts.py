@@ -2,17 +2,19 @@
 
 A discrete effect forks the counterpart, once for each possible value. The data fix how common
 each fork is among similar people, but not who takes it, so a person's own chances are bounded.
+Where the forks are too many to follow, a few counterparts are drawn at random.
 """
 
 from __future__ import annotations
 
 import math
+import zlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from evenhand.causal.mechanisms.continuous import Additive, Continuous
+from evenhand.causal.mechanisms.continuous import Continuous
 from evenhand.causal.mechanisms.discrete import Discrete
 from evenhand.causal.mechanisms.variables import observed
 from evenhand.stats.arrays import Floats, Ints, Mask
@@ -31,14 +33,17 @@ class Fork:
     is_moved: Mask
     """False where the parents are as they were, so that the value stays."""
 
-    def mean(self, outcomes: Floats, assumption: str) -> Floats:
-        """Average over the forks, for people who keep their rank or else draw afresh."""
+    def chances(self, assumption: str) -> Floats:
+        """The chance of each fork, for people who keep their rank or else draw afresh."""
         chances = self.after
         if assumption == "monotone":
             top = (self.before.cumsum(axis=-1) * self.is_own).sum(axis=-1, keepdims=True)
             edges = chances.cumsum(axis=-1)
             chances = _overlap(edges - chances, edges, top - self._share, top)
-        return self._average(outcomes, chances)
+        return np.where(self.is_moved[..., None], chances, self.is_own)
+
+    def mean(self, outcomes: Floats, assumption: str) -> Floats:
+        return self._average(outcomes, self.chances(assumption))
 
     def highest(self, outcomes: Floats) -> Floats:
         """The mean of the top outcomes, taking as large a share as the person's value had."""
@@ -49,14 +54,13 @@ class Fork:
         taken = _overlap(edges - ranked, edges, 0.0, self._share)
         chances = np.empty_like(taken)
         np.put_along_axis(chances, np.broadcast_to(order, taken.shape), taken, axis=-1)
-        return self._average(outcomes, chances)
+        return self._average(outcomes, np.where(self.is_moved[..., None], chances, self.is_own))
 
     @property
     def _share(self) -> Floats:
         return np.asarray((self.before * self.is_own).sum(axis=-1, keepdims=True).clip(_TINY))
 
     def _average(self, outcomes: Floats, chances: Floats) -> Floats:
-        chances = np.where(self.is_moved[..., None], chances, self.is_own)
         return np.asarray((outcomes * chances).sum(axis=-1) / chances.sum(axis=-1))
 
 
@@ -71,6 +75,7 @@ class Counterparts:
     values: dict[str, Floats]
     """The imposed variables and the effects that follow them."""
     forks: tuple[Fork, ...]
+    """Empty where the counterparts were drawn, so that they give means and no bounds."""
     width: int
     reach: Floats
     """How common each counterpart is among people like this one."""
@@ -80,13 +85,15 @@ class Counterparts:
 
     def mean(self, outcomes: Floats, assumption: str) -> Floats:
         """Each person's expected outcome. Over a group it is the same under any assumption."""
+        if not self.forks:
+            return np.asarray(outcomes.reshape(len(outcomes), -1, self.width).mean(axis=-1))
         for fork in reversed(self.forks):
             outcomes = fork.mean(_by_value(outcomes, fork), assumption)
         return outcomes
 
     def highest(self, outcomes: Floats, assumption: str) -> Floats:
         """The most that each person's expected outcome can be."""
-        if assumption != "bounds":
+        if assumption != "bounds" or not self.forks:
             return self.mean(outcomes, assumption)
         for fork in reversed(self.forks):
             outcomes = fork.highest(_by_value(outcomes, fork))
@@ -106,6 +113,10 @@ class Intervention:
 
     imposed: Mapping[str, float]
     mechanisms: tuple[Mechanism, ...]
+    draws: int = 0
+    """How many counterparts to draw for each person; none to follow every fork."""
+    assumption: str = "bounds"
+    """How they are drawn."""
 
     @classmethod
     def of(
@@ -126,13 +137,18 @@ class Intervention:
 
     @property
     def width(self) -> int:
-        return math.prod(len(m.possible) for m in self.mechanisms if isinstance(m, Discrete))
+        return self.draws or math.prod(self.sizes)
+
+    @property
+    def sizes(self) -> list[int]:
+        """How many values each discrete effect has."""
+        return [len(m.possible) for m in self.mechanisms if isinstance(m, Discrete)]
 
     def counterparts(self, people: Ints, refits: bool = False) -> Counterparts:
         """With `refits`, the first axis runs over the refitted mechanisms."""
-        values = {name: np.full((1, len(people)), value) for name, value in self.imposed.items()}
-        forks, width = [], 1
-        reach = np.ones((1, len(people)))
+        forks, width = [], self.draws or 1
+        reach = np.full((1, len(people) * width), 1 / width)
+        values = {name: np.full(reach.shape, value) for name, value in self.imposed.items()}
         is_known, is_floored = np.ones(len(people), bool), np.zeros(len(people), bool)
         for mechanism in self.mechanisms:
             variable = mechanism.variable
@@ -145,7 +161,7 @@ class Intervention:
             if isinstance(mechanism, Continuous):
                 noise = np.repeat(mechanism.noise(factual, refits), width, axis=1)
                 value = mechanism.value(parents, noise, refits)
-                if isinstance(mechanism, Additive) and (least := variable.values.min()) >= 0:
+                if mechanism.is_fitted and (least := variable.values.min()) >= 0:
                     # A quantity that is never negative, such as an income, must not become so.
                     is_floored |= (value[0] < -_TINY).reshape(len(people), -1).any(axis=1)
                     value = np.where(value < 0, least, value)
@@ -158,13 +174,28 @@ class Intervention:
             after = np.nan_to_num(after, nan=1 / size)
             is_own = repeated[variable.name][..., None] == mechanism.possible
             before = np.repeat(mechanism.chances(factual, refits), width, axis=1)
-            forks.append(Fork(is_own, _with_own(before, is_own), after, is_moved))
+            fork = Fork(is_own, _with_own(before, is_own), after, is_moved)
+            if self.draws:
+                edges = fork.chances(self.assumption).cumsum(axis=-1)
+                lots = _lots(people, width, variable.name)[:, None] * edges[..., -1:]
+                values[variable.name] = mechanism.possible[(edges[..., :-1] <= lots).sum(axis=-1)]
+                continue
+            forks.append(fork)
             onward = reach[..., None] * np.where(is_moved[..., None], after, is_own)
             reach = onward.reshape(len(onward), -1)
             values = {name: np.repeat(value, size, axis=1) for name, value in values.items()}
             values[variable.name] = np.tile(mechanism.possible, len(people) * width)[None]
             width *= size
         return Counterparts(values, tuple(forks), width, reach, is_known, is_floored)
+
+
+def _lots(people: Ints, draws: int, name: str) -> Floats:
+    """Uniform numbers that stay the same for a person, so that refits differ only by the fit."""
+    import pandas as pd
+
+    keys = (people[:, None] * draws + np.arange(draws)).ravel().astype(np.uint64)
+    salt = np.uint64(zlib.crc32(name.encode()) << 32)
+    return np.asarray(pd.util.hash_array(keys ^ salt) / 2.0**64)
 
 
 def _with_own(chances: Floats, is_own: Mask) -> Floats:

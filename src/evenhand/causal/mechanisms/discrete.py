@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from evenhand.causal.mechanisms.continuous import Choice
+from evenhand.causal.mechanisms.continuous import Choice, wider_design
 from evenhand.causal.mechanisms.half_samples import HalfSamples
-from evenhand.causal.mechanisms.logit import Logit, value_basis
+from evenhand.causal.mechanisms.logit import MOST_COEFFICIENTS, Logit, value_basis
 from evenhand.causal.mechanisms.selection import FEWEST_FOR_BOOSTING, Trial, booster
 from evenhand.causal.mechanisms.variables import (
     FEW_VALUES,
@@ -24,7 +24,6 @@ from evenhand.stats.arrays import Floats, Ints
 
 _PEOPLE_PER_CELL = 20
 _UNSEEN_PEOPLE = 2.0
-_MOST_COEFFICIENTS = 600
 
 
 class Discrete(ABC):
@@ -91,7 +90,7 @@ class Logistic(Discrete):
     ) -> None:
         super().__init__(variable, design.parents)
         self._design = design
-        self._logit = logit = Logit(value_basis(variable))
+        self._logit = logit = Logit.of(variable, design.width)
         terms = design.matrix(observed(self.parents))[0]
         self._fit = logit.fit(terms, self.codes, weights)[None]
         chances = logit.chances(terms, self._fit)[0]
@@ -101,7 +100,7 @@ class Logistic(Discrete):
             for p in half_samples.members()
         ]
         pulls = half_samples.shifts(np.array(by_block))
-        steps = np.linalg.solve(logit.information(terms, chances, weights), pulls.T).T
+        steps = logit.step(terms, chances, weights, pulls)
         self._refitted = half_samples.stretched(self._fit, self._fit + steps)
 
     def chances(self, parents: Values, refits: bool = False) -> Floats:
@@ -168,9 +167,11 @@ def choose_discrete(
     cells = np.prod([float(len(np.unique(parent.values))) for parent in parents])
     are_discrete = all(parent.looks_discrete() for parent in parents)
     if family is None and are_discrete and cells <= max(8, len(codes) / _PEOPLE_PER_CELL):
-        return Choice("frequencies", plain, None)
-    logit = Logit(value_basis(variable))
-    most_terms = min(len(codes) / 20, 200, _MOST_COEFFICIENTS / max(logit.basis.shape[1], 1))
+        return Choice("frequencies", plain, plain, None)
+    if family is None and size > FEW_VALUES and Logit.of(variable, plain.width).is_wide:
+        return Choice("linear", plain, plain, None)
+    rank = max(value_basis(variable).shape[1], 1)
+    most_terms = min(len(codes) / 20, 200, MOST_COEFFICIENTS / rank)
     designs = candidate_designs(parents, most_terms)
     if family not in (None, "boosted", *designs):
         designs[str(family)] = DesignMatrix(parents, str(family))
@@ -183,6 +184,7 @@ def choose_discrete(
         if name == "boosted":
             chances = _predicted(_boosted(seen, codes[train], weights, trial.seed), unseen, size)
         else:
+            logit = Logit.of(variable, designs[name].width)
             chances = logit.chances(unseen, logit.fit(seen, codes[train], weights)[None])[0]
         return -np.log(np.maximum(chances[np.arange(len(test)), codes[test]], 1e-6))
 
@@ -191,4 +193,5 @@ def choose_discrete(
     missed = max(trial.shown_gain(losses[chosen], loss, errors=3) for loss in losses.values())
     blind = -np.log(np.bincount(codes, trial.weights)[codes[trial.people]] / trial.weights.sum())
     explained = 1 - trial.mean(losses[chosen]) / (trial.mean(blind) or 1.0)
-    return Choice(chosen, designs[chosen], explained, missed)
+    wider = wider_design(designs, chosen, variable.values, trial)
+    return Choice(chosen, designs[chosen], wider, explained, missed)

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import hadamard
 
-from evenhand.stats.arrays import Floats, Ints
+from evenhand.stats.arrays import Floats, Ints, critical_value
 
 STRETCH = 2.0
 """Refits are moved this many times further from the fit, so that they reach as far as an interval
 does. A model with steps would otherwise show no error for a person just short of a step."""
 TILT = 0.98
 """The half that is left out keeps a little weight, so that no rare value vanishes (Fay)."""
+FALSE_ALARMS = 0.005
+"""How often a test may refute a form of noise that is right."""
+SUSPICION = 0.025
+"""How often a rival may be given freedom that it does not need, which costs only power."""
 
 
 @dataclass(frozen=True)
@@ -27,9 +32,10 @@ class HalfSamples:
 
     @classmethod
     def draw(
-        cls, units: Ints, strata: Ints, refits: int, random: np.random.Generator
+        cls, units: Ints, strata: Ints, is_costly: bool, random: np.random.Generator
     ) -> HalfSamples:
-        """Pair off independent units within strata. `refits` is a power of two."""
+        """Pair off independent units within strata. Where refits are costly, they are fewer."""
+        refits = 16 if is_costly else 32
         _, first, unit_of = np.unique(units, return_index=True, return_inverse=True)
         order = np.lexsort((random.random(len(first)), strata[first]))
         place = np.argsort(order)[unit_of]
@@ -45,6 +51,17 @@ class HalfSamples:
     def members(self) -> list[Ints]:
         """The people of each block."""
         return [np.flatnonzero(self.block == block) for block in range(self.plan.shape[1])]
+
+    def tilted(self, weights: Floats, people: Ints) -> Iterator[Floats]:
+        """These people's weights in each refit."""
+        own, block = weights[people], self.block[people]
+        signed = TILT * own * self.side[people]
+        return (own + signed * sides[block] for sides in self.plan)
+
+    def shows(self, fit: Floats, stretched: Floats, least_error: float = 0.0) -> bool:
+        """Whether any of these figures is shown to differ from zero."""
+        reach = critical_value(FALSE_ALARMS / 2 / max(len(fit), 1), len(self) - 1)
+        return bool((np.abs(fit) > reach * np.hypot(error(stretched, fit), least_error)).any())
 
     def shifts(self, by_block: Floats) -> Floats:
         """How far each refit moves a total, given each block's signed part of it."""
@@ -64,3 +81,8 @@ class HalfSamples:
     def stretched(self, fit: Floats, refits: Floats) -> Floats:
         gains = self.gains.reshape(-1, *[1] * (refits.ndim - 1))
         return fit + gains / TILT * (refits - fit)
+
+
+def error(stretched: Floats, fit: Floats) -> Floats:
+    """The standard error of a figure, from its values under the stretched refits."""
+    return np.asarray(np.sqrt(np.square(stretched - fit).mean(axis=0, keepdims=True)) / STRETCH)

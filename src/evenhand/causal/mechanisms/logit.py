@@ -17,6 +17,8 @@ from evenhand.stats.arrays import Floats, Ints
 _RIDGE = 0.02
 """Keeps the slopes finite where a value is perfectly predicted."""
 _MOST_UNORDERED = 6
+MOST_COEFFICIENTS = 600
+"""With more, Newton's method takes each value's slopes apart from the others'."""
 
 
 def value_basis(variable: Variable) -> Floats:
@@ -34,6 +36,18 @@ class Logit:
 
     basis: Floats
 
+    @classmethod
+    def of(cls, variable: Variable, width: int) -> Logit:
+        basis = value_basis(variable)
+        is_ordered = variable.levels is None and len(basis) > _MOST_UNORDERED
+        is_wide = not is_ordered and basis.shape[1] * width > MOST_COEFFICIENTS
+        return cls(np.eye(len(basis)) if is_wide else basis)
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether every value has slopes of its own, with none as the baseline."""
+        return bool(self.basis.shape[0] == self.basis.shape[1])
+
     def chances(self, terms: Floats, coefficients: Floats) -> Floats:
         """`coefficients` has a row for each version of the fit."""
         size, rank = self.basis.shape
@@ -46,7 +60,7 @@ class Logit:
     def pull(self, terms: Floats, codes: Ints, chances: Floats, weights: Floats) -> Floats:
         """The gradient of the log-likelihood."""
         errors = ((codes[:, None] == np.arange(len(self.basis))) - chances) * weights[:, None]
-        return np.concatenate([errors.sum(axis=0), ((errors @ self.basis).T @ terms).ravel()])
+        return np.concatenate([errors.sum(axis=0), (self.basis.T @ (errors.T @ terms)).ravel()])
 
     def information(self, terms: Floats, chances: Floats, weights: Floats) -> Floats:
         (size, rank), width = self.basis.shape, terms.shape[1]
@@ -62,6 +76,19 @@ class Logit:
                 lower[block, other] = (terms.T * covariance) @ terms
         return np.asarray(np.tril(lower) + np.tril(lower, -1).T + _RIDGE * np.eye(len(lower)))
 
+    def step(self, terms: Floats, chances: Floats, weights: Floats, pulls: Floats) -> Floats:
+        """Newton's step for each row of `pulls`."""
+        size, width = len(self.basis), terms.shape[1]
+        if not self.is_wide:
+            return np.linalg.solve(self.information(terms, chances, weights), pulls.T).T
+        steps = np.zeros_like(pulls)
+        for at, chance in enumerate(chances.T):
+            block = slice(size + at * width, size + (at + 1) * width)
+            scaled = terms * np.sqrt(weights * chance * (1 - chance))[:, None]
+            information = scaled.T @ scaled + _RIDGE * np.eye(width)
+            steps[:, block] = np.linalg.solve(information, pulls[:, block].T).T
+        return steps
+
     def fit(self, terms: Floats, codes: Ints, weights: Floats) -> Floats:
         def loss(coefficients: Floats) -> tuple[float, Floats]:
             chances = self.chances(terms, coefficients[None])[0]
@@ -74,8 +101,9 @@ class Logit:
         current, chances = loss(coefficients)
         for _ in range(50):
             pull = self.pull(terms, codes, chances, weights) - _RIDGE * coefficients
-            step = np.linalg.solve(self.information(terms, chances, weights), pull)
-            if step @ pull < 0.001:
+            step = self.step(terms, chances, weights, pull[None])[0]
+            # A gain that is small beside the number of slopes is lost in their sampling error.
+            if step @ pull < (0.002 * len(step) if self.is_wide else 0.001):
                 break
             while (tried := loss(coefficients + step))[0] > current + 1e-9:
                 step /= 2

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evenhand.stats.arrays import Floats
+from evenhand.stats.arrays import Floats, Ints
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,7 +18,8 @@ Values = Mapping[str, Floats]
 
 FEW_VALUES = 12
 _MOST_WHOLE_VALUES = 20
-_MOST_COUNT_VALUES = 60
+_MOST_COUNT_VALUES = 200
+_MOST_DUMMIES = 200
 _KNOTS = (0.02, 0.18, 0.39, 0.61, 0.82, 0.98)
 
 
@@ -33,13 +34,18 @@ class Variable:
     is_protected: bool = False
 
     @classmethod
-    def of(cls, name: str, column: pd.Series[Any], is_protected: bool = False) -> Variable:
+    def of(
+        cls, name: str, column: pd.Series[Any], is_protected: bool = False, is_coded: bool = False
+    ) -> Variable:
         import pandas as pd
 
-        if column.dtype.kind in "iuf":
+        if column.dtype.kind in "iuf" and not is_coded:
             return cls(name, column.to_numpy(np.float64), column.dtype, None, is_protected)
         codes, levels = pd.factorize(column, sort=True)
         return cls(name, codes.astype(np.float64), column.dtype, levels, is_protected)
+
+    def holding(self, values: Floats) -> Variable:
+        return replace(self, values=values)
 
     def decode(self, values: Floats) -> Any:
         """Values as the table would hold them."""
@@ -77,6 +83,7 @@ class DesignMatrix:
     def __init__(self, parents: Sequence[Variable], family: str) -> None:
         self.parents = tuple(parents)
         self._scales = {p.name: (p.values.mean(), p.values.std() or 1.0) for p in parents}
+        self._dummies = {p.name: _dummies(p) for p in parents if p.levels is not None}
         self._knots = {
             parent.name: np.unique(np.quantile(self._standard(parent, parent.values), _KNOTS))
             for parent in parents
@@ -106,7 +113,7 @@ class DesignMatrix:
 
     def _terms(self, parent: Variable, values: Floats) -> list[Any]:
         if parent.levels is not None:
-            return [values == level for level in range(1, len(parent.levels))]
+            return [values == level for level in self._dummies[parent.name]]
         x = self._standard(parent, values)
         knots = self._knots.get(parent.name, np.empty(0))
         if len(knots) < 3:
@@ -114,6 +121,14 @@ class DesignMatrix:
         cubes = [rise * rise * rise for rise in (np.maximum(x - knot, 0) for knot in knots)]
         ramps = [(cubes[at] - cubes[-1]) / (knots[-1] - knots[at]) for at in range(len(knots) - 1)]
         return [x, *(ramp - ramps[-1] for ramp in ramps[:-1])]
+
+
+def _dummies(parent: Variable) -> Ints:
+    """The categories that get a term: not the commonest, nor of very many, the rarest."""
+    sizes = np.bincount(parent.values.astype(np.int64))
+    if len(sizes) <= _MOST_DUMMIES:
+        return np.delete(np.arange(len(sizes)), sizes.argmax())
+    return np.argsort(-sizes, kind="stable")[:_MOST_DUMMIES]
 
 
 def candidate_designs(parents: Sequence[Variable], most_terms: float) -> dict[str, DesignMatrix]:

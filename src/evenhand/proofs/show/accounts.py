@@ -9,7 +9,7 @@ from evenhand import kernel
 from evenhand.kernel.graph import Graph
 from evenhand.kernel.sequents import read_sequent
 from evenhand.proofs.notation.printer import UNICODE, Notation, approximate
-from evenhand.proofs.show import counterfactual
+from evenhand.proofs.show import counterfactual, decision
 from evenhand.proofs.show.account import MOST_LISTED, Account, Figure, Line, listed
 from evenhand.proofs.writing import Certificate, weakened
 
@@ -160,6 +160,7 @@ def _groups(certificate: Certificate, notation: Notation) -> Account:
 
 _ACCOUNTS: dict[str, Callable[[Certificate, Notation], Account]] = {
     "counterfactual": counterfactual.account,
+    "decision": decision.account,
     "non-effects": _non_effects,
     "derivation": _derivation,
     "weakening": _weakening,

@@ -8,6 +8,7 @@ from typing import Any
 from evenhand.kernel import Theorem
 from evenhand.kernel.sequents import Statement
 from evenhand.proofs.notation.printer import ASCII, approximate, printable
+from evenhand.proofs.show import decision
 from evenhand.wording import people, spoken
 
 _MOST_LISTED = 40
@@ -24,6 +25,13 @@ _READINGS = {
     "count": "people counted by {}",
     "weight": "weights from {}",
     "sample": "a sample of {} rows",
+    "model_input": "the model handed only {}",
+}
+_PARTS = {
+    "row": "the person is row {}",
+    "unobserved": "{} taken as unobserved",
+    "target": "the score is for the class {}",
+    "settings": "the counterpart was estimated with {}",
 }
 _FAVOURED = {"benefit": "positive", "burden": "negative"}
 
@@ -141,13 +149,14 @@ def _sources(evidence: Mapping[str, Any]) -> Iterator[str]:
             for name, value in options.items()
         )
         yield f"it was read with {'; '.join(each)}"
-    for key, text in (("row", "the person is row {}"), ("unobserved", "{} taken as unobserved")):
+    for key, text in _PARTS.items():
         if evidence.get(key):
             yield text.format(_shown(evidence[key]))
 
 
 _CLAIMS: dict[str, Callable[[Theorem], tuple[list[str], list[str]]]] = {
     "counterfactual": _counterfactual,
+    "decision": decision.said,
     "non-effects": _non_effects,
     "derivation": _derivation,
     "weakening": _derivation,

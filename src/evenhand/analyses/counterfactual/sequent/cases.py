@@ -61,14 +61,14 @@ def cases_of(intervention: Intervention) -> Cases:
         alternatives.append(np.full(len(members), intervention.alternatives.index(values)))
         stratum_means.append(effects.mean(group)[unit[members]])
         others.append(q[unit[members]])
-    person = _joined(people).astype(np.int64)
+    person, origin = _joined(people).astype(np.int64), intervention.population.origin
     return Cases(
         intervention,
         person,
         _joined(alternatives).astype(np.int64),
-        intervention.scores.mean[person].round(12),
-        _joined(stratum_means).round(12),
-        _joined(others).round(12),
+        origin + intervention.scores.mean[person].round(12),
+        origin + _joined(stratum_means).round(12),
+        origin + _joined(others).round(12),
     )
 
 
@@ -89,7 +89,8 @@ def own_bounds(cases: Cases, at: int) -> tuple[float, float] | None:
     own = in_stratum & effects.members(intervention.values_at(person))[effects.unit_of]
     other = in_stratum & effects.members(cases.imposed(at))[effects.unit_of]
     outcome = sample.strata(intervention.study.bound.effects(intervention.attributes))
-    alike = own & (outcome == outcome[person]) & (scores.mean.round(12) == cases.p[at])
+    rounded, origin = scores.mean.round(12), intervention.population.origin
+    alike = own & (outcome == outcome[person]) & (rounded == rounded[person])
     share = scores.w[alike].sum() / scores.w[own].sum()
 
     def lowest_mean(values: Floats) -> float:
@@ -98,7 +99,7 @@ def own_bounds(cases: Cases, at: int) -> tuple[float, float] | None:
         taken = np.clip(share - (np.cumsum(weights) - weights), 0, weights)
         return round(float(taken @ values[order] / share), 12)
 
-    return lowest_mean(scores.mean[other]), -lowest_mean(-scores.mean[other])
+    return origin + lowest_mean(scores.mean[other]), origin - lowest_mean(-scores.mean[other])
 
 
 def _joined(pieces: Sequence[Floats | Ints]) -> Floats:

@@ -58,6 +58,23 @@ def told(cases: Cases) -> str:
     )
 
 
+def headline(cases: Cases) -> str:
+    """For one person, where there is a score and no decision."""
+    at, intervention = int(cases.most_affected_first()[0]), cases.intervention
+    own, other = (
+        group_name(intervention.label(values))
+        for values in (intervention.values_at(cases.person[at]), cases.imposed(at))
+    )
+    averages = (
+        f" People with their non-effects average {figure(cases.stratum_mean[at])} as {own}, and "
+        f"{figure(cases.q[at])} as {other}."
+    ) * bool(np.isfinite(cases.q[at]))
+    return (
+        f"Row {intervention.options.row:,} scores {figure(cases.p[at])}.{averages} The verdict is "
+        "about their group; for one on their own decision, give --threshold."
+    )
+
+
 def people_table(run: Sequence[Cases], most: int) -> Table:
     """The people whose strata are most affected, with both parts of p − q."""
     rows = [

@@ -11,14 +11,19 @@ from evenhand.analyses.counterfactual.certificates import Certificate, Certifier
 from evenhand.analyses.counterfactual.options import CounterfactualOptions
 from evenhand.analyses.counterfactual.population import Population, Reader
 from evenhand.analyses.counterfactual.sequent.cases import Cases, cases_of
-from evenhand.analyses.counterfactual.sequent.tables import PEOPLE_NAMED, case_tables, told
+from evenhand.analyses.counterfactual.sequent.tables import (
+    PEOPLE_NAMED,
+    case_tables,
+    headline,
+    told,
+)
 from evenhand.analyses.counterfactual.strata.comparisons import METRIC, Comparisons, share_error
 from evenhand.analyses.counterfactual.strata.findings import figures_of, unanswerable
 from evenhand.analyses.counterfactual.strata.intervention import Intervention, matches_exactly
 from evenhand.analyses.counterfactual.strata.tables import mean_scores, strata_table
 from evenhand.causal import identify
 from evenhand.errors import InputError
-from evenhand.judge import Account, Draft, Figures, Intervals, Tolerance
+from evenhand.judge import Account, Draft, Figures, Intervals, Ruling, Tolerance
 from evenhand.results import Gap
 from evenhand.stats.arrays import Ints
 from evenhand.wording import attributes_name, listed
@@ -42,9 +47,19 @@ def run_averages(reader: Reader, options: CounterfactualOptions) -> Draft:
     for each in cases if options.row is not None or options.method == "sequent" else ():
         at = interventions.index(each.intervention)
         figures[at] = figures[at].with_sentences(told(each))
+        if options.row is not None and options.threshold is None:
+            figures[at] = figures[at].with_details({"headline": headline(each)})
     certifier = Certifier(reader, options)
     figures, proofs = _with_proofs(certifier, figures)
-    return Draft(
+    person = Draft()
+    if options.judges_decision:
+        from evenhand.analyses.counterfactual.sequent.by_rank import decisions
+
+        proved = [each.attributes for each in figures if each.criterion != METRIC]
+        person = decisions(certifier, interventions, proved)
+        if METRIC not in options.criterion:
+            figures = [each.with_account(_aside) for each in figures]
+    draft = Draft(
         rows=population.rows,
         reading=_reading(population, options),
         assumptions=list(_assumptions(reader, interventions)),
@@ -55,6 +70,12 @@ def run_averages(reader: Reader, options: CounterfactualOptions) -> Draft:
         tables=[strata_table(run), *case_tables(cases, options)],
         certificates=[*_certificates(certifier, cases, options), *proofs],
     )
+    return replace(draft + person, figures=[*person.figures, *figures])
+
+
+def _aside(account: Account, _: Ruling) -> Account:
+    before = ["This is about their group, and not their own decision.", *account.before]
+    return replace(account, before=before, details={**account.details, "aside": True})
 
 
 def _population(reader: Reader, options: CounterfactualOptions) -> Population:

@@ -26,7 +26,7 @@ def mean_scores(intervention: Intervention) -> list[Estimate]:
         intervention.limits,
     )
     design = scores.design(intervention.sample.strata(intervention.plan.imposed))
-    mean, method = design.mean(scores.wf), "wilson"
+    mean, method, origin = design.mean(scores.wf), "wilson", intervention.population.origin
     if limits == (0, 1) and np.array_equal(scores.wwf, scores.wwff):  # Nothing but 0 and 1.
         low, high = design.rates(scores.mean, hit_square=scores.wwf).interval(tail)
     else:
@@ -42,9 +42,9 @@ def mean_scores(intervention: Intervention) -> list[Estimate]:
             metric="mean_prediction",
             group=intervention.label(values),
             n=round(size),
-            value=float(f"{mean[at]:.10g}"),
-            low=float(f"{low[at]:.10g}"),
-            high=float(f"{high[at]:.10g}"),
+            value=origin + float(f"{mean[at]:.10g}"),
+            low=origin + float(f"{low[at]:.10g}"),
+            high=origin + float(f"{high[at]:.10g}"),
             method=method,
             target=intervention.marked_target,
         )
@@ -65,7 +65,10 @@ def strata_table(run: Sequence[Comparisons]) -> Table:
             if either_way in seen:
                 continue
             seen.add(either_way)
-            means = map(comparisons.rounded, (contrasts.factual[at], contrasts.otherwise[at]))
+            means = [
+                comparisons.intervention.population.origin + comparisons.rounded(each[at])
+                for each in (contrasts.factual, contrasts.otherwise)
+            ]
             names = (stratum_name(gap.stratum), group_name(gap.group), group_name(gap.reference))
             figures = (round(contrasts.people[at]), *means, gap.value, gap.low, gap.high)
             rows.append([comparisons.intervention.subject, *names, *figures])

@@ -10,8 +10,6 @@ from scipy.special import stdtr
 from evenhand.analyses.counterfactual.structural.fitting import StructuralModel
 from evenhand.stats.arrays import Floats, Ints, critical_value
 
-_ROUNDING = 1e-11
-
 
 @dataclass(frozen=True)
 class Average:
@@ -20,14 +18,16 @@ class Average:
     value: float
     shifts: Floats
     df: int
+    rounding: float
 
     def __post_init__(self) -> None:
         # What floating point leaves of an exact zero would otherwise be printed as an effect.
-        if abs(self.value) < _ROUNDING:
+        if abs(self.value) < self.rounding:
             object.__setattr__(self, "value", 0.0)
 
     def __sub__(self, other: Average) -> Average:
-        return Average(self.value - other.value, self.shifts - other.shifts, min(self.df, other.df))
+        value, shifts = self.value - other.value, self.shifts - other.shifts
+        return Average(value, shifts, min(self.df, other.df), self.rounding)
 
     @property
     def error(self) -> float:
@@ -58,8 +58,14 @@ def freedom(scm: StructuralModel, *groups: Ints) -> int:
 
 
 def mean_of(
-    scm: StructuralModel, values: Floats, people: Ints, fitting: Floats | float = 0.0
+    scm: StructuralModel,
+    values: Floats,
+    people: Ints,
+    rounding: float,
+    fitting: Floats | float = 0.0,
 ) -> Average:
     """The mean of these people's values. `fitting` is how far each refit moves it."""
     shifts = scm.half_samples.mean_shifts(values, scm.persons.weight[people], people)
-    return Average(scm.persons.mean(values, people), shifts + fitting, freedom(scm, people))
+    return Average(
+        scm.persons.mean(values, people), shifts + fitting, freedom(scm, people), rounding
+    )

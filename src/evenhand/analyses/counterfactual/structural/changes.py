@@ -12,13 +12,14 @@ from scipy.special import ndtr
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
 from evenhand.analyses.counterfactual.structural.scoring import Scorer
 from evenhand.causal.mechanisms.counterparts import Counterparts, Intervention
-from evenhand.causal.mechanisms.half_samples import STRETCH, HalfSamples
+from evenhand.causal.mechanisms.half_samples import STRETCH, HalfSamples, error
 from evenhand.stats.arrays import Floats, Ints
 
 Columns = dict[str, Floats]
 """Named arrays whose last axis is the people."""
 _ROWS_AT_ONCE = 200_000
-_ROUNDING = 1e-9
+_VALUES_AT_ONCE = 2_000_000
+_PILOTS, _DRAWS, _USUAL_TAIL = 300, 4000, 0.025
 
 
 class Criticals(NamedTuple):
@@ -28,14 +29,16 @@ class Criticals(NamedTuple):
     chance: float
 
 
-def steady_ranges(own: Floats, options: StructuralOptions) -> dict[str, tuple[Floats, Floats]]:
+def steady_ranges(
+    own: Floats, rounding: float, options: StructuralOptions
+) -> dict[str, tuple[Floats, Floats]]:
     """For each event, the scores of a counterpart for which it does not happen."""
-    reach = options.tolerance + _ROUNDING
+    reach = options.tolerance + rounding
     ranges = {"changed": (own - reach, own + reach)}
     if options.threshold is None:
         return {"affected": ranges["changed"]}
     is_positive = own >= options.threshold
-    low = np.where(is_positive, options.threshold - _ROUNDING, -np.inf)
+    low = np.where(is_positive, options.threshold - rounding, -np.inf)
     high = np.where(is_positive, np.inf, np.nextafter(options.threshold, -np.inf))
     either = np.maximum(low, own - reach), np.minimum(high, own + reach)
     return {"affected": either, **ranges, "flipped": (low, high)}
@@ -60,15 +63,44 @@ class Changes:
             lambda part: self._doubted(part, criticals), people, len(self.half_samples)
         )
 
+    def rarity(self, people: Ints, reach: float) -> float:
+        """One over the number of independent tests that these people's bands amount to.
+
+        Everyone's error comes from the same few coefficients, so bands tend to miss together. Only
+        those within `reach` standard errors of a limit could be counted in error.
+        """
+        people = people[:_PILOTS]
+        scores, rescored = (
+            self.scorer(people, self.intervention.counterparts(people, refits))
+            for refits in (False, True)
+        )
+        low, high = steady_ranges(self.scorer.own[people], 0.0, self.options)["affected"]
+        spread = error(rescored, scores)[0]
+        is_moved = spread > self.scorer.rounding
+        errors = (rescored - scores) / np.where(is_moved, STRETCH * spread, np.inf)
+        near = [is_moved & (abs(scores[0] - limit) < reach * spread) for limit in (low, high)]
+        errors = np.hstack([-errors[:, near[0]], errors[:, near[1]]])
+        if not errors.size:
+            return 0.0
+        draws = np.random.default_rng(0).normal(size=(_DRAWS, len(errors))) / np.sqrt(len(errors))
+        misses = draws @ errors
+        # Against one person's misses in the same draws, so that the draws' own luck cancels.
+        rank = int(_DRAWS * _USUAL_TAIL)
+        alone, any_one = (-np.sort(-x)[rank] for x in (misses[:, 0], misses.max(axis=1)))
+        return float(ndtr(-any_one) / ndtr(-alone))
+
     def _in_chunks(self, work: Callable[[Ints], Columns], people: Ints, versions: int) -> Columns:
-        size = max(_ROWS_AT_ONCE // (versions * self.intervention.width), 1)
+        rows = _ROWS_AT_ONCE
+        if self.intervention.draws:
+            rows = min(rows, _VALUES_AT_ONCE // max(self.intervention.sizes))
+        size = max(rows // (versions * self.intervention.width), 1)
         parts = [work(people[start : start + size]) for start in range(0, len(people), size)]
         return {name: np.concatenate([part[name] for part in parts], axis=-1) for name in parts[0]}
 
     def _margins(self, people: Ints, scores: Floats) -> dict[str, Floats]:
         """How far past each event's limit a counterpart's score is."""
         own = np.repeat(self.scorer.own[people], self.intervention.width)
-        ranges = steady_ranges(own, self.options)
+        ranges = steady_ranges(own, self.scorer.rounding, self.options)
         return {name: np.maximum(lo - scores, scores - hi) for name, (lo, hi) in ranges.items()}
 
     def _averages(self, others: Counterparts, scores: Floats) -> Floats:
@@ -101,16 +133,16 @@ class Changes:
         scores, rescored = self.scorer(people, others), self.scorer(people, refitted)
         moved = self._averages(refitted, rescored) - self._averages(others, scores)
         columns: Columns = {"shifts": moved / self.half_samples.gains[:, None]}
-        error, ranked = _error(rescored, scores), np.sort(rescored, axis=0)
+        spread, ranked = error(rescored, scores), np.sort(rescored, axis=0)
 
         def most(outcomes: Floats, critical: float) -> Floats:
             bound = others.highest(outcomes, self.options.discrete)
             again = refitted.highest(outcomes, self.options.discrete)
-            return np.asarray((bound + critical * _error(again, bound))[0])
+            return np.asarray((bound + critical * error(again, bound))[0])
 
         margins, remargins = self._margins(people, scores), self._margins(people, rescored)
         for level, (reach, critical) in criticals.items():
-            band = reach * error
+            band = reach * spread
             # A band suits a smooth model. One with steps needs the refits' votes as well.
             agreement = ndtr(reach / STRETCH)
             outliers = min(int((1 - agreement) * len(ranked)), len(ranked) // 2)
@@ -125,7 +157,3 @@ class Changes:
                 columns[f"{level} {event} least"] = np.maximum(-most(-1.0 * surely, critical), 0)
                 columns[f"{level} {event} most"] = np.minimum(most(1.0 * possibly, critical), 1)
         return columns
-
-
-def _error(refitted: Floats, fitted: Floats) -> Floats:
-    return np.asarray(np.sqrt(np.square(refitted - fitted).mean(axis=0, keepdims=True)) / STRETCH)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,7 +21,9 @@ from evenhand.stats.arrays import Floats, Ints, Mask
 from evenhand.wording import listed
 
 _FEWEST_DONORS = 5
-_MOST_FORKS = 5000
+_MOST_FORKS, _MOST_FORKS_OF_ONE = 400, 20_000
+_MOST_COUNTERPARTS = 20_000_000
+_DRAWS, _DRAWS_OF_ONE = 4, 2000
 
 
 @dataclass(frozen=True)
@@ -99,17 +101,16 @@ def _scale_values(scm: StructuralModel, name: str) -> list[float]:
 
 
 def intervention_of(
-    scm: StructuralModel, imposed: dict[str, float], held: Collection[str]
+    scm: StructuralModel, contrast: Contrast, held: Collection[str], options: StructuralOptions
 ) -> Intervention:
-    intervention = Intervention.of(imposed, scm.mechanisms, held)
-    if intervention.width > _MOST_FORKS:
-        names = [m.variable.name for m in intervention.mechanisms if isinstance(m, Discrete)]
-        raise InputError(
-            f"the discrete effects {listed(names, 8)} give each person {intervention.width:,} "
-            f"possible counterparts, and at most {_MOST_FORKS:,} can be followed; merge rare "
-            "values, or treat a count as a quantity with --fit COL=linear"
-        )
-    return intervention
+    """Every fork is followed where that is affordable."""
+    intervention = Intervention.of(contrast.imposed, scm.mechanisms, held)
+    is_one, width = options.row is not None, intervention.width
+    is_costly = width > 10 * _DRAWS and width * len(contrast.people) > _MOST_COUNTERPARTS
+    if width <= (_MOST_FORKS_OF_ONE if is_one else _MOST_FORKS) and not is_costly:
+        return intervention
+    draws = _DRAWS_OF_ONE if is_one else _DRAWS
+    return replace(intervention, draws=draws, assumption=options.discrete)
 
 
 def supported(scm: StructuralModel, intervention: Intervention, people: Ints) -> Mask:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -13,9 +13,9 @@ from evenhand.analyses.counterfactual.structural.averages import Average
 from evenhand.analyses.counterfactual.structural.contrasts import Contrast
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
 from evenhand.analyses.counterfactual.structural.outcomes import Outcome, Share
-from evenhand.judge import Account, Figures, Intervals, Ruling, Tolerance, caveats, quote
+from evenhand.judge import Account, Figures, Intervals, Ruling, Tolerance, caveats, quote, rule
 from evenhand.judge.verdicts import Standing
-from evenhand.results import Estimate, Gap
+from evenhand.results import Caveat, Estimate, Gap
 from evenhand.wording import capitalised, figure, group_name, listed, percent
 
 CRITERION = "counterfactual_fairness"
@@ -48,9 +48,11 @@ def summarised(outcome: Outcome, adjusted: Average | None, target: str | None) -
     figures: dict[str, Any] = {"method": "structural"}
     if not len(outcome.people):
         figures["undefined"] = NO_MATCH
+    elif outcome.options.row is not None and outcome.intervention.draws:
+        figures["undefined"] = "discrete effects give too many possible counterparts"
     elif outcome.options.row is not None:
         own, fitted = outcome.own[0], outcome.fitted
-        if fitted["highest"][0] - fitted["lowest"][0] < 1e-9:
+        if fitted["highest"][0] - fitted["lowest"][0] <= outcome.scorer.rounding:
             figures["value"] = own - fitted["lowest"][0]
         else:
             figures["undefined"] = "discrete effects give only bounds"
@@ -105,11 +107,8 @@ def figures_of(
 ) -> Figures:
     """`problems` are poor fits; `outside` are columns that the model reads and the graph lacks."""
     limit, outcomes = options.max_share, [entry.outcome for entry in judged]
-    rows = [
-        (e.share.least, e.share.low, round(e.share.high, 12), e.joint.low, e.joint.high)
-        for e in judged
-    ]
-    bounds, tolerance = Intervals.of(rows), Tolerance("distance", limit)
+    tolerance = Tolerance("distance", limit)
+    bounds = bounds_of((entry.share, entry.joint) for entry in judged)
     standing = Standing(bounds, tolerance)
     confirmed = standing.beyond & [
         not problems or _is_confirmed(entry, options) for entry in judged
@@ -121,10 +120,7 @@ def figures_of(
         text = "the mechanisms fit poorly, but the average change does not rest on them"
         doubts.append(caveats.note("poor_fit", text))
     elif problems:
-        step = "Check the graph for a missing cause, or declare the mechanism with --mechanisms."
-        doubts.append(
-            caveats.no_verdict("poor_fit", f"the mechanisms fit poorly: {listed(problems)}", step)
-        )
+        doubts.append(poor_fit(problems))
     elif 1 - (alone := min(outcomes, key=lambda each: each.coverage)).coverage > limit:
         who = f"{percent(1 - alone.coverage)} of {group_name(alone.contrast.group)}"
         text = (
@@ -134,6 +130,12 @@ def figures_of(
         step = "Add such people, set them aside with --min-size or --where, or declare mechanisms."
         doubts.append(caveats.only_violation("no_counterparts", text, step))
         worst = worst if confirmed.any() else judged[outcomes.index(alone)]
+    simpler = bounds_of(
+        (each.chosen_share("affected", "usual"), each.chosen_share("affected", "joint"))
+        for each in outcomes
+    )
+    if not doubts and rule(simpler, tolerance).verdict != rule(bounds, tolerance).verdict:
+        doubts.append(_disagreement(outcomes))
     if outside:
         text = (
             f"the model reads {listed(outside)}, which the graph lacks and may change too; it was "
@@ -160,13 +162,41 @@ def figures_of(
     )
 
 
+def poor_fit(problems: Sequence[str]) -> Caveat:
+    step = "Check the graph for a missing cause, or declare the mechanism with --mechanisms."
+    return caveats.no_verdict("poor_fit", f"the mechanisms fit poorly: {listed(problems)}", step)
+
+
+def bounds_of(shares: Iterable[tuple[Share, Share]]) -> Intervals:
+    return Intervals.of(
+        (usual.least, usual.low, round(usual.high, 12), joint.low, joint.high)
+        for usual, joint in shares
+    )
+
+
+def _disagreement(outcomes: Sequence[Outcome]) -> Caveat:
+    effects = outcomes[0].scm.effects
+    used = [effects[each.variable.name] for each in outcomes[0].intervention.mechanisms]
+    names = [effect.mechanism.variable.name for effect in used if effect.rival]
+    return caveats.no_verdict(
+        "rival_mechanisms",
+        f"the verdict depends on the mechanism of {listed(names)}: the simplest would settle it, "
+        "but the data also allow one in which the groups differ in more ways",
+        "More people would tell the mechanisms apart. Or state one, with --fit or --mechanisms.",
+    )
+
+
 def _account(
     worst: Judged, fits_poorly: bool, options: StructuralOptions, ruling: Ruling
 ) -> Account:
-    share, gap, contrast = worst.share, _share_as_gap(worst), worst.outcome.contrast
+    share, gap, contrast = (
+        worst.share,
+        share_as_gap(worst, "affected_share"),
+        worst.outcome.contrast,
+    )
     account = Account(
         worst=gap,
-        next_step=_next_step(worst, options) if ruling.verdict == "inconclusive" else None,
+        next_step=next_step(worst, share) if ruling.verdict == "inconclusive" else None,
         details={
             "score_tolerance": options.tolerance,
             "max_share": options.max_share,
@@ -199,6 +229,8 @@ def _account(
             f"row {options.row} scores {figure(own)}, and as {other} "
             f"{'would score' if is_certain else 'could expect'} {score}"
         )
+        if mean.low is None:
+            facts = f"row {options.row} scores {figure(own)}, and is compared as {other}"
         if not is_certain:
             return replace(account, facts=f"{facts}; the chance of {event} is {amount}", more=more)
         # The tolerance is on the score, but another decision counts too.
@@ -210,7 +242,7 @@ def _account(
     if (
         mean.value is not None
         and mean.low is not None
-        and max(abs(mean.low), abs(mean.high or 0)) >= 1e-9
+        and max(abs(mean.low), abs(mean.high or 0)) > worst.outcome.scorer.rounding
     ):
         size = f"{figure(mean.value)} ({figure(mean.low)} to {figure(mean.high or 0.0)})"
         more.append(f"On average their own score less their counterpart's is {size}.")
@@ -221,11 +253,11 @@ def _account(
     return replace(account, facts=facts, more=more)
 
 
-def _share_as_gap(entry: Judged) -> Gap:
+def share_as_gap(entry: Judged, metric: str) -> Gap:
     """The figure that the verdict rests on, which the mean effect is not."""
     share, gap = entry.share, entry.gap
     return Gap(
-        metric="affected_share",
+        metric=metric,
         kind="distance",
         group=gap.group,
         reference=gap.reference,
@@ -263,12 +295,12 @@ def _is_confirmed(entry: Judged, options: StructuralOptions) -> bool:
     return entry.gap.method == "regression" and _least_mean(entry.gap) > options.tolerance
 
 
-def _next_step(entry: Judged, options: StructuralOptions) -> str:
-    share, outcome = entry.share, entry.outcome
+def next_step(entry: Judged, share: Share) -> str:
+    outcome, options = entry.outcome, entry.outcome.options
     if outcome.is_bounded and share.least <= options.max_share < share.most:
         return (
             "More data will not close these bounds: they come from discrete effects. State an "
-            "assumption with --discrete monotone, or test averages with --method strata."
+            "assumption with --discrete, or test averages with --method strata."
         )
     contrast = outcome.contrast
     is_fewer = options.row is not None or len(contrast.donors) < len(contrast.people)

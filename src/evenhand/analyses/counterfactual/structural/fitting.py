@@ -3,31 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
-from evenhand.analyses.counterfactual.structural.scoring import columns_read
+from evenhand.analyses.counterfactual.structural.scoring import Probe
 from evenhand.analyses.counterfactual.study import Study
 from evenhand.causal.mechanisms import discrete
-from evenhand.causal.mechanisms.continuous import Additive, Choice, choose_additive
+from evenhand.causal.mechanisms.continuous import Choice, Continuous
 from evenhand.causal.mechanisms.counterparts import Mechanism
 from evenhand.causal.mechanisms.declared import declared_mechanism
 from evenhand.causal.mechanisms.diagnostics import Diagnosis, diagnose
+from evenhand.causal.mechanisms.forms import FORMS, Plan
 from evenhand.causal.mechanisms.half_samples import HalfSamples
+from evenhand.causal.mechanisms.noise import ConditionalQuantile
 from evenhand.causal.mechanisms.planning import observed_parents, regressors, tying_path
 from evenhand.causal.mechanisms.selection import Trial
 from evenhand.causal.mechanisms.variables import FEW_VALUES, Variable
-from evenhand.data import Label, Number, Query
+from evenhand.data import Label, Number, Query, progress
 from evenhand.data.people import People
 from evenhand.errors import InputError, suggest
 from evenhand.models.references import load_reference, users_code
 
-_MOST_LEVELS = 200
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MOST_LEVELS = 1000
+_MOST_ORDERED = 200
 _FEWEST_UNITS = 10
-_REFITS, _BOOSTED_REFITS = 32, 16
 
 
 @dataclass(frozen=True)
@@ -36,10 +41,15 @@ class Effect:
 
     mechanism: Mechanism
     family: str
-    explained: float | None
-    diagnosis: Diagnosis
-    open_path: str | None
-    is_stated: bool
+    form: str | None = None
+    """That of a fitted continuous effect's noise."""
+    rival: Mechanism | None = None
+    """A mechanism that assumes less, and that the data allow as well."""
+    explained: float | None = None
+    missed: float = 0.0
+    diagnosis: Diagnosis = field(default_factory=Diagnosis)
+    open_path: str | None = None
+    is_stated: bool = False
     """The user has named or declared the mechanism."""
 
 
@@ -60,21 +70,30 @@ class StructuralModel:
         return [effect.mechanism for effect in self.effects.values()]
 
 
-def fit_structural_model(study: Study, options: StructuralOptions) -> StructuralModel:
+def fit_structural_model(
+    study: Study, options: StructuralOptions, scores: pd.Series[float] | None = None
+) -> StructuralModel:
+    """`scores`, indexed as a model's frame is, stand in for a column of scores."""
     bound, table = study.bound, study.table
     allowed = tuple(_effect_named(study, name, "--allow") for name in options.allow)
     families = {_effect_named(study, name, "--fit"): kind for name, kind in options.fit.items()}
     declared = _declared(study, options.mechanisms)
     for name in families.keys() & declared.keys():
         raise InputError(f'"{name}" is in both --fit and --mechanisms; keep one')
-    persons = _gather(study, options)
+    persons = _gather(study, options, scores)
+    coded = set(map(table.column, options.categorical))
     if study.model is None:
         read = {bound.output}
     else:
-        read = columns_read(study.model, persons, study.protected)
-    variables = _Variables(study, persons)
+        probe = Probe.of(study.model, persons, study.protected, options.row)
+        read = probe.columns_read()
+        unstated = read.intersection(_changeable(study)) - families.keys() - declared.keys()
+        for name in unstated - set(study.protected):
+            if not Variable.of(name, persons.frame[name]).looks_discrete() and probe.looks_up(name):
+                coded.add(name)
+    variables = _Variables(study, persons, coded)
     relevant = bound.graph.ancestors(read & set(bound.graph.nodes))
-    facts = [name for name in bound.observed if name in relevant]
+    facts = sorted(relevant.intersection(bound.observed))
     plans: dict[str, tuple[list[Variable], bool]] = {}
     for name in filter(relevant.__contains__, _changeable(study)):
         is_discrete = _is_discrete(variables[name], families.get(name))
@@ -89,30 +108,22 @@ def fit_structural_model(study: Study, options: StructuralOptions) -> Structural
         )
     random = np.random.default_rng([options.seed, 1])
     trial = Trial.draw(persons.unit, persons.weight, random)
-    choices = {
-        name: _choose(variables[name], parents, is_discrete, families.get(name), trial)
-        for name, (parents, is_discrete) in plans.items()
-        if name not in declared
-    }
-    half_samples = _half_samples(persons, choices.values(), random)
-    effects = {}
-    for name, (parents, is_discrete) in plans.items():
-        if name in declared:
-            mechanism = declared_mechanism(variables[name], parents, declared[name])
-            family, explained, missed = "declared", None, 0.0
-        else:
-            choice = choices[name]
-            mechanism = _fit(variables[name], choice, is_discrete, trial, half_samples)
-            family, explained, missed = choice.family, choice.explained, choice.missed
-        negligible = options.tolerance / 4 if name == bound.output else 0.0
-        diagnosis = diagnose(mechanism, missed, persons.weight, random, negligible)
-        has_forks, causes = isinstance(mechanism, discrete.Discrete), [p.name for p in parents]
-        path = tying_path(bound.graph, name, causes, facts, study.protected, has_forks)
-        if path and name in declared and not has_forks:
-            # The graph itself says that this noise differs with the causes, and nothing is fitted.
-            path, diagnosis = None, Diagnosis()
-        is_stated = name in declared or name in families
-        effects[name] = Effect(mechanism, family, explained, diagnosis, path, is_stated)
+    effects, fitted = {}, [name for name in plans if name not in declared]
+    with progress("Fitting mechanisms", total=2 * len(fitted)) as advance:
+        choices: dict[str, Plan | Choice] = {}
+        for name in fitted:
+            choices[name] = _choose(variables[name], *plans[name], families.get(name), trial)
+            advance(1)
+        half_samples = _half_samples(persons, choices.values(), random)
+        for name, (parents, _) in plans.items():
+            if name in declared:
+                mechanism = declared_mechanism(variables[name], parents, declared[name])
+                effect = _stated(mechanism, trial, half_samples)
+            else:
+                effect = _fit(variables[name], choices[name], trial, half_samples, options)
+                advance(1)
+            effect = replace(effect, is_stated=name in declared or name in families)
+            effects[name] = _checked(effect, study, facts, trial, options)
     for name in study.protected:
         variables[name] = variables[name]
     return StructuralModel(
@@ -120,11 +131,28 @@ def fit_structural_model(study: Study, options: StructuralOptions) -> Structural
     )
 
 
+def _checked(
+    effect: Effect, study: Study, facts: Sequence[str], trial: Trial, options: StructuralOptions
+) -> Effect:
+    """With what the graph and the data say against the mechanism."""
+    mechanism, bound = effect.mechanism, study.bound
+    name, has_forks = mechanism.variable.name, isinstance(mechanism, discrete.Discrete)
+    causes = [parent.name for parent in mechanism.parents]
+    path = tying_path(bound.graph, name, causes, facts, study.protected, has_forks)
+    if path and effect.family == "declared" and not has_forks:
+        # The graph itself says that this noise differs with the causes, and nothing is fitted.
+        return replace(effect, rival=None)
+    negligible = options.tolerance / 4 if name == bound.output else 0.0
+    random = np.random.default_rng(trial.seed)
+    diagnosis = diagnose(mechanism, effect.missed, trial.weights, random, negligible)
+    return replace(effect, diagnosis=diagnosis, open_path=path)
+
+
 class _Variables(dict[str, Variable]):
     """Encodes each column when it is first needed."""
 
-    def __init__(self, study: Study, persons: People) -> None:
-        self._study, self._persons = study, persons
+    def __init__(self, study: Study, persons: People, coded: Collection[str]) -> None:
+        self._study, self._persons, self._coded = study, persons, coded
 
     def __missing__(self, name: str) -> Variable:
         import pandas as pd
@@ -138,11 +166,12 @@ class _Variables(dict[str, Variable]):
             levels = pd.Index(column.array.take(first))
             variable = Variable(name, codes.astype(np.float64), column.dtype, levels, True)
         else:
-            variable = Variable.of(name, persons.frame[name], name in self._study.protected)
+            is_protected = name in self._study.protected
+            variable = Variable.of(name, persons.frame[name], is_protected, name in self._coded)
         if variable.levels is not None and len(variable.levels) > _MOST_LEVELS:
             raise InputError(
                 f'"{name}" has {len(variable.levels):,} different values, and a mechanism takes at '
-                f"most {_MOST_LEVELS}; merge the rare ones, or take it out of the graph"
+                f"most {_MOST_LEVELS:,}; merge the rare ones, or take it out of the graph"
             )
         self[name] = variable
         return variable
@@ -152,12 +181,13 @@ def _changeable(study: Study) -> list[str]:
     """Every variable that some intervention of the run recomputes, in causal order."""
     bound = study.bound
     changed = {name for names in study.attribute_sets for name in bound.effects(names)}
-    names = [name for name in bound.observed if name in changed]
+    # However the graph was written, so that `verify` finds the same counterparts.
+    names = sorted(changed, key=lambda name: (len(bound.graph.ancestors([name])), name))
     reaches_output = bound.output in bound.graph.descendants(study.protected)
     return [*names, bound.output] if study.model is None and reaches_output else names
 
 
-def _gather(study: Study, options: StructuralOptions) -> People:
+def _gather(study: Study, options: StructuralOptions, scores: pd.Series[float] | None) -> People:
     bound, table, model = study.bound, study.table, study.model
     given = table.columns if model is None else model.columns(table.columns)
     is_known = model is not None and model.inputs is not None
@@ -165,13 +195,17 @@ def _gather(study: Study, options: StructuralOptions) -> People:
     if model is None:
         used = bound.graph.ancestors([bound.output])
     required = [name for name in bound.observed if name in used or name in study.protected]
-    labels = {
-        name: Label(name, required=True) for name in study.protected if not _is_scale(study, name)
-    }
-    numbers = {"score": Number(str(options.score))} if model is None else {}
+    coded = set(map(table.column, options.categorical))
+    groups = [name for name in study.protected if name in coded or not _is_scale(study, name)]
+    labels = {name: Label(name, required=True) for name in groups}
+    numbers = {"score": Number(str(options.score))} if model is None and scores is None else {}
     query = Query(table, options, labels=labels, numbers=numbers)
     columns = [*required, *(() if model is None else given)]
-    return query.collect(columns).complete(required).one_by_one(options.seed)
+    persons = query.collect(columns).complete(required)
+    if scores is not None:
+        own = scores.reindex(persons.frame.index).to_numpy()
+        persons = replace(persons, numbers={"score": own}).take(np.flatnonzero(np.isfinite(own)))
+    return persons.one_by_one(options.seed)
 
 
 def _is_scale(study: Study, name: str) -> bool:
@@ -225,10 +259,16 @@ def _is_discrete(variable: Variable, family: str | None) -> bool:
     if family is None:
         return variable.looks_discrete()
     size = len(np.unique(variable.values))
-    if family == "discrete" and size > _MOST_LEVELS:
+    if family == "discrete" and variable.levels is None and size > _MOST_ORDERED:
         raise InputError(
             f"--fit {variable.name}=discrete: the column has {size:,} different values, and at "
-            f"most {_MOST_LEVELS} can be followed; round it, or choose another kind"
+            f"most {_MOST_ORDERED} can be followed; round it, or if they are codes, use "
+            f"--categorical {variable.name}"
+        )
+    if family in FORMS and (variable.levels is not None or size <= 2):
+        raise InputError(
+            f"--fit {variable.name}={family} is for quantities, and the column has only {size:,} "
+            "categories; leave it out"
         )
     return family == "discrete" or variable.levels is not None or size <= 2
 
@@ -239,32 +279,51 @@ def _choose(
     is_discrete: bool,
     family: str | None,
     trial: Trial,
-) -> Choice:
+) -> Plan | Choice:
     if is_discrete:
         named = None if family == "discrete" else family
         return discrete.choose_discrete(variable, parents, trial, named)
-    return choose_additive(variable.values, parents, trial, family)
+    return Plan.of(variable, parents, trial, family)
 
 
 def _half_samples(
-    persons: People, choices: Collection[Choice], random: np.random.Generator
+    persons: People, choices: Collection[Plan | Choice], random: np.random.Generator
 ) -> HalfSamples:
     strata = np.zeros(len(persons), np.int64)
     for position, (_, people) in enumerate(persons.groups(list(persons.labels))):
         strata[people] = position
     is_costly = any(choice.family == "boosted" for choice in choices)
-    return HalfSamples.draw(persons.unit, strata, _BOOSTED_REFITS if is_costly else _REFITS, random)
+    return HalfSamples.draw(persons.unit, strata, is_costly, random)
+
+
+def _stated(mechanism: Mechanism, trial: Trial, half_samples: HalfSamples) -> Effect:
+    """Noise that is shown to differ between groups gets a rival in which it does not."""
+    if not isinstance(mechanism, Continuous):
+        return Effect(mechanism, "declared")
+    rival = ConditionalQuantile(mechanism, trial.weights, half_samples)
+    return Effect(mechanism, "declared", rival=rival if rival.is_needed else None)
 
 
 def _fit(
-    variable: Variable, choice: Choice, is_discrete: bool, trial: Trial, half_samples: HalfSamples
-) -> Mechanism:
-    if not is_discrete:
-        return Additive(variable, choice, trial.weights, half_samples, trial.seed)
-    if choice.family == "frequencies":
-        return discrete.Frequencies(variable, choice.design.parents, trial.weights, half_samples)
-    if choice.family == "boosted":
-        return discrete.BoostedChances(
-            variable, choice.design, trial.weights, half_samples, trial.seed
-        )
-    return discrete.Logistic(variable, choice.design, trial.weights, half_samples)
+    variable: Variable,
+    choice: Plan | Choice,
+    trial: Trial,
+    half_samples: HalfSamples,
+    options: StructuralOptions,
+) -> Effect:
+    refits, family = (trial.weights, half_samples), choice.family
+    if isinstance(choice, Plan):
+        found, mean = choice.fit(trial, half_samples), choice.choice
+        return Effect(found.mechanism, family, found.form, found.rival, mean.explained, mean.missed)
+    mechanism: Mechanism
+    rival = None
+    if family == "frequencies":
+        mechanism = discrete.Frequencies(variable, choice.design.parents, *refits)
+    elif family == "boosted":
+        mechanism = discrete.BoostedChances(variable, choice.design, *refits, trial.seed)
+    else:
+        mechanism = discrete.Logistic(variable, choice.design, *refits)
+        # Bounds are far wider than what a slightly wrong slope can move.
+        if options.discrete != "bounds" and choice.wider is not choice.design:
+            rival = discrete.Logistic(variable, choice.wider, *refits)
+    return Effect(mechanism, family, None, rival, choice.explained, choice.missed)

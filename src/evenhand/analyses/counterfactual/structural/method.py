@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from evenhand.analyses.counterfactual.structural import tables
+from evenhand.analyses.counterfactual.certificates import Certificate, Certifier
+from evenhand.analyses.counterfactual.options import CounterfactualOptions
+from evenhand.analyses.counterfactual.population import Reader
+from evenhand.analyses.counterfactual.structural import decision, tables
 from evenhand.analyses.counterfactual.structural.contrasts import (
     Contrast,
     Obstacle,
@@ -28,7 +32,6 @@ from evenhand.analyses.counterfactual.structural.outcomes import Outcome
 from evenhand.analyses.counterfactual.structural.paths import Adjusted, Part, path_parts
 from evenhand.analyses.counterfactual.structural.proxies import proxy_table
 from evenhand.analyses.counterfactual.structural.scoring import Scorer
-from evenhand.analyses.counterfactual.study import Study
 from evenhand.causal.mechanisms.discrete import Discrete
 from evenhand.data import progress
 from evenhand.errors import InputError
@@ -42,6 +45,14 @@ _ASSUMED = {
     "independent": "Independence: where its causes change, {names} would be drawn afresh. No data "
     "test this.",
 }
+_RANKS = (
+    "Each person would keep their rank in {names}, among people with the same causes. No data "
+    "test this."
+)
+_FRACTIONS = (
+    "Counterparts may have fractions in {names}, though the data have none; for codes, add "
+    "--categorical."
+)
 
 
 @dataclass(frozen=True)
@@ -57,6 +68,10 @@ class _Question:
 
 @dataclass
 class _Answers:
+    advance: Callable[[float], None]
+    certifier: Certifier | None
+    """Given where one person's decision is judged."""
+    certificates: list[Certificate] = field(default_factory=list)
     figures: list[Figures] = field(default_factory=list)
     estimates: list[Estimate] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
@@ -64,12 +79,13 @@ class _Answers:
     splits: list[tuple[Contrast, str | None, dict[str, Part]]] = field(default_factory=list)
 
 
-def run_structural(study: Study, options: StructuralOptions) -> Draft:
+def run_structural(reader: Reader, options: CounterfactualOptions) -> Draft:
     if options.bins:
         raise InputError(
             "--bins does not apply to --method structural, since a band cannot be imposed; "
             "give a value with --set COL=V"
         )
+    study = reader.study
     scm = fit_structural_model(study, options)
     _check_order(scm, options)
     scorers = _scorers(scm, options)
@@ -84,12 +100,16 @@ def run_structural(study: Study, options: StructuralOptions) -> Draft:
         for scorer in scorers
     ]
     count = sum(len(question.contrasts) for question in questions)
-    answers = _Answers()
-    with progress("Recomputing counterparts", total=count) as advance:
+    with progress("Recomputing counterparts", total=3 * count) as advance:
+        answers = _Answers(advance, Certifier(reader, options) if options.judges_decision else None)
         for question in questions:
             _answer(scm, question, options, (1 - options.level) / 2 / max(count, 1), answers)
-            advance(len(question.contrasts))
-    shown = [entry for entry in answers.judged if entry.outcome.contrast.is_shown]
+    # A few drawn counterparts say something of a group, and little of any one person.
+    shown = [
+        entry
+        for entry in answers.judged
+        if entry.outcome.contrast.is_shown and not entry.outcome.intervention.draws
+    ]
     is_poor = any(effect.diagnosis.problem for effect in scm.effects.values())
     if options.row is None:
         parts = [
@@ -110,6 +130,7 @@ def run_structural(study: Study, options: StructuralOptions) -> Draft:
         estimates=answers.estimates,
         gaps=answers.gaps,
         figures=answers.figures,
+        certificates=answers.certificates,
         tables=[*parts, *tables.mechanisms_table(scm)],
     )
 
@@ -151,9 +172,10 @@ def _answer(
     outcomes: list[Outcome | None] = [None] * len(shown)
     if obstacle:
         why = caveats.not_judged("not_identified", obstacle.reason, obstacle.next_step)
-        answers.figures.append(
-            Figures.not_judged(CRITERION, names, options.max_share, why, target=target)
-        )
+        answers.figures += [
+            Figures.not_judged(criterion, names, options.max_share, why, target=target)
+            for criterion in [*[decision.CRITERION] * bool(answers.certifier), CRITERION]
+        ]
         answers.gaps += [
             blank_gap(c, target, options.row, undefined=obstacle.reason) for c in shown
         ]
@@ -165,10 +187,10 @@ def _answer(
             answers.estimates += [found for entry in on_show for found in estimates_of(entry)]
         outcomes = [entry.outcome for entry in on_show]
     if options.row is None and all(name in scm.persons.labels for name in names):
-        answers.splits += [
-            (contrast, target, path_parts(scm, scorer, contrast, outcome, options))
-            for contrast, outcome in zip(shown, outcomes, strict=True)
-        ]
+        for contrast, outcome in zip(shown, outcomes, strict=True):
+            parts = path_parts(scm, scorer, contrast, outcome, options)
+            answers.splits.append((contrast, target, parts))
+    answers.advance(len(question.contrasts))
 
 
 def _judge_all(
@@ -178,22 +200,28 @@ def _judge_all(
     tail: float,
     answers: _Answers,
 ) -> list[Judged]:
-    outcomes = [
-        Outcome.of(scm, question.scorer, contrast, scm.allowed, options, tail)
-        for contrast in question.contrasts
-    ]
+    outcomes = []
+    for contrast in question.contrasts:
+        outcomes.append(Outcome.of(scm, question.scorer, contrast, scm.allowed, options, tail))
+        answers.advance(1)
     used = [scm.effects[m.variable.name] for m in outcomes[0].intervention.mechanisms]
     problems = [effect.diagnosis.problem for effect in used if effect.diagnosis.problem]
     adjusted = None
     if problems and options.row is None:
         adjusted = Adjusted.fit(scm, question.scorer, question.names)
-    judged = [
-        summarised(
-            one, adjusted.effect(one.contrast, options) if adjusted else None, question.target
-        )
-        for one in outcomes
-    ]
+    judged = []
+    for one in outcomes:
+        mean = adjusted.effect(one.contrast, options) if adjusted else None
+        judged.append(summarised(one, mean, question.target))
+        answers.advance(1)
     figures = figures_of(question.names, judged, problems, _outside(scm), question.kept, options)
+    if answers.certifier:
+        doubts = [each for each in figures.caveats if each.code != "no_counterparts"]
+        first, certificates = decision.decision_of(
+            question.names, judged, doubts, answers.certifier
+        )
+        answers.figures.append(first)
+        answers.certificates += certificates
     answers.figures.append(figures)
     answers.judged += judged
     return judged
@@ -221,11 +249,9 @@ def _assumptions(scm: StructuralModel, options: StructuralOptions) -> tuple[str,
         if isinstance(effect.mechanism, Discrete):
             by_kind.setdefault(_ASSUMED[options.discrete], []).append(name)
         elif effect.family != "declared":
-            additive = "The noise of {names} is added to it, and would stay the same for a person."
-            by_kind.setdefault(additive, []).append(name)
+            by_kind.setdefault(_RANKS, []).append(name)
             if not (effect.mechanism.variable.values % 1).any():
-                fractions = "Counterparts may have fractions in {names}, though the data have none."
-                by_kind.setdefault(fractions, []).append(name)
+                by_kind.setdefault(_FRACTIONS, []).append(name)
         if effect.family == "declared":
             by_kind.setdefault("The mechanism of {names} is as declared.", []).append(name)
     if scm.allowed:
@@ -234,6 +260,9 @@ def _assumptions(scm: StructuralModel, options: StructuralOptions) -> tuple[str,
         by_kind["No model was given, so {names} is itself predicted from its causes."] = [
             scm.study.bound.output
         ]
+    elif scm.study.model.inputs is None:
+        probed = "The function reads only {names}, as far as shuffling each column could show."
+        by_kind[probed] = sorted(scm.read)
     return tuple(text.format(names=listed(names, 10)) for text, names in by_kind.items())
 
 

@@ -16,7 +16,10 @@ from evenhand.options import (
     whole_number,
 )
 
-_FAMILY = one_of("linear", "interacting", "spline", "flexible", "boosted", "discrete")
+_FAMILY = one_of(
+    *("linear", "interacting", "spline", "flexible", "boosted"),
+    *("location-scale", "quantile", "discrete"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,8 +38,8 @@ class StructuralOptions(CausalOptions):
     fit: dict[str, str] = option(
         {},
         assignments("COL=KIND", _FAMILY.parse),
-        "Structural: fit this effect as linear, interacting, spline, flexible, boosted or "
-        "discrete. By default, held-out error chooses.",
+        "Structural: fit this effect as linear, interacting, spline, flexible, boosted, "
+        "location-scale, quantile or discrete. By default, the data choose.",
     )
     mechanisms: Any = option(
         None, CODE, "Structural: your own mechanisms, a dict from column to function."

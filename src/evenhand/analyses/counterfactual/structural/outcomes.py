@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -24,11 +24,11 @@ from evenhand.analyses.counterfactual.structural.fitting import StructuralModel
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
 from evenhand.analyses.counterfactual.structural.scoring import Scorer
 from evenhand.causal.mechanisms.counterparts import Intervention
-from evenhand.stats.arrays import Floats
+from evenhand.stats.arrays import Floats, Ints
 from evenhand.stats.rates import share_interval
 
 _CUTS = np.linspace(0.1, 0.9, 5)
-_REFITTED_PEOPLE = 1000
+_REFITTED_PEOPLE, _REFITTED_AFFECTED = 1000, 4000
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,14 @@ class Outcome:
         intervention: Intervention,
         options: StructuralOptions,
         joint_tail: float,
+        *,
+        sides: int = 2,
     ) -> None:
         self.scm, self.contrast, self.options = scm, contrast, options
         self.intervention = intervention
         self.is_bounded = intervention.width > 1 and options.discrete == "bounds"
-        self.tail, self.joint_tail = (1 - options.level) / 2, joint_tail
-        people = contrast.people
+        self.tail, self.joint_tail = (1 - options.level) / sides, joint_tail
+        self.scorer, people = scorer, contrast.people
         self.changes = Changes(scorer, intervention, scm.half_samples, options, self._cuts(scorer))
         fitted = self.changes.fitted(people)
         is_known = supported(scm, intervention, people) & (fitted["known"] > 0)
@@ -78,45 +80,105 @@ class Outcome:
         options: StructuralOptions,
         joint_tail: float,
     ) -> Outcome:
-        intervention = intervention_of(scm, contrast.imposed, held)
+        intervention = intervention_of(scm, contrast, held, options)
         return cls(scm, scorer, contrast, intervention, options, joint_tail)
 
     def _cuts(self, scorer: Scorer) -> Floats:
-        if not self.is_bounded or self.options.row is not None:
+        if not (self.is_bounded or self.intervention.draws) or self.options.row is not None:
             return np.empty(0)
-        low, high = steady_ranges(scorer.own[self.contrast.people], self.options)["affected"]
+        own = scorer.own[self.contrast.people]
+        low, high = steady_ranges(own, scorer.rounding, self.options)["affected"]
         below, above = (np.quantile(x, _CUTS, method="nearest") for x in (low, high))
-        return np.concatenate([below - 1e-12, above])
+        return np.concatenate([np.nextafter(below, -np.inf), above])
+
+    @cached_property
+    def rival(self) -> Outcome | None:
+        """The same under the mechanisms that assume less."""
+        own = self.intervention.mechanisms
+        effects = [self.scm.effects[each.variable.name] for each in own]
+        rivals = tuple(effect.rival or effect.mechanism for effect in effects)
+        if rivals == own or not len(self.people):
+            return None
+        intervention = replace(self.intervention, mechanisms=rivals)
+        about = self.scm, self.scorer, self.contrast
+        # A group's rival is asked only for an upper limit.
+        sides = 1 if self.options.row is None else 2
+        return Outcome(*about, intervention, self.options, self.joint_tail, sides=sides)
+
+    @property
+    def share_tail(self) -> float:
+        """A share can be a violation on one side only, which therefore takes the whole error."""
+        return min(2 * self.joint_tail, self.tail)
 
     @cached_property
     def criticals(self) -> dict[str, Criticals]:
+        usual, joint = critical(self.df, self.tail), critical(self.df, self.joint_tail)
+        if self.options.row is not None:
+            return {"usual": Criticals(usual, usual), "joint": Criticals(joint, joint)}
         # Each person's band may miss. By Markov's inequality, misses this much rarer than the
         # tolerated share add up to a false violation no more often than the tail allows.
-        rarity = max(self.options.max_share, 0.001) if self.options.row is None else 1.0
-        usual, joint = critical(self.df, self.tail), critical(self.df, self.joint_tail)
+        widest = critical(self.df, self.joint_tail * max(self.options.max_share, 0.001))
+        reach = widest
+        if self._close_call is not None:
+            rarity = self.changes.rarity(self.people, widest)
+            reach = min(widest, critical(self.df, self.share_tail * np.clip(rarity, 1e-9, 1)))
         return {
             "usual": Criticals(usual, usual),
-            "joint": Criticals(critical(self.df, self.joint_tail * rarity), joint),
+            "joint": Criticals(reach, joint),
+            "listed": Criticals(widest, joint),
         }
+
+    @cached_property
+    def _close_call(self) -> Ints | None:
+        """The people affected, where they are enough for a violation and few enough to refit."""
+        if self.intervention.width > 1 or not self.intervention.mechanisms:
+            return None
+        is_affected = self.fitted["affected least"]
+        is_close = self._mean(is_affected) > self.options.max_share
+        is_close &= is_affected.sum() <= _REFITTED_AFFECTED
+        return self.people[is_affected > 0] if is_close else None
 
     @cached_property
     def sampled(self) -> int:
         """How many of the people, who are in random order, go through the refits."""
         affordable = _REFITTED_PEOPLE // max(self.intervention.width // 8, 1)
-        precise = 20 / max(self.options.max_share, 1e-9)
+        # A pass can hang on a few people in doubt, whom it takes a larger sample to count.
+        may_pass = self._mean(self.fitted["affected most"]) <= self.options.max_share
+        precise = (200 if may_pass else 20) / max(self.options.max_share, 1e-9)
         wanted = max(affordable, precise, len(self.people) / len(self.scm.half_samples))
         return int(min(wanted, len(self.people)))
 
     @cached_property
     def doubted(self) -> Columns:
-        return self.changes.doubted(self.people[: self.sampled], self.criticals)
+        if self.options.row is not None:
+            return self.doubted_singly(self.people, self._levels)
+        return self.changes.doubted(self.people[: self.sampled], self._levels)
+
+    @property
+    def _levels(self) -> dict[str, Criticals]:
+        return {level: self.criticals[level] for level in ("usual", "joint")}
+
+    @cached_property
+    def _doubted_affected(self) -> Columns:
+        assert self._close_call is not None
+        return self.changes.doubted(self._close_call, self._levels)
+
+    def doubted_singly(self, people: Ints, criticals: Mapping[str, Criticals]) -> Columns:
+        """One person's interval holds whatever either set of mechanisms allows."""
+        found = self.changes.doubted(people, criticals)
+        others = self.rival.changes.doubted(people, criticals) if self.rival else {}
+        for name in others.keys() - {"shifts"}:
+            outer = np.minimum if name.endswith(("lowest", "least")) else np.maximum
+            found[name] = outer(found[name], others[name])
+        return found
 
     def _average(self, values: Floats, average: int, sign: float = 1.0) -> Average:
         """The mean of `values` less one of the counterparts' averages."""
         weights = self.scm.persons.weight[self.people[: self.sampled]]
         fitting = np.average(self.doubted["shifts"][average], axis=-1, weights=weights)
         gaps = sign * (values - self.fitted["averages"][average])
-        figure = mean_of(self.scm, gaps, self.people, -sign * fitting)
+        rounding = 1e-11 if average else self.scorer.rounding
+        figure = mean_of(self.scm, gaps, self.people, rounding, -sign * fitting)
         return replace(figure, df=min(figure.df, max(self.df, 1)))
 
     @cached_property
@@ -125,18 +187,30 @@ class Outcome:
         return self._average(self.own, 0)
 
     def share(self, event: str = "affected", level: str = "usual") -> Share:
+        """A pass must be shown under the rival too; a violation, at least be its estimate."""
+        own = self.chosen_share(event, level)
+        if self.options.row is not None or self.rival is None:
+            return own
+        other = self.rival.chosen_share(event, level, upper_only=True)
+        return replace(own, low=min(own.low, other.least), high=max(own.high, other.high))
+
+    def chosen_share(self, event: str, level: str, *, upper_only: bool = False) -> Share:
         """People without a counterpart count against each end of the interval."""
         if not len(self.people):
             return Share(None, 0.0, 1.0, 0.0, 1.0)
-        tail = self.tail if level == "usual" else self.joint_tail
-        least, most = (self._mean(self.fitted[f"{event} {end}"]) for end in ("least", "most"))
-        low, high = self._widened(event, level, least, most, tail)
+        tail = self.tail if level == "usual" else self.share_tail
+        if self.is_bounded and self.intervention.draws:
+            least, most, low, high = 0.0, 1.0, 0.0, 1.0
+        else:
+            least, most = (self._mean(self.fitted[f"{event} {end}"]) for end in ("least", "most"))
+            low = 0.0 if upper_only else self._low(event, level, least, tail)
+            high = self._high(event, level, most, tail)
         if event == "affected" and len(self.changes.cuts):
             forced = self._forced_shares()
             least = max(least, *(figure.value for figure in forced))
             low = max(low, *(figure.interval(tail / len(forced))[0] for figure in forced))
             most = max(most, least)
-        if event != "flipped" and self.options.row is None:
+        if event != "flipped" and self.options.row is None and not upper_only:
             low = max(low, self._share_behind_mean(tail))
         value = least if most - least < 1e-9 else None
         known, lost = self.coverage, 1 - self.coverage
@@ -146,20 +220,43 @@ class Outcome:
     def _mean(self, values: Floats) -> float:
         return self.scm.persons.mean(values, self.people[: len(values)])
 
-    def _widened(
-        self, event: str, level: str, least: float, most: float, tail: float
-    ) -> tuple[float, float]:
-        lows, highs = (self.doubted[f"{level} {event} {end}"] for end in ("least", "most"))
+    def _low(self, event: str, level: str, least: float, tail: float) -> float:
+        name, persons = f"{level} {event} least", self.scm.persons
         if self.options.row is not None:
-            return float(lows[0]), float(highs[0])
-        size = self.scm.persons.units(self.people)
-        fewer = self._mean(self.fitted[f"{event} least"][: self.sampled] - lows)
-        more = self._mean(highs - self.fitted[f"{event} most"][: self.sampled])
-        if self.sampled < len(self.people) and self.intervention.mechanisms:
-            part = self.scm.persons.units(self.people[: self.sampled])
-            fewer, more = (share_interval(doubt, part, tail)[1] for doubt in (fewer, more))
-        low, _ = share_interval(least - fewer, size, tail)
-        return low, share_interval(most + more, size, tail)[1]
+            return self._of_draws(self.doubted[name][0], tail)[0]
+        if self._close_call is not None and self.sampled < len(self.people):
+            weight = persons.weight
+            sure = (
+                weight[self._close_call] @ self._doubted_affected[name] / weight[self.people].sum()
+            )
+        else:
+            doubtful = self.fitted[f"{event} least"][: self.sampled] - self.doubted[name]
+            sure = least - self._at_most(doubtful, tail)
+        return share_interval(sure, self._units(self.fitted[f"{event} least"], tail), tail)[0]
+
+    def _high(self, event: str, level: str, most: float, tail: float) -> float:
+        highs = self.doubted[f"{level} {event} most"]
+        if self.options.row is not None:
+            return self._of_draws(highs[0], tail)[1]
+        more = self._at_most(highs - self.fitted[f"{event} most"][: self.sampled], tail)
+        return share_interval(most + more, self._units(self.fitted[f"{event} most"], tail), tail)[1]
+
+    def _at_most(self, doubtful: Floats, tail: float) -> float:
+        """The share of everyone in doubt, from those who went through the refits."""
+        share = self._mean(doubtful)
+        if self.sampled == len(self.people) or not self.intervention.mechanisms:
+            return share
+        return share_interval(share, self._units(doubtful, tail), tail)[1]
+
+    def _units(self, chances: Floats, tail: float) -> float:
+        """What the first so many people are worth: less, where the heavy ones fare differently."""
+        design = self.scm.persons.design.take(self.people[: len(chances)])
+        sizes = design.rates(chances.clip(0, 1), alone=True).sizes_at(tail)
+        return float(min(design.units()[0], max(sizes[0], 1)))
+
+    def _of_draws(self, chance: float, tail: float) -> tuple[float, float]:
+        draws = self.intervention.draws
+        return share_interval(chance, draws, tail) if draws else (float(chance), float(chance))
 
     def _share_behind_mean(self, tail: float) -> float:
         """The share that it takes to make the mean effect, if each of them changes the most."""
@@ -178,7 +275,7 @@ class Outcome:
 
         With many possible values each person alone could have stayed, though not all of them.
         """
-        low, high = steady_ranges(self.own, self.options)["affected"]
+        low, high = steady_ranges(self.own, self.scorer.rounding, self.options)["affected"]
         half = len(self.changes.cuts) // 2
         return [
             self._average(1.0 * (low > cut), at + 1)

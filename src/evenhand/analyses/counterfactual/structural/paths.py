@@ -40,7 +40,7 @@ def path_parts(
     def effect(held: Collection[str]) -> Part:
         if obstacle := obstacle_to(scm, names, held, options):
             return obstacle.reason
-        intervention = intervention_of(scm, contrast.imposed, held)
+        intervention = intervention_of(scm, contrast, held, options)
         key = tuple(mechanism.variable.name for mechanism in intervention.mechanisms)
         if key not in effects:
             outcome = judged
@@ -53,7 +53,10 @@ def path_parts(
 
     direct = effect([name for name in scm.effects if name != scorer.output])
     unfair, causal = effect(scm.allowed), effect(())
-    group, reference = (mean_of(scm, scorer.own[p], p) for p in (contrast.people, contrast.donors))
+    group, reference = (
+        mean_of(scm, scorer.own[people] - scorer.own[0], people, scorer.rounding)
+        for people in (contrast.people, contrast.donors)
+    )
     total = group - reference
     return {
         "direct": direct,
@@ -92,7 +95,9 @@ class Adjusted:
         relevant = bound.graph.ancestors(scm.read & set(bound.graph.nodes))
         steady = [name for name in identification.non_effects if name in relevant]
         parents = [scm.variables[name] for name in (*names, *steady, *held)]
-        score = Variable(scorer.output, scorer.own - scorer.own.min() - 1, scorer.own.dtype)
+        # Below zero throughout, so that it is not taken for a quantity that is never negative.
+        below = scorer.own - scorer.own.max() - scorer.rounding
+        score = Variable(scorer.output, below, scorer.own.dtype)
         choice = choose_additive(score.values, parents, scm.trial)
         trial = scm.trial
         return cls(

@@ -23,7 +23,7 @@ from evenhand.wording import figure, group_name
 Row = dict[str, Cell]
 _PERCENTILES = (5, 25, 50, 75, 95)
 _LONG = 24
-_OPTIONAL = ("class", "undefined", "problem", "at_least", "at_most", "no_counterpart")
+_OPTIONAL = ("class", "noise", "undefined", "problem", "at_least", "at_most", "no_counterpart")
 
 
 def _table(
@@ -74,6 +74,7 @@ def mechanisms_table(scm: StructuralModel) -> list[Table]:
             "causes": ", ".join(parent.name for parent in effect.mechanism.parents),
             "kind": "discrete" if isinstance(effect.mechanism, Discrete) else "continuous",
             "fit": effect.family,
+            "noise": effect.form,
             "explained": effect.explained,
             "misfit": effect.diagnosis.distance,
             "problem": effect.diagnosis.problem,
@@ -140,7 +141,7 @@ def _percentiles(outcome: Outcome) -> Iterator[Row]:
         )
         yield {
             "percentile": percentile,
-            "effect": least if most - least < 1e-9 else None,
+            "effect": least if most - least <= outcome.scorer.rounding else None,
             "low": min(effect(outcome.doubted["usual highest"], lower), least),
             "high": max(effect(outcome.doubted["usual lowest"], upper), most),
         }
@@ -175,8 +176,9 @@ def worst_table(judged: Sequence[Judged], count: int) -> list[Table]:
     for entry in judged:
         outcome = entry.outcome
         effects = np.array([outcome.own - outcome.fitted[end] for end in ("highest", "lowest")])
-        sure = np.maximum(effects[0], -effects[1]).clip(0).round(9)
-        possible = np.abs(effects).max(axis=0, initial=0).round(9)
+        effects = np.rint(effects / (outcome.scorer.rounding or 1))
+        sure = np.maximum(effects[0], -effects[1]).clip(0)
+        possible = np.abs(effects).max(axis=0, initial=0)
         # A counted row stands for many people, and is listed once.
         numbers = outcome.scm.persons.frame.index.to_numpy()[outcome.people]
         order = np.lexsort((-possible, -sure))
@@ -200,11 +202,11 @@ def worst_table(judged: Sequence[Judged], count: int) -> list[Table]:
 def _beside_counterparts(entry: Judged, places: list[int]) -> Iterator[Row]:
     outcome = entry.outcome
     # Whoever tops the list is likely to have been overstated, so their interval is the wider one.
-    criticals = outcome.criticals["joint" if outcome.options.row is None else "usual"]
-    doubted = outcome.changes.doubted(outcome.people[places], {"own": criticals})
+    criticals = outcome.criticals["listed" if outcome.options.row is None else "usual"]
+    doubted = outcome.doubted_singly(outcome.people[places], {"own": criticals})
     for at, least, most in zip(places, doubted["own lowest"], doubted["own highest"], strict=True):
         person, own, lowest = int(outcome.people[at]), outcome.own[at], outcome.fitted["lowest"][at]
-        is_point = outcome.fitted["highest"][at] - lowest < 1e-9
+        is_point = outcome.fitted["highest"][at] - lowest <= outcome.scorer.rounding
         yield {
             "row": int(outcome.scm.persons.row[person]),
             **_about(outcome.contrast, entry.gap.target),

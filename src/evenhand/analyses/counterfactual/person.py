@@ -1,0 +1,57 @@
+"""With --row: find the person, and put their decision before what is found of their group."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from evenhand.analyses.counterfactual.options import CounterfactualOptions
+from evenhand.data import Dataset
+from evenhand.data.values.words import spelling_key
+from evenhand.errors import InputError
+from evenhand.judge import Draft
+from evenhand.results import BY_SEVERITY
+
+DECISION = "counterfactual_decision"
+
+
+def with_headline(draft: Draft, options: CounterfactualOptions) -> Draft:
+    """The headline is taken from the findings, so that every caveat has had its say."""
+    if options.criterion == (DECISION,):
+        draft = replace(draft, figures=[f for f in draft.figures if f.criterion == DECISION])
+    findings = draft.result("counterfactual", min_size=options.min_size).findings
+    told = [each for each in findings if "headline" in each.details or each.criterion == DECISION]
+    if not told:
+        return draft
+    first = min(told, key=lambda each: (BY_SEVERITY.index(each.verdict), len(each.attributes)))
+    sentences = [first.details.get("headline", f"Row {options.row:,}'s decision cannot be judged.")]
+    if aside := [each.verdict for each in findings if each.is_aside]:
+        gravest = min(aside, key=BY_SEVERITY.index)
+        sentences.append(f'The verdict on their group, "{gravest}", stands apart.')
+    elif first.verdict != "violation" and any(each.verdict == "violation" for each in findings):
+        sentences += ["Their score would have moved beyond the tolerance."] * (
+            first.criterion == DECISION
+        )
+    return draft + Draft(setup={"headline": " ".join(sentences)})
+
+
+def row_of(table: Dataset, person: Mapping[str, str]) -> int:
+    """The one row that has these identifiers."""
+    matches = []
+    for column, value in person.items():
+        wanted = spelling_key(value)
+        texts = enumerate(table.texts(column), start=1)
+        matches.append({row for row, text in texts if text and spelling_key(text) == wanted})
+    rows = sorted(set.intersection(*matches))
+    if not rows:
+        raise InputError(f"{table.name} has nobody whose {identity(person)}; check --person")
+    if len(rows) > 1:
+        raise InputError(
+            f"{table.name} has {len(rows):,} rows whose {identity(person)}, the first being "
+            f"{rows[0]:,} and {rows[1]:,}; repeat --person with another column, or give --row"
+        )
+    return rows[0]
+
+
+def identity(person: Mapping[str, str]) -> str:
+    return " and ".join(f'{column} is "{value}"' for column, value in person.items())

@@ -1,0 +1,151 @@
+"""One person's decision: what it was, whether it would have changed, and how sure that is."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+from evenhand.analyses.counterfactual.certificates import Certificate, Certifier
+from evenhand.analyses.counterfactual.structural.findings import (
+    Judged,
+    bounds_of,
+    next_step,
+    share_as_gap,
+)
+from evenhand.analyses.counterfactual.structural.outcomes import Share
+from evenhand.judge import Account, Figures, Ruling, Tolerance, caveats
+from evenhand.judge.verdicts import Standing
+from evenhand.results import Caveat
+from evenhand.wording import figure, group_name, listed, percent
+
+CRITERION = "counterfactual_decision"
+
+
+@dataclass(frozen=True)
+class Fate:
+    """The person under one set of imposed values."""
+
+    entry: Judged
+
+    @cached_property
+    def scores(self) -> tuple[float, float] | None:
+        """The interval of their counterpart's score, where they have just one counterpart."""
+        outcome = self.entry.outcome
+        if outcome.intervention.width > 1 or not len(outcome.people):
+            return None
+        own, rounding = float(outcome.own[0]), outcome.scorer.rounding
+        low, high = (float(outcome.doubted[f"joint {end}"][0]) for end in ("lowest", "highest"))
+        return (own, own) if max(own - low, high - own) <= rounding else (low, high)
+
+    @cached_property
+    def chance(self) -> Share:
+        """Of another decision, with limits that hold jointly over the run."""
+        chance = self.entry.outcome.share("flipped", "joint")
+        if self.scores is None:
+            return chance
+        differs = [self.is_positive(end) != self.is_positive(self.own) for end in self.scores]
+        return replace(chance, low=float(all(differs)), high=float(any(differs)))
+
+    @property
+    def own(self) -> float:
+        outcome = self.entry.outcome
+        return float(outcome.scorer.own[outcome.contrast.people[0]])
+
+    def is_positive(self, score: float) -> bool:
+        threshold = self.entry.outcome.options.threshold
+        assert threshold is not None
+        return score >= threshold
+
+
+def decision_of(
+    names: tuple[str, ...],
+    judged: Sequence[Judged],
+    doubts: Sequence[Caveat],
+    certifier: Certifier,
+) -> tuple[Figures, list[Certificate]]:
+    """`doubts` are about the mechanisms. Where they could feign a change, nothing is certified."""
+    fates, options = [Fate(entry) for entry in judged], judged[0].outcome.options
+    bounds = bounds_of((fate.chance, fate.chance) for fate in fates)
+    tolerance = Tolerance("distance", options.max_share)
+    beyond = Standing(bounds, tolerance).beyond
+    worst = fates[
+        max(
+            range(len(fates)),
+            key=lambda at: (beyond[at], fates[at].chance.high, fates[at].chance.least),
+        )
+    ]
+    known = [fate for fate in fates if len(fate.entry.outcome.people)]
+    if unknown := [group_name(f.entry.outcome.contrast.reference) for f in fates if f not in known]:
+        text = f"too few people in {listed(unknown)} resemble row {options.row:,}"
+        step = "Add such people, or name another value to impose with --set."
+        doubts = [*doubts, caveats.only_violation("no_counterparts", text, step)]
+    figures = Figures(
+        criterion=CRITERION,
+        attributes=names,
+        bounds=bounds,
+        tolerance=tolerance,
+        coverage=float(bool(known)),
+        caveats=doubts,
+        account=partial(_account, worst, len(fates) > 1),
+        target=worst.entry.gap.target,
+    )
+    if any("violation" in doubt.rules_out for doubt in doubts):
+        return figures, []
+    notes = [doubt.text for doubt in doubts]
+    return figures, [
+        certifier.decision(
+            fate.entry.outcome.contrast.reference,
+            fate.entry.outcome.scorer.target,
+            fate.own,
+            fate.scores,
+            (fate.chance.low, fate.chance.high),
+            notes,
+        )
+        for fate in known
+    ]
+
+
+def _account(fate: Fate, has_others: bool, ruling: Ruling) -> Account:
+    outcome, chance = fate.entry.outcome, fate.chance
+    options, other = outcome.options, group_name(outcome.contrast.reference)
+    is_positive, level = fate.is_positive(fate.own), f"{100 * options.level:g}%"
+    own, opposite = ("positive", "negative") if is_positive else ("negative", "positive")
+    got = f"Row {options.row:,} got a {own} decision."
+    numbers = [f"They score {figure(fate.own)}, against a threshold of {options.threshold:g}."]
+    span = f"between {percent(chance.low)} and {percent(chance.high)}"
+    sure = f"That is shown with {level} confidence, if the graph and the assumptions are right."
+    best = f"a {opposite} one" if chance.value else "the same"
+    if fate.scores:
+        low, high = map(figure, fate.scores)
+        interval = f" ({level} interval {low} to {high})" * (low != high)
+        numbers.append(
+            f"As {other} they would score {figure(outcome.fitted['lowest'][0])}{interval}."
+        )
+    if ruling.verdict == "undefined":
+        answer = [f"Whether it would have changed as {other} cannot be told."]
+    elif ruling.verdict == "within":
+        every = ", or as any other group compared," * has_others
+        but = "" if fate.scores else f", but for a chance of at most {percent(chance.high)}"
+        answer = [f"As {other}{every} they would have got the same{but}.", sure]
+    elif not fate.scores:
+        answer = [f"As {other}, their chance of a {opposite} one would have been {span}."]
+        answer.append(sure if ruling.verdict == "violation" else "That does not settle it.")
+    elif ruling.verdict == "violation":
+        answer = [f"As {other} they would have got a {opposite} one.", sure]
+    else:
+        why = "the data allow either" if ruling.by_bounds == "inconclusive" else "that is not shown"
+        answer = [f"The best estimate is that as {other} they would have got {best}, but {why}."]
+    step = next_step(fate.entry, chance) if ruling.by_bounds == "inconclusive" else None
+    return Account(
+        worst=share_as_gap(replace(fate.entry, share=chance, joint=chance), "flipped_share"),
+        more=[got, *answer, *numbers],
+        next_step=step,
+        details={
+            "headline": " ".join([got, *answer]),
+            "decision": own,
+            "score": fate.own,
+            "counterpart_scores": fate.scores,
+            "chance_of_change": [chance.low, chance.high],
+        },
+    )

@@ -1,0 +1,43 @@
+"""A theorem about one person's decision, in words."""
+
+from evenhand import kernel
+from evenhand.proofs.notation.printer import ASCII, Notation, approximate
+from evenhand.proofs.show.account import Account, Figure
+from evenhand.proofs.writing import Certificate
+
+
+def said(theorem: kernel.Theorem) -> tuple[list[str], list[str]]:
+    """What is proved, and what is given."""
+    shown, given = theorem.conclusion, theorem.hypotheses
+    imposed = f"with {ASCII.plain.facts(shown['imposed'])} imposed"
+    low, high = map(approximate, given.get("scores") or given["chance"])
+    if "scores" in given:
+        counterpart = f"{imposed} the score would lie between {low} and {high}"
+        stays, changes = "it would be the same", "it would be the opposite"
+    else:
+        counterpart = f"{imposed} the chance of another decision lies between {low} and {high}"
+        stays, changes = (
+            f"its chance of changing is {side} the tolerance of {approximate(given['tolerance'])}"
+            for side in ("at most", "more than")
+        )
+    unsettled = changes if shown["changes"] else "whether it would change is open"
+    decision = f"the decision is {'positive' if shown['positive'] else 'negative'}"
+    score = f"the score is {approximate(given['score'])}, and a decision is positive from "
+    return (
+        [f"{decision}, and {imposed} {stays if theorem.holds else unsettled}"],
+        [score + approximate(given["threshold"]), counterpart],
+    )
+
+
+def account(certificate: Certificate, notation: Notation) -> Account:
+    theorem = kernel.prove(certificate)
+    (proved,), given = said(theorem)
+    edges, imposed = list(theorem.hypotheses["graph"]), theorem.conclusion["imposed"]
+    values = {name: notation.plain.value(value) for name, value in imposed.items()}
+    return Account(
+        title="One person's decision",
+        headline=f"{proved[0].upper()}{proved[1:]}.",
+        definitions=[f"G = {notation.edges(edges)}"],
+        figures=[Figure("The values imposed", edges, marked=imposed, values=values)],
+        notes=[f"Premises: {'; '.join(given)}. The comparison is exact; the range is an estimate."],
+    )
