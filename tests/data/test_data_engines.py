@@ -136,6 +136,16 @@ def test_spark_reads_files_as_duckdb_does(spark, tmp_path, monkeypatch):
         assert (cells(tally), tally.rows.read) == (expected, 3)
 
 
+@pytest.mark.spark
+def test_a_local_spark_reads_a_large_untidy_file(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "is_long", lambda head: True)
+    monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
+    for note in ("one line", '"two\nlines"'):
+        path = written(tmp_path, f"Loans\n\nA,1,{note}\n,,\nA,0,x\nB,0,x\nTotal,1,\n")
+        tally = count(path, engine="spark", columns="g,d,note")
+        assert (cells(tally), tally.rows.read) == ({("A", 0): 1, ("A", 1): 1, ("B", 0): 1}, 3)
+
+
 CLUSTER = """
 import os, subprocess, sys, pyspark
 from pyspark.sql import SparkSession

@@ -153,6 +153,19 @@ def test_sas_and_portable_files(tmp_path, writer):
     assert (cells(tally), tally.rows.left_out) == (CELLS, {"missing decision": 1})
 
 
+def test_sas_takes_labels_from_the_catalog_beside_it(tmp_path, monkeypatch):
+    pyreadstat.write_sas7bdat(SURVEY, tmp_path / "t.sas7bdat", variable_format={"g": "SEXF"})
+    assert count(tmp_path / "t.sas7bdat").labels["g"].values == ("1", "2", "9")
+    # Only SAS can write a catalog, so the library's reading of one is supplied.
+    formats = pyreadstat.metadata_container()
+    formats.value_labels = {"SEXF": LABELS["g"]}
+    monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda path, encoding: (None, formats))
+    members = {"t.sas7bdat": (tmp_path / "t.sas7bdat").read_bytes(), "formats.sas7bcat": ""}
+    tally = count(zipped(tmp_path, members))
+    assert tally.labels["g"].values == ("Female", "Male", "Refused")
+    assert "come from formats.sas7bcat" in notes(tally)
+
+
 def selection_rates(data):
     result = evenhand.audit(data, group="g", score="x", threshold=0.7)
     return [e.value for e in result.estimates if e.metric == "selection_rate" and e.group]

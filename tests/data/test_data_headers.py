@@ -126,6 +126,7 @@ def test_two_header_rows(tmp_path, names, form):
     [
         ("g,age,pay\n,years,USD\n", ["g", "age", "pay"]),
         ("Q1,Q2,Q3\nSex?,Age?,Pay?\nQID1,QID2,QID3\n", ["Q1", "Q2", "Q3"]),
+        ("g,age,pay\n,,USD\n", ["g", "age", "pay"]),
         (",Pay,\ng,before,after\n", ["g", "before", "after"]),
         (",Men,Women\njob,hired,hired\n", ["job", "Men hired", "Women hired"]),
     ],
@@ -133,6 +134,11 @@ def test_two_header_rows(tmp_path, names, form):
 def test_kinds_of_second_header_row(tmp_path, header, names):
     table = read(written(tmp_path, header + "A,1,2\nB,3,4\n"))[0]
     assert table == dict(zip(names, [["A", "B"], [1, 3], [2, 4]], strict=True))
+
+
+def test_joined_exports_repeat_both_rows_of_names(tmp_path):
+    path = written(tmp_path, CREDIT * 2)
+    assert rates(path, group="SEX", decision="default=1") == (8, {"1": 0.5, "2": 0.5})
 
 
 def test_a_person_with_words_for_numbers_is_no_header(tmp_path):
@@ -148,6 +154,7 @@ def test_a_person_with_words_for_numbers_is_no_header(tmp_path):
     [
         'g  x   d\n"A a"  1.5 1\n   B 20   0  \n',
         'g x d\r\n"A a" 1.5\t1\r\nB 20\t0\r\n',
+        'g\u00a0x d\n"A a"\u00a0 1.5 1\nB 20 0\n',
         '# Loans\n\ng   x  d\n"A a" 1.5 1\nB 20 0\n',
     ],
 )

@@ -146,6 +146,11 @@ class TextTable(Dataset):
             for part, path in zip(self.parts, self._originals, strict=True)
         )
 
+    def is_plain(self) -> bool:
+        """Whether the files, or their copies, are uncompressed and alike."""
+        layouts = {(part.header, part.separator) for part in self.parts}
+        return len(layouts) == 1 and not any(p.compression or p.faults for p in self.parts)
+
     def has_line_breaks(self) -> bool:
         """Whether some value spans lines."""
         values = self.select(range(len(self.header))).to_native()
@@ -270,6 +275,9 @@ def write_records(
     header = read_header(name, sample, options)
     skipped = layout.Skipped(above=list(header.above))
     rest = chain(sample[header.start :], records)
+    if header.rows:
+        # Joined exports repeat every row of names.
+        rest = chain(header.record if record in header.rows else record for record in rest)
     body = layout.data_records(name, rest, header.record, header.start, skipped)
     rows = layout.without_footer(body, skipped)
     path = write_rows(header.names, watch(header, rows) if watch else rows, scratch)

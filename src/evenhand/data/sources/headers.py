@@ -31,6 +31,8 @@ class Header:
     above: Sequence[str] = ()
     aliases: dict[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    rows: Sequence[Record] = ()
+    """Each row of names, where there are several."""
 
 
 def read_header(name: str, sample: Sequence[Record], options: InputOptions) -> Header:
@@ -40,19 +42,7 @@ def read_header(name: str, sample: Sequence[Record], options: InputOptions) -> H
     end, notes = at + 1, []
     if options.header_row is None:
         notes += _check_names(name, _Likeness(sample[at], sample[end:]))
-        while end < min(len(sample), at + MOST_HEADER_ROWS):
-            second = _Likeness(sample[end], sample[end + 1 :], sample[at])
-            is_wide = len(sample[end]) >= filled(sample[at])
-            if not is_wide or second.alike or any(map(_FIGURE.fullmatch, second.values)):
-                break
-            if second.words_over_figures < 2:
-                if second.words_over_figures and second.unlike > 1:
-                    notes.append(
-                        f"In {name}, line {end + 1} ({listed(second.values, 3)}) is read as data, "
-                        f"but may be more column names; if so, add --header-row {end + 1}."
-                    )
-                break
-            end += 1
+        end = _end_of_names(name, sample, at, notes)
         if at and _spans(sample[at - 1], sample[at]):
             at -= 1
     names, aliases = _joined([[tidy(value) for value in row] for row in sample[at:end]])
@@ -62,7 +52,26 @@ def read_header(name: str, sample: Sequence[Record], options: InputOptions) -> H
             "(--header-row names just one)."
         )
     record = sample[at] if end - at == 1 else names
-    return Header(names, end, record, titles(sample, at), aliases, notes)
+    rows = sample[at:end] if end - at > 1 else ()
+    return Header(names, end, record, titles(sample, at), aliases, notes, rows)
+
+
+def _end_of_names(name: str, sample: Sequence[Record], at: int, notes: list[str]) -> int:
+    """Further rows are names where they have words above numbers, and nothing that data has."""
+    last = min(len(sample), at + MOST_HEADER_ROWS)
+    for end in range(at + 1, last):
+        row = _Likeness(sample[end], sample[end + 1 :], sample[at])
+        if len(sample[end]) < filled(sample[at]) or any(map(_FIGURE.fullmatch, row.values)):
+            return end
+        is_unit = row.words_over_figures == filled(row.values) == 1 and len(row.values) > 2
+        if row.alike or not (row.words_over_figures > 1 or is_unit):
+            if row.words_over_figures and row.unlike > max(1, row.alike):
+                notes.append(
+                    f"In {name}, line {end + 1} ({listed(row.values, 3)}) is read as data, but "
+                    f"may be more column names; if so, add --header-row {end + 1}."
+                )
+            return end
+    return last
 
 
 class _Likeness:

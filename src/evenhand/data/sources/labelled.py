@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -151,7 +152,9 @@ def _read(
         for catalog in paths[1:]:
             formats = readstat.read_sas7bcat(str(catalog), **encoding)[1].value_labels
             for column, used in meta.variable_to_label.items():
-                meta.variable_value_labels[column] = formats.get(used, {})
+                # A column's format may end in a width, as SEXF8. does.
+                bare = re.sub(r"[\d.]+$", "", used.upper())
+                meta.variable_value_labels[column] = formats.get(used) or formats.get(bare, {})
     except (readstat.ReadstatError, readstat.PyreadstatError, ValueError, OverflowError) as error:
         raise InputError(
             f"cannot read {name} as a {kind} file ({first_line(error)}); copy it again, name its "

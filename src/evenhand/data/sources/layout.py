@@ -31,8 +31,8 @@ def records_of(lines: Iterable[str], separator: str, *, strict: bool = False) ->
 
 def _spaced(line: str) -> str:
     """Where runs of spaces separate, a tab does too, and those that end a line do not."""
-    if "\t" in line:
-        line = re.sub(r'("[^"]*")|\t', lambda found: found[1] or " ", line)
+    if "\t" in line or "\u00a0" in line:
+        line = re.sub(r'("[^"]*")|[\t\u00a0]', lambda found: found[1] or " ", line)
     return line if line.count('"') % 2 else line.strip(" \r\n") + "\n"
 
 
@@ -76,10 +76,11 @@ def _is_spaced(text: str, tabbed: int) -> bool:
     if tabbed > 1:
         is_tab_rare = numeric > tabbed or "\t" not in text.partition("\n")[0]
         return len(rows) == len(records) and is_tab_rare
-    # Under a title, only a table that is mostly numbers is plainly not a column of text.
-    if len(records[0]) != width:
-        return numeric > max(1, width / 2) and len(rows) > len(records) / 2
     is_aligned = len(re.findall(r"\S  +\S", text[:10_000])) >= len(rows[:20]) / 2
+    # Under a title or ill-fitting names, it takes more to rule out a column of text.
+    if len(records[0]) != width:
+        least = 1 if is_aligned and len(records[0]) > 1 else max(1, width / 2)
+        return numeric > least and len(rows) > len(records) / 2
     return width > 1 and len(rows) >= 0.75 * len(records) and (numeric > 0 or is_aligned)
 
 

@@ -115,7 +115,7 @@ class SparkView(Dataset):
         names = [self.header[at] for at in positions]
         if self._parquet is not None and set(names) <= set(self._parquet.columns):
             return _spark_columns(self._parquet, [*map(self._parquet.columns.index, names)])
-        if isinstance(self._local, TextTable) and self._local.is_in_place():
+        if isinstance(self._local, TextTable) and self._can_read(self._local):
             part = self._local.parts[0]
             schema = ", ".join(f"f{at} STRING" for at in range(len(self.header)))
             reader = _csv_reader(self._session, part.separator, self._is_multiline).schema(schema)
@@ -137,13 +137,20 @@ class SparkView(Dataset):
     def settle(self) -> bool:
         """After a sign of trouble, check the file here, and let records span lines."""
         local = self._local
-        if self._is_settled or not isinstance(local, TextTable) or not local.is_in_place():
+        if self._is_settled or not isinstance(local, TextTable) or not self._can_read(local):
             return False
         self._is_settled = True
-        if local.settle():
-            return True
+        changed = local.settle()
         self._is_multiline = local.has_line_breaks()
-        return self._is_multiline
+        return changed or self._is_multiline
+
+    def _can_read(self, local: TextTable) -> bool:
+        """Only a Spark on this machine can see a copy in the temporary folder."""
+        if local.is_in_place():
+            return True
+        is_connect = "connect" in type(self._session).__module__
+        master = "" if is_connect else str(self._session.conf.get("spark.master", ""))
+        return local.is_large and local.is_plain() and master.startswith("local")
 
     def _digest(self, exact: bool) -> str:
         return self._local.fingerprint(exact=exact)
