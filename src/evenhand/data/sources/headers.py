@@ -41,7 +41,7 @@ def read_header(name: str, sample: Sequence[Record], options: InputOptions) -> H
         return _given(name, sample, at, options)
     end, notes = at + 1, []
     if options.header_row is None:
-        notes += _check_names(name, _Likeness(sample[at], sample[end:]))
+        notes += _check_names(name, at + 1, _Likeness(sample[at], sample[end:]))
         end = _end_of_names(name, sample, at, notes)
         if at and _spans(sample[at - 1], sample[at]):
             at -= 1
@@ -117,7 +117,7 @@ def _is_absent(text: str) -> bool:
     return not text or text.lower() in ALWAYS_MISSING | OFTEN_MISSING or is_undisclosed(text)
 
 
-def _check_names(name: str, first: _Likeness) -> list[str]:
+def _check_names(name: str, line: int, first: _Likeness) -> list[str]:
     """Refuse a first row that looks like data, or remark on one that may be."""
     names = [value for value in first.values if value]
     is_one_figure = len(set(names)) == 1 and bool(_FIGURE.fullmatch(names[0]))
@@ -135,7 +135,7 @@ def _check_names(name: str, first: _Likeness) -> list[str]:
     raise InputError(
         f"{name} starts with {listed(names, 4)}, which looks like data where column names should "
         f"be; name its {counted(len(first.values), 'column')} with --columns a,b,c, or give "
-        "--no-header for column1, column2, ...; if these are the names, give --header-row"
+        f"--no-header for column1, column2, ...; if these are the names, give --header-row {line}"
     )
 
 
