@@ -15,6 +15,11 @@ def audit(
     | Mapping[str, object]
     | Iterable[str | int | Mapping[str, object]]
     | None = ...,
+    stages: str
+    | int
+    | Mapping[str, object]
+    | Iterable[str | int | Mapping[str, object]]
+    | None = ...,
     each_class: bool | None = ...,
     criterion: str | Iterable[str] | None = ...,
     tolerance: SupportsFloat | str | None = ...,
@@ -29,6 +34,7 @@ def audit(
     | Mapping[Any, object]
     | Iterable[str | Mapping[Any, object]]
     | None = ...,
+    selected: str | int | None = ...,
     outcome: str | int | Mapping[str, object] | None = ...,
     score: str | int | None = ...,
     threshold: SupportsFloat | str | None = ...,
@@ -38,8 +44,11 @@ def audit(
     model_input: str | int | Iterable[str | int] | None = ...,
     target_class: object = ...,
     group: str | int | Iterable[str | int] | None = ...,
+    keep_undisclosed: bool | None = ...,
     bins: str | Mapping[Any, object] | Iterable[str | Mapping[Any, object]] | None = ...,
     where: str | float | None = ...,
+    unique: str | int | None = ...,
+    keep: str | None = ...,
     strata: str | int | Iterable[str | int] | None = ...,
     count: str | int | None = ...,
     weight: str | int | None = ...,
@@ -53,8 +62,17 @@ def audit(
     no_header: bool | None = ...,
     member: str | float | None = ...,
     keep_codes: str | int | Iterable[str | int] | None = ...,
-    missing: str | float | Iterable[str | float] | None = ...,
+    missing: str
+    | float
+    | Mapping[str, object]
+    | Iterable[str | float | Mapping[str, object]]
+    | None = ...,
     not_missing: str | float | Iterable[str | float] | None = ...,
+    recode: str | Mapping[str, object] | Iterable[str | Mapping[str, object]] | None = ...,
+    date_format: str | None = ...,
+    join: object = ...,
+    on: str | int | Iterable[str | int] | None = ...,
+    join_sheet: str | float | None = ...,
     engine: str | None = ...,
     spark: object = ...,
     sample: SupportsInt | str | None = ...,
@@ -95,6 +113,7 @@ def scan(
     top: SupportsInt | str | None = ...,
     max_subgroups: SupportsInt | str | None = ...,
     decision: str | int | Mapping[str, object] | None = ...,
+    selected: str | int | None = ...,
     outcome: str | int | Mapping[str, object] | None = ...,
     score: str | int | None = ...,
     threshold: SupportsFloat | str | None = ...,
@@ -104,8 +123,11 @@ def scan(
     model_input: str | int | Iterable[str | int] | None = ...,
     target_class: object = ...,
     group: str | int | Iterable[str | int] | None = ...,
+    keep_undisclosed: bool | None = ...,
     bins: str | Mapping[Any, object] | Iterable[str | Mapping[Any, object]] | None = ...,
     where: str | float | None = ...,
+    unique: str | int | None = ...,
+    keep: str | None = ...,
     strata: str | int | Iterable[str | int] | None = ...,
     count: str | int | None = ...,
     weight: str | int | None = ...,
@@ -119,8 +141,17 @@ def scan(
     no_header: bool | None = ...,
     member: str | float | None = ...,
     keep_codes: str | int | Iterable[str | int] | None = ...,
-    missing: str | float | Iterable[str | float] | None = ...,
+    missing: str
+    | float
+    | Mapping[str, object]
+    | Iterable[str | float | Mapping[str, object]]
+    | None = ...,
     not_missing: str | float | Iterable[str | float] | None = ...,
+    recode: str | Mapping[str, object] | Iterable[str | Mapping[str, object]] | None = ...,
+    date_format: str | None = ...,
+    join: object = ...,
+    on: str | int | Iterable[str | int] | None = ...,
+    join_sheet: str | float | None = ...,
     engine: str | None = ...,
     spark: object = ...,
     sample: SupportsInt | str | None = ...,
@@ -168,8 +199,11 @@ def ranking(
     seed: SupportsInt | str | None = ...,
     adjust: str | None = ...,
     group: str | int | Iterable[str | int] | None = ...,
+    keep_undisclosed: bool | None = ...,
     bins: str | Mapping[Any, object] | Iterable[str | Mapping[Any, object]] | None = ...,
     where: str | float | None = ...,
+    unique: str | int | None = ...,
+    keep: str | None = ...,
     strata: str | int | Iterable[str | int] | None = ...,
     count: str | int | None = ...,
     weight: str | int | None = ...,
@@ -183,8 +217,17 @@ def ranking(
     no_header: bool | None = ...,
     member: str | float | None = ...,
     keep_codes: str | int | Iterable[str | int] | None = ...,
-    missing: str | float | Iterable[str | float] | None = ...,
+    missing: str
+    | float
+    | Mapping[str, object]
+    | Iterable[str | float | Mapping[str, object]]
+    | None = ...,
     not_missing: str | float | Iterable[str | float] | None = ...,
+    recode: str | Mapping[str, object] | Iterable[str | Mapping[str, object]] | None = ...,
+    date_format: str | None = ...,
+    join: object = ...,
+    on: str | int | Iterable[str | int] | None = ...,
+    join_sheet: str | float | None = ...,
     engine: str | None = ...,
     spark: object = ...,
     sample: SupportsInt | str | None = ...,
@@ -221,8 +264,11 @@ def regression(
     seed: SupportsInt | str | None = ...,
     adjust: str | None = ...,
     group: str | int | Iterable[str | int] | None = ...,
+    keep_undisclosed: bool | None = ...,
     bins: str | Mapping[Any, object] | Iterable[str | Mapping[Any, object]] | None = ...,
     where: str | float | None = ...,
+    unique: str | int | None = ...,
+    keep: str | None = ...,
     strata: str | int | Iterable[str | int] | None = ...,
     count: str | int | None = ...,
     weight: str | int | None = ...,
@@ -236,8 +282,17 @@ def regression(
     no_header: bool | None = ...,
     member: str | float | None = ...,
     keep_codes: str | int | Iterable[str | int] | None = ...,
-    missing: str | float | Iterable[str | float] | None = ...,
+    missing: str
+    | float
+    | Mapping[str, object]
+    | Iterable[str | float | Mapping[str, object]]
+    | None = ...,
     not_missing: str | float | Iterable[str | float] | None = ...,
+    recode: str | Mapping[str, object] | Iterable[str | Mapping[str, object]] | None = ...,
+    date_format: str | None = ...,
+    join: object = ...,
+    on: str | int | Iterable[str | int] | None = ...,
+    join_sheet: str | float | None = ...,
     engine: str | None = ...,
     spark: object = ...,
     sample: SupportsInt | str | None = ...,
@@ -279,8 +334,11 @@ def compare(
     seed: SupportsInt | str | None = ...,
     adjust: str | None = ...,
     group: str | int | Iterable[str | int] | None = ...,
+    keep_undisclosed: bool | None = ...,
     bins: str | Mapping[Any, object] | Iterable[str | Mapping[Any, object]] | None = ...,
     where: str | float | None = ...,
+    unique: str | int | None = ...,
+    keep: str | None = ...,
     strata: str | int | Iterable[str | int] | None = ...,
     count: str | int | None = ...,
     weight: str | int | None = ...,
@@ -294,8 +352,17 @@ def compare(
     no_header: bool | None = ...,
     member: str | float | None = ...,
     keep_codes: str | int | Iterable[str | int] | None = ...,
-    missing: str | float | Iterable[str | float] | None = ...,
+    missing: str
+    | float
+    | Mapping[str, object]
+    | Iterable[str | float | Mapping[str, object]]
+    | None = ...,
     not_missing: str | float | Iterable[str | float] | None = ...,
+    recode: str | Mapping[str, object] | Iterable[str | Mapping[str, object]] | None = ...,
+    date_format: str | None = ...,
+    join: object = ...,
+    on: str | int | Iterable[str | int] | None = ...,
+    join_sheet: str | float | None = ...,
     engine: str | None = ...,
     spark: object = ...,
     sample: SupportsInt | str | None = ...,
@@ -346,8 +413,11 @@ def counterfactual(
     seed: SupportsInt | str | None = ...,
     adjust: str | None = ...,
     group: str | int | Iterable[str | int] | None = ...,
+    keep_undisclosed: bool | None = ...,
     bins: str | Mapping[Any, object] | Iterable[str | Mapping[Any, object]] | None = ...,
     where: str | float | None = ...,
+    unique: str | int | None = ...,
+    keep: str | None = ...,
     strata: str | int | Iterable[str | int] | None = ...,
     count: str | int | None = ...,
     weight: str | int | None = ...,
@@ -361,8 +431,17 @@ def counterfactual(
     no_header: bool | None = ...,
     member: str | float | None = ...,
     keep_codes: str | int | Iterable[str | int] | None = ...,
-    missing: str | float | Iterable[str | float] | None = ...,
+    missing: str
+    | float
+    | Mapping[str, object]
+    | Iterable[str | float | Mapping[str, object]]
+    | None = ...,
     not_missing: str | float | Iterable[str | float] | None = ...,
+    recode: str | Mapping[str, object] | Iterable[str | Mapping[str, object]] | None = ...,
+    date_format: str | None = ...,
+    join: object = ...,
+    on: str | int | Iterable[str | int] | None = ...,
+    join_sheet: str | float | None = ...,
     engine: str | None = ...,
     spark: object = ...,
     sample: SupportsInt | str | None = ...,
@@ -408,8 +487,11 @@ def individual(
     seed: SupportsInt | str | None = ...,
     adjust: str | None = ...,
     group: str | int | Iterable[str | int] | None = ...,
+    keep_undisclosed: bool | None = ...,
     bins: str | Mapping[Any, object] | Iterable[str | Mapping[Any, object]] | None = ...,
     where: str | float | None = ...,
+    unique: str | int | None = ...,
+    keep: str | None = ...,
     strata: str | int | Iterable[str | int] | None = ...,
     count: str | int | None = ...,
     weight: str | int | None = ...,
@@ -423,8 +505,17 @@ def individual(
     no_header: bool | None = ...,
     member: str | float | None = ...,
     keep_codes: str | int | Iterable[str | int] | None = ...,
-    missing: str | float | Iterable[str | float] | None = ...,
+    missing: str
+    | float
+    | Mapping[str, object]
+    | Iterable[str | float | Mapping[str, object]]
+    | None = ...,
     not_missing: str | float | Iterable[str | float] | None = ...,
+    recode: str | Mapping[str, object] | Iterable[str | Mapping[str, object]] | None = ...,
+    date_format: str | None = ...,
+    join: object = ...,
+    on: str | int | Iterable[str | int] | None = ...,
+    join_sheet: str | float | None = ...,
     engine: str | None = ...,
     spark: object = ...,
     sample: SupportsInt | str | None = ...,
@@ -472,8 +563,11 @@ def swap(
     seed: SupportsInt | str | None = ...,
     adjust: str | None = ...,
     group: str | int | Iterable[str | int] | None = ...,
+    keep_undisclosed: bool | None = ...,
     bins: str | Mapping[Any, object] | Iterable[str | Mapping[Any, object]] | None = ...,
     where: str | float | None = ...,
+    unique: str | int | None = ...,
+    keep: str | None = ...,
     strata: str | int | Iterable[str | int] | None = ...,
     count: str | int | None = ...,
     weight: str | int | None = ...,
@@ -487,8 +581,17 @@ def swap(
     no_header: bool | None = ...,
     member: str | float | None = ...,
     keep_codes: str | int | Iterable[str | int] | None = ...,
-    missing: str | float | Iterable[str | float] | None = ...,
+    missing: str
+    | float
+    | Mapping[str, object]
+    | Iterable[str | float | Mapping[str, object]]
+    | None = ...,
     not_missing: str | float | Iterable[str | float] | None = ...,
+    recode: str | Mapping[str, object] | Iterable[str | Mapping[str, object]] | None = ...,
+    date_format: str | None = ...,
+    join: object = ...,
+    on: str | int | Iterable[str | int] | None = ...,
+    join_sheet: str | float | None = ...,
     engine: str | None = ...,
     spark: object = ...,
     sample: SupportsInt | str | None = ...,
@@ -521,6 +624,7 @@ def power(
     min_ratio: SupportsFloat | str | None = ...,
     criterion: str | float | Iterable[str | float] | None = ...,
     decision: str | int | Mapping[str, object] | None = ...,
+    selected: str | int | None = ...,
     outcome: str | int | Mapping[str, object] | None = ...,
     score: str | int | None = ...,
     threshold: SupportsFloat | str | None = ...,
@@ -530,8 +634,11 @@ def power(
     model_input: str | int | Iterable[str | int] | None = ...,
     target_class: object = ...,
     group: str | int | Iterable[str | int] | None = ...,
+    keep_undisclosed: bool | None = ...,
     bins: str | Mapping[Any, object] | Iterable[str | Mapping[Any, object]] | None = ...,
     where: str | float | None = ...,
+    unique: str | int | None = ...,
+    keep: str | None = ...,
     strata: str | int | Iterable[str | int] | None = ...,
     count: str | int | None = ...,
     weight: str | int | None = ...,
@@ -545,8 +652,17 @@ def power(
     no_header: bool | None = ...,
     member: str | float | None = ...,
     keep_codes: str | int | Iterable[str | int] | None = ...,
-    missing: str | float | Iterable[str | float] | None = ...,
+    missing: str
+    | float
+    | Mapping[str, object]
+    | Iterable[str | float | Mapping[str, object]]
+    | None = ...,
     not_missing: str | float | Iterable[str | float] | None = ...,
+    recode: str | Mapping[str, object] | Iterable[str | Mapping[str, object]] | None = ...,
+    date_format: str | None = ...,
+    join: object = ...,
+    on: str | int | Iterable[str | int] | None = ...,
+    join_sheet: str | float | None = ...,
     engine: str | None = ...,
     spark: object = ...,
     sample: SupportsInt | str | None = ...,
@@ -597,8 +713,17 @@ def prove(
     no_header: bool | None = ...,
     member: str | float | None = ...,
     keep_codes: str | int | Iterable[str | int] | None = ...,
-    missing: str | float | Iterable[str | float] | None = ...,
+    missing: str
+    | float
+    | Mapping[str, object]
+    | Iterable[str | float | Mapping[str, object]]
+    | None = ...,
     not_missing: str | float | Iterable[str | float] | None = ...,
+    recode: str | Mapping[str, object] | Iterable[str | Mapping[str, object]] | None = ...,
+    date_format: str | None = ...,
+    join: object = ...,
+    on: str | int | Iterable[str | int] | None = ...,
+    join_sheet: str | float | None = ...,
     engine: str | None = ...,
     spark: object = ...,
     sample: SupportsInt | str | None = ...,
@@ -628,6 +753,7 @@ def advise(
     save_plan: StrPath | None = ...,
     json: StrPath | None = ...,
     decision: str | int | Mapping[str, object] | None = ...,
+    selected: str | int | None = ...,
     outcome: str | int | Mapping[str, object] | None = ...,
     score: str | int | None = ...,
     threshold: SupportsFloat | str | None = ...,
@@ -636,8 +762,11 @@ def advise(
     model_input: str | int | Iterable[str | int] | None = ...,
     target_class: object = ...,
     group: str | int | Iterable[str | int] | None = ...,
+    keep_undisclosed: bool | None = ...,
     bins: str | Mapping[Any, object] | Iterable[str | Mapping[Any, object]] | None = ...,
     where: str | float | None = ...,
+    unique: str | int | None = ...,
+    keep: str | None = ...,
     strata: str | int | Iterable[str | int] | None = ...,
     count: str | int | None = ...,
     weight: str | int | None = ...,
@@ -651,8 +780,17 @@ def advise(
     no_header: bool | None = ...,
     member: str | float | None = ...,
     keep_codes: str | int | Iterable[str | int] | None = ...,
-    missing: str | float | Iterable[str | float] | None = ...,
+    missing: str
+    | float
+    | Mapping[str, object]
+    | Iterable[str | float | Mapping[str, object]]
+    | None = ...,
     not_missing: str | float | Iterable[str | float] | None = ...,
+    recode: str | Mapping[str, object] | Iterable[str | Mapping[str, object]] | None = ...,
+    date_format: str | None = ...,
+    join: object = ...,
+    on: str | int | Iterable[str | int] | None = ...,
+    join_sheet: str | float | None = ...,
     engine: str | None = ...,
     spark: object = ...,
     sample: SupportsInt | str | None = ...,
@@ -673,6 +811,7 @@ def tally(
     | Mapping[str, object]
     | Iterable[str | int | Mapping[str, object]]
     | None = ...,
+    selected: str | int | None = ...,
     outcome: str | int | Mapping[str, object] | None = ...,
     score: str | int | None = ...,
     threshold: SupportsFloat | str | None = ...,
@@ -682,8 +821,11 @@ def tally(
     model_input: str | int | Iterable[str | int] | None = ...,
     target_class: object = ...,
     group: str | int | Iterable[str | int] | None = ...,
+    keep_undisclosed: bool | None = ...,
     bins: str | Mapping[Any, object] | Iterable[str | Mapping[Any, object]] | None = ...,
     where: str | float | None = ...,
+    unique: str | int | None = ...,
+    keep: str | None = ...,
     strata: str | int | Iterable[str | int] | None = ...,
     count: str | int | None = ...,
     weight: str | int | None = ...,
@@ -697,8 +839,17 @@ def tally(
     no_header: bool | None = ...,
     member: str | float | None = ...,
     keep_codes: str | int | Iterable[str | int] | None = ...,
-    missing: str | float | Iterable[str | float] | None = ...,
+    missing: str
+    | float
+    | Mapping[str, object]
+    | Iterable[str | float | Mapping[str, object]]
+    | None = ...,
     not_missing: str | float | Iterable[str | float] | None = ...,
+    recode: str | Mapping[str, object] | Iterable[str | Mapping[str, object]] | None = ...,
+    date_format: str | None = ...,
+    join: object = ...,
+    on: str | int | Iterable[str | int] | None = ...,
+    join_sheet: str | float | None = ...,
     engine: str | None = ...,
     spark: object = ...,
     sample: SupportsInt | str | None = ...,

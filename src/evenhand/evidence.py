@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from evenhand.data.options import RowOptions
 from evenhand.errors import InputError, quoted
 from evenhand.frozen import plain
 from evenhand.kernel import RefusalError
-from evenhand.options import Chosen, Options
+from evenhand.options import Chosen, Options, as_list
 
 if TYPE_CHECKING:
     from evenhand.data import Dataset
@@ -18,6 +19,16 @@ if TYPE_CHECKING:
 _READING = (
     *("sheet", "separator", "decimal", "encoding", "header_row", "missing", "not_missing"),
     *("columns", "no_header", "member", "keep_codes"),
+    *(
+        "recode",
+        "date_format",
+        "on",
+        "join_sheet",
+        "unique",
+        "keep",
+        "keep_undisclosed",
+        "selected",
+    ),
     *("where", "bins", "count", "weight", "cluster", "sample", "seed"),
     *("group", "strata", "decision", "outcome", "score", "threshold"),
     *("model_input", "target_class", "categorical"),
@@ -38,6 +49,7 @@ class ModelEvidence(msgspec.Struct):
 
 class Evidence(msgspec.Struct):
     data: DataEvidence | None = None
+    joined: list[DataEvidence] = []
     model: ModelEvidence | None = None
     options: dict[str, Any] = {}
     # The rest is for claims about a causal graph.
@@ -68,7 +80,9 @@ class Evidence(msgspec.Struct):
 
     def read_options(self, kind: type[Chosen]) -> Chosen:
         try:
-            return kind.parse(self.options)
+            # Before there was a choice, those who gave no answer were a group.
+            earlier = {"keep_undisclosed": True} if issubclass(kind, RowOptions) else {}
+            return kind.parse(earlier | self.options)
         except InputError as error:
             raise RefusalError(f"evidence.options: {error}") from None
 
@@ -78,16 +92,29 @@ class Evidence(msgspec.Struct):
             "model": (self.model and self.model.fingerprint, model and model.fingerprint),
             "data": (self.data and self.data.fingerprint, table and table.fingerprint(exact=True)),
         }
+        for at, (old, new) in enumerate(
+            zip(self.joined, table.joined if table else (), strict=False)
+        ):
+            prints[f"joined table {at + 1}"] = old.fingerprint, new.fingerprint(exact=True)
         return [part for part, (old, new) in prints.items() if old and new and old != new]
 
 
 def evidence_of(table: "Dataset | None", model: "Model | None", options: Options) -> dict[str, Any]:
     """A certificate's `evidence`. Where a model gave the scores, no column is named for them."""
     given = {k: v for k, v in options.given().items() if not (model and k == "score")}
+    if "selected" in given:
+        given.pop("decision", None)
     evidence: dict[str, Any] = {}
     if table is not None:
         evidence["data"] = {"name": table.name, "fingerprint": table.fingerprint(exact=True)}
         evidence["options"] = {name: plain(given[name]) for name in _READING if name in given}
+        if isinstance(options, RowOptions):
+            evidence["options"]["keep_undisclosed"] = options.keep_undisclosed
+        if table.joined:
+            evidence["joined"] = [
+                {"name": each.name, "fingerprint": each.fingerprint(exact=True)}
+                for each in table.joined
+            ]
     if model is not None:
         evidence["model"] = {"name": model.name, "fingerprint": model.fingerprint}
     return evidence
@@ -98,8 +125,16 @@ def scope_of(options: Options) -> str:
     given = options.given()
     parts = {
         "where": "only rows where {}",
+        "unique": "one row for each {}",
+        "recode": "recoded as {}",
+        "on": "joined to another table on {}",
+        "selected": "of whom {} were selected",
         "sample": "a sample of {} rows",
         "count": "people counted by {}",
     }
-    said = [text.format(given[name]) for name, text in parts.items() if name in given]
+    said = [
+        text.format(", ".join(map(str, as_list(given[name]))))
+        for name, text in parts.items()
+        if name in given
+    ]
     return f" ({'; '.join(said)})" if said else ""

@@ -165,9 +165,11 @@ class Rows(msgspec.Struct, frozen=True, kw_only=True):
     """For each group column, the people of any group that has no usable row at all."""
     incomplete_by_group: dict[str, dict[str, list[int]]] = {}
     """Where there are incomplete rows: for each group, its people in those, and all its people."""
+    steps: dict[str, int] = {}
+    """The rows that joining and recoding touched. None is left out by them."""
 
     def __post_init__(self) -> None:
-        by_name = ("left_out", "unknown", "unusable", "incomplete_by_group")
+        by_name = ("left_out", "unknown", "unusable", "incomplete_by_group", "steps")
         _freeze(self, ("read", "used", "people", "incomplete"), by_name)
 
 

@@ -23,6 +23,9 @@ ELSEWHERE = {
         "swap/test_swap_endpoint.py",
     ),
     "temperature": "swap/test_swap_endpoint.py",
+    **dict.fromkeys(
+        ["selected", "stages", "keep", "keep_undisclosed"], "data/test_data_preparing.py"
+    ),
     "batch_size": "models/test_models.py",
 }
 
@@ -60,6 +63,7 @@ VALUES = {
     "group": ["h"],
     "bins": ["z=1", {"group": "z"}],
     "where": ["z > 0"],
+    "unique": ["q"],
     "strata": ["h"],
     "count": ["n"],
     "weight": ["w"],

@@ -61,6 +61,7 @@ class Analysis:
 
     def _run(self, data: Any, options: Any, model: "Model | None") -> "Draft":
         from evenhand.data import open_table
+        from evenhand.data.repeats import repeat_warnings
         from evenhand.judge import Draft
 
         run: Callable[[Any, Any], Draft] = self._module("analysis").run
@@ -74,6 +75,7 @@ class Analysis:
                 table, options, said = with_scores(table, model, options)
                 reading = [said]
             found = run(table, options)
+            found += Draft(warnings=repeat_warnings(table, options))
             return Draft(setup=source_of(table, model), reading=reading) + found
 
     def _command(self, data: Any, options: Options) -> str:
@@ -119,9 +121,11 @@ PROVE = Analysis("prove", "Derive a sequent, with a certificate.", takes_table=F
 
 def source_of(table: "Dataset", model: "Model | None" = None) -> dict[str, Any]:
     """What a result's setup says of its data and model."""
-    named = (
+    named: dict[str, Any] = (
         {"model_name": model.name, "model_fingerprint": model.fingerprint or ""} if model else {}
     )
+    if table.joined:
+        named["joined"] = [{"data": t.name, "fingerprint": t.fingerprint()} for t in table.joined]
     return {"data": table.name, "fingerprint": table.fingerprint(), **named}
 
 

@@ -31,7 +31,11 @@ def verify(certificates: tuple[str, ...], **keywords: Any) -> int:
     options = verifying.VerifyOptions.parse(keywords)
     check_outputs(certificates, options)
     outcome = verifying.verify(
-        certificates, data=options.data, model=options.model, allow_pickle=options.allow_pickle
+        certificates,
+        data=options.data,
+        join=options.join or None,
+        model=options.model,
+        allow_pickle=options.allow_pickle,
     )
     document = json.dumps(outcome.to_dict(), indent=1)
     if options.json == "-":

@@ -18,7 +18,13 @@ from evenhand.data.grouping import COUNT, WEIGHT
 from evenhand.data.messages import counted, listed, quoted
 from evenhand.data.tally import Labels, Tally
 from evenhand.data.values.flags import read_flag
-from evenhand.data.values.labels import Reading, group_advice, read_bands, read_labels
+from evenhand.data.values.labels import (
+    Reading,
+    group_advice,
+    read_bands,
+    read_labels,
+    without_undisclosed,
+)
 from evenhand.errors import InputError
 from evenhand.results import Rows
 from evenhand.stats.arrays import Ints
@@ -31,9 +37,7 @@ class Codebook:
 
     def __init__(self, roles: Roles, counter: RowCounter, cells: Arrays) -> None:
         self.roles, self._counter = roles, counter
-        filtered = Counter(counter.table.left_out) + Counter(
-            counter.filter.left_out if counter.filter else {}
-        )
+        filtered = Counter(counter.table.left_out) + Counter(counter.filter.left_out)
         read = int(cells["rows"].sum()) + sum(filtered.values())
         if not read:
             raise InputError(f"{counter.table.name} has column names but no rows")
@@ -85,6 +89,7 @@ class Codebook:
                 if (gone := {label: n for label, (n, of) in groups.items() if n == of})
             },
             incomplete_by_group=lost,
+            steps=counter.table.steps,
         )
         used &= people > 0
         self._check_used(cells, used)
@@ -112,7 +117,7 @@ class Codebook:
     def _read(self, at: int, cells: Arrays) -> Reading:
         category, table = self.roles.categories[at], self._counter.table
         if category.edges:
-            return read_bands(category.edges)
+            return read_bands(category.edges, category.is_dated)
         stored, positions = self._stored[at]
         if len(stored) > 2 * category.limit + 1:
             raise self._counter.too_many(category)
@@ -131,7 +136,10 @@ class Codebook:
                 role, category.column, self.roles.positives[role], rows, table.missing
             )
         else:
-            reading = read_labels(category.column, rows, table.missing)
+            reading = read_labels(category.column, rows, table.missing).with_plain_numbers()
+            disclosed = self.roles.disclosed
+            if list(self.roles.labels.values())[at].is_group and disclosed is not None:
+                reading = without_undisclosed(reading, category.column, rows, disclosed)
             if len(reading.values) > category.limit:
                 raise self._counter.too_many(category)
         return replace(reading, codes={value: reading.codes[text] for value, text in texts.items()})

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from evenhand.data.conditions import flag_column
 from evenhand.data.counting import Category
 from evenhand.data.dataset import Dataset
+from evenhand.data.days import days_of
 from evenhand.data.grouping import COUNT, WEIGHT
 from evenhand.data.messages import listed, quoted
 from evenhand.data.options import RowOptions
 from evenhand.data.roles import Flag, Label, Number
-from evenhand.data.values.flags import split_flag
-from evenhand.data.values.words import number_text
+from evenhand.data.values.dates import read_day
+from evenhand.data.values.words import number_text, spelling_key
 from evenhand.errors import InputError
 
 MAX_FLAG_VALUES = 10_000
@@ -35,19 +37,22 @@ class Roles:
         self.labels = _labels(table, options, labels)
         self.flags = dict(flags)
         self.group_positions = range(len(self.groups))
-        edges = {table.column(name): cuts for name, cuts in options.bins.items()}
         self.categories = [
-            Category(
+            category_of(
+                table,
                 label.column,
                 options.max_cells if label.many else options.max_groups,
-                edges.get(label.column, ()),
+                options,
             )
             for label in self.labels.values()
         ]
         self.positives = {}
         for name, flag in flags.items():
-            column, self.positives[name] = split_flag(flag.spec, table.columns)
+            column, self.positives[name] = flag_column(table, flag.spec, name)
             self.categories.append(Category(table.column(column), MAX_FLAG_VALUES, is_flag=True))
+        references = {spelling_key(v) for v in getattr(options, "reference", {}).values()}
+        self.disclosed = None if options.keep_undisclosed else table.missing.real | references
+        """The answers to keep as groups though they read as "not given"; None for them all."""
         self.required = [label.required for label in self.labels.values()]
         self.required += [flag.required for flag in flags.values()]
 
@@ -55,11 +60,22 @@ class Roles:
         self.numbers |= total_columns(table, options)
         self.has_counts = bool(options.count)
         labelled = {label.column for label in self.labels.values()}
-        self.unused_bins = [] if table.rows_column else sorted(edges.keys() - labelled)
+        self.unused_bins = (
+            [] if table.rows_column else sorted({*map(table.column, options.bins)} - labelled)
+        )
+
+
+def category_of(table: Dataset, column: str, limit: int, options: RowOptions) -> Category:
+    edges = {table.column(name): cuts for name, cuts in options.bins.items()}.get(column, ())
+    if not any(isinstance(edge, str) for edge in edges):
+        return Category(column, limit, tuple(map(float, edges)))
+    days = days_of(table, column)
+    cuts = {float(read_day(str(edge), days.orders, "--bins")) for edge in edges}
+    return Category(days.column, limit, tuple(sorted(cuts)), is_dated=True)
 
 
 def _labels(table: Dataset, options: RowOptions, own: Mapping[str, Label]) -> dict[str, Label]:
-    labels = {name: Label(table.column(name)) for name in options.group}
+    labels = {name: Label(table.column(name), is_group=True) for name in options.group}
     columns = [label.column for label in labels.values()]
     for name in options.strata:
         if table.column(name) in columns:

@@ -16,7 +16,9 @@ from evenhand.data.engines.base import Arrays, Frame, UnreadableError
 from evenhand.data.filtering import RowFilter
 from evenhand.data.grouping import COUNT, WEIGHT, aggregate, with_measures
 from evenhand.data.messages import listed, quoted
+from evenhand.data.options import RowOptions
 from evenhand.data.roles import Number
+from evenhand.data.values.matching import identifier
 from evenhand.data.values.numbers import NumberFormat, is_text, learn_format, with_number
 from evenhand.data.values.words import number_text, spelling_key
 from evenhand.errors import InputError
@@ -35,6 +37,7 @@ class Category:
     limit: int
     edges: tuple[float, ...] = ()
     is_flag: bool = False
+    is_dated: bool = False
 
 
 class RowCounter:
@@ -45,13 +48,12 @@ class RowCounter:
         table: Dataset,
         categories: Sequence[Category],
         numbers: Mapping[str, Number],
-        where: str | None,
+        options: RowOptions,
         cluster: str | None = None,
         ids: Mapping[str, str] | None = None,
     ) -> None:
         self.table, self.categories, self.cluster = table, categories, cluster
         self.ids = dict(ids or {})
-        self.filter = RowFilter(table, where) if where is not None else None
         bands = {
             f"band{at}": Number(category.column, allow_infinite=True, required=False)
             for at, category in enumerate(categories)
@@ -61,8 +63,8 @@ class RowCounter:
         used = [category.column for category in categories]
         used += [number.column for number in self.numbers.values()]
         used += filter(None, [cluster, table.rows_column, *self.ids.values()])
-        used += self.filter.columns if self.filter else []
-        self.columns = list(dict.fromkeys(used)) or [table.columns[0]]
+        self.filter = RowFilter(table, options, used)
+        self.columns = list(dict.fromkeys([*used, *self.filter.columns])) or [table.columns[0]]
         self.formats: dict[str, NumberFormat] = {}
         self.key_types: dict[str, nw.dtypes.DType] = {}
         self._is_probed = not table.is_large
@@ -72,9 +74,9 @@ class RowCounter:
 
     def stored(self, row_number: bool = False) -> Frame:
         frame = self.table.frame(self.columns)
-        if row_number:
+        if row_number or self.filter.needs_order:
             frame = self.table.engine.with_row_numbers(frame, "row")
-        return self.filter.apply(frame, self.columns) if self.filter else frame
+        return self.filter.apply(frame, self.columns)
 
     def prepared(self, row_number: bool = False) -> Frame:
         """The filtered rows with `n0, n1, ...`, `s0, s1, ...`, `v0, v1, ...` and their totals."""
@@ -114,16 +116,11 @@ class RowCounter:
         return f"s{[*self.numbers, *self.ids].index(name)}"
 
     def identifier(self, frame: Frame, column: str) -> nw.Expr:
-        """A column of identifiers, null where missing. Case is kept: it often tells them apart."""
-        value, missing = nw.col(self.source(column)), self.table.missing
-        if frame.collect_schema()[self.source(column)].is_integer() and not missing.numbers:
-            return value
-        text = value.cast(nw.String).str.strip_chars()
-        return nw.when(~text.str.to_lowercase().is_in(sorted(missing.among_identifiers))).then(text)
+        return identifier(frame, self.source(column), self.table.missing)
 
     def notes(self) -> list[str]:
         """What the user should know of how the file, the filter and the numbers were read."""
-        notes = [*self.table.warnings, *(self.filter.notes if self.filter else [])]
+        notes = [*self.table.warnings, *self.filter.notes]
         return list(
             dict.fromkeys(notes + [n for form in self.formats.values() for n in form.notes])
         )

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 import narwhals as nw
 
+from evenhand.data.deriving import Derived, derived_frame
 from evenhand.data.engines.base import Engine, Frame
 from evenhand.data.messages import quoted
 from evenhand.data.options import InputOptions, RowOptions
+from evenhand.data.recoding import Rule, recoded, rules_of
 from evenhand.data.values.numbers import NotNumericError, is_text, learn_format
 from evenhand.data.values.typed import to_pandas
 from evenhand.data.values.words import MissingWords, spelling_key, tidy
@@ -19,6 +22,8 @@ from evenhand.errors import InputError, suggest
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from evenhand.data.days import Days
 
 Chosen = TypeVar("Chosen", bound=RowOptions)
 
@@ -52,8 +57,22 @@ class Dataset(ABC):
         self.columns = tuple(dict.fromkeys(header))
         self.aliases: dict[str, str] = {}
         """Columns by their other names, in lower case, where a file has two rows of them."""
+        self.steps: dict[str, int] = {}
+        """For the account of rows: how many each step of preparation touched."""
+        self.joined: list[Dataset] = []
+        self.zones: dict[str, str] = {}
+        self.days: dict[str, Days] = {}
+        self._derived: dict[str, Derived] = {}
         self._checked: set[str] = set()
         self._fingerprints: dict[bool, str] = {}
+
+    def take_after(self, base: Dataset) -> None:
+        """For a table that is made from another: go by its name, and say what it has to say."""
+        self.name, self.aliases, self.joined = base.name, base.aliases, base.joined
+        self.is_typed, self.has_decimal_commas = base.is_typed, base.has_decimal_commas
+        self.warnings, self.left_out = list(base.warnings), dict(base.left_out)
+        self.steps = {step: n for step, n in base.steps.items() if not step.startswith("changed")}
+        self.zones = dict(base.zones)
 
     @property
     def is_remote(self) -> bool:
@@ -88,26 +107,52 @@ class Dataset(ABC):
         """The options by which to query this table."""
         return options
 
+    def find(self, name: str) -> str | None:
+        """A column's real name; letter case and spaces may differ if that is unambiguous."""
+        if name in self.columns or name in self._derived:
+            return name
+        key = tidy(name).lower()
+        matches = [column for column in self.columns if tidy(column).lower() == key]
+        return matches[0] if len(matches) == 1 else None if matches else self.aliases.get(key)
+
     def column(self, name: str) -> str:
-        """The column's real name; letter case and spaces may differ if that is unambiguous."""
-        name = str(name)
-        if name not in self.columns:
-            key = tidy(name).lower()
-            matches = [column for column in self.columns if tidy(column).lower() == key]
-            if not matches and key in self.aliases:
-                matches = [self.aliases[key]]
-            if len(matches) != 1:
-                hint = suggest(name, self.columns)
-                raise InputError(f"{self.name} has no column {quoted(name)}; {hint}")
-            name = matches[0]
-        if name not in self._checked:
-            self._check_copies(name)
-            self._checked.add(name)
+        """The same, of a column that must be there."""
+        found = self.find(str(name))
+        if found is None:
+            hint = suggest(str(name), self.columns)
+            raise InputError(f"{self.name} has no column {quoted(str(name))}; {hint}")
+        if found not in self._checked:
+            self._check_copies(found)
+            self._checked.add(found)
+        return found
+
+    def split(self, text: str, sign: str) -> tuple[str, str] | None:
+        """The column of `COL=REST`, and the rest. A column's name may hold the sign itself."""
+        cuts = (at for at in reversed(range(len(text))) if text[at] == sign)
+        heads = ((self.find(text[:at]), text[at + 1 :]) for at in cuts)
+        return next(((column, rest) for column, rest in heads if column in self.columns), None)
+
+    @cached_property
+    def rules(self) -> dict[str, list[Rule]]:
+        return rules_of(self)
+
+    def derive(self, name: str, derived: Derived) -> str:
+        """Add a column that queries can name, though it is none of `columns`."""
+        self._derived[name] = derived
         return name
 
+    def derivation(self, column: str) -> Derived | None:
+        if column in self.rules and column not in self._derived:
+            self.derive(column, recoded(self, column, self.rules[column]))
+        return self._derived.get(column)
+
+    def zone(self, column: str) -> str | None:
+        """The time zone that a column of instants was saved with."""
+        return self.zones.get(column)
+
     def frame(self, columns: Sequence[str]) -> Frame:
-        """These distinct columns as they are stored, named c0, c1, ..."""
-        return self.select([self.header.index(self.column(name)) for name in columns])
+        """These distinct columns, recoded or derived as asked, named c0, c1, ..."""
+        return derived_frame(self, [self.column(name) for name in columns])
 
     def is_numeric(self, column: str) -> bool:
         """Whether every value of the column is a number or missing."""
@@ -150,16 +195,19 @@ class Dataset(ABC):
 
     def place_of(self, column: str, text: str) -> str:
         """Where a value first occurs, for a message."""
+        return self.place_where(column, lambda value: value.cast(nw.String) == text)
+
+    def place_where(self, column: str, test: Callable[[nw.Expr], nw.Expr]) -> str:
         if self.is_remote or self.rows_column:
             return self.name
         frame = self.engine.with_row_numbers(self.frame([column]), "row")
-        found = frame.filter(nw.col("c0").cast(nw.String) == text).select(nw.col("row").min())
+        found = frame.filter(test(nw.col("c0"))).select(nw.col("row").min())
         row = self.engine.fetch(found)["row"][0]
         return f"{self.name}, row {int(row):,}" if row >= 1 else self.name
 
     def _check_copies(self, name: str) -> None:
         positions = [at for at, column in enumerate(self.header) if column == name]
-        if len(positions) == 1:
+        if len(positions) < 2:
             return
         self.settle()
         first, *others = (

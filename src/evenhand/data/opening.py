@@ -43,6 +43,11 @@ def open_table(data: Any, options: InputOptions | None = None) -> Iterator[Datas
         stack.callback(engine.close)
         with explained_files(data if isinstance(data, str) else name):
             table = _open(name, data, engine, options, Scratch(stack))
+        table = _with_joins(table, engine, Scratch(stack), options)
+        if getattr(options, "selected", None):
+            from evenhand.data.sources.selections import SelectionTable
+
+            table = SelectionTable(table, options)
         if options.sample:
             from evenhand.data.sources.sample import draw_sample
 
@@ -51,6 +56,41 @@ def open_table(data: Any, options: InputOptions | None = None) -> Iterator[Datas
             table = draw_sample(table, options.sample, getattr(options, "seed", 0), engine)
         table.is_file = isinstance(data, str)
         yield table
+
+
+def _with_joins(
+    table: Dataset, engine: DuckEngine, scratch: Scratch, options: InputOptions
+) -> Dataset:
+    if not options.join:
+        options.refuse(["on", "join_sheet"], "describes a second table; give that with --join")
+        return table
+    if not options.on:
+        raise InputError("--join needs --on COL, the identifier that both tables hold")
+    from evenhand.data.sources.joined import JoinedTable
+
+    # How the first file is laid out says nothing of the second.
+    own = InputOptions(
+        sheet=options.join_sheet, not_missing=options.not_missing, max_memory=options.max_memory
+    )
+    for data in options.join:
+        name = files.name_of(data) if isinstance(data, str) else "the joined table"
+        with explained_files(data if isinstance(data, str) else name):
+            other = _open(name, nw.to_native(data, pass_through=True), engine, own, scratch)
+        other.name = name if other.name == "the data" else other.name
+        if table.rows_column or other.rows_column:
+            raise InputError("a tally holds no identifiers; give --join to `evenhand tally`")
+        if (session := getattr(table.engine, "session", None)) and not other.is_remote:
+            from evenhand.data.sources.remote import SparkView
+
+            other.settle()
+            other = SparkView(other, session, data if isinstance(data, str) else None)
+        if other.engine.name != table.engine.name:
+            raise InputError(
+                f"{table.name} is on {table.engine.name} and {other.name} on {other.engine.name}; "
+                "give --join a table that lies in the same place"
+            )
+        table = JoinedTable(table, other, options.on)
+    return table
 
 
 def read_tallies(data: Any) -> SavedTally:

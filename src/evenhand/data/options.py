@@ -1,11 +1,16 @@
 """Options on how a table is read, and on which people its rows stand for."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from evenhand.data.values.dates import order_of, readings
+from evenhand.data.values.words import is_number
 from evenhand.errors import InputError
 from evenhand.options import (
     COLUMN,
+    COLUMN_WITH_VALUES,
+    INPUT_PATH,
     SWITCH,
     TEXT,
     Kind,
@@ -19,12 +24,63 @@ from evenhand.options import (
     whole_number,
 )
 
+Edges = tuple[Any, ...]
 
-def _edges(value: Any) -> tuple[float, ...]:
+
+def _edges(value: Any) -> Edges:
+    """Numbers, or dates as they were written, since the column may say how to read them."""
     items = value.split(",") if isinstance(value, str) else as_list(value)
     if not items:
         raise ValueError("give at least one boundary, as in age=25,45")
-    return tuple(sorted({number().parse(item) for item in items}))
+    texts = [str(item).strip().removesuffix(" 00:00:00") for item in items]
+    if all(readings(text) and not is_number(text) for text in texts):
+        return tuple(texts)
+    try:
+        return tuple(sorted({number().parse(item) for item in items}))
+    except ValueError:
+        raise ValueError("give numbers, as in age=25,45, or dates such as 2024-12-31") from None
+
+
+def _date_format(value: Any) -> str:
+    pattern: str = TEXT.parse(value)
+    order_of(pattern)
+    return pattern
+
+
+def _missing(value: Any) -> tuple[str, ...]:
+    """Words, `COL=V,V`, or the latter as a mapping."""
+    kinds = {False: TEXT, True: COLUMN_WITH_VALUES}
+    either = Kind("", lambda item: kinds[isinstance(item, Mapping)].parse(item))
+    words: tuple[str, ...] = many(either).parse(value)
+    return words
+
+
+def _recoding(value: Any) -> str:
+    """`COL:V,V=NEW`, or the same as `{"COL": {"V": "NEW"}}` or `{"COL": {"NEW": ["V", "V"]}}`."""
+    if not isinstance(value, Mapping):
+        text: str = TEXT.parse(value)
+        return text
+    ((column, changes),) = value.items()
+    if not isinstance(changes, Mapping):
+        raise ValueError('give each column a mapping, as in {"sex": {"F": "Female"}}')
+
+    def spelt(items: Any) -> str:
+        return ",".join('"' + str(item).replace('"', '""') + '"' for item in as_list(items))
+
+    pairs = ((b, a) if isinstance(b, list | tuple | set) else (a, b) for a, b in changes.items())
+    return f"{column}:" + ";".join(f"{spelt(old)}={spelt(new)}" for old, new in pairs)
+
+
+def _tables(value: Any) -> tuple[Any, ...]:
+    items = value if isinstance(value, list | tuple) else [value]
+    return tuple(map(INPUT_PATH.parse, items))
+
+
+def _keep(value: Any) -> str:
+    rule, _, column = str(value).partition(":")
+    if rule.lower() not in (("max", "min") if column else ("first", "last")):
+        raise ValueError("give first, last, max:COL or min:COL")
+    return rule.lower() + f":{column}" * bool(column)
 
 
 def _spark_address(value: Any) -> str:
@@ -72,10 +128,33 @@ class InputOptions(Options):
     keep_codes: tuple[str, ...] = option(
         (), many(COLUMN), "A Stata, SPSS or SAS column to read as codes, not as their labels."
     )
-    missing: tuple[str, ...] = option((), many(TEXT), "A further word that means missing.")
+    missing: tuple[str, ...] = option(
+        (),
+        Kind("[COL=]V", _missing, repeatable=True, accepts="str | float | Mapping[str, object]"),
+        "A further value that means missing, in every column or in one.",
+    )
     not_missing: tuple[str, ...] = option(
         (), many(TEXT), "A word, such as null, that is a real value."
     )
+    recode: tuple[str, ...] = option(
+        (),
+        many(Kind("COL:V,V=NEW", _recoding, accepts="str | Mapping[str, object]")),
+        "Merge or rename a column's values; * stands for all the others.",
+    )
+    date_format: str | None = option(
+        None,
+        Kind("FORMAT", _date_format, accepts="str"),
+        "The order of day, month and year, where it is ambiguous: DD/MM/YYYY, %m/%d/%y, dmy.",
+    )
+    join: tuple[Any, ...] = option(
+        (),
+        Kind("FILE", _tables, repeatable=True, is_input=True),
+        "Bring in the columns of another table, such as demographics or outcomes.",
+    )
+    on: tuple[str, ...] = option(
+        (), many(COLUMN), "The key of --join; OURS=THEIRS where its names differ."
+    )
+    join_sheet: str | None = option(None, TEXT, "The sheet of the workbook given to --join.")
     engine: str | None = option(None, one_of("duckdb", "spark"), "What counts the rows.")
     spark: str | None = option(
         None,
@@ -99,10 +178,19 @@ class InputOptions(Options):
 @dataclass(frozen=True, kw_only=True)
 class RowOptions(InputOptions):
     group: tuple[str, ...] = option((), many(COLUMN), "A column of groups to compare.")
-    bins: dict[str, tuple[float, ...]] = option(
-        {}, assignments("COL=X,X", _edges), "Cut a numeric column into bands, as in age=25,45."
+    keep_undisclosed: bool = option(
+        False, SWITCH, 'Compare answers such as "Decline to state" as a group, not as unknown.'
+    )
+    bins: dict[str, Edges] = option(
+        {}, assignments("COL=X,X", _edges), "Cut numbers or dates into bands, as in age=25,45."
     )
     where: str | None = option(None, TEXT, 'Keep only these rows, as in "age >= 18".')
+    unique: str | None = option(None, COLUMN, "Keep one row for each value of this identifier.")
+    keep: str | None = option(
+        None,
+        Kind("RULE", _keep, accepts="str"),
+        "Which row --unique keeps: first (the default), last, max:COL or min:COL.",
+    )
     strata: tuple[str, ...] = option(
         (), many(COLUMN), "Compare groups within this column's values."
     )

@@ -51,7 +51,7 @@ class Query:
             table,
             self._roles.categories,
             self._roles.numbers,
-            options.where,
+            options,
             cluster,
             {name: table.column(column) for name, column in (ids or {}).items()},
         )

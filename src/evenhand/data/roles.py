@@ -12,11 +12,13 @@ class Label:
     column: str
     required: bool = False
     many: bool = False
+    is_group: bool = False
+    """Whether an answer such as "Decline to state" makes it unknown."""
 
 
 @dataclass(frozen=True)
 class Flag:
-    """A two-valued column, as `COL` or as `COL=V,V` naming the positive values."""
+    """A two-valued column, as `COL` or as `COL=V,V` naming the positive values; or a condition."""
 
     spec: str
     required: bool = True

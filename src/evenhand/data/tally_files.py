@@ -57,7 +57,7 @@ class TallySettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     weight: str | None = None
     cluster: str | msgspec.UnsetType = msgspec.UNSET
     """Left out of a tally without clusters, which every release can then read."""
-    bins: dict[str, tuple[float, ...]] = {}
+    bins: dict[str, tuple[float | str, ...]] = {}
     missing: tuple[str, ...] = ()
     not_missing: tuple[str, ...] = ()
 

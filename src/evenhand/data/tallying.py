@@ -9,7 +9,8 @@ import narwhals as nw
 import numpy as np
 
 from evenhand.data.cells import factorize
-from evenhand.data.columns import MAX_FLAG_VALUES, label_texts, total_columns
+from evenhand.data.columns import MAX_FLAG_VALUES, category_of, label_texts, total_columns
+from evenhand.data.conditions import flag_column
 from evenhand.data.counting import FINE, Category, RowCounter
 from evenhand.data.dataset import Dataset
 from evenhand.data.grouping import COUNT, WEIGHT
@@ -17,24 +18,24 @@ from evenhand.data.messages import quoted
 from evenhand.data.options import RowOptions
 from evenhand.data.roles import Number
 from evenhand.data.tally_files import Cell, Origin, SavedTally, TallySettings, combined
-from evenhand.data.values.flags import read_flag, split_flag
+from evenhand.data.values.dates import day_text
+from evenhand.data.values.flags import read_flag
 from evenhand.data.values.words import number_text
 from evenhand.errors import InputError
 
 
 def tally_table(table: Dataset, options: RowOptions, setup: TallySettings) -> SavedTally:
-    edges = {table.column(name): cuts for name, cuts in options.bins.items()}
     # Columns go by the names that the user gave, which sites with other capitals still share.
     categories: dict[str, Category] = {}
     for name in (*setup.group, *setup.strata):
-        column = table.column(name)
-        categories[name] = Category(column, options.max_groups, edges.get(column, ()))
+        categories[name] = category_of(table, table.column(name), options.max_groups, options)
     flags = [("decision", spec) for spec in setup.decision]
     flags += [("outcome", setup.outcome)] if setup.outcome else []
     unnamed = {}
     for role, spec in flags:
-        name, positives = split_flag(spec, table.columns)
-        categories.setdefault(name, Category(table.column(name), MAX_FLAG_VALUES, is_flag=True))
+        column, positives = flag_column(table, spec, role)
+        name = spec[: -len(cut[1]) - 1] if positives and (cut := table.split(spec, "=")) else spec
+        categories.setdefault(name, Category(column, MAX_FLAG_VALUES, is_flag=True))
         if not positives:
             unnamed[name] = role
     if setup.cluster:
@@ -51,7 +52,7 @@ def tally_table(table: Dataset, options: RowOptions, setup: TallySettings) -> Sa
             raise InputError(f"a tally cannot use {quoted(number.column)} in two ways; copy it")
         used.append(number.column)
 
-    counter = RowCounter(table, list(categories.values()), numbers, options.where)
+    counter = RowCounter(table, list(categories.values()), numbers, options)
     scores = ["score"] if setup.score else []
     found = counter.run(scores, [nw.col(name) for name in scores], [])
     columns = []
@@ -79,8 +80,12 @@ def tally_table(table: Dataset, options: RowOptions, setup: TallySettings) -> Sa
     weights = [total(name, COUNT, WEIGHT) for name in (WEIGHT, "square") if options.weight]
     values = zip(*columns, strict=True)
     cells = combined([Cell(*cell) for cell in zip(values, rows, people, *weights, strict=True)])
-    bins = {name: category.edges for name, category in categories.items() if category.edges}
-    left_out = {**table.left_out, **(counter.filter.left_out if counter.filter else {})}
+    bins = {
+        name: tuple(map(day_text, each.edges)) if each.is_dated else each.edges
+        for name, each in categories.items()
+        if each.edges
+    }
+    left_out = {**table.left_out, **counter.filter.left_out}
     return SavedTally(
         sources=(Origin(table.name, table.fingerprint(), options.where),),
         setup=msgspec.structs.replace(setup, bins=bins),
@@ -103,4 +108,6 @@ def _pseudonyms(texts: dict[str, str], table: Dataset) -> dict[str, str]:
 def _band_texts(category: Category) -> dict[str, str]:
     """A band is saved as its lower end, which the same `--bins` puts in the same band."""
     ends = ["-inf", *map(number_text, category.edges)] if category.edges else []
+    if category.is_dated:
+        ends = ["0001-01-01", *map(day_text, category.edges)]
     return {str(band): end for band, end in enumerate(ends)}

@@ -1,4 +1,4 @@
-"""The grammar of `--where`. Its text is parsed here, and never reaches SQL or Python.
+"""The grammar of conditions. Their text is parsed here, and never reaches SQL or Python.
 
 filter     = all {"or" all}
 all        = term {"and" term}
@@ -58,13 +58,13 @@ class Combination:
 Condition = Comparison | Combination
 
 
-def parse_where(text: str) -> Condition:
-    parser = _Parser(text)
+def parse_where(text: str, flag: str = "--where") -> Condition:
+    parser = _Parser(text, flag)
     condition = parser.any_of(0)
     parser.expect("end", '"and", "or" or the end (put quotes around a value with spaces)')
     if len(list(comparisons(condition))) > MAX_COMPARISONS:
         raise InputError(
-            f"--where has more than {MAX_COMPARISONS} comparisons; list values as COLUMN in (A, B)"
+            f"{flag} has more than {MAX_COMPARISONS} comparisons; list values as COLUMN in (A, B)"
         )
     return condition
 
@@ -84,7 +84,7 @@ class _Token:
     position: int
 
 
-def _tokens(text: str) -> Iterator[_Token]:
+def _tokens(text: str, flag: str) -> Iterator[_Token]:
     position = 0
     while position < len(text):
         if text[position].isspace():
@@ -93,7 +93,7 @@ def _tokens(text: str) -> Iterator[_Token]:
         match = _TOKEN.match(text, position)
         if match is None:
             problem = "is never closed" if text[position] in "\"'`" else "needs quotes around it"
-            raise InputError(f"--where, character {position + 1}: the {text[position]} {problem}")
+            raise InputError(f"{flag}, character {position + 1}: the {text[position]} {problem}")
         found = match[0]
         if match["quoted"]:
             yield _Token("value", found[1:-1].replace(found[0] * 2, found[0]), position)
@@ -110,8 +110,8 @@ def _negated(condition: Condition, negate: bool = True) -> Condition:
 
 
 class _Parser:
-    def __init__(self, text: str) -> None:
-        self._tokens = _tokens(text)
+    def __init__(self, text: str, flag: str) -> None:
+        self._tokens, self._flag = _tokens(text, flag), flag
         self._next = next(self._tokens)
 
     def accept(self, kind: str) -> bool:
@@ -129,8 +129,8 @@ class _Parser:
     def _unexpected(self, description: str) -> InputError:
         found = "the end" if self._next.kind == "end" else quoted(self._next.text)
         return InputError(
-            f"--where, character {self._next.position + 1}: expected {description} but found "
-            f"{found}; write a filter such as: age >= 18 and region in (North, 'South West')"
+            f"{self._flag}, character {self._next.position + 1}: expected {description} but found "
+            f"{found}; write a condition such as: age >= 18 and region in (North, 'South West')"
         )
 
     def any_of(self, depth: int) -> Condition:
@@ -144,14 +144,17 @@ class _Parser:
 
     def _term(self, depth: int) -> Condition:
         if depth > MAX_DEPTH:
-            raise InputError(f"--where is nested more than {MAX_DEPTH} deep; simplify it")
+            raise InputError(f"{self._flag} is nested more than {MAX_DEPTH} deep; simplify it")
         if self.accept("not"):
             return _negated(self._term(depth + 1))
         if self.accept("("):
             condition = self.any_of(depth + 1)
             self.expect(")", '")"')
             return condition
-        return self._comparison(self.expect("value", "a column"))
+        words = [self.expect("value", "a column")]
+        while self._next.kind == "value":
+            words.append(self._value())
+        return self._comparison(" ".join(words))
 
     def _value(self) -> str:
         return self.expect("value", "a value")

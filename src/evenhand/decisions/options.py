@@ -30,10 +30,17 @@ class DecisionOptions(ModelOptions, RowOptions):
     decision: Any = option(
         None,
         replace(COLUMN_WITH_VALUES, parse=_one_decision),
-        "The column of decisions, and its positive values.",
+        "The column of decisions and its positive values, or a condition.",
+    )
+    selected: str | None = option(
+        None,
+        COLUMN,
+        "With --count, in place of --decision: how many of a row's people were chosen.",
     )
     outcome: str | None = option(
-        None, COLUMN_WITH_VALUES, "The column of true outcomes, and its positive values."
+        None,
+        COLUMN_WITH_VALUES,
+        "The column of true outcomes and its positive values, or a condition.",
     )
     score: str | None = option(None, COLUMN, "The column of scores.")
     threshold: float | None = option(

@@ -1,12 +1,14 @@
 """Reads the decisions and outcomes that the options name, as a flag on each cell of one tally."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import narwhals as nw
 import numpy as np
 
 from evenhand.data import Dataset, Flag, Label, Labels, Number, Query, Tally
+from evenhand.data.conditions import flag_column, source_column
+from evenhand.data.values.words import spelling_key
 from evenhand.decisions.options import DecisionOptions
 from evenhand.errors import InputError, quoted
 from evenhand.stats.arrays import Ints, Mask
@@ -49,7 +51,7 @@ def read_decisions(
     if specs or options.threshold is None:
         tally = query.tally()
         meanings = [
-            f"{column_of(table, spec)} is {quoted(tally.positive[name]) or 'positive'}"
+            positive_when(table, spec, tally.positive[name])
             for name, spec in zip(names, specs, strict=True)
         ]
     else:
@@ -70,7 +72,7 @@ def read_decisions(
 
 
 def _check_strata(table: Dataset, options: DecisionOptions) -> None:
-    deciding = [column_of(table, spec) for spec in options.decisions]
+    deciding = [source_column(table, spec) for spec in options.decisions]
     if options.score and options.threshold is not None:
         deciding.append(table.column(options.score))
     for name in options.strata:
@@ -81,12 +83,10 @@ def _check_strata(table: Dataset, options: DecisionOptions) -> None:
             )
 
 
-def column_of(table: Dataset, spec: str) -> str:
-    """The column of `COL` or `COL=V,V`; its name may hold `=` itself."""
-    names = {name.casefold(): name for name in table.columns}
-    ends = [len(spec), *(at for at, character in enumerate(spec) if character == "=")]
-    heads = (spec[:end].strip().casefold() for end in ends)
-    return next((names[head] for head in heads if head in names), spec)
+def positive_when(table: Dataset, spec: str, values: Sequence[str]) -> str:
+    """`status is "hired"`, or a condition's own text."""
+    column = flag_column(table, spec)[0]
+    return f"{column} is {quoted(values) or 'positive'}" if column in table.columns else column
 
 
 def _flag(tally: Tally | None, name: str) -> Ints:
@@ -104,16 +104,21 @@ def read_classes(table: Dataset, options: DecisionOptions) -> tuple[Query, Tally
     query = Query(table, options, labels=labels)
     tally = query.tally()
     classes = tally.labels[_DECIDED].values
-    if len(classes) > MOST_CLASSES:
-        raise InputError(
-            f'"{options.decision[0]}" has {len(classes):,} values ({quoted(classes, 4)}), and '
-            f"--each-class takes at most {MOST_CLASSES}; use --score, or --bins"
-        )
+    for each in (tally.labels[name] for name in labels):
+        if len(each.values) > MOST_CLASSES:
+            raise InputError(
+                f'"{each.column}" has {len(each.values):,} values ({quoted(each.values, 4)}), and '
+                f"--each-class takes at most {MOST_CLASSES}; use --score, or --bins"
+            )
     if options.outcome and all((_is(tally.labels[_HAPPENED], name) < 1).all() for name in classes):
         raise InputError(
             f'"{options.outcome}" has {quoted(tally.labels[_HAPPENED].values)}, and none of the '
             f"decision's classes ({quoted(classes)}); spell the classes alike in both columns"
         )
+    # A class that occurs and is never predicted is the one that is missed most.
+    predicted = set(map(spelling_key, classes))
+    happened = tally.labels[_HAPPENED].values if options.outcome else ()
+    classes += tuple(name for name in happened if spelling_key(name) not in predicted)
     decisions = [
         Decision(
             target=name,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from evenhand.data.values.words import is_undisclosed
 from evenhand.errors import InputError, suggest
 from evenhand.judge.caveats import incomparable, note
 from evenhand.options import ComparisonOptions
@@ -60,7 +61,7 @@ class Grouping:
     @property
     def large(self) -> Mask:
         """The groups large enough to be a default reference."""
-        return is_large(self.people, self.people.sum())
+        return is_large(self.people, self.people.sum()) & _are_named(self.groups)
 
     def total(self, per_cell: Any) -> Floats:
         """Sum a figure of each cell into a figure of each group."""
@@ -155,6 +156,12 @@ def groupings_of(
     ]
 
 
+def _are_named(groups: Sequence[Group]) -> Mask:
+    """Those who gave no answer are never the benchmark."""
+    unnamed = set(filter(is_undisclosed, {value for group in groups for value in group.values()}))
+    return np.array([unnamed.isdisjoint(group.values()) for group in groups], dtype=bool)
+
+
 def _wanted_reference(tally: "Counted", columns: Sequence[str], given: Mapping[str, str]) -> Group:
     by_folded = {column.casefold(): column for column in columns}
     wanted = {}
@@ -186,14 +193,15 @@ def _grouping(
     ranking = people if merit is None else divide(total(merit), total(tally.weight))
     # Rounded, so that the order in which weights were summed cannot break a tie.
     ranking = np.array([float(f"{value:.12g}") for value in np.nan_to_num(ranking, nan=-np.inf)])
-    eligible = anchors & judged & is_large(people, tally.count.sum())
+    is_named = _are_named(groups)
+    eligible = anchors & judged & is_named & is_large(people, tally.count.sum())
     if len(named) == len(attributes) and groups:
         reference, why = int(anchors.argmax()), "as given"
     elif merit is not None and eligible.any():
         reference = int(np.lexsort((-people, -ranking, ~eligible))[0])
         why = BEST_OFF
     else:
-        reference = int(np.lexsort((-ranking, -people, ~anchors))[0]) if groups else 0
+        reference = int(np.lexsort((-ranking, -people, ~is_named, ~anchors))[0]) if groups else 0
         why = "largest"
     is_survey = tally.design.is_clustered or not tally.design.is_simple
     return Grouping(

@@ -23,6 +23,10 @@ def with_scores(table: Dataset, model: Model, options: Chosen) -> tuple[Dataset,
     # The model is not asked about rows that --where leaves out, which it may be unable to score.
     kept = RowOptions(where=getattr(options, "where", None))
     people = Query(table, kept).collect(model.columns(table.columns))
+    for name in (
+        name for name in people.frame if any(r.becomes for r in table.rules.get(str(name), ()))
+    ):
+        table.warnings.append(f'The model reads "{name}" as --recode leaves it.')
     predictions = model.predict(people.frame)
     scores = np.full(people.rows.read - sum(table.left_out.values()), np.nan)
     scores[people.row - 1] = predictions.score(options.target_class)

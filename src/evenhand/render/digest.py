@@ -191,6 +191,8 @@ def row_account(result: Result) -> list[str]:
     sentences = [f"Rows: {rows.read:,} read, {rows.used:,} used{standing}."]
     if left_out := [f"{n:,} ({why})" for why, n in rows.left_out.items() if n]:
         sentences.append(f"Left out: {'; '.join(left_out)}.")
+    if steps := [f"{n:,} {step}" for step, n in rows.steps.items() if n]:
+        sentences.append(f"Rows prepared: {'; '.join(steps)}.")
     if unknown := [f"{numbers.count(n)} in {column}" for column, n in rows.unknown.items() if n]:
         sentences.append(f"People of unknown group: {'; '.join(unknown)}.")
     return sentences

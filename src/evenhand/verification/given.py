@@ -5,7 +5,7 @@ Nothing that a certificate names is opened or run: it only says how these two ar
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from evenhand.data.options import InputOptions
@@ -42,6 +42,7 @@ class Given:
     model: Any
     allow_pickle: bool
     stack: ExitStack
+    join: Any = None
     _kept: dict[object, Any] = field(default_factory=dict)
 
     def kept(self, key: object, make: Callable[[], Kept]) -> Kept:
@@ -55,8 +56,13 @@ class Given:
             return None
         from evenhand.data import open_table
 
+        joined = options
+        if options.on:
+            if self.join is None:
+                raise InputError("its table was joined to another; give that with --join")
+            joined = replace(options, join=options.entry("join").parse(self.join))
         return self.kept(
-            repr(options), lambda: self.stack.enter_context(open_table(self.data, options))
+            repr(options), lambda: self.stack.enter_context(open_table(self.data, joined))
         )
 
     def loaded_model(self, inputs: tuple[str, ...]) -> "Model | None":

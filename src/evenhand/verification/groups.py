@@ -19,11 +19,13 @@ def recheck(certificate: Certificate, evidence: Evidence, given: Given) -> str:
         raise InputError("its counts came from a table; give --data")
     options = replace(evidence.read_options(AuditOptions), cluster=None)
     attributes = certificate["attributes"]
+    is_single = len(options.decision) == 1 or options.selected
     is_scored = (options.score or evidence.model) and options.threshold is not None
-    if list(options.group) != attributes or not (len(options.decision) == 1 or is_scored):
+    if list(options.group) != attributes or not (is_single or is_scored):
         raise RefusalError("its evidence does not say which groups and decision were counted")
     table, model = given.sources(evidence, options)
     assert table is not None
+    options = table.complete(options) if options.selected else options
     if model and evidence.model:
         table, options, _ = with_scores(table, model, options)
     _, tally, decisions = read_decisions(table, options)

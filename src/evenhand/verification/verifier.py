@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, TypeGuard
 
 from evenhand import kernel
+from evenhand.data.options import InputOptions
 from evenhand.decoding import unicode_text
 from evenhand.errors import InputError
 from evenhand.evidence import Evidence
@@ -41,6 +42,7 @@ _FOLLOWS = "The conclusion follows from the premises."
 @dataclass(frozen=True, kw_only=True)
 class VerifyOptions(Options):
     data: Any = option(None, INPUT_PATH, "Recompute the premises from this table.")
+    join: tuple[Any, ...] = InputOptions.entry("join").again()
     model: Any = option(None, CODE, "Recompute the premises with this model.")
     allow_pickle: bool = option(False, SWITCH, "Load a pickle or joblib file, which can run code.")
     json: str | None = option(None, OUTPUT_PATH, "Write the outcome as JSON; - is standard output.")
@@ -86,13 +88,19 @@ class Verification:
 
 
 def verify(
-    certificates: Any, *more: Any, data: Any = None, model: Any = None, allow_pickle: bool = False
+    certificates: Any,
+    *more: Any,
+    data: Any = None,
+    model: Any = None,
+    allow_pickle: bool = False,
+    join: Any = None,
 ) -> Verification:
     """Re-check certificates, and report on each in the order given.
 
     Args:
         certificates: Paths, certificates as dicts, or results; one, several, or a list.
         data: A table from which to recompute the premises. Without it they are taken on trust.
+        join: The table or tables that were joined to it.
         model: The model with which to recompute them.
         allow_pickle: Load a pickle or joblib file, which can run code.
     """
@@ -100,7 +108,7 @@ def verify(
     if not given:
         raise InputError("there is nothing to verify; give at least one certificate")
     with ExitStack() as stack:
-        sources = Given(data, model, allow_pickle, stack)
+        sources = Given(data, model, allow_pickle, stack, join)
         found = (each for item in given for each in _read(item))
         return Verification(
             tuple(_verified(path, certificate, sources) for path, certificate in found)

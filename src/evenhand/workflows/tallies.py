@@ -9,6 +9,7 @@ from typing import Any
 from evenhand.atomic import check_output
 from evenhand.data import RowOptions
 from evenhand.data.tally_files import SavedTally, TallySettings
+from evenhand.decisions.options import DecisionOptions
 from evenhand.errors import InputError
 from evenhand.models.options import ModelOptions
 from evenhand.options import (
@@ -27,6 +28,7 @@ from evenhand.options import (
 class TallyOptions(ModelOptions, RowOptions):
     output: str | None = option(None, OUTPUT_PATH, "The file to write the tally to.")
     decision: tuple[str, ...] = option((), many(COLUMN_WITH_VALUES), "A column of decisions.")
+    selected: str | None = DecisionOptions.entry("selected").again()
     outcome: str | None = option(None, COLUMN_WITH_VALUES, "The column of true outcomes.")
     score: str | None = option(None, COLUMN, "A column of scores; each distinct score is kept.")
     threshold: float | None = option(None, number(), "The threshold that audits use by default.")
@@ -43,15 +45,16 @@ def tally(data: Any, **keywords: Any) -> SavedTally:
     options = TallyOptions.parse(keywords)
     if not options.group:
         raise InputError("a tally needs --group, the column of groups to compare")
-    if not options.decision and not options.score and options.model is None:
+    if not (options.decision or options.selected or options.score) and options.model is None:
         raise InputError("a tally needs --decision, --score or --model")
     if options.threshold is not None and not options.score and options.model is None:
         raise InputError("--threshold needs --score, the column that it applies to")
     _check_output(options.output, data)
     model = options.load()
     with open_table(data, options) as table:
-        if table.rows_column:
+        if table.rows_column and not options.selected:
             raise InputError(f"{table.name} is a tally already; combine tallies with `merge`")
+        options = table.complete(options)
         if model is not None:
             from evenhand.models.scoring import with_scores
 

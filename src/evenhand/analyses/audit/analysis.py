@@ -7,12 +7,14 @@ from itertools import product
 
 from msgspec import structs
 
-from evenhand.analyses.audit import four_fifths, strata, trade_off, unknowns
+from evenhand.analyses.audit import four_fifths, funnel, strata, trade_off, unknowns
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.remarks import assumptions, explained, reading, tolerance_of, warnings
 from evenhand.data import Dataset, Tally
+from evenhand.data.conditions import source_column
 from evenhand.decisions.rates import Measured, base_rates, error_rate_caveats, measures_of
-from evenhand.decisions.reading import Decision, column_of, read_classes, read_decisions
+from evenhand.decisions.reading import Decision, read_classes, read_decisions
+from evenhand.decisions.stages import read_stages
 from evenhand.errors import InputError
 from evenhand.judge import (
     Claim,
@@ -48,10 +50,14 @@ def run(table: Dataset, options: AuditOptions) -> Draft:
 
 def _plain_audit(table: Dataset, options: AuditOptions) -> Draft:
     _check(options)
-    query, tally, decisions = (read_classes if options.each_class else read_decisions)(
-        table, options
-    )
-    measured = [each for decision in decisions for each in _measure(tally, decision, options)]
+    read = read_stages if options.stages else read_classes if options.each_class else read_decisions
+    query, tally, decisions = read(table, options)
+    # Every step of a funnel is shown against the group that fares best over the whole.
+    measured = [
+        each
+        for decision in decisions
+        for each in _measure(tally, decision, decisions[0] if options.stages else decision, options)
+    ]
     groupings = [each.grouping for each in measured if each.decision is decisions[0]]
     groupings = groupings or groupings_of(tally, options)
     names = _criteria_asked(options)
@@ -89,10 +95,12 @@ def _plain_audit(table: Dataset, options: AuditOptions) -> Draft:
     figures += scores.figures
     figures.sort(key=lambda each: (len(each.attributes), names.index(each.criterion)))
     circular = _circular_groups(table, options)
+    steps = funnel.Funnel(measured if options.stages else [], options.level)
 
     strata_table, reversals = strata.across_strata(measured, options)
     unknown_table, unknown_warnings = unknowns.unknown_groups(tally, measured, options)
     tables = [
+        steps.table(),
         four_fifths.four_fifths(tally, measured, found.gaps, options.level),
         strata_table,
         unknown_table,
@@ -110,13 +118,16 @@ def _plain_audit(table: Dataset, options: AuditOptions) -> Draft:
             *unknown_warnings,
             *warnings(tally, measured, options),
         ],
-        figures=[_unless_circular(each, circular) for each in figures],
+        figures=[_unless_circular(steps.explained(each), circular) for each in figures],
         tables=[_without_empty_target(each) for each in tables if each.rows],
         certificates=certificates,
     ) + replace(scores, figures=())
 
 
 def _check(options: AuditOptions) -> None:
+    if options.stages:
+        apart = ("decision", "score", "threshold", "outcome", "each_class", "certificate")
+        options.refuse((*apart, "positive_is", "profile"), "cannot go with --stages; leave it out")
     decision, score, has_threshold = options.decision, options.score, options.threshold is not None
     on_decisions = [name for name in options.criterion if name != "calibration"]
     both = [name for name in options.strata if name in options.group]
@@ -125,7 +136,7 @@ def _check(options: AuditOptions) -> None:
             "audit needs --group, the column of groups to compare": not options.group,
             "--threshold needs --score, the column that it applies to": has_threshold and not score,
             "audit needs --decision COL, or --score COL with or without --threshold": not (
-                decision or score
+                decision or score or options.stages
             ),
             "--decision and --threshold both say what was decided; keep one": decision
             and has_threshold,
@@ -136,7 +147,7 @@ def _check(options: AuditOptions) -> None:
             and not score,
             **{
                 f"--criterion {name} needs decisions; add --threshold X": not (
-                    decision or has_threshold
+                    decision or has_threshold or options.stages
                 )
                 for name in on_decisions
             },
@@ -180,8 +191,10 @@ def _scores_apart(
     return Draft(warnings=notes) + replace(draft, figures=figures)
 
 
-def _measure(tally: Tally, decision: Decision, options: AuditOptions) -> Iterator[Measured]:
-    for grouping in groupings_of(tally, options, tally.weight * decision.favourable()):
+def _measure(
+    tally: Tally, decision: Decision, merit: Decision, options: AuditOptions
+) -> Iterator[Measured]:
+    for grouping in groupings_of(tally, options, tally.weight * merit.favourable()):
         parts = grouping.parts(tally, options.strata)
         pooled, *each = (measures_of(tally, part, decision, stratum) for stratum, part in parts)
         yield Measured(decision, grouping, pooled, each)
@@ -190,7 +203,7 @@ def _measure(tally: Tally, decision: Decision, options: AuditOptions) -> Iterato
 def _criteria_asked(options: AuditOptions) -> list[str]:
     if options.criterion:
         return list(options.criterion)
-    if not options.decision and options.threshold is None:
+    if not (options.decision or options.stages) and options.threshold is None:
         return ["calibration"]
     if not options.outcome:
         return ["demographic_parity"]
@@ -217,9 +230,14 @@ def _requirements(
 
 def _circular_groups(table: Dataset, options: AuditOptions) -> dict[str, str]:
     """Group columns that are the outcome or a decision, with which of the two."""
-    roles = {column_of(table, spec): "decision" for spec in options.decision}
+    roles = {
+        source_column(table, spec): "decision"
+        for spec in options.decision
+        if not options.each_class
+    }
+    roles |= {table.column(options.decision[0]): "decision"} if options.each_class else {}
     if options.outcome:
-        roles[column_of(table, options.outcome)] = "outcome"
+        roles[source_column(table, options.outcome)] = "outcome"
     return {
         name: roles[table.column(name)] for name in options.group if table.column(name) in roles
     }

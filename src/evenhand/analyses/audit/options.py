@@ -29,7 +29,14 @@ class AuditOptions(DecisionOptions, PrimaryOptions, ProfileOptions):
     """
 
     decision: tuple[str, ...] = option(
-        (), many(COLUMN_WITH_VALUES), "The column of decisions, and its positive values."
+        (),
+        many(COLUMN_WITH_VALUES),
+        "The column of decisions and its positive values, or a condition.",
+    )
+    stages: tuple[str, ...] = option(
+        (),
+        many(COLUMN_WITH_VALUES),
+        "A funnel: the column of the furthest stage with its values in order, or a column a stage.",
     )
     each_class: bool = option(
         False, SWITCH, "Audit each value of a many-valued decision against the rest."

@@ -8,8 +8,7 @@ import numpy as np
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.data import Dataset, Tally
 from evenhand.decisions.rates import Measured, rates
-from evenhand.decisions.reading import Decision, column_of
-from evenhand.errors import quoted
+from evenhand.decisions.reading import Decision, positive_when
 from evenhand.judge import Account, Ruling, Tolerance
 from evenhand.results import Gap
 from evenhand.wording import group_name, listed, people
@@ -31,7 +30,9 @@ _AFTER_A_VIOLATION = (
 def reading(
     table: Dataset, tally: Tally, decisions: Sequence[Decision], options: AuditOptions
 ) -> Iterator[str]:
-    if decisions:
+    if options.stages:
+        yield "Each step is judged among those who reached it, and the last decision among all."
+    elif decisions:
         favoured = "a negative one" if options.positive_is == "burden" else "it"
         meanings = "; or, in turn, when ".join(decision.meaning for decision in decisions)
         yield (
@@ -39,9 +40,9 @@ def reading(
             f"{favoured} counts as favourable."
         )
     if options.outcome and "outcome" in tally.positive:
-        values = quoted(tally.positive["outcome"]) or "positive"
-        yield f"An outcome is positive when {column_of(table, options.outcome)} is {values}."
-    elif decisions and not options.outcome:
+        meaning = positive_when(table, options.outcome, tally.positive["outcome"])
+        yield f"An outcome is positive when {meaning}."
+    elif decisions and not options.outcome and not options.stages:
         yield "Error rates, and the criteria on them, need outcomes; add --outcome."
     if options.strata:
         yield f"Groups are judged within each {listed(options.strata)}, not pooled."
@@ -68,7 +69,7 @@ def warnings(tally: Tally, measured: Sequence[Measured], options: AuditOptions) 
     decisions = list(dict.fromkeys(each.decision for each in measured))
     for decision in decisions:
         counts = [tally.count[decision.decided == value].sum() for value in (-1, 0, 1)]
-        if counts[0]:
+        if counts[0] and not options.stages:
             yield f"{decision.target} is missing for {people(counts[0])}, who are not in its rates."
         if not counts[1] or not counts[2]:
             yield (

@@ -10,8 +10,8 @@ from evenhand.analyses.scan import conditions
 from evenhand.analyses.scan.conditions import Feature
 from evenhand.analyses.scan.options import ScanOptions
 from evenhand.data import Dataset, Label, Labels, Number, Query, Tally
+from evenhand.data.conditions import source_column
 from evenhand.data.histograms import histograms
-from evenhand.data.values.flags import split_flag
 from evenhand.data.values.words import is_number
 from evenhand.decisions.reading import Decision, read_decisions
 from evenhand.errors import InputError
@@ -25,7 +25,7 @@ def feature_columns(table: Dataset, options: ScanOptions) -> list[str]:
     columns = list(dict.fromkeys(map(table.column, (*options.group, *options.feature))))
     for role in ("decision", "outcome", "score"):
         spec = getattr(options, role)
-        if spec and (column := table.column(split_flag(spec, table.columns)[0])) in columns:
+        if spec and (column := source_column(table, spec)) in columns:
             raise InputError(
                 f'"{column}" is both the {role} and a feature, and would only find itself; '
                 "leave it out of the features"
@@ -44,7 +44,11 @@ def count_cells(
     for name in (name for name in options.strata if table.column(name) in columns):
         raise InputError(f'"{name}" is both a --feature and --strata; keep one')
     edges |= _automatic_edges(table, options, [c for c in columns if c not in (*edges, *others)])
-    labels = {f"feature {at}": Label(column) for at, column in enumerate(columns)}
+    groups = {*map(table.column, options.group)}
+    labels = {
+        f"feature {at}": Label(column, is_group=column in groups)
+        for at, column in enumerate(columns)
+    }
     labels |= {f"reference {name}": Label(name, required=True) for name in options.reference}
     _, tally, (decision,) = read_decisions(table, replace(options, group=(), bins=edges), labels)
     return tally, decision, edges
@@ -79,6 +83,8 @@ def _feature(labels: Labels, edges: Sequence[float] | None) -> Feature:
             f'"{name}" has {len(values):,} different values, and the limit is {_MOST_VALUES}; '
             f"leave it out if it identifies people, or if it is a quantity give --bins {name}=X,X"
         )
+    if edges and isinstance(edges[0], str):
+        return conditions.categorical(name, values, labels.codes)
     if edges and len(values) > 1:
         # Empty bands have no label, so each edge is read from the band that it opens.
         opening = [float(value.split()[0]) for value in values[1:]]

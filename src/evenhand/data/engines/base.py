@@ -50,6 +50,10 @@ class Engine(ABC):
     def with_codes(self, frame: Frame, column: str, codes: Mapping[str, int]) -> Frame:
         """Replace a column by the code of each value's text, or by -1."""
 
+    def with_local_time(self, frame: Frame, column: str, zone: str) -> Frame:
+        """Replace instants by the time on that zone's clocks. Ibis gives UTC."""
+        return frame
+
     def with_row_numbers(self, frame: Frame, target: str) -> Frame:
         raise InputError(f"rows on {self.name} have no order; add --sample N to work on a sample")
 

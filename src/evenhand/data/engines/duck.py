@@ -136,6 +136,13 @@ class DuckEngine(Engine):
             frame, column, f"coalesce(('{list(known.values())}'::INTEGER[])[{position}], -1)"
         )
 
+    def with_local_time(self, frame: Frame, column: str, zone: str) -> Frame:
+        instant = f"to_timestamp(epoch({identifier(column)}))"
+        if zone[0] in "+-":
+            local = f"timezone('UTC', {instant}) + {literal(zone.lstrip('+'))}::INTERVAL"
+            return _replaced(frame, column, local)
+        return _replaced(frame, column, f"timezone({literal(zone)}, {instant})")
+
     def with_row_numbers(self, frame: Frame, target: str) -> Frame:
         return _projected(frame, f"*, row_number() OVER () AS {identifier(target)}")
 

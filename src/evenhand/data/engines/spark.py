@@ -114,6 +114,14 @@ class SparkEngine(Engine):
         coded: Frame = nw.from_native(native.withColumn(column, code).drop("_text", "_code"))
         return coded
 
+    def with_local_time(self, frame: Frame, column: str, zone: str) -> Frame:
+        sql = self._functions
+        start = "TIMESTAMP_NTZ '1970-01-01 00:00:00'"
+        utc = sql.expr(f"{start} + make_dt_interval(0, 0, 0, unix_seconds({column}))")
+        local = sql.convert_timezone(sql.lit("UTC"), sql.lit(zone), utc)
+        converted: Frame = nw.from_native(frame.to_native().withColumn(column, local))
+        return converted
+
     def with_hash(self, frame: Frame, target: str) -> Frame:
         sql, native = self._functions, frame.to_native()
         row = sql.to_json(sql.struct(*native.columns))

@@ -61,6 +61,10 @@ class MemoryTable(Dataset):
                 self._scans[key] = nw.from_native(self._duck.connection.from_arrow(arrow))
         return self._scans[key]
 
+    def zone(self, column: str) -> str | None:
+        stored = self._array(self.header.index(column)).type
+        return super().zone(column) or getattr(stored, "tz", None)
+
     def _pandas(self, columns: Sequence[str]) -> pd.DataFrame:
         import pandas as pd
 
@@ -68,6 +72,9 @@ class MemoryTable(Dataset):
             return super()._pandas(columns)
         series = {}
         for name in columns:
+            if self.derivation(self.column(name)):
+                series[name] = super()._pandas([name])[name]
+                continue
             at = self.header.index(self.column(name))
             values = self._values_at(at)
             # A pandas column keeps its own type, such as the categories that a model was fit on.
@@ -100,9 +107,11 @@ class ExtendedTable(MemoryTable):
 
         assert isinstance(base.engine, DuckEngine)
         super().__init__([*base.header, column], values_at, len(values), base.engine, base.options)
-        self.name, self.warnings, self.left_out = base.name, base.warnings, base.left_out
-        self.is_typed, self.has_decimal_commas = base.is_typed, base.has_decimal_commas
-        self._base, self.aliases = base, base.aliases
+        self.take_after(base)
+        self._base = base
+
+    def zone(self, column: str) -> str | None:
+        return self._base.zone(column) if column in self._base.header else None
 
     def _digest(self, exact: bool) -> str:
         return self._base.fingerprint(exact=exact)

@@ -152,6 +152,9 @@ class SparkView(Dataset):
         master = "" if is_connect else str(self._session.conf.get("spark.master", ""))
         return local.is_large and local.is_plain() and master.startswith("local")
 
+    def zone(self, column: str) -> str | None:
+        return self._local.zone(column)
+
     def _digest(self, exact: bool) -> str:
         return self._local.fingerprint(exact=exact)
 

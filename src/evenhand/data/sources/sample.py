@@ -26,8 +26,9 @@ def draw_sample(table: Dataset, size: int, seed: int, engine: DuckEngine) -> Dat
     order = arrays["hash"].argsort(kind="stable")
     columns = [arrays[name][order] for name in names]
     sample = MemoryTable(table.header, columns.__getitem__, len(order), engine, table.options)
-    sample.name, sample.aliases = table.name, table.aliases
-    sample.is_typed, sample.has_decimal_commas = table.is_typed, table.has_decimal_commas
+    sample.take_after(table)
+    timed = (name for name, c in zip(table.header, columns, strict=True) if c.dtype.kind == "M")
+    sample.zones = {name: zone for name in timed if (zone := table.zone(name))}
     sample.left_out = {"not in the --sample": total - len(order)}
     sample.warnings = [
         *table.warnings,

@@ -45,6 +45,15 @@ class RelationTable(Dataset):
         frame: Frame = nw.from_native(self._relation.project(columns))
         return frame
 
+    def zone(self, column: str) -> str | None:
+        if not self.paths or not self.is_typed:
+            return None
+        import pyarrow.parquet as pq
+
+        # DuckDB keeps the instants of a Parquet file, but not the zone that they were saved with.
+        fields = (field for field in pq.read_schema(self.paths[0]) if field.name == column)
+        return next((getattr(field.type, "tz", None) for field in fields), None)
+
     def _digest(self, exact: bool) -> str:
         return digest(self.paths, exact) if self.paths else content_digest(self, exact)
 

@@ -69,8 +69,8 @@ class TalliedTable(MemoryTable):
         self.warnings, self.left_out = list(tally.warnings), dict(tally.left_out)
         self.rows_column, self.people_column = ROWS, PEOPLE
 
-    def column(self, name: str) -> str:
-        return name if name in (ROWS, PEOPLE) else super().column(name)
+    def find(self, name: str) -> str | None:
+        return name if name in (ROWS, PEOPLE) else super().find(name)
 
     def complete(self, options: Chosen) -> Chosen:
         setup, given = self.tally.setup, options.given()
@@ -107,7 +107,8 @@ class TalliedTable(MemoryTable):
             if not set(bins.setdefault(name, edges)) <= set(edges):
                 raise InputError(
                     f"{self.name} holds {quoted(name)} only in bands cut at "
-                    f"{listed(f'{edge:g}' for edge in edges)}; choose --bins among those"
+                    f"{listed(str(edge).removesuffix('.0') for edge in edges)}; "
+                    "choose --bins among those"
                 )
         where = options.where
         if all(source.where == where for source in self.tally.sources):

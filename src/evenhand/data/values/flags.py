@@ -11,6 +11,7 @@ from evenhand.data.values.labels import Reading
 from evenhand.data.values.words import (
     FALSE_WORDS,
     TRUE_WORDS,
+    YES_OR_NO,
     MissingWords,
     is_number,
     missing_note,
@@ -20,20 +21,11 @@ from evenhand.data.values.words import (
 )
 from evenhand.errors import InputError
 
-YES_OR_NO = TRUE_WORDS | FALSE_WORDS
 
-
-def split_flag(spec: str, columns: Collection[str]) -> tuple[str, tuple[str, ...]]:
-    """Split `COL=V,V`. A column's name may hold `=`, and a value in double quotes may hold `,`."""
-    if spec in columns or "=" not in spec:
-        return spec, ()
-    cuts = [at for at, character in enumerate(spec) if character == "="]
-    cut = next((at for at in reversed(cuts) if spec[:at] in columns), cuts[0])
-    fields = next(csv.reader([tidy(spec[cut + 1 :])], skipinitialspace=True), [])
-    positives = tuple(tidy(value) for value in fields if tidy(value))
-    if not positives:
-        raise InputError(f"{quoted(spec)} names no positive value; write it as COLUMN=VALUE,VALUE")
-    return spec[:cut], positives
+def split_values(text: str) -> tuple[str, ...]:
+    """Split `V,V`. A value in double quotes may hold a comma."""
+    fields = next(csv.reader([tidy(text)], skipinitialspace=True), [])
+    return tuple(tidy(value) for value in fields if tidy(value))
 
 
 def read_flag(
@@ -45,6 +37,8 @@ def read_flag(
     positive = set(map(spelling_key, named))
     if len(named) > 1 and spelling_key(",".join(named)) in found:
         positive = {spelling_key(",".join(named))}
+    # The UCI files end some lines with a full stop, as in ">50K.".
+    positive |= (stopped := {key for key in found if key.endswith(".") and key[:-1] in positive})
     absent = (found & (missing.always | missing.often)) - positive
     present = found - absent
 
@@ -84,7 +78,12 @@ def read_flag(
     negative = present - positive
     if not is_plain and (unseen := [v for v in named if spelling_key(v) in positive - found]):
         notes.append(f"In {quoted(column)}, no row has the positive value {listed(unseen)}.")
-    if len(negative) > 1 or len(spelt(present)) > len(named or "1") + 1 or negative & missing.often:
+    if (
+        stopped
+        or len(negative) > 1
+        or len(spelt(present)) > len(named or "1") + 1
+        or negative & missing.often
+    ):
         yes, no = (listed(spelt(side)) or "nothing" for side in (present & positive, negative))
         notes.append(f"In {quoted(column)}, read as positive: {yes}; as negative: {no}.")
     codes = {text: -1 if key in absent else int(key in positive) for text, key in keys.items()}
@@ -100,14 +99,23 @@ def _opposite(negative: Collection[str]) -> str:
 
 def not_two_valued(role: str, column: str, values: Sequence[str]) -> InputError:
     numeric = all(is_number(value.replace(",", ".")) for value in values)
-    fix = f"Name the positive values, as in {column}={values[-1] if numeric else 'VALUE,VALUE'}"
-    if role == "decision" and len(values) > 2:
-        as_score = f"--score {column} --threshold X"
-        fix = (
-            f"If it is a score, use {as_score}; or name the positive values as {column}=VALUE,VALUE"
-            if numeric
-            else f"{fix}; for a score, use --score with --threshold"
-        )
+    named = f"the positive values, as in {column}={values[-1] if numeric else 'VALUE,VALUE'}"
+    others = [value for value in values if spelling_key(value) not in YES_OR_NO]
+    cut_off = f'give a cut-off, as in "{column} >= X"'
+    if len(others) == 1 and len(values) == 3 and not others[0].isdigit():
+        fix = f'If {quoted(others[0])} means unknown, add --missing "{column}={others[0]}"'
+        fix += f"; otherwise name {named}"
+    elif not numeric:
+        fix = f"Name {named}" + "; for a score, use --score with --threshold" * (role == "decision")
+    elif role == "outcome" and len(values) > 5:
+        fix = f"It is a quantity, so {cut_off}, or use `evenhand regression`"
+    elif role == "decision" and (len(values) > 2 or max(map(len, values)) > 1):
+        fix = f"If it is a score, use --score {column} --threshold X"
+        if all(map(str.isdigit, values)):
+            fix += f"; if it counts people, --count COL --selected {column}"
+        fix += f"; if it holds codes, name the positive ones as {column}=VALUE,VALUE"
+    else:
+        fix = f"Name {named}"
     return InputError(
         f"the {role} column {quoted(column)} is not plainly two-valued (0/1, true/false, yes/no): "
         f"it has {listed(values)}. {fix}"

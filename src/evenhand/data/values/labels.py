@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from evenhand.data.messages import counted, listed, quoted
+from evenhand.data.values.dates import day_text
 from evenhand.data.values.words import (
     MissingWords,
     is_number,
@@ -32,6 +33,11 @@ class Reading:
     codes: dict[str, int]
     values: tuple[str, ...]
     notes: list[str] = field(default_factory=list)
+
+    def with_plain_numbers(self) -> Reading:
+        """`1`, where a text file has `1.0`, as a typed one would give."""
+        plain = (spelling_key(v) if re.fullmatch(r"-?[0-9]+\.0+", v) else v for v in self.values)
+        return replace(self, values=tuple(plain))
 
 
 def read_labels(column: str, rows: Mapping[str, int], missing: MissingWords) -> Reading:
@@ -77,6 +83,27 @@ def read_labels(column: str, rows: Mapping[str, int], missing: MissingWords) -> 
     return Reading(codes, tuple(names[key] for key in order), notes)
 
 
+def without_undisclosed(
+    reading: Reading, column: str, rows: Mapping[str, int], exceptions: Collection[str]
+) -> Reading:
+    """With labels that plainly mean "not given" read as unknown."""
+    gone = [v for v in reading.values if is_undisclosed(v) and spelling_key(v) not in exceptions]
+    if not gone:
+        return reading
+    sizes: Counter[str] = Counter()
+    for spelling, code in reading.codes.items():
+        sizes[reading.values[code] if code >= 0 else ""] += rows[spelling]
+    kept = [value for value in reading.values if value not in gone]
+    places = [*(kept.index(v) if v in kept else -1 for v in reading.values), -1]
+    note = (
+        f"In {quoted(column)}, read as unknown: "
+        f"{', '.join(f'{quoted(value)} ({sizes[value]:,})' for value in gone)}. "
+        "To compare them as a group, add --keep-undisclosed."
+    )
+    codes = {spelling: places[code] for spelling, code in reading.codes.items()}
+    return Reading(codes, tuple(kept), [*reading.notes, note])
+
+
 def _commonest(spellings: Sequence[str], rows: Mapping[str, int]) -> str:
     if len(spellings) == 1:
         return tidy(spellings[0])
@@ -86,13 +113,14 @@ def _commonest(spellings: Sequence[str], rows: Mapping[str, int]) -> str:
     return min(totals, key=lambda text: (-totals[text], text.isupper(), text))
 
 
-def read_bands(edges: Sequence[float]) -> Reading:
+def read_bands(edges: Sequence[float], is_dated: bool = False) -> Reading:
     """The labels of `--bins`, for a column that holds each row's band number."""
-    texts = [number_text(edge) for edge in edges]
+    texts = list(map(day_text if is_dated else number_text, edges))
+    below, above = ("before", "later") if is_dated else ("under", "over")
     values = (
-        f"under {texts[0]}",
-        *(f"{low} to under {high}" for low, high in pairwise(texts)),
-        f"{texts[-1]} and over",
+        f"{below} {texts[0]}",
+        *(f"{low} to {below} {high}" for low, high in pairwise(texts)),
+        f"{texts[-1]} and {above}",
     )
     return Reading({str(band): band for band in range(len(values))}, values)
 
@@ -107,12 +135,6 @@ def group_advice(column: str, values: Sequence[str]) -> list[str]:
         for value in values
         if value.lower() in TOTAL_WORDS
     ]
-    notes += [
-        f"In {quoted(column)}, {quoted(value)} is compared as a group. If it means that the group "
-        f'is unknown, add --missing "{value}"'
-        for value in values
-        if is_undisclosed(value)
-    ]
     alike = defaultdict(list)
     for value in values:
         alike[re.sub(r"(?<=[^\W\d])[-_ ]+(?=[^\W\d])|\.$", "", value.lower())].append(value)
@@ -120,7 +142,7 @@ def group_advice(column: str, values: Sequence[str]) -> list[str]:
     if similar := [listed(found) for found in pairs if len(found) > 1]:
         notes.append(
             f"In {quoted(column)}, these look alike but are kept as separate groups: "
-            f"{'; '.join(similar[:NOTES_SHOWN])}. If they are one group, spell them alike."
+            f"{'; '.join(similar[:NOTES_SHOWN])}. If they are one group, merge them with --recode."
         )
     return notes
 

@@ -42,7 +42,7 @@ def to_pandas(table: Dataset, columns: Sequence[str]) -> pd.DataFrame:
     typed = {}
     for name in columns:
         values = arrays[f"c{real.index(table.column(name))}"]
-        if not table.is_typed:
+        if not table.is_typed and values.dtype == object:
             values = _from_text(table, name, values)
         elif values.dtype.kind in "iuf" and table.missing.numbers:
             values = np.where(np.isin(values, table.missing.numbers), np.nan, values)

@@ -10,6 +10,7 @@ from evenhand.data.messages import counted, quoted
 
 TRUE_WORDS = frozenset({"1", "true", "t", "yes", "y"})
 FALSE_WORDS = frozenset({"0", "false", "f", "no", "n"})
+YES_OR_NO = TRUE_WORDS | FALSE_WORDS
 
 ALWAYS_MISSING = frozenset(
     {"n/a", "#n/a", "<na>", "nan", "null", "(null)", "\\n", "?", "(blank)"}
@@ -21,11 +22,20 @@ OFTEN_MISSING = frozenset(
     {"na", "n.a.", "none", "nil", "missing", "-", "--", "\u2013", "\u2014", "."}
 )
 
+_NOT_GIVEN = (
+    r"unknown|undisclosed|unspecified|unreported|declined?|refused|withheld|opt(ed)?[- ]out"
+    r"|no (answer|response|reply|data|information)"
+    r"|not (disclosed|specified|stated|provided|reported|given|known|answered|available|recorded"
+    r"|collected|declared|(self[- ]?)?identified)"
+    r"|(i )?(declined?|refused?|(prefers?|preferred|cho+se|(would )?rather) not"
+    r"|(do|does|did)( not|n't)( (wish|want))?)"
+    r" (to )?(say|state|answer|respond|disclose|specify|provide|report|(self[- ]?)?identify)"
+)
+# As in "Race Not Available", or the mortgage files' "Information not provided by applicant in ...".
 _UNDISCLOSED = re.compile(
-    r"unknown|undisclosed|unspecified|declined?|refused|no (answer|response)"
-    r"|not (disclosed|specified|stated|provided|reported|given|known|answered)"
-    r"|(i )?(declined?|(prefers?|cho+se|would rather) not|(do not|don't) (wish|want)|did not)"
-    r" (to )?(say|state|answer|respond|disclose|specify|(self[- ]?)?identify)"
+    r"((race|ethnicity|race/ethnicity|sex|gender|age|information) )?"
+    rf"((missing|blank|n/?a) ?(/|or) ?)?({_NOT_GIVEN})( ?(/|or) ?({_NOT_GIVEN}|missing|blank))*"
+    r"( (my )?(race|ethnicity|sex|gender)| by (the )?applicant.*)?"
 )
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff\u2060\u200e\u200f"))
@@ -52,7 +62,7 @@ def spelling_key(text: str) -> str:
 
 def is_undisclosed(label: str) -> bool:
     """Whether the label is a form's way of saying that the person gave no answer."""
-    return _UNDISCLOSED.fullmatch(spelling_key(label).rstrip(".")) is not None
+    return _UNDISCLOSED.fullmatch(spelling_key(label.replace("_", " ")).strip(".()")) is not None
 
 
 def natural_key(text: str) -> tuple[int, float, list[str | tuple[int, str]], str]:
@@ -82,6 +92,7 @@ class MissingWords:
 
     def __init__(self, further: Sequence[str], real: Sequence[str]) -> None:
         keys, exceptions = frozenset(map(spelling_key, further)), set(map(spelling_key, real))
+        self.real = exceptions
         self.always = (ALWAYS_MISSING - exceptions) | keys | {""}
         self.often = OFTEN_MISSING - exceptions - keys
         self.among_numbers = self.always | self.often | {"nan"}

@@ -47,7 +47,7 @@ def everyone(
     table: Dataset, options: AuditOptions, labels: Mapping[str, Label] | None = None, **roles: Any
 ) -> Query:
     """A query that keeps the people of unknown group, whom the rules ask about."""
-    groups = {name: Label(name) for name in options.group}
+    groups = {name: Label(name, is_group=True) for name in options.group}
     return Query(table, replace(options, group=()), labels={**groups, **(labels or {})}, **roles)
 
 
@@ -58,7 +58,7 @@ def count_selected(table: Dataset, options: AuditOptions) -> tuple[Tally, Mask]:
             f"--profile {options.profile} counts selections; "
             "give --decision COL, or --score COL --threshold X"
         )
-    groups = {name: Label(name) for name in options.group}
+    groups = {name: Label(name, is_group=True) for name in options.group}
     _, tally, (decision,) = read_decisions(table, replace(options, group=(), outcome=None), groups)
     return tally, decision.favourable()
 

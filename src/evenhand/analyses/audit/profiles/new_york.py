@@ -76,17 +76,13 @@ def impact_ratios(table: Dataset, options: AuditOptions, profile: Profile, audit
     )
     tables = []
     for attributes in attribute_sets(options):
-        every, _ = categories(tally, attributes, selected)
-        # The rule counts those who gave no answer as unknown. As a category they could set the bar.
-        found = [each for each in every if not any(map(is_undisclosed, each.group.values()))]
-        unanswered = {v for each in every for v in each.group.values() if is_undisclosed(v)}
+        found, _ = categories(tally, attributes, selected)
         small = [each for each in found if each.people < share * total]
         left_out = small if options.exclude_small else []
-        highest = max((each.rate for each in found if each not in left_out), default=Fraction(0))
+        named = [each for each in found if not any(map(is_undisclosed, each.group.values()))]
+        highest = max((each.rate for each in named if each not in left_out), default=Fraction(0))
         unknown = total - sum(each.people for each in found)
         notes = [f"Of unknown category, and not in this table: {people(unknown)}."]
-        if unanswered:
-            notes.append(f"They include those recorded as {listed(sorted(unanswered))}.")
         if small:
             notes.append(_note_on_small(small, share, options))
         if highest and (close := _rounded_up([c for c in found if c not in left_out], highest)):

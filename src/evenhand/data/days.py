@@ -1,0 +1,114 @@
+"""A column of dates or times, as the day of each row."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from typing import TYPE_CHECKING, NamedTuple
+
+import narwhals as nw
+
+from evenhand.data.deriving import Derived
+from evenhand.data.messages import quoted
+from evenhand.data.values.dates import (
+    LAST_SHORT_YEAR,
+    ORDERS,
+    TIME_OF_DAY,
+    NotDatesError,
+    day_text,
+    order_of,
+    readings,
+)
+from evenhand.data.values.matching import folded
+from evenhand.data.values.words import spelling_key
+from evenhand.errors import InputError
+
+if TYPE_CHECKING:
+    from evenhand.data.dataset import Dataset
+    from evenhand.data.engines.base import Frame
+
+_MOST_SPELLINGS = 200_000
+
+
+class Days(NamedTuple):
+    column: str
+    """The derived column, which holds yyyymmdd."""
+    orders: Collection[str]
+    """The orders of day, month and year that the stored column may be in."""
+
+
+def days_of(table: Dataset, name: str) -> Days:
+    """A time is of the day on which it fell in its column's own zone, or else in UTC."""
+    column = table.column(name)
+    if column in table.days:
+        return table.days[column]
+    table.settle()
+    engine, zone = table.engine, table.zone(column)
+
+    def spelt(frame: Frame, source: str, target: str) -> Frame:
+        frame = frame.with_columns(nw.col(source).alias(target))
+        dtype = frame.collect_schema()[source]
+        if isinstance(dtype, nw.Datetime) and (zone or dtype.time_zone):
+            frame = engine.with_local_time(frame, target, zone or "UTC")
+        return frame.with_columns(folded(nw.col(target)).str.replace_all(TIME_OF_DAY, ""))
+
+    distinct = spelt(table.frame([column]), "c0", "day").select("day").unique().drop_nulls()
+    texts = sorted(engine.fetch(distinct.head(_MOST_SPELLINGS))["day"])
+    absent = table.missing.among_numbers
+    days, orders = _read(table, column, [t for t in texts if spelling_key(t) not in absent])
+
+    def compute(frame: Frame, sources: list[str], target: str) -> Frame:
+        frame = engine.with_codes(spelt(frame, sources[0], target), target, days)
+        return frame.with_columns(nw.when(nw.col(target) > 0).then(nw.col(target)).alias(target))
+
+    table.days[column] = Days(
+        table.derive(f"the day of {column}", Derived([column], compute)), orders
+    )
+    return table.days[column]
+
+
+def _read(table: Dataset, column: str, texts: list[str]) -> tuple[dict[str, int], list[str]]:
+    given = table.options.date_format
+    orders = [order_of(given)] if given else list(ORDERS)
+    found = {text: readings(spelling_key(text)) for text in texts}
+    narrowing = None
+    for text, days in found.items():
+        if not days:
+            raise NotDatesError(
+                f"{_place(table, column, text)}: {quoted(column)} should hold dates but has "
+                f"{quoted(text)}; correct it, or name any word for no date with --missing"
+            )
+        if not (left := [order for order in orders if order in days]):
+            why = f"has {quoted(narrowing)} too" if narrowing else f"--date-format is {given}"
+            raise InputError(
+                f"{_place(table, column, text)}: {quoted(column)} has {quoted(text)}, which is "
+                f"{ORDERS[next(iter(days))]}, but {why}; write every date in one order"
+            )
+        narrowing, orders = (text if left != orders else narrowing), left
+    for text, days in found.items():
+        if len(either := sorted({days[order] for order in orders})) > 1:
+            formats = " or ".join(f"--date-format {order}" for order in orders)
+            raise InputError(
+                f"{_place(table, column, text)}: in {quoted(column)}, {quoted(text)} could be "
+                f"{' or '.join(map(day_text, either))}; say which with {formats}"
+            )
+    if narrowing and orders != ["ymd"]:
+        table.warnings.append(
+            f"In {quoted(column)}, dates are {ORDERS[orders[0]]}, as {quoted(narrowing)} shows."
+        )
+    if any(not re.search("[0-9]{4}", text) for text in texts):
+        first = 1901 + LAST_SHORT_YEAR
+        table.warnings.append(f"In {quoted(column)}, two-digit years are {first} to {first + 99}.")
+    return {text: days[orders[0]] for text, days in found.items()}, orders
+
+
+def _place(table: Dataset, column: str, text: str) -> str:
+    return table.place_where(column, lambda value: folded(value).str.starts_with(text))
+
+
+def holds_dates(table: Dataset, column: str) -> bool:
+    """Judged by the first few values, so that a column of anything else costs no scan."""
+    head = table.frame([column]).drop_nulls().head(200)
+    text = folded(nw.col("c0")).str.replace_all(TIME_OF_DAY, "")
+    values = set(table.engine.fetch(head.select(text))["c0"]) - table.missing.among_numbers
+    return bool(values) and not all(map(str.isdigit, values)) and any(map(readings, values))

@@ -1,0 +1,45 @@
+"""Columns that are computed from others as a table is read, in whichever engine reads it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import narwhals as nw
+
+if TYPE_CHECKING:
+    from evenhand.data.dataset import Dataset
+    from evenhand.data.engines.base import Frame
+
+
+@dataclass(frozen=True)
+class Derived:
+    needs: Sequence[str]
+    """The columns that it is made from. Its own name stands for the column as it is stored."""
+    compute: Callable[[Frame, list[str], str], Frame]
+    """Given a frame and what those are called in it, adds a column of the name that comes last."""
+
+
+def derived_frame(table: Dataset, columns: Sequence[str]) -> Frame:
+    """These distinct columns, named c0, c1, ..."""
+    stored: list[str] = []
+    steps: dict[str, tuple[Derived, list[str]]] = {}
+
+    def source(name: str, is_stored: bool = False) -> str:
+        derived = None if is_stored else table.derivation(name)
+        if derived is None:
+            stored.extend([name] * (name not in stored))
+            return f"c{stored.index(name)}"
+        if name not in steps:
+            inputs = [source(need, need == name) for need in derived.needs]
+            steps[name] = derived, inputs
+        return f"d{list(steps).index(name)}"
+
+    wanted = [source(name) for name in columns]
+    frame = table.select([table.header.index(name) for name in stored])
+    for at, (derived, inputs) in enumerate(steps.values()):
+        frame = derived.compute(frame, inputs, f"d{at}")
+    if not steps:
+        return frame
+    return frame.select(**{f"c{at}": nw.col(name) for at, name in enumerate(wanted)})

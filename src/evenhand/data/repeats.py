@@ -1,0 +1,130 @@
+"""People with more than one row: `--unique` keeps one, and without it they get a warning."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Sequence
+
+import narwhals as nw
+
+from evenhand.data.dataset import Dataset
+from evenhand.data.days import days_of, holds_dates
+from evenhand.data.engines.base import Frame
+from evenhand.data.messages import counted, quoted
+from evenhand.data.options import RowOptions
+from evenhand.data.values.matching import folded, identifier
+from evenhand.data.values.numbers import is_text, learn_format, with_number
+from evenhand.data.values.words import TRUE_WORDS, YES_OR_NO
+from evenhand.errors import InputError
+
+_IDENTIFIER = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|identifier|ssn|e-?mail)$"
+    r"|^(applicant|candidate|employee|customer|person)[\W_]*(id|no\.?|num|number|#))|[a-z]I[dD]$"
+)
+_LOOKED_AT = 300_000
+
+
+class OneRowEach:
+    """A row without an identifier stands alone. Ties go to the row that comes first."""
+
+    def __init__(self, table: Dataset, options: RowOptions) -> None:
+        if options.count or table.rows_column:
+            raise InputError("--unique takes rows that are people, and these rows are counts")
+        table.settle()
+        self._table, self._key = table, table.column(str(options.unique))
+        self._rule, _, by = (options.keep or "first").partition(":")
+        self._named = by and table.column(by)
+        self._by = days_of(table, by).column if by and holds_dates(table, by) else self._named
+        self.columns = [self._key, *filter(None, [self._by, self._named])]
+        self._is_flag, self._format = False, None
+        if self._by and is_text(frame := table.frame([self._by]), "c0"):
+            words = table.engine.fetch(frame.select(folded(nw.col("c0"))).unique().head(50))["c0"]
+            self._is_flag = set(words) - {None, *table.missing.among_numbers} <= YES_OR_NO
+            self._format = None if self._is_flag else learn_format(table, frame, "c0", self._by)
+
+    def _keyed(self, frame: Frame, columns: Sequence[str]) -> Frame:
+        source = f"c{columns.index(self._key)}"
+        frame = frame.with_columns(person=identifier(frame, source, self._table.missing))
+        if not self._by:
+            return frame.with_columns(merit=nw.lit(0.0))
+        source = f"c{columns.index(self._by)}"
+        if self._is_flag:
+            is_yes = folded(nw.col(source)).is_in(sorted(TRUE_WORDS))
+            frame = frame.with_columns(merit=is_yes.cast(nw.Int32).cast(nw.Float64))
+        else:
+            frame = with_number(self._table, frame, source, "merit", self._format)
+        merit = nw.col("merit") * (-1 if self._rule == "max" else 1)
+        return frame.with_columns(merit.fill_null(sys.float_info.max))
+
+    def apply(self, frame: Frame, columns: Sequence[str]) -> Frame:
+        names = frame.collect_schema().names()
+        frame, order = self._keyed(frame, columns), ["merit"]
+        if not self._table.is_remote:
+            frame = frame.with_columns(tie=nw.col("row") * (-1 if self._rule == "last" else 1))
+            order.append("tie")
+        frame = frame.with_columns(nth=nw.col("merit").cum_count().over("person", order_by=order))
+        return frame.filter((nw.col("nth") == 1) | nw.col("person").is_null()).select(names)
+
+    def account(self, frame: Frame, columns: Sequence[str]) -> tuple[int, list[str]]:
+        """How many rows go, and what to tell the user."""
+        table, frame = self._table, self._keyed(frame, columns)
+        values = {
+            f"c{at}": folded(nw.col(f"c{at}")).fill_null("")
+            for at, name in enumerate(columns)
+            if name not in self.columns
+        }
+        kinds = frame.with_columns(**values).group_by("person", "merit", *values).agg(n=nw.len())
+        is_best = nw.col("merit") == nw.col("merit").min().over("person")
+        people = kinds.with_columns(best=is_best.cast(nw.Int32)).group_by("person")
+        has_key = ~nw.col("person").is_null()
+        terms = {
+            "removed": nw.when(has_key).then(nw.col("n") - 1).otherwise(0),
+            "alone": nw.when(has_key).then(0).otherwise(nw.col("n")),
+            "tied": nw.when(has_key & (nw.col("best") > 1)).then(1).otherwise(0),
+        }
+        sums = people.agg(nw.col("n", "best").sum()).select(**terms)
+        found = table.engine.fetch(sums.select(nw.all().sum().fill_null(0)))
+        removed, alone, tied = (int(found[name][0]) for name in terms)
+        side = "highest" if self._rule == "max" else "lowest"
+        rule = f"the one with the {side} {quoted(self._named)}" if self._by else f"the {self._rule}"
+        notes = [f"One row is kept for each {quoted(self._key)}, {rule}."]
+        if alone:
+            notes.append(f"{counted(alone)} without a {quoted(self._key)} each count as a person.")
+        if tied:
+            problem = (
+                f"{counted(tied, 'value')} of {quoted(self._key)} have rows that differ in the "
+                f"columns used{f', at an equal {quoted(self._named)}' * bool(self._by)}"
+            )
+            fix = "choose by a column that tells them apart, as in --keep max:COL"
+            if table.is_remote:
+                raise InputError(f"{problem}, and rows on {table.engine.name} have no order; {fix}")
+            notes.append(f"{problem}, so the order of the rows decides; or {fix}.")
+        return removed, notes
+
+
+def repeat_warnings(table: Dataset, options: object) -> list[str]:
+    """Where a column is named like an identifier and nearly is one, but some values come twice."""
+    said = (getattr(options, name, None) for name in ("unique", "cluster", "count", "query"))
+    names = [n for n in table.columns if _IDENTIFIER.search(n) and table.header.count(n) == 1][:4]
+    if not names or not hasattr(options, "unique") or any(said) or table.rows_column:
+        return []
+    frame = table.frame(names).head(_LOOKED_AT)
+    keys = {f"c{at}": identifier(frame, f"c{at}", table.missing) for at in range(len(names))}
+    counts = {f"n{key}": nw.col(key).count() for key in keys}
+    counts |= {f"u{key}": nw.col(key).n_unique() for key in keys}
+    found = table.engine.fetch(frame.select(**keys).select(rows=nw.len(), **counts))
+    rows, candidates = int(found["rows"][0]), []
+    for name, key in zip(names, keys, strict=True):
+        known = int(found[f"n{key}"][0])
+        distinct = int(found[f"u{key}"][0]) - (known < rows)
+        candidates += [(known - distinct, name)] if distinct >= rows / 2 > 1 else []
+    repeats, name = max(candidates, default=(0, ""))
+    if not repeats:
+        return []
+    among = f" of the first {_LOOKED_AT:,}" * (rows == _LOOKED_AT)
+    return [
+        f"A value of {quoted(name)} is repeated in {counted(repeats)}{among}, and each counts as "
+        f"one more person. If it identifies people, keep one row each with --unique {quoted(name)}"
+        f", or keep them all with --cluster {quoted(name)}."
+    ]
