@@ -9,10 +9,10 @@ import msgspec
 from evenhand.atomic import StrPath
 from evenhand.decoding import unicode_text
 from evenhand.errors import InputError
-from evenhand.results import FORMAT, Result
+from evenhand.results import FORMAT, OPTIONAL_KEYS, Result
 from evenhand.tables import with_kinds
 
-_OPTIONAL = {"stratum", "target", "caveats"}
+_OPTIONAL = {*OPTIONAL_KEYS, "caveats"}
 
 
 class Run(msgspec.Struct, frozen=True, kw_only=True):

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 FORMAT = 1
 Verdict = Literal["violation", "within", "inconclusive", "undefined"]
 BY_SEVERITY: tuple[Verdict, ...] = ("violation", "inconclusive", "undefined", "within")
-GapKind = Literal["difference", "ratio", "distance"]
+GapKind = Literal["difference", "ratio", "distance", "difference_change", "ratio_change"]
+OPTIONAL_KEYS = {"stratum", "target", "period", "feature", "alarm", "onset"}
+"""Left out of JSON where they do not apply."""
 Group = dict[str, str]
 Cell = str | int | float | bool | None
 GroupKey = Mapping[str, object] | str
@@ -54,6 +56,8 @@ class Estimate(msgspec.Struct, frozen=True, kw_only=True):
     stratum: Group | None = None
     target: str | None = None
     """Which decision column or class this is about, where a run has several."""
+    period: str | None = None
+    """The first day of the period that it is about, as YYYY-MM-DD."""
 
     def __post_init__(self) -> None:
         _freeze(self, ("n", "value", "low", "high", "count"), ("group", "stratum"))
@@ -79,6 +83,9 @@ class Gap(msgspec.Struct, frozen=True, kw_only=True):
     """The test behind `p_value`."""
     stratum: Group | None = None
     target: str | None = None
+    period: str | None = None
+    feature: str | None = None
+    """The feature whose part of a gap this is."""
 
     def __post_init__(self) -> None:
         numbers = ("value", "low", "high", "joint_low", "joint_high", "p_value", "p_adjusted")
@@ -114,6 +121,9 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     caveats: tuple[Caveat, ...] = ()
     details: dict[str, Any] = {}
     target: str | None = None
+    alarm: str | None = None
+    onset: str | None = None
+    """In monitoring, the first days of the periods of the alarm and of its likely start."""
 
     def __post_init__(self) -> None:
         _freeze(self, ("tolerance", "coverage"), ("details",))
@@ -213,9 +223,10 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
         *,
         stratum: GroupKey | None = None,
         target: str | None = None,
+        period: str | None = None,
     ) -> Estimate:
         """Look up one estimate: `result.estimate("selection_rate", {"sex": "Female"})`."""
-        found = _narrow(self.estimates, "metric", metric)
+        found = _of_period(_narrow(self.estimates, "metric", metric), period)
         found = _narrow(_narrow(found, "group", group or {}), "stratum", stratum or {})
         return _single(_narrow(found, "target", target))
 
@@ -228,9 +239,12 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
         reference: GroupKey | None = None,
         stratum: GroupKey | None = None,
         target: str | None = None,
+        period: str | None = None,
+        feature: str | None = None,
     ) -> Gap:
         """Look up one gap; with no `kind`, the difference where there is one."""
         found = _narrow(_narrow(self.gaps, "metric", metric), "group", group)
+        found = _narrow(_of_period(found, period), "feature", feature)
         found = _narrow(_narrow(found, "stratum", stratum or {}), "reference", reference)
         if kind is None and any(gap.kind == "difference" for gap in found):
             kind = "difference"
@@ -255,9 +269,10 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     def to_dict(self) -> dict[str, Any]:
         """The result as plain lists and dicts, exactly as its JSON reads."""
         document: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        absent = OPTIONAL_KEYS - ({"alarm", "onset"} if self.analysis == "monitor" else set())
         worst = [finding["worst"] for finding in document["findings"] if finding["worst"]]
         for record in (*document["estimates"], *document["gaps"], *document["findings"], *worst):
-            for key in ("stratum", "target"):
+            for key in absent:
                 if key in record and record[key] is None:
                     del record[key]
         return document
@@ -287,6 +302,12 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
 def _view(name: str) -> ModuleType:
     # The one upward call: views are a convenience of a result, loaded on use.
     return importlib.import_module(f"evenhand.render.{name}")
+
+
+def _of_period(records: Sequence[Record], period: str | None) -> Sequence[Record]:
+    """With no period named, the figures that are of none, if there are such."""
+    overall = [each for each in records if getattr(each, "period", None) is None]
+    return _narrow(records, "period", period) if period else overall or records
 
 
 def _narrow(records: Sequence[Record], field: str, wanted: Any) -> Sequence[Record]:

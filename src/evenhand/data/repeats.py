@@ -111,13 +111,13 @@ def repeat_warnings(table: Dataset, options: object) -> list[str]:
         return []
     frame = table.frame(names).head(_LOOKED_AT)
     keys = {f"c{at}": identifier(frame, f"c{at}", table.missing) for at in range(len(names))}
-    counts = {f"n{key}": nw.col(key).count() for key in keys}
-    counts |= {f"u{key}": nw.col(key).n_unique() for key in keys}
-    found = table.engine.fetch(frame.select(**keys).select(rows=nw.len(), **counts))
-    rows, candidates = int(found["rows"][0]), []
+    frame, candidates = frame.select(**keys), []
     for name, key in zip(names, keys, strict=True):
-        known = int(found[f"n{key}"][0])
-        distinct = int(found[f"u{key}"][0]) - (known < rows)
+        n, is_known = nw.col("n"), ~nw.col(key).is_null()
+        each = frame.group_by(key).agg(n=nw.len())
+        each = each.select(n, known=nw.when(is_known).then(n), values=nw.when(is_known).then(1))
+        found = table.engine.fetch(each.select(nw.all().sum().fill_null(0)))
+        rows, known, distinct = (int(found[total][0]) for total in ("n", "known", "values"))
         candidates += [(known - distinct, name)] if distinct >= rows / 2 > 1 else []
     repeats, name = max(candidates, default=(0, ""))
     if not repeats:

@@ -83,4 +83,5 @@ def adjust_p_values(gaps: Sequence[Gap], method: str, unlisted: int = 0) -> tupl
 
 def _test_key(gap: Gap) -> tuple[object, ...]:
     groups = (gap.group, gap.reference, gap.stratum or {})
-    return name_of_test(gap.metric), gap.target, *(tuple(group.items()) for group in groups)
+    about = gap.target, gap.period, gap.feature
+    return name_of_test(gap.metric), *about, *(tuple(group.items()) for group in groups)

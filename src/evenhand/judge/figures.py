@@ -31,6 +31,8 @@ class Account:
     """Where the finding is about fewer attributes than were examined."""
     tolerance: Tolerance | None = None
     """That of the cited gap, where it is in another unit than the figures that were judged."""
+    alarm: str | None = None
+    onset: str | None = None
 
     def whatever_the_ruling(self, _: Ruling) -> "Account":
         return self
@@ -110,6 +112,8 @@ class Figures:
             caveats=ruling.caveats,
             details=dict(account.details),
             target=self.target,
+            alarm=account.alarm,
+            onset=account.onset,
         )
 
     def _sentences(self, ruling: Ruling, account: Account) -> Iterator[str]:

@@ -8,6 +8,7 @@ from evenhand.results import Cell, Estimate, Finding, Gap, Group, Result, Table
 from evenhand.wording import attributes_name
 
 PARTS = ("findings", "estimates", "gaps")
+_RARE = ("period", "feature", "alarm", "onset")
 _ESTIMATE = ("value", "low", "high", "n", "count", "method", "undefined")
 _GAP = (
     *("value", "low", "high", "joint_low", "joint_high", "p_value", "p_adjusted"),
@@ -18,18 +19,19 @@ _GAP = (
 def flat(result: Result, part: str) -> Table:
     """The "findings", "estimates" or "gaps" as a table, or the result's table of that name."""
     if part == "findings":
-        return _table(part, _FINDING_COLUMNS, [_finding(each) for each in result.findings])
+        rows = [_finding(each) for each in result.findings]
+        return _table(part, _FINDING_COLUMNS, rows, result.findings)
     if part == "estimates":
         columns = ("metric", "attributes", "group", "stratum", "target", *_ESTIMATE)
         rows = [[e.metric, *_place(e), *_fields(e, _ESTIMATE)] for e in result.estimates]
-        return _table(part, columns, rows)
+        return _table(part, columns, rows, result.estimates)
     if part == "gaps":
         names = ("metric", "kind", "attributes", "group", "stratum", "target", "reference", *_GAP)
         rows = [
             [gap.metric, gap.kind, *_place(gap), labels(gap.reference), *_fields(gap, _GAP)]
             for gap in result.gaps
         ]
-        return _table(part, names, rows)
+        return _table(part, names, rows, result.gaps)
     choices = [*PARTS, *(table.name for table in result.tables)]
     if part not in choices:
         raise InputError(f'this result has no part "{part}"; {suggest(part, choices)}')
@@ -40,8 +42,12 @@ def labels(group: Group) -> str:
     return " × ".join(group.values())
 
 
-def _table(name: str, columns: tuple[str, ...], rows: list[list[Cell]]) -> Table:
-    return Table(name=name, title=name.capitalize(), columns=columns, rows=rows)
+def _table(
+    name: str, columns: tuple[str, ...], rows: list[list[Cell]], records: Sequence[Any]
+) -> Table:
+    more = [key for key in _RARE if any(getattr(each, key, None) for each in records)]
+    rows = [row + _fields(each, more) for row, each in zip(rows, records, strict=True)]
+    return Table(name=name, title=name.capitalize(), columns=(*columns, *more), rows=rows)
 
 
 def _place(record: Estimate | Gap) -> list[Cell]:

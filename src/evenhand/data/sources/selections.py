@@ -85,6 +85,7 @@ class SelectionTable(Dataset):
         frames = []
         for half in halves:
             values = dict(zip(self.header[-3:], half, strict=True))
+            values = {name: value.cast(nw.Float64) for name, value in values.items()}
             values |= {name: nw.col(f"c{at}") for at, name in enumerate(stored)}
             columns = {f"c{at}": values[name] for at, name in enumerate(names)}
             frames.append(frame.with_columns(**columns).select(*columns))
