@@ -82,8 +82,8 @@ def _folder(folder: Path, files: list[Path], options: SwapOptions) -> Texts:
 
 
 def _of_texts(name: str, texts: dict[str, str], options: SwapOptions) -> Texts:
-    for option in ("where", "cluster", "name_column", "sample"):
-        if getattr(options, option) is not None:
+    for option in ("where", "cluster", "unique", "name_column", "sample"):
+        if getattr(options, option) not in (None, ()):
             flag = option.replace("_", "-")
             raise InputError(f"--{flag} needs a table, and {name} has no columns; leave it out")
     fingerprint = hashlib.sha256(b"".join(sorted(map(digest, texts.values())))).hexdigest()
@@ -120,7 +120,7 @@ def _table(data: Any, options: SwapOptions) -> Texts:
         names = cells(table, options.name_column) if options.name_column else [""] * len(texts)
         rows, clusters = list(range(1, len(texts) + 1)), [None] * len(texts)
         left_out: Counter[str] = Counter()
-        if options.where or options.cluster:
+        if options.where or options.cluster or options.unique:
             people = Query(table, options).collect()
             rows = people.row.tolist()
             clusters = [None] * len(rows) if people.cluster is None else people.cluster.tolist()
