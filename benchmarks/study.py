@@ -60,7 +60,7 @@ def row(world):
         if truth not in seen:
             return ""
         value = getattr(world, truth)
-        at = f" at {value:g}" if isinstance(value, float) else ""
+        at = f" at {value:.3g}" if isinstance(value, float) else ""
         return f"{seen[truth][verdict] / runs[truth]:.0%}{at}"
 
     held, missed = (next(iter(seen.values()))[event] for event in (True, False))

@@ -4,11 +4,10 @@ from functools import partial
 
 import numpy as np
 from scipy.special import expit
+from simulated_audits import UNEVEN
 
 import evenhand
 from worlds import World, holds, two_groups
-
-UNEVEN = (2500, 2500, 1250, 1250, 750, 750, 300, 300, 60, 60, 15, 15)
 
 
 def _counts(random, sizes, rates, **columns):

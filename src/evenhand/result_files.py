@@ -12,7 +12,7 @@ from evenhand.errors import InputError
 from evenhand.results import FORMAT, OPTIONAL_KEYS, Result
 from evenhand.tables import with_kinds
 
-_OPTIONAL = {*OPTIONAL_KEYS, "caveats"}
+_OPTIONAL = {*OPTIONAL_KEYS, "caveats", "incomplete_by_group", "steps"}
 
 
 class Run(msgspec.Struct, frozen=True, kw_only=True):

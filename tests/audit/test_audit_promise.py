@@ -1,4 +1,4 @@
-"""The promise, by seeded simulation. benchmarks/guarantees.py is the full study."""
+"""The promise, by seeded simulation. benchmarks/study.py is the full study."""
 
 import numpy as np
 import pytest

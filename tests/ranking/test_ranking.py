@@ -1,8 +1,11 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import evenhand
+from evenhand.analyses.ranking import sorted_items
 
 
 def rank(data, **options):
@@ -180,3 +183,29 @@ def test_an_intersection_that_holds_nobody():
         rank(data, group=["g", "h"], rank="r").finding("exposure_parity", ["g", "h"]).verdict
         == "undefined"
     )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"score": "s"},
+        {"score": "tied", "query": "q", "relevance": "s", "discount": "geometric"},
+        {"score": "tied", "query": "name", "weight": "w", "cluster": "user"},
+        {"rank": "rank", "query": "q", "keep_gaps": True},
+    ],
+)
+def test_one_sort_in_memory_gives_what_the_engines_windows_give(options, monkeypatch):
+    random = np.random.default_rng(0)
+    q, s = random.integers(0, 40, 600), random.random(600)
+    data = {"q": q, "name": [f"list {n}" for n in q], "user": q // 3, "w": 1 + q % 4}
+    data |= {"s": s, "tied": s.round(1), "rank": (30 * s).round()}
+    data |= {name: random.choice(["a", "b", "c", None], 600) for name in ("g", "h")}
+
+    def figures():
+        result = evenhand.ranking(data, group=["g", "h"], **options)
+        document = json.loads(result.to_json(), parse_float=lambda text: round(float(text), 7))
+        return [document[part] for part in ("estimates", "gaps", "tables")]
+
+    in_memory = figures()
+    monkeypatch.setattr(sorted_items, "MOST_ITEMS", 0)
+    assert figures() == in_memory

@@ -74,7 +74,11 @@ class OneRowEach:
             for at, name in enumerate(columns)
             if name not in self.columns
         }
-        kinds = frame.with_columns(**values).group_by("person", "merit", *values).agg(n=nw.len())
+        kinds = (
+            frame.select("person", "merit", **values)
+            .group_by("person", "merit", *values)
+            .agg(n=nw.len())
+        )
         is_best = nw.col("merit") == nw.col("merit").min().over("person")
         people = kinds.with_columns(best=is_best.cast(nw.Int32)).group_by("person")
         has_key = ~nw.col("person").is_null()

@@ -113,14 +113,20 @@ class CellSums:
         centres = {f"{name}_centre": nw.col(f"{name}_centre").min() for name in values}
         return self.sum(frame, sums=sums, extremes=centres)
 
-    def with_units(self, frame: Frame, cells_each: int, column: str = "cluster") -> Frame:
-        """Adds `unit`, a number for the row's cluster, where a unit may span `cells_each` cells."""
+    def with_units(
+        self, frame: Frame, cells_each: int, column: str = "cluster", among: Frame | None = None
+    ) -> Frame:
+        """Adds `unit`, a number for the row's cluster, where a unit may span `cells_each` cells.
+
+        `among` is a frame that holds every cluster, and is smaller than the rows.
+        """
         if column not in frame.collect_schema():
             return frame
         number = nw.col(column).rank("ordinal").cast(nw.Int64) - 1
         if self.tally.rows.used > _MOST_CELLS:
             number %= max(_MOST_CELLS // cells_each, _FEWEST_UNITS)
-        units = self.rows.select(column).drop_nulls().unique().with_columns(unit=number)
+        every = self.rows if among is None else among
+        units = every.select(column).drop_nulls().unique().with_columns(unit=number)
         return frame.join(units, on=column, how="left").with_columns(nw.col("unit").fill_null(-1))
 
     def sum(

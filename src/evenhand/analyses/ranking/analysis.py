@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
-import narwhals as nw
-
-from evenhand.analyses.ranking import exposure
-from evenhand.analyses.ranking.ndkl import ndkl_table
+from evenhand.analyses.ranking import exposure, ndkl, sorted_items
 from evenhand.analyses.ranking.options import RankingOptions
-from evenhand.analyses.ranking.positions import PATIENCE, Lists, placed, survey
+from evenhand.analyses.ranking.positions import PATIENCE, Lists, placed, sampled_unit, survey
 from evenhand.data import Dataset, Number, Query
 from evenhand.data.sums import CellSums
 from evenhand.judge import (
@@ -43,10 +41,16 @@ def run(table: Dataset, options: RankingOptions) -> Draft:
     tally = query.tally()
     source = CellSums(query, tally, query.rows(unknown=True))
     lists = survey(source, options)
-    if lists.number > 1:
-        source.rows = source.rows.with_columns(cluster=_sampled_unit(options))
     top = options.top or _default_top(lists)
-    items = placed(source.rows, options, lists)
+    by_list: ndkl.ByList
+    if table.is_remote or not 0 < lists.items <= sorted_items.MOST_ITEMS:
+        if lists.number > 1:
+            source.rows = source.rows.with_columns(cluster=sampled_unit(options))
+        items = placed(source.rows, options, lists)
+        by_list = partial(ndkl.by_list, items)
+    else:
+        held = sorted_items.SortedItems(source, options, lists)
+        items, by_list = held.placed(3 * len(tally)), held.ndkl_by_list
     cells = exposure.sum_exposure(source, items, top, lists)
     groupings = groupings_of(tally, options, merit=exposure.merit(cells, len(tally)))
     # Strata meet in the same lists, as they may in the same clusters.
@@ -72,7 +76,7 @@ def run(table: Dataset, options: RankingOptions) -> Draft:
         warnings=[*tally.warnings, *_warnings(options, lists, top)],
         estimates=[each for one in groupings for each in exposure.top_shares(cells, one, tail)],
         tables=[
-            ndkl_table(source, items, groupings, lists.number, tail),
+            ndkl.ndkl_table(source, by_list, groupings, lists.number, tail),
             exposure.position_table(cells, groupings, lists),
         ],
     )
@@ -108,16 +112,6 @@ def _numbers(options: RankingOptions) -> dict[str, Number]:
     if options.relevance:
         numbers["relevance"] = Number(options.relevance, low=0, high=LARGEST, required=False)
     return numbers
-
-
-def _sampled_unit(options: RankingOptions) -> nw.Expr:
-    """Items of one list compete for its positions, so whole lists are the independent units."""
-    own = nw.concat_str(nw.lit("list "), nw.col("query").cast(nw.String))
-    return (
-        nw.coalesce(nw.concat_str(nw.lit("cluster "), nw.col("cluster")), own)
-        if options.cluster
-        else own
-    )
 
 
 def _needs_top_half(lists: Lists) -> bool:

@@ -4,7 +4,7 @@ For each head of a list, the divergence of its mix of groups from the whole list
 of those, discounted by position. Tied items are revealed together.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import narwhals as nw
 import numpy as np
@@ -16,16 +16,18 @@ from evenhand.results import Cell, Table
 from evenhand.stats.moments import Moments
 from evenhand.wording import attributes_name
 
+ByList = Callable[[Sequence[str], bool], Frame]
+
 
 def ndkl_table(
-    source: CellSums, items: Frame, groupings: Sequence[Grouping], lists: int, tail: float
+    source: CellSums, each_list: ByList, groupings: Sequence[Grouping], lists: int, tail: float
 ) -> Table:
     rows: list[tuple[Cell, ...]] = []
     for grouping in groupings:
         labels = [source.labels[name] for name in grouping.attributes]
-        by_list = _by_list(items, labels, is_clustered=lists > 1 and source.tally.clustered)
+        found = each_list(labels, lists > 1 and source.tally.clustered)
         cells = source.sum(
-            source.with_units(by_list, 1).with_columns(everything=nw.lit(0)),
+            source.with_units(found, 1).with_columns(everything=nw.lit(0)),
             ["everything"],
             source.power_sums("ndkl", nw.col("ndkl")),
         )
@@ -57,7 +59,7 @@ def ndkl_table(
     )
 
 
-def _by_list(items: Frame, labels: list[str], is_clustered: bool) -> Frame:
+def by_list(items: Frame, labels: Sequence[str], is_clustered: bool) -> Frame:
     """A row for each list, with its `ndkl`.
 
     With c items of each group among the first i, and shares p in the list, the divergence is
@@ -84,10 +86,10 @@ def _by_list(items: Frame, labels: list[str], is_clustered: bool) -> Frame:
     )
     divergence = (nw.col("change") / seen - seen.log()).clip(0.0)
     steps = steps.with_columns(discounted=divergence * nw.col("exposure"))
-    by_list = (
+    summed = (
         steps.group_by(lists).agg(totals, nw.col("discounted").sum()).filter(nw.col("exposure") > 0)
     )
-    return by_list.select(
+    return summed.select(
         *lists[1:],
         ndkl=nw.col("discounted") / nw.col("exposure"),
         weight=nw.col("weight") / count,

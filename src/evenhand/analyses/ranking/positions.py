@@ -110,3 +110,13 @@ def _discount(position: nw.Expr, options: RankingOptions) -> nw.Expr:
     if options.discount == "geometric":
         return (options.patience or PATIENCE) ** (position - 1)
     return 1 / (position + 1).log(2)
+
+
+def sampled_unit(options: RankingOptions) -> nw.Expr:
+    """Items of one list compete for its positions, so whole lists are the independent units."""
+    own = nw.concat_str(nw.lit("list "), nw.col("query").cast(nw.String))
+    return (
+        nw.coalesce(nw.concat_str(nw.lit("cluster "), nw.col("cluster")), own)
+        if options.cluster
+        else own
+    )

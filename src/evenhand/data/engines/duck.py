@@ -6,7 +6,7 @@ import functools
 import glob
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +28,8 @@ from evenhand.errors import InputError
 
 # Up to this many values, comparing with each beats a hash look-up.
 FEW_VALUES = 4
+# DuckDB gives each thread one batch at a time.
+BATCH_ROWS = 122_880
 
 
 def literal(text: str) -> str:
@@ -91,24 +93,36 @@ class DuckEngine(Engine):
         with self.explained():
             return self.connection.sql(query)
 
+    def from_arrow(self, table: Any) -> Frame:
+        batches = type(table).from_batches(table.to_batches(BATCH_ROWS), table.schema)
+        with self.explained():
+            frame: Frame = nw.from_native(self.connection.from_arrow(batches))
+        return frame
+
+    def arrow(self, frame: Frame) -> Any:
+        return self._run(frame.to_native().to_arrow_table)
+
     def fetch(self, frame: Frame) -> Arrays:
         enums = [name for name, dtype in frame.collect_schema().items() if dtype == nw.Enum]
         if enums:
             frame = frame.with_columns(nw.col(enums).cast(nw.String))
+        columns = self._run(frame.to_native().fetchnumpy)
+        return {name: plain_array(values) for name, values in columns.items()}
+
+    def _run(self, query: Callable[[], Any]) -> Any:
         with (
             self.explained(),
             progress(f"Reading {self._subject}", 100, self.connection.query_progress),
             ThreadPoolExecutor(1) as worker,
         ):
             # DuckDB heeds Ctrl-C only after a whole scan, so this thread stays free to stop it.
-            running = worker.submit(frame.to_native().fetchnumpy)
+            running = worker.submit(query)
             try:
-                columns = running.result()
+                return running.result()
             finally:
                 while not running.done():
                     self.connection.interrupt()
                     wait([running], timeout=0.05)
-        return {name: plain_array(values) for name, values in columns.items()}
 
     def with_number(self, frame: Frame, column: str) -> Frame:
         return _replaced(frame, column, f"TRY_CAST({identifier(column)} AS DOUBLE)")

@@ -26,8 +26,6 @@ if TYPE_CHECKING:
 NAME = "the data"
 LARGE_ROWS = 2_000_000
 WHOLE_DIGEST_ROWS = 100_000
-# DuckDB gives each thread one batch at a time.
-BATCH_ROWS = 122_880
 
 
 class MemoryTable(Dataset):
@@ -56,9 +54,7 @@ class MemoryTable(Dataset):
         key = tuple(positions)
         if key not in self._scans:
             arrow = pa.table({f"c{index}": self._array(at) for index, at in enumerate(positions)})
-            arrow = pa.Table.from_batches(arrow.to_batches(BATCH_ROWS), arrow.schema)
-            with self._duck.explained():
-                self._scans[key] = nw.from_native(self._duck.connection.from_arrow(arrow))
+            self._scans[key] = self._duck.from_arrow(arrow)
         return self._scans[key]
 
     def zone(self, column: str) -> str | None:

@@ -42,7 +42,7 @@ class JoinedTable(Dataset):
         self.has_decimal_commas |= right.has_decimal_commas
         self.is_large, self.joined = left.is_large, [*left.joined, right]
         self.zones |= {new: zone for old, new in shown.items() if (zone := right.zone(old))}
-        self.warnings += [f"In {right.name}: {each}" for each in right.warnings]
+        self.warnings += right.warnings
         self.warnings += [
             f"{quoted(old)} is in both tables. It means that of {left.name}; the other is "
             f"{quoted(new)}."
