@@ -70,7 +70,7 @@ def in_memory():
     as_objects = table.astype({"group": object})
     with warnings.catch_warnings(action="ignore"):
         theirs = best_time(lambda: group().get_crosstabs(as_objects))
-    report("Aequitas / audit", theirs / ours, at_least=2, detail=f"{theirs:.3f} s, {ours:.3f} s")
+    report("Aequitas / audit", theirs / ours, at_least=3, detail=f"{theirs:.3f} s, {ours:.3f} s")
 
 
 def bootstrap():

@@ -124,7 +124,7 @@ class Codebook:
         # Spellings are weighed by people, so that a table of counts reads as its rows would.
         people = np.nan_to_num(cells.get(COUNT, cells["rows"]))
         sizes = totals(positions, people, len(stored)).astype(np.int64).tolist()
-        texts = label_texts(table, category.column, stored)
+        texts = label_texts(self._counter.dtype(category.column), stored)
         rows: dict[str, int] = {}
         for value, size in zip(stored, sizes, strict=True):
             if value is not None:

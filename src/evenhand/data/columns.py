@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from narwhals.dtypes import DType
+
 from evenhand.data.conditions import flag_column
 from evenhand.data.counting import Category
 from evenhand.data.dataset import Dataset
@@ -108,9 +110,8 @@ def total_columns(table: Dataset, options: RowOptions) -> dict[str, Number]:
     return numbers
 
 
-def label_texts(table: Dataset, column: str, stored: Iterable[str | None]) -> dict[str, str]:
+def label_texts(dtype: DType, stored: Iterable[str | None]) -> dict[str, str]:
     """For each value as an engine prints it, a spelling that is the same on every engine."""
-    dtype = table.frame([column]).collect_schema()["c0"]
     values = [value for value in stored if value is not None]
     if dtype.is_numeric() and not dtype.is_integer():
         return {value: _float_text(value) for value in values}

@@ -72,6 +72,9 @@ class RowCounter:
     def source(self, column: str) -> str:
         return f"c{self.columns.index(column)}"
 
+    def dtype(self, column: str) -> nw.dtypes.DType:
+        return self.table.frame(self.columns).collect_schema()[self.source(column)]
+
     def stored(self, row_number: bool = False) -> Frame:
         frame = self.table.frame(self.columns)
         if row_number or self.filter.needs_order:

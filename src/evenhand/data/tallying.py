@@ -60,7 +60,7 @@ def tally_table(table: Dataset, options: RowOptions, setup: TallySettings) -> Sa
         stored, positions = factorize(found[f"v{at}"])
         if len(stored) > category.limit + 1:
             raise counter.too_many(category)
-        texts = _band_texts(category) or label_texts(table, category.column, stored)
+        texts = _band_texts(category) or label_texts(counter.dtype(category.column), stored)
         if name == setup.cluster:
             texts = _pseudonyms(texts, table)
         if name in unnamed:
