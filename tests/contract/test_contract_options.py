@@ -189,6 +189,7 @@ OWN = {
         "target_class": ["no", {**UNSET, "model": three_classes, "target_class": "yes"}],
         "nudge": [0.5, TWINS | {"lipschitz": 0.01}],
         "reference": ["g=b"],
+        "adjust": ["bh", {"reference": "g=b"}],
     },
     "swap": {
         "text": ["other letter"],

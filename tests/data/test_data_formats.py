@@ -161,7 +161,7 @@ def test_sas_takes_labels_from_the_catalog_beside_it(tmp_path, monkeypatch):
     formats.value_labels = {"SEXF": LABELS["g"]}
     monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda path, encoding: (None, formats))
     members = {"t.sas7bdat": (tmp_path / "t.sas7bdat").read_bytes(), "formats.sas7bcat": ""}
-    tally = count(zipped(tmp_path, members))
+    tally = count(zipped(tmp_path, members), keep_undisclosed=True)
     assert tally.labels["g"].values == ("Female", "Male", "Refused")
     assert "come from formats.sas7bcat" in notes(tally)
 

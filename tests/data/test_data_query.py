@@ -43,7 +43,8 @@ def test_merged_spellings_are_reported():
 def test_missing_words_are_reported_and_can_be_changed():
     values = ["A", "N/A", "n/a", "null", " ", None, "Unknown"]
     tally = labels(values)
-    assert tally.rows.left_out == {"unknown group": 5}
+    assert tally.rows.left_out == {"unknown group": 6}
+    assert labels(values, not_missing="unknown").rows.left_out == {"unknown group": 5}
     assert '"N/A" (1 row), "n/a" (1 row), "null" (1 row)' in notes(tally)
     assert labels(values, missing="unknown", not_missing="null").labels["g"].values == ("A", "null")
     assert labels(["1", "2", "NA"]).labels["g"].values == ("1", "2")
@@ -242,7 +243,7 @@ def test_where(where, kept):
         ("agee > 1", 'did you mean "age"'),
         ("g > 1", '"g" should hold numbers'),
         ("age > old", "a number such as"),
-        ("g > 2024-01-01", "write its dates as"),
+        ("g > 2024-01-01", "row 1.*should hold dates"),
         ("'home town' = Nrth", 'no row .* did you mean " ?[Nn]orth"'),
         ("(" * 500, "nested more than"),
     ],

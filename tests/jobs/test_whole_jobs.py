@@ -63,7 +63,7 @@ def test_people_who_gave_no_answer_do_not_set_new_yorks_bar(label):
     table = result.table("nyc_sex")
     assert [row["impact_ratio"] for row in table.records()] == [0.8, 1]
     assert "not in this table: 10 people" in table.note
-    assert any(f'--missing "{label}"' in warning for warning in result.warnings)
+    assert any(f'read as unknown: "{label}" (10)' in warning for warning in result.warnings)
 
 
 def test_a_ratio_that_rounds_up_to_four_fifths_is_named():
