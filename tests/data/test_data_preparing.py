@@ -448,3 +448,9 @@ def test_a_stage_that_is_not_listed_is_never_guessed():
     table = FUNNEL.assign(status=["withdrew", *FUNNEL.status[1:]])
     with pytest.raises(InputError, match=r'"withdrew".*recode.*missing'):
         evenhand.audit(table, group="sex", stages={"status": STAGES})
+
+
+def test_a_stray_spelling_does_not_pass_a_condition_in_silence():
+    table = {"g": ["a"] * 5, "risk": ["Low", "Low.", "\uff2c\uff4f\uff57", "Lo", "High"]}
+    result = evenhand.audit(table, group="g", decision="risk != Low")
+    assert rates(result) == {"a": (2, 5)} and 'positive: "High", "Lo";' in said(result)

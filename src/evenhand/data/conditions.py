@@ -12,7 +12,7 @@ import narwhals as nw
 
 from evenhand.data.days import days_of, holds_dates
 from evenhand.data.deriving import Derived
-from evenhand.data.messages import quoted
+from evenhand.data.messages import listed, quoted
 from evenhand.data.values.dates import NotDatesError, day_text, read_day, readings
 from evenhand.data.values.flags import split_values
 from evenhand.data.values.matching import folded, is_one_of
@@ -49,6 +49,7 @@ class RowTest:
         self._formats: dict[str, NumberFormat] = {}
         for each in self._tests.values():
             self._learn(each)
+        self.is_numeric = bool(self._formats)
         self.notes = [note for form in self._formats.values() for note in form.notes]
 
     def _resolved(self, asked: Comparison) -> Comparison:
@@ -116,7 +117,11 @@ class RowTest:
         if test.operator in _ORDERS:
             passes: nw.Expr = _ORDERS[test.operator](number, float(test.values[0]))
             return passes
-        matches = is_one_of(test.values, frame.collect_schema()[sources[at]], text, number)
+        # As in COL=V, a full stop after a value does not turn a decision around.
+        stopped = [f"{v}." for v in test.values if self._flag != "--where" and not is_number(v)]
+        matches = is_one_of(
+            [*test.values, *stopped], frame.collect_schema()[sources[at]], text, number
+        )
         return nw.when(matches | ~is_missing).then(matches) if has_text else matches
 
     def census(self) -> Census:
@@ -175,7 +180,20 @@ def flag_column(table: Dataset, spec: str, role: str = "decision") -> tuple[str,
         frame = test.with_result(frame, sources, target)
         return frame.with_columns(nw.col(target).cast(nw.Int32))
 
-    return table.derive(spec, Derived(test.columns, compute)), ()
+    table.derive(spec, Derived(test.columns, compute))
+    if len(test.columns) == 1 and is_text(table.frame(test.columns), "c0") and not test.is_numeric:
+        table.warnings += _sides(table, test.columns[0], spec)
+    return spec, ()
+
+
+def _sides(table: Dataset, column: str, spec: str) -> list[str]:
+    """A misspelt label passes `!=`, so the user is shown which labels did."""
+    pairs = table.frame([column, spec]).drop_nulls().unique().head(_MOST_CHECKED + 1)
+    found = table.engine.fetch(pairs.with_columns(nw.col("c0").cast(nw.String)))
+    if not 2 < len(found["c0"]) <= _MOST_CHECKED:
+        return []
+    yes, no = (listed(sorted(found["c0"][found["c1"] == side])) or "nothing" for side in (1, 0))
+    return [f"In {quoted(column)}, read as positive: {yes}; as negative: {no}."]
 
 
 def _is_condition(table: Dataset, spec: str, named: tuple[str, str] | None) -> bool:

@@ -129,7 +129,7 @@ class JoinedTable(Dataset):
 
     def _examples(self, keys: Frame) -> str:
         found = self.engine.fetch(keys.select("key0").drop_nulls().sort("key0").head(2))["key0"]
-        return listed(found.tolist()) if len(found) else ""
+        return listed(found.tolist()) if len(found) else "nothing: it has no rows"
 
     def select(self, positions: Sequence[int]) -> Frame:
         left, right = self._sides

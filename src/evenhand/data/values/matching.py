@@ -12,6 +12,7 @@ from evenhand.data.engines.base import Frame
 from evenhand.data.values.words import MissingWords, is_number, spelling_key
 
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_FULL_WIDTH = {code: code + 0xFEE0 for code in range(ord("a"), ord("z") + 1)}
 
 
 def folded(column: nw.Expr) -> nw.Expr:
@@ -35,6 +36,7 @@ def is_one_of(
         return number.is_in(numbers) if numbers else number != number
     spellings = keys | {value.strip().lower() for value in values}
     spellings |= {unicodedata.normalize("NFD", key) for key in keys}
+    spellings |= {key.translate(_FULL_WIDTH) for key in keys if key.isascii()}
     matches = text.is_in(sorted(spellings))
     if plain := [float(k) for k in keys if is_number(k) and not re.match("0[0-9]|.{16}", k)]:
         # 7 matches 7.0, but not the code 007.
