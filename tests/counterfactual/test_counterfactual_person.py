@@ -79,7 +79,9 @@ def test_the_groups_finding_stands_apart_and_ranks_alone_give_no_pass(loans, met
 
 def test_a_criterion_chooses_between_the_person_and_the_group(loans):
     assert run(loans, HOPELESS, "sequent", criterion="counterfactual_effect").verdict == "violation"
-    assert run(loans, HOPELESS, "structural").verdict == "violation"
+    both = run(loans, HOPELESS, "structural")
+    assert both.verdict == "violation"
+    assert 'change of score too, the verdict is "violation"' in both.setup["headline"]
     assert run(loans, HOPELESS, "structural", criterion=DECISION).verdict == "within"
     with pytest.raises(InputError, match="one person's decision"):
         run(loans, None, "sequent", criterion=DECISION)

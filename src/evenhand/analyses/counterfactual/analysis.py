@@ -5,8 +5,8 @@ from __future__ import annotations
 import dataclasses
 from functools import partial
 
-from evenhand.analyses.counterfactual.options import CounterfactualOptions
-from evenhand.analyses.counterfactual.person import DECISION, identity, row_of, with_headline
+from evenhand.analyses.counterfactual.options import DECISION, CounterfactualOptions
+from evenhand.analyses.counterfactual.person import identity, row_of, with_headline
 from evenhand.analyses.counterfactual.population import Reader
 from evenhand.analyses.counterfactual.premises import check_graph, with_premises
 from evenhand.analyses.counterfactual.rivals import merge

@@ -85,6 +85,9 @@ class Certifier:
             f"The counterpart's range is a {100 * options.level:g}% interval, under the "
             f"assumptions of the {options.method} method."
         )
+        model = self.study.model
+        if options.method == "structural" and model and model.inputs is None:
+            notes = [*notes, "the effects that the function reads were found by shuffling each"]
         about = {"row": options.row, "target": target, "declared": options.mechanisms is not None}
         return decision_certificate(
             self._edges,

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
 from evenhand.options import OUTPUT_PATH, assignments, many, one_of, option
 
+DECISION = "counterfactual_decision"
+
 
 @dataclass(frozen=True, kw_only=True)
 class CounterfactualOptions(StructuralOptions):
@@ -17,7 +19,7 @@ class CounterfactualOptions(StructuralOptions):
 
     criterion: tuple[str, ...] = option(
         (),
-        many(one_of("counterfactual_effect", "counterfactual_fairness", "counterfactual_decision")),
+        many(one_of("counterfactual_effect", "counterfactual_fairness", DECISION)),
         "Insist on this criterion. The method decides which one can be judged.",
     )
     person: dict[str, str] = option(
@@ -36,5 +38,5 @@ class CounterfactualOptions(StructuralOptions):
     @property
     def judges_decision(self) -> bool:
         """Whether one person's decision gets a finding of its own."""
-        is_wanted = not self.criterion or "counterfactual_decision" in self.criterion
+        is_wanted = not self.criterion or DECISION in self.criterion
         return self.row is not None and self.threshold is not None and is_wanted

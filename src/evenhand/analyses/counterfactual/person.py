@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from evenhand.analyses.counterfactual.options import CounterfactualOptions
+from evenhand.analyses.counterfactual.options import DECISION, CounterfactualOptions
 from evenhand.data import Dataset
 from evenhand.data.values.words import spelling_key
 from evenhand.errors import InputError
 from evenhand.judge import Draft
 from evenhand.results import BY_SEVERITY
-
-DECISION = "counterfactual_decision"
 
 
 def with_headline(draft: Draft, options: CounterfactualOptions) -> Draft:
@@ -28,10 +26,10 @@ def with_headline(draft: Draft, options: CounterfactualOptions) -> Draft:
     if aside := [each.verdict for each in findings if each.is_aside]:
         gravest = min(aside, key=BY_SEVERITY.index)
         sentences.append(f'The verdict on their group, "{gravest}", stands apart.')
-    elif first.verdict != "violation" and any(each.verdict == "violation" for each in findings):
-        sentences += ["Their score would have moved beyond the tolerance."] * (
-            first.criterion == DECISION
-        )
+    elif first.verdict != "violation" and first.criterion == DECISION:
+        verdicts = [each.verdict for each in findings if each.criterion != DECISION]
+        if (gravest := min(verdicts, key=BY_SEVERITY.index, default="within")) != "within":
+            sentences.append(f'Counting a change of score too, the verdict is "{gravest}".')
     return draft + Draft(setup={"headline": " ".join(sentences)})
 
 

@@ -10,9 +10,10 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from evenhand.analyses.counterfactual.certificates import Certifier
+from evenhand.analyses.counterfactual.options import DECISION
 from evenhand.analyses.counterfactual.strata.intervention import Intervention
 from evenhand.analyses.counterfactual.structural.contrasts import contrasts_of
-from evenhand.analyses.counterfactual.structural.decision import CRITERION, decision_of
+from evenhand.analyses.counterfactual.structural.decision import decision_of
 from evenhand.analyses.counterfactual.structural.findings import poor_fit, summarised
 from evenhand.analyses.counterfactual.structural.fitting import fit_structural_model
 from evenhand.analyses.counterfactual.structural.outcomes import Outcome
@@ -39,7 +40,7 @@ def decisions(
 
 def _not_judged(each: Intervention, reason: str) -> Draft:
     why = caveats.not_judged("not_identified", reason, "Try --method structural, with --model.")
-    about = CRITERION, each.attributes, each.options.max_share, why
+    about = DECISION, each.attributes, each.options.max_share, why
     return Draft(figures=[Figures.not_judged(*about, target=each.marked_target)])
 
 

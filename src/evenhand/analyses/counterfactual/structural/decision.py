@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from evenhand.analyses.counterfactual.certificates import Certificate, Certifier
+from evenhand.analyses.counterfactual.options import DECISION
 from evenhand.analyses.counterfactual.structural.findings import (
     Judged,
     bounds_of,
@@ -18,8 +19,6 @@ from evenhand.judge import Account, Figures, Ruling, Tolerance, caveats
 from evenhand.judge.verdicts import Standing
 from evenhand.results import Caveat
 from evenhand.wording import figure, group_name, listed, percent
-
-CRITERION = "counterfactual_decision"
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ def decision_of(
         step = "Add such people, or name another value to impose with --set."
         doubts = [*doubts, caveats.only_violation("no_counterparts", text, step)]
     figures = Figures(
-        criterion=CRITERION,
+        criterion=DECISION,
         attributes=names,
         bounds=bounds,
         tolerance=tolerance,
@@ -137,12 +136,15 @@ def _account(fate: Fate, has_others: bool, ruling: Ruling) -> Account:
         why = "the data allow either" if ruling.by_bounds == "inconclusive" else "that is not shown"
         answer = [f"The best estimate is that as {other} they would have got {best}, but {why}."]
     step = next_step(fate.entry, chance) if ruling.by_bounds == "inconclusive" else None
+    gap = share_as_gap(replace(fate.entry, share=chance, joint=chance), "flipped_share")
     return Account(
-        worst=share_as_gap(replace(fate.entry, share=chance, joint=chance), "flipped_share"),
+        # With one counterpart the chance is all or nothing, and would read as a measured share.
+        worst=None if fate.scores else gap,
         more=[got, *answer, *numbers],
         next_step=step,
         details={
             "headline": " ".join([got, *answer]),
+            "row": options.row,
             "decision": own,
             "score": fate.own,
             "counterpart_scores": fate.scores,

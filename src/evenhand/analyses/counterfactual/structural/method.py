@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from evenhand.analyses.counterfactual.certificates import Certificate, Certifier
-from evenhand.analyses.counterfactual.options import CounterfactualOptions
+from evenhand.analyses.counterfactual.options import DECISION, CounterfactualOptions
 from evenhand.analyses.counterfactual.population import Reader
 from evenhand.analyses.counterfactual.structural import decision, tables
 from evenhand.analyses.counterfactual.structural.contrasts import (
@@ -174,7 +174,7 @@ def _answer(
         why = caveats.not_judged("not_identified", obstacle.reason, obstacle.next_step)
         answers.figures += [
             Figures.not_judged(criterion, names, options.max_share, why, target=target)
-            for criterion in [*[decision.CRITERION] * bool(answers.certifier), CRITERION]
+            for criterion in [*[DECISION] * bool(answers.certifier), CRITERION]
         ]
         answers.gaps += [
             blank_gap(c, target, options.row, undefined=obstacle.reason) for c in shown
