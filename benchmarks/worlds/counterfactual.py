@@ -28,7 +28,8 @@ def discrete_effect(random, effect, *, size, everywhere=True):
     rate = np.array([0.2, 0.5, 0.6])[z] + effect * a * (everywhere | (z == 1))
     chance = np.where(a, member, 1 - member) * np.where(f, rate, 1 - rate) / 3
     table = {"Z": np.array(list("xyz"))[z], "A": a, "f": f}
-    return _effect(table | {"n": random.multinomial(2 * size, chance)}, effect, count="n")
+    overall = effect if everywhere else effect / 3
+    return _effect(table | {"n": random.multinomial(2 * size, chance)}, overall, count="n")
 
 
 def rare_effect(random, effect, *, sizes):

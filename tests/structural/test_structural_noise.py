@@ -114,3 +114,11 @@ def test_a_model_whose_scores_depend_on_the_batch_is_refused():
 
     with pytest.raises(InputError, match="given only their group"):
         structural(data, model, GRAPH)
+
+
+def test_a_stray_code_is_named_and_gives_no_pass():
+    data = people(spread, 2000)[0]
+    data.loc[6, "M"] = -999
+    result = structural(data, lambda t: 0.3 * t.M, GRAPH)
+    assert verdict(result) != "within"
+    assert any('"M" is -999 in row 7' in warning for warning in result.warnings)

@@ -34,6 +34,7 @@ from evenhand.analyses.counterfactual.structural.proxies import proxy_table
 from evenhand.analyses.counterfactual.structural.scoring import Scorer
 from evenhand.causal.mechanisms.discrete import Discrete
 from evenhand.data import progress
+from evenhand.data.strays import scale_among
 from evenhand.errors import InputError
 from evenhand.judge import Draft, Figures, caveats
 from evenhand.results import Estimate, Gap
@@ -272,6 +273,9 @@ def _warnings(scm: StructuralModel, judged: list[Judged]) -> list[str]:
         for effect in scm.effects.values()
         if effect.diagnosis.problem
     ]
+    for name, effect in scm.effects.items():
+        if not isinstance(effect.mechanism, Discrete):
+            warnings += scale_among(scm.persons, effect.mechanism.variable.values, f'"{name}"')[1]
     if outside := _outside(scm):
         warnings.append(
             f"The model reads {listed(outside)}, which the graph lacks; it was held fixed."
