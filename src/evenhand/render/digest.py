@@ -14,7 +14,7 @@ MEANING: dict[Verdict, str] = {
     "undefined": "it cannot be computed from this data",
     "within": "every gap is shown to lie inside the tolerance",
 }
-_CAUSAL = ("counterfactual_effect", "counterfactual_fairness")
+_CAUSAL = ("counterfactual_effect", "counterfactual_fairness", "counterfactual_decision")
 _SUBJECTS = {
     "audit": "Audit",
     "scan": "Subgroup scan",
@@ -44,12 +44,15 @@ def title(result: Result) -> str:
 
 
 def most_severe(findings: Iterable[Finding]) -> Verdict | None:
-    return min((finding.verdict for finding in findings), key=BY_SEVERITY.index, default=None)
+    verdicts = (finding.verdict for finding in findings if not finding.is_aside)
+    return min(verdicts, key=BY_SEVERITY.index, default=None)
 
 
 def in_order(findings: Iterable[Finding]) -> list[Finding]:
     """The gravest first; among equals, single attributes before their intersections."""
-    return sorted(findings, key=lambda f: (BY_SEVERITY.index(f.verdict), len(f.attributes)))
+    return sorted(
+        findings, key=lambda f: (f.is_aside, BY_SEVERITY.index(f.verdict), len(f.attributes))
+    )
 
 
 def label(finding: Finding) -> str:
@@ -71,7 +74,7 @@ def conclusion(findings: Sequence[Finding]) -> str:
     verdict = most_severe(findings)
     if verdict is None:
         return "Nothing was judged."
-    deciding = [finding for finding in in_order(findings) if finding.verdict == verdict]
+    deciding = [f for f in in_order(findings) if f.verdict == verdict and not f.is_aside]
     named = list(dict.fromkeys(spoken(finding.criterion) for finding in deciding))
     criteria = listed(named) if len(named) <= 4 else f"{len(named)} criteria"
     names = list(dict.fromkeys(attributes_name(f.attributes) for f in deciding if f.attributes))
@@ -100,6 +103,8 @@ def conclusion(findings: Sequence[Finding]) -> str:
 
 def row_judged(finding: Finding) -> str | None:
     """The row's number, where the verdict is about one person and not their group."""
+    if finding.criterion == "counterfactual_decision":
+        return str(finding.details.get("row") or "") or None
     if finding.criterion != "counterfactual_fairness" or finding.worst is None:
         return None
     return (finding.worst.stratum or {}).get("row")

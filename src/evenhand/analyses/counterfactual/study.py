@@ -53,7 +53,7 @@ class CausalOptions(ModelOptions, ComparisonOptions, RowOptions):
     graph: tuple[Any, ...] = option(
         (),
         _GRAPHS,
-        "The causal graph: DOT, or lines such as sex -> job. Repeat it for rival graphs.",
+        "The causal graph: DOT, dagitty, or lines such as sex -> job. Repeat for rival graphs.",
     )
     protected: tuple[str, ...] = option((), many(COLUMN), "A protected column.")
     score: str | None = option(None, COLUMN, "The column that holds the model's score.")
