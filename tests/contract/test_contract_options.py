@@ -26,6 +26,7 @@ ELSEWHERE = {
     **dict.fromkeys(
         ["selected", "stages", "keep", "keep_undisclosed"], "data/test_data_preparing.py"
     ),
+    "call": "render/test_first_page.py",
     "batch_size": "models/test_models.py",
 }
 

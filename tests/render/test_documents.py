@@ -49,12 +49,12 @@ def text_of(path):
 
 
 def test_the_first_screen_answers_four_questions_in_people_and_rates(made):
-    header = Parsed(page([made()]).split("<header>")[1].split("</header>")[0]).text
+    header = Parsed(page([made()]).split('<header id="top">')[1].split("</header>")[0]).text
     for expected in (
-        "Who is affectedBlue Compared with Green",
-        "By how much+21.4 points",
-        "How sure we are16.0–26.0 points",
-        "About 384 more people are flagged.",
+        "Who is affectedGreen Compared with Blue",
+        "By how much22 fewer in every 100",
+        "How sure we areConfident",
+        "likely 16 to 26 in every 100; up to 5 is accepted",
         "What to do next",
         "805 of 1,795 people",
         "about 45 in 100",
@@ -191,7 +191,8 @@ def test_results_saved_by_a_windows_shell_are_read(made, tmp_path, cli, encoding
         (["future.json"], "upgrade Evenhand"),
         (["ragged.json"], "do not match its columns"),
         (["r.json", "-o", "r.json"], "is an input"),
-        (["r.json", "-o", "a.md", "-o", "r.pdf"], "print it from a browser"),
+        (["r.json", "-o", "a.md", "-o", "r.docx"], 'no format "docx"'),
+        (["r.json", "-o", "a.md", "--suppress-below", "5"], "as html or pdf"),
         (["r.json", "-o", "a.md", "-o", "r.csv", "--part", "gap"], 'did you mean "gaps"'),
         (["r.json", "-o", "r.csv", "--part", "people"], "--show-people"),
         (["r.json", "-o", "a.md", "--part", "gaps"], "table of a CSV file"),

@@ -1,23 +1,9 @@
-import shutil
-
 import pytest
 
+import evenhand
 from evenhand.render.html import page
 
 pytestmark = pytest.mark.browser
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    names = ("chromium", "chromium-browser", "google-chrome")
-    program = next(filter(None, map(shutil.which, names)), None)
-    if program is None:
-        pytest.skip("there is no chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        launched = driver.chromium.launch(executable_path=program)
-        yield launched
-        launched.close()
 
 
 @pytest.fixture
@@ -90,3 +76,34 @@ def test_printing_shows_every_finding_and_no_controls(visit, compas):
     printed = tab.locator("body").inner_text()
     assert all(finding.summary in printed for finding in compas.findings)
     assert not tab.locator("nav").is_visible()
+
+
+def test_long_tables_sort_search_and_print_whole(visit, made):
+    names = ["Asian female", "Caucasian male", "Hispanic female", *(f"Team {n}" for n in range(30))]
+    tab = visit(made(names))
+    listing = tab.locator("details", has_text="Every group and figure")
+    listing.locator("summary").press("Enter")
+
+    def found(words):
+        listing.locator("input").fill(words)
+        return listing.locator("tbody th:visible").all_inner_texts()
+
+    assert found("asian") == ["Asian female"]
+    assert found("female hisp") == ["Hispanic female"]
+    assert listing.locator("[role=status]").inner_text() == "1 of 34 rows"
+    tab.emulate_media(media="print")
+    assert listing.locator("tbody th:visible").count() == 34
+    tab.emulate_media(media="screen")
+    found("")
+    listing.locator("thead button").last.press("Enter")
+    assert listing.locator("tbody th").first.inner_text().startswith("Green")
+    listing.locator("thead button").last.press("Enter")
+    assert listing.locator("tbody th").last.inner_text().startswith("Green")
+
+
+def test_the_slider_opens_on_the_cut_off_behind_given_decisions(visit, shared_data):
+    options = {"decision": "score_text != Low", "score": "decile_score", "group": "sex"}
+    tab = visit(evenhand.audit(shared_data / "compas.csv", **options))
+    assert "of 5 or more (as audited)" in tab.locator(".control").inner_text()
+    tab.locator("input[type=range]").press("ArrowRight")
+    assert "of 6 or more (the audit used 5)" in tab.locator(".control").inner_text()

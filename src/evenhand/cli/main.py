@@ -22,6 +22,7 @@ BAD_INPUT, CRASH, INTERRUPTED, CLOSED_PIPE = 2, 70, 130, 141
 
 # Each is the click command of that name in the module given.
 OTHER_COMMANDS = {
+    "serve": ("serve", "Audit a file in your browser."),
     "advise": ("advise", "Choose a criterion, and write a starter plan."),
     "run": ("run", "Run every analysis of a plan."),
     "report": ("report", "Render saved results again, or compare two."),

@@ -9,21 +9,23 @@ import click
 
 from evenhand import result_files
 from evenhand.atomic import check_output, write_file
+from evenhand.cli.flags import flags_of
 from evenhand.errors import InputError
 from evenhand.render import files, terminal
+from evenhand.render.documents import DocumentOptions
 from evenhand.results import Result
 
 _PATH = click.Path(readable=False)
 
 
-@click.command()
+@click.command(params=flags_of(DocumentOptions))
 @click.argument("results", nargs=-1, metavar="RESULT...", type=_PATH)
 @click.option(
     "-o",
     "--output",
     multiple=True,
     type=_PATH,
-    help="A file to write: .html, .md, .csv, .xlsx or .json. Repeatable.",
+    help="A file to write: .html, .md, .csv, .xlsx, .json or .pdf. Repeatable.",
 )
 @click.option("--html", type=_PATH, help="Write the HTML report, whatever the file's ending.")
 @click.option("--json", "json_path", type=_PATH, help="Write JSON; - is standard output.")
@@ -57,6 +59,9 @@ def report(results: tuple[str, ...], compare: bool, schema: bool, **flags: Any) 
     if not results:
         raise InputError("report needs a saved result; give a file written by --json")
     outputs = _outputs(flags, results)
+    document = DocumentOptions.parse({e.name: flags[e.name] for e in DocumentOptions.declared()})
+    if document.kind != "audit" and not outputs:
+        raise InputError(f"the {document.kind} needs a file; add --output NAME.html or NAME.pdf")
     if compare:
         changes, judged, plan = _compared(results)
     else:
@@ -65,10 +70,11 @@ def report(results: tuple[str, ...], compare: bool, schema: bool, **flags: Any) 
     contents = {
         path: files.rendered(
             # The formats for reading go on to give the later release in full.
-            [*changes, *judged] if format in ("html", "xlsx") else changes or judged,
+            [*changes, *judged] if format in ("html", "xlsx", "pdf") else changes or judged,
             format,
             show_people=flags["show_people"],
             plan=plan,
+            document=document,
             part=(flags["part"] or ("gap_changes" if compare else None))
             if format == "csv"
             else None,
@@ -102,8 +108,9 @@ def _outputs(flags: dict[str, Any], inputs: Sequence[str]) -> dict[str, str]:
             raise InputError(f"{path} is named for two formats; give each its own file")
         if path != "-":
             check_output(path, inputs)
-        elif format == "xlsx":
-            raise InputError("a workbook cannot be printed; add --output report.xlsx")
+        elif format in ("xlsx", "pdf"):
+            kind = "a workbook" if format == "xlsx" else "a PDF"
+            raise InputError(f"{kind} cannot be printed; add --output report.{format}")
     if flags["part"] and "csv" not in outputs.values():
         raise InputError("--part picks the table of a CSV file; add --output table.csv")
     return outputs

@@ -50,6 +50,10 @@ class DecisionOptions(ModelOptions, RowOptions):
         "benefit", one_of("benefit", "burden"), "What a positive decision is to the person."
     )
 
+    call: str | None = option(
+        None, TEXT, 'What reports say that people with a positive decision were, such as "hired".'
+    )
+
     @property
     def decisions(self) -> list[str]:
         """One analysis takes several decisions, and the others one."""

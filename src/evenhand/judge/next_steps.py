@@ -71,6 +71,16 @@ def advice_on_pairs(
     step, details = _worded(
         family.metric, "Between these two", family.kind, detectable, needs, ending
     )
+    pair = [grouping.groups[side[place]] for side in (family.first, family.second)]
+    if needs and needs[0].group not in pair:
+        # The finding has spoken of one pair, so its next step begins with that pair too.
+        own = _needs(family, place, *_people_to_add(family, ruling.tolerance.limit)[1:])
+        own.sort(key=lambda need: -need.people)
+        step = _worded(
+            family.metric, "Between these two", family.kind, detectable, own, " for them"
+        )[0]
+        if needs[0].people <= IMPRACTICAL:
+            step += f" The whole finding needs about {_more(needs[0])}{ending}."
     return step if needs else None, details
 
 
@@ -92,15 +102,18 @@ def _worded(
         reach = f"{place}, a gap above {size} would likely have been detected."
     if not needs or needs[0].people > IMPRACTICAL:
         return f"{reach} {_TOO_NEAR}", details
-    wanted = [
-        f"{float(f'{need.people:.2g}'):,.0f} more"
-        + (f" in {group_name(need.group)}" if need.group else "")
-        + (f" ({group_name(need.stratum)})" if need.stratum else "")
-        for need in needs
-    ]
+    wanted = list(map(_more, needs))
     others = ", with more in other groups," if len(needs) > 3 else ""
     settle = f"If the figures hold, about {listed(wanted[:3])}{others} would likely settle it"
     return f"{reach} {settle}{ending}.", details
+
+
+def _more(need: Need) -> str:
+    return (
+        f"{float(f'{need.people:.2g}'):,.0f} more"
+        + (f" in {group_name(need.group)}" if need.group else "")
+        + (f" ({group_name(need.stratum)})" if need.stratum else "")
+    )
 
 
 def _detectable_gap(family: Family, place: int, tolerance: float) -> float | None:

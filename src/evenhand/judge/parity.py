@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from evenhand.data.values.words import is_catch_all
 from evenhand.judge import estimates
 from evenhand.judge.caveats import FIND_OUTCOMES
 from evenhand.judge.estimates import GapRequest, IntervalMethod
@@ -106,8 +107,12 @@ def _cited(ruling: Ruling) -> tuple[Standing, int] | None:
                 candidates.append((float(sizes.max()), standing, int(places[sizes.argmax()])))
         return max(candidates, key=lambda each: each[0])[1:] if candidates else None
 
+    def surest(family: Family) -> Floats:
+        return family.evidence(ruling.tolerance)
+
     return (
-        greatest(lambda each: each.beyond, lambda family: family.evidence(ruling.tolerance))
+        greatest(lambda each: each.beyond & _are_named(_family(each)), surest)
+        or greatest(lambda each: each.beyond, surest)
         or greatest(lambda each: each.differs & each.unsettled)
         or greatest(lambda each: each.unsettled & _are_sizeable(_family(each)))
         or greatest(lambda each: each.unsettled)
@@ -119,6 +124,12 @@ def _cited(ruling: Ruling) -> tuple[Standing, int] | None:
 def _turns_on_unknowns(ruling: Ruling, family: Family, place: int) -> bool:
     pairs, ends = family.pairs, ruling.tolerance.ends
     return isinstance(pairs, BoundedPairs) and pairs.leaves_open(family.kind, ends, place)
+
+
+def _are_named(family: Family) -> Mask:
+    """A reader would not choose to be told how a group fares beside "Other"."""
+    vague = np.array([any(map(is_catch_all, g.values())) for g in family.grouping.groups], bool)
+    return ~vague[family.second]
 
 
 def _are_sizeable(family: Family) -> Mask:

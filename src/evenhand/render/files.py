@@ -8,11 +8,12 @@ from typing import Any
 
 from evenhand.atomic import StrPath, check_output, write_file
 from evenhand.errors import InputError, suggest
+from evenhand.render.documents import DocumentOptions, as_pdf, on_paper
 from evenhand.render.privacy import for_document
 from evenhand.result_files import read_saved
 from evenhand.results import FORMAT, Result
 
-FORMATS = ("html", "md", "csv", "xlsx", "json")
+FORMATS = ("html", "md", "csv", "xlsx", "json", "pdf")
 _ALIASES = {"htm": "html", "markdown": "md"}
 ResultOrPath = Result | StrPath
 
@@ -22,9 +23,7 @@ def format_of(path: StrPath, given: str | None = None) -> str:
     name = (given or Path(path).suffix.removeprefix(".") or "json").lower()
     name = _ALIASES.get(name, name)
     if name not in FORMATS:
-        hint = (
-            "write .html and print it from a browser" if name == "pdf" else suggest(name, FORMATS)
-        )
+        hint = suggest(name, FORMATS)
         raise InputError(f'cannot write {path}: there is no format "{name}"; {hint}')
     return name
 
@@ -36,17 +35,24 @@ def rendered(
     show_people: bool = False,
     plan: Mapping[str, Any] | None = None,
     part: str | None = None,
+    document: DocumentOptions | None = None,
 ) -> str | bytes:
+    document = document or DocumentOptions()
+    if document.kind != "audit" and format not in ("html", "pdf"):
+        raise InputError(f"the {document.kind} is written as html or pdf, and not as {format}")
     if part and format != "csv":
         raise InputError(
             f"--part picks the table of a CSV file, and this is {format}; leave it out"
         )
+    if format == "pdf" or document.kind != "audit":
+        laid_out = on_paper(results, document, show_people=show_people, plan=plan)
+        return as_pdf(laid_out) if format == "pdf" else laid_out
     if format == "json":
         if len(results) == 1 and plan is None:
             return results[0].to_json()
-        document = {"format": FORMAT, "plan": dict(plan or {})}
-        document["results"] = [result.to_dict() for result in results]
-        return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
+        whole = {"format": FORMAT, "plan": dict(plan or {})}
+        whole["results"] = [result.to_dict() for result in results]
+        return json.dumps(whole, indent=1, ensure_ascii=False) + "\n"
     if format == "html":
         from evenhand.render.html import page
 
@@ -113,20 +119,24 @@ def report(
     part: str | None = None,
     title: str | None = None,
     show_people: bool = False,
+    **document: Any,
 ) -> None:
     """Write one document on results, or on the files that they were saved to.
 
     Args:
         results: A result, a path, or several of either.
-        output: The file to write; .html, .md, .csv, .xlsx or .json.
+        output: The file to write; .html, .md, .csv, .xlsx, .json or .pdf.
         format: The format, where the ending does not name it.
         part: For CSV, the one table to write: "estimates", "gaps", "findings" or a table's name.
         title: The document's title.
         show_people: Let individual people's rows appear.
+        document: "public-summary" or "complaint", with the other keywords of `evenhand report`.
     """
     sources = _listed(results)
     check_output(output, [s for s in sources if isinstance(s, str | os.PathLike)])
     name = format_of(output, format)
     found, plan = gather(results if hasattr(results, "plan") else sources)
     plan = {**(plan or {}), "title": title} if title else plan
-    write_file(output, rendered(found, name, show_people=show_people, plan=plan, part=part))
+    options = DocumentOptions.parse(document)
+    content = rendered(found, name, show_people=show_people, plan=plan, part=part, document=options)
+    write_file(output, content)

@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from evenhand import metrics
 from evenhand.errors import InputError
-from evenhand.render import digest, method, numbers, opening
+from evenhand.render import digest, method, numbers, opening, plain
 from evenhand.render.charts.intervals import finding_plot
 from evenhand.render.grids import Grid, verdict_grid
 from evenhand.render.outline import Part, sections_of
@@ -45,8 +45,8 @@ def page(
     """The report on some results. `plan` holds a title, rationale, stakeholders, justification."""
     if not results:
         raise InputError("a report needs a result; give at least one")
-    chapters = [_chapter(f"r{at}", result, show_people) for at, result in enumerate(results, 1)]
-    style, script = _asset("report.css"), _asset("report.js")
+    chapters = chapters_of(results, show_people)
+    style, script = asset("report.css"), asset("report.js")
     if any(section.title in ("Causes", "Proofs") for c in chapters for section in c.sections):
         from evenhand.proofs.show import STYLE
 
@@ -69,22 +69,29 @@ def page(
     )
 
 
+def chapters_of(results: Sequence[Result], show_people: bool) -> list[Chapter]:
+    return [_chapter(f"r{at}", result, show_people) for at, result in enumerate(results, 1)]
+
+
 def _chapter(anchor: str, whole: Result, show_people: bool) -> Chapter:
     result, withheld = for_document(whole, show_people)
     ordered = digest.in_order(result.findings)[:MOST_FINDINGS]
     verdicts = verdict_grid(result.findings, 60) if len(ordered) > 2 else None
-    leading, further = ordered[:OPEN_FINDINGS], ordered[OPEN_FINDINGS:]
+    # What only says a fact again stays folded.
+    echoes = {id(each) for fact in plain.facts_of(result) for each in fact.echoes}
+    leading = [each for each in ordered if id(each) not in echoes][:OPEN_FINDINGS]
+    further = [each for each in ordered if not any(each is shown for shown in leading)]
     return Chapter(anchor, result, withheld, verdicts, leading, further, sections_of(result))
 
 
-def _asset(name: str) -> str:
+def asset(name: str) -> str:
     return (resources.files(__package__) / "templates" / name).read_text(encoding="utf-8")
 
 
 @cache
 def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(_asset),
+        loader=jinja2.FunctionLoader(asset),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=lambda value: printable(value) if type(value) is str else value,

@@ -11,7 +11,9 @@ def for_document(result: Result, show_people: bool) -> tuple[Result, str]:
     if show_people or result.setup.get("row") or result.analysis == "prove":
         return result, ""
     tables = tuple(table for table in result.tables if not table.personal)
-    certificates = tuple(c for c in result.certificates if c.get("claim") != "counterfactual")
+    certificates = tuple(
+        c for c in result.certificates if c.get("claim") not in ("counterfactual", "decision")
+    )
     withheld = [f"“{table.title}”" for table in result.tables if table.personal and table.rows]
     withheld += ["the proofs for each person"] * (len(certificates) < len(result.certificates))
     note = f"Individual people are not shown. --show-people adds: {'; '.join(withheld)}."

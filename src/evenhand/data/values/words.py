@@ -65,6 +65,14 @@ def is_undisclosed(label: str) -> bool:
     return _UNDISCLOSED.fullmatch(spelling_key(label.replace("_", " ")).strip(".()")) is not None
 
 
+def is_catch_all(label: str) -> bool:
+    """Whether the label lumps together people who fit no other."""
+    return (
+        re.match(r"(all |some |any )?others?\b|two or more|mixed|multi", spelling_key(label))
+        is not None
+    )
+
+
 def natural_key(text: str) -> tuple[int, float, list[str | tuple[int, str]], str]:
     """Sorts numbers by size, and `band 2` before `band 10`."""
     if is_number(text):

@@ -10,6 +10,7 @@ from evenhand.render.charts.panels import Record
 from evenhand.render.grids import cut_note
 from evenhand.results import Result, Table
 from evenhand.tables import CAUSAL_NODES
+from evenhand.wording import listed
 
 MOST_GRAPHS, MOST_CERTIFICATES = 6, 5
 
@@ -32,14 +33,18 @@ def causal_graphs(table: Table, result: Result) -> Iterator[Drawing]:
         pairs, hidden = _arrows([row for row in edges if row.get("graph") == name])
         roles = {str(row["node"]): row["role"] for row in nodes if row.get("graph") == name}
         title = f"Causal graph: {name}" if len(names) > 1 else "The causal graph that is assumed"
+        protected = listed([node for node, role in roles.items() if role == "protected"] or [""])
+        said = {"non-effect": f"not caused by {protected}", "effect": f"caused by {protected}"}
+        faded = [*hidden, *(node for node, role in roles.items() if role == "unobserved")]
         drawing = draw_graph(
             pairs,
             marked=[node for node, role in roles.items() if role == "protected"],
-            faded=[*hidden, *(node for node, role in roles.items() if role == "unobserved")],
-            values={node: str(role) for node, role in roles.items()},
+            faded=faded,
+            values={node: said.get(str(role), str(role)) for node, role in roles.items()},
             title=title,
         )
-        notes = ["An arrow runs from a cause to its effect. Dashed nodes are not observed."]
+        notes = ["An arrow runs from a cause to its effect."]
+        notes += ["Dashed nodes are not observed."] * bool(faded)
         yield Drawing(title, Markup(drawing), notes + cut_note(MOST_GRAPHS, len(names), "graphs"))
 
 

@@ -86,6 +86,15 @@ def finding_plot(finding: Finding) -> tuple[Axis, Plotted, Plotted] | None:
         return None
     title = capitalised(spoken(gap.metric)) + (" ratio" if gap.kind == "ratio" else "")
     title += " gap" * (gap.kind == "difference" and not title.endswith("effect"))
+    if gap.kind == "difference" and gap.value < 0 and "group_value" in finding.details:
+        # The finding's sentence gives such a gap without its sign.
+        ends = {
+            "low": gap.high,
+            "high": gap.low,
+            "joint_low": gap.joint_high,
+            "joint_high": gap.joint_low,
+        }
+        gap = replace(gap, value=-gap.value, **{k: v and -v for k, v in ends.items()})
     is_joint = gap.joint_low is not None or gap.joint_high is not None
     joint = replace(gap, low=gap.joint_low, high=gap.joint_high) if is_joint else gap
     axis = _gap_axis(title, [joint], tolerated(finding))

@@ -13,7 +13,7 @@ from evenhand.render.grids import as_number, table_entry
 from evenhand.render.text import printable
 from evenhand.results import Result, Table
 from evenhand.tables import THRESHOLD_SWEEP
-from evenhand.wording import capitalised, spoken
+from evenhand.wording import attributes_name, capitalised, group_name, spoken
 
 MOST_GROUPS = 8
 Steps = dict[str, list[object]]
@@ -36,6 +36,11 @@ class Slider:
     metrics: list[str]
     sets: list[SliderSet]
 
+    @property
+    def marks(self) -> list[str]:
+        other = f" (the audit used {self.audited})"
+        return [" (as audited)" if label == self.audited else other for label in self.labels]
+
 
 def slider(table: Table, result: Result) -> Iterator[Slider]:
     thresholds = sorted(set(column(table.records(), "threshold")))
@@ -55,9 +60,30 @@ def slider(table: Table, result: Result) -> Iterator[Slider]:
     ]
     labels = _distinct_labels(thresholds)
     audited = as_number(result.setup.get("threshold"))
+    audited = _implied(table, result) if audited is None else audited
     start = thresholds.index(audited) if audited in thresholds else len(thresholds) // 2
     audited_label = labels[start] if audited in thresholds else None
     yield Slider(labels, start, audited_label, [spoken(name) for name in metrics], sets)
+
+
+def _implied(table: Table, result: Result) -> float | None:
+    """Where decisions were given, the threshold that selects as many as they do in every group."""
+    decided = {
+        (attributes_name(list(each.group)), group_name(each.group)): each.value
+        for each in result.estimates
+        if each.metric in ("selection_rate", "scoring_rate") and not each.stratum
+    }
+    for rows in grouped(table.records(), "threshold").values():
+        pairs = [
+            (
+                as_number(r.get("selection_rate")),
+                decided.get((str(r["attributes"]), str(r["group"]))),
+            )
+            for r in rows
+        ]
+        if all(a is not None and b is not None and abs(a - b) < 1e-6 for a, b in pairs):
+            return as_number(rows[0]["threshold"])
+    return None
 
 
 def _distinct_labels(thresholds: list[float]) -> list[str]:

@@ -1,6 +1,7 @@
 """The tables of a bias audit under New York City's Local Law 144."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -26,6 +27,8 @@ from evenhand.errors import InputError
 from evenhand.judge import Draft
 from evenhand.results import Cell, Table
 from evenhand.wording import attributes_name, listed, people
+
+_REQUIRED = {"sex": "sex|gender", "race/ethnicity": "race|ethnic"}
 
 
 def uses_median(options: AuditOptions) -> bool:
@@ -74,7 +77,7 @@ def impact_ratios(table: Dataset, options: AuditOptions, profile: Profile, audit
     counted, rate = (
         ("above_median", "scoring_rate") if is_scored else ("selected", "selection_rate")
     )
-    tables = []
+    tables, has_small = [], False
     for attributes in attribute_sets(options):
         found, _ = categories(tally, attributes, selected)
         small = [each for each in found if each.people < share * total]
@@ -84,6 +87,7 @@ def impact_ratios(table: Dataset, options: AuditOptions, profile: Profile, audit
         unknown = total - sum(each.people for each in found)
         notes = [f"Of unknown category, and not in this table: {people(unknown)}."]
         if small:
+            has_small = True
             notes.append(_note_on_small(small, share, options))
         if highest and (close := _rounded_up([c for c in found if c not in left_out], highest)):
             notes.append(f"Below 0.8 before rounding: {listed(close, most=20)}.")
@@ -105,6 +109,16 @@ def impact_ratios(table: Dataset, options: AuditOptions, profile: Profile, audit
             "The rule asks for tables by sex, by race/ethnicity and by both; "
             "give each as a --group, with a --depth of at least 2."
         )
+    elif lacking := [
+        what
+        for what, words in _REQUIRED.items()
+        if not re.search(words, " ".join(options.group), re.I)
+    ]:
+        warnings.append(
+            f"The rule asks for a table by {listed(lacking)}, and no group is named so."
+        )
+    if has_small and not options.exclude_small:
+        warnings.append("--exclude-small, with a --justification, leaves categories under 2% out.")
     return Draft(tables=tables, warnings=warnings)
 
 
@@ -126,4 +140,4 @@ def _note_on_small(small: list[Category], share: Fraction, options: AuditOptions
     )
     if options.exclude_small:
         return f"{names} Left out of the ratios, with this justification: {options.justification}"
-    return f"{names} --exclude-small, with a --justification, leaves them out of the ratios."
+    return f"{names} They are kept in the ratios."

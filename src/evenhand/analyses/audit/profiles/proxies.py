@@ -39,7 +39,16 @@ _BIAS = (
     "probabilities have no bearing on the decision. It overstates gaps that follow neighbourhoods.",
 )
 _USED = {
-    *("decision", "score", "threshold", "positive_is", "criterion", "min_ratio", "reference"),
+    *(
+        "call",
+        "decision",
+        "score",
+        "threshold",
+        "positive_is",
+        "criterion",
+        "min_ratio",
+        "reference",
+    ),
     *("profile", "justification", "group_probability", "level", "seed", "adjust", "count", "where"),
 }
 

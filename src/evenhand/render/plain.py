@@ -1,0 +1,238 @@
+"""Findings in the reader's own words: no flags, symbols or terms of art."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from evenhand import metrics
+from evenhand.options import as_list
+from evenhand.render import digest
+from evenhand.results import Estimate, Finding, Gap, Group, Result
+from evenhand.wording import STANDARDISED, figure, group_name, listed, spoken
+
+_ON_DECISIONS = ("favourable_rate", "true_positive_rate", "false_positive_rate", "top_k_rate")
+
+
+def _words(name: str) -> str:
+    return re.sub(r"[_\s]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().lower()
+
+
+def name_of(group: Group) -> str:
+    if group == {"subgroup": "everyone else"}:
+        return "everyone else"
+    names = [group_name({column: label}) for column, label in group.items()]
+    return " and ".join(names) or "everyone"
+
+
+def day(text: str) -> str:
+    when = date.fromisoformat(text)
+    return f"{when.day} {when:%B %Y}"
+
+
+def deed(result: Result, target: str | None = None) -> str:
+    """What befell those with a positive decision: `were hired`."""
+    setup = result.setup
+    if setup.get("stages") and target:
+        return f"got from {target}"
+    if setup.get("each_class") and target:
+        return f"were given “{target}”"
+    if setup.get("call") and not target:
+        return f"were {setup['call']}"
+    spec = target or setup.get("selected") or next(iter(as_list(setup.get("decision") or ())), "")
+    column, _, value = str(spec).partition("=")
+    for candidate in map(
+        _words, (value, column) if value.lower() in ("", "1", "yes") else (value,)
+    ):
+        if found := re.fullmatch(r"(?:is |was )?([a-z]+ed)", candidate):
+            return f"were {found[1]}"
+    if not spec and isinstance(threshold := setup.get("threshold"), int | float):
+        return f"were scored at {figure(threshold)} or more"
+    return "were flagged" if setup.get("positive_is") == "burden" else "were selected"
+
+
+def _outcome(result: Result, happened: bool) -> str:
+    spec = str(result.setup.get("outcome") or "")
+    column, _, value = spec.partition("=")
+    if not spec or re.search(r"[<>!]| is | in ", column):
+        return f"the outcome was {'yes' if happened else 'no'}"
+    if value:
+        return f"“{_words(column)}” was {'' if happened else 'not '}{value.replace(',', ' or ')}"
+    return f"“{_words(column)}” was {'yes' if happened else 'no'}"
+
+
+def in_hundred(share: float) -> str:
+    return figure(round(100 * share, 1 if abs(share) < 0.02 or 0.995 <= share < 1 else None))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A finding's gap, turned so that the group that fares worse comes first, where one does."""
+
+    result: Result
+    finding: Finding
+    gap: Gap
+
+    @classmethod
+    def of(cls, result: Result, finding: Finding) -> "Comparison | None":
+        gap = finding.worst
+        is_pair = gap is not None and gap.value is not None and gap.group and gap.reference
+        if not gap or not is_pair or gap.kind not in ("ratio", "difference"):
+            return None
+        is_told = result.analysis in ("audit", "scan", "monitor", "ranking", "regression")
+        return cls(result, finding, gap) if is_told else None
+
+    @property
+    def _is_burden(self) -> bool:
+        return self.result.setup.get("positive_is") == "burden"
+
+    @property
+    def _is_higher(self) -> bool:
+        return (self.gap.value or 0) > (self.gap.kind == "ratio")
+
+    @property
+    def better(self) -> int:
+        """+1 where more of what is counted is better for the person, −1 where worse, or 0."""
+        if self.gap.metric in _ON_DECISIONS:
+            return -1 if self._is_burden else 1
+        return int(self.gap.metric.startswith("exposure"))
+
+    @property
+    def is_flipped(self) -> bool:
+        """Whether the sentences count the others: those flagged, and not those spared."""
+        return self._is_burden and self.gap.metric == "favourable_rate"
+
+    @property
+    def is_turned(self) -> bool:
+        return bool(self.better) and (self._is_higher != self.is_flipped) == (self.better > 0)
+
+    @property
+    def groups(self) -> tuple[Group, Group]:
+        pair = self.gap.group, self.gap.reference
+        return (pair[1], pair[0]) if self.is_turned else pair
+
+    @property
+    def has_more(self) -> bool:
+        return (self._is_higher != self.is_flipped) != self.is_turned
+
+    def shares(self) -> tuple[float, float] | None:
+        details = self.finding.details
+        values: list[Any] = [details.get(key) for key in ("group_value", "reference_value")]
+        if None in values:
+            found = [self.estimate(group) for group in (self.gap.group, self.gap.reference)]
+            values = [each and each.value for each in found]
+        if None in values or not metrics.is_share(self.gap.metric):
+            return None
+        first, second = (1 - v if self.is_flipped else v for v in values)
+        return (second, first) if self.is_turned else (first, second)
+
+    def estimate(self, group: Group) -> Estimate | None:
+        gap = self.gap
+        wanted = gap.metric, group, gap.stratum, gap.target, gap.period
+        # An alarm's gap is of the periods since its onset, which no estimate is.
+        every = () if self.finding.alarm else self.result.estimates
+        return next(
+            (e for e in every if (e.metric, e.group, e.stratum, e.target, e.period) == wanted), None
+        )
+
+    @property
+    def among(self) -> str:
+        """Who is counted, where it is not everyone."""
+        result, did = self.result, deed(self.result, self.gap.target)
+        parts = {
+            "true_positive_rate": [f"people for whom {_outcome(result, True)}"],
+            "false_positive_rate": [f"people for whom {_outcome(result, False)}"],
+            "positive_predictive_value": [f"people who {did}"],
+            metrics.AT_EQUAL_SCORE: ["people with the same score"],
+        }.get(self.gap.metric, [])
+        parts += [
+            f"people with the same {column}"
+            if value == STANDARDISED
+            else f"people whose {column} is {value}"
+            for column, value in (self.gap.stratum or {}).items()
+        ]
+        return " and ".join(parts)
+
+    @property
+    def event(self) -> str | None:
+        """What is counted, as it follows `people`."""
+        if self.gap.metric == "top_k_rate":
+            return "reached the top of the list"
+        if self.gap.metric in _ON_DECISIONS:
+            return deed(self.result, self.gap.target)
+        return None
+
+    @property
+    def measure(self) -> str:
+        """What is compared, where it is not who got the decision."""
+        if self.gap.metric in ("positive_predictive_value", metrics.AT_EQUAL_SCORE):
+            return f"share for whom {_outcome(self.result, True)}"
+        return spoken(self.gap.metric)
+
+    def sentence(self) -> str:
+        first, second = (
+            name if name == "everyone else" else f"the group {name}"
+            for name in map(name_of, self.groups)
+        )
+        if self.event is None:
+            start = f"Among {self.among}, the" if self.among else "The"
+            side = "higher" if self.has_more else "lower"
+            return f"{start} {self.measure} is {side} for {first} than for {second}."
+        start = f"Among {self.among}, those" if self.among else "People"
+        other = second if second == "everyone else" else f"those in {second}"
+        often = "more" if self.has_more else "less"
+        return f"{start} in {first} {self.event} {often} often than {other}."
+
+
+@dataclass(frozen=True)
+class Fact:
+    """One thing that the data show, and the further findings that only say it again."""
+
+    comparison: Comparison
+    echoes: list[Finding]
+
+    def line(self) -> str:
+        shares = self.comparison.shares()
+        figures = " against ".join(map(in_hundred, shares)) if shares else ""
+        return self.comparison.sentence()[:-1] + (f": {figures} in every 100." if shares else ".")
+
+
+def facts_of(result: Result) -> list[Fact]:
+    """A fact for each group that is shown to fare worse. Intersections are folded under it."""
+    facts: list[Fact] = []
+    for finding in digest.in_order(result.findings):
+        comparison = Comparison.of(result, finding)
+        if finding.verdict != "violation" or finding.is_aside or comparison is None:
+            continue
+        if same := next((fact for fact in facts if _says_again(comparison, fact.comparison)), None):
+            same.echoes.append(finding)
+        else:
+            facts.append(Fact(comparison, []))
+    return facts
+
+
+def _says_again(later: Comparison, earlier: Comparison) -> bool:
+    if later.gap.target != earlier.gap.target and not earlier.result.setup.get("stages"):
+        return False
+    if len(later.groups[0]) > len(earlier.groups[0]):
+        return any(earlier.groups[0].items() <= group.items() for group in later.groups)
+    return later.groups[0] == earlier.groups[0] and bool(later.better and earlier.better)
+
+
+def the_rest(findings: Sequence[Finding]) -> str:
+    """A sentence on the single attributes for which no violation is shown."""
+    by_name: dict[str, list[Finding]] = {}
+    for finding in findings:
+        if len(finding.attributes) == 1 and not finding.is_aside:
+            by_name.setdefault(finding.attributes[0], []).append(finding)
+    verdicts = {name: digest.most_severe(each) for name, each in by_name.items()}
+    passed = [name for name, verdict in verdicts.items() if verdict == "within"]
+    open_ = [name for name, verdict in verdicts.items() if verdict in ("inconclusive", "undefined")]
+    said = (
+        [f"By {listed(passed)}, every gap is shown to be inside the accepted limits."]
+        if passed
+        else []
+    )
+    said += [f"By {listed(open_)}, the data do not settle every question."] if open_ else []
+    return " ".join(said)

@@ -1,0 +1,133 @@
+"""The summary that is published: head counts, rates and impact ratios, and nothing internal."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from evenhand.errors import InputError
+from evenhand.options import flag_of
+from evenhand.render import plain
+from evenhand.render.grids import Entry, Grid, as_number
+from evenhand.render.numbers import column_style, share
+from evenhand.render.suppression import Count, cells_to_hide
+from evenhand.results import Result
+from evenhand.wording import capitalised, figure, group_name, listed, people
+
+FACTS = {
+    "employer": "Employer",
+    "tool": "Tool",
+    "distribution_date": "Distribution date of the tool",
+    "auditor": "Independent auditor",
+    "audit_date": "Date of the most recent bias audit",
+    "data_source": "Source and explanation of the data",
+}
+_ASKED_BY_NEW_YORK = ("distribution_date", "auditor", "audit_date", "data_source")
+_HIDDEN = "withheld"
+
+
+@dataclass(frozen=True)
+class Summary:
+    title: str
+    facts: list[tuple[str, str]]
+    explanation: list[str]
+    grids: list[Grid]
+
+
+def public_summary(results: Sequence[Result], given: Mapping[str, Any], below: int) -> Summary:
+    result = _the_audit(results)
+    is_new_york = result.setup.get("profile") == "nyc-ll144"
+    if is_new_york and (lacking := [name for name in _ASKED_BY_NEW_YORK if not given.get(name)]):
+        raise InputError(
+            f"New York's public summary must state more; add {listed(list(map(flag_of, lacking)))}"
+        )
+    counts = [
+        Count(each.group, int(each.n), int(each.count or 0))
+        for each in result.estimates
+        if each.metric == "favourable_rate" and each.n and not each.stratum
+    ]
+    sets = list(dict.fromkeys(tuple(each.group) for each in counts))
+    known = {names: sum(c.people for c in counts if tuple(c.group) == names) for names in sets}
+    total = known[sets[0]] + int(result.rows.unknown.get(sets[0][0], 0))
+    unknown = {names: total - known[names] for names in sets}
+    hidden = {id(counts[at]) for at in cells_to_hide(counts, unknown, below)}
+    grids = [
+        _grid(
+            result, [each for each in counts if tuple(each.group) == names], unknown[names], hidden
+        )
+        for names in sets
+    ]
+    facts = [(label, str(given[name])) for name, label in FACTS.items() if given.get(name)]
+    facts = [(a, plain.day(b) if _is_day(b) else b) for a, b in facts]
+    # With the unknown counts, a total would give one more sum to subtract from.
+    facts += [] if hidden else [("People assessed", f"{total:,}")]
+    title = "Summary of bias audit results" + ": New York City Local Law 144" * is_new_york
+    return Summary(title, facts, _explanation(result, below * bool(hidden)), grids)
+
+
+def _is_day(text: str) -> bool:
+    try:
+        return bool(plain.day(text)) and len(text) == len("2026-01-01")
+    except ValueError:
+        return False
+
+
+def _the_audit(results: Sequence[Result]) -> Result:
+    audits = [each for each in results if each.analysis == "audit"]
+    audits = [each for each in audits if each.setup.get("profile") == "nyc-ll144"] or audits
+    rates = [e for a in audits[:1] for e in a.estimates if e.metric == "favourable_rate"]
+    is_counted = rates and all(each.count is not None and not each.target for each in rates)
+    if len(audits) != 1 or not is_counted or audits[0].setup.get("weight"):
+        raise InputError(
+            "a public summary is of one audit of one decision, by recorded groups and without "
+            "weights; give the result of such an audit"
+        )
+    return audits[0]
+
+
+def _explanation(result: Result, below: int) -> list[str]:
+    if (median := as_number(result.setup.get("median"))) is not None:
+        rate = (
+            f"The scoring rate is the share who scored above the median of all, {figure(median)}."
+        )
+    else:
+        did = plain.deed(result)
+        is_burden = result.setup.get("positive_is") == "burden"
+        rate = f"The selection rate is the share who {did.replace('were', 'were not', is_burden)}."
+    said = [rate, "The impact ratio is a category's rate over the highest rate in its table."]
+    return said + [
+        f"To protect privacy, categories of fewer than {people(below)} are {_HIDDEN}, and so are "
+        "enough others that these cannot be worked out by subtraction."
+    ] * bool(below)
+
+
+def _grid(result: Result, counts: Sequence[Count], unknown: int, hidden: set[int]) -> Grid:
+    names = tuple(counts[0].group)
+    table = next((t for t in result.tables if t.name == "_".join(["nyc", *names])), None)
+    highest = max(each.selected / each.people for each in counts) or None
+    ratios = {group_name(c.group): highest and c.selected / c.people / highest for c in counts}
+    ratios |= {str(row[0]): as_number(row[-1]) for row in (table.rows if table else ())}
+    shown = [ratios[group_name(each.group)] for each in counts if id(each) not in hidden]
+    notes = [f"Not in this table, because their category is unknown: {people(unknown)}."]
+    # Ratios to a hidden rate would give that rate away.
+    top = min(max(filter(None, shown), default=1), 1)
+    if len(shown) < len(counts):
+        notes.append("Ratios are to the highest rate that is shown.")
+    if None in shown and result.setup.get("exclude_small"):
+        notes.append(
+            "Categories of under 2% of the data have no impact ratio, for this reason: "
+            f"{result.setup.get('justification')}"
+        )
+    style, rows = column_style([1.0, 0.5]), []
+    for each in counts:
+        ratio = ratios[group_name(each.group)]
+        figures = [f"{each.people:,}", f"{each.selected:,}", share(each.selected / each.people)]
+        figures.append("not given" if ratio is None else style(ratio / top))
+        texts = [*each.group.values(), *([_HIDDEN] * 4 if id(each) in hidden else figures)]
+        rows.append(list(map(Entry, texts)))
+    counted, rate = (
+        ("above the median", "scoring") if "median" in result.setup else ("selected", "selection")
+    )
+    header = [*names, "applicants", counted, f"{rate} rate", "impact ratio"]
+    return Grid(
+        capitalised(f"by {listed(names)}"), header, rows, [False] * len(names) + [True] * 4, notes
+    )

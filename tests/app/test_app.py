@@ -1,0 +1,143 @@
+"""The app through its addresses: what it keeps, what it refuses, and where it shows an error."""
+
+import html
+import io
+import pickle
+import re
+
+import pytest
+
+from evenhand.app.further import FURTHER
+from evenhand.app.pages import create_app
+
+TABLE = b"sex,hired,years\n" + b"F,no,1\nF,yes,x\nM,yes,3\nM,no,4\n" * 50
+ROLES = {"group": "sex", "decision": "hired"}
+ANSWERS = {"positive_is": "benefit", "law": "none"}
+
+
+def blamed(page):
+    """The name of the field that holds the error, and the error."""
+    field = re.search(r'class="field wrong.*?role="alert">(.*?)<.*?name="(.*?)"', page.text, re.S)
+    return field[2], html.unescape(field[1])
+
+
+def set_up(user, roles=ROLES):
+    audit = user.upload(TABLE)
+    user.post(f"{audit}/columns", roles)
+    user.post(f"{audit}/values", {"decision/hired": "yes"})
+    return audit
+
+
+def test_it_answers_only_its_own_browser(user):
+    assert user.get("/").status_code == 200
+    stranger = user.app.test_client()
+    for path in ("/", "/?token=wrong", "/static/app.js", "/?token=%C3%A9"):
+        assert stranger.get(path, base_url="http://127.0.0.1:8000").status_code == 403
+    assert user.get("/?token=secret", headers={"Host": "other.test:8000"}).status_code == 403
+    for headers in (
+        {"Origin": "http://127.0.0.1:9"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "same-site"},
+    ):
+        assert user.post("/audits", {"example": ""}, headers=headers).status_code == 403
+    assert not list(user.folder.iterdir())
+
+
+def test_uploads_are_limited_and_name_no_path(user, tmp_path):
+    assert user.post("/audits", {"file": (io.BytesIO(bytes(2**21)), "a.csv")}).status_code == 413
+    audit = user.upload(TABLE, "../../outside.csv")
+    assert [path.name for path in tmp_path.rglob("outside*")] == ["outside.csv"]
+    assert next(tmp_path.rglob("outside*")).parent.name == "files"
+    (tmp_path / "private.csv").write_text("sex,secret\nF,1\n")
+    named = {"join": str(tmp_path / "private.csv"), "on": "sex", "model": "x.py:f", "again": ""}
+    assert "secret" not in user.post(f"{audit}/table", named).text
+    for path in ("/audits/../table", f"{audit}/runs/1/report", f"{audit}/further/swap"):
+        assert user.get(path).status_code == 404
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return open, (str(self.path), "w")
+
+
+def test_an_uploaded_pickle_is_never_loaded(user, tmp_path):
+    content = pickle.dumps(Trap(tmp_path / "ran"))
+    assert user.get(f"{user.upload(content, 'model.pkl')}/table").status_code == 422
+    user.post("/verify", {"file": (io.BytesIO(content), "c.pkl")})
+    assert not (tmp_path / "ran").exists()
+
+
+def test_labels_stay_text(user):
+    audit = user.upload(b'"<img src=x>",hired\n<script>a</script>,yes\nb,no\n')
+    user.post(f"{audit}/columns", {"group": "<img src=x>", "decision": "hired"})
+    for step in ("table", "columns", "values"):
+        page = user.get(f"{audit}/{step}").text
+        assert "&lt;img" in page and "<img" not in page and "<script>" not in page
+
+
+def test_an_error_stands_beside_its_field_and_loses_no_choice(user):
+    audit = user.upload(TABLE)
+    page = user.post(f"{audit}/columns", {"group": ["sex", "years"], "where": "years > 1"})
+    assert blamed(page)[0] == "decision"
+    assert 'value="years" checked' in page.text and 'value="years &gt; 1"' in page.text
+    page = user.post(
+        f"{set_up(user)}/questions", ANSWERS | {"min_ratio": "eighty", "call": "hired"}
+    )
+    assert blamed(page)[0] == "min_ratio" and 'value="hired"' in page.text
+
+
+def test_an_error_of_the_run_goes_back_to_the_step_that_caused_it(user):
+    audit = set_up(user, ROLES | {"weight": "years"})
+    page = user.finish(user.post(f"{audit}/questions", ANSWERS))
+    field, error = blamed(page)
+    assert field == "weight" and error.startswith('People.csv, row 2: "years" should hold numbers')
+    assert f'action="{audit}/columns"' in page.text
+
+
+def test_a_run_can_be_cancelled(user):
+    run = user.post(f"{set_up(user)}/questions", ANSWERS).location
+    user.post(f"{run}/cancel")
+    assert "was stopped" in user.get(run).text
+
+
+def test_audits_outlast_a_restart_and_are_deleted_with_their_data(user):
+    audit = set_up(user)
+    assert "Read the full report" in user.finish(user.post(f"{audit}/questions", ANSWERS)).text
+    user.client = create_app(user.folder, "new", 8000, 2**20).test_client()
+    user.get("/?token=new")
+    assert f"{audit}/runs/1" in user.get("/").text
+    summary = user.post(f"{audit}/runs/1/publish", {"format": "html", "auditor": "Example Audits"})
+    assert "Example Audits" in summary.text and "50.0%" in summary.text
+    user.post(f"{audit}/delete")
+    assert not list(user.folder.iterdir())
+
+
+def test_a_certificate_is_verified(user, examples):
+    content = (examples / "counts.json").read_bytes()
+    page = user.post("/verify", {"file": (io.BytesIO(content), "c.json")}).text
+    assert "is valid" in page and "Proves" in page
+    forged = re.sub(rb'"count": (\d)', rb'"count": 9\1', content, count=1)
+    assert "is not valid" in user.post("/verify", {"file": (io.BytesIO(forged), "c.json")}).text
+
+
+@pytest.mark.parametrize(
+    ("analysis", "choices"),
+    [
+        ("explain", {"feature": ["years of experience", "test result"]}),
+        ("repair", {"score": "score", "threshold": "0.6"}),
+        ("scan", {"feature": "test result"}),
+        ("monitor", {"time": "applied", "period": "month"}),
+    ],
+)
+def test_the_example_goes_on_to_each_further_analysis(user, analysis, choices):
+    audit = user.post("/audits", {"example": ""}).location.removesuffix("/table")
+    user.post(f"{audit}/columns", {"group": "sex", "decision": "hired", "score": "score"})
+    user.post(f"{audit}/values", {"decision/hired": "yes", "label/sex/F": "=Female"})
+    user.post(f"{user.post(f'{audit}/questions', ANSWERS).location}/cancel")
+    assert FURTHER[analysis].title in user.get(f"{audit}/further/{analysis}").text
+    page = user.finish(user.post(f"{audit}/further/{analysis}", choices))
+    assert page.status_code == 200, re.findall('class="error".*', page.text)
+    assert "Read the full report" in page.text
