@@ -132,9 +132,8 @@ class Codebook:
 
         if category.is_flag:
             role = list(self.roles.flags)[at - len(self.roles.labels)]
-            reading = read_flag(
-                role, category.column, self.roles.positives[role], rows, table.missing
-            )
+            named, is_partial = self.roles.positives[role], self.roles.flags[role].is_partial
+            reading = read_flag(role, category.column, named, rows, table.missing, is_partial)
         else:
             reading = read_labels(category.column, rows, table.missing).with_plain_numbers()
             disclosed = self.roles.disclosed

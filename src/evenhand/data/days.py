@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import narwhals as nw
@@ -20,7 +20,7 @@ from evenhand.data.values.dates import (
     readings,
 )
 from evenhand.data.values.matching import folded
-from evenhand.data.values.words import spelling_key
+from evenhand.data.values.words import spelling_key, tidy
 from evenhand.errors import InputError
 
 if TYPE_CHECKING:
@@ -67,7 +67,42 @@ def days_of(table: Dataset, name: str) -> Days:
     return table.days[column]
 
 
-def _read(table: Dataset, column: str, texts: list[str]) -> tuple[dict[str, int], list[str]]:
+def spelt_days(table: Dataset, name: str) -> str:
+    """A derived column of each row's day as it is spelt, to count by; `read_days` reads its labels.
+
+    Unlike `days_of`, this costs no scan of its own, and no work on a row that holds a plain date.
+    """
+    column = table.column(name)
+    zone, frame = table.zone(column), table.frame([column])
+    dtype = frame.collect_schema()["c0"]
+    head = table.engine.fetch(frame.drop_nulls().head(200))["c0"] if dtype == nw.String else ()
+    has_times = any(":" in text for text in head)
+
+    def compute(frame: Frame, sources: list[str], target: str) -> Frame:
+        frame, day = frame.with_columns(nw.col(sources[0]).alias(target)), nw.col(target)
+        if isinstance(dtype, nw.Datetime):
+            if zone or dtype.time_zone:
+                frame = table.engine.with_local_time(frame, target, zone or "UTC")
+            return frame.with_columns(day.dt.date())
+        if has_times:
+            return frame.with_columns(day.str.to_lowercase().str.replace_all(TIME_OF_DAY, ""))
+        return frame
+
+    return table.derive(f"the date in {column}", Derived([column], compute))
+
+
+def read_days(
+    table: Dataset, name: str, labels: Sequence[str], known: Collection[str] = ()
+) -> tuple[list[int], list[str]]:
+    """Each label as yyyymmdd, and the orders left open. `known` are those of earlier files."""
+    texts = [re.sub(TIME_OF_DAY, "", tidy(label).lower()) for label in labels]
+    days, orders = _read(table, table.column(name), sorted(set(texts)), known)
+    return [days[text] for text in texts], orders
+
+
+def _read(
+    table: Dataset, column: str, texts: list[str], known: Collection[str] = ()
+) -> tuple[dict[str, int], list[str]]:
     given = table.options.date_format
     orders = [order_of(given)] if given else list(ORDERS)
     found = {text: readings(spelling_key(text)) for text in texts}
@@ -87,6 +122,7 @@ def _read(table: Dataset, column: str, texts: list[str]) -> tuple[dict[str, int]
                 f"{ORDERS[next(iter(days))]}, but {why}; write every date in one order"
             )
         narrowing, orders = (text if left != orders else narrowing), left
+    orders = [order for order in orders if order in known] or orders
     for text, days in found.items():
         if len(either := sorted({days[order] for order in orders})) > 1:
             formats = " or ".join(f"--date-format {order}" for order in orders)

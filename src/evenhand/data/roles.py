@@ -22,6 +22,8 @@ class Flag:
 
     spec: str
     required: bool = True
+    is_partial: bool = False
+    """Whether these rows continue others, so that a positive value may never occur in them."""
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def read_decisions(
     table: Dataset, options: DecisionOptions, labels: Mapping[str, Label] | None = None
 ) -> tuple[Query, Tally, list[Decision]]:
     """From --decision, or from --score and --threshold. A score alone makes no decision."""
-    _check_strata(table, options)
+    check_strata(table, options)
     specs = options.decisions
     is_single = len(specs) == 1
     names = ["decision"] if is_single else [f"decision{n}" for n in range(len(specs))]
@@ -71,7 +71,7 @@ def read_decisions(
     return query, tally, decisions
 
 
-def _check_strata(table: Dataset, options: DecisionOptions) -> None:
+def check_strata(table: Dataset, options: DecisionOptions) -> None:
     deciding = [source_column(table, spec) for spec in options.decisions]
     if options.score and options.threshold is not None:
         deciding.append(table.column(options.score))
@@ -97,7 +97,7 @@ def _flag(tally: Tally | None, name: str) -> Ints:
 
 def read_classes(table: Dataset, options: DecisionOptions) -> tuple[Query, Tally, list[Decision]]:
     """Each value of a many-valued decision against the rest."""
-    _check_strata(table, options)
+    check_strata(table, options)
     labels = {_DECIDED: Label(options.decision[0], required=True)}
     if options.outcome:
         labels[_HAPPENED] = Label(options.outcome)

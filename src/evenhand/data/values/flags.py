@@ -29,7 +29,12 @@ def split_values(text: str) -> tuple[str, ...]:
 
 
 def read_flag(
-    role: str, column: str, named: Sequence[str], rows: Mapping[str, int], missing: MissingWords
+    role: str,
+    column: str,
+    named: Sequence[str],
+    rows: Mapping[str, int],
+    missing: MissingWords,
+    is_partial: bool = False,
 ) -> Reading:
     """Codes are 1, 0 and -1; the reading's values are the spellings read as positive."""
     keys = {spelling: spelling_key(spelling) for spelling in rows}
@@ -52,7 +57,7 @@ def read_flag(
         positive = set(TRUE_WORDS)
     elif is_plain and (positive <= TRUE_WORDS or positive <= FALSE_WORDS):
         positive = set(TRUE_WORDS if positive <= TRUE_WORDS else FALSE_WORDS)
-    elif present and not positive & present:
+    elif present and not positive & present and not is_partial:
         raise InputError(
             f"the {role} column {quoted(column)} never has the value {listed(named)}; "
             f"its values are {listed(spelt(present))}. Name the positive ones as {column}=VALUE"
