@@ -76,6 +76,11 @@ METRICS = {
     "calibration_intercept": Metric("number", "Above zero, the probabilities run low."),
     "calibration_slope": Metric("number", "Below one, the probabilities are too extreme."),
     "brier_score": Metric("number", "The mean squared error of the probabilities."),
+    # Monitoring
+    "population_share": Metric("share", "The group's share of the people.", words="share"),
+    "unknown_share": Metric("share", "The share of people whose value is unknown."),
+    "missing_outcome_share": Metric("share", "The share of people whose outcome is overdue."),
+    "score_spread": Metric("number", "The standard deviation of the scores."),
     # Rankings
     "exposure": Metric("number", "The attention that a position in the list receives, on average."),
     "exposure_per_relevance": Metric("number", "The attention received for each unit of merit."),

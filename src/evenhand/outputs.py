@@ -72,6 +72,10 @@ def _write_outputs(result: Result, options: Options, outputs: OutputOptions, pla
         write_file(outputs.json, result.to_json())
     if certificate := getattr(options, "certificate", None):
         write_certificates(result, certificate)
+    if prometheus := getattr(options, "prometheus", None):
+        from evenhand.render.prometheus import exposition
+
+        write_file(prometheus, exposition([result]))
     if outputs.json == "-":
         sys.stdout.write(json.dumps(result.to_dict(), indent=1) + "\n")
 

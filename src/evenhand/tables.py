@@ -63,6 +63,10 @@ EFFECT_DISTRIBUTION = TableType(
     "counterfactual_distribution", "group reference percentile effect low high"
 )
 PROXIES = TableType("proxies", "attribute feature auc low high")
+TIMELINE = TableType(
+    "timeline", "criterion attributes metric kind group reference stratum period value low high"
+)
+MOVED = TableType("moved", "")
 DISTANCES = TableType("distances", "")
 SUBGROUP_DISTANCES = TableType(
     "subgroup_distances", "subgroup group reference distance low high verdict"

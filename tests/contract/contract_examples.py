@@ -12,6 +12,7 @@ from worlds import (
     counterfactual,
     decisions,
     individual,
+    monitor,
     ranking,
     regression,
     scan,
@@ -81,6 +82,7 @@ class Example:
 
 
 CAUSAL = {"graph": "g, z -> m; m, x, z -> f", "protected": "g"}
+DAYS = {"office": {n or "*": str(np.datetime64("2026-01-05") + n) for n in range(45)}}
 EXAMPLES = {
     "audit": Example(
         "audit",
@@ -93,6 +95,12 @@ EXAMPLES = {
         {"group": "g", "score": "s", "threshold": 0.5, "outcome": "y"},
         partial(scores.calibration, size=400),
         (0.05, 0.25),
+    ),
+    "monitor": Example(
+        "monitor",
+        {"group": "g", "decision": "d", "outcome": "y", "time": "office", "recode": DAYS},
+        partial(monitor.weekly, weeks=20, size=400),
+        (0.8, 0.6),
     ),
     "scan": Example(
         "scan",

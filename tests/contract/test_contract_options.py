@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from contract_examples import CAUSAL, EXAMPLES, model, people
 
@@ -27,6 +28,7 @@ ELSEWHERE = {
         ["selected", "stages", "keep", "keep_undisclosed"], "data/test_data_preparing.py"
     ),
     "call": "render/test_first_page.py",
+    **dict.fromkeys(["state", "overlap", "acknowledge"], "monitor/test_monitor_state.py"),
     "batch_size": "models/test_models.py",
 }
 
@@ -105,6 +107,17 @@ OWN = {
         "score_bands": [3, SCORED],
         "exclude_small": [True, {"profile": "nyc-ll144", "justification": "Few.", "group": "q"}],
         "group_probability": ["b=s", {"profile": "us-lending", "outcome": None, "group": None}],
+    },
+    "monitor": {
+        "time": ["later"],
+        "period": ["month"],
+        "outcome_after": [20],
+        "window": [2],
+        "as_of": ["2026-04-01"],
+        "history": [3],
+        "prometheus": ["watch.prom"],
+        "criterion": ["equal_opportunity"],
+        "score": ["t", SCORED],
     },
     "scan": {
         "feature": ["h"],
@@ -233,6 +246,7 @@ def table(example):
         spaced=2 * position,
         list_weight=1 + rows.q % 3,
         list_kind=rows.q % 2,
+        later=np.datetime64("2026-02-01") + rows.q.to_numpy(),
         first="Quill",
         **{"other letter": rows.letter + "!", "plain letter": "Quill wrote to John, " + rows.id},
     )
@@ -241,7 +255,7 @@ def table(example):
 def outcome(example, options):
     declared = {entry.name for entry in ANALYSES[example.analysis].options.declared()}
     options = {name: value for name, value in options.items() if name in declared | {"data"}}
-    if options.get("model") and example.analysis in ("audit", "scan", "power"):
+    if options.get("model") and example.analysis in ("audit", "monitor", "scan", "power"):
         options["threshold"] = 0.5
     data = options.pop("data", table(example))
     try:

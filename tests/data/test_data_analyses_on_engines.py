@@ -16,6 +16,14 @@ RUNS = {
         "cluster": "age",
     },
     "audit with scores": {"group": "sex", "score": "score", "threshold": 0.5, "outcome": "repaid"},
+    "monitor": {
+        "time": "day",
+        "group": "sex",
+        "score": "score",
+        "threshold": 0.5,
+        "outcome": "repaid",
+    },
+    "monitor of instants": {"time": "instant", "group": "sex", "decision": "approved"},
     "ranking": {"group": "sex", "score": "score", "query": "age", "relevance": "income", "top": 3},
     "regression": {"group": "sex", "prediction": "debt", "outcome": "income", "weight": "age"},
     "compare": {"group": "sex", "decision": "region", "strata": "degree"},
@@ -29,7 +37,8 @@ RUNS = {
 def loans(examples):
     frame = pd.read_csv(examples / "loans.csv").head(800)
     frame.loc[::60, "sex"] = None
-    return frame
+    instant = pd.Timestamp("2026-01-05") + pd.to_timedelta(frame.index * 3, "h")
+    return frame.assign(instant=instant, day=instant.strftime("%d/%m/%Y %H:%M"))
 
 
 @pytest.mark.parametrize("run", RUNS)

@@ -102,6 +102,7 @@ ANALYSES = {
     analysis.name: analysis
     for analysis in (
         Analysis("audit", "Are decisions or scores fair between groups?"),
+        Analysis("monitor", "Has a live system become unfair, and since when?"),
         Analysis("scan", "Which subgroup is treated worst?"),
         Analysis("ranking", "Do groups get the same exposure in ranked lists?"),
         Analysis("regression", "Are numeric predictions equally good for each group?"),

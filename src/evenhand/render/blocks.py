@@ -141,10 +141,10 @@ def blocks_of(result: Result) -> list[Block]:
             found[key] = Block(key[0], stratum, target, _COUNTED.get(result.analysis, "people"))
         return found[key]
 
-    for estimate in result.estimates:
+    for estimate in (each for each in result.estimates if not each.period):
         by_group = block(estimate).estimates.setdefault(measure_of(estimate), {})
         by_group[tuple(estimate.group.values())] = estimate
-    for gap in result.gaps:
+    for gap in (each for each in result.gaps if not each.period):
         block(gap).gaps.append(gap)
     for finding in result.findings:
         if home := found.get((finding.attributes, (), finding.target)):

@@ -17,6 +17,7 @@ MEANING: dict[Verdict, str] = {
 _CAUSAL = ("counterfactual_effect", "counterfactual_fairness", "counterfactual_decision")
 _SUBJECTS = {
     "audit": "Audit",
+    "monitor": "Monitoring",
     "scan": "Subgroup scan",
     "ranking": "Ranking audit",
     "regression": "Regression audit",

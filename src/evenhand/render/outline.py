@@ -10,6 +10,7 @@ from evenhand.render.blocks import Block, blocks_of, judged_metrics, measure_of
 from evenhand.render.charts import causal, curves, intervals
 from evenhand.render.charts.heatmap import heat_map
 from evenhand.render.charts.slider import slider
+from evenhand.render.charts.timeline import timeline
 from evenhand.render.grids import estimate_grid, gap_grid, table_grid
 from evenhand.render.opening import tolerated
 from evenhand.results import Gap, Result, Table
@@ -72,6 +73,7 @@ def _as_table(table: Table) -> Part:
 
 # Each type of table that is drawn, with its section and what draws it.
 _CHARTS: dict[TableType, tuple[str, Callable[[Table, Result], Iterable[object]]]] = {
+    tables.TIMELINE: ("Over time", timeline),
     tables.SCORE_DISTRIBUTION: ("Scores", curves.score_distribution),
     tables.ROC: ("Scores", curves.roc),
     tables.CALIBRATION: ("Scores", curves.calibration),
@@ -96,12 +98,14 @@ _SECTIONS: dict[str | None, str] = {
     tables.VERDICT_CHANGES.kind: "What changed",
     tables.SETTING_CHANGES.kind: "What changed",
     tables.REQUIRED: "Required tables",
+    tables.MOVED.kind: "Over time",
 }
 
 
 def sections_of(result: Result) -> list[Part]:
     """Everything between the findings and the method."""
-    sections: dict[str, list[object]] = {"Required tables": [], "Groups": list(_groups(result))}
+    sections: dict[str, list[object]] = {"Required tables": [], "Over time": []}
+    sections["Groups"] = list(_groups(result))
     drawn = set()
     for type_, (section, draw) in _CHARTS.items():
         for table in type_.found_in(result):
@@ -119,6 +123,8 @@ def sections_of(result: Result) -> list[Part]:
     leads = {
         "Groups": f"A dot is the estimate and its line the {digest.interval_name(result)}. "
         "A shaded band is the tolerance.",
+        "Over time": f"The line is each period's gap, the band around it the "
+        f"{digest.interval_name(result)} of that period alone, and the level band the tolerance.",
         "Proofs": "Each derivation was checked again as this page was made.",
     }
     return [Part(name, parts, leads.get(name, "")) for name, parts in sections.items() if parts]
@@ -139,7 +145,8 @@ def _groups(result: Result) -> Iterator[object]:
             yield Part(f"Figures for {block.title}", [_everyone(block)], folded=is_compared)
     if omitted := [block.title for block in pooled[MOST_BLOCKS:]]:
         yield Part("", [], f"The saved result also has figures by {listed(omitted)}.")
-    if gaps := [g for g in result.gaps if g.stratum and (g.metric in judged or not judged)]:
+    in_strata = [gap for gap in result.gaps if gap.stratum and not gap.period]
+    if gaps := [gap for gap in in_strata if gap.metric in judged or not judged]:
         grid = gap_grid("Gaps within strata", gaps, MOST_GAPS, in_full=True)
         yield Part(grid.title, [grid], folded=bool(pooled))
 

@@ -29,6 +29,9 @@ class RunOptions(Options):
     certificate: str | None = option(
         None, OUTPUT_PATH, "Write the certificates: the first here, then NAME-2.json and so on."
     )
+    prometheus: str | None = option(
+        None, OUTPUT_PATH, "Write the findings as gauges, in Prometheus's text format."
+    )
     show_people: bool = OutputOptions.entry("show_people").again()
     gate: bool = OutputOptions.entry("gate").again()
 
@@ -93,7 +96,7 @@ def run(plan: StrPath, data: Any = None, **keywords: Any) -> PlanResults:
         plan: The path of a TOML plan.
         data: A path or a table, read in place of the plan's data.
         allow_code: Let the plan load the models and call the endpoints that it names.
-        json, html, certificate: Files to write.
+        json, html, certificate, prometheus: Files to write.
         show_people: Let individual people's rows appear in the report.
         gate: Raise GateError unless every finding is `within`.
     """
@@ -156,6 +159,10 @@ def _write(results: PlanResults, options: RunOptions) -> None:
         )
     if options.certificate:
         write_certificates(results.pooled, options.certificate)
+    if options.prometheus:
+        from evenhand.render.prometheus import exposition
+
+        write_file(options.prometheus, exposition(results.results))
     if options.json == "-":
         sys.stdout.write(results.to_json())
     elif options.json:

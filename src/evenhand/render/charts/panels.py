@@ -26,6 +26,8 @@ class Panel:
     """The reference group's line, for comparison."""
     guide: str = ""
     tolerated: str = ""
+    marks: list[tuple[float, str]] = field(default_factory=list)
+    """Upright lines, each with its place and its name."""
     steps: dict[str, list[object]] = field(default_factory=dict)
     """What the threshold slider changes."""
 

@@ -1,0 +1,1 @@
+"""Watches a log of decisions, with alarms that stay honest however often one looks."""

@@ -1,0 +1,226 @@
+"""Runs the always-valid test on every comparison, and makes the figures of an alarm."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from evenhand.analyses.monitor.options import MonitorOptions
+from evenhand.analyses.monitor.periods import PER_YEAR, Calendar
+from evenhand.analyses.monitor.series import Series, contrast_of, needs_outcomes, tolerance_of
+from evenhand.judge import Account, Figures, Intervals, Tolerance
+from evenhand.metrics import METRICS
+from evenhand.results import Gap
+from evenhand.stats.arrays import Floats
+from evenhand.stats.sequential import Counts, Limit, Watch, onset
+from evenhand.wording import amount, group_name, spoken, where
+
+_NEVER = np.iinfo(np.int64).max
+_MOST_LISTED = 20
+# Evidence that has fallen this far below an alarm's is of an episode that has ended.
+_ENDED = np.log(20)
+_NEXT_STEP = (
+    "Find what changed near the onset; the table of what else moved is a start. After a fix, give "
+    "--acknowledge with the --state to start a new watch."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Watched:
+    """One metric of one grouping. Periods are counted from the start of the watch."""
+
+    series: Series
+    metric: str
+    calendar: Calendar
+    options: MonitorOptions
+    alpha: float
+
+    @property
+    def tolerance(self) -> Tolerance:
+        return tolerance_of(self.metric, self.options)
+
+    @property
+    def limit(self) -> Limit:
+        return Limit(contrast_of(self.metric), self.tolerance.ends[0])
+
+    @property
+    def finished(self) -> int:
+        """Only these can raise an alarm: a period that is still growing would be many looks."""
+        calendar = self.calendar
+        return max(calendar.finished(needs_outcomes(self.metric)) - calendar.first_watched, 0)
+
+    @cached_property
+    def watch(self) -> Watch:
+        series, calendar, share = self.series, self.calendar, self.series.share(self.metric)
+        # Admitted by their size so far, so that no later period changes an earlier one's test.
+        is_large = series.cells.sum(axis=(1, 3)).cumsum(axis=0) >= self.options.min_size
+        cells = series.cells * is_large[:, None, :, None]
+        cells = cells[calendar.first_watched : calendar.shown(needs_outcomes(self.metric))]
+        least, most = (Counts(cells @ e.hit, cells @ e.base) for e in share.extremes or [share] * 2)
+        anchors = series.grouping.anchors
+        lower, higher = np.nonzero((anchors[:, None] | anchors) & ~np.eye(len(anchors), dtype=bool))
+        return Watch.of(most, least, lower, higher, PER_YEAR[calendar.unit], bool(series.strata))
+
+    @cached_property
+    def _summary(self) -> tuple[Any, Floats, Floats]:
+        """For each part and pair, the period of its alarm and its evidence then; and for each
+        period, the greatest evidence. Evidence is a logarithm, and at 0 raises an alarm."""
+        watch = self.watch
+        first, then = np.full(watch.active.shape[1:], _NEVER), np.zeros(watch.active.shape[1:])
+        greatest = np.full(len(watch.active), -np.inf)
+        for pairs in watch.chunks() if watch.active.any() else ():
+            evidence = watch.log_wealth(self.limit, pairs) + np.log(self.alpha)
+            greatest = np.maximum(greatest, evidence.max(axis=(1, 2)))
+            if (crossed := evidence[: self.finished] >= 0).any():
+                at = crossed.argmax(axis=0)
+                first[:, pairs] = np.where(crossed.any(axis=0), at, _NEVER)
+                then[:, pairs] = np.take_along_axis(evidence, at[None], axis=0)[0]
+        return first, then, greatest
+
+    @property
+    def evidence(self) -> Floats:
+        return self._summary[2]
+
+    @property
+    def lately(self) -> float:
+        """The logarithm of the greatest fortune now, in units of one period's stakes."""
+        if not len(self.evidence):
+            return -np.inf
+        return float(self.evidence[-1] - np.log(self.alpha * self.watch.released[-1].item()))
+
+    def alarms(self) -> list["Alarm"]:
+        first, then, _ = self._summary
+        return [
+            Alarm(self, part, pair, int(first[part, pair]), float(then[part, pair]))
+            for part, pair in np.argwhere(first != _NEVER).tolist()
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Alarm:
+    watched: Watched
+    part: int
+    pair: int
+    at: int
+    evidence: float
+
+    @property
+    def period(self) -> int:
+        return self.watched.calendar.first_watched + self.at
+
+    @cached_property
+    def periods(self) -> range:
+        """From the likely onset to where the evidence peaked, as places in the calendar."""
+        watched, watch, pair = self.watched, self.watched.watch, self.pair
+        wealth = watch.log_wealth(watched.limit, slice(pair, pair + 1))[:, self.part, 0]
+        since = wealth[self.at : watched.finished] + np.log(watched.alpha)
+        has_ended = np.maximum.accumulate(since < -_ENDED)
+        end = self.at + int(np.where(has_ended, -np.inf, since).argmax()) + 1
+        is_all = self.part == watched.series.cells.shape[1]
+        strata = slice(None) if is_all else slice(self.part, self.part + 1)
+        low = Counts(*(each[:end, strata, watch.lower[pair]] for each in watch.most))
+        high = Counts(*(each[:end, strata, watch.higher[pair]] for each in watch.least))
+        start = watched.calendar.first_watched
+        return range(start + onset(low, high, watched.limit, self.at), start + end)
+
+    @cached_property
+    def groups(self) -> tuple[int, int]:
+        """The reference comes second if one was given; otherwise whoever is better off."""
+        watched, series = self.watched, self.watched.series
+        lower, higher = (
+            int(side[self.pair]) for side in (watched.watch.lower, watched.watch.higher)
+        )
+        anchors = series.grouping.anchors
+        if anchors[lower] != anchors[higher]:
+            return (higher, lower) if anchors[lower] else (lower, higher)
+        is_turned = series.is_burden and needs_outcomes(watched.metric)
+        is_higher_worse = (METRICS[watched.metric].better < 0) != is_turned
+        return (higher, lower) if is_higher_worse else (lower, higher)
+
+    def named(self) -> dict[str, Any]:
+        series = self.watched.series
+        group, reference = (series.grouping.groups[at] for at in self.groups)
+        about = {"metric": self.watched.metric, "stratum": series.stratum(self.part)}
+        return {"group": group, "reference": reference, **about}
+
+    def cited(self) -> tuple[Gap, str, dict[str, Any]]:
+        """The gap over its periods, whose joint end holds however often one has looked."""
+        watched, periods, limit = self.watched, self.periods, self.watched.limit
+        series, metric, calendar = watched.series, watched.metric, watched.calendar
+        cells = series.of_part(self.part)[periods.start : periods.stop].sum(axis=0, keepdims=True)
+        found = series.compared(metric, *(cells[:, :, at] for at in self.groups))
+        first, second, value, low, high = (float(each[0]) for each in found)
+        seen = periods.stop - calendar.first_watched
+        bound = watched.watch.bound(limit, self.part, self.pair, watched.alpha, seen)
+        is_ratio = limit.kind == "ratio"
+        # No nearer than the ordinary interval's end, where that too is beyond the limit.
+        if is_below := self.groups[0] == int(watched.watch.lower[self.pair]):
+            joint = 0.0 if is_ratio else -1.0, max(bound, high if high < limit.value else bound)
+        else:
+            bound = 1 / bound if is_ratio else -bound
+            near = low if low > watched.tolerance.ends[1] else bound
+            joint = min(bound, near), np.inf if is_ratio else 1.0
+        gap = Gap(
+            **self.named(),
+            kind=limit.kind,
+            value=value,
+            low=low,
+            high=high,
+            joint_low=joint[0],
+            joint_high=joint[1],
+            undefined=None if np.isfinite(value) else "the reference is at 0, so there is no ratio",
+            method="e-process",
+        )
+        size, sure = abs(value), amount(metric, abs(joint[is_below]), limit.kind)
+        facts = (
+            f"from {calendar.span(periods)}, the {spoken(metric)}{where(gap.stratum)} is "
+            f"{amount(metric, first)} for {group_name(gap.group)} and {amount(metric, second)} for "
+            f"{group_name(gap.reference)}"
+            + (f", a {'ratio' if is_ratio else 'gap'} of {amount(metric, size, limit.kind)}")
+            * bool(np.isfinite(value))
+            + f"; allowing for every look and comparison, in some {calendar.unit} it was "
+            f"{'below' if is_ratio and is_below else 'above'} {sure} "
+            f"({100 * watched.options.level:g}% confidence)"
+        )
+        details = {"group_value": first, "reference_value": second}
+        return gap, facts, details | {"measured": calendar.ends(periods)}
+
+
+def raised(watches: Sequence[Watched]) -> list[Alarm]:
+    """The earliest first, and then the surest."""
+    found = [alarm for each in watches for alarm in each.alarms()]
+    return sorted(found, key=lambda alarm: (alarm.at, -round(alarm.evidence, 9)))
+
+
+def alarm_figures(criterion: str, alarms: Sequence[Alarm], coverage: float) -> Figures:
+    first, watched = alarms[0], alarms[0].watched
+    calendar, (gap, facts, details) = watched.calendar, first.cited()
+    listed = [
+        each.named() | {"alarm": calendar.names[each.period]} for each in alarms[:_MOST_LISTED]
+    ]
+    others, since = len(alarms) - 1, first.periods.start - calendar.first_watched
+    is_old = not watched.watch.active[:since, first.part, first.pair].any()
+    account = Account(
+        worst=gap,
+        before=[
+            f"An alarm was raised in {calendar.called(first.period)}, for a gap that likely began "
+            f"in {calendar.called(first.periods.start)}{' or earlier' * is_old}."
+        ],
+        facts=facts,
+        more=[f"{others:,} other comparison{'s' * (others > 1)} raised one too."] * bool(others),
+        next_step=_NEXT_STEP,
+        details=details | {"violation_count": len(alarms), "violations": listed},
+        alarm=calendar.names[first.period],
+        onset=calendar.names[first.periods.start],
+    )
+    ends = [-np.inf, np.inf, gap.joint_low, np.inf if gap.joint_high is None else gap.joint_high]
+    return Figures(
+        criterion=criterion,
+        attributes=watched.series.grouping.attributes,
+        bounds=Intervals.of([[gap.value or 0.0, *ends]]),  # type: ignore[list-item]
+        tolerance=watched.tolerance,
+        coverage=coverage,
+        account=account.whatever_the_ruling,
+    )

@@ -1,0 +1,156 @@
+"""The state file: the settings, the tallies of each day and the record of alarms. No rows."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+
+from evenhand.analyses.monitor.log import SUMS, Log
+from evenhand.analyses.monitor.options import MonitorOptions
+from evenhand.atomic import check_output, write_file
+from evenhand.errors import InputError
+from evenhand.options import flag_of
+
+FORMAT = 1
+_WAIT_SECONDS = 3600
+# Whatever decides who is counted, or what would raise an alarm.
+_SETTINGS = (
+    *("time", "period", "outcome_after", "window", "group", "strata", "bins", "keep_undisclosed"),
+    *("decision", "selected", "outcome", "score", "threshold", "positive_is", "target_class"),
+    *("criterion", "tolerance", "min_ratio", "level", "reference", "depth", "min_size", "primary"),
+    *("where", "count", "recode", "missing", "not_missing"),
+)
+
+Day = Annotated[int, msgspec.Meta(ge=0, le=3_652_059)]
+
+
+class Raised(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    criterion: str
+    attributes: tuple[str, ...]
+    group: str
+    reference: str
+    alarm: str
+    onset: str
+    status: Literal["standing", "acknowledged", "withdrawn"] = "standing"
+    note: str | None = None
+
+
+class State(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Days are ordinals, as `date.toordinal` gives them."""
+
+    format: int = FORMAT
+    kind: Literal["evenhand-monitor"] = "evenhand-monitor"
+    settings: dict[str, Any]
+    as_of: Day = 0
+    watch_from: Day = 0
+    date_orders: list[str] = []
+    alarms: list[Raised] = []
+    fed: list[str] = []
+    """A hash of each piece that was taken in."""
+    labels: dict[str, list[str]] = {}
+    keys: list[list[int]] = []
+    sums: list[list[float]] = []
+    """These three are the log's, and are empty outside the file."""
+
+
+def save(path: str, state: State, log: Log) -> None:
+    """A line for each field."""
+    cells = {"labels": log.labels, "keys": log.keys.tolist(), "sums": log.sums.tolist()}
+    fields, encode = msgspec.structs.asdict(state) | cells, msgspec.json.encode
+    lines = b",\n".join(
+        b" %b: %b" % (encode(name), encode(value)) for name, value in fields.items()
+    )
+    write_file(path, b"{\n" + lines + b"\n}\n")
+
+
+class _Version(msgspec.Struct):
+    format: int
+    kind: Literal["evenhand-monitor"]
+
+
+@contextmanager
+def opened(options: MonitorOptions) -> Iterator[tuple[State, Log | None]]:
+    """The state and its log, if it has one. No other run can open it until the block ends."""
+    chosen = {name: getattr(options, name) for name in _SETTINGS} | {"criterion": options.criteria}
+    settings = msgspec.json.decode(msgspec.json.encode(chosen))
+    if options.state is None:
+        yield State(settings=settings), None
+        return
+    check_output(options.state)
+    path = Path(options.state).expanduser().resolve()
+    with _locked(path):
+        state, log = (
+            _load(options.state, path) if path.exists() else (State(settings=settings), None)
+        )
+        for name, saved in state.settings.items():
+            if saved != settings.get(name):
+                raise InputError(
+                    f"{options.state} was started with {_shown(name, saved)}, and this run has "
+                    f"{_shown(name, settings.get(name))}. Choosing settings after seeing the data "
+                    "voids the promise; keep them, or start another --state"
+                )
+        yield state, log
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """SQLite's lock works on every system, and ends with its process however that ends."""
+    lock = path.with_name(f"{path.name}.lock")
+    try:
+        with closing(sqlite3.connect(lock, timeout=_WAIT_SECONDS)) as connection:
+            connection.execute("PRAGMA journal_mode = OFF")
+            connection.execute("BEGIN EXCLUSIVE")
+            yield
+    except sqlite3.Error as error:
+        raise InputError(
+            f"cannot lock {lock} ({error}); end any run that is stuck on it, or put the state in a "
+            "local folder that you can write to"
+        ) from error
+
+
+def _shown(name: str, value: Any) -> str:
+    if value is None or value is False or value in ([], {}):
+        return f"no {flag_of(name)}"
+    return flag_of(name) + f" {msgspec.json.encode(value).decode()}" * (value is not True)
+
+
+def _load(name: str, path: Path) -> tuple[State, Log]:
+    try:
+        text = path.read_bytes()
+        if (version := msgspec.json.decode(text, type=_Version).format) != FORMAT:
+            raise InputError(
+                f"{name} is a state of format {version}, and this Evenhand reads format {FORMAT}; "
+                "upgrade Evenhand"
+            )
+        state = msgspec.json.decode(text, type=State)
+        keys = np.array([np.fromiter(row, np.int64) for row in state.keys])
+        log = Log(state.labels, keys, np.array([np.fromiter(row, float) for row in state.sums]))
+        _check_cells(state, log)
+    except InputError:
+        raise
+    except (msgspec.DecodeError, OSError, ValueError, OverflowError) as error:
+        raise InputError(
+            f"{name} is not a state that `monitor` wrote ({error}); restore it from a copy, or "
+            "name a new file and feed the log again"
+        ) from error
+    return msgspec.structs.replace(state, labels={}, keys=[], sums=[]), log
+
+
+def _check_cells(state: State, log: Log) -> None:
+    settings = state.settings
+    most = [state.as_of, *(len(values) - 1 for values in state.labels.values()), 1, 1]
+    is_whole = (
+        list(state.labels) == [*settings.get("group", ()), *settings.get("strata", ())]
+        and log.sums.shape == (len(SUMS) if settings.get("score") else 1, log.keys.shape[-1])
+        and log.keys.shape == (len(most), len(log.people))
+        and (log.keys.max(axis=1) <= most).all()
+        and log.keys.min() >= -1
+        and log.days.min() > 0
+        and (log.people > 0).all()
+    )
+    if not is_whole:
+        raise ValueError("its tallies do not fit together")
