@@ -139,7 +139,7 @@ def _gaps(result: Result) -> dict[object, Gap]:
         is_symmetric = result.analysis != "counterfactual" and gap.metric != "swap_excess"
         sides = frozenset(pair) if is_symmetric else tuple(pair)
         stratum = frozenset((gap.stratum or {}).items())
-        if gap.value is not None:
+        if gap.value is not None and not gap.period:
             found.setdefault((gap.metric, gap.kind, sides, stratum, gap.target), gap)
     return found
 
