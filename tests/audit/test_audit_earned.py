@@ -42,6 +42,7 @@ def test_outcomes_for_the_approved_alone_leave_error_rates_undefined(run):
 def test_the_approved_can_still_be_compared_with_each_other():
     result = audit_counts(LENDER, criterion="predictive_parity", tolerance=0.02)
     assert result.verdict == "violation"
+    assert audit_counts(LENDER, criterion="predictive_parity", tolerance=0.1).verdict == "within"
     assert result.estimate("positive_predictive_value", "A").method == "wilson"
 
 

@@ -164,3 +164,10 @@ def test_a_complaint_gets_one_page(examples):
     assert not re.search(r"--|\b[pq] =", page)
     with pytest.raises(evenhand.InputError, match="one person"):
         pages_of(counts(1, 2), document="complaint")
+
+
+def test_a_monitors_first_page_says_when_and_fits_one_sheet(examples):
+    options = {"time": "date", "group": "sex", "decision": "approved", "count": "people"}
+    first, second, *_ = pages_of(evenhand.monitor(examples / "approvals.csv", **options))
+    assert "female were approved less often" in first and second.startswith("Findings")
+    assert re.search(r"likely began around \d+ (July|August) 2025", first)

@@ -165,6 +165,8 @@ def error_rate_caveats(
         )
         yield caveats.only_violation("selective_outcomes", obstacle, step)
         return
+    if all(RATES[name].base in ("flagged", "cleared") for name in metrics):
+        return
     deserving = share_of(
         decision, "true_negative_rate" if decision.is_burden else "true_positive_rate"
     )

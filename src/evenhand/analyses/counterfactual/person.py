@@ -27,8 +27,10 @@ def with_headline(draft: Draft, options: CounterfactualOptions) -> Draft:
         gravest = min(aside, key=BY_SEVERITY.index)
         sentences.append(f'The verdict on their group, "{gravest}", stands apart.')
     elif first.verdict != "violation" and first.criterion == DECISION:
-        verdicts = [each.verdict for each in findings if each.criterion != DECISION]
-        if (gravest := min(verdicts, key=BY_SEVERITY.index, default="within")) != "within":
+        if others := [
+            f.verdict for f in findings if f.criterion != DECISION and f.verdict != "within"
+        ]:
+            gravest = min(others, key=BY_SEVERITY.index)
             sentences.append(f'Counting a change of score too, the verdict is "{gravest}".')
     return draft + Draft(setup={"headline": " ".join(sentences)})
 
