@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from evenhand.data import Tally
+from evenhand.data import Counted
 from evenhand.decisions.reading import Decision
 from evenhand.judge import Grouping, Measure, caveats
 from evenhand.metrics import METRICS
@@ -108,7 +108,7 @@ def _cell_sets(decision: Decision, outcome: Ints) -> dict[str, Mask]:
 
 
 def measures_of(
-    tally: Tally,
+    tally: Counted,
     grouping: Grouping,
     decision: Decision,
     stratum: Group | None = None,
@@ -139,7 +139,7 @@ def measures_of(
     return measures
 
 
-def base_rates(tally: Tally, grouping: Grouping) -> Measure:
+def base_rates(tally: Counted, grouping: Grouping) -> Measure:
     """The one metric that outcomes give without decisions."""
     outcome = tally.flags["outcome"]
     return Measure(
@@ -153,7 +153,7 @@ def base_rates(tally: Tally, grouping: Grouping) -> Measure:
 
 
 def error_rate_caveats(
-    tally: Tally, decision: Decision, metrics: Sequence[str], tolerance: float
+    tally: Counted, decision: Decision, metrics: Sequence[str], tolerance: float
 ) -> Iterator[Caveat]:
     """Error rates are equal, and say nothing, where the decision tells nobody apart."""
     if decision.outcome is None or all(RATES[name].base == "decided" for name in metrics):

@@ -59,7 +59,7 @@ class Histogram:
         first = np.minimum(np.searchsorted(below, shares - slack), nearest)
         last = np.maximum(np.searchsorted(below, shares + slack) - 1, nearest)
         ends = zip(self.most[first].tolist(), self.least[last + 1].tolist(), strict=True)
-        return self.usable(np.array([_roundest(*pair) for pair in ends]))
+        return self.usable(np.array([roundest(*pair) for pair in ends]))
 
     def in_equal_shares(self, parts: int, scale_of: int = 0, slack: float = 0.02) -> Floats:
         """Cuts into `parts` of equal size, or between the values of a short scale."""
@@ -101,7 +101,7 @@ class Histogram:
         return list(pairwise([float(self.least[0]), *edges.tolist(), float(self.most[-1])]))
 
 
-def _roundest(above: float, at_most: float) -> float:
+def roundest(above: float, at_most: float) -> float:
     """The number with the fewest digits in (above, at_most]."""
     if above < 0 <= at_most:
         return 0.0

@@ -11,7 +11,6 @@ from evenhand.analyses.audit.scores.calibration import (
     calibration_draft,
     needs_outcomes,
 )
-from evenhand.analyses.audit.scores.counting import count_by_cluster, count_scores
 from evenhand.analyses.audit.scores.curves import Bins, calibration_table, distribution_table
 from evenhand.analyses.audit.scores.edges import Edges
 from evenhand.analyses.audit.scores.measures import auc_measures, mean_score
@@ -19,6 +18,7 @@ from evenhand.analyses.audit.scores.placing import Placer
 from evenhand.analyses.audit.scores.probabilities import not_probabilities, probability_estimates
 from evenhand.analyses.audit.scores.sweep import sweep_tables
 from evenhand.data import Query, Tally
+from evenhand.data.score_cells import count_by_cluster, count_scores
 from evenhand.data.sums import CellSums
 from evenhand.errors import InputError
 from evenhand.judge import Claim, Draft, Grouping, assess

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evenhand.analyses.audit.scores.counting import ScoreCells
 from evenhand.analyses.audit.scores.curves import Bins
+from evenhand.data.score_cells import ScoreCells
 from evenhand.data.sums import Cells
 from evenhand.judge import Grouping
 from evenhand.results import Estimate

@@ -20,7 +20,7 @@ _SCORE = nw.col("score")
 
 @dataclass(frozen=True)
 class ScoreCells:
-    """People by labels, `outcome`, cluster and score. A cell runs from `least` to `most`."""
+    """People by labels, flags, cluster and score. A cell runs from `least` to `most`."""
 
     cells: Cells
 
@@ -100,9 +100,8 @@ def _count(source: CellSums, step: nw.Expr, cells_each: int | None = None) -> Sc
     frame = source.rows.with_columns(step=step)
     if cells_each is not None:
         frame = source.with_units(frame, cells_each)
-    keys, sums = ["step"], {"total": _SCORE * nw.col("weight")}
+    keys, sums = ["step", *source.tally.flags], {"total": _SCORE * nw.col("weight")}
     if "outcome" in source.tally.flags:
-        keys.append("outcome")
         sums["squared_error"] = (
             (_SCORE - nw.col("outcome")) * (_SCORE - nw.col("outcome")) * nw.col("weight")
         )
