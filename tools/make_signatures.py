@@ -9,6 +9,7 @@ from pathlib import Path
 
 import evenhand
 from evenhand.analyses.registry import ANALYSES, PROVE
+from evenhand.analyses.repair.applying import ApplyOptions
 from evenhand.options import OutputOptions
 from evenhand.workflows.questions import AdviseOptions
 from evenhand.workflows.run import RunOptions
@@ -19,6 +20,8 @@ HEAD = """\
 # Written by tools/make_signatures.py from the declared options.
 from collections.abc import Iterable, Mapping
 from typing import Any, SupportsFloat, SupportsInt
+
+import pandas as pd
 
 from evenhand.atomic import StrPath
 from evenhand.data.tally_files import SavedTally
@@ -36,6 +39,7 @@ def functions():
         yield name, data, [*analysis.options.declared(), *outputs], "Result"
     yield "prove", "source: Any", [*PROVE.options.declared(), *outputs], "Result"
     yield "advise", "data: Any = ...", AdviseOptions.declared(), "Result"
+    yield "apply", "rule: Any, data: Any", ApplyOptions.declared(), "pd.DataFrame"
     yield "tally", "data: Any", TallyOptions.declared(), "SavedTally"
     others = [entry for entry in RunOptions.declared() if entry.name != "data"]
     yield "run", "plan: StrPath, data: Any = ...", others, "PlanResults"

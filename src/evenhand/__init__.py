@@ -10,6 +10,7 @@ from evenhand.version import __version__
 if TYPE_CHECKING:
     from evenhand._signatures import (
         advise,
+        apply,
         audit,
         compare,
         counterfactual,
@@ -19,11 +20,13 @@ if TYPE_CHECKING:
         prove,
         ranking,
         regression,
+        repair,
         run,
         scan,
         swap,
         tally,
     )
+    from evenhand.estimators import RepairedClassifier
     from evenhand.render.files import report
     from evenhand.result_files import load
     from evenhand.results import Result
@@ -33,7 +36,9 @@ if TYPE_CHECKING:
 
 # Everything loads on first use, so that the kernel can be imported with the standard library alone.
 _HOMES = {
+    "RepairedClassifier": "estimators",
     "Result": "results",
+    "apply": "workflows.apply",
     "load": "result_files",
     "advise": "workflows.advise",
     "changes": "workflows.changes",
@@ -48,9 +53,11 @@ _HOMES = {
 __all__ = [
     "GateError",
     "InputError",
+    "RepairedClassifier",
     "Result",
     "__version__",
     "advise",
+    "apply",
     "audit",
     "changes",
     "compare",
@@ -63,6 +70,7 @@ __all__ = [
     "prove",
     "ranking",
     "regression",
+    "repair",
     "report",
     "run",
     "scan",

@@ -67,6 +67,11 @@ TIMELINE = TableType(
     "timeline", "criterion attributes metric kind group reference stratum period value low high"
 )
 MOVED = TableType("moved", "")
+FRONTIER = TableType("frontier", "disparity accuracy role kind tolerance")
+GAINS = TableType(
+    "gains", "group favoured_before favoured_after gain lose people_gaining people_losing"
+)
+CUT_OFFS = TableType("cut_offs", "")
 DISTANCES = TableType("distances", "")
 SUBGROUP_DISTANCES = TableType(
     "subgroup_distances", "subgroup group reference distance low high verdict"

@@ -152,6 +152,11 @@ EXAMPLES = {
         (0.05, 0.3),
         exempt={"nobody": "neighbours are compared whatever their groups"},
     ),
+    "repair": Example(
+        "repair",
+        {"group": "g", "score": "s", "threshold": 0.5, "outcome": "y", "min_ratio": 0.6},
+        exempt={"world": "it chooses the decisions that it judges; worlds/repair.py tests that"},
+    ),
     "swap": Example(
         "swap",
         {"text": "letter", "model": screener},

@@ -26,6 +26,7 @@ OTHER_COMMANDS = {
     "advise": ("advise", "Choose a criterion, and write a starter plan."),
     "run": ("run", "Run every analysis of a plan."),
     "report": ("report", "Render saved results again, or compare two."),
+    "apply": ("apply", "Give each row the decision of a saved rule."),
     "prove": ("prove", "Derive a sequent, with a certificate."),
     "verify": ("verify", "Re-check certificates."),
     "tally": ("tally", "Save the counts of a table, without its rows."),

@@ -6,7 +6,10 @@ from evenhand.render import digest
 from evenhand.results import Result
 from evenhand.wording import listed, spoken
 
-_TOLD_ELSEWHERE = ("data", "fingerprint", "version", "command", "reading", "headline", "title")
+_TOLD_ELSEWHERE = (
+    *("data", "fingerprint", "version", "command", "reading", "headline", "title"),
+    "chosen_rule",
+)
 _NAMES = {
     "wilson": "Wilson score",
     "miettinen_nurminen": "Miettinen–Nurminen score",

@@ -7,7 +7,7 @@ from typing import ClassVar
 from evenhand import tables
 from evenhand.render import digest, numbers
 from evenhand.render.blocks import Block, blocks_of, judged_metrics, measure_of
-from evenhand.render.charts import causal, curves, intervals
+from evenhand.render.charts import causal, curves, intervals, remedies
 from evenhand.render.charts.heatmap import heat_map
 from evenhand.render.charts.slider import slider
 from evenhand.render.charts.timeline import timeline
@@ -67,6 +67,12 @@ def _trade_off(table: Table, result: Result) -> Iterator[object]:
     yield table_grid(table, MOST_TABLE_ROWS)
 
 
+def _with_table(
+    draw: Callable[[Table, Result], Iterable[object]],
+) -> Callable[[Table, Result], Iterable[object]]:
+    return lambda table, result: [*draw(table, result), _as_table(table)]
+
+
 def _as_table(table: Table) -> Part:
     return Part(f"{table.title}, as a table", [table_grid(table, MOST_TABLE_ROWS)], folded=True)
 
@@ -87,6 +93,8 @@ _CHARTS: dict[TableType, tuple[str, Callable[[Table, Result], Iterable[object]]]
     tables.EFFECT_DISTRIBUTION: ("Causes", curves.effect_distribution),
     tables.SUBGROUP_DISTANCES: ("Subgroups", _subgroup_distances),
     tables.PROXIES: ("Causes", _proxies),
+    tables.FRONTIER: ("The rule", _with_table(remedies.frontier)),
+    tables.GAINS: ("The rule", _with_table(remedies.gains)),
 }
 _DRAWN_WITH = {
     tables.THRESHOLD_RATES: tables.THRESHOLD_SWEEP,
@@ -97,6 +105,7 @@ _SECTIONS: dict[str | None, str] = {
     tables.GAP_CHANGES.kind: "What changed",
     tables.VERDICT_CHANGES.kind: "What changed",
     tables.SETTING_CHANGES.kind: "What changed",
+    tables.CUT_OFFS.kind: "The rule",
     tables.REQUIRED: "Required tables",
     tables.MOVED.kind: "Over time",
 }
@@ -104,7 +113,7 @@ _SECTIONS: dict[str | None, str] = {
 
 def sections_of(result: Result) -> list[Part]:
     """Everything between the findings and the method."""
-    sections: dict[str, list[object]] = {"Required tables": [], "Over time": []}
+    sections: dict[str, list[object]] = {"Required tables": [], "The rule": []}
     sections["Groups"] = list(_groups(result))
     drawn = set()
     for type_, (section, draw) in _CHARTS.items():

@@ -25,6 +25,8 @@ Spread = tuple[float | None, float | None, float | None]
 class Plotted:
     entry: Entry
     mark: Mark | None = None
+    bars: Sequence[tuple[float, float, str]] = ()
+    """Each one's two ends along the axis, and its class."""
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,8 @@ class Panel:
     tolerated: str = ""
     marks: list[tuple[float, str]] = field(default_factory=list)
     """Upright lines, each with its place and its name."""
+    picked: list[tuple[float, float, str]] = field(default_factory=list)
+    """Points that are picked out, each with its label."""
     steps: dict[str, list[object]] = field(default_factory=dict)
     """What the threshold slider changes."""
 

@@ -1,0 +1,84 @@
+"""Checks what was asked, runs the method, and concludes."""
+
+import importlib
+
+from evenhand.analyses.repair.goal import PARITY, Goal
+from evenhand.analyses.repair.options import RepairOptions
+from evenhand.analyses.repair.proposal import concluded
+from evenhand.data import Dataset
+from evenhand.errors import InputError
+from evenhand.judge import Draft
+from evenhand.options import refuse_first
+from evenhand.results import Table
+from evenhand.tables import REQUIRED
+
+_HIRING = "in hiring, US law forbids adjusting scores or cut-offs by group (42 U.S.C. 2000e-2(l))"
+_FORBIDDEN = {
+    "us-employment": _HIRING,
+    "nyc-ll144": _HIRING,
+    "us-lending": "in credit, US law forbids deciding by a protected attribute (12 CFR 1002.6)",
+}
+_OWN = {"thresholds": ("lottery",)}
+
+
+def run(table: Dataset, options: RepairOptions) -> Draft:
+    _check(options)
+    goal = Goal(options)
+    method = importlib.import_module(f"{__package__}.{options.method}")
+    found = concluded(method.propose(table, goal), goal, table)
+    favoured = "a negative one" if goal.is_burden else "it"
+    units = f'Values of "{options.cluster}"' if options.cluster else "People"
+    context = Draft(
+        reading=[f"A positive decision is a {options.positive_is}, so {favoured} is favourable."],
+        assumptions=[
+            f"{units} are independent draws, and new people come from the same process. If they "
+            "or the model change, audit again.",
+            *["The recorded outcomes are true, and were measured alike in every group."]
+            * bool(options.outcome),
+        ],
+        warnings=["Demographic parity is held to --min-ratio, so --tolerance is not used."]
+        * (options.tolerance is not None and {t.kind for t in goal.criteria.values()} == {"ratio"}),
+    )
+    if options.justification:
+        text = [(options.justification,)]
+        stated = Table(
+            name="justification", title="Justification", columns=("text",), rows=text, kind=REQUIRED
+        )
+        context += Draft(tables=[stated])
+    return found + context
+
+
+def _check(options: RepairOptions) -> None:
+    if options.method != "alternatives" and options.profile in _FORBIDDEN:
+        raise InputError(
+            f"--method {options.method} reads each person's group when it decides, and "
+            f"{_FORBIDDEN[options.profile]}; use --method alternatives, which never does"
+        )
+    for method, names in _OWN.items():
+        if method != options.method:
+            options.refuse(names, f"belongs to --method {method}; leave it out")
+    has_original = options.decision or options.threshold is not None
+    refuse_first(
+        {
+            "repair needs --group, the column of groups to compare": not options.group,
+            "--decision and --threshold both say what was decided; keep one": options.decision
+            and options.threshold is not None,
+            "--method thresholds moves cut-offs, so it needs --score COL or --model REF": (
+                options.method == "thresholds" and not options.score
+            ),
+            "repair needs --outcome, to find an accurate rule; or else --threshold X or "
+            "--places N, to say how many to select": not (
+                options.outcome or has_original or options.places
+            ),
+            **{
+                f"--criterion {name} needs --outcome, the column of true outcomes": name != PARITY
+                and not options.outcome
+                for name in options.criterion
+            },
+        }
+    )
+    costs = ("false_positive_cost", "false_negative_cost")
+    if not options.outcome:
+        options.refuse(costs, "needs --outcome, to tell which decisions are wrong")
+    if options.places:
+        options.refuse(costs, "cannot go with --places, which fixes how many are selected")

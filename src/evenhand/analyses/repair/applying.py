@@ -1,0 +1,149 @@
+"""A saved rule's decision for each row of a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evenhand.analyses.repair.rules import READING, Rule, Thresholds
+from evenhand.data import Dataset, InputOptions, Label, Number, People, Query, RowOptions
+from evenhand.data.values.words import spelling_key
+from evenhand.errors import InputError, quoted
+from evenhand.models import ModelOptions
+from evenhand.models.scoring import with_scores
+from evenhand.options import COLUMN, OUTPUT_PATH, SWITCH, one_of, option, whole_number
+from evenhand.stats.arrays import Floats, Mask
+from evenhand.wording import counted, group_name, listed
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApplyOptions(ModelOptions, InputOptions):
+    output: str | None = option(
+        None,
+        OUTPUT_PATH,
+        "The file to write: CSV, TSV, Parquet, xlsx or JSON Lines, by its ending.",
+    )
+    score: str | None = option(None, COLUMN, "The column of scores, if not the rule's own.")
+    column: str = option("repaired", COLUMN, "The name of the new column.")
+    unseen: str = option(
+        "common",
+        one_of("common", "blank", "refuse"),
+        "For a group that the rule never saw, or none: decide as for everyone together, leave "
+        "the decision blank, or stop.",
+    )
+    verbatim: bool = option(
+        False, SWITCH, "In CSV, leave text that a spreadsheet would run as a formula as it is."
+    )
+    seed: int = option(0, whole_number(), "Seed for a rule's lottery.")
+
+
+@dataclass
+class Decided:
+    chance: Floats
+    """Of a positive decision, for each row; NaN where there is no decision."""
+    notes: list[str] = field(default_factory=list)
+
+    def drawn(self, seed: int) -> Floats:
+        lots = np.random.default_rng(seed).random(len(self.chance))
+        return np.where(np.isnan(self.chance), np.nan, lots < self.chance)
+
+
+def with_reading(rule: Rule, keywords: dict[str, Any]) -> ApplyOptions:
+    """The options given, over those by which the rule's own table was read."""
+    own = {
+        name: value for name, value in rule.reading.items() if name in READING and name != "bins"
+    }
+    return ApplyOptions.parse(own | {k: v for k, v in keywords.items() if v is not None})
+
+
+def decide(rule: Rule, folder: Path, table: Dataset, options: ApplyOptions) -> Decided:
+    found = _by_thresholds(rule, table, options)
+    if blank := int(np.isnan(found.chance).sum()):
+        found.notes.append(f'"{options.column}" is blank in {counted(blank)}.')
+    return found
+
+
+def _labelled(rule: Rule, table: Dataset, names: Sequence[str], **numbers: Number) -> People:
+    """Every row, whatever it lacks."""
+    bins = {k: v for k, v in rule.reading.get("bins", {}).items() if table.find(k)}
+    labels = {f"label {at}": Label(name) for at, name in enumerate(names)}
+    return Query(table, RowOptions.parse({"bins": bins}), labels=labels, numbers=numbers).collect()
+
+
+def _by_thresholds(rule: Thresholds, table: Dataset, options: ApplyOptions) -> Decided:
+    table, column, notes = _with_scores(rule, table, options)
+    scores = Number(column, required=False, allow_infinite=True)
+    people = _labelled(rule, table, rule.groups, score=scores)
+    score, (groups, index) = people.numbers["score"], people.combinations(list(people.labels))
+    known = {
+        tuple(spelling_key(cut.group.get(name, "")) for name in rule.groups): cut
+        for cut in rule.cut_offs
+    }
+    chance, is_unseen, names = (score >= rule.otherwise).astype(float), index < 0, []
+    for at, group in enumerate(groups):
+        own = index == at
+        if cut := known.get(tuple(map(spelling_key, group.values()))):
+            chance[own] = cut.chances(score[own])
+        else:
+            is_unseen |= own
+            names.append(group_name(dict(zip(rule.groups, group.values(), strict=True))))
+    if is_unseen.all():
+        raise InputError(
+            f"no row of {table.name} is in a group that the rule knows "
+            f"({quoted(group_name(cut.group) for cut in rule.cut_offs)}); check the spelling in "
+            f"{quoted(rule.groups)}, or translate it with --recode"
+        )
+    found = Decided(chance, [*people.warnings, *notes])
+    names += ["no known group"] * bool((index < 0).any())
+    _unseen(found, is_unseen, names, f"the common cut-off, {rule.otherwise:.12g}", options)
+    if lacking := int(np.isnan(score).sum()):
+        found.chance[np.isnan(score)] = np.nan
+        found.notes.append(f'"{column}" is missing in {counted(lacking)}.')
+    return found
+
+
+def _unseen(
+    found: Decided, rows: Mask, names: Sequence[str], common: str, options: ApplyOptions
+) -> None:
+    if not rows.any():
+        return
+    said = f"has nothing of its own for {listed(names)} ({counted(int(rows.sum()))})"
+    if options.unseen == "refuse":
+        raise InputError(
+            f"row {rows.argmax() + 1:,}: the rule {said}; translate them with --recode, or give "
+            "--unseen common or --unseen blank"
+        )
+    if options.unseen == "blank":
+        found.chance[rows] = np.nan
+    fate = f"They get {common}, outside the promise" if options.unseen == "common" else ""
+    found.notes.append(f"The rule {said}. {fate or 'They get no decision'}; see --unseen.")
+
+
+def _with_scores(
+    rule: Thresholds, table: Dataset, options: ApplyOptions
+) -> tuple[Dataset, str, list[str]]:
+    """A rule names its model but never loads it, since that could run code."""
+    if options.model is None:
+        if not (column := options.score or rule.score):
+            raise InputError(
+                f"the rule cuts the scores of the model {rule.model.get('name')}; give it as "
+                "--model, or name a column of its scores with --score"
+            )
+        return table, column, []
+    options = replace(
+        options,
+        model_input=options.model_input or tuple(rule.model.get("model_input") or ()),
+        target_class=options.target_class or rule.model.get("target_class"),
+    )
+    model = options.load()
+    assert model is not None
+    before = rule.model.get("fingerprint")
+    if before and model.fingerprint and before != model.fingerprint:
+        raise InputError(
+            f"{model.name} is not the model that the cut-offs were set for, or it has changed "
+            "since; repair it anew, or give its scores with --score if they are the same"
+        )
+    table, named, _ = with_scores(table, model, options)
+    return table, str(named.score), list(model.warnings.values())

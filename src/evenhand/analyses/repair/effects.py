@@ -1,0 +1,91 @@
+"""What a rule would change: who gains and who loses, and accuracy against disparity."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from evenhand.analyses.repair.goal import Goal
+from evenhand.analyses.repair.scored import Scored
+from evenhand.judge import Draft
+from evenhand.results import Cell, Table
+from evenhand.stats.arrays import Floats, divide
+from evenhand.tables import FRONTIER, GAINS
+from evenhand.wording import group_name, listed, percent, spoken
+
+ORIGINAL, CHOSEN = "original", "chosen"
+# A rate that moves by less than this is not said to have risen or fallen.
+_SLIGHT = 0.002
+
+
+class Point(NamedTuple):
+    rule: str
+    disparity: float
+    accuracy: float
+    role: str | None = None
+
+
+def gains(goal: Goal, people: Scored, before: Floats, after: Floats) -> Draft:
+    """From each entry's chance of a positive decision under the original and under the rule."""
+    grouping = goal.grouping(people)
+    old, new = goal.favourable(before), goal.favourable(after)
+    parts = old, new, new * (1 - old), old * (1 - new)
+    shares = [
+        divide(grouping.total(people.weight * p), grouping.total(people.weight)) for p in parts
+    ]
+    counts = [np.rint(grouping.total(people.count * part)).astype(int) for part in parts[2:]]
+    names = [group_name(group) for group in grouping.groups]
+    rows = zip(names, grouping.people.round().astype(int), *shares, *counts, strict=True)
+    columns = ("favoured_before", "favoured_after", "gain", "lose")
+    table = GAINS.table(
+        "Who gains and who loses",
+        ("group", "people", *columns, "people_gaining", "people_losing"),
+        list(rows),
+        percent=columns,
+        note="To gain is to get the favourable decision from the rule and not from the original.",
+    )
+    change = np.where(grouping.judged, shares[1] - shares[0], 0)
+    fallen = [names[at] for at in np.flatnonzero(change < -_SLIGHT)]
+    worst = int(np.where(grouping.judged, np.nan_to_num(shares[0], nan=2), 2).argmin())
+    warnings = []
+    if fallen and change[worst] <= _SLIGHT:
+        warnings.append(
+            f"This levels down: fewer are favoured in {listed(fallen)}, and no more in "
+            f"{names[worst]}, who fared worst ({percent(shares[0][worst])} before, "
+            f"{percent(shares[1][worst])} after). Set the costs of errors, or --places, to favour "
+            "more people."
+        )
+    return Draft(tables=[table], warnings=warnings)
+
+
+def undominated(goal: Goal, points: Sequence[Point]) -> list[Point]:
+    """From the fairest on, each point that is more accurate than all before it."""
+    sign = -1 if next(iter(goal.criteria.values())).kind == "ratio" else 1
+    kept: list[Point] = []
+    known = (each for each in points if np.isfinite(each.disparity + each.accuracy))
+    for point in sorted(known, key=lambda each: (sign * each.disparity, -each.accuracy)):
+        if not kept or point.accuracy > kept[-1].accuracy + 1e-9:
+            kept.append(point)
+    return kept
+
+
+def frontier(goal: Goal, points: Sequence[Point], note: str) -> Table:
+    name, tolerance = next(iter(goal.criteria.items()))
+    rows: list[list[Cell]] = [[*point, tolerance.kind, tolerance.limit] for point in points]
+    return FRONTIER.table(
+        f"Accuracy against {spoken(name)}",
+        (*Point._fields, "kind", "tolerance"),
+        rows,
+        percent=("accuracy", *["disparity", "tolerance"] * (tolerance.kind != "ratio")),
+        note=note,
+        detail=True,
+    )
+
+
+def accuracy_said(people: Scored, before: Floats | None, after: Floats) -> str:
+    old, new = None if before is None else people.accuracy(before), people.accuracy(after)
+    if new is None:
+        return ""
+    return f"Its accuracy is {percent(new)}" + (
+        "." if old is None else f", against {percent(old)} for the original."
+    )

@@ -1,0 +1,54 @@
+"""What each method hands back, and the last steps that they share."""
+
+import sys
+from dataclasses import dataclass, field, replace
+
+from msgspec import structs
+
+from evenhand.analyses.repair.goal import Goal
+from evenhand.analyses.repair.rules import IN_SETUP, READING, Rule, document, save_rule
+from evenhand.data import Dataset
+from evenhand.judge import Draft
+from evenhand.version import __version__
+from evenhand.wording import attributes_name
+
+
+@dataclass(frozen=True)
+class Proposal:
+    audit: Draft
+    rule: Rule | None = None
+    """It is returned only if every finding of the audit passes."""
+    if_returned: Draft = field(default_factory=Draft)
+    said: str = ""
+    """A sentence on the rule, or on what would give one."""
+    meets: str | None = None
+    """What it is held to, where that is not the goal's criteria."""
+
+
+def concluded(proposal: Proposal, goal: Goal, table: Dataset) -> Draft:
+    """With the headline and the rule, which is written if a path is given."""
+    options, audit = goal.options, proposal.audit
+    meets = f"{proposal.meets or goal.stated}, by {attributes_name(options.group)}"
+    if proposal.rule is None or not goal.is_met(audit):
+        if options.rule:
+            print(f"{options.rule} was not written: no rule is returned.", file=sys.stderr)
+        said = proposal.said if proposal.rule is None else "The best one found is audited below."
+        headline = f"No rule can be shown to meet {meets}. {said}".strip()
+        return audit + Draft(setup={"headline": headline, IN_SETUP: None})
+    promise = (
+        f"At most {100 * (1 - options.level):g}% of repairs return a rule that misses {meets}, "
+        "on new people drawn as these were."
+    )
+    rule = structs.replace(
+        proposal.rule,
+        promise=promise,
+        made_from={"data": table.name, "fingerprint": table.fingerprint(), "version": __version__},
+        reading={name: value for name, value in options.given().items() if name in READING},
+    )
+    if options.rule:
+        save_rule(rule, options.rule)
+    headline = f"A rule is shown to meet {meets}. {proposal.said}".strip()
+    returned = replace(
+        proposal.if_returned, assumptions=[promise, *proposal.if_returned.assumptions]
+    )
+    return returned + audit + Draft(setup={"headline": headline, IN_SETUP: document(rule)})

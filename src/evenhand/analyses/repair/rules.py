@@ -1,0 +1,106 @@
+"""What a saved rule holds, and how its file is read and written. Reading one runs no code."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+
+from evenhand.atomic import StrPath, write_file
+from evenhand.errors import InputError
+from evenhand.results import Group, Result
+from evenhand.stats.arrays import Floats
+
+FORMAT, KIND = 1, "evenhand-rule"
+IN_SETUP = "chosen_rule"
+READING = ("bins", "recode", "missing", "not_missing", "date_format")
+Chance = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+class _Part(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A misspelt key in an edited file must not be passed over."""
+
+
+class Lottery(_Part, frozen=True, kw_only=True):
+    """Chances of a positive decision: from the cut-off up, from `edge` up to it, and below."""
+
+    above: Chance
+    edge: float
+    at_edge: Chance
+    below: Chance
+
+
+class CutOff(_Part, frozen=True, kw_only=True, omit_defaults=True):
+    """A decision is positive when the score is at least `cut_off`."""
+
+    group: Group
+    cut_off: float
+    lottery: Lottery | None = None
+
+    def chances(self, scores: Floats) -> Floats:
+        if (lot := self.lottery) is None:
+            return (scores >= self.cut_off).astype(float)
+        lower = np.where(scores >= lot.edge, lot.at_edge, lot.below)
+        return np.where(scores >= self.cut_off, lot.above, lower)
+
+
+class _Rule(_Part, frozen=True, kw_only=True, tag_field="method"):
+    format: int = FORMAT
+    kind: str = KIND
+    promise: str = ""
+    made_from: dict[str, str] = {}
+    reading: dict[str, Any] = {}
+    """The options that shaped the columns, such as `bins`, which apply to new tables too."""
+
+
+class Thresholds(_Rule, frozen=True, kw_only=True, tag="thresholds"):
+    groups: tuple[str, ...]
+    score: str | None
+    """The column of scores; None where a model gave them."""
+    model: dict[str, Any] = {}
+    cut_offs: tuple[CutOff, ...]
+    otherwise: float
+    """The one cut-off that selects as many people, for those of any other group or of none."""
+
+
+Rule = Thresholds
+
+
+def document(rule: Rule) -> dict[str, Any]:
+    found: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(rule))
+    return {"format": FORMAT, "kind": KIND} | found
+
+
+def save_rule(rule: Rule, path: StrPath) -> None:
+    write_file(path, msgspec.json.format(msgspec.json.encode(document(rule)), indent=1) + b"\n")
+
+
+def load_rule(source: Any) -> tuple[Rule, Path]:
+    """From a rule's file, or a result of `repair` or its file; with the folder that it lies in."""
+    place, folder = "the rule", Path()
+    if isinstance(source, Result):
+        source = {"setup": source.setup}
+    elif isinstance(source, str | os.PathLike):
+        place, folder = os.fspath(source), Path(source).expanduser().parent
+        try:
+            source = msgspec.json.decode(Path(source).expanduser().read_bytes())
+        except OSError as error:
+            raise InputError(f"cannot read {place}: {error.strerror}; check the path") from error
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            source = None
+    if isinstance(source, dict) and isinstance(setup := source.get("setup"), dict):
+        if not (source := setup.get(IN_SETUP)):
+            raise InputError("that result holds no rule; give one in which `repair` returned one")
+        folder = Path(setup.get("rule") or "").parent
+    if not isinstance(source, dict) or source.get("kind") != KIND:
+        raise InputError(f"{place} is not a saved rule; write one with `evenhand repair --rule`")
+    if source.get("format") != FORMAT:
+        raise InputError(
+            f"{place} has format {source.get('format')!r}, and this release reads format "
+            f"{FORMAT}; upgrade Evenhand"
+        )
+    try:
+        return msgspec.json.decode(msgspec.json.encode(source), type=Rule), folder
+    except msgspec.DecodeError as error:
+        raise InputError(f"{place} is damaged: {error}; run `evenhand repair` again") from error

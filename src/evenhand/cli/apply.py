@@ -1,0 +1,40 @@
+"""The `apply` command."""
+
+from typing import Any
+
+import click
+
+from evenhand.analyses.repair.applying import ApplyOptions
+from evenhand.cli.flags import SectionedCommand, flags_of
+from evenhand.errors import InputError
+from evenhand.wording import counted
+from evenhand.workflows.apply import applied
+
+
+def _apply(rule: str, file: str, **keywords: Any) -> int:
+    if not keywords["output"]:
+        raise InputError("apply needs -o PATH, the file to write")
+    with applied(rule, file, keywords) as (_, options, decisions, notes):
+        counts = f"1 in {(decisions == 1).sum():,} and 0 in {(decisions == 0).sum():,}"
+        click.echo(
+            f'Wrote {options.output}: {counted(len(decisions))}; "{options.column}" is {counts}.'
+        )
+    for note in notes:
+        click.echo("".join(filter(str.isprintable, note)), err=True)
+    return 0
+
+
+_flags = flags_of(ApplyOptions)
+next(flag for flag in _flags if flag.name == "output").opts.insert(0, "-o")
+
+apply = SectionedCommand(
+    "apply",
+    params=[*(click.Argument([name], type=click.Path()) for name in ("rule", "file")), *_flags],
+    callback=_apply,
+    help="""Copy a table, adding the decision of a rule that `repair` saved: 0 or 1.
+
+    \b
+    Example:
+      evenhand apply rule.json applicants.csv -o decided.csv
+    """,
+)

@@ -1,0 +1,224 @@
+"""The best cut-off for each group, among those shown to keep rates within limits on new people.
+
+Searching finds flukes, so the search is arranged to leave them little room. Rates move one way
+with a cut-off. Once the largest group's is fixed, trying every cut-off of another group therefore
+risks no more than testing one: the first that truly breaks the limit. What remains is the choice
+of that fixed cut-off. One is planned on smooth curves, and gets most of the chance of error; a few
+others share the rest. A rule's chances of breaking each limit, in each pair, must fit its share.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evenhand.stats.arrays import Floats, Mask, divide
+from evenhand.stats.ladders import GAIN, NO, YES, Ladder, Limit, margins, risk_of
+
+_PLANNED, _OTHERS = 0.7, 20
+# A predictive value can move either way with the cut-off, so each pair of its rungs is paid for.
+_FREE_RUNGS = np.linspace(0.04, 0.96, 24)
+_STEEP = 1e3
+
+
+class Choice(NamedTuple):
+    positions: Floats
+    value: float
+    budget: float
+    """The most that its summed risk may be."""
+    lots: Floats | None = None
+    """For each group, the share of people decided by lot alone, and their chance."""
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    ladders: Sequence[Ladder]
+    """The first is a group that every other is compared with."""
+    smooth: Sequence[Ladder]
+    """The same, with expected outcomes in place of the recorded ones."""
+    limits: Sequence[Limit]
+    anchors: Mask
+    """A pair is held to the limits if it has one of these groups."""
+    alpha: float
+    allowed: tuple[float, float]
+    """The least and the greatest share of everyone that may be selected."""
+    wanted: tuple[float, float]
+    lottery: bool = False
+    is_burden: bool = False
+
+    def choose(self) -> Choice | None:
+        if not all(limit.is_monotone for limit in self.limits):
+            budget = self.alpha / len(_FREE_RUNGS) ** 2
+            return self._best(_FREE_RUNGS, np.full(len(_FREE_RUNGS), budget))
+        others = np.unique(self._placed(self.ladders[0], (np.arange(_OTHERS) + 0.5) / _OTHERS))
+        budgets = np.full(len(others), (1 - _PLANNED) * self.alpha / len(others))
+        planned = _PLANNED * self.alpha
+        if self.lottery and {"true_positive_rate", "false_positive_rate"} <= self._rates:
+            return _better(self._by_lot(planned), self._best(others, budgets))
+        # A little short of people, so that a plan at the edge of what fits still fits when tried.
+        smooth = [replace(each, worth=0.95 * each.worth) for each in self.smooth]
+        plan = replace(self, ladders=smooth, limits=self.limits[:1], lottery=True).anywhere(planned)
+        if plan is not None:
+            others, budgets = np.r_[plan.positions[0], others], np.r_[planned, budgets]
+        return self._best(others, budgets)
+
+    def anywhere(self, budget: float) -> Choice | None:
+        """The best at any cut-off of the first group. This keeps no promise."""
+        step = 1 / 25
+        coarse = np.arange(step / 2, 1, step)
+        positions, value, _ = self._solve(coarse, np.full(len(coarse), budget))
+        if not np.isfinite(value).any():
+            return None
+        fine = positions[value.argmax(), 0] + np.linspace(-step, step, 17)
+        return self._best(fine, np.full(len(fine), budget))
+
+    def with_people(self, factor: float) -> "Search":
+        ladders, smooth = (
+            [replace(each, worth=each.worth * factor) for each in part]
+            for part in (self.ladders, self.smooth)
+        )
+        return replace(self, ladders=ladders, smooth=smooth)
+
+    @cached_property
+    def _rates(self) -> set[str]:
+        return {limit.rate for limit in self.limits}
+
+    def _risk(self, first: Floats, second: Floats) -> Any:
+        shape = np.broadcast_shapes(first.shape[2:], second.shape[2:])
+        return np.zeros(shape) + risk_of(margins(first, second, self.limits), self.alpha / 2)
+
+    def _placed(self, ladder: Ladder, position: Floats) -> Floats:
+        """Positions that a rule can take. Somebody in every group is favoured."""
+        if self.lottery:
+            return position.clip(1e-3, 1 - 1e-3)
+        first, last = (0, -2) if self.is_burden else (1, -1)
+        return ladder.rungs[ladder.nearest(position).clip(first, len(ladder.rungs) + last)]
+
+    def _options(self, ladder: Ladder, anchor: Floats) -> Floats:
+        """For each of the first group's sums, positions at which this group's rate is near."""
+        if not all(limit.is_monotone for limit in self.limits):
+            return np.tile(self._placed(ladder, _FREE_RUNGS), (anchor.shape[1], 1))
+        rate, kind, limit = self.limits[0]
+        centre = self.ladders[0].curve(rate, anchor)[:, None]
+        spread = np.linspace(-1, 1, 2 * max(120 // len(self.ladders) ** 2 * 2, 16) + 1)
+        target = centre + limit * spread
+        if kind == "ratio":
+            target = centre * max(limit, 0.02) ** spread
+        sign = -1 if rate == "refusal_rate" else 1
+        near = np.interp(sign * target, sign * ladder.curve(rate), ladder.rungs)
+        own = np.full((len(near), 1), ladder.rungs[ladder.sums[GAIN].argmax()])
+        return self._placed(ladder, np.hstack([near, own]))
+
+    def _valued(self, sums: Floats) -> Floats:
+        share = sums[:GAIN].sum(axis=0)
+        short, over = np.maximum(self.wanted[0] - share, 0), np.maximum(share - self.wanted[1], 0)
+        # Rounded, so that the order in which weights were summed cannot break a tie.
+        return np.asarray(np.round(sums[GAIN] - 2 * short - _STEEP * over, 11))
+
+    def _best(self, anchors: Floats, budgets: Floats) -> Choice | None:
+        positions, value, share = self._solve(anchors, budgets)
+        value[(share < self.allowed[0]) | (share > self.allowed[1] + 1e-12)] = -np.inf
+        at = int(value.argmax())
+        return Choice(positions[at], value[at], budgets[at]) if value[at] > -np.inf else None
+
+    def _solve(self, anchors: Floats, budgets: Floats) -> tuple[Floats, Floats, Floats]:
+        """For each position of the first group: everyone's, their value, and the share selected."""
+        first, *rest = self.ladders
+        anchors = self._placed(first, anchors)
+        own = first.at(anchors)
+        options = [anchors[:, None], *(self._options(ladder, own) for ladder in rest)]
+        sums = [ladder.at(each) for ladder, each in zip(self.ladders, options, strict=True)]
+        counts = [
+            ladder.counts(s, self.limits) for ladder, s in zip(self.ladders, sums, strict=True)
+        ]
+        risks = [np.zeros((len(anchors), 1)), *(self._risk(c, counts[0]) for c in counts[1:])]
+        live = np.flatnonzero(np.sum([each.min(axis=1) for each in risks], axis=0) <= budgets)
+        positions = np.zeros((len(anchors), len(options)))
+        value, share = np.full(len(anchors), -np.inf), np.zeros(len(anchors))
+        if len(live):
+            sums, counts, risks = (
+                [a[..., live, :] for a in part] for part in (sums, counts, risks)
+            )
+            picks, total, risk = self._climb(sums, counts, risks, budgets[live])
+            positions[live] = np.transpose(
+                [o[live, p] for o, p in zip(options, picks, strict=True)]
+            )
+            value[live] = np.where(risk <= budgets[live], self._valued(total), -np.inf)
+            share[live] = total[:GAIN].sum(axis=0)
+        return positions, value, share
+
+    def _climb(
+        self, sums: list[Floats], counts: list[Floats], risks: list[Floats], budgets: Floats
+    ) -> tuple[Any, Floats, Floats]:
+        """From the safest options, move one group at a time, releasing the budget by degrees."""
+        size, rows = len(sums), np.arange(len(budgets))
+        picks = [each.argmin(axis=1) for each in risks]
+        held = np.stack([c[..., rows, p] for c, p in zip(counts, picks, strict=True)], axis=-1)
+        paired = (self.anchors[:, None] | self.anchors) & ~np.eye(size, dtype=bool)
+        between = self._risk(held[..., None], held[..., None, :]) * paired
+        total = np.sum([s[:, rows, p] for s, p in zip(sums, picks, strict=True)], axis=0)
+        movers = [*range(1, size)] * min(size - 1, 2)
+        for step, group in enumerate(movers):
+            partners = 1 + np.flatnonzero(paired[group, 1:])
+            each = self._risk(counts[group][..., None], held[..., None, partners])
+            now = between.sum(axis=(1, 2)) / 2
+            after = (now - between[:, group].sum(axis=1))[:, None] + risks[group] + each.sum(axis=2)
+            cap = now + (budgets * (1 - 1e-9) - now) / (len(movers) - step) + 1e-15
+            moved = (total - sums[group][:, rows, picks[group]])[..., None] + sums[group]
+            value = np.where(after <= cap[:, None], self._valued(moved), -np.inf)
+            pick = np.where(np.isfinite(value).any(1), value.argmax(1), after.argmin(1))
+            picks[group], total = pick, moved[:, rows, pick]
+            held[..., group] = counts[group][..., rows, pick]
+            between[:, group, 0] = risks[group][rows, pick]
+            between[:, group, partners] = each[rows, pick]
+            between[:, :, group] = between[:, group]
+        return picks, total, between.sum(axis=(1, 2)) / 2
+
+    def _by_lot(self, budget: float) -> Choice | None:
+        """No cut-offs equalise both errors where the score sorts one group better. Some of that
+        group are then decided by lot (Hardt, Price and Srebro, 2016)."""
+        limit = next(each.limit for each in self.limits if each.rate == "false_positive_rate")
+        grid = np.meshgrid(np.linspace(0.05, 0.98, 32), limit * np.linspace(0, 0.8, 5))
+        hit, slack = (each.ravel() for each in grid)
+        _, _, sums = _levelled(self.smooth, hit, slack)
+        counts = [
+            ladder.counts(s, self.limits) for ladder, s in zip(self.smooth, sums, strict=True)
+        ]
+        risk = sum(
+            self._risk(counts[a], counts[b])
+            for a, b in combinations(range(len(counts)), 2)
+            if self.anchors[a] or self.anchors[b]
+        )
+        value = np.where(risk <= 0.7 * budget, self._valued(np.sum(sums, axis=0)), -np.inf)
+        if not np.isfinite(value).any():
+            return None
+        at = [int(value.argmax())]
+        positions, shares, _ = _levelled(self.ladders, hit[at], slack[at])
+        lots = np.column_stack([shares[:, 0], np.full(len(shares), hit[at][0])])
+        ladders = [ladder.by_lot(*lot) for ladder, lot in zip(self.ladders, lots, strict=True)]
+        found = replace(self, ladders=ladders)._best(positions[0], np.array([budget]))
+        return found._replace(lots=lots) if found else None
+
+
+def _levelled(
+    ladders: Sequence[Ladder], hit: Floats, slack: Floats
+) -> tuple[Floats, Floats, list[Floats]]:
+    """Each group's position with a true positive rate of `hit`; the share by lot that brings its
+    false positive rate within `slack` of the highest; and its sums with both."""
+    positions = np.array([np.interp(hit * e.whole[YES], e.sums[YES], e.rungs) for e in ladders])
+    sums = [ladder.at(position) for ladder, position in zip(ladders, positions, strict=True)]
+    false = np.array([divide(s[NO], e.whole[NO]) for s, e in zip(sums, ladders, strict=True)])
+    short = np.maximum(false.max(axis=0) - slack - false, 0)
+    shares = np.nan_to_num(divide(short, hit - false)).clip(0, 1)
+    mixed = [
+        (1 - share) * own + share * hit * ladder.whole[:, None]
+        for share, own, ladder in zip(shares, sums, ladders, strict=True)
+    ]
+    return positions, shares, mixed
+
+
+def _better(*choices: Choice | None) -> Choice | None:
+    return max(filter(None, choices), key=lambda choice: choice.value, default=None)

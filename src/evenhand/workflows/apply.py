@@ -1,0 +1,76 @@
+"""Gives each row of a table the decision of a saved rule."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from evenhand.analyses.repair.applying import ApplyOptions, decide, with_reading
+from evenhand.analyses.repair.rules import load_rule
+from evenhand.data import Dataset, open_table
+from evenhand.errors import InputError, in_keywords
+from evenhand.options import as_list
+from evenhand.outputs import check_outputs
+from evenhand.stats.arrays import Floats
+from evenhand.workflows.copying import batches, check_ending, write_copy
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def apply(rule: Any, data: Any, **keywords: Any) -> "pd.DataFrame":
+    """Give each row the decision of a saved rule, in a column `repaired`.
+
+    Args:
+        rule: The path of a rule, or the result of `repair`.
+        data: A path, a table or a dict of arrays.
+        output: A file to write the table to as well.
+        unseen: For a group that the rule never saw: "common", "blank" or "refuse".
+    """
+    import pandas as pd
+
+    with applied(rule, data, keywords) as (table, options, decisions, notes):
+        for note in notes:
+            warnings.warn(in_keywords(note), stacklevel=4)
+        if not isinstance(data, pd.DataFrame) or options.join:
+            data = table.to_pandas() if not table.is_typed else _as_stored(table, decisions)
+    column = pd.Series(decisions, data.index).astype("Int64" if np.isnan(decisions).any() else int)
+    frame: pd.DataFrame = data.assign(**{options.column: column})
+    return frame
+
+
+def _as_stored(table: Dataset, decisions: Floats) -> "pd.DataFrame":
+    frame: pd.DataFrame = pa.Table.from_batches(batches(table, "", decisions)).to_pandas()
+    return frame.iloc[:, :-1]
+
+
+@contextmanager
+def applied(
+    source: Any, data: Any, keywords: dict[str, Any]
+) -> Iterator[tuple[Dataset, ApplyOptions, Floats, list[str]]]:
+    """The open table, each row's decision, and what to tell the user. The output is written."""
+    rule, folder = load_rule(source)
+    options = with_reading(rule, keywords)
+    options.refuse(["sample", "engine", "spark"], "does not apply: every row is decided, and here")
+    paths = [each for each in (source, *as_list(data)) if isinstance(each, str | os.PathLike)]
+    check_outputs(paths, options)
+    if options.output:
+        check_ending(options.output)
+    with open_table(data, options) as table:
+        if table.is_remote or table.rows_column:
+            raise InputError(f"{table.name} has no rows at hand to decide; give a file or a frame")
+        if table.find(options.column):
+            raise InputError(
+                f'{table.name} has a column "{options.column}" already; name the new one with '
+                "--column"
+            )
+        found = decide(rule, folder, table, options)
+        decisions, notes = found.drawn(options.seed), [*table.warnings, *found.notes]
+        notes += [f"Not read: {why} ({rows:,})." for why, rows in table.left_out.items() if rows]
+        if options.output:
+            notes += write_copy(table, options.column, decisions, options.output, options.verbatim)
+        yield table, options, decisions, list(dict.fromkeys(notes))
