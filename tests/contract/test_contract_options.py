@@ -98,6 +98,9 @@ VALUES = {
 }
 OWN = {
     "audit": {
+        "challenger": ["earlier"],
+        "challenger_threshold": [0.6, {"challenger": "s", "challenger_threshold": 0.4}],
+        "challenger_model": [model, SCORED],
         "each_class": [True, {"decision": "z", "outcome": None}],
         "criterion": ["equal_opportunity"],
         "intervals": ["exact"],

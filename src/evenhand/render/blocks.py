@@ -7,6 +7,7 @@ from functools import cached_property
 
 from evenhand.metrics import CRITERIA
 from evenhand.results import Estimate, Finding, Gap, Group, Result
+from evenhand.tables import GAP_CHANGES
 from evenhand.wording import attributes_name, group_name, spoken
 
 Labels = tuple[str, ...]
@@ -144,8 +145,11 @@ def blocks_of(result: Result) -> list[Block]:
     for estimate in (each for each in result.estimates if not each.period):
         by_group = block(estimate).estimates.setdefault(measure_of(estimate), {})
         by_group[tuple(estimate.group.values())] = estimate
+    has_changes = bool(GAP_CHANGES.found_in(result))
     for gap in (each for each in result.gaps if not each.period):
-        block(gap).gaps.append(gap)
+        # Their own table shows changes beside what they changed from.
+        if not (has_changes and gap.kind.endswith("_change")):
+            block(gap).gaps.append(gap)
     for finding in result.findings:
         if home := found.get((finding.attributes, (), finding.target)):
             home.findings.append(finding)

@@ -199,8 +199,13 @@ def _change_grid(table: Table, most: int) -> Grid:
         name = f"{spoken(metric)}{' ratio' * is_ratio}: {record['group']}"
         rows.append(
             [
-                Entry(f"{name} against {record['reference']}"),
-                *(entry_of(replace(like, value=value)) for value in (before, after)),
+                Entry(f"{name} against {record['reference']}" if record["reference"] else name),
+                *(
+                    entry_of(replace(like, value=value))
+                    if record["reference"]
+                    else Entry(numbers.cell(value, as_share=True))
+                    for value in (before, after)
+                ),
                 moved._replace(text="×" * (is_ratio and change is not None) + moved.text),
                 Entry(str(record["status"])),
             ]

@@ -20,7 +20,16 @@ from evenhand.version import __version__
 from evenhand.wording import attributes_name, counted, group_name, listed
 
 Interval = tuple[float | None, float | None]
-_NOT_SETTINGS = ("data", "fingerprint", "command", "reading", "headline", "title", "plan")
+_NOT_SETTINGS = (
+    "data",
+    "fingerprint",
+    "command",
+    "reading",
+    "headline",
+    "title",
+    "plan",
+    "chosen_rule",
+)
 _BY_SEVERITY = (*BY_SEVERITY[:-1], "not judged", BY_SEVERITY[-1])
 _STATUS = ("wider", "reversed", "narrower", "no change shown", "not tested")
 _ASSUMPTION = (
@@ -49,6 +58,11 @@ def changes(
     warnings = []
     if settings.rows:
         warnings.append("The runs' settings differ, so a change may come from them alone.")
+    if _on_the_same_rows(old, new):
+        warnings.append(
+            "Both runs seem to be of the same people, and this comparison can miss a real change "
+            "in them. Put both decisions in one table, and run `evenhand audit` with --challenger."
+        )
     if not same_level:
         warnings.append("The runs have different confidence levels, so no change has an interval.")
     if unmatched:
@@ -75,6 +89,20 @@ def changes(
         warnings=tuple(warnings),
         tables=(verdicts, _gap_table(moves), settings),
     )
+
+
+def _on_the_same_rows(old: Result, new: Result) -> bool:
+    """One table, or two in which every group has the same size and the same outcomes."""
+
+    def people(result: Result) -> set[object]:
+        fixed = (e for e in result.estimates if e.metric in ("selection_rate", "base_rate"))
+        return {
+            (e.metric, group_name(e.group), e.n, e.metric == "base_rate" and e.count) for e in fixed
+        }
+
+    if old.analysis != "audit" or old.estimates == new.estimates:
+        return False
+    return bool(people(old)) and people(old) == people(new)
 
 
 def change_interval(before: float, old: Interval, after: float, new: Interval) -> Interval:
@@ -139,8 +167,8 @@ def _gaps(result: Result) -> dict[object, Gap]:
         is_symmetric = result.analysis != "counterfactual" and gap.metric != "swap_excess"
         sides = frozenset(pair) if is_symmetric else tuple(pair)
         stratum = frozenset((gap.stratum or {}).items())
-        if gap.value is not None and not gap.period:
-            found.setdefault((gap.metric, gap.kind, sides, stratum, gap.target), gap)
+        if gap.value is not None and not gap.period and not gap.kind.endswith("_change"):
+            found.setdefault((gap.metric, gap.kind, sides, stratum, gap.target, gap.feature), gap)
     return found
 
 
@@ -210,7 +238,7 @@ def _gap_table(moves: Sequence[_Move]) -> Table:
     for move in moves:
         gap = move.gap
         where = [f"{column} {value}" for column, value in (gap.stratum or {}).items()]
-        group = ", ".join([group_name(gap.group), *where, *filter(None, [gap.target])])
+        group = ", ".join([group_name(gap.group), *where, *filter(None, [gap.target, gap.feature])])
         names: list[Cell] = [gap.metric, gap.kind, group, group_name(gap.reference)]
         rows.append([*names, move.before, gap.value, move.change, *move.interval, move.status])
     return GAP_CHANGES.table(

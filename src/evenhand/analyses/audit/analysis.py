@@ -36,6 +36,17 @@ from evenhand.results import Table
 
 def run(table: Dataset, options: AuditOptions) -> Draft:
     options = table.complete(options)
+    if not any(name.startswith("challenger") for name in options.given()):
+        return _audit(table, options)
+    from evenhand.analyses.audit import challenger
+
+    challenger.check(options)
+    found = _audit(table, options)
+    compared = challenger.challenge(table, options, found)
+    return Draft(tables=compared.tables) + found + replace(compared, tables=())
+
+
+def _audit(table: Dataset, options: AuditOptions) -> Draft:
     if (
         options.profile
         or options.justification

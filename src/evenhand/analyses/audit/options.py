@@ -1,10 +1,12 @@
 """The options of `audit`."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from evenhand.decisions.options import DecisionOptions, ProfileOptions
 from evenhand.metrics import DECISION_CRITERIA
 from evenhand.options import (
+    CODE,
     COLUMN_WITH_VALUES,
     MIN_RATIO,
     OUTPUT_PATH,
@@ -41,6 +43,15 @@ class AuditOptions(DecisionOptions, PrimaryOptions, ProfileOptions):
     each_class: bool = option(
         False, SWITCH, "Audit each value of a many-valued decision against the rest."
     )
+    challenger: str | None = option(
+        None,
+        COLUMN_WITH_VALUES,
+        "A second decision or score for the same people, to compare with the first.",
+    )
+    challenger_threshold: float | None = option(
+        None, number(), "The challenger is positive from this score; by default --threshold."
+    )
+    challenger_model: Any = option(None, CODE, "A model whose scores are the challenger.")
     criterion: tuple[str, ...] = option(
         (),
         many(one_of(*DECISION_CRITERIA, "calibration")),
