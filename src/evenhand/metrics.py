@@ -147,6 +147,15 @@ METRICS = {
         "number", "How much the score moves between two names of the same group."
     ),
     "probability": Metric("number", "The chance of the goal's value, given its facts."),
+    # Explanations
+    "mean_amount": Metric("number", "The average amount."),
+    "raw_gap": Metric("number", "The difference in means, with nothing held fixed."),
+    "gap_contribution": Metric("number", "The part of the raw gap that one feature accounts for."),
+    "explained_gap": Metric("number", "The part of the raw gap that the features account for."),
+    "adjusted_gap": Metric("number", "What is left at equal features, by a linear regression."),
+    "doubly_robust_gap": Metric(
+        "number", "What is left at equal features, among people who have comparable people."
+    ),
     # Planning
     "required_n": Metric("count", "The people needed in the rate's denominator."),
     "required_people": Metric("count", "The people needed in all."),
@@ -182,6 +191,10 @@ CRITERIA = {
     "error_parity": Criterion(
         "Are predictions equally good for each group?",
         ("mean_error", "mean_absolute_error", "error_variance"),
+    ),
+    "adjusted_parity": Criterion(
+        "Do groups with the same features get the same?",
+        ("raw_gap", "explained_gap", "adjusted_gap", "doubly_robust_gap"),
     ),
     "individual_fairness": Criterion("Are similar people treated alike?"),
     "counterfactual_effect": Criterion("Would results change, on average, with another attribute?"),

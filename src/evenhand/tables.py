@@ -67,6 +67,7 @@ TIMELINE = TableType(
     "timeline", "criterion attributes metric kind group reference stratum period value low high"
 )
 MOVED = TableType("moved", "")
+CONTRIBUTIONS = TableType("contributions", "group reference feature part low high")
 FRONTIER = TableType("frontier", "disparity accuracy role kind tolerance")
 GAINS = TableType(
     "gains", "group favoured_before favoured_after gain lose people_gaining people_losing"

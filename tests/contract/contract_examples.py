@@ -11,6 +11,7 @@ from worlds import (
     compare,
     counterfactual,
     decisions,
+    explain,
     individual,
     monitor,
     ranking,
@@ -151,6 +152,12 @@ EXAMPLES = {
         partial(individual.similar_people, size=300),
         (0.05, 0.3),
         exempt={"nobody": "neighbours are compared whatever their groups"},
+    ),
+    "explain": Example(
+        "explain",
+        {"group": "g", "amount": "s", "feature": ["z", "h"], "tolerance": 0.05},
+        partial(explain.pay, size=400, kind="jobs"),
+        (0.3, 1.0),
     ),
     "repair": Example(
         "repair",

@@ -58,6 +58,10 @@ SCORED = {"decision": None, "score": "s", "threshold": 0.5}
 STRUCTURAL = {**CAUSAL, "score": None, "model": model, "method": "structural"}
 TWINS = {"score": None, "model": model}
 ALONE = {"data": None, "group": None, "decision": None, "rate": 0.5, "gap": 0.1}
+BY_MODEL = dict.fromkeys(["amount", "feature", "tolerance"]) | {
+    "model": first_column,
+    "model_input": ["x", "m"],
+}
 COPY = {"original": "earlier"}
 NAMES = {"name": ["Ann", "Bea", "Cy", "Di"], "gender": ["female", "female", "male", "male"]}
 
@@ -207,6 +211,23 @@ OWN = {
         "nudge": [0.5, TWINS | {"lipschitz": 0.01}],
         "reference": ["g=b"],
         "adjust": ["bh", {"reference": "g=b"}],
+    },
+    "explain": {
+        "amount": ["t"],
+        "score": ["t", {"amount": None, "score": "s"}],
+        "decision": ["earlier", {"amount": None, "decision": "d"}],
+        "threshold": [0.5, {"amount": None, "score": "s"}],
+        "feature": ["z"],
+        "categorical": ["z"],
+        "log": [True],
+        "outcome": ["y", BY_MODEL],
+        "max_people": [300, BY_MODEL],
+        "depth": [2, {"group": ["g", "h"], "feature": "z"}],
+        "group": ["earlier"],
+        "bins": ["n=2", {"group": "n"}],
+        "model": [two_classes, BY_MODEL],
+        "model_input": [["m", "x"], BY_MODEL],
+        "target_class": ["no", BY_MODEL | {"model": two_classes}],
     },
     "repair": {
         "method": ["thresholds"],

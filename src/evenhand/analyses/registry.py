@@ -109,6 +109,7 @@ ANALYSES = {
         Analysis("compare", "Do distributions of predictions differ between groups or models?"),
         Analysis("counterfactual", "Would people be treated differently with another attribute?"),
         Analysis("individual", "Are similar people treated alike?"),
+        Analysis("explain", "Which features account for a gap, and what is left?"),
         Analysis("repair", "What rule would meet the tolerance on new people?"),
         Analysis(
             "swap", "Does a text's score change when only the name changes?", takes_table=False

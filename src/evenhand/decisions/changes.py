@@ -1,4 +1,4 @@
-"""Two decisions on the same people: how each gap, and the accuracy, change from one to the other."""
+"""Two decisions on the same people: how each gap and the accuracy change between them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -65,7 +65,7 @@ def paired_changes(
     judged: Mapping[str, str],
     level: float,
     names: tuple[str, str] = ("champion", "challenger"),
-    looks: int = 1,
+    looks: float = 1,
 ) -> Draft:
     """`judged` gives each metric with the kind of gap that is tested. The second decision may be
     the last of some `looks` at the same people."""
@@ -76,6 +76,9 @@ def paired_changes(
                 design = grouping.design(people)
                 changes += _gaps(design, grouping, decisions, metric, kind, kind == tested)
     tail = (1 - level) / 2
+    # A reference picked for faring best tends to fall back, so any pair might have been shown.
+    picked = [each.judged.sum() / 2 for each in groupings if np.any(each.rivals)]
+    looks *= max([1, *picked])
     counts = [sum(c.is_defined and c.is_tested == flag for c in changes) for flag in (False, True)]
     joint = {flag: tail / max(counts[flag], 1) / looks for flag in (False, True)}
     gaps = [_gap(each, tail, joint[each.is_tested]) for each in changes]
@@ -179,7 +182,8 @@ def _summary(rows: Sequence[Sequence[Cell]], first: Gap, names: Sequence[str], l
     low, high = (
         amount("accuracy", e or 0, "difference", bare=True) for e in (first.low, first.high)
     )
+    size = amount("accuracy", first.value, "difference")
     return (
-        f"{said} Accuracy goes from {before} to {after}, a change of "
-        f"{amount('accuracy', first.value, 'difference')} ({100 * level:g}% interval {low} to {high})."
+        f"{said} Accuracy goes from {before} to {after}, a change of {size} "
+        f"({100 * level:g}% interval {low} to {high})."
     )

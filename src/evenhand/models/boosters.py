@@ -70,6 +70,29 @@ class _XGBoostBooster:
         return softmax(scores, axis=1) if is_class else scores
 
 
+def booster_contributions(step: Any, given: Any) -> Any:
+    """Each input's Shapley value by the library's own routine; None for other models, and for
+    several classes."""
+    if _is_from(step, "lightgbm", "LGBMModel") or _is_from(step, "lightgbm", "Booster"):
+        if getattr(step, "booster_", step).num_model_per_iteration() > 1:
+            return None
+        return step.predict(given, pred_contrib=True)[:, :-1]
+    booster = step.get_booster() if _is_from(step, "xgboost", "XGBModel") else step
+    if not _is_from(booster, "xgboost", "Booster"):
+        return None
+    best = (
+        booster.attr("best_iteration")
+        if booster is not step or booster.attr("scikit_learn")
+        else None
+    )
+    matrix = import_extra("xgboost", "xgboost", "explaining").DMatrix(
+        given, enable_categorical=True
+    )
+    rounds = (0, 0 if best is None else int(best) + 1)
+    found = booster.predict(matrix, pred_contribs=True, iteration_range=rounds)
+    return found[:, :-1].astype(float) if found.ndim == 2 else None
+
+
 def booster_categories(step: Any) -> dict[int, tuple[Any, ...]]:
     """The pandas categories that a booster was fitted on, by the position of their column."""
     if isinstance(step, _XGBoostBooster):

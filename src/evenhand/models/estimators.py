@@ -54,6 +54,12 @@ def from_estimator(original: Any, name: str, inputs: tuple[str, ...] | None) -> 
     )
 
 
+def as_given(model: Model, frame: pd.DataFrame) -> Any:
+    """What the estimator behind a model is handed for these rows."""
+    assert isinstance(model.call, _Prediction)
+    return model.call.given(model.as_learnt(frame).reset_index(drop=True))
+
+
 def _are_same(inputs: tuple[str, ...], fitted_names: tuple[str, ...]) -> bool:
     return set(fitted_names) in (set(inputs), {name.replace(" ", "_") for name in inputs})
 
@@ -64,14 +70,17 @@ class _Prediction:
     names: tuple[str, ...] | None
     takes_array: bool
 
-    def __call__(self, frame: pd.DataFrame) -> Any:
+    def given(self, frame: pd.DataFrame) -> Any:
         estimator = self.estimator
         if self.names is not None:
             frame = frame.set_axis(list(self.names), axis="columns")
         if getattr(getattr(estimator, "booster_", estimator), "pandas_categorical", None):
             # Where LightGBM's record does not say which columns they were, it counts them itself.
             frame = _with_text_as_categories(frame)
-        given = frame.to_numpy() if self.takes_array else frame
+        return frame.to_numpy() if self.takes_array else frame
+
+    def __call__(self, frame: pd.DataFrame) -> Any:
+        estimator, given = self.estimator, self.given(frame)
         if hasattr(estimator, "predict_proba"):
             return estimator.predict_proba(given)
         if (labels := getattr(estimator, "classes_", None)) is None:

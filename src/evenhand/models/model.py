@@ -91,8 +91,7 @@ class Model:
         """Score every row. An error names a row by its index plus one."""
         if len(frame) == 0:
             raise InputError(f"there are no rows to give to the model {self.name}")
-        given = frame if self.inputs is None else frame[list(self.columns(frame.columns))]
-        given = self._as_learnt(given)
+        given = self.as_learnt(frame)
         batches = [
             self._predict_batch(given.iloc[start : start + batch_size])
             for start in range(0, len(given), batch_size)
@@ -109,7 +108,9 @@ class Model:
         """Return one score for each row: that of the class `target`, if the model has classes."""
         return self.predict(frame).score(target)
 
-    def _as_learnt(self, given: pd.DataFrame) -> pd.DataFrame:
+    def as_learnt(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Its own columns, with each category spelt as in training."""
+        given = frame if self.inputs is None else frame[list(self.columns(frame.columns))]
         if self.categories and self.inputs is not None:
             given = given.set_axis(list(self.inputs), axis="columns")
         with users_code(f"the model {self.name}"):

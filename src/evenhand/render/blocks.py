@@ -147,8 +147,8 @@ def blocks_of(result: Result) -> list[Block]:
         by_group[tuple(estimate.group.values())] = estimate
     has_changes = bool(GAP_CHANGES.found_in(result))
     for gap in (each for each in result.gaps if not each.period):
-        # Their own table shows changes beside what they changed from.
-        if not (has_changes and gap.kind.endswith("_change")):
+        # Changes and features' parts have tables of their own.
+        if not (has_changes and gap.kind.endswith("_change")) and gap.metric != "gap_contribution":
             block(gap).gaps.append(gap)
     for finding in result.findings:
         if home := found.get((finding.attributes, (), finding.target)):

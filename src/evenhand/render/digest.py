@@ -24,6 +24,7 @@ _SUBJECTS = {
     "compare": "Comparison of distributions",
     "counterfactual": "Counterfactual test",
     "individual": "Test of similar people",
+    "explain": "Explanation",
     "swap": "Name-swap test",
     "power": "Sample-size plan",
     "advise": "Advice",

@@ -11,6 +11,7 @@ from evenhand.render.charts import causal, curves, intervals, remedies
 from evenhand.render.charts.heatmap import heat_map
 from evenhand.render.charts.slider import slider
 from evenhand.render.charts.timeline import timeline
+from evenhand.render.charts.waterfall import waterfalls
 from evenhand.render.grids import estimate_grid, gap_grid, table_grid
 from evenhand.render.opening import tolerated
 from evenhand.results import Gap, Result, Table
@@ -67,6 +68,11 @@ def _trade_off(table: Table, result: Result) -> Iterator[object]:
     yield table_grid(table, MOST_TABLE_ROWS)
 
 
+def _contributions(table: Table, result: Result) -> Iterator[object]:
+    yield from waterfalls(table, result)
+    yield table_grid(table, MOST_TABLE_ROWS)
+
+
 def _with_table(
     draw: Callable[[Table, Result], Iterable[object]],
 ) -> Callable[[Table, Result], Iterable[object]]:
@@ -93,6 +99,7 @@ _CHARTS: dict[TableType, tuple[str, Callable[[Table, Result], Iterable[object]]]
     tables.EFFECT_DISTRIBUTION: ("Causes", curves.effect_distribution),
     tables.SUBGROUP_DISTANCES: ("Subgroups", _subgroup_distances),
     tables.PROXIES: ("Causes", _proxies),
+    tables.CONTRIBUTIONS: ("The parts", _contributions),
     tables.FRONTIER: ("The rule", _with_table(remedies.frontier)),
     tables.GAINS: ("The rule", _with_table(remedies.gains)),
 }
@@ -113,7 +120,7 @@ _SECTIONS: dict[str | None, str] = {
 
 def sections_of(result: Result) -> list[Part]:
     """Everything between the findings and the method."""
-    sections: dict[str, list[object]] = {"Required tables": [], "The rule": []}
+    sections: dict[str, list[object]] = {"Required tables": [], "The rule": [], "The parts": []}
     sections["Groups"] = list(_groups(result))
     drawn = set()
     for type_, (section, draw) in _CHARTS.items():

@@ -90,8 +90,8 @@ def _count(
                 raise
             if (cut := options.threshold) is None:
                 raise InputError(
-                    f'"{spec}" is not a yes-or-no decision; for a score, add --challenger-threshold '
-                    f"X, or name its positive values as in {spec}=1"
+                    f'"{spec}" is not a yes-or-no decision; for a score, add '
+                    f"--challenger-threshold X, or name its positive values as in {spec}=1"
                 ) from error
     return _joint(table, options, spec, cut), cut
 

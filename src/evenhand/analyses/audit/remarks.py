@@ -22,8 +22,9 @@ _IN_PEOPLE = {
     "positive_predictive_value": (" with a positive decision", "had a positive outcome"),
 }
 _AFTER_A_VIOLATION = (
-    "Check that the data are right, then look for the cause: compare like with like (--strata), "
-    "and search for who bears the gap (evenhand scan)."
+    "Check that the data are right. Then compare like with like (--strata), find which features "
+    "account for the gap (evenhand explain) and who bears it (evenhand scan), and look for a "
+    "fairer rule (evenhand repair)."
 )
 
 

@@ -1,0 +1,50 @@
+"""`explain`.
+
+The verdict and the coverage are those of the doubly robust gap.
+"""
+
+from functools import partial
+
+import numpy as np
+
+import evenhand
+from worlds import World, holds
+
+
+def table(random, gap, size, kind):
+    """Group b is `gap` below a at equal features, and also has other features."""
+    is_b = random.random(size) < 0.4
+    job = random.binomial(3, np.where(is_b, 0.35, 0.6))
+    x, noise, more = random.normal(-0.6 * is_b), random.normal(size=size), {}
+    if kind == "jobs":
+        x, noise = np.zeros(size), random.lognormal(0, 0.75, size) - np.exp(0.75**2 / 2)
+    if kind == "offices":
+        more["id"] = random.integers(0, 60, size)
+        noise += random.normal(0, 0.4, (60, 2))[more["id"], is_b * 1]
+    effect = np.where(x < 0, x * x, x) if kind == "curved" else x
+    y = 0.5 * job + effect + noise - gap * is_b
+    return {"g": np.where(is_b, "b", "a"), "job": job.astype(str), "x": x, "y": y} | more
+
+
+def pay(random, gap, *, size, kind):
+    rows = table(random, gap, size, kind)
+    result = evenhand.explain(
+        rows,
+        group="g",
+        amount="y",
+        feature="job" if kind == "jobs" else ["job", "x"],
+        cluster="id" if "id" in rows else None,
+        reference="g=a",
+        tolerance=0.3,
+    )
+    return result.verdict, holds(result.gap("doubly_robust_gap", "b"), -gap)
+
+
+WORLDS = [
+    World(name, partial(pay, size=size, kind=kind), 0.3, far, 0.0, in_ci=3)
+    for name, size, kind, far in (
+        ("400 in four jobs, skewed", 400, "jobs", 0.8),
+        ("1,000, a curved effect", 1000, "curved", 0.6),
+        ("1,000 in 60 offices", 1000, "offices", 0.8),
+    )
+]

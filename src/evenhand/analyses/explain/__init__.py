@@ -1,0 +1,1 @@
+"""`explain`: what accounts for a gap."""

@@ -1,0 +1,168 @@
+"""A group beside its reference, and the gaps that are reported of the two."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import comb
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr
+
+from evenhand.analyses.explain.options import ExplainOptions
+from evenhand.data import People
+from evenhand.judge import Grouping, Measure, groupings_of
+from evenhand.judge.estimates import IntervalMethod, estimates_of
+from evenhand.results import Estimate, Gap
+from evenhand.stats.arrays import Floats, Ints, critical_value, divide
+from evenhand.stats.decomposition import Figure
+from evenhand.stats.design import SurveyDesign
+from evenhand.stats.folds import Folds
+from evenhand.stats.moments import Moments, Powers
+from evenhand.wording import group_name, listed
+
+TOO_FEW = "too few people for an interval"
+_BINS = 10
+
+
+def moments(design: SurveyDesign, values: Floats) -> Moments:
+    return Moments(design, Powers.of_constant(values, design.weight, design.square))
+
+
+def groupings_by(people: People, values: Floats, options: ExplainOptions) -> list[Grouping]:
+    sign = -1 if options.positive_is == "burden" else 1
+    return groupings_of(people, options, sign * people.weight * values)
+
+
+def means(
+    people: People, groupings: Sequence[Grouping], metric: str, values: Floats, level: float
+) -> Iterator[Estimate]:
+    for grouping in groupings:
+        sample = moments(grouping.design(people), values).mean_or_rate()
+        measure = Measure(metric=metric, grouping=grouping, sample=sample, n=grouping.people)
+        yield from estimates_of(measure, IntervalMethod(level))
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    everyone: People
+    grouping: Grouping
+    place: int
+    options: ExplainOptions
+    looks: int
+    """How many pairs the run could have reported, had other groups come out best."""
+
+    @classmethod
+    def all(
+        cls, people: People, groupings: Sequence[Grouping], options: ExplainOptions
+    ) -> list["Pair"]:
+        sizes = [(int(each.judged.sum()), bool(np.any(each.rivals))) for each in groupings]
+        looks = sum(comb(size, 2) if is_picked else max(size - 1, 0) for size, is_picked in sizes)
+        return [
+            cls(people, grouping, place, options, max(looks, 1))
+            for grouping in groupings
+            for place in np.flatnonzero(grouping.judged).tolist()
+            if place != grouping.reference
+        ]
+
+    @cached_property
+    def rows(self) -> Ints:
+        return np.flatnonzero(np.isin(self.grouping.index, (self.place, self.grouping.reference)))
+
+    @cached_property
+    def design(self) -> SurveyDesign:
+        """Of `rows`: 1 is the group, and 0 the reference."""
+        side = (self.grouping.index[self.rows] == self.place).astype(np.int64)
+        return self.everyone.design.take(self.rows).grouped(side, 2)
+
+    @property
+    def names(self) -> list[str]:
+        return [
+            group_name(self.grouping.groups[at]) for at in (self.place, self.grouping.reference)
+        ]
+
+    def _gap(self, metric: str, **rest: object) -> Gap:
+        group, reference = (
+            self.grouping.groups[at] for at in (self.place, self.grouping.reference)
+        )
+        return Gap(metric=metric, kind="difference", group=group, reference=reference, **rest)  # type: ignore[arg-type]
+
+    def undefined(self, metric: str, why: str, feature: str | None = None) -> Gap:
+        return self._gap(metric, undefined=why, feature=feature)
+
+    def gap(
+        self, metric: str, figure: Figure, method: str, feature: str | None = None, among: int = 1
+    ) -> Gap:
+        """The joint interval holds over every pair, and over `among` such figures of each."""
+        if not (np.isfinite(figure.value + figure.variance) and figure.df > 0):
+            return self.undefined(metric, TOO_FEW, feature)
+        tail, error = (1 - self.options.level) / 2, np.sqrt(figure.variance)
+        near, far = critical_value([tail, tail / self.looks / among], figure.df) * error
+        ends = {"low": -near, "high": near, "joint_low": -far, "joint_high": far}
+        z = abs(np.nan_to_num(divide(figure.value, error)))
+        return self._gap(
+            metric,
+            value=figure.value,
+            **{name: figure.value + reach for name, reach in ends.items()},
+            p_value=2 * stdtr(figure.df, -z),
+            method=method,
+            test="t",
+            feature=feature,
+        )
+
+    def raw_gap(self, values: Floats) -> Gap:
+        """With the interval that every other analysis gives to this difference."""
+        sample = moments(self.design, values[self.rows]).mean_or_rate()
+        if not sample.comparable.all():
+            return self.undefined("raw_gap", TOO_FEW)
+        pairs, tail = sample.pairs(np.array([1]), np.array([0])), (1 - self.options.level) / 2
+        (low,), (high,) = pairs.bounds("difference", np.array([tail]))
+        (wide_low,), (wide_high,) = pairs.bounds(
+            "difference", np.array([tail / self.looks]), joint=True
+        )
+        (p_value,), (test,) = pairs.p_values()
+        return self._gap(
+            "raw_gap",
+            **{"value": pairs.gap("difference")[0], "low": low, "high": high},
+            **{"joint_low": min(low, wide_low), "joint_high": max(high, wide_high)},
+            **{"p_value": p_value, "test": test, "method": pairs.methods["difference"]},
+        )
+
+    @cached_property
+    def _half(self) -> Ints:
+        random = np.random.default_rng(self.options.seed)
+        return Folds.draw(len(self.rows), self.design.unit, 2, random).fold
+
+    def revealed_by(self, codes: Ints) -> float | None:
+        """The AUC with which a feature's bands, learnt on half of the people, tell the other
+        half's group."""
+        size = int(codes.max()) + 1
+        slots = (self._half * 2 + self.design.group) * size + codes[self.rows]
+        halves = np.bincount(slots, self.design.weight, 4 * size).reshape(2, 2, size)
+        if not halves.sum(axis=2).all():
+            return None
+        found = []
+        for learnt, tested in (halves, halves[::-1]):
+            share = (learnt[1] + learnt[1].sum() / learnt.sum()) / (learnt.sum(axis=0) + 1)
+            level = np.unique(share.round(9), return_inverse=True)[1]
+            others, own = (np.bincount(level, side) / side.sum() for side in tested)
+            found.append(own @ (others.cumsum() - others / 2))
+        return float(np.mean(found))
+
+
+def is_amount(column: "pd.Series[float]", categorical: Sequence[str]) -> bool:
+    return column.dtype.kind in "iuf" and column.name not in categorical
+
+
+def banded(column: "pd.Series[float]", categorical: Sequence[str]) -> Ints:
+    """Codes from 0: a category's values, or an amount's deciles. Missing is one of them."""
+    if not is_amount(column, categorical) or column.nunique() <= _BINS:
+        return np.asarray(column.factorize()[0] + 1)
+    values = column.to_numpy(float, na_value=np.nan)
+    edges = np.nanquantile(values, np.arange(1, _BINS) / _BINS, method="lower")
+    return np.where(np.isnan(values), _BINS, np.searchsorted(edges, values))
+
+
+def set_aside(groupings: Sequence[Grouping]) -> list[str]:
+    names = [group_name(group) for grouping in groupings for group in grouping.set_aside]
+    return [f"Set aside by --min-size: {listed(names)}."] if names else []
