@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from contract_examples import CAUSAL, EXAMPLES, model, people
+from sklearn.linear_model import LogisticRegression
 
 import evenhand
 from evenhand.analyses.registry import ANALYSES
@@ -62,6 +63,9 @@ BY_MODEL = dict.fromkeys(["amount", "feature", "tolerance"]) | {
     "model": first_column,
     "model_input": ["x", "m"],
 }
+RESIDUALS = {"method": "residuals", "graph": "g, z -> m"}
+REFITTED = {"method": "alternatives", "score": None}
+REFITTED["model"] = LogisticRegression().fit(people()[["x", "m"]], people().y)
 COPY = {"original": "earlier"}
 NAMES = {"name": ["Ann", "Bea", "Cy", "Di"], "gender": ["female", "female", "male", "male"]}
 
@@ -230,7 +234,13 @@ OWN = {
         "target_class": ["no", BY_MODEL | {"model": two_classes}],
     },
     "repair": {
-        "method": ["thresholds"],
+        "method": ["residuals", RESIDUALS | {"method": None}],
+        "graph": ["g -> m", RESIDUALS],
+        "categorical": ["z", RESIDUALS],
+        "max_share": [0.5, RESIDUALS],
+        "time_limit": [1e-9, REFITTED],
+        "checkpoint": ["c.npz", REFITTED],
+        "profile": ["canada"],
         "rule": ["r.json"],
         "criterion": ["equal_opportunity"],
         "tolerance": [0.3, {"min_ratio": None}],
@@ -240,7 +250,6 @@ OWN = {
         "places": [300],
         "lottery": [True],
         "decision": ["earlier", {"threshold": None}],
-        "profile": ["us-employment"],
         "seed": [1, {"sample": 800}],
     },
     "swap": {

@@ -117,7 +117,8 @@ def _accuracy(design: SurveyDesign, decisions: tuple[Decision, Decision]) -> Ite
     if decisions[0].outcome is not None:
         before, after, change = _changed(design, decisions, "accuracy", log=False)
         figures = before, after, change.values, np.sqrt(change.variances), change.df
-        yield _Change("accuracy", "difference", {}, {}, *(float(x[0]) for x in figures), True)
+        was, now, value, error, df = np.ravel(figures).tolist()
+        yield _Change("accuracy", "difference", {}, {}, was, now, value, error, df, True)
 
 
 def _gaps(

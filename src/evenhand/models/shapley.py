@@ -127,6 +127,6 @@ def sampled(
                     mixed = mixed.assign(**{name: frame[name] for name in columns[at]})
                     now = scores if at == path[-1] else model.score(mixed, target)
                     draw[:, at] += (now - last) / 2
-                    last = now
+                    last = np.asarray(now)
             advance(1)
     return Contributions(draws.mean(axis=0), scores, "score", "sampled shapley", draws)

@@ -95,7 +95,7 @@ class Search:
         if self.lottery:
             return position.clip(1e-3, 1 - 1e-3)
         first, last = (0, -2) if self.is_burden else (1, -1)
-        return ladder.rungs[ladder.nearest(position).clip(first, len(ladder.rungs) + last)]
+        return np.take(ladder.rungs, ladder.nearest(position).clip(first, len(ladder.rungs) + last))
 
     def _options(self, ladder: Ladder, anchor: Floats) -> Floats:
         """For each of the first group's sums, positions at which this group's rate is near."""

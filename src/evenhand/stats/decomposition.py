@@ -61,8 +61,9 @@ def oaxaca_blinder(design: SurveyDesign, y: Floats, blocks: Sequence[Any]) -> li
 
     apart = x.T @ (weight * design.spread(divide(np.array([-1.0, 1.0]), design.total(weight))))
     owner = np.repeat(np.arange(-2, len(blocks)), [1, 1, *(block.shape[1] for block in blocks)])
-    units = design.units().min()
-    df = float(min(degrees(units), len(y) - is_kept.sum()))
+    units = design.units().min(keepdims=True)
+    df = float(min(degrees(units)[0], len(y) - is_kept.sum()))
+    correction = float(unbiased(units)[0]) if design.is_clustered else 1.0
 
     def figure(contrast: Floats, columns: Mask) -> Figure:
         scaled = scale * contrast
@@ -70,9 +71,7 @@ def oaxaca_blinder(design: SurveyDesign, y: Floats, blocks: Sequence[Any]) -> li
             return UNKNOWN
         terms = residual * (x @ (half @ (half.T @ contrast)))
         variance = _variance(design, terms + _gap_terms(design, x @ (beta * columns)))
-        return Figure(
-            contrast @ beta, variance * (unbiased(units) if design.is_clustered else 1), df
-        )
+        return Figure(float(contrast @ beta), variance * correction, df)
 
     parts = [*(owner == at for at in range(len(blocks))), owner >= 0]
     adjusted = figure((owner == -1).astype(float), np.zeros(len(owner), bool))

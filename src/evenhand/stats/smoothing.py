@@ -21,7 +21,7 @@ def smooth_chances(rank: Floats, group: Ints, size: int, hits: Floats, totals: F
     place = ndtri(rank.clip(1e-4, 1 - 1e-4))
     slot = group * _BINS + np.minimum(rank * _BINS, _BINS - 1).astype(np.int64)
     events, people, placed = (
-        np.bincount(slot, each, size * _BINS).reshape(size, _BINS)
+        np.bincount(slot, each, size * _BINS).astype(float).reshape(size, _BINS)
         for each in (hits, totals, totals * place)
     )
     basis = _hats(np.nan_to_num(divide(placed, people)))

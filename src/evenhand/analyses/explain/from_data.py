@@ -10,10 +10,11 @@ from scipy import sparse
 from evenhand.analyses.explain import amounts, parts
 from evenhand.analyses.explain.options import ExplainOptions
 from evenhand.analyses.explain.overlap import Overlap, overlap_of
-from evenhand.analyses.explain.pairs import Pair, banded, groupings_by, is_amount, means, set_aside
+from evenhand.analyses.explain.pairs import Pair, groupings_by, means, set_aside
 from evenhand.analyses.explain.verdict import ROBUST, adjusted_parity
 from evenhand.causal.sample import Variable
 from evenhand.data import Dataset, Flag, Number, People, Query, progress
+from evenhand.data.banding import banded, is_amount
 from evenhand.data.conditions import source_column
 from evenhand.decisions.reading import positive_when
 from evenhand.errors import InputError

@@ -6,8 +6,9 @@ import numpy as np
 
 from evenhand.analyses.explain import parts
 from evenhand.analyses.explain.options import ExplainOptions
-from evenhand.analyses.explain.pairs import Pair, banded, groupings_by, means, moments, set_aside
+from evenhand.analyses.explain.pairs import Pair, groupings_by, means, moments, set_aside
 from evenhand.data import Dataset, Flag, People, Query
+from evenhand.data.banding import banded
 from evenhand.errors import InputError
 from evenhand.judge import Draft, reading_of
 from evenhand.models import Model, shapley

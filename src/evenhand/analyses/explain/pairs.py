@@ -6,7 +6,6 @@ from functools import cached_property
 from math import comb
 
 import numpy as np
-import pandas as pd
 from scipy.special import stdtr
 
 from evenhand.analyses.explain.options import ExplainOptions
@@ -22,7 +21,6 @@ from evenhand.stats.moments import Moments, Powers
 from evenhand.wording import group_name, listed
 
 TOO_FEW = "too few people for an interval"
-_BINS = 10
 
 
 def moments(design: SurveyDesign, values: Floats) -> Moments:
@@ -148,19 +146,6 @@ class Pair:
             others, own = (np.bincount(level, side) / side.sum() for side in tested)
             found.append(own @ (others.cumsum() - others / 2))
         return float(np.mean(found))
-
-
-def is_amount(column: "pd.Series[float]", categorical: Sequence[str]) -> bool:
-    return column.dtype.kind in "iuf" and column.name not in categorical
-
-
-def banded(column: "pd.Series[float]", categorical: Sequence[str]) -> Ints:
-    """Codes from 0: a category's values, or an amount's deciles. Missing is one of them."""
-    if not is_amount(column, categorical) or column.nunique() <= _BINS:
-        return np.asarray(column.factorize()[0] + 1)
-    values = column.to_numpy(float, na_value=np.nan)
-    edges = np.nanquantile(values, np.arange(1, _BINS) / _BINS, method="lower")
-    return np.where(np.isnan(values), _BINS, np.searchsorted(edges, values))
 
 
 def set_aside(groupings: Sequence[Grouping]) -> list[str]:

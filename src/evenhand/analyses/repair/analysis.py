@@ -18,13 +18,18 @@ _FORBIDDEN = {
     "nyc-ll144": _HIRING,
     "us-lending": "in credit, US law forbids deciding by a protected attribute (12 CFR 1002.6)",
 }
-_OWN = {"thresholds": ("lottery",)}
+_OWN = {
+    "thresholds": ("lottery",),
+    "alternatives": ("time_limit", "checkpoint"),
+    "residuals": ("graph", "categorical", "max_share"),
+}
 
 
 def run(table: Dataset, options: RepairOptions) -> Draft:
     _check(options)
     goal = Goal(options)
     method = importlib.import_module(f"{__package__}.{options.method}")
+    is_idle = {t.kind for t in goal.criteria.values()} == {"ratio"} and options.graph is None
     found = concluded(method.propose(table, goal), goal, table)
     favoured = "a negative one" if goal.is_burden else "it"
     units = f'Values of "{options.cluster}"' if options.cluster else "People"
@@ -37,8 +42,10 @@ def run(table: Dataset, options: RepairOptions) -> Draft:
             * bool(options.outcome),
         ],
         warnings=["Demographic parity is held to --min-ratio, so --tolerance is not used."]
-        * (options.tolerance is not None and {t.kind for t in goal.criteria.values()} == {"ratio"}),
+        * (options.tolerance is not None and is_idle),
     )
+    if options.profile:
+        context += Draft(reading=[f"Profile: {options.profile}. Its tables come from `audit`."])
     if options.justification:
         text = [(options.justification,)]
         stated = Table(
@@ -66,6 +73,21 @@ def _check(options: RepairOptions) -> None:
             "--method thresholds moves cut-offs, so it needs --score COL or --model REF": (
                 options.method == "thresholds" and not options.score
             ),
+            "--method alternatives refits a model, so it needs --model and not --score": (
+                options.method == "alternatives" and (options.model is None or options.score)
+            ),
+            "--method residuals needs --graph, with lines such as sex -> income": (
+                options.method == "residuals" and options.graph is None
+            ),
+            "--method residuals cannot take --bins, since a band cannot be imposed on anyone": (
+                options.method == "residuals" and options.bins
+            ),
+            f"--method {options.method} needs --outcome, the column to predict": (
+                options.method != "thresholds" and not options.outcome
+            ),
+            "--threshold needs --score or --model, what it applies to": options.threshold
+            is not None
+            and not (options.score or options.model),
             "repair needs --outcome, to find an accurate rule; or else --threshold X or "
             "--places N, to say how many to select": not (
                 options.outcome or has_original or options.places

@@ -1,5 +1,6 @@
 """A saved rule's decision for each row of a table."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -7,11 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from evenhand.analyses.repair.rules import READING, Rule, Thresholds
+from evenhand.analyses.repair.rules import (
+    READING,
+    Alternative,
+    Residuals,
+    Rule,
+    Thresholds,
+    level_keys,
+)
 from evenhand.data import Dataset, InputOptions, Label, Number, People, Query, RowOptions
 from evenhand.data.values.words import spelling_key
 from evenhand.errors import InputError, quoted
-from evenhand.models import ModelOptions
+from evenhand.models import ModelOptions, load_model
 from evenhand.models.scoring import with_scores
 from evenhand.options import COLUMN, OUTPUT_PATH, SWITCH, one_of, option, whole_number
 from evenhand.stats.arrays import Floats, Mask
@@ -59,7 +67,15 @@ def with_reading(rule: Rule, keywords: dict[str, Any]) -> ApplyOptions:
 
 
 def decide(rule: Rule, folder: Path, table: Dataset, options: ApplyOptions) -> Decided:
-    found = _by_thresholds(rule, table, options)
+    if isinstance(rule, Thresholds):
+        found = _by_thresholds(rule, table, options)
+    else:
+        options.refuse(["model", "score"], "does not apply: this rule makes its own scores")
+        found = (
+            _by_formula(rule, table, options)
+            if isinstance(rule, Residuals)
+            else _by_model(rule, folder, table, options)
+        )
     if blank := int(np.isnan(found.chance).sum()):
         found.notes.append(f'"{options.column}" is blank in {counted(blank)}.')
     return found
@@ -101,6 +117,36 @@ def _by_thresholds(rule: Thresholds, table: Dataset, options: ApplyOptions) -> D
     if lacking := int(np.isnan(score).sum()):
         found.chance[np.isnan(score)] = np.nan
         found.notes.append(f'"{column}" is missing in {counted(lacking)}.')
+    return found
+
+
+def _by_model(rule: Alternative, folder: Path, table: Dataset, options: ApplyOptions) -> Decided:
+    if rule.file is None:
+        raise InputError("the refitted model was not saved; run `evenhand repair` with --rule PATH")
+    if not (path := folder / Path(rule.file).name).is_file():
+        raise InputError(f"the rule needs its model, {path}; keep the two files together")
+    if f"sha256:{hashlib.sha256(path.read_bytes()).hexdigest()}" != rule.fingerprint:
+        raise InputError(f"{path} has changed since the rule was made; run `evenhand repair` again")
+    model = load_model(path, allow_pickle=options.allow_pickle, inputs=rule.inputs)
+    frame = table.to_pandas([name for name in rule.inputs if name not in rule.held])
+    scores = model.score(frame.assign(**rule.held))
+    return Decided((scores >= rule.cut_off).astype(float), list(model.warnings.values()))
+
+
+def _by_formula(rule: Residuals, table: Dataset, options: ApplyOptions) -> Decided:
+    frame = table.to_pandas(rule.inputs)
+    for name in (name for name in rule.slopes if frame[name].dtype.kind not in "iuf"):
+        raise InputError(
+            f'"{name}" of {table.name} is not all numbers; correct it, or use --missing'
+        )
+    scores = rule.scores(frame)
+    found = Decided(np.where(np.isnan(scores), np.nan, scores >= rule.cut_off))
+    for name, terms in rule.levels.items():
+        rows = ~level_keys(frame[name]).isin(terms).to_numpy()
+        names = [f'"{value}" in "{name}"' for value in frame[name][rows].dropna().unique()]
+        _unseen(found, rows, names or [f'a missing "{name}"'], "its average term", options)
+    lacking = frame[list(rule.slopes)].isna().sum()
+    found.notes += [f'"{name}" is missing in {counted(n)}.' for name, n in lacking.items() if n]
     return found
 
 

@@ -10,6 +10,7 @@ from evenhand.analyses.repair.options import RepairOptions
 from evenhand.analyses.repair.scored import Scored
 from evenhand.data import Counted
 from evenhand.decisions.rates import RATES, error_rate_caveats, measures_of
+from evenhand.errors import InputError
 from evenhand.judge import (
     Draft,
     Figures,
@@ -23,9 +24,10 @@ from evenhand.judge import (
     groupings_of,
 )
 from evenhand.metrics import DECISION_CRITERIA
+from evenhand.results import Group
 from evenhand.stats.arrays import Floats, Ints, divide
 from evenhand.stats.ladders import Limit
-from evenhand.wording import listed, spoken, tolerated
+from evenhand.wording import group_name, listed, spoken, tolerated
 
 PARITY = "demographic_parity"
 _TOLERANCE, _MIN_RATIO = 0.05, 0.8
@@ -100,7 +102,7 @@ class Goal:
     def worth(self, people: Scored, chance: Floats) -> Floats:
         """For each group and metric, the independent people that one of its people is worth."""
         found = [divide(getattr(m.sample, "totals"), m.n) for m in self.measures(people, chance)]  # noqa: B009
-        return np.nan_to_num(np.transpose(found), nan=1.0)
+        return np.nan_to_num(np.column_stack(found), nan=1.0)
 
     def disparity(self, values: Sequence[Floats], pairs: tuple[Ints, Ints]) -> Floats:
         """The widest gap of the first criterion, from each metric's values with a row a group."""
@@ -116,10 +118,13 @@ class Goal:
         pairs = measures[0].grouping.judged_pairs()
         return float(self.disparity([each.sample.values for each in measures], pairs))
 
-    def audit(self, people: Scored, chance: Floats) -> Draft:
-        """Every rate of these decisions, and the figures for each criterion."""
+    def audit(self, people: Scored, chance: Floats, judged: Sequence[Group] = ()) -> Draft:
+        """Every rate of these decisions, and the figures for each criterion. `judged` names the
+        groups that --min-size keeps, where that was settled among more people."""
         split, decision = people.decided(chance, self.is_burden)
         grouping = self.grouping(split, split.weight * decision.favourable())
+        if judged:
+            grouping = replace(grouping, judged=np.array([g in judged for g in grouping.groups]))
         measures = measures_of(split, grouping, decision)
         required = [
             Requirement(name, [measures[metric] for metric in DECISION_CRITERIA[name]], tolerance)
@@ -135,6 +140,20 @@ class Goal:
             for each in found.figures
         ]
         return replace(found, figures=figures, rows=people.rows)
+
+    def audit_held_out(self, people: Scored, chance: Floats, everyone: Counted) -> Draft:
+        """The same on a random part of `everyone`, which may lack a small group altogether."""
+        whole = self.grouping(everyone)
+        judged = [whole.groups[at] for at in np.flatnonzero(whole.judged).tolist()]
+        share = people.count.sum() / everyone.count.sum()
+        found = self.audit(replace(people, left_out=everyone.left_out * share), chance, judged)
+        present = self.grouping(people).groups
+        lacking = [
+            caveats.incomparable(f"nobody in {group_name(group)} is among the held-out people")
+            for group in judged
+            if group not in present
+        ]
+        return replace(found, figures=[each.with_caveats(*lacking) for each in found.figures])
 
     def is_met(self, audit: Draft) -> bool:
         """By the verdicts that the result will give."""
@@ -157,3 +176,9 @@ class Goal:
             for name, tolerance in self.criteria.items()
         ]
         return Draft(figures=figures, rows=people.rows)
+
+
+def share_of_places(places: int, people: float) -> float:
+    if places >= people:
+        raise InputError(f"--places is {places:,}, but there are {people:,.0f} people; give fewer")
+    return places / people

@@ -1,11 +1,13 @@
 """The options of `repair`."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from evenhand.decisions.options import DecisionOptions, ProfileOptions
 from evenhand.metrics import DECISION_CRITERIA
 from evenhand.options import (
+    COLUMN,
+    INPUT_PATH,
     MIN_RATIO,
     OUTPUT_PATH,
     SWITCH,
@@ -17,7 +19,7 @@ from evenhand.options import (
     whole_number,
 )
 
-_COST = number(0, exclusive=True)
+_POSITIVE = number(0, exclusive=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,8 +33,9 @@ class RepairOptions(DecisionOptions, ComparisonOptions, ProfileOptions):
 
     method: str = option(
         "thresholds",
-        one_of("thresholds"),
-        "thresholds sets a cut-off for each group.",
+        one_of("thresholds", "alternatives", "residuals"),
+        "thresholds sets a cut-off for each group, alternatives refits --model without reading "
+        "the group, and residuals fits a predictor on the noise of a causal graph.",
     )
     rule: str | None = option(None, OUTPUT_PATH, "Write the chosen rule, for `apply`.")
     criterion: tuple[str, ...] = option(
@@ -49,13 +52,24 @@ class RepairOptions(DecisionOptions, ComparisonOptions, ProfileOptions):
     min_ratio: float | None = option(
         None, MIN_RATIO, "The smallest tolerated ratio of favourable rates; by default 0.8."
     )
-    false_positive_cost: float = option(1.0, _COST, "The cost of a wrong positive decision.")
-    false_negative_cost: float = option(1.0, _COST, "The cost of a wrong negative decision.")
+    false_positive_cost: float = option(1.0, _POSITIVE, "The cost of a wrong positive decision.")
+    false_negative_cost: float = option(1.0, _POSITIVE, "The cost of a wrong negative decision.")
     places: int | None = option(
         None, whole_number(1), "Give a positive decision to this many of these people."
     )
     lottery: bool = option(
         False, SWITCH, "Thresholds: let chance decide ties, and what no cut-off can equalise."
+    )
+    time_limit: float | None = option(
+        None, _POSITIVE, "Alternatives: start no new fit after this many seconds."
+    )
+    checkpoint: str | None = option(
+        None, OUTPUT_PATH, "Alternatives: keep the search's progress here, and resume from it."
+    )
+    graph: Any = option(None, INPUT_PATH, "Residuals: the causal graph.")
+    categorical: tuple[str, ...] = option((), many(COLUMN), "A feature whose numbers are codes.")
+    max_share: float = option(
+        0.05, number(0, 1), "Residuals: the share of a group that may be treated differently."
     )
 
     refused: ClassVar = {
@@ -63,6 +77,10 @@ class RepairOptions(DecisionOptions, ComparisonOptions, ProfileOptions):
         "depth": "a rule holds for the finest intersection, and so for each column in it",
         "selected": "a rule decides on each person's own score, so give a row for each",
     }
+
+    @property
+    def scores_as(self) -> str | None:  # type: ignore[override]
+        return None if self.method == "alternatives" else "score"
 
     @property
     def break_even(self) -> float:

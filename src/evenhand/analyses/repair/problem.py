@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri, stdtr
 
-from evenhand.analyses.repair.goal import Goal
+from evenhand.analyses.repair.goal import Goal, share_of_places
 from evenhand.analyses.repair.rules import CutOff, Lottery
 from evenhand.analyses.repair.scored import Scored
 from evenhand.errors import InputError
@@ -98,12 +98,7 @@ class Problem:
         """The share that would be selected, were there no tolerance to meet."""
         options = self.goal.options
         if options.places:
-            everyone = int(self.people.count.sum())
-            if options.places >= everyone:
-                raise InputError(
-                    f"--places is {options.places:,}, but there are {everyone:,} people; give fewer"
-                )
-            return options.places / everyone
+            return share_of_places(options.places, self.people.count.sum())
         if self.by_cost:
             return float(self._mass @ (self._chances > options.break_even))
         if self.original is None or not 0 < (share := self._mass @ self.original) < 1 - 1e-9:

@@ -1,13 +1,16 @@
 """What each method hands back, and the last steps that they share."""
 
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from msgspec import structs
 
 from evenhand.analyses.repair.goal import Goal
 from evenhand.analyses.repair.rules import IN_SETUP, READING, Rule, document, save_rule
-from evenhand.data import Dataset
+from evenhand.atomic import write_file
+from evenhand.data import Counted, Dataset
 from evenhand.judge import Draft
 from evenhand.version import __version__
 from evenhand.wording import attributes_name
@@ -23,6 +26,13 @@ class Proposal:
     """A sentence on the rule, or on what would give one."""
     meets: str | None = None
     """What it is held to, where that is not the goal's criteria."""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """What is saved beside the rule, by name."""
+
+    @classmethod
+    def of_one_group(cls, goal: Goal, people: Counted) -> "Proposal":
+        why, step = "no two groups can be compared", "Give a --group that divides these people."
+        return cls(Draft(warnings=people.warnings) + goal.unmet(people, why, step), said=step)
 
 
 def concluded(proposal: Proposal, goal: Goal, table: Dataset) -> Draft:
@@ -46,6 +56,8 @@ def concluded(proposal: Proposal, goal: Goal, table: Dataset) -> Draft:
         reading={name: value for name, value in options.given().items() if name in READING},
     )
     if options.rule:
+        for name, content in proposal.files.items():
+            write_file(Path(options.rule).with_name(name), content)
         save_rule(rule, options.rule)
     headline = f"A rule is shown to meet {meets}. {proposal.said}".strip()
     returned = replace(

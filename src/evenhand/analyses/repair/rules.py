@@ -2,15 +2,20 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import msgspec
 import numpy as np
+from scipy.special import expit
 
 from evenhand.atomic import StrPath, write_file
+from evenhand.data.values.words import spelling_key
 from evenhand.errors import InputError
-from evenhand.results import Group, Result
+from evenhand.results import Cell, Group, Result
 from evenhand.stats.arrays import Floats
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT, KIND = 1, "evenhand-rule"
 IN_SETUP = "chosen_rule"
@@ -64,7 +69,51 @@ class Thresholds(_Rule, frozen=True, kw_only=True, tag="thresholds"):
     """The one cut-off that selects as many people, for those of any other group or of none."""
 
 
-Rule = Thresholds
+class Alternative(_Rule, frozen=True, kw_only=True, tag="alternatives"):
+    """A refitted model, in a file beside the rule, with one cut-off for everyone."""
+
+    change: str
+    inputs: tuple[str, ...]
+    held: dict[str, Cell]
+    """Inputs that are never read, each with the value that stands in for it."""
+    cut_off: float
+    file: str | None = None
+    fingerprint: str | None = None
+
+    def with_file(self, name: str, fingerprint: str) -> Self:
+        return msgspec.structs.replace(self, file=name, fingerprint=fingerprint)
+
+
+class Residuals(_Rule, frozen=True, kw_only=True, tag="residuals"):
+    """Log-odds: the intercept, each amount times its slope, and a term for each category."""
+
+    intercept: float
+    slopes: dict[str, float]
+    levels: dict[str, dict[str, float]]
+    usual: dict[str, float]
+    """Each category's average term, for a value that it lacks."""
+    cut_off: float = 0.5
+
+    @property
+    def inputs(self) -> list[str]:
+        return [*self.slopes, *self.levels]
+
+    def scores(self, frame: "pd.DataFrame") -> Floats:
+        total = np.full(len(frame), self.intercept)
+        for name, slope in self.slopes.items():
+            total += slope * frame[name].to_numpy(float, na_value=np.nan)
+        for name, terms in self.levels.items():
+            total += level_keys(frame[name]).map(terms).to_numpy(float, na_value=self.usual[name])
+        return np.asarray(expit(total))
+
+
+Rule = Thresholds | Alternative | Residuals
+
+
+def level_keys(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """A category's values as a rule spells them, whatever their type or letter case."""
+    values = column.astype(object)
+    return values.map({each: spelling_key(str(each)) for each in values.dropna().unique()})
 
 
 def document(rule: Rule) -> dict[str, Any]:

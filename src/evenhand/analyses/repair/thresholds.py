@@ -46,8 +46,7 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
     problem = Problem(goal, scored, None if original is None else original.astype(float))
     context = Draft(warnings=scored.warnings)
     if not problem.grouping.compared.any():
-        why, step = "no two groups can be compared", "Give a --group that divides these people."
-        return Proposal(context + goal.unmet(scored, why, step), said=step)
+        return Proposal.of_one_group(goal, scored)
     _check_groups(problem)
     context += Draft(reading=[_aim(problem)], warnings=list(_warnings(problem)))
     if (found := problem.solve()) is None:

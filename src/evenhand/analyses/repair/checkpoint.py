@@ -1,0 +1,45 @@
+"""The scores of each finished fit, kept in a file so that a search can go on where it stopped."""
+
+import hashlib
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from evenhand.analyses.repair.options import RepairOptions
+from evenhand.atomic import replacing
+from evenhand.errors import InputError
+from evenhand.stats.arrays import Floats
+from evenhand.version import __version__
+
+_FREE_TO_CHANGE = ("model", "rule", "checkpoint", "time_limit", "profile", "justification")
+
+
+def key_of(options: RepairOptions, *facts: object) -> str:
+    """Equal for searches that make the same fits."""
+    given = {k: v for k, v in options.given().items() if k not in (*_FREE_TO_CHANGE, "join")}
+    return hashlib.sha256(repr((__version__, sorted(given.items()), facts)).encode()).hexdigest()
+
+
+class Checkpoint:
+    def __init__(self, path: str | None, key: str) -> None:
+        self._path, self._key = path, key
+        self.scores: list[Floats] = []
+        if path is None or not Path(path).expanduser().exists():
+            return
+        try:
+            with np.load(Path(path).expanduser(), allow_pickle=False) as saved:
+                found, self.scores = str(saved["key"]), list(saved["scores"])
+        except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+            raise InputError(f"{path} is not a checkpoint; give --checkpoint a new name") from error
+        if found != key:
+            raise InputError(
+                f"{path} is from a search with other data, another model or other settings; "
+                "delete it, or give --checkpoint a new name"
+            )
+
+    def add(self, scores: Floats) -> None:
+        self.scores.append(scores)
+        if self._path:
+            with replacing(self._path) as scratch, scratch.open("wb") as file:
+                np.savez(file, key=self._key, scores=np.array(self.scores))

@@ -1,0 +1,157 @@
+"""The changes that are tried on a model, and how each fares at every common cut-off."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from evenhand.analyses.repair.goal import Goal
+from evenhand.analyses.repair.scored import Scored
+from evenhand.data import People
+from evenhand.data.banding import banded
+from evenhand.stats.arrays import Floats, Ints, divide
+from evenhand.stats.histogram import roundest
+from evenhand.stats.ladders import NO, YES, Ladder, margins
+
+PENALTIES, MOST_DROPPED, SEEDS = 10, 8, 2
+_OUTCOMES_IN = {"true_positive_rate": (1,), "false_positive_rate": (0,)}
+_THIN = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    name: str
+    dropped: tuple[str, ...] = ()
+    seed: int = 0
+    factor: Floats | float = 1.0
+    """Multiplies each person's weight."""
+    bonus: Floats | None = None
+    """What selecting each person is worth to fairness, beside what it is worth to accuracy."""
+
+
+class Fared(NamedTuple):
+    """An entry for each cut-off."""
+
+    accuracy: Floats
+    cost: Floats
+    disparity: Floats
+    margin: Floats
+    """How many standard errors inside the tolerance the nearest gap lies."""
+    rates: Floats
+    """By limit and group too."""
+
+
+@dataclass(frozen=True, eq=False)
+class Bench:
+    """Some people, on whom many rules are measured at once."""
+
+    goal: Goal
+    people: People
+    index: Ints
+    """Each one's judged group, or -1."""
+    pairs: tuple[Ints, Ints]
+    size: int
+
+    @cached_property
+    def _kinds(self) -> tuple[Ints, Floats]:
+        """Each person's slot, by group and outcome; and each group's people per unit of weight."""
+        design = self.people.design.grouped(self.index, self.size)
+        worth = np.nan_to_num(divide(design.units(), design.total(design.weight)))
+        return (self.index + 1) * 4 + self.people.flags["outcome"] % 3, worth
+
+    def cuts(self, scores: Floats, shares: Floats, low: float, high: float) -> Floats:
+        """Round cut-offs near these shares, of those that select from `low` to `high`."""
+        values, level = np.unique(scores, return_inverse=True)
+        above = np.bincount(level, self.people.weight)[::-1].cumsum() / self.people.weight.sum()
+        taken = np.unique(np.searchsorted(above, shares + 1e-9).clip(1)).tolist()
+        kept = (n for n in taken if low <= above[n - 1] <= high and n < len(values))
+        return np.array([roundest(values[-n - 1], values[-n]) for n in kept])
+
+    def fared(self, scores: Floats, cuts: Floats, larger: float = 1.0) -> Fared:
+        """Margins are those expected among `larger` times as many people."""
+        (slots, worth), limits, weight = self._kinds, self.goal.limits, self.people.weight
+        whole, *taken = (
+            np.bincount(slots, weight * chosen, 4 * self.size + 4).reshape(-1, 4)
+            for chosen in (1, *(scores >= cut for cut in cuts))
+        )
+        sums = np.stack(taken, axis=-1)
+        ladders = [
+            Ladder(sums[at + 1], np.full(len(limits), larger * worth[at]), cuts, whole[at + 1])
+            for at in range(self.size)
+        ]
+        counts = np.stack([ladder.counts(ladder.sums, limits) for ladder in ladders], axis=2)
+        inside = margins(counts[:, :, self.pairs[0]], counts[:, :, self.pairs[1]], limits)
+        rates = np.array([[ladder.curve(limit.rate) for ladder in ladders] for limit in limits])
+        everyone, chosen = whole.sum(axis=0), sums.sum(axis=0)
+        errors = divide([chosen[NO], everyone[YES] - chosen[YES]], everyone[NO] + everyone[YES])
+        even = self.goal.options.break_even
+        return Fared(
+            1 - errors.sum(axis=0),
+            even * errors[0] + (1 - even) * errors[1],
+            self.goal.disparity(list(rates), self.pairs),
+            np.nan_to_num(np.min(inside, axis=(0, 1))) if inside else np.full(len(cuts), np.inf),
+            rates,
+        )
+
+    def scored(self, scores: Floats) -> Scored:
+        return Scored.of(self.people, scores)
+
+
+def trials(
+    fitting: Bench, features: Sequence[str], has_seed: bool, last_rates: Callable[[], Floats]
+) -> Iterator[Trial]:
+    """The likeliest to help come first. `last_rates` are those of the trial just made."""
+    yield Trial("as it is")
+    yield from _penalties(fitting, last_rates)
+    people, group = fitting.people, fitting.index + 1
+    outcome = people.flags["outcome"]
+    joint = np.bincount(2 * group + outcome, people.weight, 2 * fitting.size + 2).reshape(-1, 2)
+    # Kamiran and Calders (2012): the weights under which outcome and group are independent.
+    even = divide(np.outer(joint.sum(axis=1), joint.sum(axis=0)) / joint.sum(), joint)
+    yield Trial("rows reweighed", factor=even[group, outcome])
+    told = {name: _dependence(fitting, banded(people.frame[name])) for name in features}
+    telling = sorted(features, key=told.__getitem__, reverse=True)
+    for name in telling[:MOST_DROPPED] if len(features) > 1 else ():
+        yield Trial(f"without {name}", (name,))
+    if len(features) > 3:
+        yield Trial(f"without {telling[0]} and {telling[1]}", tuple(telling[:2]))
+    for seed in range(1, 1 + SEEDS * has_seed):
+        yield Trial(f"another seed, {seed}", seed=seed)
+
+
+def _penalties(fitting: Bench, last_rates: Callable[[], Floats]) -> Iterator[Trial]:
+    """A reduction to weighted classification (Agarwal and others, 2018). Each step pays more for
+    selecting the groups that lag, and aims to close a sixth of the first gap."""
+    limits, outcome = fitting.goal.limits, fitting.people.flags["outcome"]
+    design = fitting.people.design.grouped(fitting.index, fitting.size)
+    among = np.array([np.isin(outcome, _OUTCOMES_IN.get(each.rate, (0, 1))) for each in limits])
+    mass = np.array([design.total(design.weight * base) for base in among])
+    falls = [[each.rate in ("refusal_rate", "positive_predictive_value")] for each in limits]
+
+    def centred(values: Floats) -> Floats:
+        return np.asarray(
+            values - (values * mass).sum(1, keepdims=True) / mass.sum(1, keepdims=True)
+        )
+
+    prices, step, spreads = np.zeros_like(mass), 0.12, []
+    for number in range(1, PENALTIES + 1):
+        lag = centred(-centred(np.nan_to_num(last_rates())) * mass / (mass + _THIN))
+        spreads.append(spread := float(np.ptp(lag, axis=1).max()))
+        if not spread > 0.08 * spreads[0]:
+            return
+        if number > 1:
+            step *= float(np.clip(spreads[0] / 6 / max(spreads[-2] - spread, 1e-9), 0.6, 2))
+        prices = prices + np.where(falls, -step, step) * lag / spread
+        bonus = np.sum([design.spread(p) * base for p, base in zip(prices, among, strict=True)], 0)
+        yield Trial(f"penalty {number}", bonus=bonus)
+
+
+def _dependence(bench: Bench, codes: Ints) -> float:
+    """Pearson's statistic between a feature's bands and the group, beyond what chance gives."""
+    size = int(codes.max()) + 1
+    slots = (bench.index + 1) * size + codes
+    seen = np.bincount(slots, bench.people.weight, (bench.size + 1) * size).reshape(-1, size)
+    expected = np.outer(seen.sum(axis=1), seen.sum(axis=0)) / seen.sum()
+    return round(float(np.nansum(divide((seen - expected) ** 2, expected)) - (seen > 0).sum()), 6)
