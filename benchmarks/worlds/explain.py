@@ -21,6 +21,7 @@ def table(random, gap, size, kind):
     if kind == "offices":
         more["id"] = random.integers(0, 60, size)
         noise += random.normal(0, 0.4, (60, 2))[more["id"], is_b * 1]
+    x = x * (kind != "offices")
     effect = np.where(x < 0, x * x, x) if kind == "curved" else x
     y = 0.5 * job + effect + noise - gap * is_b
     return {"g": np.where(is_b, "b", "a"), "job": job.astype(str), "x": x, "y": y} | more
@@ -32,7 +33,7 @@ def pay(random, gap, *, size, kind):
         rows,
         group="g",
         amount="y",
-        feature="job" if kind == "jobs" else ["job", "x"],
+        feature=["job", "x"] if kind == "curved" else "job",
         cluster="id" if "id" in rows else None,
         reference="g=a",
         tolerance=0.3,
@@ -44,7 +45,7 @@ WORLDS = [
     World(name, partial(pay, size=size, kind=kind), 0.3, far, 0.0, in_ci=3)
     for name, size, kind, far in (
         ("400 in four jobs, skewed", 400, "jobs", 0.8),
-        ("1,000, a curved effect", 1000, "curved", 0.6),
+        ("500, a curved effect", 500, "curved", 0.8),
         ("1,000 in 60 offices", 1000, "offices", 0.8),
     )
 ]

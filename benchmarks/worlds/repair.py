@@ -11,11 +11,9 @@ import numpy as np
 from scipy.special import expit
 from scipy.stats import norm
 
-import evenhand
 from evenhand.analyses.repair.goal import Goal
 from evenhand.analyses.repair.options import RepairOptions
 from evenhand.analyses.repair.problem import Problem
-from evenhand.analyses.repair.rules import load_rule
 from evenhand.analyses.repair.scored import Scored
 from evenhand.data import Labels
 from worlds import World
@@ -59,16 +57,21 @@ class Population:
         return {"g": np.array(NAMES)[group], "y": outcome, "s": self.scores[level]}
 
     def repaired(self, random, size, **options):
-        """Each group's chance of selection at each score, or None; from counts, with no engine."""
         group, outcome, level, count = self.counts(random, size)
-        count, scores = count.astype(float), self.scores[level]
+        return self.solved(group, outcome, level, count * 1.0, count * 1.0, None, options)
+
+    def solved(self, group, outcome, level, count, weight, unit, options):
+        """Each group's chance of selection at each score, or None. This is the search alone, with
+        no engine before it and no audit after it, which could only withhold a rule."""
         people = Scored(
             labels={"g": Labels(NAMES[: len(self.chance)], group, "g")},
             flags={"outcome": outcome},
-            **dict.fromkeys(("count", "weight", "square"), count),
-            **dict.fromkeys(("least", "most"), scores),
+            count=count,
+            weight=weight,
+            square=weight**2 / count,
+            **dict.fromkeys(("least", "most"), self.scores[level]),
             level=level,
-            unit=None,
+            unit=unit,
         )
         goal = Goal(RepairOptions.parse({"group": "g", "outcome": "y", **options}))
         found = Problem(goal, people, None).solve()
@@ -120,34 +123,31 @@ def counted(random, truth, *, population, size, **options):
 
 
 def surveyed(random, truth, *, draw, **options):
-    table, design = draw(random)
-    result = evenhand.repair(table, group="g", score="s", outcome="y", **design, **options)
-    is_returned = result.verdict == "within"
-    selected = TWO.selected(load_rule(result)[0].cut_offs) if is_returned else None
-    return _told(TWO, selected, truth, options)
+    return _told(TWO, TWO.solved(*draw(random), options), truth, options)
 
 
 def oversampled(random):
     """Low scorers are kept one time in four, and weigh four times as much."""
-    rows = TWO.rows(random, 9000)
-    weight = np.where(rows["s"] < 0.45, 4.0, 1.0)
-    kept = random.random(len(weight)) < 1 / weight
-    return {name: values[kept] for name, values in (rows | {"w": weight}).items()}, {"weight": "w"}
+    *cells, count = TWO.counts(random, 9000)
+    each = np.where(TWO.scores[cells[2]] < 0.45, 4.0, 1.0)
+    count = random.binomial(count, 1 / each) * 1.0
+    return *(column[count > 0] for column in (*cells, count, count * each)), None
 
 
 def repeated(random):
     """Each person is in the table up to nine times."""
-    rows = TWO.rows(random, 2500) | {"id": np.arange(2500)}
-    times = random.choice([1, 2, 9], 2500, p=[0.6, 0.3, 0.1])
-    return {name: np.repeat(values, times) for name, values in rows.items()}, {"cluster": "id"}
+    *cells, count = TWO.counts(random, 2500)
+    times = random.choice([1.0, 2.0, 9.0], 2500, p=[0.6, 0.3, 0.1])
+    return *np.repeat(cells, count, axis=1), times, times, np.arange(2500)
 
 
 def hidden(random):
     """In b, the outcomes of some positives with low scores are missing, which flatters its rate."""
-    rows = TWO.rows(random, 12_000)
-    is_lost = (rows["g"] == "b") & (rows["y"] == 1) & (rows["s"] < 0.3)
-    is_lost &= random.random(len(is_lost)) < 0.25
-    return rows | {"y": np.where(is_lost, np.nan, rows["y"])}, {}
+    group, outcome, level, count = TWO.counts(random, 12_000)
+    lost = random.binomial(count, 0.25 * (group == 1) * outcome * (TWO.scores[level] < 0.3))
+    cells = np.hstack([(group, outcome, level), (group, np.full_like(group, -1), level)])
+    count = np.r_[count - lost, lost] * 1.0
+    return *cells[:, count > 0], count[count > 0], count[count > 0], None
 
 
 PARITY = {"criterion": "demographic_parity", "tolerance": 0.05}

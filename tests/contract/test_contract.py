@@ -35,7 +35,9 @@ def figures(result):
             math.nan if x is None else x for x in (r.value, r.low, r.high)
         ]
         for r in (*result.estimates, *result.gaps)
-        for about in [[getattr(r, name, None) for name in ("kind", "reference", "period", "feature")]]
+        for about in [
+            [getattr(r, name, None) for name in ("kind", "reference", "period", "feature")]
+        ]
     }
 
 

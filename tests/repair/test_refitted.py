@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
+from applicants import FEATURES, applicants
 from pytest import approx
 from scipy.special import expit
 from sklearn.compose import make_column_transformer
@@ -15,7 +16,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
-from worlds.alternatives import FEATURES, applicants
 
 import evenhand
 
@@ -36,7 +36,7 @@ def ratio(decided, table=FRESH):
 
 
 def best_line(least):
-    """The accuracy of the best linear rule with such a ratio, by brute force on the fresh people."""
+    """The accuracy of the best linear rule with such a ratio, by brute force."""
     skill, proxy, y, is_b = (
         c.to_numpy() for c in (FRESH.skill, FRESH.proxy, FRESH.y, FRESH.g == "b")
     )

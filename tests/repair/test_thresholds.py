@@ -144,6 +144,14 @@ def test_scores_missing_for_one_group_withhold_the_rule():
     assert (result.verdict, result.setup["chosen_rule"]) == ("inconclusive", None)
 
 
+def test_the_headline_says_who_is_set_aside_and_a_reversed_score_is_flagged():
+    table = people().assign(g=lambda t: t.g.mask(t.index % 100 == 0, "c"))
+    assert "--min-size" in evenhand.repair(table, **ROLES).setup["headline"]
+    result = evenhand.repair(table.assign(s=-table.s), **ROLES, min_size=100)
+    assert "among the 99.0%" in result.setup["headline"]
+    assert any("Turn the score round" in text for text in result.warnings)
+
+
 def test_gains_are_counted_and_levelling_down_is_flagged():
     table = people()
     result = evenhand.repair(table, **ROLES, threshold=0.5)

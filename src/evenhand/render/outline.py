@@ -120,7 +120,8 @@ _SECTIONS: dict[str | None, str] = {
 
 def sections_of(result: Result) -> list[Part]:
     """Everything between the findings and the method."""
-    sections: dict[str, list[object]] = {"Required tables": [], "The rule": [], "The parts": []}
+    leading = ("Required tables", "Over time", "The rule", "The parts")
+    sections: dict[str, list[object]] = {name: [] for name in leading}
     sections["Groups"] = list(_groups(result))
     drawn = set()
     for type_, (section, draw) in _CHARTS.items():

@@ -35,7 +35,7 @@ def apply(rule: Any, data: Any, **keywords: Any) -> "pd.DataFrame":
 
     with applied(rule, data, keywords) as (table, options, decisions, notes):
         for note in notes:
-            warnings.warn(in_keywords(note), stacklevel=4)
+            warnings.warn(in_keywords(note), stacklevel=3)
         if not isinstance(data, pd.DataFrame) or options.join:
             data = table.to_pandas() if not table.is_typed else _as_stored(table, decisions)
     column = pd.Series(decisions, data.index).astype("Int64" if np.isnan(decisions).any() else int)

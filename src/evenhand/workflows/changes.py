@@ -92,7 +92,7 @@ def changes(
 
 
 def _on_the_same_rows(old: Result, new: Result) -> bool:
-    """One table, or two in which every group has the same size and the same outcomes."""
+    """Other decisions, where every group has the same size and the same outcomes."""
 
     def people(result: Result) -> set[object]:
         fixed = (e for e in result.estimates if e.metric in ("selection_rate", "base_rate"))
@@ -100,9 +100,8 @@ def _on_the_same_rows(old: Result, new: Result) -> bool:
             (e.metric, group_name(e.group), e.n, e.metric == "base_rate" and e.count) for e in fixed
         }
 
-    if old.analysis != "audit" or old.estimates == new.estimates:
-        return False
-    return bool(people(old)) and people(old) == people(new)
+    decided = [[e.count for e in r.estimates if e.metric == "selection_rate"] for r in (old, new)]
+    return old.analysis == "audit" and decided[0] != decided[1] and people(old) == people(new)
 
 
 def change_interval(before: float, old: Interval, after: float, new: Interval) -> Interval:

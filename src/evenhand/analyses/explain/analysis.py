@@ -26,6 +26,11 @@ def run(table: Dataset, options: ExplainOptions) -> Draft:
         from evenhand.analyses.explain.from_model import explain
     units = f'Values of "{options.cluster}"' if options.cluster else "People"
     found = explain(table, options) + Draft(reading=[_NOT_CAUSES])
+    # A plan shares these among its steps, so they are not refused.
+    if options.outcome and options.model is None:
+        found += Draft(warnings=["--outcome is not used: it measures the accuracy of a --model."])
+    if options.threshold is not None and options.model is not None:
+        found += Draft(warnings=["The gaps are in scores. --threshold serves only for accuracy."])
     return Draft(assumptions=[f"{units} are independent draws."]) + found
 
 
@@ -45,10 +50,8 @@ def _check(options: ExplainOptions) -> None:
         }
     )
     if options.model is None:
-        options.refuse(["outcome", "max_people"], "goes with --model; leave it out")
+        options.refuse(["max_people"], "goes with --model; leave it out")
         if not options.score:
             options.refuse(["threshold"], "goes with --score or --model; leave it out")
     else:
         options.refuse(["tolerance"], "judges the adjusted gap, and a model's parts leave none")
-        if not options.outcome:
-            options.refuse(["threshold"], "sets where accuracy is measured; add --outcome")

@@ -77,7 +77,7 @@ class Search:
             rows = [pd.util.hash_pandas_object(part).to_numpy().tobytes() for part in parts]
             settings = sorted(self.refitter.template.get_params().items())
             stated = [(k, v) for k, v in settings if " at 0x" not in repr(v)]
-            key = key_of(options, hashlib.sha256(b"".join(rows)).hexdigest(), stated)
+            key = key_of(options, hashlib.sha256(b"".join(rows)).hexdigest(), stated, self.usual)
         self.kept = Checkpoint(options.checkpoint, key)
 
     def original(self, bench: Bench) -> Floats:

@@ -18,6 +18,10 @@ _FORBIDDEN = {
     "nyc-ll144": _HIRING,
     "us-lending": "in credit, US law forbids deciding by a protected attribute (12 CFR 1002.6)",
 }
+_PROFILE = (
+    "The profile {} does not bar this method here, which is no legal advice. For its tables, audit "
+    "the rule's decisions."
+)
 _OWN = {
     "thresholds": ("lottery",),
     "alternatives": ("time_limit", "checkpoint"),
@@ -45,7 +49,7 @@ def run(table: Dataset, options: RepairOptions) -> Draft:
         * (options.tolerance is not None and is_idle),
     )
     if options.profile:
-        context += Draft(reading=[f"Profile: {options.profile}. Its tables come from `audit`."])
+        context += Draft(assumptions=[_PROFILE.format(options.profile)])
     if options.justification:
         text = [(options.justification,)]
         stated = Table(

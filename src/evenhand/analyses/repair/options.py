@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from evenhand.decisions.options import DecisionOptions, ProfileOptions
+from evenhand.decisions.options import PROFILES, DecisionOptions, ProfileOptions
 from evenhand.metrics import DECISION_CRITERIA
 from evenhand.options import (
     COLUMN,
@@ -59,6 +59,9 @@ class RepairOptions(DecisionOptions, ComparisonOptions, ProfileOptions):
     )
     lottery: bool = option(
         False, SWITCH, "Thresholds: let chance decide ties, and what no cut-off can equalise."
+    )
+    profile: str | None = option(
+        None, one_of(*PROFILES), "Refuse a method that this law or regulator forbids."
     )
     time_limit: float | None = option(
         None, _POSITIVE, "Alternatives: start no new fit after this many seconds."

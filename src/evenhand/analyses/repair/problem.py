@@ -93,6 +93,14 @@ class Problem:
         best = self._mass @ (self._chances > self.goal.options.break_even)
         return bool(self.goal.options.places or _ONE_SIDED < best < 1 - _ONE_SIDED)
 
+    @property
+    def is_upside_down(self) -> bool:
+        people = self.people
+        known = people.weight * (people.outcome >= 0)
+        if not known.any():
+            return False
+        return bool(np.cov(people.rank, self._chances, aweights=known, ddof=0)[0, 1] < -0.01)
+
     @cached_property
     def usual(self) -> float:
         """The share that would be selected, were there no tolerance to meet."""

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
@@ -11,9 +12,9 @@ from evenhand.analyses.repair.goal import Goal
 from evenhand.analyses.repair.rules import IN_SETUP, READING, Rule, document, save_rule
 from evenhand.atomic import write_file
 from evenhand.data import Counted, Dataset
-from evenhand.judge import Draft
+from evenhand.judge import Account, Draft, Ruling
 from evenhand.version import __version__
-from evenhand.wording import attributes_name
+from evenhand.wording import attributes_name, percent
 
 
 @dataclass(frozen=True)
@@ -35,16 +36,32 @@ class Proposal:
         return cls(Draft(warnings=people.warnings) + goal.unmet(people, why, step), said=step)
 
 
+def _of_the_rule(account: Account, _: Ruling, *, is_returned: bool) -> Account:
+    """A finding stands alone, and must not be taken for one on the decisions in use."""
+    step = "Save the rule with --rule, use it with `evenhand apply`, and go on auditing it."
+    return replace(
+        account,
+        before=["This is about the proposed rule, and not the original.", *account.before],
+        next_step=step if is_returned else account.next_step,
+    )
+
+
 def concluded(proposal: Proposal, goal: Goal, table: Dataset) -> Draft:
     """With the headline and the rule, which is written if a path is given."""
     options, audit = goal.options, proposal.audit
+    is_returned = proposal.rule is not None and goal.is_met(audit)
+    if proposal.rule is not None:
+        about = partial(_of_the_rule, is_returned=is_returned)
+        audit = replace(audit, figures=[each.with_account(about) for each in audit.figures])
     meets = f"{proposal.meets or goal.stated}, by {attributes_name(options.group)}"
-    if proposal.rule is None or not goal.is_met(audit):
+    if proposal.rule is None or not is_returned:
         if options.rule:
             print(f"{options.rule} was not written: no rule is returned.", file=sys.stderr)
         said = proposal.said if proposal.rule is None else "The best one found is audited below."
         headline = f"No rule can be shown to meet {meets}. {said}".strip()
         return audit + Draft(setup={"headline": headline, IN_SETUP: None})
+    if (covered := min(each.coverage for each in audit.figures)) < 1:
+        meets += f", among the {percent(covered)} who could be judged"
     promise = (
         f"At most {100 * (1 - options.level):g}% of repairs return a rule that misses {meets}, "
         "on new people drawn as these were."

@@ -21,12 +21,16 @@ from evenhand.stats.ladders import GAIN, NO, YES, Limit
 from evenhand.tables import CUT_OFFS
 from evenhand.wording import group_name, people, percent
 
-MOST_GROUPS = 100
+MOST_GROUPS, _FEW = 100, 500
 _FACTORS = (1.25, 1.5, 2, 3, 5, 10, 20, 50, 100, 1000)
 _WIDTHS = (0.2, 0.5, 1, 1.5, 2, 3, 5, 20)
 _LAW = (
     "The rule reads each person's group when it decides. The law may forbid that, as US law does "
     "in hiring and in credit."
+)
+_UPSIDE_DOWN = (
+    "Higher scores go with fewer positive outcomes, yet the rule selects the highest. Turn the "
+    "score round, or name the other value of --outcome."
 )
 _AFTER_SEARCH = (
     "The rule was chosen on the people whom it is audited on. The search allows for that in the "
@@ -57,9 +61,12 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
     shown = Draft(tables=[_table(*found)], assumptions=[_AFTER_SEARCH], warnings=[_LAW])
     if problem.original is not None:
         shown += effects.gains(goal, scored, problem.original, chance)
+    if problem.is_upside_down:
+        shown += Draft(warnings=[_UPSIDE_DOWN])
     if options.places:
         filled = float(scored.count @ chance)
-        shown += Draft(reading=[f"It fills {filled:,.0f} of the {options.places:,} places."])
+        among = f"among the {people(scored.count.sum())} who have a score and a group"
+        shown += Draft(reading=[f"It fills {filled:,.0f} of {options.places:,} places, {among}."])
     return Proposal(
         context + goal.audit(scored, chance) + _frontier(problem, chance),
         _rule(table, goal, *found),
@@ -125,23 +132,21 @@ def _warnings(problem: Problem) -> Iterator[str]:
 
 
 def _what_would_do(problem: Problem) -> str:
-    search, options = problem.search, problem.goal.options
+    search, grouping, at = problem.search, problem.grouping, problem.members[-1]
+    smallest = (
+        f"The smallest group, {group_name(grouping.groups[at])}, has {people(grouping.people[at])}"
+    )
+    smallest += "; --min-size sets it aside." if len(problem.members) > 2 else "."
     if search.with_people(_FACTORS[-1]).choose():
         factor = next(each for each in _FACTORS if search.with_people(each).choose())
-        more = float(f"{(factor - 1) * problem.grouping.people.sum():.2g}")
-        at = problem.members[-1]
-        smallest = group_name(problem.grouping.groups[at])
-        return (
-            f"About {more:,.0f} more people would do, if they are like these; the smallest group, "
-            f"{smallest}, has {people(problem.grouping.people[at])}."
-        )
-    if not options.lottery and replace(search, lottery=True).with_people(_FACTORS[-1]).choose():
-        return (
-            "More people would not help, since no cut-offs make the rates alike; allow --lottery."
-        )
+        more = float(f"{(factor - 1) * grouping.people.sum():.2g}")
+        return f"About {more:,.0f} more people would do, if they are like these. {smallest}"
     if set(problem.goal.criteria) != {PARITY} and (problem.people.outcome < 0).any():
         return caveats.FIND_OUTCOMES
-    return "More people would not help; widen the tolerance, or ask for fewer criteria."
+    helps = not search.lottery and replace(search, lottery=True).with_people(_FACTORS[-1]).choose()
+    fix = "allow --lottery" if helps else "widen the tolerance, or ask for fewer criteria"
+    said = f"No cut-offs make these people's rates alike enough; {fix}."
+    return said + f" More people may help too. {smallest}" * bool(grouping.people[at] < _FEW)
 
 
 def _table(cut_offs: list[CutOff], otherwise: float) -> Table:

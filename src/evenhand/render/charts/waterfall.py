@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from evenhand.render.charts.intervals import IntervalPlot, PlotRow, Plotted
 from evenhand.render.charts.scale import Axis, mark, scale_for
-from evenhand.render.grids import cut_note, entry_of
+from evenhand.render.grids import Entry, cut_note
+from evenhand.render.numbers import value_of
 from evenhand.results import Gap, Result, Table
 from evenhand.wording import group_name
 
@@ -47,6 +48,8 @@ def _waterfall(steps: list[tuple[str, Gap]], whole: Gap, notes: list[str]) -> In
         tone = "whole" if gap is whole else "fall" if (gap.value or 0) < 0 else "rise"
         bar = (scale.at(start), scale.at(spread[0] or 0), tone)
         detail = "what is left" * (gap.metric == "adjusted_gap")
-        rows.append(PlotRow(name, detail, [Plotted(entry_of(gap), mark(scale, *spread), [bar])]))
+        rows.append(
+            PlotRow(name, detail, [Plotted(Entry(value_of(gap)), mark(scale, *spread), [bar])])
+        )
     title = f"{group_name(whole.group)} against {group_name(whole.reference)}"
     return IntervalPlot(title, _CAPTION, [Axis("Part of the gap", scale, 0)], rows, notes)

@@ -1,11 +1,7 @@
-"""`repair --method alternatives`.
-
-A rule is measured on 200,000 fresh people. At the edge, `within` counts only the rules that then
-miss the tolerance; a fair run counts those that keep it.
-"""
+"""Applicants with a proxy for their group, and a search for an alternative on them."""
 
 import tempfile
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +10,6 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 import evenhand
-from worlds import World
 
 FEATURES = ["skill", "proxy"]
 
@@ -34,7 +29,8 @@ def _given():
     return LogisticRegression().fit(past[FEATURES], past.y), applicants(random, 200_000)
 
 
-def search(random, truth, *, size):
+def searched_ratio(random, size):
+    """The ratio of selection rates on fresh people; None where no rule is returned."""
     model, fresh = _given()
     table = applicants(random, size)
     with tempfile.TemporaryDirectory() as folder:
@@ -43,12 +39,7 @@ def search(random, truth, *, size):
             table, method="alternatives", model=model, group="g", outcome="y", **options
         )
         if result.verdict != "within":
-            return "inconclusive", None
+            return None
         decided = evenhand.apply(result, fresh[FEATURES]).repaired
     rates = [decided[fresh.g == name].mean() for name in "ab"]
-    return "within" if (min(rates) / max(rates) < 0.8) == (
-        truth == "edge"
-    ) else "inconclusive", None
-
-
-WORLDS = [World("3,000, a proxy", partial(search, size=3000), "edge", fair="fair", in_ci=3)]
+    return min(rates) / max(rates)
