@@ -6,6 +6,7 @@ from typing import ClassVar, NamedTuple
 
 from msgspec.structs import replace
 
+from evenhand.metrics import METRICS
 from evenhand.render import digest, numbers
 from evenhand.render.blocks import Block, measure_name, measure_of
 from evenhand.results import BY_SEVERITY, Cell, Estimate, Finding, Gap, Table
@@ -156,7 +157,7 @@ def table_grid(table: Table, most: int) -> Grid:
         name, value = columns[at], row[at]
         as_share = name in table.percent
         if isinstance(value, str):
-            if name in ("metric", "criterion"):
+            if name in ("metric", "criterion") or (name == "measure" and value in METRICS):
                 return Entry(spoken(value))
             return Entry(value, verdict=value * (value in BY_SEVERITY and "verdict" in name))
         if value is not None and (name in _IDENTIFIERS or name.endswith("_row")):

@@ -83,7 +83,11 @@ def opening_of(results: Sequence[Result]) -> Opening | None:
 def _headline(told: Comparison) -> str | None:
     finding, result = told.finding, told.result
     if finding.verdict == "violation":
-        return told.sentence()
+        said = told.sentence()
+        since = (
+            finding.onset and f"From about {plain.day(finding.onset)}, {said[0].lower()}{said[1:]}"
+        )
+        return since or said
     deciding = [f for f in result.findings if f.verdict == finding.verdict]
     by = listed(list(dict.fromkeys(name for each in deciding for name in each.attributes)))
     if finding.verdict == "inconclusive":

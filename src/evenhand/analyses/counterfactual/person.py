@@ -27,9 +27,8 @@ def with_headline(draft: Draft, options: CounterfactualOptions) -> Draft:
         gravest = min(aside, key=BY_SEVERITY.index)
         sentences.append(f'The verdict on their group, "{gravest}", stands apart.')
     elif first.verdict != "violation" and first.criterion == DECISION:
-        if others := [
-            f.verdict for f in findings if f.criterion != DECISION and f.verdict != "within"
-        ]:
+        others = [f.verdict for f in findings if f.criterion != DECISION and f.verdict != "within"]
+        if others:
             gravest = min(others, key=BY_SEVERITY.index)
             sentences.append(f'Counting a change of score too, the verdict is "{gravest}".')
     return draft + Draft(setup={"headline": " ".join(sentences)})
