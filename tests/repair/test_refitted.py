@@ -90,6 +90,14 @@ def test_no_cluster_is_on_both_sides_so_copies_buy_no_confidence():
     assert search(table=copied, min_ratio=0.85, cluster="id").setup["chosen_rule"] is None
 
 
+def test_the_held_out_people_are_a_random_draw_even_where_rows_repeat():
+    coarse = TABLE.round()
+    sizes = [
+        search(table=coarse, seed=s, time_limit=1e-9).estimate("accuracy", "b").n for s in range(4)
+    ]
+    assert max(sizes) - min(sizes) > 5
+
+
 def test_a_group_too_small_to_test_withholds_the_rule_unless_it_is_set_aside():
     table = TABLE.assign(g=TABLE.g.mask(TABLE.index < 1, "c"))
     assert search(table=table).verdict != "within"

@@ -99,6 +99,15 @@ def test_refusing_nearly_everyone_is_no_repair():
     assert decided(result, rare).mean() == approx((rare.s >= 0.5).mean(), abs=0.06)
 
 
+def test_it_says_when_being_sure_costs_much_accuracy():
+    asked = ROLES | {"criterion": "equal_opportunity"}
+    few, many = (evenhand.repair(people(size), **asked) for size in (2600, 20_000))
+    assert [any("price of being sure" in w for w in r.warnings) for r in (few, many)] == [
+        True,
+        False,
+    ]
+
+
 def test_costs_and_places_set_how_many_are_selected():
     table = people(8000)
     cheap, dear = (

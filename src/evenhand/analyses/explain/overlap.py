@@ -45,7 +45,8 @@ def overlap_of(pair: Pair, y: Floats, variables: Mapping[str, Variable]) -> Over
         if not shared.any() and sizes[is_group].any():
             return Overlap((sizes > 0) & (np.bincount(stratum, is_group)[stratum] > 0))
     elif design.people.min() >= FEWEST_TO_FIT:
-        learner = CrossFitting(sample, design.weight, pair.options.seed, design.unit)
+        # Not the seed that put the people in order, whose folds would undo that.
+        learner = CrossFitting(sample, design.weight, pair.options.seed + 1, design.unit)
         method = "doubly robust"
     else:
         return Overlap(shared)

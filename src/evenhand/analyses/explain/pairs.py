@@ -128,7 +128,7 @@ class Pair:
 
     @cached_property
     def _half(self) -> Ints:
-        random = np.random.default_rng(self.options.seed)
+        random = np.random.default_rng([self.options.seed, 1])
         return Folds.draw(len(self.rows), self.design.unit, 2, random).fold
 
     def revealed_by(self, codes: Ints) -> float | None:

@@ -29,6 +29,7 @@ from evenhand.judge import Draft
 from evenhand.models import Model
 from evenhand.results import Cell, Table
 from evenhand.stats.arrays import Floats
+from evenhand.stats.smoothing import smooth_chances
 from evenhand.wording import counted, listed
 
 _MARGINS = (6.5, 5.0, 3.7, 2.5)
@@ -43,8 +44,8 @@ _UNSEEN = (
 class Candidate(NamedTuple):
     trial: int
     cut: float
-    accuracy: float
     cost: float
+    accuracy: float
     disparity: float
     margin: float
 
@@ -135,6 +136,18 @@ class Search:
         cut = np.quantile(scores, [1 - self.usual], method="lower")
         return self.choosing.fared(scores, cut).rates[..., 0]
 
+    @cached_property
+    def _costs(self) -> Floats:
+        """Of selecting each choosing person. Half of each outcome is replaced by its chance under
+        the first fit, or the luckiest of hundreds of candidates would win."""
+        bench = self.choosing
+        people, weight = bench.scored(self.scores(0)[0]), bench.people.weight
+        known, hit = weight * (people.outcome >= 0), people.outcome == 1
+        chance = smooth_chances(people.rank, bench.index + 1, bench.size + 1, known * hit, known)
+        return np.asarray(
+            known * (self.goal.options.break_even - (hit + chance) / 2) / weight.sum()
+        )
+
     def _ranked(self, at: int) -> list[Candidate]:
         bench, scores = self.choosing, self.scores(at)[0]
         low, high = self.goal.allowed(self.usual)
@@ -145,8 +158,9 @@ class Search:
         if not len(cuts):
             return []
         fared = bench.fared(scores, cuts, len(self.testing.people) / len(scores))
+        costs = [self._costs @ (scores >= cut) for cut in cuts]
         # Rounded, so that the order in which weights were summed cannot break a tie.
-        figures = np.transpose(fared[:4]).round(12).tolist()
+        figures = np.transpose([costs, *fared[:3]]).round(12).tolist()
         return [Candidate(at, cut, *row) for cut, row in zip(cuts.tolist(), figures, strict=True)]
 
     def sequence(self) -> list[Candidate]:
@@ -252,7 +266,7 @@ def _log(search: Search, tested: dict[Candidate, bool]) -> Table:
 
 def _frontier(search: Search, before: Floats, chosen: tuple[Candidate, Floats] | None) -> Table:
     goal, bench = search.goal, search.testing
-    ranked = [Point(str(at), c.disparity, c.accuracy) for at, c in enumerate(search.candidates)]
+    ranked = [Point(str(at), c.disparity, -c.cost) for at, c in enumerate(search.candidates)]
     best = [search.candidates[int(point.rule)] for point in effects.undominated(goal, ranked)]
     picked = np.unique(np.linspace(0, len(best) - 1, min(len(best), _FRONTIER)).round().astype(int))
     rules = [

@@ -37,7 +37,9 @@ def split(people: People, seed: int, parts: Sequence[int]) -> list[Ints]:
             f"{people.source} has {units:,} {what}, too few to fit a model and test it on others; "
             f"give at least {_FEWEST}"
         )
-    fold = Folds.draw(len(people), people.cluster, sum(parts), np.random.default_rng(seed)).fold
+    # The stream that put the people in order would undo that, and deal like people out evenly.
+    random = np.random.default_rng([seed, 1])
+    fold = Folds.draw(len(people), people.cluster, sum(parts), random).fold
     part = np.repeat(np.arange(len(parts)), parts)[fold]
     return [np.flatnonzero(part == at) for at in range(len(parts))]
 

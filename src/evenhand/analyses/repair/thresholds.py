@@ -21,7 +21,7 @@ from evenhand.stats.ladders import GAIN, NO, YES, Limit
 from evenhand.tables import CUT_OFFS
 from evenhand.wording import group_name, people, percent
 
-MOST_GROUPS, _FEW = 100, 500
+MOST_GROUPS, _FEW, _DEAR = 100, 500, 0.02
 _FACTORS = (1.25, 1.5, 2, 3, 5, 10, 20, 50, 100, 1000)
 _WIDTHS = (0.2, 0.5, 1, 1.5, 2, 3, 5, 20)
 _LAW = (
@@ -174,7 +174,7 @@ def _frontier(problem: Problem, chosen: Floats | None) -> Draft:
     goal, scored = problem.goal, problem.people
     if not (scored.outcome >= 0).any():
         return Draft()
-    certain, points = problem.search.with_people(1e6), []
+    certain, points, best = problem.search.with_people(1e6), [], 0.0
     ladders, pairs = certain.ladders, np.triu_indices(len(certain.ladders), 1)
     is_judged = certain.anchors[pairs[0]] | certain.anchors[pairs[1]]
     everyone = np.sum([ladder.whole for ladder in ladders], axis=0)
@@ -187,7 +187,13 @@ def _frontier(problem: Problem, chosen: Floats | None) -> Draft:
             taken = np.sum([sums[:GAIN] for _, sums in each], axis=0)
             right = (taken[YES] + everyone[NO] - taken[NO]) / (everyone[YES] + everyone[NO])
             points.append(Point("cut-offs by group", float(disparity), float(right)))
-    points = effects.undominated(goal, points)
+            best = max(best, float(right)) if width <= 1 else best
+    points, warnings = effects.undominated(goal, points), []
+    if chosen is not None and best - (scored.accuracy(chosen) or 0) > _DEAR:
+        warnings.append(
+            "Much of the accuracy lost is the price of being sure with so few people. With many "
+            f"more, the same tolerance would allow about {percent(best)}."
+        )
     for role, chance in ((ORIGINAL, problem.original), (CHOSEN, chosen)):
         if chance is not None:
             accuracy = scored.accuracy(chance) or 0.0
@@ -195,7 +201,7 @@ def _frontier(problem: Problem, chosen: Floats | None) -> Draft:
                 Point(f"the {role} rule", goal.disparity_of(scored, chance), accuracy, role)
             )
     note = "Measured on these people. The chosen rule keeps a margin, to hold on new ones."
-    return Draft(tables=[effects.frontier(goal, points, note)])
+    return Draft(tables=[effects.frontier(goal, points, note)], warnings=warnings)
 
 
 def _widened(limit: Limit, width: float) -> Limit:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +16,9 @@ from evenhand.stats.arrays import Floats, Ints, divide
 from evenhand.stats.histogram import roundest
 from evenhand.stats.ladders import NO, YES, Ladder, margins
 
-PENALTIES, MOST_DROPPED, SEEDS = 10, 8, 2
+PENALTIES, MOST_DROPPED, SEEDS = 12, 8, 2
 _OUTCOMES_IN = {"true_positive_rate": (1,), "false_positive_rate": (0,)}
-_THIN = 50
+_THIN, _STEPS = 50, 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,6 @@ class Fared(NamedTuple):
     """An entry for each cut-off."""
 
     accuracy: Floats
-    cost: Floats
     disparity: Floats
     margin: Floats
     """How many standard errors inside the tolerance the nearest gap lies."""
@@ -86,10 +86,8 @@ class Bench:
         rates = np.array([[ladder.curve(limit.rate) for ladder in ladders] for limit in limits])
         everyone, chosen = whole.sum(axis=0), sums.sum(axis=0)
         errors = divide([chosen[NO], everyone[YES] - chosen[YES]], everyone[NO] + everyone[YES])
-        even = self.goal.options.break_even
         return Fared(
             1 - errors.sum(axis=0),
-            even * errors[0] + (1 - even) * errors[1],
             self.goal.disparity(list(rates), self.pairs),
             np.nan_to_num(np.min(inside, axis=(0, 1))) if inside else np.full(len(cuts), np.inf),
             rates,
@@ -135,17 +133,34 @@ def _penalties(fitting: Bench, last_rates: Callable[[], Floats]) -> Iterator[Tri
             values - (values * mass).sum(1, keepdims=True) / mass.sum(1, keepdims=True)
         )
 
-    prices, step, spreads = np.zeros_like(mass), 0.12, []
-    for number in range(1, PENALTIES + 1):
-        lag = centred(-centred(np.nan_to_num(last_rates())) * mass / (mass + _THIN))
-        spreads.append(spread := float(np.ptp(lag, axis=1).max()))
-        if not spread > 0.08 * spreads[0]:
-            return
-        if number > 1:
-            step *= float(np.clip(spreads[0] / 6 / max(spreads[-2] - spread, 1e-9), 0.6, 2))
-        prices = prices + np.where(falls, -step, step) * lag / spread
+    def lag() -> Floats:
+        return centred(-centred(np.nan_to_num(last_rates())) * mass / (mass + _THIN))
+
+    def trial(prices: Floats) -> Trial:
         bonus = np.sum([design.spread(p) * base for p, base in zip(prices, among, strict=True)], 0)
-        yield Trial(f"penalty {number}", bonus=bonus)
+        return Trial(f"penalty {len(path)}", bonus=bonus)
+
+    def spread(lags: Floats) -> float:
+        return float(np.ptp(lags, axis=1).max())
+
+    path = [(np.zeros_like(mass), lag())]
+    first, step, most = spread(path[0][1]), 0.12, 2.0
+    while len(path) <= _STEPS and spread(path[-1][1]) > 0.08 * first:
+        prices, before = path[-1]
+        prices = prices + np.where(falls, -step, step) * before / spread(before)
+        yield trial(prices)
+        path.append((prices, after := lag()))
+        # Once it has overshot, it bisects.
+        most = 0.5 if (before * after).sum() < 0 else most
+        step *= min(max(first / 6 / max(spread(before) - spread(after), 1e-9), 0.6), most)
+    # A model can hold out against the price and then give way at once, so long jumps are filled.
+    while 1 < len(path) <= PENALTIES:
+        jumps = [spread(later[1] - earlier[1]) for earlier, later in pairwise(path)]
+        if jumps[at := int(np.argmax(jumps))] < max(first / 5, 0.02):
+            return
+        prices = (path[at][0] + path[at + 1][0]) / 2
+        yield trial(prices)
+        path.insert(at + 1, (prices, lag()))
 
 
 def _dependence(bench: Bench, codes: Ints) -> float:
