@@ -75,7 +75,7 @@ def page():
     parts = [PAGE.read_text(encoding="utf-8").partition(MARK)[0] + MARK]
     parts += [
         "## Shared options\n",
-        "Each command names the sets that it takes. A row in its own table replaces the shared one.\n",
+        "Each command names the sets that it takes. A row of its own replaces the shared one.\n",
     ]
     for name, rows in sets.items():
         parts += [f"### {name.capitalize()}\n", table(rows)]
