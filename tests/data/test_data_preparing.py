@@ -328,6 +328,9 @@ def test_unique_keeps_one_row_a_person_by_a_stated_rule(keep, hired, on_engine):
 def test_unique_comes_after_where_and_keeps_row_numbers():
     options = {"decision": "hired", "unique": "Applicant ID", "where": "hired = yes"}
     assert rates(evenhand.audit(APPLIED, group="g", **options)) == {"a": (2, 2), "b": (1, 1)}
+    assert "For 2 people, --where removes one" in said(
+        evenhand.audit(APPLIED, group="g", **options)
+    )
     table = {"id": [1, 1, 2, 3], "g": list("aabb"), "d": [0, 0, 1, 1], "w": [1, 1, 1, -2]}
     with pytest.raises(InputError, match="row 4"):
         evenhand.audit(table, group="g", decision="d", unique="id", weight="w")

@@ -13,6 +13,7 @@ from evenhand.data.messages import quoted
 from evenhand.data.options import RowOptions
 from evenhand.data.repeats import OneRowEach
 from evenhand.errors import InputError
+from evenhand.wording import people
 
 
 class RowFilter:
@@ -35,6 +36,12 @@ class RowFilter:
             removed, notes = self._each.account(self._passing(table.frame(every), every), every)
             self.left_out["repeats a person (--unique)"] = removed
             self.notes += notes
+            if self._test and (split := self._each.shared(*self._sides(every))):
+                self.notes.append(
+                    f"For {people(split)}, --where removes one row and keeps another, which then "
+                    "stands for them. If the row removed was their latest, as for someone who "
+                    "withdrew, name that value with --missing instead."
+                )
 
     @property
     def needs_order(self) -> bool:
@@ -56,6 +63,14 @@ class RowFilter:
             return frame
         sources = [f"c{columns.index(name)}" for name in self._test.columns]
         return self._test.with_result(frame, sources, "met").filter(nw.col("met")).drop("met")
+
+    def _sides(self, columns: Sequence[str]) -> tuple[Frame, Frame, Sequence[str]]:
+        """The rows that pass, and the others."""
+        assert self._test
+        sources = [f"c{columns.index(name)}" for name in self._test.columns]
+        frame = self._test.with_result(self._table.frame(columns), sources, "met")
+        met = nw.col("met").fill_null(False)
+        return frame.filter(met), frame.filter(~met), columns
 
     def apply(self, frame: Frame, columns: Sequence[str]) -> Frame:
         """Filter a frame of these columns of the table, which has `row` if `needs_order`."""

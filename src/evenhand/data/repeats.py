@@ -66,6 +66,14 @@ class OneRowEach:
         frame = frame.with_columns(nth=nw.col("merit").cum_count().over("person", order_by=order))
         return frame.filter((nw.col("nth") == 1) | nw.col("person").is_null()).select(names)
 
+    def shared(self, one: Frame, other: Frame, columns: Sequence[str]) -> int:
+        """How many people have rows in both frames."""
+        first, second = (
+            self._keyed(each, columns).select("person").unique() for each in (one, other)
+        )
+        both = first.join(second, on="person", how="semi").select(n=nw.len())
+        return int(self._table.engine.fetch(both)["n"][0])
+
     def account(self, frame: Frame, columns: Sequence[str]) -> tuple[int, list[str]]:
         """How many rows go, and what to tell the user."""
         table, frame = self._table, self._keyed(frame, columns)

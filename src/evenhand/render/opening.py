@@ -147,8 +147,10 @@ def _how_many(told: Comparison) -> Answer:
     if (shares := told.shares()) is None:
         return _how_much(told.finding)
     side, (first, second) = "more" if told.has_more else "fewer", map(in_hundred, shares)
-    # From the two figures as they are shown, so that the reader's own subtraction agrees.
-    size = wording.figure(abs(float(first) - float(second)))
+    size = in_hundred(abs(shares[0] - shares[1]))
+    if wording.figure(abs(float(first) - float(second))) != size:
+        # The reader's own subtraction must agree.
+        first, second = (f"{100 * each:.1f}" for each in shares)
     detail = f"{first} in every 100, against {second}."
     excess = told.finding.details.get("excess_people")
     if excess and not told.is_turned and not told.result.setup.get("weight"):
