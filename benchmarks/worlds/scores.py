@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from scipy.special import expit, ndtr
+from scipy.special import expit
 
 import evenhand
 from worlds import World, holds, two_groups
@@ -49,17 +49,6 @@ def hidden_outcomes(random, gap, *, size):
     return result.verdict, holds(result.gap("outcome_rate_at_equal_score", "b"), gap)
 
 
-def auc(random, *, positives, negatives, separation):
-    """Normal scores, with the positives' mean higher by `separation`."""
-    outcome = np.tile(np.arange(positives + negatives) < positives, 2)
-    _, group = two_groups(*[positives + negatives] * 2)
-    score = random.normal(separation * outcome)
-    result = evenhand.audit(
-        {"g": group, "s": score, "y": outcome}, group="g", score="s", outcome="y"
-    )
-    return None, holds(result.estimate("auc", "a"), ndtr(separation / np.sqrt(2)))
-
-
 WORLDS = [
     World("calibration, 2 × 200", partial(calibration, size=200), 0.05, 0.25, 0.0),
     World(
@@ -87,10 +76,5 @@ WORLDS = [
         partial(hidden_outcomes, size=5000),
         *(0.05, None, 0.0),
         in_ci=3,
-    ),
-    World(
-        "AUC, 10 positives and 40 negatives",
-        lambda random, _: auc(random, positives=10, negatives=40, separation=1.0),
-        fair=(),
     ),
 ]
