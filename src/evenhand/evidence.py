@@ -65,6 +65,8 @@ class Evidence(msgspec.Struct):
     settings: dict[str, Any] = {}
     declared: bool = False
     """Whether mechanisms were given as code, which `verify` does not run."""
+    scale: str | None = None
+    """For a claim about a model's structure, what its raw score is."""
 
     @classmethod
     def recorded(cls, evidence: Mapping[str, Any]) -> "Evidence":

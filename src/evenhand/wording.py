@@ -1,6 +1,7 @@
 """Names and numbers as they read in a sentence."""
 
 from collections.abc import Mapping, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 from evenhand.metrics import METRICS, is_share
 
@@ -38,6 +39,15 @@ def listed(items: Sequence[str], most: int = 4) -> str:
     return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"
 
 
+def values_of(categories: Sequence[str], low: str, high: str, whole: bool, missing: bool) -> str:
+    """A column's domain: `a whole number from 18 to 70, or missing`."""
+    span = f"up to {high} in size" if low == f"-{high}" else f"from {low} to {high}"
+    said = (
+        f"one of {listed(categories, 40)}" if categories else f"a {'whole ' * whole}number {span}"
+    )
+    return said + ", or missing" * missing
+
+
 def percent(share: float) -> str:
     """One decimal, but never rounded to a false 0% or 100%."""
     if 0 < share < 0.0005:
@@ -48,6 +58,12 @@ def percent(share: float) -> str:
 def figure(value: float) -> str:
     """Three significant digits, or a whole number where that shows more."""
     return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
+
+
+def bound(value: float, *, upper: bool) -> str:
+    """Four significant digits, rounded outwards, so that "at most" and "at least" stay true."""
+    context = Context(prec=4, rounding=ROUND_CEILING if upper else ROUND_FLOOR)
+    return f"{float(context.create_decimal(repr(value))):,.10g}"
 
 
 def people(count: float) -> str:

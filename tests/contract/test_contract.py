@@ -15,6 +15,7 @@ from scipy.stats import binom
 
 import evenhand
 from evenhand.analyses.registry import ANALYSES
+from evenhand.frozen import Copies
 from evenhand.render.files import FORMATS
 
 DESIGNS = [{"weight": "w"}, {"cluster": "office"}, {"weight": "w", "cluster": "office"}]
@@ -200,6 +201,12 @@ def test_a_result_survives_saving_and_hostile_labels_stay_text(example, tmp_path
 @each_example()
 def test_a_result_is_frozen_all_the_way_down(example):
     def check(value):
+        if isinstance(value, Copies):
+            before = json.dumps(list(value))
+            for copy in value:
+                copy.clear()
+            assert json.dumps(list(value)) == before
+            return
         if isinstance(value, dict | list):
             with pytest.raises(TypeError):
                 value.clear()

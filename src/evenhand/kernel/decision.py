@@ -7,7 +7,7 @@ from typing import Any
 from evenhand.kernel import reading
 from evenhand.kernel.counterfactual import read_intervention
 from evenhand.kernel.graph import Graph
-from evenhand.kernel.reading import record, require
+from evenhand.kernel.reading import record, require, signed
 from evenhand.kernel.theorem import Proved
 
 KEYS = frozenset({"graph", "intervention", "score", "threshold", "counterpart"})
@@ -17,13 +17,13 @@ def check(certificate: dict[str, Any]) -> Proved:
     """It holds where the decision is shown to stay. Where it does not, the matter may be open."""
     graph = Graph(certificate["graph"])
     imposed = read_intervention(certificate["intervention"], graph)
-    score, threshold = (_signed(certificate[key], key) for key in ("score", "threshold"))
+    score, threshold = (signed(certificate[key], key) for key in ("score", "threshold"))
     is_positive = score >= threshold
     counterpart = reading.mapping(certificate["counterpart"], "counterpart")
     given: dict[str, Any] = {"graph": graph.edges, "score": score, "threshold": threshold}
     if "scores" in counterpart:
         record(counterpart, "counterpart", {"scores"})
-        given["scores"] = _range(counterpart["scores"], "counterpart.scores", _signed)
+        given["scores"] = _range(counterpart["scores"], "counterpart.scores", signed)
         differs = [(end >= threshold) != is_positive for end in given["scores"]]
         stays, changes = not any(differs), all(differs)
     else:
@@ -33,12 +33,6 @@ def check(certificate: dict[str, Any]) -> Proved:
         given |= {"chance": (low, high), "tolerance": tolerance}
         stays, changes = high <= tolerance, low > tolerance
     return Proved(stays, {"imposed": imposed, "positive": is_positive, "changes": changes}, given)
-
-
-def _signed(found: object, place: str) -> Fraction:
-    if isinstance(found, str) and found.startswith("-"):
-        return -reading.number(found[1:], place)
-    return reading.number(found, place)
 
 
 def _range(

@@ -66,6 +66,12 @@ def text(found: object, place: str) -> str:
     return found
 
 
+def flag(found: object, place: str) -> bool:
+    if not isinstance(found, bool):
+        raise RefusalError(f"{place} must be true or false, but is {show(found)}")
+    return found
+
+
 def names(found: object, place: str, limit: int = MAX_ITEMS) -> list[str]:
     listed = [text(name, f"each entry of {place}") for name in items(found, place, limit)]
     require(len(set(listed)) == len(listed), f"{place} repeats an entry")
@@ -98,6 +104,12 @@ def number(found: object, place: str) -> Fraction:
         f'{place} must be a non-negative number in a string, such as "3/5" or "0.6", with at most '
         f"{MAX_DIGITS:,} digits and 3 in an exponent, but is {show(found)}"
     )
+
+
+def signed(found: object, place: str) -> Fraction:
+    if isinstance(found, str) and found.startswith("-"):
+        return -number(found[1:], place)
+    return number(found, place)
 
 
 def probability(found: object, place: str) -> Fraction:
