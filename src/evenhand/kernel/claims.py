@@ -9,6 +9,7 @@ from evenhand.kernel import (
     decision,
     derivation,
     groups,
+    model_bounds,
     non_effects,
     reading,
     trust,
@@ -26,6 +27,8 @@ _CLAIMS: dict[str, tuple[frozenset[str], Callable[[dict[str, Any]], Proved]]] = 
     "weakening": (derivation.KEYS | {"graph"}, derivation.check_weakening),
     "trust": (trust.KEYS, trust.check),
     "groups": (groups.KEYS, groups.check),
+    "model-change": (model_bounds.CHANGE_KEYS, model_bounds.check_change),
+    "model-range": (model_bounds.RANGE_KEYS, model_bounds.check_range),
 }
 
 

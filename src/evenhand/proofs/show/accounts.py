@@ -9,7 +9,7 @@ from evenhand import kernel
 from evenhand.kernel.graph import Graph
 from evenhand.kernel.sequents import read_sequent
 from evenhand.proofs.notation.printer import UNICODE, Notation, approximate
-from evenhand.proofs.show import counterfactual, decision
+from evenhand.proofs.show import counterfactual, decision, model_bounds
 from evenhand.proofs.show.account import MOST_LISTED, Account, Figure, Line, listed
 from evenhand.proofs.writing import Certificate, weakened
 
@@ -19,7 +19,10 @@ def account_of(certificate: Certificate, notation: Notation) -> Account:
     outcome = kernel.check(certificate)
     if not outcome.valid:
         return Account("Invalid certificate", f"It shows nothing: {outcome.reason}.")
-    account = _ACCOUNTS[certificate["claim"]](certificate, notation)
+    if outcome.theorem and "model" in outcome.theorem.hypotheses:
+        account = model_bounds.account(outcome.theorem, notation)
+    else:
+        account = _ACCOUNTS[certificate["claim"]](certificate, notation)
     return replace(account, notes=account.notes + certificate.get("assumptions", []))
 
 

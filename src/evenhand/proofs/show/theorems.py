@@ -8,7 +8,7 @@ from typing import Any
 from evenhand.kernel import Theorem
 from evenhand.kernel.sequents import Statement
 from evenhand.proofs.notation.printer import ASCII, approximate, printable
-from evenhand.proofs.show import decision
+from evenhand.proofs.show import decision, model_bounds
 from evenhand.wording import people, spoken
 
 _MOST_LISTED = 40
@@ -162,4 +162,6 @@ _CLAIMS: dict[str, Callable[[Theorem], tuple[list[str], list[str]]]] = {
     "weakening": _derivation,
     "trust": _trust,
     "groups": _groups,
+    "model-change": model_bounds.said_of_change,
+    "model-range": model_bounds.said_of_range,
 }
