@@ -156,6 +156,17 @@ METRICS = {
     "doubly_robust_gap": Metric(
         "number", "What is left at equal features, among people who have comparable people."
     ),
+    # Proofs about a model
+    "largest_change": Metric("number", "The most that the raw score differs within any pair."),
+    "largest_direct_change": Metric("number", "The same, where only the attribute differs."),
+    "largest_probability_change": Metric(
+        "number", "The most that the probability differs within any pair."
+    ),
+    "decision_fixed": Metric(
+        "share", "The share of people whose decision no value of the free columns could change."
+    ),
+    "lowest_score": Metric("number", "The person's lowest score, over the free columns."),
+    "highest_score": Metric("number", "The person's highest score, over the free columns."),
     # Planning
     "required_n": Metric("count", "The people needed in the rate's denominator."),
     "required_people": Metric("count", "The people needed in all."),
@@ -203,6 +214,10 @@ CRITERIA = {
     ),
     "counterfactual_decision": Criterion(
         "Would this person's decision be the same with another attribute?"
+    ),
+    "largest_change": Criterion("Is the attribute's sway on the score small for every input?"),
+    "decision_fixed": Criterion(
+        "Would each decision stay, whatever the attribute and its effects?"
     ),
     "swap_invariance": Criterion("Does a text score the same under another name?"),
     "distribution_parity": Criterion("Are results distributed alike?"),

@@ -7,7 +7,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from worlds import (
+    certify,
     compare,
     counterfactual,
     decisions,
@@ -55,6 +60,16 @@ def people(size=900, seed=0):
 
 def model(rows):
     return expit(0.8 * rows.m - 0.6 + 0.5 * rows.x)
+
+
+def forest(columns=("g", "m", "x", "d"), named=True):
+    rows = people()[list(columns)]
+    trees = RandomForestClassifier(4, max_depth=3, random_state=0)
+    if not named:
+        return trees.fit(rows.to_numpy(), people().y)
+    groups = (OneHotEncoder(handle_unknown="ignore"), ["g"])
+    steps = make_column_transformer(groups, remainder="passthrough")
+    return make_pipeline(steps, trees).fit(rows, people().y)
 
 
 def screener(texts):
@@ -171,6 +186,13 @@ EXAMPLES = {
         (0.05, 0.3),
         rows=30,
         groups=None,
+    ),
+    "certify": Example(
+        "certify",
+        {"model": forest(), "protected": "g", "threshold": 0.5},
+        certify.hidden_corner,
+        (0.25, 0.5),
+        groups="protected",
     ),
     "power": Example(
         "power",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from contract_examples import CAUSAL, EXAMPLES, model, people
+from contract_examples import CAUSAL, EXAMPLES, forest, model, people
 from sklearn.linear_model import LogisticRegression
 
 import evenhand
@@ -265,6 +265,22 @@ OWN = {
         "depth": [1, {"attribute": ["gender", "ethnicity"], "names_per_group": 2}],
         "seed": [1, {"sample": 10}],
         "adjust": ["bh", {"attribute": "ethnicity"}],
+    },
+    "certify": {
+        "protected": ["x"],
+        "graph": ["g -> m; m, x, d -> f"],
+        "vary": ["x=0.5"],
+        "threshold": [0.6],
+        "row": [3],
+        "range": ["x=-9,9"],
+        "one_hot": ["flag=d"],
+        "time_limit": [0],
+        "model": [forest(["g", "x"])],
+        "model_input": [
+            ["m", "x"],
+            {"model": forest(["x", "m"], named=False), "model_input": ["x", "m"], "protected": "x"},
+        ],
+        "target_class": ["False"],
     },
     "power": {
         "rate": [0.2, ALONE],

@@ -115,6 +115,12 @@ ANALYSES = {
             "swap", "Does a text's score change when only the name changes?", takes_table=False
         ),
         Analysis(
+            "certify",
+            "How far can an attribute move the model's score, for any input?",
+            needs_data=False,
+            takes_table=False,
+        ),
+        Analysis(
             "power", "How many people does an audit need?", needs_data=False, takes_table=False
         ),
     )

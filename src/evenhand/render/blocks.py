@@ -13,7 +13,7 @@ from evenhand.wording import attributes_name, group_name, spoken
 Labels = tuple[str, ...]
 
 # Their estimates are not of groups that divide up the people, and their tables say it better.
-_TOLD_BY_TABLES = ("scan", "power", "advise")
+_TOLD_BY_TABLES = ("certify", "scan", "power", "advise")
 _OF_EVERYONE = ("selection_rate", "mean_score", "mean_prediction", "exposure", "consistency")
 _COUNTED = {"swap": "texts", "ranking": "items"}
 

@@ -26,6 +26,7 @@ _SUBJECTS = {
     "individual": "Test of similar people",
     "explain": "Explanation",
     "swap": "Name-swap test",
+    "certify": "Proofs about the model",
     "power": "Sample-size plan",
     "advise": "Advice",
     "prove": "Proofs",
@@ -186,6 +187,8 @@ def _sentences(result: Result) -> list[str]:
 
 
 def interval_name(result: Result) -> str:
+    if result.analysis == "certify":
+        return "proved range"
     level = result.setup.get("level")
     return f"{numbers.level(level)} interval" if isinstance(level, float) else "interval"
 

@@ -12,7 +12,9 @@ def for_document(result: Result, show_people: bool) -> tuple[Result, str]:
         return result, ""
     tables = tuple(table for table in result.tables if not table.personal)
     certificates = tuple(
-        c for c in result.certificates if c.get("claim") not in ("counterfactual", "decision")
+        c
+        for c in result.certificates
+        if c.get("claim") not in ("counterfactual", "decision", "model-range")
     )
     withheld = [f"“{table.title}”" for table in result.tables if table.personal and table.rows]
     withheld += ["the proofs for each person"] * (len(certificates) < len(result.certificates))

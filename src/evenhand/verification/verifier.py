@@ -35,6 +35,8 @@ _PREMISES = {
     "weakening": ("sequents", "The premises were"),
     "trust": ("sequents", "The runs were"),
     "groups": ("groups", "The counts were"),
+    "model-change": ("model_bounds", "That these trees and slopes are the model was"),
+    "model-range": ("model_bounds", "That these trees and slopes are the model was"),
 }
 _FOLLOWS = "The conclusion follows from the premises."
 
@@ -175,7 +177,8 @@ def _verified(path: str | None, certificate: Any, given: Given) -> Verified:
         reason += " The graph is a premise."
     if theorem.claim == "decision" and not (theorem.holds or theorem.conclusion["changes"]):
         reason = f"Nor is a change shown. {reason}"
-    if theorem.claim == "derivation":
+    is_bare_range = theorem.claim == "model-range" and not theorem.conclusion["threshold"]
+    if theorem.claim == "derivation" or is_bare_range:
         reason = f"{_FOLLOWS} {reason}"
     return Verified(path, True, theorem.holds, reason, statement(theorem))
 
@@ -184,7 +187,11 @@ def _on_premises(certificate: Certificate, theorem: kernel.Theorem, given: Given
     """Recompute the premises, if there is anything to do so with, and say what came of that."""
     module, premises = _PREMISES[theorem.claim]
     if given.data is None and given.model is None:
-        flag = "--model" if theorem.claim == "non-effects" else "--data"
+        flag = (
+            "--model"
+            if theorem.claim in ("non-effects", "model-change", "model-range")
+            else "--data"
+        )
         return f"{premises} taken on trust; {flag} checks that."
     try:
         text = json.dumps(certificate, ensure_ascii=False, allow_nan=False, default=str)

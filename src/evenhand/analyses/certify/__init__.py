@@ -1,0 +1,1 @@
+"""Proofs about the model itself: for every input, and for each person."""
