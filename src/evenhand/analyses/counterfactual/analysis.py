@@ -67,11 +67,20 @@ def answer(reader: Reader, options: CounterfactualOptions) -> Draft:
 def _run_study(study: Study, options: CounterfactualOptions) -> Draft:
     read = partial(Reader, options=options, with_scores=options.method != "structural")
     reader = read(study)
+
+    def answered(reader: Reader) -> Draft:
+        draft, model = answer(reader, options), study.model
+        if options.row is None or options.allow or model is None or model.estimator is None:
+            return draft
+        from evenhand.analyses.counterfactual.exact_range import with_exact_ranges
+
+        return with_exact_ranges(draft, reader.study, options)
+
     return with_premises(
-        answer(reader, options),
+        answered(reader),
         study,
         check_graph(reader),
-        lambda variant: answer(read(variant), options),
+        lambda variant: answered(read(variant)),
         by_paths=bool(options.allow),
     )
 
