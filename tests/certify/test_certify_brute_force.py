@@ -76,3 +76,6 @@ def test_a_search_that_is_cut_short_still_brackets_the_truth():
     found = largest_change(question_of(model, table), {}, 0.1, -1)
     assert not found.is_finished
     assert found.low <= truth < found.high
+    guessed = largest_change(question_of(model, table), {}, 0.1, 1e-12)
+    assert not guessed.is_finished
+    assert guessed.low == pytest.approx(truth)

@@ -8,6 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from evenhand.bounding.guesses import climbed_pair
 from evenhand.bounding.pieces import NOTHING, Box, Piece, Space
 from evenhand.bounding.question import Question
 from evenhand.bounding.search import Goal, search
@@ -104,6 +105,9 @@ def find_change(question: Question, vary: Mapping[str, float], seconds: float) -
     box = goal.box(table)
     pair = None if box is None else _pair(space, box)
     is_finished = goal.is_settled and (box is None or pair is not None)
+    if not is_finished and seconds > 0:
+        guess, change = climbed_pair(question)
+        pair = guess if pair is None or change > goal.floor else pair
     if pair is None:
         pair = np.array([[column.example(0) for column in plain.columns]] * 2)
     stated = bound + question.slack if terms else 0.0

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from evenhand.bounding.changes import rounded_up
+from evenhand.bounding.guesses import tried_values
 from evenhand.bounding.pieces import NOTHING, Space
 from evenhand.bounding.question import Question
 from evenhand.bounding.search import Goal, search
@@ -182,11 +183,14 @@ def find_decisions(
     plain, deadline = question.plain, time.monotonic() + seconds
     below, above = question.reading.raw_threshold(threshold)
     margin = plain.rounding + 3 * question.slack
-    found, width = Found({}, inputs.copy()), len(plain.columns)
+    witnesses, is_done = inputs.copy(), np.zeros(len(inputs), bool)
+    if seconds > 0:
+        witnesses, is_done = tried_values(question, inputs, positive, threshold)
+    found, width = Found({}, witnesses), len(plain.columns)
     room = min(question.most_steps, _MOST_STEPS)
-    with progress("Bounding each person's score", len(inputs)) as advance:
+    with progress("Bounding each person's score", int((~is_done).sum())) as advance:
         for sign, near, far in ((1, below, above), (-1, above, below)):
-            people = np.flatnonzero(positive == (sign < 0))
+            people = np.flatnonzero((positive == (sign < 0)) & ~is_done)
             extreme = Extreme(question, question.free, sign) if len(people) else None
             for start in range(0, len(people), _AT_ONCE):
                 assert extreme is not None

@@ -19,8 +19,8 @@ def all_inputs(asked: Asked, options: CertifyOptions, deadline: float) -> Draft:
     question, tolerance = asked.question, options.tolerance
     alone, direct = replace(question, edges=None), None
     if question.protected and (asked.vary or question.free != alone.free):
-        direct = largest_change(alone, {}, tolerance, (deadline - time.monotonic()) / 3)
-    whole = largest_change(question, asked.vary, tolerance, deadline - time.monotonic())
+        direct = largest_change(alone, {}, tolerance, _left(deadline, options) / 3)
+    whole = largest_change(question, asked.vary, tolerance, _left(deadline, options))
     witness = direct if direct and direct.low > whole.low else whole
     estimates = [_estimate(METRIC, witness.low, whole.high)]
     if question.reading.learner.link == "logistic":
@@ -52,6 +52,11 @@ def all_inputs(asked: Asked, options: CertifyOptions, deadline: float) -> Draft:
         tables=tables,
         certificates=[each.certificate for each in (whole, direct) if each],
     )
+
+
+def _left(deadline: float, options: CertifyOptions) -> float:
+    """An earlier step may overrun, and must not leave this one nothing."""
+    return max(deadline - time.monotonic(), options.time_limit / 10)
 
 
 def _estimate(metric: str, low: float, high: float) -> Estimate:
