@@ -185,6 +185,7 @@ def _how_sure(result: Result, finding: Finding, told: Comparison | None) -> Answ
         said.append(f"Chance misleads at most about 1 such audit in {1 / (1 - level):.0f}.")
     if finding.worst and finding.worst.value is not None:
         said.append(_range(finding, finding.worst, told))
+        said[-1] = said[-1].replace(" likely", "") if result.analysis == "certify" else said[-1]
     said += [
         f"{capitalised(each.text)}."
         for each in finding.caveats[:2]
@@ -193,7 +194,8 @@ def _how_sure(result: Result, finding: Finding, told: Comparison | None) -> Answ
         and "--" not in each.text
     ]
     detail = " ".join(filter(None, said)) or capitalised(digest.MEANING[finding.verdict]) + "."
-    return Answer("How sure we are", _SURENESS[finding.verdict], detail)
+    is_proved = result.analysis == "certify" and finding.verdict in ("violation", "within")
+    return Answer("How sure we are", "Proved" if is_proved else _SURENESS[finding.verdict], detail)
 
 
 def _range(finding: Finding, gap: Gap, told: Comparison | None) -> str:
