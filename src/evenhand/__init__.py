@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         swap,
         tally,
     )
+    from evenhand.app.serving import serve
     from evenhand.estimators import RepairedClassifier
     from evenhand.render.files import report
     from evenhand.result_files import load
@@ -48,6 +49,7 @@ _HOMES = {
     "prove": "workflows.prove",
     "report": "render.files",
     "run": "workflows.run",
+    "serve": "app.serving",
     "tally": "workflows.tallies",
     "verify": "verification.verifier",
 }
@@ -78,6 +80,7 @@ __all__ = [
     "report",
     "run",
     "scan",
+    "serve",
     "swap",
     "tally",
     "verify",

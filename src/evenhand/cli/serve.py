@@ -1,63 +1,20 @@
-"""`evenhand serve`: the app, for this machine's browser alone."""
+"""`evenhand serve`."""
 
-import secrets
-import socket
-import webbrowser
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import click
 
+from evenhand.app import serving
 from evenhand.cli.flags import flags_of
-from evenhand.errors import InputError, import_extra
-from evenhand.options import OUTPUT_PATH, SWITCH, Options, option, whole_number
 
 
-@dataclass(frozen=True, kw_only=True)
-class ServeOptions(Options):
-    port: int = option(0, whole_number(0, 65535), "The port on 127.0.0.1; 0 takes a free one.")
-    folder: str | None = option(
-        None,
-        OUTPUT_PATH,
-        "Where audits and their data are kept; by default in your user's settings.",
-    )
-    max_upload: int = option(500, whole_number(1), "The most megabytes in one upload.")
-    no_browser: bool = option(False, SWITCH, "Only print the address.")
-
-
-@click.command("serve", params=flags_of(ServeOptions))
+@click.command("serve", params=flags_of(serving.ServeOptions))
 def serve(**keywords: Any) -> int:
     """Audit a file in your browser. Nothing leaves this machine.
 
     \b
     Example:
-      evenhand serve
+      evenhand serve --folder audits
     """
-    options = ServeOptions.parse(keywords)
-    waitress = import_extra("waitress", "app", "evenhand serve")
-    import_extra("flask", "app", "evenhand serve")
-    from evenhand.app.pages import create_app
-    from evenhand.app.runs import Run
-
-    folder = Path(options.folder or Path(click.get_app_dir("evenhand"), "audits")).expanduser()
-    token, most = secrets.token_urlsafe(24), options.max_upload * 2**20
-    try:
-        listener = socket.create_server(("127.0.0.1", options.port))
-        port = listener.getsockname()[1]
-        app = create_app(folder, token, port, most)
-    except OSError as error:
-        raise InputError(f"cannot start: {error}; choose another --port or --folder") from error
-    # The server takes in a whole body before the app sees it, so it needs a limit of its own.
-    server = waitress.create_server(
-        app, sockets=[listener], threads=8, max_request_body_size=2 * most
-    )
-    address = f"http://127.0.0.1:{port}/?token={token}"
-    print(f"Open {address}\nAudits are kept in {folder}. Press Ctrl-C to stop.", flush=True)
-    if not options.no_browser:
-        webbrowser.open(address)
-    try:
-        server.run()
-    finally:
-        Run.stop_all()
+    serving.serve(**keywords)
     return 0
