@@ -1,6 +1,7 @@
 """`explain`.
 
-The verdict and the coverage are those of the doubly robust gap.
+The verdict and the coverage are those of the doubly robust gap; for a model, which gets no verdict,
+the coverage is that of one feature's part.
 """
 
 from functools import partial
@@ -41,6 +42,20 @@ def pay(random, gap, *, size, kind):
     return result.verdict, holds(result.gap("doubly_robust_gap", "b"), -gap)
 
 
+def sampled_part(random, shift):
+    """Both features lie `shift` higher in b. Each takes half of the gap in their product."""
+    is_b = random.random(200) < 0.5
+    x, z = random.normal(shift * is_b, size=(2, 200))
+    result = evenhand.explain(
+        {"g": np.where(is_b, "b", "a"), "x": x, "z": z},
+        group="g",
+        model=lambda rows: rows.x * (rows.z + 1),
+        model_input=["x", "z"],
+        reference="g=a",
+    )
+    return None, holds(result.gap("gap_contribution", "b", feature="x"), shift**2 / 2 + shift)
+
+
 WORLDS = [
     World(name, partial(pay, size=size, kind=kind), 0.3, far, 0.0, in_ci=3)
     for name, size, kind, far in (
@@ -49,3 +64,4 @@ WORLDS = [
         ("1,000 in 60 offices", 1000, "offices", 0.8),
     )
 ]
+WORLDS.append(World("200, sampled Shapley values", sampled_part, fair=1, in_ci=2))
