@@ -48,16 +48,19 @@ def row(world):
     runs = {t: RUNS if t == "edge" or world.edge is None else POWER_RUNS for t in truths_of(world)}
     runs = {truth: count // 25 if QUICK else count for truth, count in runs.items()}
     seen = {truth: simulate(world, truth, count) for truth, count in runs.items()}
+    is_judged = any(
+        each[v] for each in seen.values() for v in ("violation", "within", "inconclusive")
+    )
 
     def error(verdict):
         found = [(seen[t][verdict], runs[t]) for t in seen if verdict in WRONG[t]]
-        if not found:
+        if not found or not is_judged:
             return ""
         errors, count = max(found, key=lambda pair: pair[0] / pair[1])
         return f"{errors / count:.1%}" + " \\*" * bool(is_too_often(errors, count))
 
     def power(truth, verdict):
-        if truth not in seen:
+        if truth not in seen or not is_judged:
             return ""
         value = getattr(world, truth)
         at = f" at {value:.3g}" if isinstance(value, float) else ""

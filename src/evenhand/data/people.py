@@ -158,7 +158,10 @@ class People(Counted):
         ]
         hashes = pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(described))), index=False)
         order = np.argsort(hashes.to_numpy(), kind="stable")
-        order = np.random.default_rng(seed).permutation(np.repeat(order, self.count[order]))
+        # A stream of its own: folds drawn from the bare seed would undo this shuffle.
+        order = np.random.default_rng([seed, 0x5EED]).permutation(
+            np.repeat(order, self.count[order])
+        )
         people = self.take(order)
         return replace(
             people,
