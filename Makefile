@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The test workers fill the cores already, and libraries' idle threads spin.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 .PHONY: app demo test quick-test lint
 
@@ -12,10 +14,10 @@ app: .venv/.installed-app
 	$(BIN)/evenhand serve
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(PYTEST)
 
 quick-test: .venv/.installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile -m "not (spark or browser or model)"
+	$(PYTEST) -m "not (spark or browser or model)"
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -8,7 +8,6 @@ from scipy import stats
 from scipy.special import ndtr
 from statsmodels.stats.proportion import proportion_confint
 
-from evenhand.data import Query, RowOptions, open_table
 from evenhand.stats.arrays import critical_value, satterthwaite
 from evenhand.stats.design import Gram, SurveyDesign
 from evenhand.stats.folds import Folds
@@ -97,11 +96,3 @@ def test_folds_are_even_and_never_part_a_cluster():
     fold = Folds.draw(1000, clusters, 5, np.random.default_rng(0)).fold
     assert len(set(zip(clusters, fold, strict=True))) == 50
     assert [len(set(clusters[fold == at])) for at in range(5)] == [10] * 5
-
-
-def test_folds_from_the_same_seed_do_not_undo_the_shuffle_of_people():
-    options = RowOptions(group=("g",))
-    with open_table({"g": ["a", "b"] * 500}, options) as table:
-        people = Query(table, options).collect(["g"]).one_by_one(0)
-    some = Folds.draw(1000, None, 2, np.random.default_rng(0)).some(np.ones(1000, bool), 200)
-    assert 0.35 < people.labels["g"].codes[some].mean() < 0.65

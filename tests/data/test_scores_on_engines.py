@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import evenhand
-from evenhand.analyses.audit.scores import counting
+from evenhand.data import score_cells
 
 RUNS = {
     "ranks": ("audit", {"score": "s", "outcome": "y", "threshold": 0.3}),
@@ -29,7 +29,7 @@ def test_figures_match_those_from_pandas(name, on_engine, monkeypatch):
     )
     analysis, options = RUNS[name]
     expected = getattr(evenhand, analysis)(data, group="g", **options)
-    monkeypatch.setattr(counting, "EVERY_VALUE_UP_TO", 0)
+    monkeypatch.setattr(score_cells, "EVERY_VALUE_UP_TO", 0)
     found = getattr(evenhand, analysis)(on_engine(data), group="g", **options)
 
     def figures(result):

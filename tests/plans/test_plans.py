@@ -1,3 +1,4 @@
+import html
 import json
 import shutil
 import tomllib
@@ -154,4 +155,7 @@ def test_the_example_runs_every_kind_of_analysis_into_one_report(tmp_path, examp
         "run", tmp_path / "examples/plan.toml", "--allow-code", "--html", report, "--json", "-"
     )
     assert {result["analysis"] for result in ran.json["results"]} == set(ANALYSES)
-    assert all(result["setup"]["title"] in report.read_text() for result in ran.json["results"])
+    assert all(
+        result["setup"]["title"] in html.unescape(report.read_text())
+        for result in ran.json["results"]
+    )

@@ -5,7 +5,7 @@ from scipy.special import ndtr
 from sklearn.metrics import roc_auc_score
 
 import evenhand
-from evenhand.analyses.audit.scores import counting
+from evenhand.data import score_cells
 from evenhand.stats.auc import auc, placements_of
 from evenhand.stats.design import SurveyDesign
 
@@ -40,7 +40,7 @@ def figures(result, metric="auc"):
 @pytest.fixture(params=["by value", "by windows"])
 def path(request, monkeypatch):
     if request.param == "by windows":
-        monkeypatch.setattr(counting, "EVERY_VALUE_UP_TO", 0)
+        monkeypatch.setattr(score_cells, "EVERY_VALUE_UP_TO", 0)
 
 
 @pytest.mark.parametrize(("digits", "weight"), [(None, None), (1, None), (3, "w")])
@@ -62,7 +62,7 @@ def test_windows_give_the_intervals_of_the_tally(options, monkeypatch):
     data = people()
     data.loc[:200, "s"] = 0.25
     expected = figures(audit(data, **options))
-    monkeypatch.setattr(counting, "EVERY_VALUE_UP_TO", 0)
+    monkeypatch.setattr(score_cells, "EVERY_VALUE_UP_TO", 0)
     assert figures(audit(data, **options)) == pytest.approx(expected, abs=1e-9)
 
 
@@ -70,7 +70,7 @@ def test_rare_ties_count_half_on_the_quick_path(monkeypatch):
     data = people(6000).assign(g="a")
     data.loc[0, ["y", "s"]], data.loc[1, ["y", "s"]] = (0, 0.5), (1, 0.5)
     expected = figures(audit(data))
-    monkeypatch.setattr(counting, "EVERY_VALUE_UP_TO", 0)
+    monkeypatch.setattr(score_cells, "EVERY_VALUE_UP_TO", 0)
     found = figures(audit(data))
     assert found[0, 0] == pytest.approx(roc_auc_score(data.y, data.s), abs=1e-13)
     assert found == pytest.approx(expected, abs=1e-7)

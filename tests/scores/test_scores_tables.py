@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import evenhand
-from evenhand.analyses.audit.scores import counting
+from evenhand.data import score_cells
 
 SCORES = {
     "hundredths": lambda random, n: random.integers(0, 101, n) / 100,
@@ -32,7 +32,7 @@ def audit(data, **options):
     ("scores", "cluster"), [*((name, None) for name in SCORES), ("continuous", "id")]
 )
 def test_rates_are_exact_at_every_threshold(scores, cluster, monkeypatch):
-    monkeypatch.setattr(counting, "EVERY_VALUE_UP_TO", 0)
+    monkeypatch.setattr(score_cells, "EVERY_VALUE_UP_TO", 0)
     data = people(scores)
     own = float(data.s[10])
     result = audit(data, threshold=own, cluster=cluster)
@@ -50,7 +50,7 @@ def test_rates_are_exact_at_every_threshold(scores, cluster, monkeypatch):
 
 @pytest.mark.parametrize("limit", [0, 50_000])
 def test_row_order_changes_nothing(limit, monkeypatch):
-    monkeypatch.setattr(counting, "EVERY_VALUE_UP_TO", limit)
+    monkeypatch.setattr(score_cells, "EVERY_VALUE_UP_TO", limit)
     data = people()
     one, other = audit(data), audit(data.sample(frac=1, random_state=1))
     for part in ("estimates", "gaps", "threshold_sweep", "calibration", "roc"):

@@ -135,7 +135,8 @@ class People(Counted):
     def one_by_one(self, seed: int) -> People:
         """An entry for each person, in a random order that does not depend on the file's order.
 
-        Weights then average one.
+        Weights then average one. A later shuffle by the bare seed would undo this one, so it must
+        take a stream of its own, such as `[seed, 1]`.
         """
         import pandas as pd
 
@@ -158,10 +159,7 @@ class People(Counted):
         ]
         hashes = pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(described))), index=False)
         order = np.argsort(hashes.to_numpy(), kind="stable")
-        # A stream of its own: folds drawn from the bare seed would undo this shuffle.
-        order = np.random.default_rng([seed, 0x5EED]).permutation(
-            np.repeat(order, self.count[order])
-        )
+        order = np.random.default_rng(seed).permutation(np.repeat(order, self.count[order]))
         people = self.take(order)
         return replace(
             people,

@@ -34,7 +34,8 @@ def diagnose(
     negligible: float = 0.0,
 ) -> Diagnosis:
     """`missed` is the loss that a richer fit removes; noise under `negligible` cannot matter."""
-    people = random.permutation(len(weights))[:_MOST_PEOPLE]
+    # They come in random order, so the first are a fair sample.
+    people = random.permutation(min(len(weights), _MOST_PEOPLE))
     variable = mechanism.variable
     factual = observed([variable, *mechanism.parents], people)
     if isinstance(mechanism, Discrete):
