@@ -48,7 +48,7 @@ def deed(result: Result, target: str | None = None) -> str:
         if found := re.fullmatch(r"(?:is |was )?([a-z]+ed)", candidate):
             return f"were {found[1]}"
     if not spec and isinstance(threshold := setup.get("threshold"), int | float):
-        return f"were scored at {figure(threshold)} or more"
+        return f"were given a score of at least {figure(threshold)}"
     return "were flagged" if setup.get("positive_is") == "burden" else "were selected"
 
 
