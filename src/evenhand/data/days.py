@@ -37,19 +37,25 @@ class Days(NamedTuple):
     """The orders of day, month and year that the stored column may be in."""
 
 
+def _in_local_time(table: Dataset, column: str, frame: Frame, source: str, target: str) -> Frame:
+    """Copies a column, with any times as they were in its own zone, or else in UTC."""
+    frame = frame.with_columns(nw.col(source).alias(target))
+    dtype, zone = frame.collect_schema()[source], table.zone(column)
+    if isinstance(dtype, nw.Datetime) and (zone or dtype.time_zone):
+        return table.engine.with_local_time(frame, target, zone or "UTC")
+    return frame
+
+
 def days_of(table: Dataset, name: str) -> Days:
     """A time is of the day on which it fell in its column's own zone, or else in UTC."""
     column = table.column(name)
     if column in table.days:
         return table.days[column]
     table.settle()
-    engine, zone = table.engine, table.zone(column)
+    engine = table.engine
 
     def spelt(frame: Frame, source: str, target: str) -> Frame:
-        frame = frame.with_columns(nw.col(source).alias(target))
-        dtype = frame.collect_schema()[source]
-        if isinstance(dtype, nw.Datetime) and (zone or dtype.time_zone):
-            frame = engine.with_local_time(frame, target, zone or "UTC")
+        frame = _in_local_time(table, column, frame, source, target)
         return frame.with_columns(folded(nw.col(target)).str.replace_all(TIME_OF_DAY, ""))
 
     distinct = spelt(table.frame([column]), "c0", "day").select("day").unique().drop_nulls()
@@ -73,16 +79,14 @@ def spelt_days(table: Dataset, name: str) -> str:
     Unlike `days_of`, this costs no scan of its own, and no work on a row that holds a plain date.
     """
     column = table.column(name)
-    zone, frame = table.zone(column), table.frame([column])
+    frame = table.frame([column])
     dtype = frame.collect_schema()["c0"]
     head = table.engine.fetch(frame.drop_nulls().head(200))["c0"] if dtype == nw.String else ()
     has_times = any(":" in text for text in head)
 
     def compute(frame: Frame, sources: list[str], target: str) -> Frame:
-        frame, day = frame.with_columns(nw.col(sources[0]).alias(target)), nw.col(target)
+        frame, day = _in_local_time(table, column, frame, sources[0], target), nw.col(target)
         if isinstance(dtype, nw.Datetime):
-            if zone or dtype.time_zone:
-                frame = table.engine.with_local_time(frame, target, zone or "UTC")
             return frame.with_columns(day.dt.date())
         if has_times:
             return frame.with_columns(day.str.to_lowercase().str.replace_all(TIME_OF_DAY, ""))

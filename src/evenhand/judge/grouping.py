@@ -61,7 +61,7 @@ class Grouping:
     @property
     def large(self) -> Mask:
         """The groups large enough to be a default reference."""
-        return is_large(self.people, self.people.sum()) & _are_named(self.groups)
+        return is_large(self.people, self.people.sum()) & _are_disclosed(self.groups)
 
     def total(self, per_cell: Any) -> Floats:
         """Sum a figure of each cell into a figure of each group."""
@@ -156,7 +156,7 @@ def groupings_of(
     ]
 
 
-def _are_named(groups: Sequence[Group]) -> Mask:
+def _are_disclosed(groups: Sequence[Group]) -> Mask:
     """Those who gave no answer are never the benchmark."""
     unnamed = set(filter(is_undisclosed, {value for group in groups for value in group.values()}))
     return np.array([unnamed.isdisjoint(group.values()) for group in groups], dtype=bool)
@@ -193,7 +193,7 @@ def _grouping(
     ranking = people if merit is None else divide(total(merit), total(tally.weight))
     # Rounded, so that the order in which weights were summed cannot break a tie.
     ranking = np.array([float(f"{value:.12g}") for value in np.nan_to_num(ranking, nan=-np.inf)])
-    is_named = _are_named(groups)
+    is_named = _are_disclosed(groups)
     eligible = anchors & judged & is_named & is_large(people, tally.count.sum())
     if len(named) == len(attributes) and groups:
         reference, why = int(anchors.argmax()), "as given"
