@@ -7,8 +7,11 @@ import re
 
 import pytest
 
+import evenhand
 from evenhand.app.further import FURTHER
 from evenhand.app.pages import create_app
+from evenhand.app.runs import Run
+from evenhand.result_files import read_saved
 
 TABLE = b"sex,hired,years\n" + b"F,no,1\nF,yes,x\nM,yes,3\nM,no,4\n" * 50
 ROLES = {"group": "sex", "decision": "hired"}
@@ -51,7 +54,7 @@ def test_uploads_are_limited_and_name_no_path(user, tmp_path):
     (tmp_path / "private.csv").write_text("sex,secret\nF,1\n")
     named = {"join": str(tmp_path / "private.csv"), "on": "sex", "model": "x.py:f", "again": ""}
     assert "secret" not in user.post(f"{audit}/table", named).text
-    for path in ("/audits/../table", f"{audit}/runs/1/report", f"{audit}/further/swap"):
+    for path in ("/audits/../table", f"{audit}/runs/1/report", f"{audit}/runs/1/further/scan"):
         assert user.get(path).status_code == 404
 
 
@@ -100,6 +103,7 @@ def test_an_error_of_the_run_goes_back_to_the_step_that_caused_it(user):
 def test_a_run_can_be_cancelled(user):
     run = user.post(f"{set_up(user)}/questions", ANSWERS).location
     user.post(f"{run}/cancel")
+    assert user.get(f"{run}/state").json.keys() == {"state", "doing", "share", "seconds"}
     assert "was stopped" in user.get(run).text
 
 
@@ -127,17 +131,56 @@ def test_a_certificate_is_verified(user, examples):
     ("analysis", "choices"),
     [
         ("explain", {"feature": ["years of experience", "test result"]}),
-        ("repair", {"score": "score", "threshold": "0.6"}),
+        ("repair", {}),
         ("scan", {"feature": "test result"}),
         ("monitor", {"time": "applied", "period": "month"}),
     ],
 )
-def test_the_example_goes_on_to_each_further_analysis(user, analysis, choices):
+def test_the_example_goes_on_to_each_further_analysis(user, analysis, choices, tmp_path, cli):
     audit = user.post("/audits", {"example": ""}).location.removesuffix("/table")
     user.post(f"{audit}/columns", {"group": "sex", "decision": "hired", "score": "score"})
     user.post(f"{audit}/values", {"decision/hired": "yes", "label/sex/F": "=Female"})
-    user.post(f"{user.post(f'{audit}/questions', ANSWERS).location}/cancel")
-    assert FURTHER[analysis].title in user.get(f"{audit}/further/{analysis}").text
-    page = user.finish(user.post(f"{audit}/further/{analysis}", choices))
+    user.finish(user.post(f"{audit}/questions", ANSWERS))
+    further, second = f"{audit}/runs/1/further/{analysis}", f"{audit}/runs/2"
+    assert FURTHER[analysis].title in user.get(further).text
+    page = user.finish(user.post(further, choices))
     assert page.status_code == 200, re.findall('class="error".*', page.text)
     assert "Read the full report" in page.text
+
+    data = tmp_path / "example-applicants.csv"
+    data.write_bytes(next(user.folder.rglob(data.name)).read_bytes())
+    for name in ("plan.toml", "result.json"):
+        (tmp_path / name).write_bytes(user.get(f"{second}/together/{name}").data)
+    shown, again = (
+        read_saved(tmp_path / "result.json").results,
+        evenhand.run(tmp_path / "plan.toml"),
+    )
+    assert [each.analysis for each in shown] == ["audit", analysis]
+    assert [each.gaps for each in again] == [each.gaps for each in shown]
+    rule = user.get(f"{second}/download/rule.json")
+    assert rule.status_code == (200 if analysis == "repair" else 404)
+    if analysis == "repair":
+        (tmp_path / "rule.json").write_bytes(rule.data)
+        assert cli("apply", tmp_path / "rule.json", data, "-o", tmp_path / "new.csv").code == 0
+
+
+def test_a_funnel_is_put_in_order_and_compared_with_a_chosen_group(user):
+    rows = b"F,Sifted\nF,Applied\nF,applied online\nM,Hired\nM,Sifted\nM,Applied\nF,Hired\n" * 30
+    audit = user.upload(b"sex,status\n" + rows + b"F,Applied\n")
+    user.post(f"{audit}/columns", {"group": "sex", "stages": "status"})
+    places = {"stage/Applied": "1", "stage/applied online": "1", "stage/Hired": "3"}
+    field, error = blamed(user.post(f"{audit}/values", places | {"stage/Sifted": ""}))
+    assert field == "stage/Sifted" and "needs a place" in error
+    user.post(f"{audit}/values", places | {"stage/Sifted": "2", "reference/sex": "=F"})
+    user.finish(user.post(f"{audit}/questions", {}))
+    (result,) = Run(next(iter(user.app.config["STORE"])), 1).saved().results
+    gap = result.gap("favourable_rate", {"sex": "M"}, "ratio", target="Applied to Sifted")
+    assert gap.value == pytest.approx((60 / 90) / (60 / 121))
+
+
+def test_whether_a_yes_is_good_is_assumed_only_where_it_is_plain(user):
+    assert 'value="benefit" checked' in user.get(f"{set_up(user)}/questions").text
+    audit = set_up(user)
+    user.post(f"{audit}/values", {"decision/hired": "no"})
+    assert 'value="benefit" checked' not in user.get(f"{audit}/questions").text
+    assert blamed(user.post(f"{audit}/questions", {"law": "none"}))[0] == "positive_is"

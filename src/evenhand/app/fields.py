@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from evenhand.app.store import Choices
 from evenhand.options import Declared, Options
-from evenhand.wording import capitalised
 
-Control = Literal["text", "select", "radios", "boxes", "switch", "file"]
+Control = Literal["text", "select", "row", "radios", "boxes", "switch", "file"]
+"""A `row` is a select on one line with its label, and with no empty choice of its own."""
 _FLAG = re.compile(r"--([a-z]+(?:-[a-z]+)*)")
 
 
@@ -40,21 +40,26 @@ class Section:
     folded: bool = False
 
 
+def same(names: Iterable[str]) -> dict[str, str]:
+    """Choices that are shown as they are sent."""
+    return {name: name for name in names}
+
+
 def in_words(text: str) -> str:
     """A message about flags, for a page that has fields in their place."""
     return _FLAG.sub(lambda found: f"“{found[1].replace('-', ' ')}”", text)
 
 
 def declared_fields(
-    options: type[Options], names: Iterable[str], columns: Sequence[str]
+    options: type[Options], labels: Mapping[str, str], columns: Sequence[str] = ()
 ) -> list[Field]:
-    """Only the options named are offered, and never one that names a file or runs code."""
+    """Only options given a label are offered, and never one that names a file or runs code."""
     entries = {entry.name: entry for entry in options.declared() if not entry.refused}
-    return [_field(entries[name], columns) for name in names if name in entries]
+    return [_field(entries[n], label, columns) for n, label in labels.items() if n in entries]
 
 
-def _field(entry: Declared, columns: Sequence[str]) -> Field:
-    kind, label = entry.kind, capitalised(entry.name.replace("_", " "))
+def _field(entry: Declared, label: str, columns: Sequence[str]) -> Field:
+    kind = entry.kind
     assert not (kind.is_input or kind.is_output or kind.runs_code), entry.name
     control: Control = "switch" if kind.is_switch else "text"
     choices = {"on": label} if kind.is_switch else {}
@@ -62,7 +67,9 @@ def _field(entry: Declared, columns: Sequence[str]) -> Field:
         control = "boxes" if kind.repeatable else "select"
         choices = {each: each.replace("_", " ") if kind.choices else each for each in offered}
     usual = "" if entry.default in (None, (), {}, False) else str(entry.default)
-    return Field(entry.name, label, control, choices, help=in_words(entry.help), placeholder=usual)
+    # Help that names another flag is written for the command line.
+    help = "" if "--" in entry.help else entry.help
+    return Field(entry.name, label, control, choices, help=help, placeholder=usual)
 
 
 def keywords_of(fields: Iterable[Field], choices: Choices) -> dict[str, Any]:
@@ -77,6 +84,8 @@ def keywords_of(fields: Iterable[Field], choices: Choices) -> dict[str, Any]:
 def blamed(message: str, fields: Sequence[Field], choices: Choices) -> Field | None:
     """The field whose value an error quotes, or else the first whose option it names."""
     by_option = {each.option or each.name: each for each in reversed(fields)}
+    # Where several fields set one option, the first that is still blank is the one to mend.
+    by_option |= {f.option: f for f in reversed(fields) if f.option and not any(f.value(choices))}
     named = [
         by_option[n]
         for flag in _FLAG.findall(message)

@@ -1,12 +1,18 @@
-"""What can follow an audit. Each takes the audit's own choices, and asks for a few more."""
+"""What can follow an audit. Each takes that audit's own options, and asks for a few more."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from evenhand.analyses.registry import ANALYSES
-from evenhand.app.fields import Field, declared_fields, keywords_of
-from evenhand.app.steps import Setup
+from evenhand.app.fields import Field, declared_fields, keywords_of, same
+from evenhand.app.runs import Run
+from evenhand.app.store import Choices
 from evenhand.metrics import DECISION_CRITERIA
+from evenhand.render import digest
+from evenhand.render.plain import Comparison
+
+_ROLES = ("group", "decision", "outcome", "score", "count", "weight", "cluster", "unique")
 
 
 @dataclass(frozen=True)
@@ -14,56 +20,129 @@ class Further:
     analysis: str
     title: str
     lead: str
-    asks: tuple[str, ...]
+    asks: dict[str, str]
+    """The options on the form, with their labels."""
     fixed: dict[str, Any] = field(default_factory=dict)
     """Values in place of the audit's; None leaves one out."""
+    on_groups: str = ""
+    """For an analysis that suits one column of groups, the question that picks it."""
 
-    def fields(self, setup: Setup) -> list[Field]:
-        options = ANALYSES[self.analysis].options
-        return declared_fields(options, self.asks, setup.look["columns"])
+    def fields(self, audit: Run) -> list[Field]:
+        given, look = _as_one_decision(audit.about["keywords"]), audit.audit.read("look")
+        taken = {name for role in _ROLES for name in _columns_in(given.get(role))}
+        free = [name for name in look["columns"] if name not in taken]
+        among = {"categorical": [name for name in free if name in look["numeric"]]}
+        fields = []
+        for name, label in self.asks.items():
+            options = ANALYSES[self.analysis].options
+            (own,) = declared_fields(options, {name: label}, among.get(name, free))
+            carried = [str(given[name])] if name in given and name not in self.fixed else []
+            if own.choices or name not in ("feature", "categorical"):
+                fields.append(replace(own, default=carried))
+        if self.on_groups and len(groups := given["group"]) > 1:
+            told = next(iter(_comparisons(audit)), groups[0])
+            fields.insert(0, Field("group", self.on_groups, "radios", same(groups), [told]))
+        return fields
 
-    def keywords(self, setup: Setup) -> dict[str, Any]:
-        audit = setup.audit_options()[0]
-        audit["criterion"] = [name for name in audit["criterion"] if name in DECISION_CRITERIA]
-        if audit.get("decision") and "decision" not in self.fixed:
-            audit["score"] = None
+    def keywords(self, audit: Run, choices: Choices) -> dict[str, Any]:
+        given = _as_one_decision(audit.about["keywords"])
+        own = keywords_of(self.fields(audit), choices)
+        given["criterion"] = [c for c in given.get("criterion", ()) if c in DECISION_CRITERIA]
+        if given.get("decision") and self.analysis != "repair":
+            given["score"] = None
+        if self.on_groups:
+            own["group"] = [column := own.get("group") or given["group"][0]]
+            told = _comparisons(audit).get(column) if self.analysis == "explain" else None
+            # The gap to explain is the one that the audit's first page named.
+            given["reference"] = dict(told.groups[1] if told else {}) | given["reference"]
+            for name in ("bins", "reference"):
+                given[name] = {key: v for key, v in given[name].items() if key == column}
         taken = {e.name for e in ANALYSES[self.analysis].options.declared() if not e.refused}
-        own = keywords_of(self.fields(setup), setup.audit.read(self.analysis))
-        return {name: v for name, v in (audit | self.fixed | own).items() if name in taken}
+        return {name: v for name, v in (given | self.fixed | own).items() if name in taken}
 
 
-_NO_TABLES = {"profile": None, "justification": None}
+def _columns_in(value: Any) -> list[str]:
+    return [] if value is None else [value] if isinstance(value, str) else list(value)
+
+
+def _as_one_decision(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """A funnel goes on as a whole: whether a person reached the last stage."""
+    found = dict(keywords)
+    if stages := found.pop("stages", None):
+        ((column, labels),) = stages[0].items()
+        found["decision"] = {column: labels[-1:]}
+    return found
+
+
+def _comparisons(audit: Run) -> dict[str, Comparison]:
+    """For each column of groups, the gravest first, the gap that the audit reports."""
+    result, found = audit.saved().results[0], dict[str, Comparison]()
+    for finding in digest.in_order(result.findings):
+        if len(finding.attributes) == 1 and (told := Comparison.of(result, finding)):
+            found.setdefault(finding.attributes[0], told)
+    return found
+
+
+def open_to(audit: Run) -> dict[str, Further]:
+    """The analyses that this audit has the columns for."""
+    given = audit.about["keywords"]
+    if len(given.get("stages", ())) > 1:
+        return {}
+    lacking = {"repair"} if "score" not in given or "strata" in given else set()
+    lacking |= {"explain"} if "selected" in given else set()
+    return {name: each for name, each in FURTHER.items() if name not in lacking}
+
+
 FURTHER = {
     each.analysis: each
     for each in (
         Further(
             "explain",
             "Explain the gap",
-            "How much of the gap goes with each of the columns that you choose.",
-            ("feature", "categorical"),
-            {"criterion": None, "outcome": None},
+            "How much of the gap goes with each of the columns that you choose, and how much is "
+            "left between people who are alike in them.",
+            {
+                "feature": "Which columns might account for it?",
+                "categorical": "Do any hold codes, and not amounts?",
+            },
+            dict.fromkeys(("criterion", "outcome", "tolerance")),
+            "The gap between which groups?",
         ),
         Further(
             "repair",
             "Try other cut-offs",
             "Looks for cut-offs of the score that are shown to meet your limits. The law forbids "
             "cut-offs by group in some fields, such as hiring and credit in the United States.",
-            ("score", "threshold"),
-            {"method": "thresholds", "decision": None},
+            {
+                "places": "How many people are to get a yes, if that is fixed?",
+                "min_size": "The smallest group to judge",
+                "lottery": "Allow a lottery",
+            },
+            {"method": "thresholds"},
+            "Cut-offs for which groups?",
         ),
         Further(
             "scan",
             "Look for the worst-off subgroup",
-            "Tries every combination of the groups and of the further columns that you choose.",
-            ("feature", "depth", "min_size"),
-            _NO_TABLES | {"min_size": None},
+            "Tries every combination of the groups and of the further columns that you choose. "
+            "Leave out columns that the decision is meant to rest on.",
+            {
+                "feature": "Which further columns describe people?",
+                "depth": "How many columns to combine",
+                "min_size": "The smallest subgroup",
+            },
+            dict.fromkeys(("profile", "justification", "min_size", "reference")),
         ),
         Further(
             "monitor",
             "Follow it over time",
             "Shows each period, and says when a gap began.",
-            ("time", "period", "date_format", "outcome_after"),
+            {
+                "time": "Which column holds the date?",
+                "period": "Count by",
+                "date_format": "How dates are written",
+                "outcome_after": "Days until an outcome is known",
+            },
         ),
     )
-    if each.analysis in ANALYSES
 }

@@ -1,16 +1,19 @@
 """A run is `evenhand run` on a saved plan, in a process of its own, so that it can be stopped."""
 
+import os
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from evenhand.analyses.registry import ANALYSES
 from evenhand.app.store import Audit
 from evenhand.atomic import write_file
-from evenhand.plans.plan import Plan, Step
+from evenhand.data.progress import PROGRESS_FILE
+from evenhand.plans.plan import Plan, Step, read_plan
 from evenhand.plans.writing import as_toml, plan_data, plan_options
 from evenhand.result_files import Run as Saved
 from evenhand.result_files import read_saved
@@ -26,7 +29,14 @@ class Run:
     _processes: ClassVar[dict["Run", "subprocess.Popen[bytes]"]] = {}
 
     @classmethod
-    def start(cls, audit: Audit, analysis: str, keywords: dict[str, Any], why: str = "") -> "Run":
+    def start(
+        cls,
+        audit: Audit,
+        analysis: str,
+        keywords: dict[str, Any],
+        why: str = "",
+        follows: "Run | None" = None,
+    ) -> "Run":
         options = ANALYSES[analysis].options.parse(keywords)
         run = cls(audit, max(audit.runs(), default=0) + 1)
         # As if it lay beside the data, which is where the user will put it.
@@ -34,7 +44,8 @@ class Run:
         step = Step(kind=analysis, options=plan_options(options, beside))
         plan = Plan(rationale=why, data=plan_data(audit.file("data"), beside), steps=(step,))
         write_file(run.plan, as_toml(plan))
-        audit.update(f"run-{run.number}", {"analysis": analysis, "began": time.time()})
+        about = {"analysis": analysis, "began": time.time(), "keywords": keywords}
+        audit.update(f"run-{run.number}", about | {"follows": (follows or run).number})
         outputs = ["--json", run.path("result", "json"), "--html", run.path("report", "html")]
         # -P keeps the working folder off the import path, so no upload can pass for a module.
         command = [sys.executable, "-P", "-m", "evenhand", "run", run.plan, *outputs]
@@ -44,6 +55,7 @@ class Run:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=errors,
+                env=os.environ | {PROGRESS_FILE: str(run.path("progress", "json"))},
             )
         return run
 
@@ -51,6 +63,9 @@ class Run:
     def stop_all(cls) -> None:
         for run in list(cls._processes):
             run.stop()
+
+    def address(self, *more: str) -> str:
+        return "/".join(["/audits", self.audit.name, "runs", str(self.number), *more])
 
     def path(self, part: str, ending: str) -> Path:
         return self.audit.folder / f"{part}-{self.number}.{ending}"
@@ -65,6 +80,17 @@ class Run:
         return self.audit.read(f"run-{self.number}")
 
     @property
+    def first(self) -> "Run":
+        """The audit that this run follows, or is."""
+        return Run(self.audit, self.about["follows"])
+
+    def together(self) -> list["Run"]:
+        """That audit, and the latest finished run of each analysis that follows it."""
+        runs = (Run(self.audit, number) for number in self.audit.runs())
+        own = (run for run in runs if run.first == self.first and run.state == "done")
+        return list({run.about["analysis"]: run for run in own}.values())
+
+    @property
     def state(self) -> State:
         if (process := self._processes.get(self)) and process.poll() is None:
             return "running"
@@ -73,8 +99,11 @@ class Run:
         return "failed" if process and process.returncode in (_BAD_INPUT, 70) else "stopped"
 
     @property
-    def seconds(self) -> int:
-        return int(time.time() - self.about["began"])
+    def progress(self) -> dict[str, Any]:
+        """What it is doing, how much of that is done where that is known, and for how long."""
+        idle = {"doing": "Working out the figures", "share": None}
+        seconds = int(time.time() - self.about["began"])
+        return idle | self.audit.read(f"progress-{self.number}") | {"seconds": seconds}
 
     @property
     def error(self) -> str:
@@ -101,3 +130,9 @@ class Run:
             self.wait(3)
             process.kill()
             process.wait()
+
+
+def plan_of(runs: Sequence[Run]) -> str:
+    """The one plan that repeats them all."""
+    plans = [read_plan(run.plan) for run in runs]
+    return as_toml(replace(plans[0], steps=tuple(step for plan in plans for step in plan.steps)))

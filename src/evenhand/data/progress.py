@@ -1,13 +1,18 @@
-"""A progress bar for long work: on standard error, in a terminal only, and only once it is slow."""
+"""Progress of long work, once it is slow: a bar in a terminal, or a file for a program to watch."""
 
 from __future__ import annotations
 
+import json
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 DELAY_SECONDS = 1.0
+PROGRESS_FILE = "EVENHAND_PROGRESS_FILE"
+"""The environment variable that names the file."""
 
 # Only the outermost piece of work draws a bar.
 _drawing = threading.Lock()
@@ -24,12 +29,16 @@ def progress(
         nonlocal done
         done += amount
 
-    if not (sys.stderr and sys.stderr.isatty()) or not _drawing.acquire(blocking=False):
+    is_watched = bool(os.environ.get(PROGRESS_FILE))
+    is_seen = is_watched or (sys.stderr and sys.stderr.isatty())
+    if not is_seen or not _drawing.acquire(blocking=False):
         yield advance
         return
     finished = threading.Event()
     painter = threading.Thread(
-        target=_draw, args=(description, total, poll or (lambda: done), finished), daemon=True
+        target=_write if is_watched else _draw,
+        args=(description, total, poll or (lambda: done), finished),
+        daemon=True,
     )
     try:
         painter.start()
@@ -38,6 +47,17 @@ def progress(
         finished.set()
         painter.join()
         _drawing.release()
+
+
+def _write(
+    description: str, total: float | None, done: Callable[[], float], finished: threading.Event
+) -> None:
+    path = Path(os.environ[PROGRESS_FILE])
+    with suppress(OSError):  # the work matters more than the news of it
+        while not finished.wait(DELAY_SECONDS / 4):
+            share = min(max(done(), 0) / total, 1) if total else None
+            path.write_text(json.dumps({"doing": description, "share": share}), "utf-8")
+        path.unlink(missing_ok=True)
 
 
 def _draw(

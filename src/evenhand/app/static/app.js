@@ -8,11 +8,15 @@ for (const form of document.querySelectorAll("form.drop")) {
   });
 }
 
-async function follow(address) {
-  // The server answers when the run ends, or after a second.
-  const { state, seconds } = await (await fetch(address)).json();
+async function follow(bar) {
+  // The server answers when the run ends, or after half a second.
+  const answer = await fetch(bar.dataset.state);
+  const { state, doing, share, seconds } = answer.ok ? await answer.json() : {};
+  if (state !== "running") return location.reload();
+  document.querySelector("#doing").textContent = doing;
   document.querySelector("#seconds").textContent = seconds;
-  if (state === "running") follow(address);
-  else location.reload();
+  if (share === null) bar.removeAttribute("value");
+  else bar.value = share;
+  follow(bar);
 }
-for (const bar of document.querySelectorAll("progress[data-state]")) follow(bar.dataset.state);
+document.querySelectorAll("progress[data-state]").forEach(follow);
