@@ -29,6 +29,7 @@ ELSEWHERE = {
         ["selected", "stages", "keep", "keep_undisclosed"], "data/test_data_preparing.py"
     ),
     "call": "render/test_first_page.py",
+    "call_outcome": "render/test_first_page.py",
     **dict.fromkeys(["state", "overlap", "acknowledge"], "monitor/test_monitor_state.py"),
     "batch_size": "models/test_models.py",
 }

@@ -12,7 +12,8 @@ from evenhand import InputError
 from evenhand.models import load_model
 from evenhand.proofs.show import as_latex
 from evenhand.render import digest, numbers
-from evenhand.render.opening import in_people, opening_of
+from evenhand.render.answers import in_people
+from evenhand.render.opening import opening_of
 
 HEADER = ["id", "sex", "hired"]
 PEOPLE = [[f"p{n}", "FM"[n % 2], "no" if n % 3 else "yes"] for n in range(24)]

@@ -1,8 +1,13 @@
+import io
+
 import numpy as np
+import pypdf
 import pytest
 from msgspec.structs import replace
 
 import evenhand
+from evenhand.render.documents import DocumentOptions
+from evenhand.render.files import rendered
 from evenhand.results import Estimate, Finding, Gap, Result, Rows, Table
 
 MARKUP = (
@@ -101,3 +106,20 @@ def made():
         return replace(result, **fields)
 
     return build
+
+
+@pytest.fixture
+def pages_of():
+    """The text of each page of a tagged PDF."""
+
+    def read(result, **document):
+        reader = pypdf.PdfReader(
+            io.BytesIO(rendered([result], "pdf", document=DocumentOptions(**document)))
+        )
+        assert (
+            reader.trailer["/Root"]["/MarkInfo"]["/Marked"]
+            and "/StructTreeRoot" in reader.trailer["/Root"]
+        )
+        return [" ".join(page.extract_text().split()) for page in reader.pages]
+
+    return read

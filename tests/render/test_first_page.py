@@ -1,40 +1,26 @@
-"""The first page is for a manager, and the documents are for handing over."""
+"""The first page is for a manager."""
 
-import io
-import itertools
 import re
 
 import numpy as np
-import pypdf
 import pytest
 
 import evenhand
-from evenhand.render.documents import DocumentOptions
-from evenhand.render.files import rendered
 from evenhand.render.opening import opening_of
-from evenhand.render.suppression import Count, cells_to_hide
+from evenhand.render.paper import stretched
 
 
-def words_of(result):
-    opening = opening_of([result])
+def words_of(*results):
+    opening = opening_of(results)
     parts = [f"{each.short} {each.detail}" for each in opening.answers]
-    return " ".join([opening.headline or "", *parts, opening.caption, *opening.further])
-
-
-def pages_of(result, **document):
-    reader = pypdf.PdfReader(
-        io.BytesIO(rendered([result], "pdf", document=DocumentOptions(**document)))
-    )
-    assert (
-        reader.trailer["/Root"]["/MarkInfo"]["/Marked"]
-        and "/StructTreeRoot" in reader.trailer["/Root"]
-    )
-    return [" ".join(page.extract_text().split()) for page in reader.pages]
+    parts += [opening.caption, *opening.further, opening.basis, opening.caution]
+    return " ".join([opening.headline or "", *parts])
 
 
 def counts(first, second, **options):
     table = {"sex": ["Women"] * 2 + ["Men"] * 2, "n": [first, 1000 - first, second, 1000 - second]}
     table |= {"is_hired": [1, 0] * 2, "status": ["Approved", "No"] * 2, "d": [1, 0] * 2}
+    table |= {"fate": ["Kept", "Rejected"] * 2, "high_risk": [0, 1] * 2, "w": [1, 3] * 2}
     return evenhand.audit(table, group="sex", count="n", **{"decision": "d"} | options)
 
 
@@ -44,6 +30,12 @@ def counts(first, second, **options):
         ({"decision": "is_hired"}, "Women were hired less often than those in the group Men"),
         ({"decision": "status=Approved"}, "Women were approved less often"),
         ({"call": "given a loan", "reference": "sex=Women"}, "Women were given a loan less often"),
+        ({"decision": "fate!=Rejected"}, "Women were not rejected less often"),
+        ({"decision": "fate=Rejected", "positive_is": "burden"}, "Women were rejected more often"),
+        ({"decision": "is_hired=0", "positive_is": "burden"}, "Women were not hired more often"),
+        ({"decision": "high_risk=0"}, "Women got a no for “high risk” less often"),
+        ({"decision": "high_risk < 1"}, "Women met the condition “high_risk < 1” less often"),
+        ({"decision": "not fate = Rejected"}, "Women met the condition “not fate = Rejected” less"),
         ({"positive_is": "burden"}, "Men were flagged more often than those in the group Women"),
         ({"positive_is": "burden", "reference": "sex=Men"}, "Men were flagged more often"),
     ],
@@ -74,7 +66,7 @@ def test_no_first_page_has_flags_symbols_or_terms_of_art(compas):
         ), said
 
 
-def test_the_first_page_fits_one_sheet_of_a_tagged_pdf(compas, examples):
+def test_the_first_page_fits_one_sheet_of_a_tagged_pdf(compas, examples, pages_of):
     stages = "Status=Applied,Screened,Interviewed,Offered"
     joined = {"join": examples / "self-identification.csv", "on": "Applicant ID", "group": "Gender"}
     funnel = evenhand.audit(
@@ -89,85 +81,105 @@ def test_the_first_page_fits_one_sheet_of_a_tagged_pdf(compas, examples):
     assert "loses most on the way from Screened to Interviewed" in first
 
 
-def new_york(races=30):
-    random = np.random.default_rng(0)
-    sex = random.choice(["Female", "Male", "Decline to state"], 9000, p=[0.48, 0.48, 0.04])
-    race = random.choice(
-        [f"Origin {chr(65 + n // 26)}{chr(97 + n % 26)}" for n in range(races)], 9000
-    )
-    table = {"sex": [*sex, "Female"], "race": [*race, "Rare"], "hired": random.random(9001) < 0.4}
-    return evenhand.audit(table, group=["sex", "race"], decision="hired", profile="nyc-ll144")
-
-
-STATED = {"auditor": "Example Audits", "audit_date": "2026-11-30", "distribution_date": "May 2025"}
-
-
-def test_new_yorks_summary_states_what_the_rule_asks_and_nothing_internal():
-    result = new_york()
-    with pytest.raises(evenhand.InputError, match="--data-source"):
-        pages_of(result, **STATED)
-    pages = pages_of(result, **STATED, data_source="Historical data.")
-    whole = " ".join(pages)
-    assert "30 November 2026" in whole and f"unknown: {result.rows.unknown['sex']} people" in whole
-    assert not re.search("--|[Vv]iolation|[Ii]nconclusive|sha256", whole)
-    assert len(pages) > 2 and all("Impact ratio" in page and "Origin" in page for page in pages)
-    name, applicants, selected, _, ratio = result.table("nyc_race").rows[0]
-    assert re.search(rf"{name} {applicants} {selected} [\d.]+% {ratio:.2f}", whole)
-
-
-def test_a_small_category_is_withheld_with_enough_others():
-    page = rendered(
-        [new_york(3)], "html", document=DocumentOptions(**STATED, data_source="x", suppress_below=5)
-    )
-    rows = re.findall(r"<tr><th scope=\"row\">(.*?)</tr>", page)
-    hidden = [row for row in rows if "withheld" in row]
-    assert all(row in hidden for row in rows if "Rare" in row) and 2 < len(hidden) < len(rows) / 2
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_no_hidden_count_can_be_worked_out(seed):
-    """Against a search over whole tables: some other table must look the same."""
-    random = np.random.default_rng(seed)
-    people = random.integers(6, 12, (2, 3))
-    people[0, 0] = 2
-    selected = random.integers(1, people)
-
-    def published(n, k):
-        cells = [Count({"a": f"{i}", "b": f"{j}"}, n[i, j], k[i, j]) for i, j in np.ndindex(2, 3)]
-        cells += [Count({"a": f"{i}"}, n[i].sum(), k[i].sum()) for i in range(2)]
-        return cells + [Count({"b": f"{j}"}, n[:, j].sum(), k[:, j].sum()) for j in range(3)]
-
-    truth = published(people, selected)
-    hidden = cells_to_hide(truth, {("a",): 0, ("b",): 0, ("a", "b"): 0}, 5)
-    assert 0 in hidden and len(hidden) == 4
-    for part in range(2):
-        others = []
-        for change in itertools.product((-1, 0, 1), repeat=6):
-            n, k = (
-                each + np.reshape(change, (2, 3)) * (at == part)
-                for at, each in enumerate((people, selected))
-            )
-            seen = zip(published(n, k), truth, strict=True)
-            if (
-                all(a == b or at in hidden for at, (a, b) in enumerate(seen))
-                and ((k >= 0) & (k <= n)).all()
-            ):
-                others.append(change[0])
-        assert any(others)
-
-
-def test_a_complaint_gets_one_page(examples):
-    options = {"graph": examples / "loans.graph", "protected": "sex", "score": "score"}
-    result = evenhand.counterfactual(examples / "loans.csv", **options, threshold=0.6, row=1)
-    (page,) = pages_of(result, document="complaint")
-    assert "This person got a positive decision" in page and "does not settle it" in page
-    assert not re.search(r"--|\b[pq] =", page)
-    with pytest.raises(evenhand.InputError, match="one person"):
-        pages_of(counts(1, 2), document="complaint")
-
-
-def test_a_monitors_first_page_says_when_and_fits_one_sheet(examples):
+def test_a_monitors_first_page_says_when_and_fits_one_sheet(examples, pages_of):
     options = {"time": "date", "group": "sex", "decision": "approved", "count": "people"}
     first, second, *_ = pages_of(evenhand.monitor(examples / "approvals.csv", **options))
     assert "female were approved less often" in first and second.startswith("Findings")
     assert re.search(r"likely began around \d+ (July|August) 2025", first)
+    assert "week by week" in second and "Jul 2025" in second
+
+
+def test_a_harm_that_was_counted_as_a_benefit_is_pointed_out():
+    assert "Check this first" in words_of(counts(200, 600, decision="fate=Rejected"))
+    for options in ({"decision": "fate!=Rejected"}, {"decision": "d", "positive_is": "burden"}):
+        assert "Check this first" not in words_of(counts(200, 600, **options))
+
+
+def test_the_range_is_of_those_who_fare_worse_whichever_is_the_reference():
+    for reference in ("sex=Women", "sex=Men"):
+        said = words_of(counts(200, 600, reference=reference))
+        assert "Their chance of the better decision is likely 29% to 38% of the others'" in said
+
+
+def test_chance_is_blamed_only_where_there_may_be_no_gap():
+    real, doubtful = counts(480, 600), counts(41, 50)
+    assert real.verdict == doubtful.verdict == "inconclusive"
+    assert "Women were selected less often" in words_of(real) and "chance." not in words_of(real)
+    assert "may owe much to chance" in words_of(doubtful)
+
+
+def test_weights_and_filters_are_stated_and_weighted_shares_get_no_counts():
+    weighted = counts(200, 600, weight="w", where="n > 0")
+    assert "only where n > 0, with survey weights" in words_of(weighted)
+    assert [side.counts for side in opening_of([weighted]).sides] == ["", ""]
+
+
+def test_outcomes_are_in_the_users_words(examples):
+    options = {"group": "sex", "decision": "approved", "outcome": "repaid"}
+    options |= {"criterion": "predictive_equality"}
+    for more, said in (
+        ({}, "are not recorded as repaid"),
+        ({"call_outcome": "paid"}, "have not paid"),
+    ):
+        result = evenhand.audit(examples / "loans.csv", **options, **more)
+        assert words_of(result).startswith(f"Among people who {said}, those in the group female")
+
+
+def crossed(rates, **options):
+    table = {"sex": ["Women"] * 4 + ["Men"] * 4, "town": ["Ash", "Ash", "Elm", "Elm"] * 2}
+    table |= {"d": [1, 0] * 4, "n": [n for rate in rates for n in (rate, 5000 - rate)]}
+    return evenhand.audit(table, group=["sex", "town"], decision="d", count="n", **options)
+
+
+def test_an_attribute_is_cleared_only_as_far_as_every_result_allows():
+    rates = (1000, 3000, 3000, 1000)
+    whole = crossed(rates)
+    assert "By sex and town alone" in words_of(whole) and "does not clear" in words_of(whole)
+    said = words_of(whole, crossed(rates, where="town = Ash", depth=1))
+    assert "20 against 60 in every 100 (only where town = Ash)" in said and "By sex" not in said
+
+
+def test_banded_strata_rule_no_cause_out(examples):
+    options = {"group": "sex", "decision": "approved", "strata": "income", "bins": "income=90"}
+    said = words_of(evenhand.audit(examples / "loans.csv", **options))
+    assert "inside a band" in said and "same income" not in said
+
+
+def test_a_challenger_is_told_apart_from_the_decision_in_use(examples):
+    options = {"decision": "approved", "challenger": "score", "challenger_threshold": 0.5}
+    said = words_of(evenhand.audit(examples / "loans.csv", group="sex", **options))
+    assert "about the decision in use. With the challenger, 1 gap is narrower" in said
+
+
+def test_a_gap_that_ended_is_dated_and_hides_no_later_one():
+    rows = [
+        {"day": str(np.datetime64("2025-01-06") + 7 * week), "team": team, "d": d, "n": n}
+        for week in range(30)
+        for team, is_low in (("Ash", week < 6), ("Elm", week > 20), ("Oak", False))
+        for d, n in enumerate((400, 100) if is_low else (250, 250))
+    ]
+    table = {name: [row[name] for row in rows] for name in rows[0]}
+    said = words_of(evenhand.monitor(table, time="day", group="team", decision="d", count="n"))
+    assert said.startswith("From 6 January 2025 or earlier until at least 16 February 2025, ")
+    assert re.search(r"Another alarm came on \d+ June 2025, for Elm against", said)
+
+
+def test_an_explanation_and_a_repair_answer_why_and_what_to_do(examples):
+    data, scored = examples / "loans.csv", {"group": "sex", "score": "score", "threshold": 0.6}
+    audit, repair = (
+        evenhand.audit(data, **scored),
+        evenhand.repair(data, **scored, outcome="repaid"),
+    )
+    explained = evenhand.explain(data, **scored, feature=["income", "debt"])
+    gaining = sum(row["people_gaining"] for row in repair.table("gains").records())
+    assert "largest part found goes with income" in words_of(explained)
+    for said in (words_of(repair), words_of(audit, explained, repair)):
+        assert f"about {gaining} people would gain" in said and "Ask counsel" in said
+    assert "Of the gap of 26, about 25 goes with income" in words_of(audit, explained)
+    for other in ({"where": "age > 40"}, {"threshold": 0.4}):
+        assert "income" not in words_of(evenhand.audit(data, **scored | other), explained)
+    assert not re.search(r"--|×|_|parity|interval", words_of(explained) + words_of(repair))
+
+
+def test_a_path_is_stretched_along_each_axis():
+    assert stretched("M0 50L100 .5h0Z", 5, 2) == "M0.00 100.00L500.00 1.00h0.00Z"

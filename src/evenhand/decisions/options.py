@@ -49,9 +49,11 @@ class DecisionOptions(ModelOptions, RowOptions):
     positive_is: str = option(
         "benefit", one_of("benefit", "burden"), "What a positive decision is to the person."
     )
-
     call: str | None = option(
         None, TEXT, 'What reports say that people with a positive decision were, such as "hired".'
+    )
+    call_outcome: str | None = option(
+        None, TEXT, 'What reports say that those with a positive outcome have done: "repaid".'
     )
 
     @property

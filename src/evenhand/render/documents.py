@@ -17,21 +17,17 @@ class DocumentOptions(Options):
     document: str | None = option(
         None,
         one_of("audit", "public-summary", "complaint"),
-        "The audit itself; the tables to publish; or the answer to one person.",
+        "The audit, the answer to one person, or the public summary, which the next seven set.",
     )
     suppress_below: int = option(
-        0, whole_number(), "In the public summary, withhold categories of fewer people than this."
+        0, whole_number(), "Withhold categories of fewer people than this."
     )
-    employer: str | None = option(None, TEXT, "For the public summary: who uses the tool.")
-    tool: str | None = option(None, TEXT, "For the public summary: the tool's name.")
-    distribution_date: str | None = option(
-        None, TEXT, "For the public summary: when the tool came into use."
-    )
-    auditor: str | None = option(None, TEXT, "For the public summary: the independent auditor.")
-    audit_date: str | None = option(None, TEXT, "For the public summary: the date of the audit.")
-    data_source: str | None = option(
-        None, TEXT, "For the public summary: the source of the data, and an explanation of it."
-    )
+    employer: str | None = option(None, TEXT, "Who uses the tool.")
+    tool: str | None = option(None, TEXT, "The tool's name.")
+    distribution_date: str | None = option(None, TEXT, "When the tool came into use.")
+    auditor: str | None = option(None, TEXT, "Who made the audit.")
+    audit_date: str | None = option(None, TEXT, "When the audit was made.")
+    data_source: str | None = option(None, TEXT, "Where the data come from, and what they hold.")
 
     @property
     def kind(self) -> str:
@@ -51,6 +47,7 @@ def on_paper(
 ) -> str:
     from evenhand.render import digest, html, opening
     from evenhand.render.brief import brief_grids
+    from evenhand.render.complaint import complaint_of
     from evenhand.render.plan_notes import plan_notes
     from evenhand.render.public_summary import public_summary
 
@@ -59,7 +56,7 @@ def on_paper(
         summary = public_summary(results, options.given(), options.suppress_below)
         parts = {"title": summary.title, "summary": summary}
     elif options.kind == "complaint":
-        parts = _complaint(results)
+        parts = {"title": "Review of one automated decision", "complaint": complaint_of(results)}
     else:
         chapters = html.chapters_of(results, show_people)
         parts |= {
@@ -73,37 +70,6 @@ def on_paper(
         }
     template = html.templates().get_template("document.html")
     return template.render(kind=options.kind, style=Markup(html.asset("document.css")), **parts)
-
-
-def _complaint(results: Sequence[Result]) -> dict[str, Any]:
-    from evenhand.render import digest
-
-    told = [
-        (result, finding)
-        for result in results
-        for finding in digest.in_order(result.findings)
-        if finding.criterion == "counterfactual_decision"
-    ]
-    if not told:
-        raise InputError(
-            "an answer to a complaint is about one person's decision; give the result of "
-            "`evenhand counterfactual` with --row or --person, and --threshold"
-        )
-    result, finding = told[0]
-    row = f"Row {finding.details.get('row') or result.setup.get('row')}"
-    # The record's place in the file means nothing to the person.
-    said = finding.summary.replace(f"{row}'s", "This person's").replace(row, "This person")
-    person = result.setup.get("person") or {}
-    record = ", ".join(f"{column} {value}" for column, value in person.items()) or row.lower()
-    asides = [each.verdict for each in digest.in_order(result.findings) if each.is_aside]
-    return {
-        "title": "Review of one automated decision",
-        "result": result,
-        "finding": finding,
-        "said": said,
-        "record": record,
-        "group_verdict": next(iter(asides), None),
-    }
 
 
 def as_pdf(page: str) -> bytes:

@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from evenhand import metrics
 from evenhand.errors import InputError
-from evenhand.render import digest, method, numbers, opening, plain
+from evenhand.render import answers, digest, method, numbers, opening, paper, phrases, plain
 from evenhand.render.charts.intervals import finding_plot
 from evenhand.render.grids import Grid, verdict_grid
 from evenhand.render.outline import Part, sections_of
@@ -108,7 +108,10 @@ def templates() -> jinja2.Environment:
         "by_severity": BY_SEVERITY,
         "method": method,
         "finding_plot": finding_plot,
-        "in_people": opening.in_people,
-        "tolerance_text": opening.tolerance_text,
+        "paper_charts": paper.charts_of,
+        "without_flags": phrases.without_flags,
+        "stretched": paper.stretched,
+        "in_people": answers.in_people,
+        "tolerance_text": answers.tolerance_text,
     }
     return environment

@@ -37,6 +37,7 @@ def document(
                 for a in opening.answers
             )
         )
+        parts += [escaped(text) for text in (opening.caution, opening.basis) if text]
     for note in plan_notes(plan):
         parts.append(f"## {note.heading}")
         parts += [_bullets(note.paragraphs)] if note.is_list else map(escaped, note.paragraphs)

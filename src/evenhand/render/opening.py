@@ -1,15 +1,18 @@
 """The first page: who is affected, by how much, how sure that is, why, and what to do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 from evenhand import metrics, wording
-from evenhand.render import digest, numbers, plain
-from evenhand.render.plain import Comparison, in_hundred, name_of
-from evenhand.results import Finding, Gap, Result
-from evenhand.wording import attributes_name, capitalised, listed, people, spoken
+from evenhand.render import answers, causes, digest, numbers, plain, remedy
+from evenhand.render.answers import Answer, Opening, Side
+from evenhand.render.phrases import day, name_of
+from evenhand.render.plain import Comparison
+from evenhand.results import Finding, Group, Result
+from evenhand.tables import GAP_CHANGES
+from evenhand.wording import counted, listed, people
 
 MOST_FACTS = 4
+_TO_DO = "What to do next"
 _NEXT_STEP = {
     "violation": "Have the data checked, and ask for the cause to be traced. Then change the rule, "
     "or record why it is needed and what else was tried.",
@@ -17,40 +20,6 @@ _NEXT_STEP = {
     "undefined": "Supply what is missing, and have the audit run again.",
     "within": "Repeat the audit when the system, or the people it serves, change.",
 }
-_SURENESS = {
-    "violation": "Confident",
-    "inconclusive": "Not settled",
-    "undefined": "Cannot be judged",
-    "within": "Confident",
-}
-
-
-@dataclass(frozen=True)
-class Answer:
-    question: str
-    short: str
-    detail: str
-
-
-@dataclass(frozen=True)
-class Side:
-    """One of the two shares behind a gap."""
-
-    name: str
-    share: float
-    counts: str
-
-
-@dataclass(frozen=True)
-class Opening:
-    result: Result
-    finding: Finding
-    headline: str | None
-    """In plain words; None where the analysis's own conclusion is plain enough."""
-    answers: list[Answer]
-    sides: list[Side] = field(default_factory=list)
-    caption: str = ""
-    further: list[str] = field(default_factory=list)
 
 
 def opening_of(results: Sequence[Result]) -> Opening | None:
@@ -58,189 +27,168 @@ def opening_of(results: Sequence[Result]) -> Opening | None:
     verdict = digest.most_severe(finding for result in results for finding in result.findings)
     # A proof from stated premises has nobody affected and no interval.
     result = next((r for r in results if r.verdict == verdict and r.analysis != "prove"), None)
-    if verdict is None or result is None:
+    if result is None:
         return None
+    if verdict is None:
+        return causes.opening_of(result) if result.analysis == "explain" else None
+    if result.analysis == "repair":
+        return remedy.opening_of(result)
     finding = digest.in_order(result.findings)[0]
-    step = Answer("What to do next", "", _next_step(finding))
-    if (told := Comparison.of(result, finding)) is None:
-        answers = [_who(finding), _how_much(finding), _how_sure(result, finding, None), step]
-        return Opening(result, finding, None, answers)
-    answers = [_who_of(told), _how_many(told), _how_sure(result, finding, told)]
+    told, step = Comparison.of(result, finding), _next_step(finding)
+    sure = answers.how_sure(result, finding, told)
+    if told is None:
+        said = [answers.who(finding), answers.how_much(finding), sure]
+        return Opening(result, _answered(result, finding), [*said, Answer(_TO_DO, "", step)])
+    said = [answers.who_of(told), answers.how_many(told), sure]
     facts = [fact for each in results for fact in plain.facts_of(each)]
-    echoes = [echo for fact in facts if fact.comparison.finding is finding for echo in fact.echoes]
-    answers += [Answer("Why", "", _why(told, echoes))] * (verdict == "violation")
-    lines = dict.fromkeys(fact.line() for fact in facts if fact.comparison.finding is not finding)
-    further = list(lines)[:MOST_FACTS]
+    lines = [fact.line(result) for fact in facts if fact.comparison.finding is not finding]
+    lines = list(dict.fromkeys([*_later_alarms(told), *lines]))
+    further = lines[:MOST_FACTS]
     further += [f"{len(lines) - MOST_FACTS:,} more are below."] * (len(lines) > MOST_FACTS)
-    further += filter(None, [plain.the_rest(result.findings) * (verdict == "violation")])
+    if verdict == "violation":
+        echoes = [e for fact in facts if fact.comparison.finding is finding for e in fact.echoes]
+        following = [each for each in results if _follows(each, result)]
+        why = causes.why(told, following) or _why(told, echoes)
+        said.append(Answer("Why", "", why))
+        step = remedy.next_step(told, following) or step
+        # A repair's findings are about a rule that is not in use.
+        in_use = [f for each in results if each.analysis != "repair" for f in each.findings]
+        further.append(plain.the_rest(in_use))
+    further.append(_challenger(result))
     among = f"Among {told.among}: those" if told.among else "Those"
     caption = f"{among} who {told.event}." if told.event else f"The {told.measure}."
-    return Opening(
-        result, finding, _headline(told), [*answers, step], _sides(told), caption, further
-    )
+    said.append(Answer(_TO_DO, "", step))
+    return Opening(result, _headline(told), said, _sides(told), caption, [*filter(None, further)])
+
+
+def _follows(other: Result, audit: Result) -> bool:
+    """Whether it is about the same people, read in the same way."""
+    same = ("fingerprint", "where", "sample", "weight", "unique", "keep")
+    return all(other.setup.get(name) == audit.setup.get(name) for name in same)
 
 
 def _headline(told: Comparison) -> str | None:
     finding, result = told.finding, told.result
     if finding.verdict == "violation":
         said = told.sentence()
-        since = (
-            finding.onset and f"From about {plain.day(finding.onset)}, {said[0].lower()}{said[1:]}"
-        )
-        return since or said
+        if not finding.onset:
+            return said
+        until = finding.details.get("measured", ())[1:]
+        when = f"From {_onset(finding)}" + "".join(f" until at least {day(end)}" for end in until)
+        return f"{when}, {said[0].lower()}{said[1:]}"
     deciding = [f for f in result.findings if f.verdict == finding.verdict]
     by = listed(list(dict.fromkeys(name for each in deciding for name in each.attributes)))
+    if finding.verdict == "inconclusive" and not answers.may_be_chance(finding):
+        return f"{told.sentence()} Whether that is beyond the accepted limit is not settled."
     if finding.verdict == "inconclusive":
-        return f"No unequal treatment is shown, but the data cannot rule it out by {by}."
-    covered = min(1 if f.coverage is None else f.coverage for f in deciding)
-    among = f", among the {wording.percent(covered)} who could be judged" * (covered < 1)
-    said = f"By {by}, every gap that was tested is inside the accepted limits{among}."
+        return f"No gap beyond the accepted limits is shown, but one by {by} cannot be ruled out."
+    said = f"By {by}, every gap that was tested is inside the accepted limits{_among(deciding)}."
     return said if finding.verdict == "within" and result.analysis != "monitor" else None
+
+
+def _among(findings: Sequence[Finding]) -> str:
+    covered = min(1 if each.coverage is None else each.coverage for each in findings)
+    return f", among the {wording.percent(covered)} who could be judged" * (covered < 1)
+
+
+def _answered(result: Result, finding: Finding) -> str | None:
+    """The criterion's own question, and the answer."""
+    known = metrics.CRITERIA.get(finding.criterion)
+    if not known or "headline" in result.setup or digest.row_judged(finding):
+        return None
+    own = [f for f in result.findings if (f.criterion, f.verdict) == _kind(finding)]
+    names = list(dict.fromkeys(name for each in own for name in each.attributes))
+    question = known.question
+    if names:
+        question = question.replace("another attribute", f"another {' or '.join(names)}")
+    by = f", by {listed(names)}" if names and question == known.question else ""
+    # One question asks after a change, and the others after its absence.
+    yes, no = ("No", "Yes") if finding.criterion == "counterfactual_effect" else ("Yes", "No")
+    answer = {
+        "violation": f"{no}{by}",
+        "within": f"{yes}, as far as the accepted limits go{by}{_among(own)}",
+        "inconclusive": f"The data do not settle it{by}",
+        "undefined": f"It cannot be told{by}",
+    }[finding.verdict]
+    is_causal = finding.criterion.startswith("counterfactual") and answer.startswith((yes, no))
+    return f"{question} {answer}{', if the stated account of causes is right' * is_causal}."
+
+
+def _kind(finding: Finding) -> tuple[str, str]:
+    return finding.criterion, finding.verdict
+
+
+def _onset(finding: Finding) -> str:
+    began = day(finding.onset or "")
+    return f"{began} or earlier" if finding.details.get("or_earlier") else f"about {began}"
+
+
+def _later_alarms(told: Comparison) -> list[str]:
+    """A finding tells of its first alarm, and another may be about other people."""
+    raised = told.finding.details.get("violations", ()) if told.finding.alarm else ()
+    pairs = {_pair(told.gap.group, told.gap.reference): ""}
+    for each in raised:
+        pairs.setdefault(_pair(each["group"], each["reference"]), each["alarm"])
+    # With a fixed reference, a gap that turns round is the same pair again.
+    again = [e["alarm"] for e in raised[1:] if e["stratum"] == told.gap.stratum]
+    again = [when for when in again if when not in pairs.values()]
+    said = [
+        f"Another alarm came on {day(when)}, for {pair}." for pair, when in pairs.items() if when
+    ]
+    return said + [f"Another alarm came on {day(when)}." for when in again[:1]]
+
+
+def _pair(group: Group, reference: Group) -> str:
+    return f"{name_of(group)} against {name_of(reference)}"
+
+
+def _challenger(result: Result) -> str:
+    """The verdicts are on the decision in use, and must not be taken for the challenger's."""
+    for table in GAP_CHANGES.found_in(result):
+        found = [row["status"] for row in table.records() if row["reference"]]
+        changed = [(word, found.count(word)) for word in ("narrower", "wider", "reversed")]
+        said = [
+            f"{counted(n, 'gap')} {'is' if n == 1 else 'are'} {word}" for word, n in changed if n
+        ]
+        return (
+            "The above is about the decision in use. With the challenger, "
+            f"{listed(said) if said else 'no gap is shown to change'}."
+        )
+    return ""
 
 
 def _sides(told: Comparison) -> list[Side]:
     shares, sides = told.shares(), []
     for group, share in zip(told.groups, shares or (), strict=False):
         estimate, counts = told.estimate(group), ""
-        if estimate and estimate.count is not None:
+        # A weighted share is not its count over its people.
+        if estimate and estimate.count is not None and not told.result.setup.get("weight"):
             count = estimate.n - estimate.count if told.is_flipped else estimate.count
             counts = f"{numbers.count(count)} of {people(estimate.n)}"
         sides.append(Side(name_of(group), share, counts))
     return sides if all(0 <= side.share <= 1 for side in sides) else []
 
 
-def _question(finding: Finding) -> str:
-    questions = {"violation": "Who is affected", "inconclusive": "Who may be affected"}
-    return questions.get(finding.verdict, "Who was compared")
-
-
-def _who_of(told: Comparison) -> Answer:
-    first, second = (name_of(group) for group in told.groups)
-    return Answer(_question(told.finding), first, f"Compared with {second}.")
-
-
-def _who(finding: Finding) -> Answer:
-    gap, question = finding.worst, _question(finding)
-    if row := digest.row_judged(finding):
-        return Answer(question, f"Row {row}", "One person; nobody else was judged.")
-    if gap is None or gap.value is None:
-        by = attributes_name(finding.attributes)
-        return Answer(question, f"Groups by {by}" if by else "Everyone", in_people(finding))
-    if gap.kind == "distance" and not metrics.is_share(gap.metric):
-        question = "Who differs most"  # a distance has no worse side
-    where = wording.where(gap.stratum)
-    against = f"Compared with {name_of(gap.reference)}{where}." if gap.reference else ""
-    return Answer(question, name_of(gap.group), f"{against} {in_people(finding)}".strip())
-
-
-def in_people(finding: Finding) -> str:
-    """The gap in people, where the analysis counted them."""
-    stated = finding.details.get("people")
-    if not stated or not isinstance(stated, str):
-        return ""
-    return (
-        stated if finding.verdict == "violation" else f"{stated} That count may owe much to chance."
-    )
-
-
-def _how_many(told: Comparison) -> Answer:
-    if (shares := told.shares()) is None:
-        return _how_much(told.finding)
-    side, (first, second) = "more" if told.has_more else "fewer", map(in_hundred, shares)
-    size = in_hundred(abs(shares[0] - shares[1]))
-    if wording.figure(abs(float(first) - float(second))) != size:
-        # The reader's own subtraction must agree.
-        first, second = (f"{100 * each:.1f}" for each in shares)
-    detail = f"{first} in every 100, against {second}."
-    excess = told.finding.details.get("excess_people")
-    if excess and not told.is_turned and not told.result.setup.get("weight"):
-        detail += f" At equal rates, about {people(abs(excess))} would have fared otherwise."
-        detail += " That may owe much to chance." * (told.finding.verdict != "violation")
-    elif not told.is_turned:
-        detail = f"{detail} {in_people(told.finding)}".strip()
-    return Answer("By how much", f"{size} {side} in every 100", detail)
-
-
-def _how_much(finding: Finding) -> Answer:
-    gap = finding.worst
-    if gap is None or gap.value is None:
-        return Answer("What was found", "", finding.summary)
-    size = numbers.value_of(gap).replace(" pts", " points")
-    detail = f"{capitalised(spoken(gap.metric))}."
-    if digest.row_judged(finding):
-        is_chance = metrics.is_share(gap.metric) and gap.metric.endswith("_share")
-        detail = "The effect on this person's score."
-        detail = "The chance that this person is affected." if is_chance else detail
-    if tolerated := tolerance_text(finding):
-        detail += f" The accepted limit is {tolerated}."
-    return Answer(
-        "By how much", f"{gap.value:.0%} as much" if gap.kind == "ratio" else size, detail
-    )
-
-
-def _how_sure(result: Result, finding: Finding, told: Comparison | None) -> Answer:
-    level, said = result.setup.get("level"), []
-    is_sampled = result.analysis != "certify" and finding.verdict in ("violation", "within")
-    if is_sampled and isinstance(level, float):
-        said.append(f"Chance misleads at most about 1 such audit in {1 / (1 - level):.0f}.")
-    if finding.worst and finding.worst.value is not None:
-        said.append(_range(finding, finding.worst, told))
-        said[-1] = said[-1].replace(" likely", "") if result.analysis == "certify" else said[-1]
-    said += [
-        f"{capitalised(each.text)}."
-        for each in finding.caveats[:2]
-        if each.rules_out
-        and finding.verdict not in ("violation", "within")
-        and "--" not in each.text
-    ]
-    detail = " ".join(filter(None, said)) or capitalised(digest.MEANING[finding.verdict]) + "."
-    is_proved = result.analysis == "certify" and finding.verdict in ("violation", "within")
-    return Answer("How sure we are", "Proved" if is_proved else _SURENESS[finding.verdict], detail)
-
-
-def _range(finding: Finding, gap: Gap, told: Comparison | None) -> str:
-    # The worst gap was picked from many, and only `within` rests on the ordinary interval.
-    is_joint = finding.verdict != "within" and (gap.joint_low, gap.joint_high) != (None, None)
-    low, high = (gap.joint_low, gap.joint_high) if is_joint else (gap.low, gap.high)
-    limit = finding.tolerance if tolerated(finding) else None
-    if low is None or high is None or finding.alarm:
-        return ""
-    if told and gap.kind == "ratio" and (gap.value or 0) <= 1:
-        what = (
-            "chance of the better decision"
-            if gap.metric == "favourable_rate"
-            else spoken(gap.metric)
-        )
-        accepted = f"; {limit:.0%} or more is accepted" if limit else ""
-        return f"Their {what} is likely {low:.0%} to {high:.0%} of the others'{accepted}."
-    if told and gap.kind == "difference" and metrics.is_share(gap.metric):
-        near, far = sorted((low, high) if (gap.value or 0) > 0 else (-low, -high))
-        span = f"{in_hundred(near)} to" if near > 0 else "anything up to"
-        accepted = f"; up to {in_hundred(limit)} is accepted" if limit else ""
-        return (
-            f"The true gap is likely {span} {in_hundred(max(far, -near))} in every 100{accepted}."
-        )
-    style = numbers.style_of(gap)
-    unit = " points" * (style is numbers.points)
-    return f"The true figure is likely {style(low)} to {style(high)}{unit}."
-
-
 def _why(told: Comparison, echoes: Sequence[Finding]) -> str:
     finding = told.finding
     if finding.alarm and finding.onset:
         return (
-            f"The gap likely began around {plain.day(finding.onset)}, and raised the alarm in the "
-            f"period from {plain.day(finding.alarm)}. Ask what changed then."
+            f"The gap likely began {_onset(finding).replace('about', 'around')}: ask what changed "
+            f"then. The alarm came in the period from {day(finding.alarm)}. The chart over time "
+            "shows whether the gap has lasted."
         )
     if step := finding.details.get("step_that_loses_most"):
         return f"The group loses most on the way from {step}. The audit does not say why."
     if strata := told.result.setup.get("strata"):
-        return f"It is not down to {listed(list(strata))}. Beyond that, the audit does not say."
+        return (
+            f"The gap remains within the same value, or band, of {listed(list(strata))}. "
+            "Differences inside a band, or anything else, may still account for it."
+        )
     worst = [each.worst for each in echoes if each.attributes == finding.attributes]
     if any(gap and gap.metric in ("true_positive_rate", "false_positive_rate") for gap in worst):
         return (
-            "Differences in how things turned out do not explain it: a gap shows among people with "
-            "the same outcome too. Beyond that, the audit does not say."
+            "It is not only that outcomes differ: a gap shows among people with the same outcome "
+            "too. Beyond that, the audit does not say."
         )
     return "The audit does not say. A gap may come from the rule itself, or from what it is given."
 
@@ -248,6 +196,8 @@ def _why(told: Comparison, echoes: Sequence[Finding]) -> str:
 def _next_step(finding: Finding) -> str:
     own = finding.next_step or ""
     needs = finding.details.get("more_people") or []
+    if finding.verdict != "within" and digest.row_judged(finding):
+        return "Have someone review this decision, and tell the person what was found."
     if finding.verdict == "inconclusive" and needs and "would likely settle" in own:
         need = needs[0]
         whom = f" in the group {name_of(need['group'])}" if need.get("group") else ""
@@ -259,26 +209,3 @@ def _next_step(finding: Finding) -> str:
         and not any(s in own for s in ("--", "evenhand", "`", "_"))
     )
     return own if is_plain else _NEXT_STEP[finding.verdict]
-
-
-def tolerated(finding: Finding) -> tuple[float, float] | None:
-    """The values of the worst gap that are tolerated, where the tolerance is about that gap."""
-    gap, tolerance = finding.worst, finding.tolerance
-    if gap is None or gap.value is None or tolerance is None:
-        return None
-    low, high = (0.0 if gap.kind == "distance" else -tolerance), tolerance
-    if gap.kind == "ratio":
-        if not 0 < tolerance <= 1:
-            return None
-        low, high = tolerance, 1 / tolerance
-    is_inside = low <= gap.value <= high
-    contradicts = finding.verdict == ("violation" if is_inside else "within")
-    return None if contradicts else (low, high)
-
-
-def tolerance_text(finding: Finding) -> str:
-    if finding.worst is None or finding.tolerance is None or not tolerated(finding):
-        return ""
-    gap = finding.worst
-    limit = wording.tolerated(gap.metric, gap.kind, finding.tolerance)
-    return f"a ratio of {limit}" if gap.kind == "ratio" else limit

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from evenhand import tables
 from evenhand.render import digest, numbers
+from evenhand.render.answers import tolerated
 from evenhand.render.blocks import Block, blocks_of, judged_metrics, measure_of
 from evenhand.render.charts import causal, curves, intervals, remedies
 from evenhand.render.charts.heatmap import heat_map
@@ -13,7 +14,6 @@ from evenhand.render.charts.slider import slider
 from evenhand.render.charts.timeline import timeline
 from evenhand.render.charts.waterfall import waterfalls
 from evenhand.render.grids import estimate_grid, gap_grid, table_grid
-from evenhand.render.opening import tolerated
 from evenhand.results import Gap, Result, Table
 from evenhand.tables import TableType
 from evenhand.wording import capitalised, listed

@@ -1,69 +1,16 @@
 """Findings in the reader's own words: no flags, symbols or terms of art."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
 from typing import Any
 
 from evenhand import metrics
-from evenhand.options import as_list
-from evenhand.render import digest
+from evenhand.render import digest, phrases
+from evenhand.render.phrases import deed, in_hundred, name_of, those_with_outcome
 from evenhand.results import Estimate, Finding, Gap, Group, Result
-from evenhand.wording import STANDARDISED, figure, group_name, listed, spoken
+from evenhand.wording import STANDARDISED, listed
 
 _ON_DECISIONS = ("favourable_rate", "true_positive_rate", "false_positive_rate", "top_k_rate")
-
-
-def _words(name: str) -> str:
-    return re.sub(r"[_\s]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().lower()
-
-
-def name_of(group: Group) -> str:
-    if group == {"subgroup": "everyone else"}:
-        return "everyone else"
-    names = [group_name({column: label}) for column, label in group.items()]
-    return " and ".join(names) or "everyone"
-
-
-def day(text: str) -> str:
-    when = date.fromisoformat(text)
-    return f"{when.day} {when:%B %Y}"
-
-
-def deed(result: Result, target: str | None = None) -> str:
-    """What befell those with a positive decision: `were hired`."""
-    setup = result.setup
-    if setup.get("stages") and target:
-        return f"got from {target}"
-    if setup.get("each_class") and target:
-        return f"were given “{target}”"
-    if setup.get("call") and not target:
-        return f"were {setup['call']}"
-    spec = target or setup.get("selected") or next(iter(as_list(setup.get("decision") or ())), "")
-    column, _, value = str(spec).partition("=")
-    for candidate in map(
-        _words, (value, column) if value.lower() in ("", "1", "yes") else (value,)
-    ):
-        if found := re.fullmatch(r"(?:is |was )?([a-z]+ed)", candidate):
-            return f"were {found[1]}"
-    if not spec and isinstance(threshold := setup.get("threshold"), int | float):
-        return f"were given a score of at least {figure(threshold)}"
-    return "were flagged" if setup.get("positive_is") == "burden" else "were selected"
-
-
-def _outcome(result: Result, happened: bool) -> str:
-    spec = str(result.setup.get("outcome") or "")
-    column, _, value = spec.partition("=")
-    if not spec or re.search(r"[<>!]| is | in ", column):
-        return f"the outcome was {'yes' if happened else 'no'}"
-    if value:
-        return f"“{_words(column)}” was {'' if happened else 'not '}{value.replace(',', ' or ')}"
-    return f"“{_words(column)}” was {'yes' if happened else 'no'}"
-
-
-def in_hundred(share: float) -> str:
-    return figure(round(100 * share, 1 if abs(share) < 0.02 or 0.995 <= share < 1 else None))
 
 
 @dataclass(frozen=True)
@@ -141,13 +88,13 @@ class Comparison:
         """Who is counted, where it is not everyone."""
         result, did = self.result, deed(self.result, self.gap.target)
         parts = {
-            "true_positive_rate": [f"people for whom {_outcome(result, True)}"],
-            "false_positive_rate": [f"people for whom {_outcome(result, False)}"],
+            "true_positive_rate": [f"people {those_with_outcome(result, True)}"],
+            "false_positive_rate": [f"people {those_with_outcome(result, False)}"],
             "positive_predictive_value": [f"people who {did}"],
             metrics.AT_EQUAL_SCORE: ["people with the same score"],
         }.get(self.gap.metric, [])
         parts += [
-            f"people with the same {column}"
+            f"people who are alike in {column}"
             if value == STANDARDISED
             else f"people whose {column} is {value}"
             for column, value in (self.gap.stratum or {}).items()
@@ -167,8 +114,8 @@ class Comparison:
     def measure(self) -> str:
         """What is compared, where it is not who got the decision."""
         if self.gap.metric in ("positive_predictive_value", metrics.AT_EQUAL_SCORE):
-            return f"share for whom {_outcome(self.result, True)}"
-        return spoken(self.gap.metric)
+            return f"share {those_with_outcome(self.result, True)}"
+        return phrases.measure(self.gap.metric)
 
     def sentence(self) -> str:
         first, second = (
@@ -192,10 +139,17 @@ class Fact:
     comparison: Comparison
     echoes: list[Finding]
 
-    def line(self) -> str:
+    def line(self, beside: Result) -> str:
+        """It says whom it is about, unless it is of the result that it stands beside."""
         shares = self.comparison.shares()
         figures = " against ".join(map(in_hundred, shares)) if shares else ""
-        return self.comparison.sentence()[:-1] + (f": {figures} in every 100." if shares else ".")
+        said = self.comparison.sentence()[:-1] + (f": {figures} in every 100" if shares else "")
+        own = self.comparison.result
+        scope = [own.setup.get("title"), phrases.limits_of(own)] * (own is not beside)
+        if alarm := self.comparison.finding.alarm:
+            scope.append(f"alarm of {phrases.day(alarm)}")
+        scoped = "; ".join(filter(None, scope))
+        return f"{said} ({scoped})." if scoped else f"{said}."
 
 
 def facts_of(result: Result) -> list[Fact]:
@@ -234,5 +188,11 @@ def the_rest(findings: Sequence[Finding]) -> str:
         if passed
         else []
     )
+    mixed = [f for f in findings if len(f.attributes) > 1 and f.verdict != "within"]
+    if any(name in f.attributes for f in mixed for name in passed):
+        said = [
+            f"By {listed(passed)} alone, every gap is shown to be inside the accepted limits. "
+            "That does not clear its combinations with other groups."
+        ]
     said += [f"By {listed(open_)}, the data do not settle every question."] if open_ else []
     return " ".join(said)

@@ -1,12 +1,14 @@
 """The summary that is published: head counts, rates and impact ratios, and nothing internal."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 from evenhand.errors import InputError
-from evenhand.options import flag_of
-from evenhand.render import plain
+from evenhand.options import flag_of, refuse_first
+from evenhand.render import phrases
 from evenhand.render.grids import Entry, Grid, as_number
 from evenhand.render.numbers import column_style, share
 from evenhand.render.suppression import Count, cells_to_hide
@@ -23,6 +25,7 @@ FACTS = {
 }
 _ASKED_BY_NEW_YORK = ("distribution_date", "auditor", "audit_date", "data_source")
 _HIDDEN = "withheld"
+_SMALL = Fraction(2, 100)
 
 
 @dataclass(frozen=True)
@@ -46,10 +49,16 @@ def public_summary(results: Sequence[Result], given: Mapping[str, Any], below: i
         if each.metric == "favourable_rate" and each.n and not each.stratum
     ]
     sets = list(dict.fromkeys(tuple(each.group) for each in counts))
+    if is_new_york and not any(len(names) > 1 for names in sets):
+        raise InputError(
+            "New York's summary has tables by sex, by race/ethnicity and by both; audit again with "
+            "each as a --group, and a --depth of at least 2"
+        )
     known = {names: sum(c.people for c in counts if tuple(c.group) == names) for names in sets}
     total = known[sets[0]] + int(result.rows.unknown.get(sets[0][0], 0))
     unknown = {names: total - known[names] for names in sets}
-    hidden = {id(counts[at]) for at in cells_to_hide(counts, unknown, below)}
+    marked = _SMALL * bool(result.setup.get("exclude_small"))
+    hidden = {id(counts[at]) for at in cells_to_hide(counts, unknown, below, marked)}
     grids = [
         _grid(
             result, [each for each in counts if tuple(each.group) == names], unknown[names], hidden
@@ -57,7 +66,7 @@ def public_summary(results: Sequence[Result], given: Mapping[str, Any], below: i
         for names in sets
     ]
     facts = [(label, str(given[name])) for name, label in FACTS.items() if given.get(name)]
-    facts = [(a, plain.day(b) if _is_day(b) else b) for a, b in facts]
+    facts = [(a, phrases.day(b) if _is_day(b) else b) for a, b in facts]
     # With the unknown counts, a total would give one more sum to subtract from.
     facts += [] if hidden else [("People assessed", f"{total:,}")]
     title = "Summary of bias audit results" + ": New York City Local Law 144" * is_new_york
@@ -66,7 +75,7 @@ def public_summary(results: Sequence[Result], given: Mapping[str, Any], below: i
 
 def _is_day(text: str) -> bool:
     try:
-        return bool(plain.day(text)) and len(text) == len("2026-01-01")
+        return bool(phrases.day(text)) and len(text) == len("2026-01-01")
     except ValueError:
         return False
 
@@ -81,6 +90,15 @@ def _the_audit(results: Sequence[Result]) -> Result:
             "a public summary is of one audit of one decision, by recorded groups and without "
             "weights; give the result of such an audit"
         )
+    refuse_first(
+        {
+            "a public summary counts everyone, and this audit is of a sample; audit again without "
+            "--sample": audits[0].setup.get("sample"),
+            f"those who {phrases.deed(audits[0])} were counted as the better off, which would turn "
+            "every ratio round; audit again with the other --positive-is, or if it is right, say "
+            "what they were with --call": phrases.seems_turned(audits[0]),
+        }
+    )
     return audits[0]
 
 
@@ -90,10 +108,13 @@ def _explanation(result: Result, below: int) -> list[str]:
             f"The scoring rate is the share who scored above the median of all, {figure(median)}."
         )
     else:
-        did = plain.deed(result)
-        is_burden = result.setup.get("positive_is") == "burden"
-        rate = f"The selection rate is the share who {did.replace('were', 'were not', is_burden)}."
+        did = phrases.deed(result, happened=result.setup.get("positive_is") != "burden")
+        rate = f"The selection rate is the share who {did}."
     said = [rate, "The impact ratio is a category's rate over the highest rate in its table."]
+    if condition := result.setup.get("where"):
+        said.append(f"Only people for whom this holds are counted: {condition}.")
+    if lacking := result.rows.incomplete:
+        said.append(f"Not counted, since a needed value is missing: {people(lacking)}.")
     return said + [
         f"To protect privacy, categories of fewer than {people(below)} are {_HIDDEN}, and so are "
         "enough others that these cannot be worked out by subtraction."
@@ -110,8 +131,11 @@ def _grid(result: Result, counts: Sequence[Count], unknown: int, hidden: set[int
     notes = [f"Not in this table, because their category is unknown: {people(unknown)}."]
     # Ratios to a hidden rate would give that rate away.
     top = min(max(filter(None, shown), default=1), 1)
-    if len(shown) < len(counts):
-        notes.append("Ratios are to the highest rate that is shown.")
+    if is_bound := len(shown) < len(counts):
+        notes.append(
+            "A withheld category may have the highest rate. Each ratio is to the highest that is "
+            "shown, so the true one may be lower."
+        )
     if None in shown and result.setup.get("exclude_small"):
         notes.append(
             "Categories of under 2% of the data have no impact ratio, for this reason: "
@@ -121,7 +145,10 @@ def _grid(result: Result, counts: Sequence[Count], unknown: int, hidden: set[int
     for each in counts:
         ratio = ratios[group_name(each.group)]
         figures = [f"{each.people:,}", f"{each.selected:,}", share(each.selected / each.people)]
-        figures.append("not given" if ratio is None else style(ratio / top))
+        if ratio is not None and is_bound:
+            figures.append(f"at most {math.ceil(round(100 * ratio / top, 9)) / 100:.2f}")
+        else:
+            figures.append("not given" if ratio is None else style(ratio))
         texts = [*each.group.values(), *([_HIDDEN] * 4 if id(each) in hidden else figures)]
         rows.append(list(map(Entry, texts)))
     counted, rate = (

@@ -1,7 +1,9 @@
 """Which cells of a published table to hide, so that no small one can be worked out."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import product
 
 import numpy as np
@@ -20,18 +22,22 @@ class Count:
 
 
 def cells_to_hide(
-    counts: Sequence[Count], unknown: Mapping[tuple[str, ...], int], below: int
+    counts: Sequence[Count],
+    unknown: Mapping[tuple[str, ...], int],
+    below: int,
+    marked: Fraction | int = 0,
 ) -> set[int]:
     """The places of the small cells, and of the fewest and smallest others that cover for them.
 
     A reader knows every figure that is shown, the unknown counts, that an unlisted category is
-    empty and that a hidden one is not. A cell is safe if both of its counts could still be other
-    than they are, which a linear program decides.
+    empty and that a hidden one is not. Where those under a share of everyone are `marked`, the
+    reader knows that too. A cell is safe if its people, its selected and its others could each
+    still be other than they are, which a linear program decides.
     """
     small = {at for at, each in enumerate(counts) if each.people < below}
     if not small:
         return small
-    reader, hidden = _Reader(counts, unknown), set(small)
+    reader, hidden = _Reader(counts, unknown, marked), set(small)
     while exposed := [at for at in sorted(small) if reader.can_tell(at, hidden)]:
         target = exposed[0]
         others = sorted(
@@ -63,7 +69,12 @@ def _cover(reader: "_Reader", target: int, hidden: set[int], others: list[int]) 
 class _Reader:
     """The unknowns are the people, and the selected, of each finest combination of labels."""
 
-    def __init__(self, counts: Sequence[Count], unknown: Mapping[tuple[str, ...], int]) -> None:
+    def __init__(
+        self,
+        counts: Sequence[Count],
+        unknown: Mapping[tuple[str, ...], int],
+        marked: Fraction | int,
+    ) -> None:
         labels: dict[str, dict[str | None, None]] = {}
         for column, label in (item for each in counts for item in each.group.items()):
             labels.setdefault(column, {None: None})[label] = None
@@ -79,7 +90,15 @@ class _Reader:
             nameless = np.array([any(cell[name] is None for name in columns) for cell in finest])
             listed = self._rows[[tuple(each.group) == columns for each in counts]].any(axis=0)
             known += [(nameless, people), (~nameless & ~listed, 0)]
-        self._known = known
+        self._known, self._marked = known, marked
+        first = tuple(counts[0].group)
+        self._total = unknown[first] + sum(c.people for c in counts if tuple(c.group) == first)
+
+    def _totals(self, shown: Sequence[int]) -> tuple[int, int]:
+        """The least and the most that everyone can be, by which of the shown are marked."""
+        lines = [self._counts[at].people / Fraction(self._marked) for at in shown if self._marked]
+        least = max((math.floor(line) + 1 for line in lines if line < self._total), default=0)
+        return least, min((math.floor(line) for line in lines if line >= self._total), default=-1)
 
     def can_tell(self, target: int, hidden: set[int]) -> bool:
         from scipy.optimize import linprog
@@ -92,10 +111,13 @@ class _Reader:
         totals = [self._counts[at].people for at in shown] + [n for _, n in self._known]
         totals += [self._counts[at].selected for at in shown]
         one = eye_array(size)
-        at_most = bmat([[-one, one], [csr_array(-rows[sorted(hidden)]), None]])
-        limits = np.r_[np.zeros(size), -np.ones(len(hidden))]
-        for part, value in enumerate((self._counts[target].people, self._counts[target].selected)):
-            aim = np.roll(np.r_[rows[target], np.zeros(size)], part * size)
+        least, most = self._totals(shown)
+        sums = [-rows[sorted(hidden)], -np.ones(size), np.ones(size) * (most >= 0)]
+        at_most = bmat([[-one, one], [csr_array(np.vstack(sums)), None]])
+        limits = np.r_[np.zeros(size), -np.ones(len(hidden)), -least, max(most, 0)]
+        own = self._counts[target]
+        for weights in ((1, 0), (0, 1), (1, -1)):
+            aim, value = np.kron(weights, rows[target]), np.dot(weights, (own.people, own.selected))
             ends = (linprog(sign * aim, at_most, limits, equal, totals) for sign in (1, -1))
             # Status 3 is an end without any bound.
             if not any(

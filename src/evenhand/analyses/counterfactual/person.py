@@ -11,6 +11,7 @@ from evenhand.data.values.words import spelling_key
 from evenhand.errors import InputError
 from evenhand.judge import Draft
 from evenhand.results import BY_SEVERITY
+from evenhand.wording import listed
 
 
 def with_headline(draft: Draft, options: CounterfactualOptions) -> Draft:
@@ -23,6 +24,8 @@ def with_headline(draft: Draft, options: CounterfactualOptions) -> Draft:
         return draft
     first = min(told, key=lambda each: (BY_SEVERITY.index(each.verdict), len(each.attributes)))
     sentences = [first.details.get("headline", f"Row {options.row:,}'s decision cannot be judged.")]
+    if options.allow:
+        sentences.append(f"What works through {listed(list(options.allow))} is not counted.")
     if aside := [each.verdict for each in findings if each.is_aside]:
         gravest = min(aside, key=BY_SEVERITY.index)
         sentences.append(f'The verdict on their group, "{gravest}", stands apart.')

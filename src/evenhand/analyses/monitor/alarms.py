@@ -211,7 +211,8 @@ def alarm_figures(criterion: str, alarms: Sequence[Alarm], coverage: float) -> F
         facts=facts,
         more=[f"{others:,} other comparison{'s' * (others > 1)} raised one too."] * bool(others),
         next_step=_NEXT_STEP,
-        details=details | {"violation_count": len(alarms), "violations": listed},
+        details=details
+        | {"violation_count": len(alarms), "violations": listed, "or_earlier": is_old},
         alarm=calendar.names[first.period],
         onset=calendar.names[first.periods.start],
     )

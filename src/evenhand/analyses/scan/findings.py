@@ -59,6 +59,7 @@ def figures_of(
         gap, estimate = worst.gap, worst.estimate
         more = [f"This allows for the {tried:,} comparisons tried."]
         size = f"a {'ratio' if gap.kind == 'ratio' else 'gap'} of "
+        values = {"group_value": estimate.value, "reference_value": worst.others_rate}
         size += quote(gap, ruling, options.level) if gap.value is not None else "no known size"
         told = Account(
             worst=gap,
@@ -67,10 +68,11 @@ def figures_of(
             f"{percent(worst.others_rate)} for {_others(gap)}: {size}",
             differs=worst.differs,
             more=more,
-            details=details,
+            details=details | values,
         )
         if ruling.verdict == "violation":
-            counted = details | {"people": _in_people(worst)}
+            excess = round(((estimate.value or 0) - worst.others_rate) * estimate.n)
+            counted = details | values | {"people": _in_people(worst), "excess_people": excess}
             return replace(
                 told, attributes=tuple(gap.group), next_step=_AFTER_A_VIOLATION, details=counted
             )
@@ -82,7 +84,9 @@ def figures_of(
             every = (Standing(b, ruling.tolerance) for b in bounds[0].unlisted())
             others = sum(int(each.unsettled.sum()) for each in every)
             more.insert(0, f"That gap is tolerated, but {others:,} others are unsettled.")
-            told = replace(told, details=details | {"others_unsettled": others}, differs=False)
+            told = replace(
+                told, details=details | values | {"others_unsettled": others}, differs=False
+            )
         reach = advice(worst.standing, 0, gap, [], options.level)[1]["detectable_gap"]
         seen = "even a large gap could be missed"
         if reach is not None and reach < 1:

@@ -1,0 +1,151 @@
+"""Groups, decisions and outcomes in the user's own words."""
+
+import re
+from datetime import date
+
+from evenhand.options import as_list
+from evenhand.results import Group, Result
+from evenhand.wording import figure, group_name, people, spoken
+
+_YES, _NO = ("", "1", "yes", "y", "true"), ("0", "no", "n", "false")
+_NAMELESS = r".{0,2}|(y |model |final )?(decision|pred(iction|icted)?|outcome|label|result|flag)"
+_DONE = r"[a-z]+[^e]ed|[a-z]*paid|chosen"
+_HARMFUL = r"reject|denied|deny|declined|refused|flagged|fired|terminated|dismissed|detained"
+# The field's names for these say nothing to a manager.
+_MEASURES = {
+    "favourable_rate": "chance of the better decision",
+    "top_k_rate": "chance of reaching the top of the list",
+    "exposure": "visibility in the list",
+    "exposure_per_relevance": "visibility for the same merit",
+    "mean_error": "average overestimate",
+    "mean_absolute_error": "average size of the errors",
+    "error_variance": "scatter of the predictions' errors",
+    "auc": "power of the score to tell outcomes apart",
+}
+
+
+def words(name: str) -> str:
+    return re.sub(r"[_\s]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().lower()
+
+
+def name_of(group: Group) -> str:
+    if group == {"subgroup": "everyone else"}:
+        return "everyone else"
+    names = [
+        label if group_name({column: label}) == label else f"{words(column)} “{label}”"
+        for column, label in group.items()
+    ]
+    return " and ".join(names) or "everyone"
+
+
+def measure(metric: str) -> str:
+    return _MEASURES.get(metric) or spoken(metric)
+
+
+def day(text: str) -> str:
+    when = date.fromisoformat(text)
+    return f"{when.day} {when:%B %Y}"
+
+
+def in_hundred(share: float) -> str:
+    return figure(round(100 * share, 1 if abs(share) < 0.02 or 0.995 <= share < 1 else None))
+
+
+def without_flags(text: str) -> str:
+    """The sentences and clauses that a reader with no terminal can use."""
+    parts = re.split(r"(?<=\.) (?=[A-Z])|; ", text)
+    kept = [part.rstrip(".") for part in parts if part and not re.search("--|`|evenhand ", part)]
+    return " ".join(f"{part[:1].upper()}{part[1:]}." for part in kept)
+
+
+def deed(result: Result, target: str | None = None, happened: bool = True) -> str:
+    """What befell those with a positive decision, `were hired`, or else the others."""
+    setup, no = result.setup, "" if happened else "not "
+    if setup.get("stages") and target:
+        return f"{'got' if happened else 'did not get'} from {target}"
+    if setup.get("each_class") and target:
+        return f"were {no}given “{target}”"
+    if setup.get("call") and not target:
+        return f"were {no}{setup['call']}"
+    spec = target or setup.get("selected") or next(iter(as_list(setup.get("decision") or ())), "")
+    if not spec and isinstance(threshold := setup.get("threshold"), int | float):
+        return f"were {no}given a score of at least {figure(threshold)}"
+    usual = "flagged" if setup.get("positive_is") == "burden" else "selected"
+    return _as_written(str(spec), happened, usual)
+
+
+def _as_written(spec: str, happened: bool, usual: str) -> str:
+    """Where the words are not plain they are quoted, since a guess could turn the facts round."""
+    simple = re.fullmatch(r"([^=<>!()]*?) *(?:(!=|==?) *([^=<>!()]+))?", spec)
+    if not simple or re.search(r" (is|in|and|or|between) |^not ", spec):
+        return f"{'met' if happened else 'did not meet'} the condition “{spec}”"
+    column, values = words(simple[1]), [v.strip(" '\"") for v in (simple[3] or "").split(",")]
+    happened ^= simple[2] == "!="
+    if len(values) == 1 and values[0].lower() in _YES + _NO:
+        happened ^= values[0].lower() in _NO
+        named = re.fullmatch(rf"(?:is |was )?({_DONE})", column)
+        if re.fullmatch(_NAMELESS, column):
+            # A nameless column's positive value is whichever the user named.
+            turned = (simple[2] == "!=") != (values[0].lower() in _NO)
+            return f"were {'not ' * (happened == turned)}{usual}"
+        if not named:
+            return f"got a {'yes' if happened else 'no'} for “{column}”"
+        values = [named[1]]
+    no = "" if happened else "not "
+    if all(re.fullmatch(_DONE, value.lower()) for value in values):
+        return f"were {no}{' or '.join(values).lower()}"
+    return f"were {no}given {' or '.join(f'“{value}”' for value in values)} for “{column}”"
+
+
+def decided_by(result: Result) -> list[object]:
+    """Equal for two results that are about the same decision."""
+    setup = result.setup
+    scored = [setup.get(name) for name in ("score", "model", "threshold", "selected", "stages")]
+    return [*as_list(setup.get("decision") or ())] or [each or None for each in scored]
+
+
+def seems_turned(result: Result) -> bool:
+    """Whether a decision that sounds like a harm is counted as a benefit, or its lack as a harm."""
+    if "positive_is" not in result.setup or result.setup.get("stages"):
+        return False
+    better = deed(result, happened=result.setup["positive_is"] == "benefit")
+    is_denied = re.search(r"\b(not|no|non|condition)\b", words(better))
+    return bool(re.search(_HARMFUL, better.lower()) and not is_denied)
+
+
+def those_with_outcome(result: Result, happened: bool) -> str:
+    """As it follows `people`: `who have repaid`."""
+    no, spec = "" if happened else "not ", str(result.setup.get("outcome") or "")
+    if called := result.setup.get("call_outcome"):
+        return f"who have {no}{called}"
+    if not spec or re.fullmatch(_NAMELESS, words(spec)):
+        return f"whose outcome was {'yes' if happened else 'no'}"
+    # An outcome is not done to a person: nobody "was reoffended".
+    said = _as_written(spec, happened, "a yes")
+    return "who " + re.sub(r"^were (not )?(given )?", r"are \1recorded as ", said)
+
+
+def limits_of(result: Result) -> str:
+    """How the people of a result fall short of being everyone in the file."""
+    setup = result.setup
+    said = [f"only where {setup['where']}"] if setup.get("where") else []
+    said += ["a random sample"] * bool(setup.get("sample"))
+    said += ["with survey weights"] * bool(setup.get("weight"))
+    return ", ".join(said)
+
+
+def basis_of(result: Result) -> str:
+    """Who was counted, and which decision was taken for the better one."""
+    rows, setup, said = result.rows, result.setup, []
+    if rows.used and result.analysis not in ("ranking", "swap", "monitor"):
+        said.append(f"Based on {people(rows.people or rows.used)}")
+    said += filter(None, [limits_of(result)])
+    title = f"“{setup['title']}”: " if setup.get("title") else ""
+    counted = f"{title}{', '.join(said)}. " if said else title
+    decided = setup.get("decision") or setup.get("selected") or setup.get("threshold") is not None
+    if result.analysis in ("audit", "scan", "monitor", "repair") and decided:
+        several = setup.get("each_class") or len(as_list(setup.get("decision") or ())) > 1
+        side = "worse" if setup.get("positive_is") == "burden" else "better"
+        who = "got a yes" if several else deed(result)
+        counted += f"Those who {who} are counted as {side} off."
+    return counted[:1].upper() + counted[1:].strip()

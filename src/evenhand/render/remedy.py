@@ -1,0 +1,88 @@
+"""A repair in plain words: the rule, who gains and loses by it, and what it costs."""
+
+from collections.abc import Sequence
+
+from evenhand.render import digest, phrases
+from evenhand.render.answers import Answer, Opening, Side
+from evenhand.render.grids import as_number
+from evenhand.render.plain import Comparison
+from evenhand.results import Cell, Result
+from evenhand.tables import CUT_OFFS, FRONTIER, GAINS, TableType
+from evenhand.wording import listed, people, percent
+
+_MOST_CUT_OFFS = 6
+_LAWFUL = (
+    "Ask counsel whether it may be used: some laws forbid a rule that looks at a person's group."
+)
+_TRY = "Try it on new cases, and go on auditing it."
+
+
+def _records(result: Result, kind: TableType) -> list[dict[str, Cell]]:
+    return [row for table in kind.found_in(result) for row in table.records()]
+
+
+def _total(rows: Sequence[dict[str, Cell]], column: str) -> float:
+    return sum(as_number(row[column]) or 0 for row in rows)
+
+
+def _moves(result: Result) -> str:
+    rows = _records(result, GAINS)
+    gain, lose = (_total(rows, name) for name in ("people_gaining", "people_losing"))
+    lost = f"about {lose:,.0f} would lose it" if lose else "nobody would lose it"
+    return f"In all, about {people(gain)} would gain the better decision, and {lost}." * bool(rows)
+
+
+def _using(result: Result) -> str:
+    reads_group = any("reads each person's group" in each for each in result.warnings)
+    return f"{_LAWFUL} {_TRY}" if reads_group else _TRY
+
+
+def opening_of(result: Result) -> Opening:
+    finding, by = digest.in_order(result.findings)[0], listed(list(result.setup["group"]))
+    if not result.setup.get("chosen_rule"):
+        step = phrases.without_flags(finding.next_step or "") or "Collect more data."
+        means = "That does not show that none exists, nor that the rule in use is the best one."
+        said = [Answer("What that means", "", means), Answer("What to do next", "", step)]
+        return Opening(result, f"No rule was found that is shown to meet the limits by {by}.", said)
+    covered = min(1 if each.coverage is None else each.coverage for each in result.findings)
+    among = f", among the {percent(covered)} who could be judged" * (covered < 1)
+    headline = f"A proposed rule is shown to meet the limits by {by}{among}."
+    gains, said, sides = _records(result, GAINS), [], []
+    if gains:
+        most = max(gains, key=lambda row: as_number(row["people_gaining"]) or 0)
+        name = str(most["group"]).replace(" × ", " and ") if most["people_gaining"] else "Nobody"
+        own = f"About {most['people_gaining']:,} of them gain. " * bool(most["people_gaining"])
+        said.append(Answer("Who gains most", name, own + _moves(result)))
+        sides = [
+            Side(f"{name}, {when}", as_number(most[column]) or 0, "")
+            for when, column in (("now", "favoured_before"), ("with it", "favoured_after"))
+        ] * bool(most["people_gaining"])
+    right = {row["role"]: as_number(row["accuracy"]) for row in _records(result, FRONTIER)}
+    if new := right.get("chosen"):
+        old = f", against {percent(before)} now" if (before := right.get("original")) else ""
+        said.append(Answer("How often it is right", percent(new), f"On these people{old}."))
+    odds = f"{1 / (1 - result.setup['level']):.0f}"
+    sure = f"At most about 1 such search in {odds} gives a rule that fails on people like these."
+    said.append(Answer("How sure we are", "Confident", sure))
+    if cuts := _records(result, CUT_OFFS):
+        each = [f"{row['group']}: {row['cut_off']}".replace(" × ", " and ") for row in cuts]
+        more = "; more are below" * (len(each) > _MOST_CUT_OFFS)
+        rule = f"A cut-off of the score for each group. {'; '.join(each[:_MOST_CUT_OFFS])}{more}."
+        said.append(Answer("The rule", "", rule))
+    said.append(Answer("What to do next", "", _using(result)))
+    further = [phrases.without_flags(each) for each in result.warnings if "levels down" in each]
+    further += ["It is about the proposed rule, and says nothing in favour of the one in use."]
+    return Opening(result, headline, said, sides, "Those who get the better decision.", further)
+
+
+def next_step(told: Comparison, results: Sequence[Result]) -> str:
+    """What a repair for the same groups and criterion found, if one came with the audit."""
+    wanted = told.finding.criterion, told.finding.attributes
+    for result in results:
+        is_same = result.setup.get("positive_is") == told.result.setup.get("positive_is")
+        met = [(f.criterion, f.attributes) for f in result.findings if f.verdict == "within"]
+        if result.setup.get("chosen_rule") and is_same and wanted in met:
+            moves = _moves(result) * (phrases.decided_by(result) == phrases.decided_by(told.result))
+            said = ["A rule that meets this limit was found.", moves, _using(result)]
+            return " ".join(filter(None, said))
+    return ""
