@@ -52,7 +52,7 @@ def test_the_first_screen_answers_four_questions_in_people_and_rates(made):
     header = Parsed(page([made()]).split('<header id="top">')[1].split("</header>")[0]).text
     for expected in (
         "Who is affectedGreen Compared with Blue",
-        "By how much21.5 fewer in every 100 23.4 in every 100, against 44.9",
+        "By how much21 fewer in every 100 23.4 in every 100, against 44.9",
         "How sure we areConfident",
         "likely 16 to 26 in every 100; up to 5 is accepted",
         "What to do next",
@@ -231,3 +231,28 @@ def test_the_published_schema_is_current_and_tells_good_from_bad(marked_up, made
     validator.validate({"format": 1, "plan": PLAN, "results": [made().to_dict()]})
     assert not validator.is_valid(made(verdict="compliant").to_dict())
     assert not validator.is_valid({"analysis": "audit"})
+
+
+def test_a_findings_gauge_has_the_sign_of_its_text(compas):
+    cards = re.findall(r'<article class="finding">.*?</article>', page([compas]), re.S)
+    pattern = (
+        r"a gap of [\d.]+ points \(95% joint interval (\S+) to (\S+)\).*Joint interval: (.*?)<"
+    )
+    found = [each for card in cards if (each := re.search(pattern, card, re.S))]
+    assert any("Calibration" in each.string for each in found)
+    for each in found:
+        assert re.split("–| to ", each[3].replace("−", "-").strip()) == [each[1], each[2]]
+
+
+def test_a_next_step_asks_first_for_the_pair_that_it_speaks_of(compas):
+    finding = compas.finding("predictive_parity", "race")
+    asked = re.search(r"Between these two.*?more in (.*?) would likely", finding.next_step)[1]
+    names = [finding.worst.group["race"], finding.worst.reference["race"]]
+    assert sorted(re.split(r" and [\d,]+ more in ", asked)) == sorted(names)
+
+
+def test_a_graph_names_what_the_attribute_does_not_cause(examples):
+    options = {"graph": examples / "loans.graph", "protected": "sex", "score": "score"}
+    html = page([evenhand.counterfactual(examples / "loans.csv", **options)])
+    drawing = re.search(r'<figure class="drawing">.*?</figure>', html, re.S)[0]
+    assert "not caused by sex" in drawing and not re.search("non-effect|Dashed", drawing)

@@ -175,7 +175,7 @@ def test_an_explanation_and_a_repair_answer_why_and_what_to_do(examples):
     assert "largest part found goes with income" in words_of(explained)
     for said in (words_of(repair), words_of(audit, explained, repair)):
         assert f"about {gaining} people would gain" in said and "Ask counsel" in said
-    assert "Of the gap of 26, about 25 goes with income" in words_of(audit, explained)
+    assert "26 in every 100. Of that, about 25 goes with income" in words_of(audit, explained)
     for other in ({"where": "age > 40"}, {"threshold": 0.4}):
         assert "income" not in words_of(evenhand.audit(data, **scored | other), explained)
     assert not re.search(r"--|×|_|parity|interval", words_of(explained) + words_of(repair))

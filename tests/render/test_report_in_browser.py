@@ -11,9 +11,9 @@ def visit(browser, tmp_path):
     """Opens a report, and afterwards checks that it asked for nothing and logged nothing."""
     trouble, tabs = [], []
 
-    def open_report(result, **context):
+    def open_report(*results, **context):
         path = tmp_path / "report.html"
-        path.write_text(page([result]), encoding="utf-8")
+        path.write_text(page(results), encoding="utf-8")
         tab = browser.new_page(offline=True, **context)
         tabs.append(tab)
         tab.on("request", lambda request: request.url == path.as_uri() or trouble.append(request))
@@ -107,3 +107,31 @@ def test_the_slider_opens_on_the_cut_off_behind_given_decisions(visit, shared_da
     assert "of 5 or more (as audited)" in tab.locator(".control").inner_text()
     tab.locator("input[type=range]").press("ArrowRight")
     assert "of 6 or more (the audit used 5)" in tab.locator(".control").inner_text()
+
+
+def test_a_search_finds_a_minus_sign_and_outlasts_going_back(visit, made):
+    tab = visit(made([f"Team {n}" for n in range(-25, 5)]))
+    listing = tab.locator("details", has_text="Every group and figure")
+    listing.locator("summary").press("Enter")
+    listing.locator("input").fill("team -24")
+    assert listing.locator("tbody th:visible").all_inner_texts() == ["Team -24"]
+    # A browser that goes back may empty the box, and tell only by this event.
+    listing.locator("input").evaluate(
+        "box => { box.value = ''; dispatchEvent(new Event('pageshow')) }"
+    )
+    listing.get_by_text("Team -25").wait_for()
+    assert listing.locator("tbody th:visible").count() == 31
+
+
+def test_a_plan_has_contents_and_a_way_back_on_a_phone(visit, made, compas):
+    tab = visit(compas, made(), viewport={"width": 320, "height": 700})
+    assert tab.locator("nav[aria-label=Contents] a:visible").count() == 2
+    assert tab.locator(".chapter a[href='#top']:visible").count() == 2
+    listing = tab.locator("details", has_text="Every group and figure by race").first
+    listing.locator("summary").press("Enter")
+    name = listing.locator("tbody th").first
+    before = name.bounding_box()["x"]
+    assert listing.locator(".scroll").evaluate(
+        "box => { box.scrollLeft = 300; return box.scrollLeft }"
+    )
+    assert name.bounding_box()["x"] == pytest.approx(before, abs=1)

@@ -15,7 +15,7 @@ def applicants(people: int = 4000) -> io.BytesIO:
     sex = np.where(is_woman, np.where(random.random(people) < 0.1, "F", "Female"), "Male")
     days = pd.to_timedelta(np.sort(random.integers(0, 360, people)), "D")
     table = {
-        "applied": pd.Timestamp("2026-01-05") + days,
+        "applied": pd.Timestamp("2025-01-06") + days,
         "sex": np.where(random.random(people) < 0.03, "Decline to state", sex),
         "age": (22 + experience + random.integers(0, 25, people)).astype(int),
         "years of experience": experience.astype(int),

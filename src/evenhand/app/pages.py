@@ -1,5 +1,6 @@
 """The app, and its pages that belong to no one run."""
 
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -18,6 +19,9 @@ from evenhand.app.web import REFUSED, Page, audit_named, form_page, page_of, pag
 from evenhand.errors import InputError
 from evenhand.render import html
 from evenhand.verification.verifier import verify
+
+# The app takes a certificate alone, so this would lead nowhere.
+_ADVICE = re.compile(r"; --\w+ checks that")
 
 
 def create_app(folder: Path, token: str, port: int, most_bytes: int) -> Flask:
@@ -78,5 +82,7 @@ def check() -> Page:
     lines = [
         line.strip().replace(str(path), "The certificate") for line in str(outcome).splitlines()
     ]
+    lines = [in_words(_ADVICE.sub("", line)) for line in lines[:200]]
+    meaning = "Its reasoning is right. Whether it shows fairness or its lack is in what it proves."
     title = "The certificate is valid" if outcome else "The certificate is not valid"
-    return page_of("message", title, lines=[*map(in_words, lines[:200])])
+    return page_of("message", title, lines=[meaning] * bool(outcome) + lines)

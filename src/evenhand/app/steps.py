@@ -43,6 +43,8 @@ _LIMITS = {
     "level": "How sure to be",
     "min_size": "The smallest group to judge",
     "primary": "The groups that matter most",
+}
+_NEW_YORK = {
     "exclude_small": "New York: leave out categories of under 2%",
     "justification": "The justification to print",
 }
@@ -165,7 +167,8 @@ class Setup:
         )
         if fields := fields + declared_fields(AuditOptions, labels):
             yield Section("What matters here", fields, "Your answers choose the tests.")
-        limits = declared_fields(AuditOptions, _LIMITS, roles.get("group", []))
+        asked = _LIMITS | ({} if "stages" in roles else _NEW_YORK)
+        limits = declared_fields(AuditOptions, asked, roles.get("group", []))
         yield Section("Limits and further choices", limits, folded=bool(fields))
 
     def _question(self, question: Question) -> Field:

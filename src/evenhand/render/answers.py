@@ -120,7 +120,6 @@ def how_many(told: Comparison) -> Answer:
     if wording.figure(abs(float(first) - float(second))) != size:
         # The reader's own subtraction must agree.
         first, second = (f"{100 * each:.1f}" for each in shares)
-        size = f"{abs(float(first) - float(second)):.1f}"
     detail = f"{first} in every 100, against {second}."
     excess = told.finding.details.get("excess_people")
     if excess and not told.is_turned and not told.result.setup.get("weight"):

@@ -9,7 +9,7 @@ from evenhand.render.answers import Answer, Opening
 from evenhand.render.phrases import in_hundred, name_of
 from evenhand.render.plain import Comparison
 from evenhand.results import Gap, Result
-from evenhand.wording import figure, listed
+from evenhand.wording import counted, figure, listed
 
 _MOST_PARTS = 3
 _NOT_A_CAUSE = (
@@ -40,6 +40,14 @@ class Explained:
         """Those that are shown to add to the gap, the largest first."""
         adding = [g for g in self._own("gap_contribution") if _shown(g) * _shown(self.raw) > 0]
         return sorted(adding, key=lambda gap: -abs(gap.value or 0))
+
+    @property
+    def leading(self) -> list[Gap]:
+        """The largest part, and those whose intervals reach as far as it may fall short."""
+        parts = self.parts
+        reach = [max(abs(gap.low or 0), abs(gap.high or 0)) for gap in parts]
+        close = (g for g, far in zip(parts, reach, strict=True) if far >= abs(_shown(parts[0])))
+        return list(close)[:_MOST_PARTS]
 
     @property
     def _is_share(self) -> bool:
@@ -104,20 +112,22 @@ def opening_of(result: Result) -> Opening | None:
     if not _shown(raw):
         headline = f"The {between} may be chance, so there is little to explain."
         step = "To learn whether the gap is inside accepted limits, have it audited."
-    if parts := told.parts:
-        headline = f"Of the {between}, the largest part found goes with {parts[0].feature}."
-        said.append(Answer("What it goes with", str(parts[0].feature), f"{told.goes_with()}."))
-        step = f"Ask whether {parts[0].feature} is a fair and needed ground, and record why."
+    if parts := told.leading:
+        names = listed([str(gap.feature) for gap in parts])
+        largest = "parts found go" if parts[1:] else "part found goes"
+        headline = f"Of the {between}, the largest {largest} with {names}."
+        said.append(Answer("What it goes with", names, f"{told.goes_with()}."))
+        step = f"Ask whether it is fair and needed to decide by {names}, and record why."
     said += filter(None, [told.left()])
     said += [Answer("What this does not show", "", _NOT_A_CAUSE)]
-    further = [f"Gaps of {len(gaps) - 1:,} more of the groups are below."] * (len(gaps) > 1)
+    further = [f"The report also explains {counted(len(gaps) - 1, 'other gap')}."] * (len(gaps) > 1)
     return Opening(result, headline, [*said, Answer("What to do next", "", step)], further=further)
 
 
 def why(told: Comparison, results: Sequence[Result]) -> str:
     """What an explanation of the same gap found, if one came with the audit."""
     gap = told.gap
-    if gap.metric != "favourable_rate" or gap.stratum or gap.target or told.finding.alarm:
+    if not told.event or gap.stratum or gap.target or told.finding.alarm:
         return ""
     explanations = (
         Explained(result, raw)
@@ -128,11 +138,12 @@ def why(told: Comparison, results: Sequence[Result]) -> str:
     )
     if (found := next(explanations, None)) is None:
         return ""
-    said = "None of the columns tried is shown to account for it."
-    for part in found.parts[:1]:
-        whole, size = (in_hundred(abs(each.value or 0)) for each in (found.raw, part))
-        said = (
-            f"Of the gap of {whole}, about {size} goes with {part.feature}, which need not cause "
-            "or justify it."
-        )
+    parts = [f"{in_hundred(abs(gap.value or 0))} goes with {gap.feature}" for gap in found.leading]
+    said = (
+        f"Over all their people, the gap is {in_hundred(abs(found.raw.value or 0))} in every 100. "
+    )
+    if parts:
+        said += f"Of that, about {listed(parts)}, which need not cause or justify it."
+    else:
+        said += "None of the columns tried is shown to account for it."
     return " ".join([said, *(each.detail for each in [found.left()] if each)])

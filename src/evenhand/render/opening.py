@@ -44,7 +44,7 @@ def opening_of(results: Sequence[Result]) -> Opening | None:
     lines = [fact.line(result) for fact in facts if fact.comparison.finding is not finding]
     lines = list(dict.fromkeys([*_later_alarms(told), *lines]))
     further = lines[:MOST_FACTS]
-    further += [f"{len(lines) - MOST_FACTS:,} more are below."] * (len(lines) > MOST_FACTS)
+    further += [f"The findings hold {len(lines) - MOST_FACTS:,} more."] * (len(lines) > MOST_FACTS)
     if verdict == "violation":
         echoes = [e for fact in facts if fact.comparison.finding is finding for e in fact.echoes]
         following = [each for each in results if _follows(each, result)]

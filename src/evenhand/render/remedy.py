@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from evenhand.metrics import CRITERIA
 from evenhand.render import digest, phrases
 from evenhand.render.answers import Answer, Opening, Side
 from evenhand.render.grids import as_number
@@ -66,12 +67,14 @@ def opening_of(result: Result) -> Opening:
     said.append(Answer("How sure we are", "Confident", sure))
     if cuts := _records(result, CUT_OFFS):
         each = [f"{row['group']}: {row['cut_off']}".replace(" × ", " and ") for row in cuts]
-        more = "; more are below" * (len(each) > _MOST_CUT_OFFS)
+        more = "; the report has the rest" * (len(each) > _MOST_CUT_OFFS)
         rule = f"A cut-off of the score for each group. {'; '.join(each[:_MOST_CUT_OFFS])}{more}."
         said.append(Answer("The rule", "", rule))
     said.append(Answer("What to do next", "", _using(result)))
     further = [phrases.without_flags(each) for each in result.warnings if "levels down" in each]
-    further += ["It is about the proposed rule, and says nothing in favour of the one in use."]
+    asked = [CRITERIA[f.criterion].question for f in result.findings if f.criterion in CRITERIA]
+    further += [f"The limits are on this alone: {' '.join(dict.fromkeys(asked))}"] * bool(asked)
+    further += ["The verdict is on the proposed rule, and not on the one in use."]
     return Opening(result, headline, said, sides, "Those who get the better decision.", further)
 
 

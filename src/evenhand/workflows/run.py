@@ -27,7 +27,9 @@ class RunOptions(Options):
     json: str | None = OutputOptions.entry("json").again()
     html: str | None = OutputOptions.entry("html").again()
     certificate: str | None = option(
-        None, OUTPUT_PATH, "Write the certificates: the first here, then NAME-2.json and so on."
+        None,
+        OUTPUT_PATH,
+        "Write the certificates: here, NAME-2.json and so on, or over 20 as a list.",
     )
     prometheus: str | None = option(
         None, OUTPUT_PATH, "Write the findings as gauges, in Prometheus's text format."

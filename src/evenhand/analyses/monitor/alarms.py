@@ -145,6 +145,15 @@ class Alarm:
         about = {"metric": self.watched.metric, "stratum": series.stratum(self.part)}
         return {"group": group, "reference": reference, **about}
 
+    def may_be_older(self, gap: Gap) -> bool:
+        """Whether the periods before the onset, taken together, allow for as wide a gap."""
+        series, start = self.watched.series, self.watched.calendar.first_watched
+        cells = series.of_part(self.part)[start : self.periods.start].sum(axis=0, keepdims=True)
+        found = series.compared(self.watched.metric, *(cells[:, :, at] for at in self.groups))
+        *_, low, high = (float(each[0]) for each in found)
+        value = np.inf if gap.value is None else gap.value
+        return not (value < low or value > high)
+
     def cited(self) -> tuple[Gap, str, dict[str, Any]]:
         """The gap over its periods, whose joint end holds however often one has looked."""
         watched, periods, limit = self.watched, self.periods, self.watched.limit
@@ -200,8 +209,7 @@ def alarm_figures(criterion: str, alarms: Sequence[Alarm], coverage: float) -> F
     listed = [
         each.named() | {"alarm": calendar.names[each.period]} for each in alarms[:_MOST_LISTED]
     ]
-    others, since = len(alarms) - 1, first.periods.start - calendar.first_watched
-    is_old = not watched.watch.active[:since, first.part, first.pair].any()
+    others, is_old = len(alarms) - 1, first.may_be_older(gap)
     account = Account(
         worst=gap,
         before=[

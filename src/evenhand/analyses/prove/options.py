@@ -30,7 +30,9 @@ class ProveOptions(ModelOptions, ConfidenceOptions, InputOptions):
         None, number(0, 1), "The largest difference that passes. Default: the file's, or 0.05."
     )
     certificate: str | None = option(
-        None, OUTPUT_PATH, "Write the certificates; a second goes to NAME-2.json, and so on."
+        None,
+        OUTPUT_PATH,
+        "Write the certificates: here, NAME-2.json and so on, or over 20 as a list.",
     )
     latex: str | None = option(None, OUTPUT_PATH, "Write the derivations for LaTeX's bussproofs.")
     ascii: bool = option(False, SWITCH, "Print derivations in ASCII.")
