@@ -113,6 +113,7 @@ def test_audits_outlast_a_restart_and_are_deleted_with_their_data(user):
     user.client = create_app(user.folder, "new", 8000, 2**20).test_client()
     user.get("/?token=new")
     assert f"{audit}/runs/1" in user.get("/").text
+    assert str(user.folder) not in user.get(f"{audit}/runs/1/report").text
     summary = user.post(f"{audit}/runs/1/publish", {"format": "html", "auditor": "Example Audits"})
     assert "Example Audits" in summary.text and "50.0%" in summary.text
     user.post(f"{audit}/delete")

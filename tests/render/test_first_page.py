@@ -79,6 +79,10 @@ def test_the_first_page_fits_one_sheet_of_a_tagged_pdf(compas, examples, pages_o
         first, second, *_ = pages_of(result)
         assert "not a legal finding" in first and second.startswith("Findings")
     assert "loses most on the way from Screened to Interviewed" in first
+    assert (
+        "Of 3,200 rows, 265 were left out" in first
+        and "by Gender (Screened to Interviewed)" in second
+    )
 
 
 def test_a_monitors_first_page_says_when_and_fits_one_sheet(examples, pages_of):

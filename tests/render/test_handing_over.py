@@ -160,7 +160,7 @@ def test_a_partial_test_gives_no_flat_no(examples, options, asked, untested):
     assert f"says nothing of {untested}" in question.answer
 
 
-def test_each_attribute_of_a_complaint_gets_its_own_answer(examples):
+def test_each_attribute_of_a_complaint_gets_its_own_answer(examples, pages_of):
     result, questions = complaint(examples, protected=["sex", "region"], method="strata")
     assert len(questions) == sum(f.criterion == "counterfactual_decision" for f in result.findings)
     for name, words in (("sex", "shown to depend on sex"), ("region", "may not depend on region")):
@@ -168,4 +168,5 @@ def test_each_attribute_of_a_complaint_gets_its_own_answer(examples):
             each for each in questions if each.asked.endswith(f"s {name} had been different?")
         )
         assert words in own.others
-    assert not re.search("×|non-effect|back-door|graph", repr(questions))
+    (page,) = pages_of(result, document="complaint")
+    assert not re.search("×|non-effect|back-door|graph", page)

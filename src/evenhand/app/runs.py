@@ -1,6 +1,7 @@
 """A run is `evenhand run` on a saved plan, in a process of its own, so that it can be stopped."""
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -46,16 +47,24 @@ class Run:
         write_file(run.plan, as_toml(plan))
         about = {"analysis": analysis, "began": time.time(), "keywords": keywords}
         audit.update(f"run-{run.number}", about | {"follows": (follows or run).number})
-        outputs = ["--json", run.path("result", "json"), "--html", run.path("report", "html")]
+        # Paths are relative, so that a report that is handed over names no folder of the user's.
+        outputs = [
+            "--json",
+            run.path("result", "json").name,
+            "--html",
+            run.path("report", "html").name,
+        ]
+        outputs.append(str(run.plan.relative_to(audit.folder)))
         # -P keeps the working folder off the import path, so no upload can pass for a module.
-        command = [sys.executable, "-P", "-m", "evenhand", "run", run.plan, *outputs]
+        command = [sys.executable, "-P", "-m", "evenhand", "run", *outputs]
         with run.path("errors", "txt").open("wb") as errors:
             cls._processes[run] = subprocess.Popen(
-                list(map(str, command)),
+                command,
+                cwd=audit.folder,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=errors,
-                env=os.environ | {PROGRESS_FILE: str(run.path("progress", "json"))},
+                env=os.environ | {PROGRESS_FILE: run.path("progress", "json").name},
             )
         return run
 
@@ -109,7 +118,7 @@ class Run:
     def error(self) -> str:
         last = self.path("errors", "txt").read_text("utf-8", "replace").rpartition("evenhand: ")[2]
         return (
-            last.replace(f"{self.plan.parent}/", "")
+            re.sub(r"(?<![\w/])files/", "", last.replace(f"{self.plan.parent}/", ""))
             .split(f"{self.about['analysis']}): ", 1)[-1]
             .strip()
         )

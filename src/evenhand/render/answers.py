@@ -1,6 +1,7 @@
 """What a first page is made of, and its answers to who, by how much and how sure."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from evenhand import metrics, wording
@@ -87,6 +88,11 @@ def who(finding: Finding) -> Answer:
     against = f"Compared with {other}{where}." if gap.reference else ""
     named = name_of(gap.group) if gap.group else "Everyone"
     return Answer(question, named, f"{against} {in_people(finding)}".strip())
+
+
+def among(findings: Sequence[Finding]) -> str:
+    covered = min(1 if each.coverage is None else each.coverage for each in findings)
+    return f", among the {wording.percent(covered)} who could be judged" * (covered < 1)
 
 
 def may_be_chance(finding: Finding) -> bool:

@@ -78,7 +78,12 @@ def _chapter(anchor: str, whole: Result, show_people: bool) -> Chapter:
     ordered = digest.in_order(result.findings)[:MOST_FINDINGS]
     verdicts = verdict_grid(result.findings, 60) if len(ordered) > 2 else None
     # What only says a fact again stays folded.
-    echoes = {id(each) for fact in plain.facts_of(result) for each in fact.echoes}
+    echoes = {
+        id(each)
+        for fact in plain.facts_of(result)
+        for each in fact.echoes
+        if each.target == fact.comparison.finding.target  # a funnel's step is news
+    }
     leading = [each for each in ordered if id(each) not in echoes][:OPEN_FINDINGS]
     further = [each for each in ordered if not any(each is shown for shown in leading)]
     return Chapter(anchor, result, withheld, verdicts, leading, further, sections_of(result))

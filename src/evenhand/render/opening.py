@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evenhand import metrics, wording
+from evenhand import metrics
 from evenhand.render import answers, causes, digest, numbers, plain, remedy
 from evenhand.render.answers import Answer, Opening, Side
 from evenhand.render.phrases import day, name_of
@@ -82,13 +82,8 @@ def _headline(told: Comparison) -> str | None:
         return f"{told.sentence()} Whether that is beyond the accepted limit is not settled."
     if finding.verdict == "inconclusive":
         return f"No gap beyond the accepted limits is shown, but one by {by} cannot be ruled out."
-    said = f"By {by}, every gap that was tested is inside the accepted limits{_among(deciding)}."
+    said = f"By {by}, every gap that was tested is inside the accepted limits{answers.among(deciding)}."
     return said if finding.verdict == "within" and result.analysis != "monitor" else None
-
-
-def _among(findings: Sequence[Finding]) -> str:
-    covered = min(1 if each.coverage is None else each.coverage for each in findings)
-    return f", among the {wording.percent(covered)} who could be judged" * (covered < 1)
 
 
 def _answered(result: Result, finding: Finding) -> str | None:
@@ -106,7 +101,7 @@ def _answered(result: Result, finding: Finding) -> str | None:
     yes, no = ("No", "Yes") if finding.criterion == "counterfactual_effect" else ("Yes", "No")
     answer = {
         "violation": f"{no}{by}",
-        "within": f"{yes}, as far as the accepted limits go{by}{_among(own)}",
+        "within": f"{yes}, as far as the accepted limits go{by}{answers.among(own)}",
         "inconclusive": f"The data do not settle it{by}",
         "undefined": f"It cannot be told{by}",
     }[finding.verdict]
@@ -172,9 +167,11 @@ def _sides(told: Comparison) -> list[Side]:
 def _why(told: Comparison, echoes: Sequence[Finding]) -> str:
     finding = told.finding
     if finding.alarm and finding.onset:
+        began = f"The gap likely began around {day(finding.onset)}: ask what changed then."
+        if finding.details.get("or_earlier"):
+            began = "The records do not show when the gap began; it may always have been there."
         return (
-            f"The gap likely began {_onset(finding).replace('about', 'around')}: ask what changed "
-            f"then. The alarm came in the period from {day(finding.alarm)}. The chart over time "
+            f"{began} The alarm came in the period from {day(finding.alarm)}. The chart over time "
             "shows whether the gap has lasted."
         )
     if step := finding.details.get("step_that_loses_most"):

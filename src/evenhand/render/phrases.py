@@ -142,6 +142,8 @@ def basis_of(result: Result) -> str:
     said += filter(None, [limits_of(result)])
     title = f"“{setup['title']}”: " if setup.get("title") else ""
     counted = f"{title}{', '.join(said)}. " if said else title
+    if left := rows.read - rows.used:
+        counted += f"Of {rows.read:,} rows, {left:,} {'was' if left == 1 else 'were'} left out. "
     decided = setup.get("decision") or setup.get("selected") or setup.get("threshold") is not None
     if result.analysis in ("audit", "scan", "monitor", "repair") and decided:
         several = setup.get("each_class") or len(as_list(setup.get("decision") or ())) > 1

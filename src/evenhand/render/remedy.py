@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evenhand.metrics import CRITERIA
 from evenhand.render import digest, phrases
-from evenhand.render.answers import Answer, Opening, Side
+from evenhand.render.answers import Answer, Opening, Side, among
 from evenhand.render.grids import as_number
 from evenhand.render.plain import Comparison
 from evenhand.results import Cell, Result
@@ -45,9 +45,7 @@ def opening_of(result: Result) -> Opening:
         means = "That does not show that none exists, nor that the rule in use is the best one."
         said = [Answer("What that means", "", means), Answer("What to do next", "", step)]
         return Opening(result, f"No rule was found that is shown to meet the limits by {by}.", said)
-    covered = min(1 if each.coverage is None else each.coverage for each in result.findings)
-    among = f", among the {percent(covered)} who could be judged" * (covered < 1)
-    headline = f"A proposed rule is shown to meet the limits by {by}{among}."
+    headline = f"A proposed rule is shown to meet the limits by {by}{among(result.findings)}."
     gains, said, sides = _records(result, GAINS), [], []
     if gains:
         most = max(gains, key=lambda row: as_number(row["people_gaining"]) or 0)
@@ -86,6 +84,7 @@ def next_step(told: Comparison, results: Sequence[Result]) -> str:
         met = [(f.criterion, f.attributes) for f in result.findings if f.verdict == "within"]
         if result.setup.get("chosen_rule") and is_same and wanted in met:
             moves = _moves(result) * (phrases.decided_by(result) == phrases.decided_by(told.result))
-            said = ["A rule that meets this limit was found.", moves, _using(result)]
+            found = f"A rule was found that meets this limit{among(result.findings)}."
+            said = [found, moves, _using(result)]
             return " ".join(filter(None, said))
     return ""
