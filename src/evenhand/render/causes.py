@@ -88,7 +88,7 @@ class Explained:
         for gap in self._own("doubly_robust_gap")[:1]:
             alike = listed(list(self.result.setup.get("feature") or ["those columns"]))
             said = f"Among people who are alike in {alike}, the gap is {self.span(gap)}."
-            short = self.size(gap.value or 0) if _shown(gap) else "Too little to tell from chance"
+            short = self.size(gap.value or 0) if _shown(gap) else "Cannot be told from chance"
             return Answer("What is left", short, said)
         return None
 

@@ -82,7 +82,8 @@ def _headline(told: Comparison) -> str | None:
         return f"{told.sentence()} Whether that is beyond the accepted limit is not settled."
     if finding.verdict == "inconclusive":
         return f"No gap beyond the accepted limits is shown, but one by {by} cannot be ruled out."
-    said = f"By {by}, every gap that was tested is inside the accepted limits{answers.among(deciding)}."
+    among = answers.among(deciding)
+    said = f"By {by}, every gap that was tested is inside the accepted limits{among}."
     return said if finding.verdict == "within" and result.analysis != "monitor" else None
 
 

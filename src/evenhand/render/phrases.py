@@ -137,13 +137,15 @@ def limits_of(result: Result) -> str:
 def basis_of(result: Result) -> str:
     """Who was counted, and which decision was taken for the better one."""
     rows, setup, said = result.rows, result.setup, []
-    if rows.used and result.analysis not in ("ranking", "swap", "monitor"):
+    if rows.used and result.analysis not in ("ranking", "swap", "monitor", "certify"):
         said.append(f"Based on {people(rows.people or rows.used)}")
     said += filter(None, [limits_of(result)])
     title = f"“{setup['title']}”: " if setup.get("title") else ""
     counted = f"{title}{', '.join(said)}. " if said else title
     if left := rows.read - rows.used:
         counted += f"Of {rows.read:,} rows, {left:,} {'was' if left == 1 else 'were'} left out. "
+    for column, unknown in rows.unknown.items():
+        counted += f"The {column} of {people(unknown)} is unknown. " * bool(unknown)
     decided = setup.get("decision") or setup.get("selected") or setup.get("threshold") is not None
     if result.analysis in ("audit", "scan", "monitor", "repair") and decided:
         several = setup.get("each_class") or len(as_list(setup.get("decision") or ())) > 1

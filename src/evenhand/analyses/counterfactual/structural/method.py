@@ -262,7 +262,7 @@ def _assumptions(scm: StructuralModel, options: StructuralOptions) -> tuple[str,
             scm.study.bound.output
         ]
     elif scm.study.model.inputs is None:
-        probed = "The function reads only {names}, as far as shuffling each column could show."
+        probed = "The function reads no column beyond {names}, as far as shuffling could show."
         by_kind[probed] = sorted(scm.read)
     return tuple(text.format(names=listed(names, 10)) for text, names in by_kind.items())
 
