@@ -132,7 +132,7 @@ def test_outcomes_are_in_the_users_words(examples):
 def crossed(rates, **options):
     table = {"sex": ["Women"] * 4 + ["Men"] * 4, "town": ["Ash", "Ash", "Elm", "Elm"] * 2}
     table |= {"d": [1, 0] * 4, "n": [n for rate in rates for n in (rate, 5000 - rate)]}
-    return evenhand.audit(table, group=["sex", "town"], decision="d", count="n", **options)
+    return evenhand.audit(table, decision="d", count="n", **{"group": ["sex", "town"]} | options)
 
 
 def test_an_attribute_is_cleared_only_as_far_as_every_result_allows():
@@ -187,3 +187,80 @@ def test_an_explanation_and_a_repair_answer_why_and_what_to_do(examples):
 
 def test_a_path_is_stretched_along_each_axis():
     assert stretched("M0 50L100 .5h0Z", 5, 2) == "M0.00 100.00L500.00 1.00h0.00Z"
+
+
+@pytest.mark.parametrize(
+    ("labels", "decision", "is_turned"),
+    [
+        (("Kept", "Rejected - no offer"), "s=Rejected - no offer", True),
+        (("Kept", "Rejected"), "s in (Rejected)", True),
+        (("Kept", "Rejected"), "s not in (Rejected)", False),
+        (("Selected", "Not selected"), "s=Not selected", True),
+        (("Selected", "Not selected"), "s != 'Not selected'", False),
+        (("a", "b"), "hired=no", True),
+        (("a", "b"), "rejected=no", False),
+        (("a", "b"), ["hired", "rejected"], True),
+    ],
+)
+def test_a_harm_is_known_however_it_is_written(labels, decision, is_turned):
+    table = {"sex": ["f", "f", "m", "m"], "n": [80, 20, 40, 60], "s": labels * 2}
+    table |= {"hired": ["yes", "no"] * 2, "rejected": ["no", "yes"] * 2}
+    result = evenhand.audit(table, group="sex", count="n", decision=decision)
+    assert bool(opening_of([result]).caution) == is_turned
+
+
+def test_a_clean_headline_says_what_narrowed_the_test(examples):
+    even = (2500,) * 4
+    assert "limits, comparing only people who are alike in town" in words_of(
+        crossed(even, group="sex", strata="town")
+    )
+    assert "limits, comparing only with Men" in words_of(crossed(even, reference="sex=Men"))
+    options = {"graph": examples / "loans.graph", "protected": "sex", "score": "score"}
+    allowed = evenhand.counterfactual(examples / "loans.csv", **options, allow="income")
+    assert "leaving aside what works through income" in opening_of([allowed]).headline
+
+
+def test_no_attribute_is_cleared_on_a_part_of_its_people():
+    rates = (1000, 1000, 3000, 3000)
+    part = crossed(rates, group="town", where="sex = Men")
+    assert part.verdict == "within" and "By town" not in words_of(crossed(rates, group="sex"), part)
+    table = {"sex": ["f", "f", "m", "m"] * 3, "race": [*"aaaabbbbcccc"], "d": [1, 0] * 6}
+    table["n"] = [*[1000, 4000, 3000, 2000] * 2, 0, 40, 0, 40]
+    options = {"group": ["sex", "race"], "min_size": 100, "depth": 1}
+    said = words_of(evenhand.audit(table, decision="d", count="n", **options))
+    assert re.search(r"By race, [^.]*limits, among the 99\.6% who could be judged", said)
+
+
+def test_a_repair_is_offered_only_for_the_limit_that_it_meets(examples):
+    data, scored = examples / "loans.csv", {"group": "sex", "score": "score", "threshold": 0.6}
+    repair = evenhand.repair(data, **scored, outcome="repaid")
+    for other in ({"min_ratio": 0.95}, {"strata": "degree"}):
+        assert "A rule was found" not in words_of(evenhand.audit(data, **scored, **other), repair)
+
+
+def test_a_lottery_is_not_told_as_cut_offs():
+    scores = np.repeat([1, 2, 3, 1, 2, 3], [1800, 900, 300, 300, 900, 1800])
+    table = {"sex": np.repeat(["f", "m"], 3000), "score": scores}
+    table["y"] = np.random.default_rng(0).random(6000) < scores / 4
+    options = {"score": "score", "threshold": 3, "outcome": "y", "places": 1500}
+    assert "and a lottery" in words_of(evenhand.repair(table, group="sex", lottery=True, **options))
+
+
+def graded(counts):
+    table = {"sex": ["f"] * 4 + ["m"] * 4, "y": [1, 1, 0, 0] * 2, "d": [1, 0] * 4}
+    return {name: np.repeat(values, counts) for name, values in table.items()}
+
+
+def test_an_explanation_keeps_a_masked_or_reversed_gap_in_view():
+    options = {"group": "sex", "decision": "d"}
+    masked = graded([1800, 1200, 200, 800, 800, 200, 1200, 1800])
+    assert "shows among people who are alike" in words_of(
+        evenhand.explain(masked, **options, feature="y")
+    )
+    table = graded([190, 10, 360, 1440, 1440, 360, 10, 190])
+    audit = evenhand.audit(table, **options, outcome="y", criterion="equal_opportunity")
+    assert "goes with" not in words_of(
+        audit, evenhand.explain(table, **options, feature="y", reference="sex=f")
+    )
+    turned = evenhand.audit(table, **options, outcome="y=0", criterion="equal_opportunity")
+    assert words_of(turned).startswith("Among people who got a no for “y”")

@@ -1,7 +1,6 @@
 """What a first page is made of, and its answers to who, by how much and how sure."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from evenhand import metrics, wording
@@ -59,7 +58,7 @@ class Opening:
     def caution(self) -> str:
         said = (
             "Check this first: a decision that sounds like a harm was counted as the better one. "
-            "If it is a harm, the groups are the wrong way round, and the audit must be run again."
+            "If it is a harm, its groups are the wrong way round, and the audit must be run again."
         )
         return said * phrases.seems_turned(self.result)
 
@@ -88,11 +87,6 @@ def who(finding: Finding) -> Answer:
     against = f"Compared with {other}{where}." if gap.reference else ""
     named = name_of(gap.group) if gap.group else "Everyone"
     return Answer(question, named, f"{against} {in_people(finding)}".strip())
-
-
-def among(findings: Sequence[Finding]) -> str:
-    covered = min(1 if each.coverage is None else each.coverage for each in findings)
-    return f", among the {wording.percent(covered)} who could be judged" * (covered < 1)
 
 
 def may_be_chance(finding: Finding) -> bool:

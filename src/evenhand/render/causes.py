@@ -30,7 +30,7 @@ class Explained:
     result: Result
     raw: Gap
 
-    def _own(self, metric: str) -> list[Gap]:
+    def own(self, metric: str) -> list[Gap]:
         pair = self.raw.group, self.raw.reference
         gaps = (g for g in self.result.gaps if g.metric == metric and g.value is not None)
         return [gap for gap in gaps if (gap.group, gap.reference) == pair]
@@ -38,7 +38,7 @@ class Explained:
     @property
     def parts(self) -> list[Gap]:
         """Those that are shown to add to the gap, the largest first."""
-        adding = [g for g in self._own("gap_contribution") if _shown(g) * _shown(self.raw) > 0]
+        adding = [g for g in self.own("gap_contribution") if _shown(g) * _shown(self.raw) > 0]
         return sorted(adding, key=lambda gap: -abs(gap.value or 0))
 
     @property
@@ -85,7 +85,7 @@ class Explained:
 
     def left(self) -> Answer | None:
         """By the estimate that assumes least."""
-        for gap in self._own("doubly_robust_gap")[:1]:
+        for gap in self.own("doubly_robust_gap")[:1]:
             alike = listed(list(self.result.setup.get("feature") or ["those columns"]))
             said = f"Among people who are alike in {alike}, the gap is {self.span(gap)}."
             short = self.size(gap.value or 0) if _shown(gap) else "Cannot be told from chance"
@@ -110,8 +110,11 @@ def opening_of(result: Result) -> Opening | None:
     headline = f"None of the columns tried is shown to account for the {between}."
     step = "Ask what else differs between the groups, and have the decisions themselves reviewed."
     if not _shown(raw):
-        headline = f"The {between} may be chance, so there is little to explain."
+        headline = f"Over everyone, a {between} is neither shown nor ruled out."
         step = "To learn whether the gap is inside accepted limits, have it audited."
+        if any(map(_shown, told.own("doubly_robust_gap"))):
+            headline = f"A {between} shows among people who are alike, though not over everyone."
+            step = "Ask why people who are alike fare differently, and have the decisions reviewed."
     if parts := told.leading:
         names = listed([str(gap.feature) for gap in parts])
         largest = "parts found go" if parts[1:] else "part found goes"
@@ -135,6 +138,8 @@ def why(told: Comparison, results: Sequence[Result]) -> str:
         if phrases.decided_by(result) == phrases.decided_by(told.result)
         for raw in _raw_gaps(result)
         if (raw.group, raw.reference) == told.groups and not result.setup.get("scale")
+        # Over everyone, the gap may run the other way.
+        if _shown(raw) and (_shown(raw) > 0) == told.has_more
     )
     if (found := next(explanations, None)) is None:
         return ""
@@ -142,7 +147,10 @@ def why(told: Comparison, results: Sequence[Result]) -> str:
     said = (
         f"Over all their people, the gap is {in_hundred(abs(found.raw.value or 0))} in every 100. "
     )
-    if parts:
+    if abs(sum(gap.value or 0 for gap in found.leading)) > abs(found.raw.value or 0):
+        names = listed([str(gap.feature) for gap in found.leading])
+        said += f"All of that, or more, goes with {names}, which need not cause or justify it."
+    elif parts:
         said += f"Of that, about {listed(parts)}, which need not cause or justify it."
     else:
         said += "None of the columns tried is shown to account for it."

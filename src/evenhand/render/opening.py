@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from evenhand import metrics
-from evenhand.render import answers, causes, digest, numbers, plain, remedy
+from evenhand.render import answers, causes, digest, numbers, phrases, plain, remedy
 from evenhand.render.answers import Answer, Opening, Side
 from evenhand.render.phrases import day, name_of
 from evenhand.render.plain import Comparison
@@ -53,7 +53,7 @@ def opening_of(results: Sequence[Result]) -> Opening | None:
         step = remedy.next_step(told, following) or step
         # A repair's findings are about a rule that is not in use.
         in_use = [f for each in results if each.analysis != "repair" for f in each.findings]
-        further.append(plain.the_rest(in_use))
+        further.append(plain.the_rest(result, in_use))
     further.append(_challenger(result))
     among = f"Among {told.among}: those" if told.among else "Those"
     caption = f"{among} who {told.event}." if told.event else f"The {told.measure}."
@@ -82,7 +82,7 @@ def _headline(told: Comparison) -> str | None:
         return f"{told.sentence()} Whether that is beyond the accepted limit is not settled."
     if finding.verdict == "inconclusive":
         return f"No gap beyond the accepted limits is shown, but one by {by} cannot be ruled out."
-    among = answers.among(deciding)
+    among = phrases.provisos_of(result) + phrases.among(deciding)
     said = f"By {by}, every gap that was tested is inside the accepted limits{among}."
     return said if finding.verdict == "within" and result.analysis != "monitor" else None
 
@@ -100,9 +100,10 @@ def _answered(result: Result, finding: Finding) -> str | None:
     by = f", by {listed(names)}" if names and question == known.question else ""
     # One question asks after a change, and the others after its absence.
     yes, no = ("No", "Yes") if finding.criterion == "counterfactual_effect" else ("Yes", "No")
+    scope = phrases.provisos_of(result) + phrases.among(own)
     answer = {
         "violation": f"{no}{by}",
-        "within": f"{yes}, as far as the accepted limits go{by}{answers.among(own)}",
+        "within": f"{yes}, as far as the accepted limits go{by}{scope}",
         "inconclusive": f"The data do not settle it{by}",
         "undefined": f"It cannot be told{by}",
     }[finding.verdict]

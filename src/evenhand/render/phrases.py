@@ -1,16 +1,18 @@
 """Groups, decisions and outcomes in the user's own words."""
 
 import re
+from collections.abc import Sequence
 from datetime import date
 
 from evenhand.options import as_list
-from evenhand.results import Group, Result
-from evenhand.wording import figure, group_name, people, spoken
+from evenhand.results import Finding, Group, Result
+from evenhand.wording import figure, group_name, listed, people, percent, spoken
 
 _YES, _NO = ("", "1", "yes", "y", "true"), ("0", "no", "n", "false")
 _NAMELESS = r".{0,2}|(y |model |final )?(decision|pred(iction|icted)?|outcome|label|result|flag)"
 _DONE = r"[a-z]+[^e]ed|[a-z]*paid|chosen"
-_HARMFUL = r"reject|denied|deny|declined|refused|flagged|fired|terminated|dismissed|detained"
+_HARMFUL = r"reject|denied|deny|declined|refused|flagged|fired|terminated|dismissed|detained|fail"
+_HELPFUL = r"hired|approved|selected|accepted|admitted|granted|offered|promoted|shortlisted"
 # The field's names for these say nothing to a manager.
 _MEASURES = {
     "favourable_rate": "chance of the better decision",
@@ -84,10 +86,8 @@ def _as_written(spec: str, happened: bool, usual: str) -> str:
     if len(values) == 1 and values[0].lower() in _YES + _NO:
         happened ^= values[0].lower() in _NO
         named = re.fullmatch(rf"(?:is |was )?({_DONE})", column)
-        if re.fullmatch(_NAMELESS, column):
-            # A nameless column's positive value is whichever the user named.
-            turned = (simple[2] == "!=") != (values[0].lower() in _NO)
-            return f"were {'not ' * (happened == turned)}{usual}"
+        if re.fullmatch(_NAMELESS, column) and simple[2] != "!=" and values[0].lower() in _YES:
+            return f"were {'not ' * (not happened)}{usual}"
         if not named:
             return f"got a {'yes' if happened else 'no'} for “{column}”"
         values = [named[1]]
@@ -105,12 +105,23 @@ def decided_by(result: Result) -> list[object]:
 
 
 def seems_turned(result: Result) -> bool:
-    """Whether a decision that sounds like a harm is counted as a benefit, or its lack as a harm."""
+    """Whether what is counted as the better decision sounds like the worse one."""
     if "positive_is" not in result.setup or result.setup.get("stages"):
         return False
-    better = deed(result, happened=result.setup["positive_is"] == "benefit")
-    is_denied = re.search(r"\b(not|no|non|condition)\b", words(better))
-    return bool(re.search(_HARMFUL, better.lower()) and not is_denied)
+    is_benefit = result.setup["positive_is"] == "benefit"
+    targets = {finding.target for finding in result.findings} or {None}
+    return any(_sounds_bad(deed(result, target, is_benefit)) for target in targets)
+
+
+def _sounds_bad(said: str) -> bool:
+    """By its first telling word, turned by each denial before it."""
+    said = re.sub(r"(given “.*”) for “.*”$", r"\1", words(said))
+    found = re.search(rf"\b(?:({_HARMFUL})|{_HELPFUL})\w*", said)
+    # A column that is compared with something says nothing by its name.
+    if not found or re.match(r" *([=<>!]|in |is )", said[found.end() :]):
+        return False
+    denials = re.findall(r"\b(?:not|no|non)\b|!=|<>", said[: found.start()])
+    return bool(found[1]) != bool(len(denials) % 2)
 
 
 def those_with_outcome(result: Result, happened: bool) -> str:
@@ -132,6 +143,24 @@ def limits_of(result: Result) -> str:
     said += ["a random sample"] * bool(setup.get("sample"))
     said += ["with survey weights"] * bool(setup.get("weight"))
     return ", ".join(said)
+
+
+def provisos_of(result: Result) -> str:
+    """The settings that narrow what a clean result clears, to follow a sentence on it."""
+    setup, said = result.setup, []
+    if strata := setup.get("strata"):
+        said.append(f"comparing only people who are alike in {listed(list(strata))}")
+    if fixed := setup.get("set") or setup.get("reference"):
+        names = listed([name_of({column: label}) for column, label in fixed.items()])
+        said.append(f"comparing only with {names}")
+    if allowed := setup.get("allow"):
+        said.append(f"leaving aside what works through {listed(list(allowed))}")
+    return "".join(f", {each}" for each in said)
+
+
+def among(findings: Sequence[Finding]) -> str:
+    covered = min(1 if each.coverage is None else each.coverage for each in findings)
+    return f", among the {percent(covered)} who could be judged" * (covered < 1)
 
 
 def basis_of(result: Result) -> str:

@@ -174,25 +174,26 @@ def _says_again(later: Comparison, earlier: Comparison) -> bool:
     return later.groups[0] == earlier.groups[0] and bool(later.better and earlier.better)
 
 
-def the_rest(findings: Sequence[Finding]) -> str:
-    """A sentence on the single attributes for which no violation is shown."""
+def the_rest(result: Result, findings: Sequence[Finding]) -> str:
+    """On the result's attributes with no violation. Any of the `findings` can keep one open."""
     by_name: dict[str, list[Finding]] = {}
+    own = {name for finding in result.findings for name in finding.attributes}
     for finding in findings:
-        if len(finding.attributes) == 1 and not finding.is_aside:
+        if len(finding.attributes) == 1 and finding.attributes[0] in own and not finding.is_aside:
             by_name.setdefault(finding.attributes[0], []).append(finding)
     verdicts = {name: digest.most_severe(each) for name, each in by_name.items()}
-    passed = [name for name, verdict in verdicts.items() if verdict == "within"]
     open_ = [name for name, verdict in verdicts.items() if verdict in ("inconclusive", "undefined")]
-    said = (
-        [f"By {listed(passed)}, every gap is shown to be inside the accepted limits."]
-        if passed
-        else []
-    )
-    mixed = [f for f in findings if len(f.attributes) > 1 and f.verdict != "within"]
-    if any(name in f.attributes for f in mixed for name in passed):
-        said = [
-            f"By {listed(passed)} alone, every gap is shown to be inside the accepted limits. "
-            "That does not clear its combinations with other groups."
-        ]
+    clean = [f for f in result.findings if len(f.attributes) == 1 and not f.is_aside]
+    clean = [f for f in clean if verdicts[f.attributes[0]] == "within"]
+    said = []
+    if passed := list(dict.fromkeys(each.attributes[0] for each in clean)):
+        mixed = (f.attributes for f in findings if f.verdict != "within")
+        is_mixed = any(name in passed for names in mixed for name in names)
+        scope = phrases.provisos_of(result) + phrases.among(clean)
+        said.append(
+            f"By {listed(passed)}{' alone' * is_mixed}, every gap that was tested is inside the "
+            f"accepted limits{scope}."
+        )
+        said += ["That does not clear its combinations with other groups."] * is_mixed
     said += [f"By {listed(open_)}, the data do not settle every question."] if open_ else []
     return " ".join(said)

@@ -138,7 +138,8 @@ def _grid(result: Result, counts: Sequence[Count], unknown: int, hidden: set[int
         )
     if None in shown and result.setup.get("exclude_small"):
         notes.append(
-            "Categories of under 2% of the data have no impact ratio, for this reason: "
+            "Categories of under 2% of the data have no impact ratio, and do not count as the "
+            "highest rate, for this reason: "
             f"{result.setup.get('justification')}"
         )
     style, rows = column_style([1.0, 0.5]), []

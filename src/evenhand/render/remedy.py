@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from evenhand.metrics import CRITERIA
 from evenhand.render import digest, phrases
-from evenhand.render.answers import Answer, Opening, Side, among
+from evenhand.render.answers import Answer, Opening, Side
 from evenhand.render.grids import as_number
+from evenhand.render.phrases import among, provisos_of
 from evenhand.render.plain import Comparison
 from evenhand.results import Cell, Result
 from evenhand.tables import CUT_OFFS, FRONTIER, GAINS, TableType
@@ -45,7 +46,8 @@ def opening_of(result: Result) -> Opening:
         means = "That does not show that none exists, nor that the rule in use is the best one."
         said = [Answer("What that means", "", means), Answer("What to do next", "", step)]
         return Opening(result, f"No rule was found that is shown to meet the limits by {by}.", said)
-    headline = f"A proposed rule is shown to meet the limits by {by}{among(result.findings)}."
+    scope = provisos_of(result) + among(result.findings)
+    headline = f"A proposed rule is shown to meet the limits by {by}{scope}."
     gains, said, sides = _records(result, GAINS), [], []
     if gains:
         most = max(gains, key=lambda row: as_number(row["people_gaining"]) or 0)
@@ -67,6 +69,8 @@ def opening_of(result: Result) -> Opening:
         each = [f"{row['group']}: {row['cut_off']}".replace(" × ", " and ") for row in cuts]
         more = "; the report has the rest" * (len(each) > _MOST_CUT_OFFS)
         rule = f"A cut-off of the score for each group. {'; '.join(each[:_MOST_CUT_OFFS])}{more}."
+        if any(row.get("chance_by_lot") for row in cuts):
+            rule = "Cut-offs by group, and a lottery that decides for some people. The report has both."
         said.append(Answer("The rule", "", rule))
     said.append(Answer("What to do next", "", _using(result)))
     further = [phrases.without_flags(each) for each in result.warnings if "levels down" in each]
@@ -78,10 +82,14 @@ def opening_of(result: Result) -> Opening:
 
 def next_step(told: Comparison, results: Sequence[Result]) -> str:
     """What a repair for the same groups and criterion found, if one came with the audit."""
-    wanted = told.finding.criterion, told.finding.attributes
+    wanted = told.finding.criterion, told.finding.attributes, told.finding.tolerance
     for result in results:
-        is_same = result.setup.get("positive_is") == told.result.setup.get("positive_is")
-        met = [(f.criterion, f.attributes) for f in result.findings if f.verdict == "within"]
+        # With no reference, a repair covers every pair.
+        names = ["positive_is", "strata", *["reference"] * bool(result.setup.get("reference"))]
+        names += ["outcome"] * (told.gap.metric != "favourable_rate")
+        is_same = all(result.setup.get(name) == told.result.setup.get(name) for name in names)
+        passed = (each for each in result.findings if each.verdict == "within")
+        met = [(each.criterion, each.attributes, each.tolerance) for each in passed]
         if result.setup.get("chosen_rule") and is_same and wanted in met:
             moves = _moves(result) * (phrases.decided_by(result) == phrases.decided_by(told.result))
             found = f"A rule was found that meets this limit{among(result.findings)}."
