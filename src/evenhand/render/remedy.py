@@ -70,7 +70,7 @@ def opening_of(result: Result) -> Opening:
         more = "; the report has the rest" * (len(each) > _MOST_CUT_OFFS)
         rule = f"A cut-off of the score for each group. {'; '.join(each[:_MOST_CUT_OFFS])}{more}."
         if any(row.get("chance_by_lot") for row in cuts):
-            rule = "Cut-offs by group, and a lottery that decides for some people. The report has both."
+            rule = "Cut-offs by group, and a lottery for some people. The report has both."
         said.append(Answer("The rule", "", rule))
     said.append(Answer("What to do next", "", _using(result)))
     further = [phrases.without_flags(each) for each in result.warnings if "levels down" in each]
