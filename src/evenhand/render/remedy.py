@@ -31,7 +31,27 @@ def _moves(result: Result) -> str:
     rows = _records(result, GAINS)
     gain, lose = (_total(rows, name) for name in ("people_gaining", "people_losing"))
     lost = f"about {lose:,.0f} would lose it" if lose else "nobody would lose it"
-    return f"In all, about {people(gain)} would gain the better decision, and {lost}." * bool(rows)
+    # A refitted model is tested on a held-out part, and these counts are of that part alone.
+    tested = f"Of the {people(_total(rows, 'people'))} it was tested on"
+    return f"{tested}, about {people(gain)} would gain the better decision, and {lost}." * bool(
+        rows
+    )
+
+
+def _rule(result: Result, by: str) -> str:
+    if result.setup["method"] == "alternatives":
+        return (
+            "The model, fitted again, with one cut-off for everyone. It is not given a person's "
+            f"{by}, though other columns may reveal that."
+        )
+    if result.setup["method"] == "residuals":
+        return f"A new formula, from which the stated effects of {by} are taken out."
+    cuts = _records(result, CUT_OFFS)
+    if any(row.get("chance_by_lot") for row in cuts):
+        return "Cut-offs by group, and a lottery for some people. The report has both."
+    each = [f"{row['group']}: {row['cut_off']}".replace(" × ", " and ") for row in cuts]
+    more = "; the report has the rest" * (len(each) > _MOST_CUT_OFFS)
+    return f"A cut-off of the score for each group. {'; '.join(each[:_MOST_CUT_OFFS])}{more}."
 
 
 def _using(result: Result) -> str:
@@ -47,12 +67,14 @@ def opening_of(result: Result) -> Opening:
         said = [Answer("What that means", "", means), Answer("What to do next", "", step)]
         return Opening(result, f"No rule was found that is shown to meet the limits by {by}.", said)
     scope = provisos_of(result) + among(result.findings)
+    scope += ", if the stated account of causes is right" * (result.setup["method"] == "residuals")
     headline = f"A proposed rule is shown to meet the limits by {by}{scope}."
     gains, said, sides = _records(result, GAINS), [], []
     if gains:
         most = max(gains, key=lambda row: as_number(row["people_gaining"]) or 0)
         name = str(most["group"]).replace(" × ", " and ") if most["people_gaining"] else "Nobody"
-        own = f"About {most['people_gaining']:,} of them gain. " * bool(most["people_gaining"])
+        own = f"About {most['people_gaining']:,} of {most['people']:,} gain. "
+        own *= bool(most["people_gaining"])
         said.append(Answer("Who gains most", name, own + _moves(result)))
         sides = [
             Side(f"{name}, {when}", as_number(most[column]) or 0, "")
@@ -61,17 +83,11 @@ def opening_of(result: Result) -> Opening:
     right = {row["role"]: as_number(row["accuracy"]) for row in _records(result, FRONTIER)}
     if new := right.get("chosen"):
         old = f", against {percent(before)} now" if (before := right.get("original")) else ""
-        said.append(Answer("How often it is right", percent(new), f"On these people{old}."))
+        said.append(Answer("How often it is right", percent(new), f"On those tested{old}."))
     odds = f"{1 / (1 - result.setup['level']):.0f}"
     sure = f"At most about 1 such search in {odds} gives a rule that fails on people like these."
     said.append(Answer("How sure we are", "Confident", sure))
-    if cuts := _records(result, CUT_OFFS):
-        each = [f"{row['group']}: {row['cut_off']}".replace(" × ", " and ") for row in cuts]
-        more = "; the report has the rest" * (len(each) > _MOST_CUT_OFFS)
-        rule = f"A cut-off of the score for each group. {'; '.join(each[:_MOST_CUT_OFFS])}{more}."
-        if any(row.get("chance_by_lot") for row in cuts):
-            rule = "Cut-offs by group, and a lottery for some people. The report has both."
-        said.append(Answer("The rule", "", rule))
+    said.append(Answer("The rule", "", _rule(result, by)))
     said.append(Answer("What to do next", "", _using(result)))
     further = [phrases.without_flags(each) for each in result.warnings if "levels down" in each]
     asked = [CRITERIA[f.criterion].question for f in result.findings if f.criterion in CRITERIA]

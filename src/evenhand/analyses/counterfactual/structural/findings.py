@@ -305,4 +305,4 @@ def next_step(entry: Judged, share: Share) -> str:
     contrast = outcome.contrast
     is_fewer = options.row is not None or len(contrast.donors) < len(contrast.people)
     scarce = contrast.reference if is_fewer and outcome.intervention.mechanisms else contrast.group
-    return f"More people of {group_name(scarce)} would narrow the interval most."
+    return f"Collect more data: more people in the group {group_name(scarce)} would help most."
