@@ -102,7 +102,8 @@ def summary_of(result, **more):
         ({"depth": 1}, "by both"),
         ({"group": "sex"}, "by both"),
         ({"sample": 5000}, "of a sample"),
-        ({"call": "rejected"}, "turn every ratio round"),
+        ({"call": "rejected"}, "were rejected were counted as the better off, which would turn"),
+        ({"positive_is": "burden"}, "were hired were counted as the worse off, which would turn"),
     ],
 )
 def test_a_summary_that_would_mislead_is_refused(options, refusal):

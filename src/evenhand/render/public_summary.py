@@ -90,11 +90,12 @@ def _the_audit(results: Sequence[Result]) -> Result:
             "a public summary is of one audit of one decision, by recorded groups and without "
             "weights; give the result of such an audit"
         )
+    side = "better" if audits[0].setup["positive_is"] == "benefit" else "worse"
     refuse_first(
         {
             "a public summary counts everyone, and this audit is of a sample; audit again without "
             "--sample": audits[0].setup.get("sample"),
-            f"those who {phrases.deed(audits[0])} were counted as the better off, which would turn "
+            f"those who {phrases.deed(audits[0])} were counted as the {side} off, which would turn "
             "every ratio round; audit again with the other --positive-is, or if it is right, say "
             "what they were with --call": phrases.seems_turned(audits[0]),
         }
