@@ -32,9 +32,8 @@ class Further:
         taken = {name for role in _ROLES for name in _columns_in(given.get(role))}
         free = [name for name in look["columns"] if name not in taken]
         among = {"categorical": [name for name in free if name in look["numeric"]]}
-        fields = []
+        options, fields = ANALYSES[self.analysis].options, []
         for name, label in self.asks.items():
-            options = ANALYSES[self.analysis].options
             (own,) = declared_fields(options, {name: label}, among.get(name, free))
             carried = [str(given[name])] if name in given and name not in self.fixed else []
             if own.choices or name not in ("feature", "categorical"):

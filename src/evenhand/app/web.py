@@ -11,6 +11,7 @@ from werkzeug.wrappers import Response
 from evenhand.app.fields import Field, Section, blamed, in_words
 from evenhand.app.runs import Run
 from evenhand.app.store import Audit, Choices, Store
+from evenhand.wording import capitalised
 
 Page = Response | str | tuple[str, int]
 pages = Blueprint("pages", __name__)
@@ -50,13 +51,12 @@ def form_page(
 ) -> Page:
     field = blamed(error, [each for s in sections for each in s.fields], choices) if error else None
     values = dict.fromkeys(("step", "look", "lead", "back")) | values
-    said = in_words(error)
     page = page_of(
         "form",
         title,
         sections=sections,
         choices=choices,
-        error=said[:1].upper() + said[1:],
+        error=capitalised(in_words(error)),
         blamed=field,
         **values,
     )

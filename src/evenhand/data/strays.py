@@ -8,7 +8,7 @@ from evenhand.data.people import People
 from evenhand.data.query import Query
 from evenhand.stats.arrays import Floats
 from evenhand.stats.scale import Scale
-from evenhand.wording import figure, percent
+from evenhand.wording import capitalised, figure, percent
 
 
 def scale_in_engine(query: Query, number: str, column: str) -> tuple[Scale, list[str]]:
@@ -32,7 +32,7 @@ def scale_among(persons: People, values: Floats, what: str) -> tuple[Scale, list
 
 def _warning(scale: Scale, what: str, place: str) -> str:
     return (
-        f"{what[0].upper()}{what[1:]} is {scale.stray:.12g} in {place}, far from its ordinary "
+        f"{capitalised(what)} is {scale.stray:.12g} in {place}, far from its ordinary "
         f"values ({figure(scale.least)} to {figure(scale.most)}). Such values, "
         f"{percent(scale.stray_share)} of all, are in the figures, but set no default scale. If "
         "one is a code for missing, name it with --missing."

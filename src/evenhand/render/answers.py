@@ -10,6 +10,7 @@ from evenhand.render.plain import Comparison
 from evenhand.results import Finding, Gap, Result
 from evenhand.wording import capitalised, people
 
+TO_DO = "What to do next"
 _SURENESS = {
     "violation": "Confident",
     "inconclusive": "Not settled",
@@ -121,11 +122,11 @@ def how_many(told: Comparison) -> Answer:
         # The reader's own subtraction must agree.
         first, second = (f"{100 * each:.1f}" for each in shares)
     detail = f"{first} in every 100, against {second}."
-    excess = told.finding.details.get("excess_people")
-    if excess and not told.is_turned and not told.result.setup.get("weight"):
+    is_counted = not told.is_turned and not told.result.setup.get("weight")
+    if is_counted and (excess := told.finding.details.get("excess_people")):
         detail += f" At equal rates, about {people(abs(excess))} would have fared otherwise."
         detail += " That may owe much to chance." * may_be_chance(told.finding)
-    elif not told.is_turned and not told.result.setup.get("weight"):
+    elif is_counted:
         detail = f"{detail} {in_people(told.finding)}".strip()
     return Answer("By how much", f"{size} {side} in every 100", detail)
 
@@ -163,21 +164,16 @@ def decided(finding: Finding) -> str:
 
 def how_sure(result: Result, finding: Finding, told: Comparison | None) -> Answer:
     level, said = result.setup.get("level"), []
-    is_sampled = result.analysis != "certify" and finding.verdict in ("violation", "within")
-    if is_sampled and isinstance(level, float):
+    is_settled = finding.verdict in ("violation", "within")
+    if is_settled and isinstance(level, float):
         said.append(f"Chance misleads at most about 1 such audit in {1 / (1 - level):.0f}.")
     if finding.worst and finding.worst.value is not None:
         said.append(_range(finding, finding.worst, told))
-        said[-1] = said[-1].replace(" likely", "") if result.analysis == "certify" else said[-1]
-    said += [
-        f"{capitalised(each.text)}."
-        for each in finding.caveats[:2] * (not digest.row_judged(finding))
-        if each.rules_out
-        and finding.verdict not in ("violation", "within")
-        and "--" not in each.text
-    ]
+    if not is_settled and not digest.row_judged(finding):
+        doubts = (each.text for each in finding.caveats[:2] if each.rules_out)
+        said += [f"{capitalised(text)}." for text in doubts if "--" not in text]
     detail = " ".join(filter(None, said)) or _MEANING[finding.verdict]
-    is_proved = result.analysis == "certify" and finding.verdict in ("violation", "within")
+    is_proved = is_settled and result.analysis == "certify"
     return Answer("How sure we are", "Proved" if is_proved else _SURENESS[finding.verdict], detail)
 
 

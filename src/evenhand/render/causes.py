@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evenhand.render import phrases
-from evenhand.render.answers import Answer, Opening
+from evenhand.render.answers import TO_DO, Answer, Opening
 from evenhand.render.phrases import in_hundred, name_of
 from evenhand.render.plain import Comparison
 from evenhand.results import Gap, Result
@@ -124,7 +124,7 @@ def opening_of(result: Result) -> Opening | None:
     said += filter(None, [told.left()])
     said += [Answer("What this does not show", "", _NOT_A_CAUSE)]
     further = [f"The report also explains {counted(len(gaps) - 1, 'other gap')}."] * (len(gaps) > 1)
-    return Opening(result, headline, [*said, Answer("What to do next", "", step)], further=further)
+    return Opening(result, headline, [*said, Answer(TO_DO, "", step)], further=further)
 
 
 def why(told: Comparison, results: Sequence[Result]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evenhand import metrics
 from evenhand.render import answers, causes, digest, numbers, phrases, plain, remedy
-from evenhand.render.answers import Answer, Opening, Side
+from evenhand.render.answers import TO_DO, Answer, Opening, Side
 from evenhand.render.phrases import day, name_of
 from evenhand.render.plain import Comparison
 from evenhand.results import Finding, Group, Result
@@ -12,7 +12,6 @@ from evenhand.tables import GAP_CHANGES
 from evenhand.wording import counted, listed, people
 
 MOST_FACTS = 4
-_TO_DO = "What to do next"
 _NEXT_STEP = {
     "violation": "Have the data checked, and ask for the cause to be traced. Then change the rule, "
     "or record why it is needed and what else was tried.",
@@ -38,7 +37,7 @@ def opening_of(results: Sequence[Result]) -> Opening | None:
     sure = answers.how_sure(result, finding, told)
     if told is None:
         said = [answers.who(finding), answers.how_much(finding), sure]
-        return Opening(result, _answered(result, finding), [*said, Answer(_TO_DO, "", step)])
+        return Opening(result, _answered(result, finding), [*said, Answer(TO_DO, "", step)])
     said = [answers.who_of(told), answers.how_many(told), sure]
     facts = [fact for each in results for fact in plain.facts_of(each)]
     lines = [fact.line(result) for fact in facts if fact.comparison.finding is not finding]
@@ -57,7 +56,7 @@ def opening_of(results: Sequence[Result]) -> Opening | None:
     further.append(_challenger(result))
     among = f"Among {told.among}: those" if told.among else "Those"
     caption = f"{among} who {told.event}." if told.event else f"The {told.measure}."
-    said.append(Answer(_TO_DO, "", step))
+    said.append(Answer(TO_DO, "", step))
     return Opening(result, _headline(told), said, _sides(told), caption, [*filter(None, further)])
 
 
@@ -108,7 +107,7 @@ def _answered(result: Result, finding: Finding) -> str | None:
         "undefined": f"It cannot be told{by}",
     }[finding.verdict]
     is_causal = finding.criterion.startswith("counterfactual") and answer.startswith((yes, no))
-    return f"{question} {answer}{', if the stated account of causes is right' * is_causal}."
+    return f"{question} {answer}{phrases.IF_CAUSES * is_causal}."
 
 
 def _kind(finding: Finding) -> tuple[str, str]:

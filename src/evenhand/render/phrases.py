@@ -6,8 +6,9 @@ from datetime import date
 
 from evenhand.options import as_list
 from evenhand.results import Finding, Group, Result
-from evenhand.wording import figure, group_name, listed, people, percent, spoken
+from evenhand.wording import capitalised, figure, group_name, listed, people, percent, spoken
 
+IF_CAUSES = ", if the stated account of causes is right"
 _YES, _NO = ("", "1", "yes", "y", "true"), ("0", "no", "n", "false")
 _NAMELESS = r".{0,2}|(y |model |final )?(decision|pred(iction|icted)?|outcome|label|result|flag)"
 _DONE = r"[a-z]+[^e]ed|[a-z]*paid|chosen"
@@ -57,7 +58,7 @@ def without_flags(text: str) -> str:
     """The sentences and clauses that a reader with no terminal can use."""
     parts = re.split(r"(?<=\.) (?=[A-Z])|; ", text)
     kept = [part.rstrip(".") for part in parts if part and not re.search("--|`|evenhand ", part)]
-    return " ".join(f"{part[:1].upper()}{part[1:]}." for part in kept)
+    return " ".join(f"{capitalised(part)}." for part in kept)
 
 
 def deed(result: Result, target: str | None = None, happened: bool = True) -> str:
@@ -95,6 +96,11 @@ def _as_written(spec: str, happened: bool, usual: str) -> str:
     if all(re.fullmatch(_DONE, value.lower()) for value in values):
         return f"were {no}{' or '.join(values).lower()}"
     return f"were {no}given {' or '.join(f'“{value}”' for value in values)} for “{column}”"
+
+
+def side_of(result: Result) -> str:
+    """Whether those with a positive decision are counted as better off, or as worse."""
+    return "worse" if result.setup.get("positive_is") == "burden" else "better"
 
 
 def decided_by(result: Result) -> list[object]:
@@ -178,7 +184,6 @@ def basis_of(result: Result) -> str:
     decided = setup.get("decision") or setup.get("selected") or setup.get("threshold") is not None
     if result.analysis in ("audit", "scan", "monitor", "repair") and decided:
         several = setup.get("each_class") or len(as_list(setup.get("decision") or ())) > 1
-        side = "worse" if setup.get("positive_is") == "burden" else "better"
         who = "got a yes" if several else deed(result)
-        counted += f"Those who {who} are counted as {side} off."
-    return counted[:1].upper() + counted[1:].strip()
+        counted += f"Those who {who} are counted as {side_of(result)} off."
+    return capitalised(counted).strip()

@@ -90,7 +90,7 @@ def _the_audit(results: Sequence[Result]) -> Result:
             "a public summary is of one audit of one decision, by recorded groups and without "
             "weights; give the result of such an audit"
         )
-    side = "better" if audits[0].setup["positive_is"] == "benefit" else "worse"
+    side = phrases.side_of(audits[0])
     refuse_first(
         {
             "a public summary counts everyone, and this audit is of a sample; audit again without "

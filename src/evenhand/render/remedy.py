@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evenhand.metrics import CRITERIA
 from evenhand.render import digest, phrases
-from evenhand.render.answers import Answer, Opening, Side
+from evenhand.render.answers import TO_DO, Answer, Opening, Side
 from evenhand.render.grids import as_number
 from evenhand.render.phrases import among, provisos_of
 from evenhand.render.plain import Comparison
@@ -28,14 +28,13 @@ def _total(rows: Sequence[dict[str, Cell]], column: str) -> float:
 
 
 def _moves(result: Result) -> str:
-    rows = _records(result, GAINS)
+    if not (rows := _records(result, GAINS)):
+        return ""
     gain, lose = (_total(rows, name) for name in ("people_gaining", "people_losing"))
     lost = f"about {lose:,.0f} would lose it" if lose else "nobody would lose it"
     # A refitted model is tested on a held-out part, and these counts are of that part alone.
     tested = f"Of the {people(_total(rows, 'people'))} it was tested on"
-    return f"{tested}, about {people(gain)} would gain the better decision, and {lost}." * bool(
-        rows
-    )
+    return f"{tested}, about {people(gain)} would gain the better decision, and {lost}."
 
 
 def _rule(result: Result, by: str) -> str:
@@ -55,7 +54,7 @@ def _rule(result: Result, by: str) -> str:
 
 
 def _using(result: Result) -> str:
-    reads_group = any("reads each person's group" in each for each in result.warnings)
+    reads_group = result.setup["method"] != "alternatives"
     return f"{_LAWFUL} {_TRY}" if reads_group else _TRY
 
 
@@ -64,10 +63,10 @@ def opening_of(result: Result) -> Opening:
     if not result.setup.get("chosen_rule"):
         step = phrases.without_flags(finding.next_step or "") or "Collect more data."
         means = "That does not show that none exists, nor that the rule in use is the best one."
-        said = [Answer("What that means", "", means), Answer("What to do next", "", step)]
+        said = [Answer("What that means", "", means), Answer(TO_DO, "", step)]
         return Opening(result, f"No rule was found that is shown to meet the limits by {by}.", said)
     scope = provisos_of(result) + among(result.findings)
-    scope += ", if the stated account of causes is right" * (result.setup["method"] == "residuals")
+    scope += phrases.IF_CAUSES * (result.setup["method"] == "residuals")
     headline = f"A proposed rule is shown to meet the limits by {by}{scope}."
     gains, said, sides = _records(result, GAINS), [], []
     if gains:
@@ -88,7 +87,7 @@ def opening_of(result: Result) -> Opening:
     sure = f"At most about 1 such search in {odds} gives a rule that fails on people like these."
     said.append(Answer("How sure we are", "Confident", sure))
     said.append(Answer("The rule", "", _rule(result, by)))
-    said.append(Answer("What to do next", "", _using(result)))
+    said.append(Answer(TO_DO, "", _using(result)))
     further = [phrases.without_flags(each) for each in result.warnings if "levels down" in each]
     asked = [CRITERIA[f.criterion].question for f in result.findings if f.criterion in CRITERIA]
     further += [f"The limits are on this alone: {' '.join(dict.fromkeys(asked))}"] * bool(asked)

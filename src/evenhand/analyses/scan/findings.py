@@ -59,8 +59,8 @@ def figures_of(
         gap, estimate = worst.gap, worst.estimate
         more = [f"This allows for the {tried:,} comparisons tried."]
         size = f"a {'ratio' if gap.kind == 'ratio' else 'gap'} of "
-        values = {"group_value": estimate.value, "reference_value": worst.others_rate}
         size += quote(gap, ruling, options.level) if gap.value is not None else "no known size"
+        own = details | {"group_value": estimate.value, "reference_value": worst.others_rate}
         told = Account(
             worst=gap,
             facts=f"where {worst.words}{_within(gap)} ({people(estimate.n)}), the "
@@ -68,11 +68,10 @@ def figures_of(
             f"{percent(worst.others_rate)} for {_others(gap)}: {size}",
             differs=worst.differs,
             more=more,
-            details=details | values,
+            details=own,
         )
         if ruling.verdict == "violation":
-            excess = round(((estimate.value or 0) - worst.others_rate) * estimate.n)
-            counted = details | values | {"people": _in_people(worst), "excess_people": excess}
+            counted = own | {"people": _in_people(worst), "excess_people": round(worst.excess)}
             return replace(
                 told, attributes=tuple(gap.group), next_step=_AFTER_A_VIOLATION, details=counted
             )
@@ -84,9 +83,7 @@ def figures_of(
             every = (Standing(b, ruling.tolerance) for b in bounds[0].unlisted())
             others = sum(int(each.unsettled.sum()) for each in every)
             more.insert(0, f"That gap is tolerated, but {others:,} others are unsettled.")
-            told = replace(
-                told, details=details | values | {"others_unsettled": others}, differs=False
-            )
+            told = replace(told, details=own | {"others_unsettled": others}, differs=False)
         reach = advice(worst.standing, 0, gap, [], options.level)[1]["detectable_gap"]
         seen = "even a large gap could be missed"
         if reach is not None and reach < 1:
@@ -140,8 +137,7 @@ def _size(gap: Gap) -> str:
 
 
 def _in_people(found: Found) -> str:
-    estimate = found.estimate
-    excess = ((estimate.value or 0) - found.others_rate) * estimate.n
+    estimate, excess = found.estimate, found.excess
     return (
         f"At {_others(found.gap)}'s {spoken(estimate.metric)}, the count among these "
         f"{people(estimate.n)} would be about {abs(excess):,.0f} "

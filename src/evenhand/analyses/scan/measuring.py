@@ -50,6 +50,11 @@ class Found:
         return " and ".join(f"{name} is {condition}" for name, condition in self.gap.group.items())
 
     @property
+    def excess(self) -> float:
+        """How many more it counts than it would at the others' rate."""
+        return ((self.estimate.value or 0) - self.others_rate) * self.estimate.n
+
+    @property
     def differs(self) -> bool:
         low, high = self.standing.bounds.ends_from(self.standing.tolerance.equality, joint=True)
         return bool(low[0] > 0 or high[0] < 0)

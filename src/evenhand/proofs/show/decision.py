@@ -4,6 +4,7 @@ from evenhand import kernel
 from evenhand.proofs.notation.printer import ASCII, Notation, approximate
 from evenhand.proofs.show.account import Account, Figure
 from evenhand.proofs.writing import Certificate
+from evenhand.wording import capitalised
 
 
 def said(theorem: kernel.Theorem) -> tuple[list[str], list[str]]:
@@ -36,7 +37,7 @@ def account(certificate: Certificate, notation: Notation) -> Account:
     values = {name: notation.plain.value(value) for name, value in imposed.items()}
     return Account(
         title="One person's decision",
-        headline=f"{proved[0].upper()}{proved[1:]}.",
+        headline=f"{capitalised(proved)}.",
         definitions=[f"G = {notation.edges(edges)}"],
         figures=[Figure("The values imposed", edges, marked=imposed, values=values)],
         notes=[f"Premises: {'; '.join(given)}. The comparison is exact; the range is an estimate."],
