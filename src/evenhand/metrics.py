@@ -44,6 +44,9 @@ METRICS = {
         +1,
         mirrors="selection_rate",
     ),
+    "rejection_rate": Metric(
+        "share", "The share of people given a negative decision.", -1, mirrors="selection_rate"
+    ),
     "true_positive_rate": _among(_POSITIVES, _SELECTED, +1),
     "false_positive_rate": _among(_NEGATIVES, _SELECTED, +1),
     "true_negative_rate": _among(_NEGATIVES, _PASSED_OVER, -1, "false_positive_rate"),

@@ -119,6 +119,25 @@ def number(low: float = -math.inf, high: float = math.inf, *, exclusive: bool = 
     return Kind("X", parse, accepts="SupportsFloat | str")
 
 
+class Percent(float):
+    """A limit that was given as `5%`. Its value is 0.05."""
+
+    def __str__(self) -> str:
+        return f"{100 * self:.12g}%"
+
+
+def or_percent(kind: Kind, *, relative: bool = False) -> Kind:
+    """A number that may be written as a percentage. A `relative` one is kept as a `Percent`."""
+
+    def parse(value: Any) -> float:
+        if isinstance(value, Percent) or (isinstance(value, str) and value.strip().endswith("%")):
+            share = kind.parse(round(number().parse(str(value).strip()[:-1]) / 100, 14))
+            return Percent(share) if relative else float(share)
+        return float(kind.parse(value))
+
+    return dataclasses.replace(kind, parse=parse)
+
+
 def whole_number(low: int = 0, high: int = 2**63 - 1) -> Kind:
     def parse(value: Any) -> int:
         text = str(value).strip().removesuffix(".0")
@@ -237,12 +256,16 @@ class Options:
     """Inherited options that have no meaning here, each with the reason."""
     idle: ClassVar[Mapping[str, str]] = {}
     """Those that a release accepted, and so are accepted still, though they change nothing."""
+    named: frozenset[str] = dataclasses.field(default=frozenset(), compare=False, repr=False)
+    """The options that the user gave, even if only their defaults."""
+    inherited: frozenset[str] = dataclasses.field(default=frozenset(), compare=False, repr=False)
+    """Those that a plan gives to all its steps, of which some may have no use for them."""
 
     @classmethod
     @cache
     def declared(cls) -> tuple[Declared, ...]:
         """The options, those of the most specific class first."""
-        fields = {field.name: field for field in dataclasses.fields(cls)}
+        fields = {field.name: field for field in dataclasses.fields(cls) if field.metadata}
         names = [name for base in cls.__mro__ for name in vars(base).get("__annotations__", ())]
         ordered = dict.fromkeys([*(name for name in names if name in fields), *fields])
         return tuple(
@@ -266,7 +289,9 @@ class Options:
         for name in keywords:
             if name not in declared:
                 raise InputError(f'there is no option "{name}"; {suggest(name, declared)}')
-        options = cls(**{k: declared[k].parse(v) for k, v in keywords.items() if v is not None})
+        values = {k: declared[k].parse(v) for k, v in keywords.items() if v is not None}
+        named = (k for k, v in values.items() if not isinstance(v, bool | tuple | dict) or v)
+        options = cls(**values, named=frozenset(named))
         for name in sorted(cls.refused.keys() & options.given().keys()):
             raise InputError(f"{flag_of(name)} does not apply here: {cls.refused[name]}")
         return options
@@ -274,7 +299,7 @@ class Options:
     def taken_by(self, other: "type[Chosen]", **more: Any) -> "Chosen":
         """Another set of options, with the values of those that it shares with this one."""
         shared = {entry.name for entry in other.declared()}
-        return other.parse({k: v for k, v in self.given().items() if k in shared} | more)
+        return other.parse({k: v for k, v in self.stated().items() if k in shared} | more)
 
     def refuse(self, names: Iterable[str], why: str) -> None:
         """For options that have no use beside the others that were given."""
@@ -292,6 +317,19 @@ class Options:
             for name, (value, default) in values.items()
             if type(value) is not type(default) or value != default
         }
+
+    def stated(self) -> dict[str, Any]:
+        """The options that the user gave, even those that are at their defaults."""
+        named = {name: getattr(self, name) for name in sorted(self.named)}
+        return {name: value for name, value in named.items() if value is not None} | self.given()
+
+    def unused(self) -> dict[str, str]:
+        """The options that would change nothing beside the others, each with the reason."""
+        return dict(self.idle)
+
+    def cautions(self) -> list[str]:
+        """Warnings that the options alone give cause for."""
+        return []
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -331,6 +369,12 @@ class ComparisonOptions(ConfidenceOptions):
     depth: int = option(3, whole_number(1), "The most group columns in one intersection.")
     min_size: int = option(0, whole_number(), "Set smaller groups aside from verdicts, openly.")
 
+    def unused(self) -> dict[str, str]:
+        found = super().unused()
+        if len(getattr(self, "group", ())) == 1:
+            found["depth"] = "there is one --group, and so no intersection"
+        return found
+
 
 @dataclass(frozen=True, kw_only=True)
 class PrimaryOptions(ComparisonOptions):
@@ -342,6 +386,7 @@ class PrimaryOptions(ComparisonOptions):
     )
 
 
-# Analyses declare these two themselves, since units and defaults differ between them.
-TOLERANCE = number(0)
-MIN_RATIO = number(0, 1)
+# Analyses declare their limits themselves, since units and defaults differ between them.
+TOLERANCE = or_percent(number(0), relative=True)
+"""In the units of what is measured. An analysis of amounts reads it with `judge.Limit`."""
+SHARE = MIN_RATIO = or_percent(number(0, 1))

@@ -159,6 +159,47 @@ class Table(msgspec.Struct, frozen=True, kw_only=True):
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
 
+class Unlike(msgspec.Struct, frozen=True):
+    """One way in which people who were left out are shown to differ from the rest."""
+
+    about: str
+    """A value that is known of both, or with `groups` the column of those groups."""
+    values: tuple[float, float]
+    """Its mean among those left out and among the rest; or the share left out of each group."""
+    is_share: bool
+    groups: tuple[str, ...] = ()
+
+
+class LeftOut(msgspec.Struct, frozen=True, kw_only=True):
+    """The people who are missing from the figures for one reason."""
+
+    reason: str
+    people: int
+    share: float
+    """Of these people and the counted together."""
+    column: str | None = None
+    """The group column that they lack, if that is all: they are in the other columns' figures."""
+    weight: float = 1.0
+    """Their mean survey weight, over that of the counted."""
+    by_group: dict[str, dict[str, list[int]]] = {}
+    """For each group column and group: its people among these, and among the counted."""
+    unlike: tuple[Unlike, ...] = ()
+    remedy: str | None = None
+    """How to bring them in, where it is not by finding what they lack."""
+
+    def __post_init__(self) -> None:
+        _freeze(self, (), ("by_group",))
+
+
+class Repeats(msgspec.Struct, frozen=True):
+    """Rows that were counted as different people, and seem not to be."""
+
+    rows_each: float
+    """The rows of one person, on average over rows."""
+    column: str | None = None
+    """What identifies a person; None where whole rows are copied."""
+
+
 class Rows(msgspec.Struct, frozen=True, kw_only=True):
     """The account of every row: `read` is `used` plus everything in `left_out`."""
 
@@ -177,6 +218,9 @@ class Rows(msgspec.Struct, frozen=True, kw_only=True):
     """Where there are incomplete rows: for each group, its people in those, and all its people."""
     steps: dict[str, int] = {}
     """The rows that joining and recoding touched. None is left out by them."""
+    absent: tuple[LeftOut, ...] = ()
+    """Everyone who was to be judged and could not be, beside the rest. Every verdict reads this."""
+    repeats: Repeats | None = None
 
     def __post_init__(self) -> None:
         by_name = ("left_out", "unknown", "unusable", "incomplete_by_group", "steps")

@@ -13,7 +13,9 @@ import numpy as np
 import pandas as pd
 
 from evenhand.api import public_function
-from evenhand.errors import InputError, quoted, suggest
+from evenhand.decisions.options import QuestionOptions
+from evenhand.decisions.question import Question
+from evenhand.errors import InputError, naming_keywords, quoted, suggest
 from evenhand.metrics import DECISION_CRITERIA
 from evenhand.options import as_list
 from evenhand.wording import group_name, spoken
@@ -30,8 +32,12 @@ def fairness_score(
     criterion: str = "demographic_parity",
     pos_label: Any = 1,
     positive_is: str = "benefit",
+    ratio_of: str | None = None,
+    judge_by: str | None = None,
 ) -> float:
-    """The lowest ratio of favourable rates, or for other criteria minus the largest difference.
+    """The lowest ratio of the rates that are judged, or minus their largest difference.
+
+    As in `audit`, parity is judged by a ratio, and for a burden by the worse of its two.
 
     Several columns of `sensitive_features` are crossed. Where some group's rate is undefined,
     the score is NaN, with a warning that says why.
@@ -41,12 +47,16 @@ def fairness_score(
     labels = {"decision": y_pred} | ({} if criterion == CRITERIA[0] else {"outcome": y_true})
     _check_indexes(*labels.values(), sensitive_features)
     flags = _flags(labels, y_true, pos_label)
-    options = {name: name for name in flags} | {"criterion": criterion, "positive_is": positive_is}
+    asked = {"positive_is": positive_is, "ratio_of": ratio_of, "judge_by": judge_by}
+    question = Question.of(naming_keywords(QuestionOptions.parse)(asked), [criterion])
+    if question.judge_by == "both":
+        raise InputError('a score is on one scale; give judge_by="ratio" or "difference"')
+    options = {name: name for name in flags} | {"criterion": criterion} | asked
     result = public_function("audit")(
         groups | flags, **options, group=list(groups), depth=len(groups)
     )
     scores = []
-    for metric in DECISION_CRITERIA[criterion]:
+    for metric, limit in question.limits(criterion):
         estimates = [e for e in result.estimates if e.metric == metric]
         crossed = [estimate for estimate in estimates if len(estimate.group) == len(groups)]
         rates = [estimate.value for estimate in crossed if estimate.value is not None]
@@ -55,11 +65,14 @@ def fairness_score(
             return _undefined(f"{name} has no {spoken(metric)} ({missing.undefined})")
         if len(rates) < 2:
             return _undefined("there are fewer than two groups")
-        if criterion == CRITERIA[0] and not max(rates):
+        if limit.kind != "ratio":
+            scores.append(min(rates) - max(rates))
+        elif max(rates):
+            scores.append(min(rates) / max(rates))
+        elif metric == "favourable_rate":
             return _undefined("nobody gets the favourable decision")
-        scores.append(
-            min(rates) / max(rates) if criterion == CRITERIA[0] else min(rates) - max(rates)
-        )
+        else:
+            return _undefined(f"the {spoken(metric)} is 0 in every group")
     if unknown := max([len(flags["decision"]) - result.rows.used, *result.rows.unknown.values()]):
         warnings.warn(f"{unknown:,.0f} people of unknown group are not scored", stacklevel=2)
     return min(scores)
@@ -71,6 +84,8 @@ def fairness_scorer(
     group: Any,
     pos_label: Any = 1,
     positive_is: str = "benefit",
+    ratio_of: str | None = None,
+    judge_by: str | None = None,
 ) -> "_Scorer":
     """A `scoring=` for cross-validation and searches.
 
@@ -80,11 +95,12 @@ def fairness_scorer(
             DataFrame with X's index.
         pos_label: The class that counts as positive.
         positive_is: "benefit" or "burden".
+        ratio_of: "favourable", "selection" or "both", as in `audit`.
+        judge_by: "ratio" or "difference"; by default, as in `audit`.
     """
     _check_criterion(criterion)
-    return _Scorer(
-        group, {"criterion": criterion, "pos_label": pos_label, "positive_is": positive_is}
-    )
+    asked = {"positive_is": positive_is, "ratio_of": ratio_of, "judge_by": judge_by}
+    return _Scorer(group, {"criterion": criterion, "pos_label": pos_label, **asked})
 
 
 @dataclass(frozen=True, eq=False)

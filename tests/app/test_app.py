@@ -179,9 +179,7 @@ def test_a_funnel_is_put_in_order_and_compared_with_a_chosen_group(user):
     assert gap.value == pytest.approx((60 / 90) / (60 / 121))
 
 
-def test_whether_a_yes_is_good_is_assumed_only_where_it_is_plain(user):
-    assert 'value="benefit" checked' in user.get(f"{set_up(user)}/questions").text
+def test_whether_a_yes_is_good_is_always_asked(user):
     audit = set_up(user)
-    user.post(f"{audit}/values", {"decision/hired": "no"})
     assert 'value="benefit" checked' not in user.get(f"{audit}/questions").text
     assert blamed(user.post(f"{audit}/questions", {"law": "none"}))[0] == "positive_is"

@@ -1,4 +1,4 @@
-"""Every option in a signature has an effect, or is refused for its declared reason."""
+"""Every option in a signature has an effect, or else is refused or reported as having none."""
 
 import json
 import re
@@ -70,8 +70,12 @@ REFITTED["model"] = LogisticRegression().fit(people()[["x", "m"]], people().y)
 COPY = {"original": "earlier"}
 NAMES = {"name": ["Ann", "Bea", "Cy", "Di"], "gender": ["female", "female", "male", "male"]}
 
+DATED = {"decision": None, "outcome": None, "stages": ["later", "invited", "started"]}
+
 # A value for each option, and after it any other options that it needs.
 VALUES = {
+    "judge_by": ["both"],
+    "ratio_of": ["both"],
     "group": ["h"],
     "bins": ["z=1", {"group": "z"}],
     "where": ["z > 0"],
@@ -107,6 +111,7 @@ VALUES = {
 }
 OWN = {
     "audit": {
+        "as_of": ["2027-01-01", DATED],
         "challenger": ["earlier"],
         "challenger_threshold": [0.6, {"challenger": "s", "challenger_threshold": 0.4}],
         "challenger_model": [model, SCORED],
@@ -311,6 +316,8 @@ def table(example):
         list_weight=1 + rows.q % 3,
         list_kind=rows.q % 2,
         later=np.datetime64("2026-02-01") + rows.q.to_numpy(),
+        invited=lambda t: (t.later + np.timedelta64(5, "D")).where(t.d | t.y),
+        started=lambda t: (t.later + np.timedelta64(40, "D")).where(t.d & (t.q < 50)),
         first="Quill",
         **{"other letter": rows.letter + "!", "plain letter": "Quill wrote to John, " + rows.id},
     )
@@ -328,7 +335,28 @@ def outcome(example, options):
         return str(error)
     # Rounded, or the order in which an engine adds up would pass for an effect.
     document = json.loads(result.to_json(), parse_float=lambda text: round(float(text), 8))
-    return document | {"setup": None}
+    warnings = [each for each in document["warnings"] if "had no effect" not in each]
+    return document | {
+        "setup": None,
+        "warnings": warnings,
+        "unused": result.setup.get("unused", []),
+    }
+
+
+# These are applied whatever else is given, though the table may be such that nothing changes.
+ALWAYS_APPLIED = {("power", "min_size"), ("monitor", "score")}
+BASELINES = {}
+
+
+def baseline(name, needs):
+    key = name, repr(needs)
+    if key not in BASELINES:
+        BASELINES[key] = outcome(EXAMPLES[name], needs)
+    return BASELINES[key]
+
+
+def has_effect(changed, unchanged):
+    return changed | {"unused": None} != unchanged | {"unused": None}
 
 
 OPTIONS = [
@@ -366,4 +394,13 @@ def test_an_option_has_an_effect_or_a_declared_refusal(name, entry, tmp_path, mo
         assert Path(value).exists()
         return
     assert isinstance(changed, dict) or entry.name == "max_subgroups", changed
-    assert (changed == outcome(EXAMPLES[name], needs)) == bool(entry.idle)
+    if isinstance(changed, str):
+        return
+    unchanged = baseline(name, needs)
+    assert isinstance(unchanged, str) or has_effect(changed, unchanged) != bool(entry.idle)
+    assert (entry.name in changed["unused"]) == bool(entry.idle)
+    if not needs or (name, entry.name) in ALWAYS_APPLIED:
+        return
+    if isinstance(alone := outcome(EXAMPLES[name], {entry.name: value}), dict):
+        # Without the options that it needs, it is refused or reported.
+        assert has_effect(alone, baseline(name, {})) != (entry.name in alone["unused"])

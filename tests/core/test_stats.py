@@ -1,5 +1,7 @@
 """The survey design, histogram and folds, against independent answers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -9,7 +11,8 @@ from scipy.special import ndtr
 from statsmodels.stats.proportion import proportion_confint
 
 from evenhand.stats.arrays import critical_value, satterthwaite
-from evenhand.stats.design import Gram, SurveyDesign
+from evenhand.stats.clusters import Gram, Members
+from evenhand.stats.design import SurveyDesign
 from evenhand.stats.folds import Folds
 from evenhand.stats.histogram import Histogram
 
@@ -29,14 +32,33 @@ def test_plain_counts_get_wilsons_interval():
     assert np.ravel(rates.interval(0.025)) == approx(proportion_confint(7, 30, method="wilson"))
 
 
-def test_variance_and_covariance_are_the_cluster_sandwich():
+def test_covariance_is_the_cluster_sandwich():
     design, hit = sample(np.random.default_rng(0), 60, 6)
     fit = sm.WLS(hit * 1.0, np.eye(2)[design.group], design.weight).fit(
         cov_type="cluster", cov_kwds={"groups": design.unit, "use_correction": False}
     )
-    rates = design.rates(hit)
-    assert rates.values == approx(fit.params)
-    assert rates.covariance.toarray() == approx(fit.cov_params())
+    assert design.rates(hit).values == approx(fit.params)
+    scale = design.spread(1 / design.total(design.weight))
+    terms = design.weight * (hit - fit.fittedvalues) * scale
+    assert design.covariance(terms).toarray() == approx(fit.cov_params())
+
+
+def test_a_clustered_mean_has_the_cr2_variance_and_satterthwaites_degrees_of_freedom():
+    """Bell and McCaffrey's (2002) formulas, with their matrices written out."""
+    random = np.random.default_rng(5)
+    unit = np.repeat(np.arange(9), random.integers(2, 25, 9))
+    y, ones = random.normal(size=9)[unit] + random.normal(size=len(unit)), np.ones(len(unit))
+    residual_maker = np.eye(len(y)) - 1 / len(y)
+    columns = []
+    for rows in (unit == each for each in range(9)):
+        roots, vectors = np.linalg.eigh(residual_maker[np.ix_(rows, rows)])
+        adjustment = vectors / np.sqrt(roots) @ vectors.T
+        columns.append(residual_maker[:, rows] @ adjustment @ ones[rows] / len(y))
+    g = np.column_stack(columns)
+    roots, terms = np.linalg.eigvalsh(g.T @ g), (y - y.mean()) / len(y)
+    error = SurveyDesign(0 * unit, 1, ones, ones, ones, unit).sampling_error(terms, terms**2)
+    assert error.variance == approx([((g.T @ y) ** 2).sum()])
+    assert error.df == approx([roots.sum() ** 2 / (roots**2).sum()])
 
 
 def test_a_gram_matrix_stands_for_the_clusters():
@@ -47,8 +69,13 @@ def test_a_gram_matrix_stands_for_the_clusters():
     shares, places = totals / totals.sum(axis=1, keepdims=True), np.indices((4, 4)).reshape(2, -1)
     gram = Gram(*places, (totals.T @ totals).ravel(), (shares.T @ shares).ravel())
     sums = (np.bincount(cell, each) for each in (design.count, design.weight, design.square))
-    tallied = SurveyDesign(np.arange(4) // 2, 2, *sums, gram=gram).rates(np.arange(4) % 2 == 1)
-    assert np.array(tallied.interval(0.025)) == approx(np.array(design.rates(hit).interval(0.025)))
+    tally, expected = SurveyDesign(np.arange(4) // 2, 2, *sums), design.rates(hit).interval(0.025)
+    units, cells = np.nonzero(totals)
+    listed = gram._replace(members=Members(cells, units, totals[units, cells]))
+    # Without the clusters' own leverages it is only near.
+    for matrix, precision in ((listed, 1e-9), (gram, 0.003)):
+        ends = replace(tally, gram=matrix).rates(np.arange(4) % 2 == 1).interval(0.025)
+        assert np.array(ends) == approx(np.array(expected), abs=precision)
 
 
 @pytest.mark.parametrize(("clusters", "each", "spread"), [(8, 20, 0), (200, 5, 1), (300, 1, 1)])

@@ -162,7 +162,8 @@ def test_a_few_identical_errors_prove_nothing(errors):
         return regress({"g": ["A", "B"] * each, "y": y, "p": y + errors * each}).verdict
 
     assert verdict(3) == "inconclusive"
-    assert verdict(100) == ("violation" if errors[1] else "within")
+    # A model without any error has probably seen these rows.
+    assert verdict(100) == ("violation" if errors[1] else "inconclusive")
 
 
 def test_a_small_group_may_hide_rare_large_errors():

@@ -31,13 +31,25 @@ def counts(first, second, **options):
         ({"decision": "status=Approved"}, "Women were approved less often"),
         ({"call": "given a loan", "reference": "sex=Women"}, "Women were given a loan less often"),
         ({"decision": "fate!=Rejected"}, "Women were not rejected less often"),
-        ({"decision": "fate=Rejected", "positive_is": "burden"}, "Women were rejected more often"),
-        ({"decision": "is_hired=0", "positive_is": "burden"}, "Women were not hired more often"),
+        (
+            {"decision": "fate=Rejected", "positive_is": "burden"},
+            "Women were rejected twice as often",
+        ),
+        (
+            {"decision": "is_hired=0", "positive_is": "burden"},
+            "Women were not hired twice as often",
+        ),
         ({"decision": "high_risk=0"}, "Women got a no for “high risk” less often"),
         ({"decision": "high_risk < 1"}, "Women met the condition “high_risk < 1” less often"),
         ({"decision": "not fate = Rejected"}, "Women met the condition “not fate = Rejected” less"),
-        ({"positive_is": "burden"}, "Men were flagged more often than those in the group Women"),
-        ({"positive_is": "burden", "reference": "sex=Men"}, "Men were flagged more often"),
+        (
+            {"positive_is": "burden"},
+            "Men were flagged three times as often as those in the group Women",
+        ),
+        (
+            {"positive_is": "burden", "reference": "sex=Men"},
+            "Men were flagged three times as often",
+        ),
     ],
 )
 def test_the_headline_names_who_fares_worse_in_the_users_words(options, said):

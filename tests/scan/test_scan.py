@@ -91,7 +91,8 @@ def test_more_false_positives_are_found_whoever_they_favour(positive_is):
 def test_a_burden_and_a_threshold_mirror_a_benefit():
     frame, _ = people(8000)
     frame["risk"] = 1 - frame.decision
-    mirrored = scan(frame, decision=None, score="risk", threshold=1, positive_is="burden")
+    burden = {"positive_is": "burden", "ratio_of": "favourable"}
+    mirrored = scan(frame, decision=None, score="risk", threshold=1, **burden)
     assert figures(mirrored) == figures(scan(frame))
 
 

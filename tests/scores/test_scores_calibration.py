@@ -88,7 +88,8 @@ def test_weights_undo_sampling_by_outcome():
 
 def test_copies_of_a_person_are_no_evidence():
     copies = pd.concat([world(60, seed=2).assign(id=np.arange(120))] * 100)
-    assert verdict(copies.round(1)) == "violation"
+    (finding,) = audit(copies.round(1)).findings
+    assert (finding.verdict, finding.caveats[-1].code) == ("inconclusive", "repeated_people")
     assert verdict(copies.round(1), cluster="id") == "inconclusive"
     assert verdict(copies, cluster="id") == "inconclusive"
 
@@ -154,14 +155,8 @@ def test_coverage_of_the_matched_gap(small):
         runs,
     )
     rates, sizes = found.rates, found.sizes
-    pairs = RatePairs(
-        rates[:, 0, 1],
-        rates[:, 1, 0],
-        found.df[:, 0, 1],
-        sizes[:, 0, 1],
-        sizes[:, 1, 0],
-        ones[:runs] < 0,
-    )
+    rates, sizes = ((each[:, 0, 1], each[:, 1, 0]) for each in (rates, sizes))
+    pairs = RatePairs.independent(rates, sizes, found.df[:, 0, 1])
     low, high = pairs.bounds("difference", np.full(runs, 0.025))
     assert ((low <= 0.1) & (high >= 0.1)).mean() >= 0.94
 

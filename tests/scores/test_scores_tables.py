@@ -99,7 +99,8 @@ def test_compas_shows_the_known_conflict(shared_data):
     assert sweep.loc["predictive_equality", ["value", "low", "high"]].tolist() == pytest.approx(
         [0.2139, 0.1822, 0.2452], abs=1e-4
     )
-    assert sweep.loc["demographic_parity", "value"] == pytest.approx(0.632, abs=5e-4)
+    # The ratio of the burden is further from 1 than that of the favourable rates, 0.632.
+    assert sweep.loc["demographic_parity", "value"] == pytest.approx((854 / 2454) / (2174 / 3696))
 
 
 def test_equal_error_rates_with_unequal_base_rates_break_calibration(shared_data):

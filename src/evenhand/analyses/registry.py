@@ -7,10 +7,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from msgspec import structs
+
 from evenhand.errors import InputError
 from evenhand.frozen import plain
 from evenhand.models.options import ModelOptions
-from evenhand.options import Options, as_list
+from evenhand.options import Options, Percent, as_list, flag_of
 from evenhand.results import Result
 from evenhand.version import __version__
 
@@ -46,7 +48,20 @@ class Analysis:
         draft = self.draft(data, options)
         given = {e.name: _described(getattr(options, e.name)) for e in options.declared()}
         setup = {**given, "version": __version__, "command": self._command(data, options)}
-        return replace(draft, setup={**setup, **draft.setup}).result(
+        stated = options.stated()
+        every = draft.all_unused() | options.unused()
+        unused = {name: why for name, why in every.items() if name in stated}
+        setup |= {"unused": list(unused)} if unused else {}
+        warnings = [
+            *options.cautions(),
+            *(
+                f"{flag_of(name)} had no effect: {why}."
+                for name, why in unused.items()
+                if name not in options.inherited
+            ),
+            *draft.warnings,
+        ]
+        return replace(draft, setup={**setup, **draft.setup}, warnings=warnings).result(
             self.name, min_size=setup.get("min_size", 0), adjust=setup["adjust"]
         )
 
@@ -61,7 +76,6 @@ class Analysis:
 
     def _run(self, data: Any, options: Any, model: "Model | None") -> "Draft":
         from evenhand.data import open_table
-        from evenhand.data.repeats import repeat_warnings
         from evenhand.judge import Draft
 
         run: Callable[[Any, Any], Draft] = self._module("analysis").run
@@ -75,7 +89,7 @@ class Analysis:
                 table, options, said = with_scores(table, model, options)
                 reading = [said]
             found = run(table, options)
-            found += Draft(warnings=repeat_warnings(table, options))
+            found = _with_row_checks(found + Draft(warnings=table.unused_rules()), table, options)
             return Draft(setup=source_of(table, model), reading=reading) + found
 
     def _command(self, data: Any, options: Options) -> str:
@@ -83,7 +97,7 @@ class Analysis:
         words = ["evenhand", self.name]
         if data is not None:
             words.append(os.fspath(data) if isinstance(data, str | os.PathLike) else "DATA")
-        given = options.given()
+        given = options.stated()
         for entry in options.declared():
             if entry.name not in given or entry.kind.is_output:
                 continue
@@ -128,6 +142,17 @@ ANALYSES = {
 PROVE = Analysis("prove", "Derive a sequent, with a certificate.", takes_table=False)
 
 
+def _with_row_checks(found: "Draft", table: "Dataset", options: Options) -> "Draft":
+    from evenhand.data.row_checks import check_rows
+    from evenhand.judge import Draft, caveats
+
+    sizes = [n for each in found.estimates[:50] for n in (each.n, each.count or 0)]
+    checks = check_rows(table, options, [found.rows.read, *sizes])
+    doubts = [caveats.counts_taken_for_people(checks.counts)] if checks.counts else []
+    found = replace(found, rows=structs.replace(found.rows, repeats=checks.repeats))
+    return Draft(warnings=checks.warnings, caveats=doubts) + found
+
+
 def source_of(table: "Dataset", model: "Model | None" = None) -> dict[str, Any]:
     """What a result's setup says of its data and model."""
     named: dict[str, Any] = (
@@ -144,6 +169,8 @@ def _described(value: Any) -> Any:
         return {str(key): _described(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_described(item) for item in value]
+    if isinstance(value, Percent):
+        return str(value)
     if value is None or isinstance(value, str | int | float):
         return plain(value)
     return f"<{getattr(value, '__name__', type(value).__name__)}>"

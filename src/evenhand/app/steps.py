@@ -1,6 +1,5 @@
 """The four pages that set up an audit, and the options that their answers come to."""
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -48,8 +47,6 @@ _NEW_YORK = {
     "exclude_small": "New York: leave out categories of under 2%",
     "justification": "The justification to print",
 }
-_WANTED = "approv|hire|select|accept|admit|grant|shortlist|offer|promot"
-_DENIED = r"\b(no|not|un[a-z]+|dis[a-z]+|0|false)\b|reject|den[iy]|audit|inspect|search|review"
 
 
 class Setup:
@@ -180,13 +177,8 @@ class Setup:
             else load_profile(answer).title
             for answer, meaning in question.choices.items()
         }
-        default = [question.default]
-        if question.name == "positive_is":
-            # The wrong answer turns every finding round, so it is assumed only where it is plain.
-            column = self.roles.get("decision", "")
-            said = " ".join([column, *self.choices.get(f"decision/{column}", ())])
-            said = said.casefold().replace("_", " ")
-            default *= bool(re.search(_WANTED, said) and not re.search(_DENIED, said))
+        # The wrong side turns every finding round, so it is never assumed.
+        default = [] if question.name == "positive_is" else [question.default]
         option = "profile" if question.name == "law" else ""
         return Field(question.name, question.text, "radios", words, default, option=option)
 

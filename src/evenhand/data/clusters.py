@@ -9,11 +9,14 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.data.cells import cell_numbers, totals
+from evenhand.data.cells import cell_numbers, factorize, totals
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame
 from evenhand.errors import InputError
-from evenhand.stats.design import Gram
+from evenhand.stats.clusters import Gram, Members
+
+# Beyond this many pairs of a cluster and a cell, no cluster's own leverage is worth a transfer.
+_MOST_MEMBERS = 50_000
 
 
 def cluster_gram(
@@ -39,6 +42,7 @@ def cluster_gram(
     extent = table.engine.fetch(
         sizes.with_columns(cells=nw.col("cells").cast(nw.Float64)).select(
             pairs=(nw.col("cells") * nw.col("cells")).sum(),
+            members=nw.col("cells").sum(),
             alone=nw.col("alone").sum(),
         )
     )
@@ -69,7 +73,13 @@ def cluster_gram(
         relative = np.concatenate([relative, own["alone"]])
     entries, at = cell_numbers([first, second], len(first))
     value, relative = (totals(entries, each, len(at)) for each in (values, relative))
-    return Gram(first[at], second[at], value, relative), people_alone
+    members = None
+    if extent["members"][0] <= _MOST_MEMBERS:
+        held = parts.filter(~alone).select(cluster.cast(nw.String), weight, *by)
+        found = table.engine.fetch(held)
+        cell = _cells_of(cells, size, [found[name] for name in by], len(found["weight"]))
+        members = Members(cell, factorize(found["cluster"])[1], found["weight"].astype(float))
+    return Gram(first[at], second[at], value, relative, members), people_alone
 
 
 def _summed(frame: Frame, by: Sequence[str], *columns: str) -> Frame:

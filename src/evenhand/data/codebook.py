@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.data.cells import cell_numbers, factorize, totals
+from evenhand.data.census_taking import census_of
 from evenhand.data.columns import Roles, label_texts
 from evenhand.data.counting import FINE, RowCounter
 from evenhand.data.engines.base import Arrays
@@ -26,7 +27,7 @@ from evenhand.data.values.labels import (
     without_undisclosed,
 )
 from evenhand.errors import InputError
-from evenhand.results import Rows
+from evenhand.results import LeftOut, Rows
 from evenhand.stats.arrays import Ints
 
 UNKNOWN_GROUP = "unknown group"
@@ -76,6 +77,7 @@ class Codebook:
         used &= ~nameless
         self.left_out = float(np.nansum(people[~used]))
         lost = self._losses(coded, np.nan_to_num(people), used)
+        is_anyone_absent = used.any() and (self.left_out or any(unknown.values()))
         self.rows = Rows(
             read=read,
             used=int(cells["rows"][used].sum()),
@@ -90,6 +92,7 @@ class Codebook:
             },
             incomplete_by_group=lost,
             steps=counter.table.steps,
+            absent=tuple(self._absent()) if is_anyone_absent else (),
         )
         used &= people > 0
         self._check_used(cells, used)
@@ -101,6 +104,25 @@ class Codebook:
         self._values: dict[str, tuple[str, ...]] = {}
         for at, name in enumerate(roles.labels):
             self._keep_used_values(at, name, coded[f"v{at}"], used)
+
+    def _absent(self) -> Iterator[LeftOut]:
+        """Those who lack a needed value, by the first that they lack; then those of no group."""
+        names = {name: self._readings[at].values for at, name in enumerate(self.roles.labels)}
+        census, coded = census_of(
+            self.roles, self._counter, self._first_pass, self._with_codes, names
+        )
+        reasons = list(self._reasons(coded))
+        remaining = census.design.count > 0
+        complete = remaining & ~np.any([affected for _, affected in reasons], axis=0)
+        for reason, affected in reasons:
+            if (remaining & affected).any():
+                yield census.left_out(reason, remaining & affected, complete)
+            remaining = remaining & ~affected
+        for column in self.roles.groups:
+            is_unknown = census.groups[column].codes < 0
+            if (complete & is_unknown).any():
+                sides = complete & is_unknown, complete & ~is_unknown
+                yield census.left_out(UNKNOWN_GROUP, *sides, column)
 
     def _losses(
         self, coded: Arrays, people: NDArray[Any], used: NDArray[np.bool_]

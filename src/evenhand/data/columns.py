@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+import narwhals as nw
 from narwhals.dtypes import DType
 
 from evenhand.data.conditions import flag_column
@@ -34,7 +35,11 @@ class Roles:
         labels: Mapping[str, Label],
         flags: Mapping[str, Flag],
         numbers: Mapping[str, Number],
+        results: Mapping[str, nw.Expr] | None = None,
     ) -> None:
+        self.own_numbers = list(numbers)
+        self.results = {**(results or {}), **{f"mean {name}": nw.col(name) for name in numbers}}
+        """The figures on which people who are left out are compared with the rest."""
         self.groups = tuple(options.group)
         self.labels = _labels(table, options, labels)
         self.flags = dict(flags)
@@ -59,7 +64,18 @@ class Roles:
         self.required += [flag.required for flag in flags.values()]
 
         self.numbers = {n: replace(r, column=table.column(r.column)) for n, r in numbers.items()}
+        table.judged.update(
+            [each.column for each in self.numbers.values()],
+            [each.column for each in self.categories if each.is_flag],
+            [each.column for each in self.labels.values() if each.is_result],
+        )
         self.numbers |= total_columns(table, options)
+        self.described = {
+            name: name if name in self.groups else label.column
+            for name, label in self.labels.items()
+            if not (label.is_result or label.many or name in options.strata)
+        }
+        """The labels that divide people into groups, each with its name in a finding."""
         self.has_counts = bool(options.count)
         labelled = {label.column for label in self.labels.values()}
         self.unused_bins = (

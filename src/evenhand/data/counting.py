@@ -115,8 +115,12 @@ class RowCounter:
     def number(self, name: str) -> nw.Expr:
         return nw.col(f"n{list(self.numbers).index(name)}")
 
+    @property
+    def with_states(self) -> list[str]:
+        return [*self.numbers, *self.ids]
+
     def state(self, name: str) -> str:
-        return f"s{[*self.numbers, *self.ids].index(name)}"
+        return f"s{self.with_states.index(name)}"
 
     def identifier(self, frame: Frame, column: str) -> nw.Expr:
         return identifier(frame, self.source(column), self.table.missing)
@@ -169,7 +173,7 @@ class RowCounter:
             self.table.settle()
             self._learn([number.column for number in self.numbers.values()])
         values = [f"v{at}" for at in range(len(self.categories))]
-        by = [*values, *map(self.state, [*self.numbers, *self.ids])]
+        by = [*values, *map(self.state, self.with_states)]
         repeats = ["rows"] if self.table.rows_column else []
         frame = self.prepared()
         if keys or sums:

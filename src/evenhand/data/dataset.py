@@ -62,6 +62,10 @@ class Dataset(ABC):
         self.joined: list[Dataset] = []
         self.zones: dict[str, str] = {}
         self.days: dict[str, Days] = {}
+        self.used: set[str] = set()
+        """The columns that have been read."""
+        self.judged: set[str] = set()
+        """Those among them that say how people fared."""
         self._derived: dict[str, Derived] = {}
         self._checked: set[str] = set()
         self._fingerprints: dict[bool, str] = {}
@@ -72,7 +76,7 @@ class Dataset(ABC):
         self.is_typed, self.has_decimal_commas = base.is_typed, base.has_decimal_commas
         self.warnings, self.left_out = list(base.warnings), dict(base.left_out)
         self.steps = {step: n for step, n in base.steps.items() if not step.startswith("changed")}
-        self.zones = dict(base.zones)
+        self.zones, self.used, self.judged = dict(base.zones), base.used, base.judged
 
     @property
     def is_remote(self) -> bool:
@@ -135,6 +139,15 @@ class Dataset(ABC):
     @cached_property
     def rules(self) -> dict[str, list[Rule]]:
         return rules_of(self)
+
+    def unused_rules(self) -> list[str]:
+        """A warning for each column that --recode or --missing names, and that nothing has read."""
+        return [
+            f"{flag} had no effect on {quoted(column)}: this run does not read that column."
+            for column, rules in rules_of(self).items()
+            if column not in self.used and not self.rows_column
+            for flag in dict.fromkeys(rule.flag for rule in rules)
+        ]
 
     def derive(self, name: str, derived: Derived) -> str:
         """Add a column that queries can name, though it is none of `columns`."""

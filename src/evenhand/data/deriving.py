@@ -37,6 +37,7 @@ def derived_frame(table: Dataset, columns: Sequence[str]) -> Frame:
         return f"d{list(steps).index(name)}"
 
     wanted = [source(name) for name in columns]
+    table.used.update(stored)
     frame = table.select([table.header.index(name) for name in stored])
     for at, (derived, inputs) in enumerate(steps.values()):
         frame = derived.compute(frame, inputs, f"d{at}")

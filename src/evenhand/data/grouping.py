@@ -12,6 +12,11 @@ from evenhand.data.engines.base import Frame
 COUNT, WEIGHT = "count", "weight"
 
 
+def as_number(condition: nw.Expr) -> nw.Expr:
+    """1 or 0. PostgreSQL turns a boolean into no number but a 32-bit integer."""
+    return condition.cast(nw.Int32).cast(nw.Float64)
+
+
 def with_measures(
     frame: Frame, keys: Sequence[nw.Expr], sums: Sequence[nw.Expr], kept: Mapping[str, nw.Expr]
 ) -> Frame:
@@ -22,10 +27,10 @@ def with_measures(
     )
     schema = frame.collect_schema()
     for name in terms:
-        if schema[name] != nw.Float64:
-            # PostgreSQL turns a boolean into no number but a 32-bit integer.
-            term = nw.col(name).cast(nw.Int32) if schema[name] == nw.Boolean else nw.col(name)
-            frame = frame.with_columns(term.cast(nw.Float64))
+        if schema[name] == nw.Boolean:
+            frame = frame.with_columns(as_number(nw.col(name)))
+        elif schema[name] != nw.Float64:
+            frame = frame.with_columns(nw.col(name).cast(nw.Float64))
     return frame
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from msgspec import structs
 
+from evenhand.data.census import Census
 from evenhand.data.tally import Counted, Labels
 from evenhand.errors import InputError
 from evenhand.frozen import plain
@@ -51,6 +52,11 @@ class People(Counted):
     def design(self) -> SurveyDesign:
         group, square = np.zeros(len(self), np.int64), self.weight**2 / self.count
         return SurveyDesign(group, 1, self.count.astype(float), self.weight, square, self.cluster)
+
+    @cached_property
+    def census(self) -> Census:
+        """For an analysis that leaves some of these people out, to account for them."""
+        return Census.of(self).with_values({f"mean {n}": x for n, x in self.numbers.items()})
 
     def cell(self, person: int, column: str) -> Cell:
         return as_cell(self.frame[column].iloc[person])
@@ -101,8 +107,10 @@ class People(Counted):
         rows, is_kept = self.rows, np.ones(len(self), bool)
         left_out = Counter(rows.left_out)
         reasons = {f"missing {name}": self.frame[name].isna().to_numpy() for name in required}
+        lacking = {}
         for reason, is_bad in {**reasons, "weight is zero": self.weight <= 0}.items():
-            left_out += Counter({reason: int((is_bad & is_kept).sum())})
+            lacking[reason] = is_bad & is_kept
+            left_out += Counter({reason: int(lacking[reason].sum())})
             is_kept &= ~is_bad
         if not is_kept.any():
             raise InputError(
@@ -122,6 +130,11 @@ class People(Counted):
             for code in np.setdiff1d(labels.codes[labels.codes >= 0], kept.labels[name].codes):
                 people = int(self.count[labels.codes == code].sum())
                 unusable.setdefault(name, {})[labels.values[code]] = people
+        absent = [
+            self.census.left_out(reason, lacking[reason], is_kept)
+            for reason in reasons
+            if lacking[reason].any()
+        ]
         account = structs.replace(
             rows,
             used=rows.used - int((~is_kept).sum()),
@@ -129,6 +142,7 @@ class People(Counted):
             people=None if rows.people is None else rows.people - lost,
             incomplete=rows.incomplete + lost,
             unusable=unusable,
+            absent=(*rows.absent, *absent),
         )
         return replace(kept, rows=account, left_out=self.left_out + lost)
 

@@ -39,13 +39,18 @@ class Query:
         flags: Mapping[str, Flag] | None = None,
         numbers: Mapping[str, Number] | None = None,
         ids: Mapping[str, str] | None = None,
+        results: Mapping[str, nw.Expr] | None = None,
     ) -> None:
-        """`ids` names columns of identifiers, which `rows` gives uncoded and `tally` ignores."""
+        """`ids` names columns of identifiers, which `rows` gives uncoded and `tally` ignores.
+
+        People who are left out are compared with the rest on every flag and number, and on
+        `results`: floats made of the numbers, each under the name of its mean, as "mean error".
+        """
         options = table.adapt(options)
         self.table = table
         self.groups, self.strata = tuple(options.group), tuple(options.strata)
         self._numbers = list(numbers or {})
-        self._roles = Roles(table, options, labels or {}, flags or {}, numbers or {})
+        self._roles = Roles(table, options, labels or {}, flags or {}, numbers or {}, results)
         cluster = table.column(options.cluster) if options.cluster else None
         self._counter = RowCounter(
             table,

@@ -1,8 +1,7 @@
-"""People with more than one row: `--unique` keeps one, and without it they get a warning."""
+"""`--unique`: one row for each person."""
 
 from __future__ import annotations
 
-import re
 import sys
 from collections.abc import Sequence
 
@@ -17,12 +16,6 @@ from evenhand.data.values.matching import folded, identifier
 from evenhand.data.values.numbers import is_text, learn_format, with_number
 from evenhand.data.values.words import TRUE_WORDS, YES_OR_NO
 from evenhand.errors import InputError
-
-_IDENTIFIER = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|identifier|ssn|e-?mail)$"
-    r"|^(applicant|candidate|employee|customer|person)[\W_]*(id|no\.?|num|number|#))|[a-z]I[dD]$"
-)
-_LOOKED_AT = 300_000
 
 
 class OneRowEach:
@@ -113,30 +106,3 @@ class OneRowEach:
                 raise InputError(f"{problem}, and rows on {table.engine.name} have no order; {fix}")
             notes.append(f"{problem}, so the order of the rows decides; or {fix}.")
         return removed, notes
-
-
-def repeat_warnings(table: Dataset, options: object) -> list[str]:
-    """Where a column is named like an identifier and nearly is one, but some values come twice."""
-    said = (getattr(options, name, None) for name in ("unique", "cluster", "count", "query"))
-    names = [n for n in table.columns if _IDENTIFIER.search(n) and table.header.count(n) == 1][:4]
-    if not names or not hasattr(options, "unique") or any(said) or table.rows_column:
-        return []
-    frame = table.frame(names).head(_LOOKED_AT)
-    keys = {f"c{at}": identifier(frame, f"c{at}", table.missing) for at in range(len(names))}
-    frame, candidates = frame.select(**keys), []
-    for name, key in zip(names, keys, strict=True):
-        n, is_known = nw.col("n"), ~nw.col(key).is_null()
-        each = frame.group_by(key).agg(n=nw.len())
-        each = each.select(n, known=nw.when(is_known).then(n), values=nw.when(is_known).then(1))
-        found = table.engine.fetch(each.select(nw.all().sum().fill_null(0)))
-        rows, known, distinct = (int(found[total][0]) for total in ("n", "known", "values"))
-        candidates += [(known - distinct, name)] if distinct >= rows / 2 > 1 else []
-    repeats, name = max(candidates, default=(0, ""))
-    if not repeats:
-        return []
-    among = f" of the first {_LOOKED_AT:,}" * (rows == _LOOKED_AT)
-    return [
-        f"A value of {quoted(name)} is repeated in {counted(repeats)}{among}, and each counts as "
-        f"one more person. If it identifies people, keep one row each with --unique {quoted(name)}"
-        f", or keep them all with --cluster {quoted(name)}."
-    ]

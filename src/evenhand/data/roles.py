@@ -14,6 +14,8 @@ class Label:
     many: bool = False
     is_group: bool = False
     """Whether an answer such as "Decline to state" makes it unknown."""
+    is_result: bool = False
+    """Whether it says how a person fared, as a class or a stage does."""
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,8 @@ from evenhand.errors import InputError, suggest
 from evenhand.frozen import FrozenDict
 from evenhand.results import Group, Rows
 from evenhand.stats.arrays import Floats, Ints
-from evenhand.stats.design import Gram, SurveyDesign
+from evenhand.stats.clusters import Gram
+from evenhand.stats.design import SurveyDesign
 
 
 @dataclass(frozen=True, eq=False)

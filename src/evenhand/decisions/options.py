@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from evenhand.data.options import RowOptions
+from evenhand.decisions.sides import sounds_like_harm
 from evenhand.models.options import ModelOptions
 from evenhand.options import (
     COLUMN,
     COLUMN_WITH_VALUES,
+    SHARE,
     TEXT,
     Options,
     as_list,
@@ -17,6 +19,7 @@ from evenhand.options import (
 )
 
 PROFILES = ("nyc-ll144", "us-employment", "us-lending", "canada", "eu-ai-act")
+TOLERANCE, MIN_RATIO = 0.05, 0.8
 
 
 def _one_decision(value: Any) -> Any:
@@ -60,6 +63,47 @@ class DecisionOptions(ModelOptions, RowOptions):
     def decisions(self) -> list[str]:
         """One analysis takes several decisions, and the others one."""
         return as_list(self.decision or ())
+
+    def unused(self) -> dict[str, str]:
+        found = super().unused()
+        if not self.outcome:
+            found["call_outcome"] = "there is no --outcome"
+        return found
+
+    def cautions(self) -> list[str]:
+        scored = self.score if self.threshold is not None else None
+        named = filter(None, [self.call] if self.call else [*self.decisions, self.selected, scored])
+        return [
+            f'"{name}" sounds like a harm, but a positive decision was counted as good for the '
+            "person. If it is a harm, add --positive-is burden; if not, --positive-is benefit."
+            for name in named
+            if "positive_is" not in self.stated() and sounds_like_harm(name)
+        ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuestionOptions(DecisionOptions):
+    """How the criteria on decisions are judged. `Question` reads these."""
+
+    tolerance: float = option(TOLERANCE, SHARE, "The largest tolerated difference of rates.")
+    min_ratio: float = option(
+        MIN_RATIO,
+        SHARE,
+        "The smallest tolerated ratio of rates. Given with only criteria on errors, it asks for "
+        "their ratios.",
+    )
+    judge_by: str | None = option(
+        None,
+        one_of("difference", "ratio", "both"),
+        "The scale of every criterion. By default demographic parity is judged by a ratio, and "
+        "the others by a difference.",
+    )
+    ratio_of: str | None = option(
+        None,
+        one_of("favourable", "selection", "both"),
+        "Whose ratio demographic parity judges: that of the favourable decision, of the positive "
+        "one, or of both sides. By default, the favourable for a benefit and both for a burden.",
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,21 +1,20 @@
 """Every confusion-matrix metric, as the share of some cells among others."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
-from evenhand.data import Counted
+from evenhand.data import Counted, Tally
 from evenhand.decisions.reading import Decision
-from evenhand.judge import Grouping, Measure, caveats
+from evenhand.judge import Grouping, Measure
 from evenhand.metrics import METRICS
-from evenhand.results import Caveat, Group
-from evenhand.stats.arrays import Ints, Mask
+from evenhand.results import Group
+from evenhand.stats.arrays import Ints, Mask, divide
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.samples import Rates
 from evenhand.stats.worst_case import BoundedRates
-from evenhand.wording import percent
 
 NEEDS_OUTCOMES = "needs outcomes; add --outcome"
 
@@ -40,7 +39,10 @@ RATES = {
     "false_discovery_rate": Rate("negative", "flagged", "no positive decisions"),
     "false_omission_rate": Rate("positive", "cleared", "no negative decisions"),
     "accuracy": Rate("correct", "labelled", "no known outcomes"),
+    "rejection_rate": Rate("passed_over", "decided", "no decisions"),
 }
+ALWAYS_SHOWN = tuple(name for name in RATES if name != "rejection_rate")
+"""The rate of rejections is only listed where it is judged."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +114,7 @@ def measures_of(
     grouping: Grouping,
     decision: Decision,
     stratum: Group | None = None,
-    only: Container[str] = RATES,
+    only: Container[str] = ALWAYS_SHOWN,
 ) -> dict[str, Measure]:
     design = grouping.design(tally)
     measures: dict[str, Measure] = {}
@@ -135,8 +137,58 @@ def measures_of(
             favours=METRICS[name].better * (-1 if is_turned else 1),
             stratum=stratum,
             target=decision.target,
+            spread=_spread(tally, decision, name),
+            unknown=_of_unknown_group(tally, decision, grouping.attributes, name),
         )
     return measures
+
+
+def deserving_share(tally: Counted, decision: Decision) -> float:
+    """Of those whose outcome merits the favourable decision, the share who get it."""
+    metric = "true_negative_rate" if decision.is_burden else "true_positive_rate"
+    return _pooled(tally, decision, metric)
+
+
+def _pooled(tally: Counted, decision: Decision, metric: str) -> float:
+    share = share_of(decision, metric)
+    return float(divide(tally.weight @ share.hit, tally.weight @ share.base))
+
+
+@lru_cache(len(RATES))
+def _spread(tally: Counted, decision: Decision, metric: str) -> float:
+    """The share of people who have something to lose, which a gap is large or small beside."""
+    if RATES[metric].base == "decided":
+        return min(rate := _pooled(tally, decision, metric), 1 - rate)
+    if RATES[metric].base == ("negative" if decision.is_burden else "positive"):
+        return deserving_share(tally, decision)
+    return np.nan
+
+
+@lru_cache(len(RATES))
+def _of_unknown_group(
+    tally: Counted, decision: Decision, attributes: tuple[str, ...], metric: str
+) -> tuple[float, float] | None:
+    """As `Measure.unknown` has them, in people of the mean weight."""
+    nameless = tally.unknown if isinstance(tally, Tally) else None
+    if nameless is None or not tally.rows.absent:
+        return None
+    partly = np.any([tally.labels[name].codes < 0 for name in attributes], axis=0)
+    outcomes = [
+        np.full(len(tally), -1) if decision.outcome is None else decision.outcome,
+        nameless.flags.get("outcome", np.full(len(nameless), -1)),
+    ]
+    outcome = np.append(outcomes[0][partly], outcomes[1])
+    theirs = replace(
+        decision, decided=np.append(decision.decided[partly], decision.unknown_decided)
+    )
+    sets = [_cell_sets(theirs, np.where(outcome < 0, value, outcome)) for value in (0, 1)]
+    rate = RATES[metric]
+    hit = np.any([cells[rate.base] & cells[rate.hit] for cells in sets], axis=0)
+    missed = np.any([cells[rate.base] & ~cells[rate.hit] for cells in sets], axis=0)
+    weight = (
+        np.append(tally.weight[partly], nameless.weight) * tally.count.sum() / tally.weight.sum()
+    )
+    return float(weight @ hit), float(weight @ missed)
 
 
 def base_rates(tally: Counted, grouping: Grouping) -> Measure:
@@ -150,36 +202,6 @@ def base_rates(tally: Counted, grouping: Grouping) -> Measure:
         counts=grouping.total(tally.count * (outcome == 1)),
         reasons=RATES["base_rate"].when_empty,
     )
-
-
-def error_rate_caveats(
-    tally: Counted, decision: Decision, metrics: Sequence[str], tolerance: float
-) -> Iterator[Caveat]:
-    """Error rates are equal, and say nothing, where the decision tells nobody apart."""
-    if decision.outcome is None or all(RATES[name].base == "decided" for name in metrics):
-        return
-    if obstacle := next(filter(None, (share_of(decision, m).obstacle for m in metrics)), None):
-        step = (
-            "Get outcomes for people on both sides of the decision, such as from a trial that "
-            "decides by lot; or judge demographic_parity, which needs none."
-        )
-        yield caveats.only_violation("selective_outcomes", obstacle, step)
-        return
-    if all(RATES[name].base in ("flagged", "cleared") for name in metrics):
-        return
-    deserving = share_of(
-        decision, "true_negative_rate" if decision.is_burden else "true_positive_rate"
-    )
-    favoured, everyone = tally.weight @ deserving.hit, tally.weight @ deserving.base
-    if len(set(decision.decided[(decision.decided >= 0) & (decision.outcome >= 0)])) == 1:
-        text = "everyone gets the same decision, so error rates are equal whatever the groups"
-        yield caveats.no_pass("one_decision", text, "Check the decision, or its threshold.")
-    elif everyone and favoured <= tolerance * everyone:
-        text = (
-            f"only {percent(float(favoured / everyone))} of those who deserve the favourable "
-            "decision get it, so a group could be shut out wholly and stay inside the tolerance"
-        )
-        yield caveats.no_pass("few_favoured", text, "Lower --tolerance well below that share.")
 
 
 def rates(measure: Measure) -> Rates:

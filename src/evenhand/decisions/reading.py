@@ -8,10 +8,11 @@ import numpy as np
 
 from evenhand.data import Dataset, Flag, Label, Labels, Number, Query, Tally
 from evenhand.data.conditions import flag_column, source_column
+from evenhand.data.grouping import as_number
 from evenhand.data.values.words import spelling_key
 from evenhand.decisions.options import DecisionOptions
 from evenhand.errors import InputError, quoted
-from evenhand.stats.arrays import Ints, Mask
+from evenhand.stats.arrays import Ints, Mask, at_least
 
 MOST_CLASSES = 30
 # Labels are keyed by group columns' names too, so these must be unlike any of them.
@@ -29,6 +30,8 @@ class Decision:
     """The same for the cells of people whose every group is unknown."""
     meaning: str
     is_burden: bool
+    lacking: Mask | None = None
+    """The cells that should have this decision and do not. By default, all that have none."""
 
     def favourable(self, decided: Ints | None = None) -> Mask:
         return np.asarray((self.decided if decided is None else decided) == 1 - self.is_burden)
@@ -47,15 +50,18 @@ def read_decisions(
     if options.outcome:
         flags["outcome"] = Flag(options.outcome, required=False)
     numbers = {} if specs else {"score": Number(str(options.score), allow_infinite=True)}
-    query = Query(table, options, labels=labels, flags=flags, numbers=numbers)
-    if specs or options.threshold is None:
+    is_cut = not specs and options.threshold is not None
+    cut = {"decision": at_least(nw.col("score"), options.threshold or 0)} if is_cut else {}
+    results = {f"share with a positive {name}": as_number(each) for name, each in cut.items()}
+    query = Query(table, options, labels=labels, flags=flags, numbers=numbers, results=results)
+    if not is_cut:
         tally = query.tally()
         meanings = [
             positive_when(table, spec, tally.positive[name])
             for name, spec in zip(names, specs, strict=True)
         ]
     else:
-        tally = query.tally(keys={"decision": nw.col("score") >= options.threshold})
+        tally = query.tally(keys=cut)
         names, meanings = ["decision"], [f"{options.score} is at least {options.threshold:.12g}"]
     decisions = [
         Decision(
@@ -98,9 +104,9 @@ def _flag(tally: Tally | None, name: str) -> Ints:
 def read_classes(table: Dataset, options: DecisionOptions) -> tuple[Query, Tally, list[Decision]]:
     """Each value of a many-valued decision against the rest."""
     check_strata(table, options)
-    labels = {_DECIDED: Label(options.decision[0], required=True)}
+    labels = {_DECIDED: Label(options.decision[0], required=True, is_result=True)}
     if options.outcome:
-        labels[_HAPPENED] = Label(options.outcome)
+        labels[_HAPPENED] = Label(options.outcome, is_result=True)
     query = Query(table, options, labels=labels)
     tally = query.tally()
     classes = tally.labels[_DECIDED].values

@@ -8,7 +8,8 @@ from evenhand.judge.drafts import Draft, adjust_p_values
 from evenhand.judge.figures import Account, Figures, quote
 from evenhand.judge.grouping import Grouping, groupings_of, reading_of
 from evenhand.judge.measures import Measure, Requirement
-from evenhand.judge.verdicts import Ruling, Tolerance, rule
+from evenhand.judge.tolerance import Limit, Tolerance
+from evenhand.judge.verdicts import Ruling, rule
 
 __all__ = [
     "Account",
@@ -18,6 +19,7 @@ __all__ = [
     "Figures",
     "Grouping",
     "Intervals",
+    "Limit",
     "Measure",
     "Requirement",
     "Ruling",

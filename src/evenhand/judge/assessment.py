@@ -1,6 +1,6 @@
 """Compares groups on some measures: estimates, gaps, and the figures for each requirement."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from math import comb
 
@@ -70,12 +70,7 @@ def families_of(
     """Each requirement's families. One that two criteria share is paid for once."""
     if not isinstance(share, Mapping):
         share = {claim: share * part for claim, part in shares(claims_of(requirements)).items()}
-    keys = []
-    for requirement in requirements:
-        by_metric = defaultdict(list)
-        for measure in requirement.measures:
-            by_metric[measure.metric].append(measure)
-        keys.append([(tuple(each), requirement.tolerance) for each in by_metric.values()])
+    keys = [requirement.held() for requirement in requirements]
     claims = {key: _claim(key[0][0]) for each in keys for key in each}
     takers = Counter(claims.values())
     built = {
@@ -111,9 +106,8 @@ def _table_requests(
         compare = measure.grouping.groups, first, second, pairs
         for kind in measure.kinds:
             tails = judged.get(_same_gaps(measure, kind), descriptive).tails(pairs, kind)
-            request = GapRequest(
-                measure.metric, kind, *compare, tails, measure.stratum, measure.target
-            )
+            about = measure.stratum, measure.target, measure.grouping.clustered
+            request = GapRequest(measure.metric, kind, *compare, tails, *about)
             undefined = [estimates.undefined_gap(measure, kind, *each) for each in reasons]
             found.append((measure, request, undefined))
     return found

@@ -2,16 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from evenhand.judge.tolerance import Tolerance
 from evenhand.results import Gap
 from evenhand.stats.arrays import Floats, Mask, critical_value
 from evenhand.stats.pairs import Pairs
 from evenhand.stats.two_rates import Contrast
+
+if TYPE_CHECKING:
+    from evenhand.judge.left_out import Absent
+
+# Amounts have no bounds, so people who were left out are taken to lie within this many standard
+# deviations of the rest.
+_FARTHEST = 3
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -27,6 +35,16 @@ class Bounds(ABC):
     """Those too thin ever to be shown inside. They stop a pass only if they are shown to differ."""
     unlisted: Callable[[], Iterable["Bounds"]] = tuple
     """Further comparisons, too many to search for a violation, that `within` must hold for."""
+    tolerance: Tolerance | None = None
+    """Their own, where the parts of one finding are held to different ones."""
+    conservative: Callable[[], "Bounds | None"] = lambda: None
+    """The same comparisons, allowing for what the sample may have missed. `within` needs both."""
+    unseen: str = "clusters"
+    """What the conservative bounds allow for, in the plural."""
+    spread: float = np.nan
+    """How far apart people's values usually lie: for amounts, their standard deviation."""
+    span: float | None = None
+    """How far one person's value can lie from another's, as 1 for a share; None for amounts."""
 
     @property
     @abstractmethod
@@ -35,6 +53,33 @@ class Bounds(ABC):
     @abstractmethod
     def ends_from(self, limit: float, *, joint: bool) -> tuple[Floats, Floats]:
         """Arrays with the signs of low − limit and of high − limit; NaN without an interval."""
+
+    @abstractmethod
+    def intervals(self) -> "Intervals":
+        """The same comparisons, with their ends at hand."""
+
+    @property
+    def farthest(self) -> float:
+        """How far from a group's mean somebody who was left out could lie."""
+        return float(np.nan_to_num(self.span or _FARTHEST * self.spread, nan=np.inf))
+
+    def reach(self, absent: "Absent", kind: str) -> tuple[Floats | float, Floats | float]:
+        """How far each gap could fall, and rise, if these people were counted."""
+        most = np.inf if kind == "ratio" else 2 * self.farthest * absent.largest_share()
+        return most, most
+
+    def allowing_for(self, absent: "Absent", tolerance: Tolerance) -> "Intervals":
+        """Intervals that hold wherever these people belong, and however they fared."""
+        return self._held_to(tolerance).widened(*self.reach(absent, tolerance.kind))
+
+    def inflated(self, design_effect: float, tolerance: Tolerance) -> "Intervals":
+        """The intervals, had their variances been so many times as large."""
+        own, more = self._held_to(tolerance), np.sqrt(design_effect) - 1
+        with np.errstate(invalid="ignore"):
+            return own.widened(more * (own.value - own.low), more * (own.high - own.value))
+
+    def _held_to(self, tolerance: Tolerance) -> "Intervals":
+        return replace(self.intervals(), tolerance=tolerance)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,19 +130,23 @@ class Intervals(Bounds):
         with np.errstate(invalid="ignore"):
             return np.where(low == limit, 0, low - limit), np.where(high == limit, 0, high - limit)
 
+    def intervals(self) -> Self:
+        return self
+
     def figures(self, at: int) -> dict[str, Any]:
         """One comparison, as the keywords of a `Gap`."""
         names = ("value", "low", "high", "joint_low", "joint_high")
         return {name: getattr(self, name)[at] for name in names}
 
-    def widened(self, reach: Floats) -> Self:
+    def widened(self, reach: Floats | float, upwards: Floats | float | None = None) -> Self:
         """With each end moved outwards, for a bias that may be as large as `reach`."""
+        upwards = reach if upwards is None else upwards
         return replace(
             self,
             low=self.low - reach,
-            high=self.high + reach,
+            high=self.high + upwards,
             joint_low=self.joint_low - reach,
-            joint_high=self.joint_high + reach,
+            joint_high=self.joint_high + upwards,
         )
 
     def narrowed(self, at: int, factors: Floats) -> Self:
@@ -144,6 +193,16 @@ class Tested(Bounds):
         far = self.pairs.known_statistic(self.kind, limit, joint=True)
         down, up = np.broadcast_to(self._critical[1], (2, len(z)))
         return np.minimum(z - reach, far - down), np.maximum(z + reach, far + up)
+
+    def intervals(self) -> Intervals:
+        pairs, tails = self.pairs, np.broadcast_to(self.joint_tail, (2, len(self.gaps)))
+        low, high = pairs.bounds(self.kind, np.full(len(self.gaps), self.tail))
+        # Only rates have ends with tails of their own.
+        joint_tail = tails[0] if (tails[0] == tails[1]).all() else tails
+        joint_low, joint_high = pairs.bounds(self.kind, joint_tail, joint=True)
+        joint = np.minimum(joint_low, low), np.maximum(joint_high, high)
+        kept = {each.name: getattr(self, each.name) for each in fields(Bounds)}
+        return Intervals(self.gaps, low, high, *joint, **kept)
 
     @cached_property
     def _critical(self) -> list[Floats]:

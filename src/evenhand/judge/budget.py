@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evenhand.errors import InputError, suggest
-from evenhand.judge.verdicts import Tolerance
+from evenhand.judge.tolerance import Tolerance
 from evenhand.stats.arrays import Floats, critical_value
 from evenhand.stats.pairs import Pairs
 from evenhand.stats.two_rates import Contrast

@@ -2,19 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from evenhand.judge import verdicts
 from evenhand.results import Caveat, Rows
-from evenhand.stats.samples import Rates
-from evenhand.wording import group_name, listed, percent
+from evenhand.wording import group_name, listed
 
 INCOMPARABLE = "incomparable"
-FIND_OUTCOMES = (
-    "Find the missing outcomes. If they are missing for a reason that has nothing to do with the "
-    "person or the decision, leave those rows out openly with --where."
-)
-_UNEVEN_LOSS = 0.02
+FIND_OUTCOMES = "Find the missing outcomes, or those of a random sample of the people who lack one."
 
 
 def note(code: str, text: str) -> Caveat:
@@ -47,11 +40,28 @@ def incomparable(text: str) -> Caveat:
     return no_pass(INCOMPARABLE, text, step)
 
 
+def counts_taken_for_people(column: str) -> Caveat:
+    text = (
+        f'each row was counted as one person, though "{column}" seems to say how many it stands for'
+    )
+    return no_verdict("counts_as_people", text, f'Add --count "{column}".')
+
+
+def too_accurate(sign: str) -> Caveat:
+    return no_pass(
+        "too_accurate",
+        f"{sign}, which usually means that the model was fitted to these very rows, or that the "
+        "outcome was copied from its answers; its errors on new people could differ widely",
+        "Audit rows that the model has never seen. If these are such rows, give a --tolerance that "
+        "is no larger than the errors.",
+    )
+
+
 def nobody_compared() -> Caveat:
     return only_violation("nobody_compared", "nobody has anyone to be compared with")
 
 
-def lost_rows(attributes: Sequence[str], rows: Rows, min_size: int) -> Iterator[Caveat]:
+def vanished_groups(attributes: Sequence[str], rows: Rows, min_size: int) -> Iterator[Caveat]:
     """People who lack a needed value are in no figure, so no interval speaks for them."""
     vanished = [
         group_name({column: label})
@@ -63,25 +73,5 @@ def lost_rows(attributes: Sequence[str], rows: Rows, min_size: int) -> Iterator[
         yield no_pass(
             "vanished_group",
             f"nobody in {listed(vanished)} has a usable row, so not every group can be compared",
-            "Fill in their missing values, or leave them out openly with --where.",
+            "Find the values that those people lack, so that they can be counted.",
         )
-    elif uneven := [text for column in attributes if (text := _uneven(column, rows, min_size))]:
-        yield no_pass(
-            "uneven_loss",
-            f"rows were not lost at random: a needed value is missing for {uneven[0]}",
-            "Fill in the missing values, or leave those rows out openly with --where.",
-        )
-
-
-def _uneven(column: str, rows: Rows, min_size: int) -> str | None:
-    """Two groups that are shown to have lost unlike shares of their people, if there are any."""
-    groups = {k: v for k, v in rows.incomplete_by_group.get(column, {}).items() if v[1] >= min_size}
-    if len(groups) < 2:
-        return None
-    rates = Rates(*np.array(list(groups.values()), dtype=float).T)
-    low, high = rates.interval(0.025 / len(groups))
-    most, least = int(low.argmax()), int(high.argmin())
-    if low[most] <= high[least] or rates.values[most] - rates.values[least] < _UNEVEN_LOSS:
-        return None
-    names = [group_name({column: label}) for label in groups]
-    return " and ".join(f"{percent(rates.values[at])} of {names[at]}" for at in (most, least))

@@ -6,10 +6,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from evenhand.judge import caveats
 from evenhand.judge.figures import Figures
 from evenhand.metrics import name_of_test
-from evenhand.results import Estimate, Gap, Result, Rows, Table
+from evenhand.results import Caveat, Estimate, Gap, Result, Rows, Table
 from evenhand.stats.multiplicity import benjamini_hochberg, holm
 
 _NOTABLE_SHARE = 0.01
@@ -21,6 +20,8 @@ class Draft:
 
     rows: Rows = field(default_factory=Rows)
     setup: Mapping[str, Any] = field(default_factory=dict)
+    unused: Mapping[str, str] = field(default_factory=dict)
+    """Options that this run had no use for, each with the reason, for a warning if it was given."""
     reading: Sequence[str] = ()
     """Sentences on how the data were read: what is favourable, who the reference is."""
     assumptions: Sequence[str] = ()
@@ -28,18 +29,31 @@ class Draft:
     estimates: Sequence[Estimate] = ()
     gaps: Sequence[Gap] = ()
     figures: Sequence[Figures] = ()
+    caveats: Sequence[Caveat] = ()
+    """Doubts about the table itself, which every finding on its rows shares."""
     tables: Sequence[Table] = ()
     certificates: Sequence[dict[str, Any]] = ()
     unlisted_tests: Sequence[int] = ()
     """Numbers of tests that other data would have put among the gaps, by another reference."""
 
     def __add__(self, other: "Draft") -> "Draft":
-        lists = [each.name for each in fields(self) if each.name not in ("rows", "setup")]
+        lists = [each.name for each in fields(self) if each.name not in ("rows", "setup", "unused")]
         return Draft(
             rows=self.rows if self.rows.read else other.rows,
             setup={**self.setup, **other.setup},
+            unused={**self.unused, **other.unused},
             **{name: [*getattr(self, name), *getattr(other, name)] for name in lists},
         )
+
+    def all_unused(self) -> dict[str, str]:
+        """`unused`, and the options for many tests where there is but one."""
+        found = {}
+        if len({each.key for each in self.figures}) == 1:
+            found["primary"] = "there is one finding, which has all of the power already"
+        tests = {_test_key(gap) for gap in self.gaps if gap.p_value is not None}
+        if len(tests) + sum(self.unlisted_tests) < 2:
+            found["adjust"] = "there are no two p-values to adjust"
+        return found | dict(self.unused)
 
     def result(self, analysis: str, *, min_size: int = 0, adjust: str = "holm") -> Result:
         rows = self.rows
@@ -48,10 +62,8 @@ class Draft:
             for reason, count in rows.left_out.items()
             if reason.startswith("missing ") and count > _NOTABLE_SHARE * rows.read
         ]
-        findings = tuple(
-            each.with_caveats(*caveats.lost_rows(each.attributes, rows, min_size)).finding()
-            for each in self.figures
-        )
+        figures = (e.with_caveats(*self.caveats) if e.is_of_rows else e for e in self.figures)
+        findings = tuple(each.accounting_for(rows, min_size).finding() for each in figures)
         return Result(
             analysis=analysis,
             setup={**self.setup, **({"reading": self.reading} if self.reading else {})},

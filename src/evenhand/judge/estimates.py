@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
+from evenhand.judge.bounds import Tested
 from evenhand.judge.measures import Measure
 from evenhand.metrics import name_of_test
 from evenhand.results import Estimate, Gap, Group
@@ -18,6 +19,8 @@ from evenhand.stats.samples import Rates
 from evenhand.stats.two_rates import Contrast
 from evenhand.stats.worst_case import BoundedRates
 from evenhand.wording import group_name
+
+_CLUSTERED = ", cr2"
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,10 @@ def estimates_of(measure: Measure, intervals: IntervalMethod) -> list[Estimate]:
         (low, high), method = sample.exact_interval(intervals.tail), "clopper-pearson"
     else:
         low, high = sample.interval(intervals.tail)
-    method += ", worst case" * isinstance(sample, BoundedRates)
+    if isinstance(sample, BoundedRates):
+        method += ", worst case"
+    if measure.grouping.clustered:
+        method += _CLUSTERED
     figures = np.stack([sample.values, low, high], axis=1)
     figures[~measure.defined] = np.nan
     figures[~measure.comparable, 1:] = np.nan
@@ -100,6 +106,7 @@ class GapRequest:
     """A row for the lower ends, and one for the upper."""
     stratum: Group | None
     target: str | None
+    clustered: bool = False
 
 
 def solve(requests: Sequence[GapRequest], intervals: IntervalMethod) -> list[list[Gap]]:
@@ -111,20 +118,20 @@ def solve(requests: Sequence[GapRequest], intervals: IntervalMethod) -> list[lis
     for (_, kind), batch in batches.items():
         pairs = type(batch[0].pairs).joined([request.pairs for request in batch])
         tails = np.hstack([request.joint_tail for request in batch])
-        low, high = pairs.bounds(kind, np.full(len(pairs.df), intervals.tail))
-        # Only rates have ends with tails of their own.
-        joint_tail = tails[0] if (tails[0] == tails[1]).all() else tails
-        joint_low, joint_high = pairs.bounds(kind, joint_tail, joint=True)
+        found = Tested(pairs, kind, intervals.tail, tails).intervals()
         p_values, tests = pairs.p_values(exact=intervals.method == "exact")
-        columns = [low, high, np.minimum(joint_low, low), np.maximum(joint_high, high), p_values]
-        rows = zip(np.stack([pairs.gap(kind), *columns], axis=1).tolist(), tests, strict=True)
+        columns = [found.value, found.low, found.high, found.joint_low, found.joint_high, p_values]
+        figures = np.stack(columns, axis=1).tolist()
+        rows = zip(figures, pairs.method_names(kind), tests, strict=True)
         for request in batch:
             places = zip(request.first.tolist(), request.second.tolist(), strict=True)
-            solved[request] = [_gap(request, *place, *next(rows)) for place in places]
+            solved[request] = [_gap(request, a, b, *next(rows)) for a, b in places]
     return [solved[request] for request in requests]
 
 
-def _gap(request: GapRequest, first: int, second: int, figures: list[float], test: str) -> Gap:
+def _gap(
+    request: GapRequest, first: int, second: int, figures: list[float], method: str, test: str
+) -> Gap:
     value, low, high, joint_low, joint_high, p_value = figures
     groups, undefined = request.groups, None
     if not abs(value) < np.inf:
@@ -142,7 +149,7 @@ def _gap(request: GapRequest, first: int, second: int, figures: list[float], tes
         joint_high=joint_high,
         p_value=p_value,
         undefined=undefined,
-        method=request.pairs.methods[request.kind],
+        method=method + _CLUSTERED if request.clustered and test != "mcnemar" else method,
         test=test,
         stratum=request.stratum,
         target=request.target,

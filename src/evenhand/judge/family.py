@@ -1,8 +1,8 @@
 """All the comparisons of one metric that a verdict rests on."""
 
 from collections.abc import Iterator, Sequence, Sized
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,12 @@ from evenhand.judge.budget import Allowance, joint_tails
 from evenhand.judge.caveats import incomparable
 from evenhand.judge.estimates import GapRequest
 from evenhand.judge.grouping import Grouping
+from evenhand.judge.left_out import Absent
 from evenhand.judge.measures import Measure
-from evenhand.judge.verdicts import Tolerance
+from evenhand.judge.tolerance import Tolerance
 from evenhand.results import Caveat, Group
-from evenhand.stats.arrays import Floats, Ints, Mask
+from evenhand.stats.arrays import Floats, Ints, Mask, divide
+from evenhand.stats.clusters import Influence
 from evenhand.stats.multiplicity import effective_tests
 from evenhand.stats.pairs import Pairs, RatePairs
 from evenhand.stats.samples import Rates
@@ -52,6 +54,38 @@ class Family(Tested):
     """The people who have a group to be compared with beside them."""
     caveats: Sequence[Caveat] = ()
     target: str | None = None
+    unknown: tuple[float, float] | None = None
+    """As in `Measure`."""
+
+    def reach(self, absent: Absent, kind: str) -> tuple[Floats, Floats]:
+        (first_low, first_high), (second_low, second_high) = (
+            self._extremes(absent, *side)
+            for side in zip((self.first, self.second), self._values, self.n, strict=True)
+        )
+        gap = divide if kind == "ratio" else np.subtract
+        with np.errstate(invalid="ignore"):
+            down = self.gaps - gap(first_low, second_high)
+            up = gap(first_high, np.maximum(second_low, 0) if kind == "ratio" else second_low)
+            return np.nan_to_num(down), np.nan_to_num(up - self.gaps)
+
+    @property
+    def _values(self) -> tuple[Floats, Floats]:
+        return self.pairs.first, self.pairs.second
+
+    def _extremes(
+        self, absent: Absent, groups: Ints, values: Floats, n: Floats
+    ) -> tuple[Floats, Floats]:
+        """The least and the most that one side of each pair could be, with the absent counted."""
+        is_told = self.unknown is not None and absent.lack_a_group
+        most = np.zeros(len(self.grouping.groups))
+        for at in np.unique(groups).tolist():
+            most[at] = absent.at_most(self.grouping.groups[at], of_known_group=is_told)
+        unknown = self.unknown if self.unknown and is_told else (0.0, 0.0)
+        hits, misses = (each + most[groups] for each in unknown)
+        if isinstance(self.pairs, RatePairs):
+            return values * n / (n + misses), (values * n + hits) / (n + hits)
+        shift = np.where(hits > 0, self.farthest, 0) * hits / (n + hits)
+        return values - shift, values + shift
 
     @cached_property
     def magnitudes(self) -> Floats:
@@ -62,6 +96,7 @@ class Family(Tested):
 
     def evidence(self, tolerance: Tolerance) -> Floats:
         """How many standard errors each gap lies beyond the tolerance."""
+        tolerance = self.tolerance or tolerance
         lower, upper = (
             self.pairs.known_statistic(self.kind, end, joint=True) for end in tolerance.ends
         )
@@ -90,6 +125,7 @@ class Family(Tested):
             np.asarray(self.joint_tail)[:, places],
             self.stratum(places[0]),
             self.target,
+            self.grouping.clustered,
         )
 
 
@@ -100,7 +136,7 @@ def family_of(
 
     `alpha` is the chance allowed that any of the family's joint intervals misses.
     """
-    kind: Contrast = "ratio" if tolerance.kind == "ratio" else "difference"
+    kind = tolerance.contrast
     chosen = [_pairs_to_search(measure, kind) for measure in measures]
     pairs: list[Pairs] = [m.sample.pairs(*each) for m, each in zip(measures, chosen, strict=True)]
     totals = [_totals([m], *each) for m, each in zip(measures, chosen, strict=True)]
@@ -129,6 +165,14 @@ def family_of(
     if is_plain and len(measures) == 1 and 0 < size == len(part) <= _SHARPEN_UP_TO_PAIRS:
         even = np.full(size, alpha / _effective_tests(measures[0], *chosen[0], alpha))
     allowance = Allowance(even, whole, tolerance, tail)
+
+    @cache
+    def conservative() -> Family | None:
+        if all(each.sample.allowance is None for each in measures):
+            return None
+        wider = [replace(each, sample=each.sample.conservative) for each in measures]
+        return family_of(wider, tolerance, level=level, alpha=alpha)
+
     return Family(
         joined,
         kind,
@@ -137,6 +181,10 @@ def family_of(
         allowance=allowance,
         implied=part == len(measures),
         unlisted=lambda: (Tested(each, kind, tail, tail) for each in _unsearched(measures)),
+        tolerance=tolerance,
+        conservative=conservative,
+        spread=measures[0].spread,
+        unknown=measures[0].unknown,
         metric=measures[0].metric,
         grouping=measures[0].grouping,
         first=first,
@@ -222,8 +270,14 @@ def standardised_pairs(
     parts: list[Any] = [m.sample.pairs(a, b) for m, a, b in each]
     first_n, second_n = np.hstack([(m.n[a], m.n[b]) for m, a, b in each])
     kept, into = np.unique(np.concatenate(shared), return_inverse=True)
-    # Strata that share clusters are not independent.
-    pairs = parts[0].joined(parts).standardised(into, first_n, second_n, not grouping.clustered)
+    influence = None
+    if known := [(m.sample.influence, a, b) for m, a, b in each if m.sample.influence]:
+        influence = (
+            Influence.joined([own.take(a) for own, a, _ in known]),
+            Influence.joined([own.take(b) for own, _, b in known]),
+        )
+    joined = parts[0].joined(parts)
+    pairs = joined.standardised(into, first_n, second_n, not grouping.clustered, influence)
     return first[kept], second[kept], pairs
 
 
@@ -239,8 +293,8 @@ def _pair_count(measure: Measure) -> int:
 
 def _pairs_to_search(measure: Measure, kind: Contrast) -> tuple[Ints, Ints]:
     members, grouping = _members(measure), measure.grouping
-    # The worse-off group comes first; a ratio is always the lower over the higher.
-    favours = 1 if kind == "ratio" else measure.favours
+    # The worse-off group comes first. Where neither is, a ratio is the lower over the higher.
+    favours = measure.favours or int(kind == "ratio")
     order = favours * measure.sample.values if favours else grouping.merit
     if len(members) > _SEARCH_ALL_UP_TO and grouping.anchors.sum() > 1:
         ends = measure.sample.interval(1e-5)

@@ -7,8 +7,11 @@ from typing import Any, Self
 
 from evenhand.judge import caveats
 from evenhand.judge.bounds import Bounds
-from evenhand.judge.verdicts import Ruling, Tolerance, rule
-from evenhand.results import Caveat, Finding, Gap
+from evenhand.judge.left_out import left_out_caveats
+from evenhand.judge.safeguards import repeated_people, safeguards
+from evenhand.judge.tolerance import Tolerance
+from evenhand.judge.verdicts import Ruling, rule
+from evenhand.results import Caveat, Finding, Gap, LeftOut, Repeats, Rows
 from evenhand.wording import amount, capitalised, percent, tolerated
 
 
@@ -55,6 +58,11 @@ class Figures:
     metric: str = ""
     """Gives the tolerance its unit, where no gap is cited."""
     target: str | None = None
+    left_out: Sequence[LeftOut] = ()
+    """Those who are missing from these figures. The result's own account is added to them."""
+    repeats: Repeats | None = None
+    is_of_rows: bool = True
+    """False for a claim that no other row could change, such as a proof about every input."""
 
     @classmethod
     def not_judged(
@@ -79,6 +87,20 @@ class Figures:
     def with_caveats(self, *more: Caveat) -> Self:
         return replace(self, caveats=[*self.caveats, *more]) if more else self
 
+    def without(self, *people: LeftOut) -> Self:
+        """With further people who are missing from these figures."""
+        more = [each for each in people if each not in self.left_out]
+        return replace(self, left_out=[*self.left_out, *more]) if more else self
+
+    def accounting_for(self, rows: Rows, min_size: int) -> Self:
+        """Answering for everyone in an account of rows. Doing so twice changes nothing."""
+        if not self.is_of_rows:
+            return self
+        vanished = caveats.vanished_groups(self.attributes, rows, min_size)
+        found = self.with_caveats(*(each for each in vanished if each not in self.caveats))
+        found = replace(found, repeats=rows.repeats) if rows.repeats else found
+        return found.without(*rows.absent)
+
     def with_account(self, amend: Callable[[Account, Ruling], Account]) -> Self:
         return replace(self, account=lambda ruling: amend(self.account(ruling), ruling))
 
@@ -92,7 +114,9 @@ class Figures:
     def ruling(self) -> Ruling:
         is_explained = any("inconclusive" in each.rules_out for each in self.caveats)
         nobody = [] if self.coverage > 0 or is_explained else [caveats.nobody_compared()]
-        return rule(self.bounds, self.tolerance, [*self.caveats, *nobody])
+        ruling = rule(self.bounds, self.tolerance, [*self.caveats, *nobody])
+        ruling = ruling.with_caveats(*safeguards(ruling), *repeated_people(ruling, self.repeats))
+        return ruling.with_caveats(*left_out_caveats(ruling, self.left_out, self.attributes))
 
     def finding(self) -> Finding:
         ruling = self.ruling

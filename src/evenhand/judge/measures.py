@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from evenhand.judge.grouping import Grouping
-from evenhand.judge.verdicts import Tolerance
+from evenhand.judge.tolerance import Tolerance
 from evenhand.results import Group
 from evenhand.stats.arrays import Floats, Mask
 from evenhand.stats.samples import Rates, Sample
@@ -33,6 +33,11 @@ class Measure:
     """+1 where a higher value is better for the person, −1 where worse, 0 where neither."""
     stratum: Group | None = None
     target: str | None = None
+    spread: float = np.nan
+    """How far apart people's values usually lie, so that a tolerance can be set beside it."""
+    unknown: tuple[float, float] | None = None
+    """For a rate, the people of unknown group who could join its numerator, and who could join
+    only its denominator."""
 
     @cached_property
     def defined(self) -> Mask:
@@ -65,6 +70,16 @@ class Requirement:
     criterion: str
     measures: Sequence[Measure]
     tolerance: Tolerance
+    limits: Sequence[tuple[str, Tolerance]] = ()
+    """Each metric with a tolerance that it is held to. By default, all are held to `tolerance`."""
+
+    def held(self) -> list[tuple[tuple[Measure, ...], Tolerance]]:
+        """The measures of each metric, once for each of its tolerances."""
+        metrics = dict.fromkeys(each.metric for each in self.measures)
+        return [
+            (tuple(each for each in self.measures if each.metric == metric), tolerance)
+            for metric, tolerance in self.limits or [(name, self.tolerance) for name in metrics]
+        ]
 
     @classmethod
     def on(

@@ -64,7 +64,10 @@ def advice_on_pairs(
 ) -> tuple[str | None, dict[str, Any]]:
     """The same for families of pairs, whose variances say which of two groups should grow."""
     needs, grouping = _needs_of(ruling), family.grouping
-    detectable = _detectable_gap(family, place, ruling.tolerance.limit)
+    limit = (family.tolerance or ruling.tolerance).limit
+    detectable = _detectable_gap(family, place, limit)
+    if detectable and family.kind == "ratio" and family.gaps[place] > 1:
+        detectable = 1 / detectable
     ending = ", in new clusters like the present ones" * grouping.clustered
     if needs and grouping.people[grouping.groups.index(needs[0].group)] < FEW_PEOPLE:
         ending += "; but figures from so few people seldom hold, so expect to need more"
@@ -74,7 +77,7 @@ def advice_on_pairs(
     pair = [grouping.groups[side[place]] for side in (family.first, family.second)]
     if needs and needs[0].group not in pair:
         # The finding has spoken of one pair, so its next step begins with that pair too.
-        own = _needs(family, place, *_people_to_add(family, ruling.tolerance.limit)[1:])
+        own = _needs(family, place, *_people_to_add(family, limit)[1:])
         own.sort(key=lambda need: -need.people)
         step = _worded(
             family.metric, "Between these two", family.kind, detectable, own, " for them"
@@ -93,10 +96,11 @@ def _worded(
     ending: str = "",
 ) -> tuple[str, dict[str, Any]]:
     details = {"detectable_gap": detectable, "more_people": [vars(n) for n in needs[:_MOST_LISTED]]}
-    if detectable is None or (is_share(metric) and detectable > 1):
+    if detectable is None or (is_share(metric) and kind != "ratio" and detectable > 1):
         reach = "These groups are too small for any gap to be detected reliably."
     elif kind == "ratio":
-        reach = f"{place}, a ratio below {detectable:.2f} would likely have been detected."
+        side = "above" if detectable > 1 else "below"
+        reach = f"{place}, a ratio {side} {detectable:.2f} would likely have been detected."
     else:
         size = amount(metric, detectable, kind)
         reach = f"{place}, a gap above {size} would likely have been detected."
@@ -141,7 +145,7 @@ def _needs_of(ruling: Ruling) -> list[Need]:
     for_within: dict[str, Need] = {}
     for standing in ruling.standings:
         family = cast(Family, standing.bounds)
-        beyond, first_more, second_more = _people_to_add(family, ruling.tolerance.limit)
+        beyond, first_more, second_more = _people_to_add(family, standing.tolerance.limit)
         if len(places := np.flatnonzero(standing.unsettled & beyond)):
             place = int(places[(first_more + second_more)[places].argmin()])
             needs = _needs(family, place, first_more, second_more)

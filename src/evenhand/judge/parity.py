@@ -13,7 +13,8 @@ from evenhand.judge.estimates import GapRequest, IntervalMethod
 from evenhand.judge.family import Family
 from evenhand.judge.figures import Account, Figures, quote
 from evenhand.judge.next_steps import FEW_PEOPLE, advice_on_pairs
-from evenhand.judge.verdicts import Ruling, Standing, Tolerance
+from evenhand.judge.tolerance import Tolerance
+from evenhand.judge.verdicts import Ruling, Standing
 from evenhand.results import Gap
 from evenhand.stats.arrays import Floats, Mask
 from evenhand.stats.worst_case import BoundedPairs
@@ -85,7 +86,13 @@ class Citations:
         is_tolerated = ruling.verdict != "within" and standing.inside[place]
         differs = bool(standing.differs[place]) and not is_tolerated
         return Account(
-            worst=gap, facts=facts, differs=differs, more=more, next_step=next_step, details=details
+            worst=gap,
+            facts=facts,
+            differs=differs,
+            more=more,
+            next_step=next_step,
+            details=details,
+            tolerance=standing.tolerance,
         )
 
 
@@ -122,7 +129,7 @@ def _cited(ruling: Ruling) -> tuple[Standing, int] | None:
 
 
 def _turns_on_unknowns(ruling: Ruling, family: Family, place: int) -> bool:
-    pairs, ends = family.pairs, ruling.tolerance.ends
+    pairs, ends = family.pairs, (family.tolerance or ruling.tolerance).ends
     return isinstance(pairs, BoundedPairs) and pairs.leaves_open(family.kind, ends, place)
 
 

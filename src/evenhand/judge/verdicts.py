@@ -1,14 +1,14 @@
 """The one rule from bounds to a verdict. No other code may say `within` or `violation`."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from evenhand.judge.bounds import Bounds
-from evenhand.results import Caveat, GapKind, Verdict
+from evenhand.judge.tolerance import Tolerance
+from evenhand.results import Caveat, Verdict
 from evenhand.stats.arrays import Mask
 
 # What a caveat can rule out.
@@ -16,23 +16,6 @@ NO_PASS: tuple[Verdict, ...] = ("within",)
 NO_VERDICT: tuple[Verdict, ...] = ("within", "violation")
 ONLY_VIOLATION: tuple[Verdict, ...] = ("within", "inconclusive")
 NOT_JUDGED: tuple[Verdict, ...] = ("within", "violation", "inconclusive")
-
-
-@dataclass(frozen=True)
-class Tolerance:
-    kind: GapKind
-    limit: float
-    """The largest difference or distance, or the smallest ratio."""
-
-    @property
-    def ends(self) -> tuple[float, float]:
-        if self.kind == "ratio":
-            return self.limit, 1 / self.limit if self.limit else math.inf
-        return -self.limit if self.kind == "difference" else -math.inf, self.limit
-
-    @property
-    def equality(self) -> float:
-        return 1.0 if self.kind == "ratio" else 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +61,8 @@ class Standing:
     def all_inside(self) -> bool:
         if not self.passes.all():
             return False
-        return all(Standing(more, self.tolerance).all_inside for more in self.bounds.unlisted())
+        more = self.bounds.unlisted()
+        return all(Standing(each, each.tolerance or self.tolerance).all_inside for each in more)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +87,10 @@ class Ruling:
             return [each for each in self.caveats if "inconclusive" in each.rules_out]
         return [each for each in self.caveats if self.by_bounds in each.rules_out]
 
+    def with_caveats(self, *more: Caveat) -> "Ruling":
+        every = (*self.caveats, *more)
+        return replace(self, verdict=_allowed(self.by_bounds, every), caveats=every)
+
     def of_each(self) -> list[Verdict]:
         """The verdict on each comparison alone, for a table."""
         standing = self.standing
@@ -115,7 +103,7 @@ def rule(
 ) -> Ruling:
     """Judge some comparisons together: the worst decides, and caveats can only weaken that."""
     parts = [bounds] if isinstance(bounds, Bounds) else bounds
-    standings = tuple(Standing(each, tolerance) for each in parts)
+    standings = tuple(Standing(each, each.tolerance or tolerance) for each in parts)
     is_beyond = any(each.beyond.any() for each in standings)
     is_defined = bool(parts) and all(each.defined.any() for each in parts)
     is_inside = is_defined and not is_beyond and all(each.all_inside for each in standings)

@@ -31,6 +31,8 @@ class Cell(NamedTuple):
 # Who is in each metric's denominator, and which of those are in its numerator.
 METRICS: dict[str, tuple[Callable[[Cell], bool], Callable[[Cell], bool]]] = {
     "favourable_rate": (lambda cell: True, lambda cell: cell.favoured),
+    "selection_rate": (lambda cell: True, lambda cell: cell.decision),
+    "rejection_rate": (lambda cell: True, lambda cell: not cell.decision),
     "true_positive_rate": (lambda cell: cell.outcome is True, lambda cell: cell.decision),
     "false_positive_rate": (lambda cell: cell.outcome is False, lambda cell: cell.decision),
     "positive_predictive_value": (

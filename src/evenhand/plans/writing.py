@@ -9,7 +9,7 @@ import tomli_w
 
 from evenhand.errors import InputError
 from evenhand.frozen import plain
-from evenhand.options import Declared, Options
+from evenhand.options import Declared, Options, Percent
 from evenhand.plans.paths import moved, to_plan
 from evenhand.plans.plan import FORMAT, Plan, Step
 
@@ -39,8 +39,8 @@ def plan_data(data: Any, path: str) -> str:
 
 
 def plan_options(options: Options, path: str) -> dict[str, Any]:
-    """The options that differ from their defaults, as the plan at `path` holds them."""
-    folder, given = Path(path).expanduser().parent, options.given()
+    """The options that were given, as the plan at `path` holds them."""
+    folder, given = Path(path).expanduser().parent, options.stated()
     values = {}
     for entry in options.declared():
         if entry.name in given and not entry.kind.is_output:
@@ -56,6 +56,8 @@ def _storable(value: Any, entry: Declared) -> Any:
         return {str(key): _storable(item, entry) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_storable(item, entry) for item in value]
+    if isinstance(value, Percent):
+        return str(value)
     if isinstance(value, str | int | float):
         return plain(value)
     raise InputError(

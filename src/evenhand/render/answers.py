@@ -56,6 +56,10 @@ class Opening:
         return phrases.basis_of(self.result)
 
     @property
+    def better_side(self) -> str:
+        return phrases.better_side(self.result)
+
+    @property
     def caution(self) -> str:
         said = (
             "Check this first: a decision that sounds like a harm was counted as the better one. "
@@ -183,6 +187,12 @@ def _range(finding: Finding, gap: Gap, told: Comparison | None) -> str:
     limit = finding.tolerance if tolerated(finding) else None
     if low is None or high is None or finding.alarm:
         return ""
+    if told and gap.kind == "ratio" and told.better < 0 and not told.is_flipped and told.has_more:
+        if told.is_turned:
+            low, high = 1 / high, 1 / low if low else math.inf
+        span = f"{low:.2f} to {high:.2f} times" if high < 100 else f"at least {low:.2f} times"
+        accepted = f"; up to {1 / limit:.3g} times is accepted" if limit else ""
+        return f"Their {phrases.measure(gap.metric)} is likely {span} the others'{accepted}."
     if told and gap.kind == "ratio":
         # Of the lower to the higher, whichever of them the user made the reference.
         lower = gap.group

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from evenhand.render import numbers
+from evenhand.render import numbers, phrases
 from evenhand.results import BY_SEVERITY, Finding, Result, Verdict
 from evenhand.wording import attributes_name, capitalised, listed, percent, spoken
 
@@ -119,10 +119,10 @@ def headline(result: Result) -> str:
         return str(stated)
     if result.analysis == "prove" and result.findings:
         return _proof_conclusion(result.findings)
-    sentences = _sentences(result)
-    return (
-        sentences[0] if sentences and _answers_in_reading(result) else conclusion(result.findings)
-    )
+    if (sentences := _sentences(result)) and _answers_in_reading(result):
+        return sentences[0]
+    beside = "" if result.verdict == "violation" else phrases.other_side(result)
+    return f"{conclusion(result.findings)} {beside}".strip()
 
 
 def _proof_conclusion(findings: Sequence[Finding]) -> str:

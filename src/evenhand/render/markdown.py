@@ -37,7 +37,9 @@ def document(
                 for a in opening.answers
             )
         )
-        parts += [escaped(text) for text in (opening.caution, opening.basis) if text]
+        parts += [
+            escaped(text) for text in (opening.caution, opening.better_side, opening.basis) if text
+        ]
     for note in plan_notes(plan):
         parts.append(f"## {note.heading}")
         parts += [_bullets(note.paragraphs)] if note.is_list else map(escaped, note.paragraphs)

@@ -57,7 +57,10 @@ def opening_of(results: Sequence[Result]) -> Opening | None:
     among = f"Among {told.among}: those" if told.among else "Those"
     caption = f"{among} who {told.event}." if told.event else f"The {told.measure}."
     said.append(Answer(TO_DO, "", step))
-    return Opening(result, _headline(told), said, _sides(told), caption, [*filter(None, further)])
+    headline = _headline(told)
+    if headline and verdict != "violation":
+        headline = f"{headline} {phrases.other_side(result)}".strip()
+    return Opening(result, headline, said, _sides(told), caption, [*filter(None, further)])
 
 
 def _follows(other: Result, audit: Result) -> bool:

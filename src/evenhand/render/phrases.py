@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import date
 
+from evenhand.decisions.sides import TELLING_WORD
 from evenhand.options import as_list
 from evenhand.results import Finding, Group, Result
 from evenhand.wording import capitalised, figure, group_name, listed, people, percent, spoken
@@ -11,12 +12,13 @@ from evenhand.wording import capitalised, figure, group_name, listed, people, pe
 IF_CAUSES = ", if the stated account of causes is right"
 _YES, _NO = ("", "1", "yes", "y", "true"), ("0", "no", "n", "false")
 _NAMELESS = r".{0,2}|(y |model |final )?(decision|pred(iction|icted)?|outcome|label|result|flag)"
-_DONE = r"[a-z]+[^e]ed|[a-z]*paid|chosen"
-_HARMFUL = r"reject|denied|deny|declined|refused|flagged|fired|terminated|dismissed|detained|fail"
-_HELPFUL = r"hired|approved|selected|accepted|admitted|granted|offered|promoted|shortlisted"
+_DONE = r"[a-z]+[^e]ed|[a-z]*paid|chosen|laid off"
+_TIMES = ("twice", "three times", "four times", "five times", "six times", "seven times")
 # The field's names for these say nothing to a manager.
 _MEASURES = {
     "favourable_rate": "chance of the better decision",
+    "selection_rate": "chance of that decision",
+    "rejection_rate": "chance of being refused",
     "top_k_rate": "chance of reaching the top of the list",
     "exposure": "visibility in the list",
     "exposure_per_relevance": "visibility for the same merit",
@@ -52,6 +54,15 @@ def day(text: str) -> str:
 
 def in_hundred(share: float) -> str:
     return figure(round(100 * share, 1 if abs(share) < 0.02 or 0.995 <= share < 1 else None))
+
+
+def how_often(has_more: bool, shares: Sequence[float] | None) -> str:
+    """`less often than`, or where a share is at least double, `four times as often as`."""
+    if not has_more or not shares or not 0 < 2 * shares[1] <= shares[0] + 1e-12:
+        return "more often than" if has_more else "less often than"
+    ratio = round(shares[0] / shares[1], 1)
+    is_round = ratio.is_integer() and ratio - 2 < len(_TIMES)
+    return f"{_TIMES[int(ratio) - 2] if is_round else f'{ratio:g} times'} as often as"
 
 
 def without_flags(text: str) -> str:
@@ -122,7 +133,7 @@ def seems_turned(result: Result) -> bool:
 def _sounds_bad(said: str) -> bool:
     """By its first telling word, turned by each denial before it."""
     said = re.sub(r"(given “.*”) for “.*”$", r"\1", words(said))
-    found = re.search(rf"\b(?:({_HARMFUL})|{_HELPFUL})\w*", said)
+    found = TELLING_WORD.search(said)
     # A column that is compared with something says nothing by its name.
     if not found or re.match(r" *([=<>!]|in |is )", said[found.end() :]):
         return False
@@ -170,7 +181,7 @@ def among(findings: Sequence[Finding]) -> str:
 
 
 def basis_of(result: Result) -> str:
-    """Who was counted, and which decision was taken for the better one."""
+    """Who was counted."""
     rows, setup, said = result.rows, result.setup, []
     if rows.used and result.analysis not in ("ranking", "swap", "monitor", "certify"):
         said.append(f"Based on {people(rows.people or rows.used)}")
@@ -181,9 +192,30 @@ def basis_of(result: Result) -> str:
         counted += f"Of {rows.read:,} rows, {left:,} {'was' if left == 1 else 'were'} left out. "
     for column, unknown in rows.unknown.items():
         counted += f"The {column} of {people(unknown)} is unknown. " * bool(unknown)
-    decided = setup.get("decision") or setup.get("selected") or setup.get("threshold") is not None
-    if result.analysis in ("audit", "scan", "monitor", "repair") and decided:
-        several = setup.get("each_class") or len(as_list(setup.get("decision") or ())) > 1
-        who = "got a yes" if several else deed(result)
-        counted += f"Those who {who} are counted as {side_of(result)} off."
     return capitalised(counted).strip()
+
+
+def better_side(result: Result) -> str:
+    """Which decision was taken for the better one."""
+    setup = result.setup
+    decided = setup.get("decision") or setup.get("selected") or setup.get("threshold") is not None
+    if "positive_is" not in setup or not decided or result.analysis == "power":
+        return ""
+    several = setup.get("each_class") or len(as_list(setup.get("decision") or ())) > 1
+    who = "got a yes" if several else deed(result)
+    return f"Those who {who} are counted as {side_of(result)} off."
+
+
+def other_side(result: Result) -> str:
+    """Where the side of the decision that was not judged is beyond the limit."""
+    for finding in result.findings:
+        if facts := finding.details.get("other_side"):
+            is_positive = facts["metric"] == "selection_rate"
+            (first, second), rates = (facts["group"], facts["reference"]), facts["rates"]
+            did = deed(result, finding.target, is_positive)
+            return (
+                f"But people in the group {name_of(first)} {did} "
+                f"{how_often(rates[0] > rates[1], rates)} those in the group {name_of(second)} "
+                f"({percent(rates[0])} against {percent(rates[1])}), which was not judged."
+            )
+    return ""

@@ -10,7 +10,10 @@ from evenhand.render.phrases import deed, in_hundred, name_of, those_with_outcom
 from evenhand.results import Estimate, Finding, Gap, Group, Result
 from evenhand.wording import STANDARDISED, listed
 
-_ON_DECISIONS = ("favourable_rate", "true_positive_rate", "false_positive_rate", "top_k_rate")
+_ON_DECISIONS = (
+    *("favourable_rate", "selection_rate", "rejection_rate"),
+    *("true_positive_rate", "false_positive_rate", "top_k_rate"),
+)
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Comparison:
     def better(self) -> int:
         """+1 where more of what is counted is better for the person, −1 where worse, or 0."""
         if self.gap.metric in _ON_DECISIONS:
-            return -1 if self._is_burden else 1
+            return -1 if self._is_burden or self.gap.metric == "rejection_rate" else 1
         return int(self.gap.metric.startswith("exposure"))
 
     @property
@@ -107,7 +110,7 @@ class Comparison:
         if self.gap.metric == "top_k_rate":
             return "reached the top of the list"
         if self.gap.metric in _ON_DECISIONS:
-            return deed(self.result, self.gap.target)
+            return deed(self.result, self.gap.target, self.gap.metric != "rejection_rate")
         return None
 
     @property
@@ -128,8 +131,8 @@ class Comparison:
             return f"{start} {self.measure} is {side} for {first} than for {second}."
         start = f"Among {self.among}, those" if self.among else "People"
         other = second if second == "everyone else" else f"those in {second}"
-        often = "more" if self.has_more else "less"
-        return f"{start} in {first} {self.event} {often} often than {other}."
+        often = phrases.how_often(self.has_more, self.shares())
+        return f"{start} in {first} {self.event} {often} {other}."
 
 
 @dataclass(frozen=True)

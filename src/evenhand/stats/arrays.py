@@ -17,6 +17,17 @@ def divide(top: ArrayLike, bottom: ArrayLike) -> Floats:
         return np.asarray(np.divide(top, bottom), dtype=float)
 
 
+def at_least(score: Any, threshold: float) -> Any:
+    """`score >= threshold`, for numbers, arrays or a table's expressions.
+
+    In single precision 0.7 is 0.69999999, and a score that was stored so still reaches 0.7.
+    """
+    single = float(np.float32(threshold)) if abs(threshold) < 1e38 else threshold
+    if single < threshold and float(str(np.float32(single))) == threshold:
+        return (score >= threshold) | (score == single)
+    return score >= threshold
+
+
 def critical_value(tail: ArrayLike, df: ArrayLike = np.inf) -> Floats:
     """The value that Student's t (with infinite `df`, a normal) exceeds with chance `tail`."""
     tails, dfs = np.broadcast_arrays(np.asarray(tail, dtype=float), np.asarray(df, dtype=float))

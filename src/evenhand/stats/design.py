@@ -1,6 +1,6 @@
 """The survey design: how people were sampled, and every variance that follows from it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from evenhand.stats.arrays import Floats, Ints, Mask, divide
-from evenhand.stats.pairs import RatePairs
-from evenhand.stats.samples import Rates
+from evenhand.stats.clusters import Gram, Influence, Members
+from evenhand.stats.samples import ManyRates, Rates
 
 # The weight of one imagined unit at the far end, which keeps a variance of 0 from passing as exact.
 _DOUBT = 0.25
@@ -17,17 +17,29 @@ _DOUBT = 0.25
 FAR_TAIL = 1e-3
 
 
-class Gram(NamedTuple):
-    """A sparse symmetric matrix over cells: the sum over clusters of weight_a × weight_b.
+class SamplingError(NamedTuple):
+    """Of each group's mean."""
 
-    It stands for any number of clusters, where everyone in a cell has the same value.
-    """
+    variance: Floats
+    df: Floats
+    covariance: Any = None
+    """A sparse matrix between the groups; None where they share no cluster."""
+    influence: Influence | None = None
 
-    cell_a: Ints
-    cell_b: Ints
-    value: Floats
-    relative: Floats
-    """The same sum, with each cluster's term divided by its squared weight."""
+
+class _Links(NamedTuple):
+    """The pairs of a cluster and a group that occur, and the parts of cells that make them up."""
+
+    cell: Ints
+    share: Floats
+    pair: Ints
+    """For each part: its cell, its share of that cell's weight, and the pair that it is in."""
+    unit: Ints
+    group: Ints
+
+    def total(self, per_cell: Floats) -> Floats:
+        parts = per_cell[self.cell] * self.share
+        return np.bincount(self.pair, parts, len(self.group)).astype(float)
 
 
 @dataclass(frozen=True)
@@ -94,19 +106,27 @@ class SurveyDesign:
         return divide(self.total(totals), self.total(self.weight))
 
     @cached_property
-    def _links(self) -> tuple[Mask, Ints, Ints, Ints]:
-        """The clustered cells, the (cluster, group) pair of each, and those pairs."""
-        assert self.unit is not None
-        linked = (self.unit >= 0) & (self.group >= 0)
-        pairs, which = np.unique(
-            self.unit[linked].astype(np.int64) * self.size + self.group[linked], return_inverse=True
+    def _members(self) -> Members | None:
+        if self.unit is None:
+            return None if self.gram is None else self.gram.members
+        cells = np.flatnonzero(self.unit >= 0)
+        return Members(cells, self.unit[cells], self.weight[cells])
+
+    @cached_property
+    def _links(self) -> _Links:
+        assert self._members is not None
+        is_grouped = self.group[self._members.cell] >= 0
+        cell, unit = self._members.cell[is_grouped], self._members.unit[is_grouped]
+        pairs, pair = np.unique(
+            unit.astype(np.int64) * self.size + self.group[cell], return_inverse=True
         )
-        return linked, which, pairs // self.size, pairs % self.size
+        share = np.nan_to_num(divide(self._members.weight[is_grouped], self.weight[cell]))
+        return _Links(cell, share, pair, pairs // self.size, pairs % self.size)
 
     def _products(self, totals: Floats) -> tuple[Floats, Ints, Ints]:
         """Each entry of the Gram matrix as a product of two totals, and the two cells' groups."""
         assert self.gram is not None
-        a, b, value, _ = self.gram
+        a, b, value = self.gram[:3]
         each = np.where(self.weight > 0, divide(totals, self.weight), 0)
         return value * each[a] * each[b], self.group[a], self.group[b]
 
@@ -118,29 +138,79 @@ class SurveyDesign:
             return np.bincount(a + 1, products * (a == b), self.size + 1)[1:].clip(0)
         if self.unit is None:
             return np.maximum(self.total(squares), 0)
-        linked, which, _, groups = self._links
-        by_cluster = np.bincount(which, totals[linked], len(groups))
-        alone = np.maximum(self.total(np.where(linked, 0, squares)), 0)
-        return alone + np.bincount(groups, by_cluster**2, self.size)
+        alone = np.maximum(self.total(np.where(self.unit >= 0, 0, squares)), 0)
+        return alone + np.bincount(self._links.group, self._links.total(totals) ** 2, self.size)
+
+    @cached_property
+    def _shares_clusters(self) -> bool:
+        """Whether some cluster holds people of two groups."""
+        if self.gram is None:
+            return self.unit is not None and bool((np.diff(self._links.unit) == 0).any())
+        a, b = self.group[self.gram.cell_a], self.group[self.gram.cell_b]
+        return bool(((a != b) & (a >= 0) & (b >= 0)).any())
+
+    def _influence(self, terms: Floats, unclustered: Floats) -> Influence:
+        """From a term for each pair of `_links`, or without members for each cell."""
+        from scipy.sparse import csc_array
+
+        if self._members is not None:
+            shape = int(self._members.unit.max(initial=0)) + 1, self.size
+            places = self._links.unit, self._links.group
+            return Influence(csc_array((terms, places), shape=shape), unclustered)
+        assert self.gram is not None
+        cells, size = np.flatnonzero((self.group >= 0) & (self.weight > 0)), len(self.group)
+        each = terms[cells] / self.weight[cells]
+        matrix = csc_array((each, (cells, self.group[cells])), shape=(size, self.size))
+        gram = csc_array((self.gram.value, self.gram[:2]), shape=(size, size))
+        return Influence(matrix, unclustered, gram)
 
     def covariance(self, totals: Floats) -> Any:
         """A sparse matrix, between the totals of groups; None where they share no cluster."""
-        if not self.is_clustered:
+        if not self._shares_clusters:
             return None
-        from scipy.sparse import csr_array
+        terms = totals if self._members is None else self._links.total(totals)
+        return self._influence(terms, np.zeros(self.size)).covariance()
 
-        if self.gram is not None:
-            products, a, b = self._products(totals)
-            known = (a >= 0) & (b >= 0)
-            if not (a != b)[known].any():
-                return None
-            return csr_array((products[known], (a[known], b[known])), shape=(self.size,) * 2)
-        linked, which, units, groups = self._links
-        if not (np.diff(units) == 0).any():
-            return None
-        by_cluster = np.bincount(which, totals[linked], len(groups))
-        matrix = csr_array((by_cluster, (units, groups)), shape=(units[-1] + 1, self.size))
-        return (matrix.T @ matrix).tocsr()
+    def sampling_error(
+        self,
+        totals: Floats,
+        squares: Floats,
+        inside: Floats | Mask | float = 1.0,
+        *,
+        alone: bool = False,
+    ) -> SamplingError:
+        """Of means over the cells `inside`, from terms as `variance` takes them.
+
+        With clusters, this is the CR2 variance with Satterthwaite's degrees of freedom (Bell and
+        McCaffrey, 2002). Where they are too many to hold, Kish's number of them stands in for
+        their leverages. `alone` spares everything that relates one group to another.
+        """
+        plain, units = self.variance(totals, squares), self.units(inside)
+        variance, df = plain * unbiased(units), degrees(units)
+        if not self.is_clustered:
+            return SamplingError(variance, df)
+        unclustered: Floats = np.zeros(self.size)
+        terms: Floats
+        if self._members is None:
+            terms = totals * self.spread(np.sqrt(unbiased(units)))
+        else:
+            links, weight = self._links, self.weight * inside
+
+            def by_group(per_pair: Floats) -> Floats:
+                return np.bincount(links.group, per_pair, self.size).astype(float)
+
+            leverage = np.nan_to_num(divide(links.total(weight), self.total(weight)[links.group]))
+            rest, terms = np.maximum(1 - leverage, 1e-9), links.total(totals)
+            unclustered = np.maximum(plain - by_group(terms**2), 0) * unbiased(units)
+            terms, cross = terms / np.sqrt(rest), leverage**2 / rest
+            variance = by_group(terms**2) + unclustered
+            inverse = divide(1.0, units) + by_group(cross) ** 2 - by_group(cross**2)
+            df = np.where(df > 0, divide(1.0, inverse), 0.0)
+        if alone:
+            return SamplingError(variance, df)
+        influence = self._influence(terms, unclustered)
+        covariance = influence.covariance() if self._shares_clusters else None
+        return SamplingError(variance, df, covariance, influence)
 
     def units(self, share: Floats | Mask | float = 1.0) -> Floats:
         """Kish's effective number of independent units, where each cell counts by `share`."""
@@ -152,7 +222,7 @@ class SurveyDesign:
     def _by_unit_weight(self) -> tuple[Floats, Floats]:
         """Each cell's sums of weight times, and of weight over, the weight of the whole unit."""
         if self.gram is not None:
-            a, _, value, relative = self.gram
+            a, _, value, relative = self.gram[:4]
             plain, over = (
                 np.bincount(a, x, len(self.group)).astype(float) for x in (value, relative)
             )
@@ -206,28 +276,58 @@ class SurveyDesign:
             squares = self.square * (hit - centre) ** 2
         else:
             squares = hit_square * (1 - 2 * centre) + self.square * centre**2
-        variance, units = self.variance(totals, scale**2 * squares), self.units(inside)
-        sizes, df = self._effective(rates, variance, units, inside)
-        covariance = None if alone else self.covariance(totals)
-        return Rates(np.nan_to_num(rates) * sizes, sizes, df, covariance)
+        error = self.sampling_error(totals, scale**2 * squares, inside, alone=alone)
+        if self.is_clustered:
+            return self._clustered_rates(np.nan_to_num(rates), error, inside)
+        units = self.units(inside)
+        sizes = np.minimum(effective_size(rates, error.variance, units), units)
+        return Rates(np.nan_to_num(rates) * sizes, sizes, self._df_from_weights(units, inside))
 
-    def _effective(
-        self, rates: Floats, variance: Floats, units: Floats, inside: Floats | Mask
+    def _clustered_rates(self, rates: Floats, error: SamplingError, inside: Floats | Mask) -> Rates:
+        """Effective sample sizes from the clusters' variance (Korn and Graubard, 1998)."""
+        units, binomial = self.units(inside), rates * (1 - rates)
+        # Equal clusters whose people all fare alike are so many independent people.
+        are_people = np.isinf(self._df_from_weights(units, inside)) & np.isclose(
+            error.variance * units / unbiased(units), binomial, rtol=1e-9, atol=0
+        )
+        has_variance = error.variance > 1e-20 * binomial
+        sizes = np.where(
+            has_variance, divide(binomial, error.variance), effective_size(rates, 0 * units, units)
+        )
+        sizes = np.where(are_people, units, sizes)
+        df = np.where(are_people | (binomial == 0), self._df_from_weights(units, inside), error.df)
+        paired = None if error.covariance is None else self._paired(are_people, units, inside)
+
+        def with_sizes(sizes: Floats, df: Floats, counted: Floats) -> Rates:
+            covariance = _trusted_covariance(error.covariance, paired, units, counted)
+            return Rates(rates * sizes, sizes, df, covariance, error.influence, paired)
+
+        standard = with_sizes(sizes, df, self.total(self.count * inside))
+        unseen = with_sizes(*self._allowing_for_unseen(rates, error.variance, inside), units)
+        return replace(standard, allowance=unseen)
+
+    def _paired(self, are_people: Mask, units: Floats, inside: Floats | Mask) -> Any:
+        """A sparse mask of the pairs of groups that have one result each in the same clusters."""
+        weight = self.weight * inside
+        scale = divide(np.sqrt(units) * are_people, self.total(weight))
+        return self.covariance(weight * self.spread(scale)) > 1 - 1e-9
+
+    def _allowing_for_unseen(
+        self, rates: Floats, variance: Floats, inside: Floats | Mask
     ) -> tuple[Floats, Floats]:
-        """Effective sizes and their degrees of freedom."""
+        """Effective sizes, and their degrees of freedom, had the sample missed an odd cluster."""
+        units = self.units(inside)
         df = self._df_from_weights(units, inside)
-        if not self.is_clustered:
-            return np.minimum(effective_size(rates, variance * unbiased(units), units), units), df
         # Where clusters differ much in size, one that the sample missed may be a large one.
-        doubt = _DOUBT * self._unevenness(inside)
-        sizes = effective_size(rates, variance * unbiased(units), units, doubt)
+        sizes = effective_size(rates, variance, units, _DOUBT * self._unevenness(inside))
         # Taking each cluster for one person needs no estimate of how alike its people are.
         least = np.where(np.isinf(df), units, np.minimum(units, sizes))
-        least = np.fmin(least, np.where(variance > 0, divide(rates * (1 - rates), variance), least))
+        seen = divide(rates * (1 - rates) * unbiased(units), variance)
+        least = np.fmin(least, np.where(variance > 0, seen, least))
         gains = Rates(rates * sizes, sizes, degrees(units)).sizes_at(FAR_TAIL) > least * (1 + 1e-9)
         return np.where(gains, sizes, least), np.where(gains, degrees(units), df)
 
-    def many_rates(self, hits: Iterable[Floats | Mask]) -> "ManyRates":
+    def many_rates(self, hits: Iterable[Floats | Mask]) -> ManyRates:
         return ManyRates([self.rates(hit) for hit in hits])
 
     def shares(self, classes: Ints, count: int, block: int) -> tuple[Floats, Floats]:
@@ -239,13 +339,14 @@ class SurveyDesign:
         totals = np.bincount(slots, self.weight, (self.size + 1) * count).reshape(-1, count)[1:]
         values = np.nan_to_num(divide(totals, totals.sum(axis=1, keepdims=True)))
         sizes = self.people if self.is_simple else np.full(self.size, np.inf)
-        for rates in () if self.is_simple else (self.rates(classes == at) for at in range(count)):
+        for at in () if self.is_simple else range(count):
+            rates = self.rates(classes == at).conservative
             own = np.maximum(rates.sizes_at(FAR_TAIL), np.minimum(rates.totals, 1))
             sizes = np.minimum(sizes, own)
             if rates.covariance is not None:
                 a, b = rates.covariance.nonzero()
                 a, b = (side[(a // block == b // block) & (a != b)] for side in (a, b))
-                np.minimum.at(sizes, a, own[a] * rates.pairs(a, b).first_total / rates.totals[a])
+                np.minimum.at(sizes, a, own[a] * rates.pairs(a, b).relative_precision())
         return values, sizes
 
     def additive(self) -> Floats:
@@ -253,6 +354,18 @@ class SurveyDesign:
         if self.is_simple:
             return self.count[None]
         return np.stack([self.count, self.weight, self._by_unit_weight[0]])
+
+
+def _trusted_covariance(covariance: Any, paired: Any, units: Floats, counted: Floats) -> Any:
+    """Two groups that never disagree in a sample may yet do so, so one of the `counted` is imagined
+    to disagree each way (Bonett and Price, 2012). Exact pairs need their plain covariance."""
+    if covariance is None or not covariance.nnz:
+        return covariance
+    found = covariance.tocoo(copy=True)
+    a, b, value = found.row, found.col, found.data
+    doubted = np.clip(value - divide(1.0, counted[a] * counted[b]), np.minimum(value, 0), None)
+    found.data = np.where(paired[a, b], value / unbiased(units)[a], doubted)
+    return found.tocsr()
 
 
 def least_rates(missed: Floats, hit: Floats) -> Rates:
@@ -269,42 +382,6 @@ def least_rates(missed: Floats, hit: Floats) -> Rates:
     square = np.fmax(np.where(no * yes > 0, linearised, 0), no_square + yes_square)
     sizes = np.fmax(divide((no + yes) ** 2, square), 1e-9)
     return Rates(np.nan_to_num(divide(yes, no + yes)) * sizes, sizes)
-
-
-@dataclass(frozen=True)
-class ManyRates:
-    """Several rates for the same groups; arrays have a row for each rate."""
-
-    parts: Sequence[Rates]
-
-    @cached_property
-    def _stacked(self) -> Rates:
-        events = np.array([part.events for part in self.parts])
-        totals = np.array([part.totals for part in self.parts])
-        df = None if self.parts[0].df is None else np.array([part.df for part in self.parts])
-        return Rates(events, totals, df)
-
-    @property
-    def values(self) -> Floats:
-        return self._stacked.values
-
-    def interval(self, tail: float) -> tuple[Floats, Floats]:
-        return self._stacked.interval(tail)
-
-    def pairs(self, first: Ints, second: Ints) -> RatePairs:
-        """One pair of groups for each rate."""
-        if any(part.covariance is not None for part in self.parts):
-            each = enumerate(self.parts)
-            return RatePairs.joined([part.pairs(first[[at]], second[[at]]) for at, part in each])
-        stacked = self._stacked
-        df = None if stacked.df is None else stacked.df.ravel()
-        start = np.arange(len(self.parts)) * stacked.totals.shape[1]
-        return Rates(stacked.events.ravel(), stacked.totals.ravel(), df).pairs(
-            start + first, start + second
-        )
-
-    def complement(self) -> "ManyRates":
-        return ManyRates([replace(part, events=part.totals - part.events) for part in self.parts])
 
 
 def unbiased(units: Floats) -> Floats:

@@ -33,10 +33,19 @@ class Matched:
 
 @dataclass(frozen=True)
 class MatchedPairs(RatePairs):
-    methods: ClassVar[dict[str, str]] = {"difference": "matched miettinen-nurminen"}
+    methods: ClassVar[dict[str, str]] = dict.fromkeys(
+        ("difference", "ratio"), "matched miettinen-nurminen"
+    )
 
 
-def match(design: SurveyDesign, outcome: Mask, step: Ints, part: Ints, parts: int) -> Matched:
+def match(
+    design: SurveyDesign,
+    outcome: Mask,
+    step: Ints,
+    part: Ints,
+    parts: int,
+    conservative: bool = False,
+) -> Matched:
     """Match within each `step`, and total over the steps of each `part`; -1 is in none."""
     size, known = design.size, (design.group >= 0) & (part >= 0)
     steps = int(step.max(initial=0)) + 1
@@ -50,6 +59,7 @@ def match(design: SurveyDesign, outcome: Mask, step: Ints, part: Ints, parts: in
         overlap = np.nan_to_num(divide(theirs, own + theirs))
         matched = design.scaled(overlap).grouped(group, parts * size)
         found = matched.rates(outcome, alone=True)
+        found = found.conservative if conservative else found
         people = np.nan_to_num(
             divide(matched.total(matched.weight) ** 2, matched.total(matched.square))
         )

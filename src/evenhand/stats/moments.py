@@ -8,12 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import comb
-from typing import Any
 
 import numpy as np
 
 from evenhand.stats.arrays import Floats, Mask, divide
-from evenhand.stats.design import SurveyDesign, degrees, unbiased
+from evenhand.stats.design import SamplingError, SurveyDesign, unbiased
 from evenhand.stats.samples import Sample
 from evenhand.stats.skewed import SkewedMeans
 
@@ -102,16 +101,17 @@ class Moments:
             pooled, kurtosis = scale, 3.0
         return np.asarray(pooled * np.exp(-self.units / (3 * max(kurtosis, 1.0))))
 
-    def _covariance(self, totals: Floats) -> Any:
-        scale = divide(np.sqrt(unbiased(self.units)), self.weight)
-        return self.design.covariance(totals * self.design.spread(scale))
-
-    def _variance_of(self, totals: Floats, squares: Floats) -> Floats:
-        return divide(self.design.variance(totals, squares) * unbiased(self.units), self.weight**2)
+    def _error_of(self, totals: Floats, squares: Floats) -> SamplingError:
+        scale = self.design.spread(divide(1.0, self.weight))
+        return self.design.sampling_error(totals * scale, squares * scale**2)
 
     @cached_property
+    def _error_of_mean(self) -> SamplingError:
+        return self._error_of(self._weighted[1], self._squared[2])
+
+    @property
     def variance_of_mean(self) -> Floats:
-        return self._variance_of(self._weighted[1], self._squared[2])
+        return np.where(self.weight > 0, self._error_of_mean.variance, np.nan)
 
     def mean(
         self, limits: tuple[float, float] = (-np.inf, np.inf), least_variance: Floats | float = 0.0
@@ -133,9 +133,10 @@ class Moments:
         return SkewedMeans(
             self.values,
             np.maximum(variance, least_variance),
-            degrees(self.units),
-            self._covariance(self._weighted[1]),
+            self._error_of_mean.df,
+            self._error_of_mean.covariance,
             limits,
+            self._error_of_mean.influence,
             down=divide(down, np.sqrt(size)),
             up=divide(up, np.sqrt(size)),
         )
@@ -156,7 +157,8 @@ class Moments:
         squares = self._squared[4] - 2 * second * self._squared[2] + second**2 * self._squared[0]
         correction = unbiased(self.people)
         values = np.where(self.people > 1, self.second * correction, np.nan)
-        by_design = divide(self._variance_of(totals, squares), self.second**2)
+        error = self._error_of(totals, squares)
+        by_design = divide(error.variance, self.second**2)
         kurtosis = max(self._kurtosis[1], 1.0)
         # A sample's kurtosis is too low by about its own share of the sample.
         kurtosis *= 1 + 4 * kurtosis / max(float(np.nansum(self.people)), 1.0)
@@ -166,9 +168,10 @@ class Moments:
         return SkewedMeans(
             values,
             spread**2,
-            degrees(self.units),
-            self._covariance(totals),
+            error.df,
+            error.covariance,
             (0.0, np.inf),
+            error.influence,
             down=np.where(values >= self._least_spread, -relative, 0.0),
             up=1.5 * relative,
         )

@@ -4,7 +4,7 @@ import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,10 +12,14 @@ from scipy.special import stdtr
 
 from evenhand.stats import two_rates
 from evenhand.stats.arrays import Floats, Ints, Mask, critical_value, divide, satterthwaite
+from evenhand.stats.clusters import Influence, Overlap
+from evenhand.stats.paired_rates import mcnemar_exact, paired_statistic
 from evenhand.stats.two_rates import Contrast
 
 # Above this expected count in every cell, the score test and Fisher's agree closely.
 _FISHER_BELOW = 100
+# Rates that agree in every cluster of a sample must not get an interval of no width.
+_MOST_CORRELATION = 0.99
 
 
 @dataclass(frozen=True)
@@ -41,12 +45,28 @@ class Pairs(ABC):
         return dataclasses.replace(self, df=df)
 
     def standardised(
-        self, into: Ints, first_n: Floats, second_n: Floats, independent: bool
+        self,
+        into: Ints,
+        first_n: Floats,
+        second_n: Floats,
+        independent: bool,
+        influence: tuple[Influence, Influence] | None = None,
     ) -> Self:
-        """The pairs of each value of `into`, one a stratum, averaged by Mantel–Haenszel weights."""
+        """The pairs of each value of `into`, one a stratum, averaged by Mantel–Haenszel weights.
+
+        Strata that share clusters are not independent. `influence`, that of each side of each pair,
+        says how far; without it, they are taken to be perfectly correlated.
+        """
         weights = 1 / (1 / first_n + 1 / second_n)
         weights = weights / np.bincount(into, weights)[into]
-        return self.averaged(self, into, weights, independent=independent)
+        if influence is None or not len(into):
+            return self.averaged(self, into, weights, independent=independent)
+        apart = self.averaged(self, into, weights, independent=True)
+        return apart.overlapping(Overlap.of(*influence, into, weights))
+
+    def method_names(self, kind: Contrast) -> list[str]:
+        """The name of each comparison's interval."""
+        return [self.methods[kind]] * len(self.df)
 
     def gap(self, kind: Contrast) -> Floats:
         return divide(self.first, self.second) if kind == "ratio" else self.first - self.second
@@ -82,6 +102,10 @@ class Pairs(ABC):
     def averaged(cls, parts: Self, into: Ints, weights: Floats, *, independent: bool) -> Self:
         """Weighted averages of `parts`, one for each value of `into`; weights sum to 1 in each."""
 
+    @abstractmethod
+    def overlapping(self, overlap: Overlap) -> Self:
+        """Averages of strata, corrected for the clusters that the strata share."""
+
 
 @dataclass(frozen=True)
 class RatePairs(Pairs):
@@ -89,37 +113,89 @@ class RatePairs(Pairs):
     second_total: Floats
     counted: Mask
     """Whether the totals are real counts, not effective sizes."""
+    correlation: Floats
+    """Between the two rates, through the clusters that they share."""
+    paired: Mask
+    """Whether both rates are of the same units, with one result from each."""
     methods: ClassVar[dict[str, str]] = dict.fromkeys(("difference", "ratio"), "miettinen-nurminen")
+
+    @classmethod
+    def independent(
+        cls, rates: Sequence[Floats], totals: Sequence[Floats], df: Floats, counted: bool = False
+    ) -> Self:
+        """From the first and second rates, and their totals."""
+        no = np.zeros(df.shape, bool)
+        return cls(rates[0], rates[1], df, totals[0], totals[1], no | counted, 0.0 * no, no)
 
     def against(self, other: Self) -> Self:
         """These first rates, with the second rates of `other`."""
-        df = np.minimum(self.df, other.df)
         return dataclasses.replace(
-            self, second=other.second, second_total=other.second_total, df=df
+            self,
+            second=other.second,
+            second_total=other.second_total,
+            df=np.minimum(self.df, other.df),
+            correlation=np.minimum(self.correlation, other.correlation).clip(max=0),
+            paired=np.zeros(len(self.df), bool),
         )
 
+    def method_names(self, kind: Contrast) -> list[str]:
+        paired = "nam-blackwelder" if kind == "ratio" else "tango"
+        return [paired if each else self.methods[kind] for each in self.paired.tolist()]
+
+    @cached_property
     def _counts(self) -> tuple[Floats, Floats, Floats, Floats]:
         n1, n2 = self.first_total, self.second_total
         return self.first * n1, n1, self.second * n2, n2
 
-    def variances(self) -> tuple[Floats, Floats]:
-        x1, n1, x2, n2 = self._counts()
+    @cached_property
+    def _paired_shares(self) -> tuple[Floats, Floats, Floats]:
+        """The shares of pairs with only the first event, only the second, and both."""
+        p1, p2 = self.first, self.second
+        both = p1 * p2 + self.correlation * np.sqrt(p1 * (1 - p1) * p2 * (1 - p2))
+        n = self.first_total
+        both = np.rint(both * n) / n
+        return np.rint((p1 - both) * n) / n, np.rint((p2 - both) * n) / n, both
+
+    def _smoothed_variances(self) -> tuple[Floats, Floats]:
+        x1, n1, x2, n2 = self._counts
         # Pulled off 0 and 1, where a few people would look like certainty.
         p1, p2 = (x1 + 1) / (n1 + 2), (x2 + 1) / (n2 + 2)
         return p1 * (1 - p1) / n1, p2 * (1 - p2) / n2
 
-    def statistic(self, kind: Contrast, null: float, *, joint: bool = False) -> Floats:
+    def relative_precision(self) -> Floats:
+        """Above 1 where the groups rise and fall together, and below where they compete."""
+        first, second = self._smoothed_variances()
+        shared = 2 * self.correlation * np.sqrt(first * second)
+        return divide(first + second, np.maximum(first + second - shared, 2 * first * second))
+
+    def variances(self) -> tuple[Floats, Floats]:
+        (first, second), precision = self._smoothed_variances(), self.relative_precision()
+        return first / precision, second / precision
+
+    def _statistic(
+        self, kind: Contrast, joint: bool, null: Floats, some: Mask | slice = slice(None)
+    ) -> Floats:
+        x1, n1, x2, n2 = (each[some] for each in self._counts)
         test = two_rates.likelihood_statistic if joint else two_rates.score_statistic
+        z = test(x1, n1, x2, n2, kind, null)
+        if (correlation := self.correlation[some]).any():
+            z = z / np.sqrt(two_rates.variance_factor(x1, n1, x2, n2, kind, null, correlation))
+        if (paired := self.paired[some]).any():
+            only_first, only_second, both = (each[some] for each in self._paired_shares)
+            z = np.where(paired, paired_statistic(only_first, only_second, both, n1, kind, null), z)
+        return z
+
+    def statistic(self, kind: Contrast, null: float, *, joint: bool = False) -> Floats:
         if kind == "difference" and abs(null) >= 1:
             return np.full(len(self.first), -np.sign(null) * np.inf)
-        return test(*self._counts(), kind, np.asarray(null, dtype=float))
+        return self._statistic(kind, joint, np.asarray(null, dtype=float))
 
     def bounds(self, kind: Contrast, tail: Floats, *, joint: bool = False) -> tuple[Floats, Floats]:
-        test = two_rates.likelihood_statistic if joint else two_rates.score_statistic
-        return two_rates.invert(test, *self._counts(), kind, critical_value(tail, self.df))
+        test, z = partial(self._statistic, kind, joint), critical_value(tail, self.df)
+        return two_rates.invert(test, self.first, self.second, kind, z)
 
     def p_values(self, *, exact: bool = False) -> tuple[Floats, list[str]]:
-        x1, n1, x2, n2 = self._counts()
+        x1, n1, x2, n2 = self._counts
         p_values = 2 * stdtr(self.df, -abs(self.statistic("ratio", 1.0)))
         rarer = np.minimum(x1 + x2, n1 + n2 - x1 - x2) / (n1 + n2)
         by_fisher = self.counted & (exact | (rarer * np.minimum(n1, n2) < _FISHER_BELOW))
@@ -128,7 +204,13 @@ class RatePairs(Pairs):
         keys = [min((a, b, c, d), (b - a, b, d - c, d)) for a, b, c, d in tables]
         known = {key: two_rates.fisher_exact(*key) for key in set(keys)}
         p_values[by_fisher] = [known[key] for key in keys]
-        return p_values, ["fisher" if chosen else "score" for chosen in by_fisher.tolist()]
+        if self.paired.any():
+            only_first, only_second, _ = (
+                (share * n1)[self.paired] for share in self._paired_shares
+            )
+            p_values[self.paired] = mcnemar_exact(only_first, only_second)
+        tests = np.where(self.paired, "mcnemar", np.where(by_fisher, "fisher", "score"))
+        return p_values, tests.tolist()
 
     @classmethod
     def averaged(cls, parts: Self, into: Ints, weights: Floats, *, independent: bool) -> Self:
@@ -140,10 +222,21 @@ class RatePairs(Pairs):
                 by_size, np.where(spread > 0, divide(rate * (1 - rate), spread), by_size)
             )
 
-        first, first_total = average(parts.first, parts.first_total)
-        second, second_total = average(parts.second, parts.second_total)
+        # Groups that compete within a cluster (one hire per vacancy) have a noisier gap.
+        kept = 1.0 if independent else np.minimum(parts.relative_precision(), 1)
+        first, first_total = average(parts.first, parts.first_total * kept)
+        second, second_total = average(parts.second, parts.second_total * kept)
         df = _df_of_sum(np.add(*parts.variances()), parts.df, into, weights, independent)
-        return cls(first, second, df, first_total, second_total, np.zeros(len(df), dtype=bool))
+        return cls.independent((first, second), (first_total, second_total), df)
+
+    def overlapping(self, overlap: Overlap) -> Self:
+        return dataclasses.replace(
+            self,
+            df=self.df * overlap.distinct,
+            first_total=self.first_total / overlap.first_inflation,
+            second_total=self.second_total / overlap.second_inflation,
+            correlation=overlap.correlation.clip(max=_MOST_CORRELATION),
+        )
 
 
 @dataclass(frozen=True)
@@ -195,6 +288,17 @@ class MeanPairs(Pairs):
             _variance_of_sum(parts.first_variance, into, weights, independent),
             _variance_of_sum(parts.second_variance, into, weights, independent),
             _sums(into, weights ** (2 if independent else 1) * covariance),
+        )
+
+    def overlapping(self, overlap: Overlap) -> Self:
+        first = self.first_variance * overlap.first_inflation
+        second = self.second_variance * overlap.second_inflation
+        return dataclasses.replace(
+            self,
+            df=self.df * overlap.distinct,
+            first_variance=first,
+            second_variance=second,
+            covariance=overlap.correlation * np.sqrt(first * second),
         )
 
 

@@ -1,12 +1,14 @@
 """One figure per group, with what is needed to compare any two."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from evenhand.stats.arrays import Floats, Ints, Mask, critical_value, divide
+from evenhand.stats.clusters import Influence
 from evenhand.stats.pairs import MeanPairs, RatePairs, pair_df
 from evenhand.stats.rates import clopper_pearson, wilson
 
@@ -20,6 +22,15 @@ class Rates:
     df: Floats | None = None
     covariance: Any = None
     """A matrix between groups' rates, where they share clusters."""
+    influence: Influence | None = None
+    paired: Any = None
+    """A matrix that marks two groups with one result each in every one of their clusters."""
+    allowance: "Rates | None" = None
+    """The same rates, allowing for clusters that the sample may have missed."""
+
+    @property
+    def conservative(self) -> "Rates":
+        return self.allowance or self
 
     @cached_property
     def values(self) -> Floats:
@@ -59,23 +70,55 @@ class Rates:
         return np.nan_to_num(self.totals * shrinkage)
 
     def pairs(self, first: Ints, second: Ints) -> RatePairs:
-        df, kept = np.full(len(first), np.inf), np.ones(len(first))
+        df, totals = np.full(len(first), np.inf), np.asarray(self.totals, dtype=float)
         if self.df is not None:
             df = pair_df(self.variances, self.df, first, second, shared=self.covariance is not None)
+        correlation: Floats = np.zeros(len(first))
+        paired = np.zeros(len(first), bool)
         if self.covariance is not None and len(first):
-            # Groups that compete within a cluster (one hire per vacancy) have a noisier gap.
-            spread = self.variances[first] + self.variances[second]
-            kept = spread / (spread - 2 * np.minimum(self.covariance[first, second], 0))
-        totals = np.asarray(self.totals, dtype=float)
+            errors = np.sqrt(divide(self.values * (1 - self.values), totals))
+            correlation = divide(self.covariance[first, second], errors[first] * errors[second])
+            correlation = np.nan_to_num(correlation, posinf=0, neginf=0).clip(-1, 1)
+            paired = paired if self.paired is None else self.paired[first, second]
         counted = np.full(len(first), self.df is None and bool((totals % 1 == 0).all()))
-        return RatePairs(
-            self.values[first],
-            self.values[second],
-            df,
-            totals[first] * kept,
-            totals[second] * kept,
-            counted,
+        rates = self.values[first], self.values[second]
+        return RatePairs(*rates, df, totals[first], totals[second], counted, correlation, paired)
+
+
+@dataclass(frozen=True)
+class ManyRates:
+    """Several rates for the same groups; arrays have a row for each rate."""
+
+    parts: Sequence[Rates]
+
+    @cached_property
+    def _stacked(self) -> Rates:
+        events = np.array([part.events for part in self.parts])
+        totals = np.array([part.totals for part in self.parts])
+        df = None if self.parts[0].df is None else np.array([part.df for part in self.parts])
+        return Rates(events, totals, df)
+
+    @property
+    def values(self) -> Floats:
+        return self._stacked.values
+
+    def interval(self, tail: float) -> tuple[Floats, Floats]:
+        return self._stacked.interval(tail)
+
+    def pairs(self, first: Ints, second: Ints) -> RatePairs:
+        """One pair of groups for each rate."""
+        if any(part.covariance is not None for part in self.parts):
+            each = enumerate(self.parts)
+            return RatePairs.joined([part.pairs(first[[at]], second[[at]]) for at, part in each])
+        stacked = self._stacked
+        df = None if stacked.df is None else stacked.df.ravel()
+        start = np.arange(len(self.parts)) * stacked.totals.shape[1]
+        return Rates(stacked.events.ravel(), stacked.totals.ravel(), df).pairs(
+            start + first, start + second
         )
+
+    def complement(self) -> "ManyRates":
+        return ManyRates([replace(part, events=part.totals - part.events) for part in self.parts])
 
 
 @dataclass(frozen=True)
@@ -87,6 +130,13 @@ class Means:
     df: Floats
     covariance: Any = None
     limits: tuple[float, float] = (-np.inf, np.inf)
+    influence: Influence | None = None
+    allowance: Self | None = None
+    """The same means, allowing for what the sample may have missed."""
+
+    @property
+    def conservative(self) -> Self:
+        return self.allowance or self
 
     @cached_property
     def comparable(self) -> Mask:

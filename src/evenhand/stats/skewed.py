@@ -35,6 +35,11 @@ class SkewedPairs(MeanPairs):
     second_up: Floats
     methods: ClassVar[dict[str, str]] = {"difference": "welch", "ratio": "fieller"}
 
+    def method_names(self, kind: Contrast) -> list[str]:
+        arms = self.first_down, self.first_up, self.second_down, self.second_up
+        name = self.methods[kind]
+        return [f"{name}, skew-adjusted" if each else name for each in np.any(arms, axis=0)]
+
     def _towards(self, upwards: ArrayLike, t: Floats) -> MeanPairs:
         """The symmetric comparison that has the same bound on one side."""
         one = _stretch(np.where(upwards, self.first_up, self.first_down), t)

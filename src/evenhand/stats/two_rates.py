@@ -9,7 +9,8 @@ from scipy.special import gammaln, xlogy
 from evenhand.stats.arrays import Floats, Mask, divide
 
 Contrast = Literal["difference", "ratio"]
-Statistic = Callable[[Floats, Floats, Floats, Floats, Contrast, Floats], Floats]
+Statistic = Callable[[Floats, Mask | slice], Floats]
+"""Takes a gap for each of some comparisons, and which those are."""
 
 _LOG_RATIO_LIMIT = 45.0
 _HALVINGS, _SECANTS = 15, 3
@@ -73,22 +74,38 @@ def _deviance(x: Floats, n: Floats, p: Floats) -> Floats:
     return np.asarray(2 * (hits + misses))
 
 
+def variance_factor(
+    x1: Floats,
+    n1: Floats,
+    x2: Floats,
+    n2: Floats,
+    kind: Contrast,
+    null: Floats,
+    correlation: Floats,
+) -> Floats:
+    """The variance of the gap between correlated rates, over what it is for independent ones."""
+    p1, p2 = _rates_under_null(x1, n1, x2, n2, kind, null)
+    first = np.sqrt(p1 * (1 - p1) / n1)
+    second = np.sqrt(p2 * (1 - p2) / n2) * (null if kind == "ratio" else 1.0)
+    shared = np.nan_to_num(divide(2 * first * second, first**2 + second**2))
+    return np.asarray(np.maximum(1 - correlation * shared, 1e-12))
+
+
 def invert(
-    statistic: Statistic, x1: Floats, n1: Floats, x2: Floats, n2: Floats, kind: Contrast, z: Floats
+    statistic: Statistic, first: Floats, second: Floats, kind: Contrast, z: Floats
 ) -> tuple[Floats, Floats]:
-    """The gaps at which `statistic` is +z and −z, for all pairs at once.
+    """The gaps between two rates at which `statistic` is +z and −z, for all pairs at once.
 
     `z` may have a row for each end.
     """
     is_ratio = kind == "ratio"
     limit = _LOG_RATIO_LIMIT if is_ratio else 1.0
     wanted: Floats = z * np.array([[1.0], [-1.0]])
-    observed = divide(x1, n1) - divide(x2, n2)
-    no_root = np.stack([x1 <= 0, x2 <= 0] if is_ratio else [observed <= -1, observed >= 1])
+    observed = first - second
+    no_root = np.stack([first <= 0, second <= 0] if is_ratio else [observed <= -1, observed >= 1])
 
     def excess(at: Floats, some: Mask | slice = slice(None)) -> Floats:
-        counts = x1[some], n1[some], x2[some], n2[some]
-        return statistic(*counts, kind, np.exp(at) if is_ratio else at) - wanted[:, some]
+        return statistic(np.exp(at) if is_ratio else at, some) - wanted[:, some]
 
     position, missed = _root(excess, wanted.shape, limit, _HALVINGS)
     # Huge groups with a rate near 0 or 1 bend too sharply for secants.

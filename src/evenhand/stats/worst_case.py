@@ -4,12 +4,13 @@ The value is that of the people who are known. Each end of an interval comes fro
 others in the way that is least favourable to it (Manski, 1990).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
 
 from evenhand.stats.arrays import Floats, Ints
+from evenhand.stats.clusters import Overlap
 from evenhand.stats.pairs import RatePairs
 from evenhand.stats.samples import Rates
 from evenhand.stats.two_rates import Contrast
@@ -27,7 +28,8 @@ class BoundedPairs(RatePairs):
     @classmethod
     def around(cls, known: RatePairs, least: RatePairs, most: RatePairs) -> Self:
         totals, df = (known.first_total, known.second_total), np.minimum(least.df, most.df)
-        return cls(known.first, known.second, df, *totals, np.zeros(len(df), bool), least, most)
+        no = np.zeros(len(df), bool)
+        return cls(known.first, known.second, df, *totals, no, known.correlation, no, least, most)
 
     def statistic(self, kind: Contrast, null: float, *, joint: bool = False) -> Floats:
         """That of the nearer extreme, and 0 between them."""
@@ -53,6 +55,10 @@ class BoundedPairs(RatePairs):
             *(RatePairs.averaged(each, into, weights, independent=independent) for each in every)
         )
 
+    def overlapping(self, overlap: Overlap) -> Self:
+        least, most = self.least.overlapping(overlap), self.most.overlapping(overlap)
+        return replace(super().overlapping(overlap), least=least, most=most)
+
 
 @dataclass(frozen=True, kw_only=True)
 class BoundedRates(Rates):
@@ -61,7 +67,11 @@ class BoundedRates(Rates):
 
     @classmethod
     def around(cls, known: Rates, least: Rates, most: Rates) -> Self:
-        return cls(known.events, known.totals, known.df, known.covariance, least=least, most=most)
+        allowance = None
+        if known.allowance is not None:
+            allowance = cls.around(known.allowance, least.conservative, most.conservative)
+        counts = known.events, known.totals, known.df, known.covariance, known.influence
+        return cls(*counts, allowance=allowance, least=least, most=most)
 
     def interval(self, tail: float) -> tuple[Floats, Floats]:
         return self.least.interval(tail)[0], self.most.interval(tail)[1]

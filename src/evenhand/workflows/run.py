@@ -121,9 +121,21 @@ def perform(path: StrPath, options: RunOptions) -> PlanResults:
                 "if you trust that, add --allow-code"
             )
     promise = _promise(plan, len(judging(calls)))
-    results = PlanResults(plan, tuple(_perform(call, Path(path).name, promise) for call in calls))
+    first, *others = found = [_perform(call, Path(path).name, promise) for call in calls]
+    first = replace(first, warnings=(*_unused_by_all(calls, found), *first.warnings))
+    results = PlanResults(plan, (first, *others))
     _write(results, options)
     return results
+
+
+def _unused_by_all(calls: list[Call], results: list[Result]) -> list[str]:
+    """A warning for each shared key that no step had a use for."""
+    pairs = list(zip(calls, results, strict=True))
+    used = {
+        k for call, result in pairs for k in call.inherited - set(result.setup.get("unused", ()))
+    }
+    idle = {key for call in calls for key in call.inherited} - used
+    return [f"{key} under [shared] had no effect on any analysis." for key in sorted(idle)]
 
 
 def _promise(plan: Plan, count: int) -> tuple[str, ...]:

@@ -25,10 +25,12 @@ class Call:
     analysis: Analysis
     data: Any
     keywords: dict[str, Any]
+    inherited: frozenset[str] = frozenset()
+    """The keywords that it shares with the other steps."""
 
     @property
     def options(self) -> Options:
-        return self.analysis.options.parse(self.keywords)
+        return replace(self.analysis.options.parse(self.keywords), inherited=self.inherited)
 
     def code(self) -> list[str]:
         """The options that load code or call a service, each with its value."""
@@ -61,7 +63,9 @@ def calls_of(plan: Plan, path: Path, data: Any) -> list[Call]:
             source = _source(plan, step, analysis, path.parent, data)
             keywords = _keywords(plan, step, analysis, path.parent)
             analysis.options.parse(keywords)
-        calls.append(Call(place, step.title, analysis, source, keywords))
+        shared = plan.shared.keys() - step.options.keys() if len(plan.steps) > 1 else set()
+        inherited = frozenset(shared & keywords.keys())
+        calls.append(Call(place, step.title, analysis, source, keywords, inherited))
     if data is not None and not any(call.data is data for call in calls):
         raise InputError(f"no analysis of {path} reads the plan's data; leave out --data")
     if sum(isinstance(call.data, str) and call.data == "-" for call in calls) > 1:

@@ -9,10 +9,12 @@ from msgspec import structs
 
 from evenhand.analyses.audit import four_fifths, funnel, strata, trade_off, unknowns
 from evenhand.analyses.audit.options import AuditOptions
-from evenhand.analyses.audit.remarks import assumptions, explained, reading, tolerance_of, warnings
+from evenhand.analyses.audit.remarks import assumptions, explained, reading, warnings
 from evenhand.data import Dataset, Tally
 from evenhand.data.conditions import source_column
-from evenhand.decisions.rates import Measured, base_rates, error_rate_caveats, measures_of
+from evenhand.decisions.judging import requirement, with_doubts, with_other_side
+from evenhand.decisions.question import Question
+from evenhand.decisions.rates import ALWAYS_SHOWN, Measured, base_rates, measures_of
 from evenhand.decisions.reading import Decision, read_classes, read_decisions
 from evenhand.decisions.stages import read_stages
 from evenhand.errors import InputError
@@ -21,7 +23,6 @@ from evenhand.judge import (
     Draft,
     Figures,
     Grouping,
-    Requirement,
     assess,
     caveats,
     groupings_of,
@@ -29,7 +30,7 @@ from evenhand.judge import (
     shares,
 )
 from evenhand.judge.estimates import IntervalMethod
-from evenhand.metrics import AT_EQUAL_SCORE, DECISION_CRITERIA
+from evenhand.metrics import DECISION_CRITERIA
 from evenhand.options import refuse_first
 from evenhand.results import Table
 
@@ -63,46 +64,43 @@ def _plain_audit(table: Dataset, options: AuditOptions) -> Draft:
     _check(options)
     read = read_stages if options.stages else read_classes if options.each_class else read_decisions
     query, tally, decisions = read(table, options)
+    question = Question.of(options, names := _criteria_asked(options))
+    shown = {*ALWAYS_SHOWN, *(metric for metric, _ in question.every_limit)}
+    rates = shown | {metric for metric, _ in question.other_side}
     # Every step of a funnel is shown against the group that fares best over the whole.
     measured = [
         each
         for decision in decisions
-        for each in _measure(tally, decision, decisions[0] if options.stages else decision, options)
+        for merit in [decisions[0] if options.stages else decision]
+        for each in _measure(tally, decision, merit, rates, options)
     ]
     groupings = [each.grouping for each in measured if each.decision is decisions[0]]
     groupings = groupings or groupings_of(tally, options)
-    names = _criteria_asked(options)
-    share = shares(_claims(names, groupings, decisions), options.primary)
+    share = shares(_claims(question, groupings, decisions), options.primary)
     scores, certificates = Draft(), []
     if options.score and options.decision:
-        scores = _scores_apart(table, tally, groupings, options, share)
+        scores = _scores_apart(table, tally, groupings, options, question, share)
     elif options.score:
         from evenhand.analyses.audit.scores.assembly import score_draft
 
-        scores = score_draft(query, tally, groupings, options, share)
+        scores = score_draft(query, tally, groupings, options, question, share)
     if options.certificate:
         from evenhand.analyses.audit.certificate import certify
 
-        certificates.append(certify(tally, decisions, table, options))
+        certificates.append(certify(tally, decisions, table, options, question))
 
-    measures = [
-        m for each in measured for part in (each.pooled, *each.strata) for m in part.values()
-    ]
+    parts = (part for each in measured for part in (each.pooled, *each.strata))
+    measures = [measure for part in parts for name, measure in part.items() if name in shown]
     if not decisions and options.outcome:
         measures = [base_rates(tally, grouping) for grouping in groupings]
-    requirements = [each for one in measured for each in _requirements(one, names, options)]
+    asked = [(name, each) for each in measured for name in names if name in DECISION_CRITERIA]
     method = IntervalMethod(options.level, options.intervals, options.resamples, options.seed)
-    found = assess(measures, requirements, method, share)
-    in_people = partial(explained, gaps=found.gaps, options=options)
-    by_target = {decision.target: decision for decision in decisions}
-    figures = [
-        each.with_account(in_people).with_caveats(
-            *error_rate_caveats(
-                tally, by_target[each.target], DECISION_CRITERIA[each.criterion], options.tolerance
-            )
-        )
-        for each in found.figures
-    ]
+    found = assess(measures, [requirement(question, *each) for each in asked], method, share)
+
+    in_people, figures = partial(explained, gaps=found.gaps, options=options), []
+    for judged, (_, each) in zip(found.figures, asked, strict=True):
+        judged = with_other_side(judged, each, question, options.level, share)
+        figures.append(with_doubts(judged, tally, each.decision, question).with_account(in_people))
     figures += scores.figures
     figures.sort(key=lambda each: (len(each.attributes), names.index(each.criterion)))
     circular = _circular_groups(table, options)
@@ -121,7 +119,13 @@ def _plain_audit(table: Dataset, options: AuditOptions) -> Draft:
     return replace(
         found,
         rows=tally.rows,
-        reading=[*reading(table, tally, decisions, options), *reading_of(groupings)],
+        setup=question.setup,
+        unused=question.unused(),
+        reading=[
+            *reading(table, tally, decisions, options),
+            question.reading,
+            *reading_of(groupings),
+        ],
         assumptions=list(assumptions(options, tally)),
         warnings=[
             *tally.warnings,
@@ -172,6 +176,7 @@ def _scores_apart(
     decided: Tally,
     groupings: list[Grouping],
     options: AuditOptions,
+    question: Question,
     share: Mapping[Claim, float],
 ) -> Draft:
     """Scores beside decisions have their own pass, as either may be missing without the other."""
@@ -190,24 +195,21 @@ def _scores_apart(
             replace(a, reference=b.reference, merit=b.merit)
             for a, b in zip(own, groupings, strict=True)
         ]
-    draft = score_draft(query, tally, own, options, share)
+    draft = score_draft(query, tally, own, options, question, share)
     notes = list(tally.warnings)
     if tally.rows != decided.rows:
         lacking = ", ".join(f"{why} ({n:,})" for why, n in tally.rows.left_out.items()) or "none"
         notes.append(f"The figures on scores use {tally.rows.used:,} rows. Left out: {lacking}.")
-    figures = [
-        each.with_caveats(*caveats.lost_rows(each.attributes, tally.rows, options.min_size))
-        for each in draft.figures
-    ]
+    figures = [each.accounting_for(tally.rows, options.min_size) for each in draft.figures]
     return Draft(warnings=notes) + replace(draft, figures=figures)
 
 
 def _measure(
-    tally: Tally, decision: Decision, merit: Decision, options: AuditOptions
+    tally: Tally, decision: Decision, merit: Decision, rates: set[str], options: AuditOptions
 ) -> Iterator[Measured]:
     for grouping in groupings_of(tally, options, tally.weight * merit.favourable()):
         parts = grouping.parts(tally, options.strata)
-        pooled, *each = (measures_of(tally, part, decision, stratum) for stratum, part in parts)
+        pooled, *each = (measures_of(tally, part, decision, name, rates) for name, part in parts)
         yield Measured(decision, grouping, pooled, each)
 
 
@@ -222,21 +224,12 @@ def _criteria_asked(options: AuditOptions) -> list[str]:
 
 
 def _claims(
-    names: Sequence[str], groupings: Sequence[Grouping], decisions: Sequence[Decision]
+    question: Question, groupings: Sequence[Grouping], decisions: Sequence[Decision]
 ) -> Iterator[tuple[str, Claim]]:
-    for name, grouping in product(names, groupings):
-        if name == "calibration":
-            yield name, Claim(grouping.attributes, AT_EQUAL_SCORE)
-        for metric, decision in product(DECISION_CRITERIA.get(name, ()), decisions):
-            yield name, Claim(grouping.attributes, metric, decision.target)
-
-
-def _requirements(
-    each: Measured, names: Sequence[str], options: AuditOptions
-) -> Iterator[Requirement]:
-    for name in (name for name in names if name in DECISION_CRITERIA):
-        measures = [m for metric in DECISION_CRITERIA[name] for m in each.judged(metric)]
-        yield Requirement(name, measures, tolerance_of(name, options))
+    for name, grouping in product(question.criteria, groupings):
+        targets = [each.target for each in decisions] if name in DECISION_CRITERIA else [None]
+        for metric, target in product(question.metrics(name), targets):
+            yield name, Claim(grouping.attributes, metric, target)
 
 
 def _circular_groups(table: Dataset, options: AuditOptions) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """An audit's counts as a certificate."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.data import Dataset, Tally
 from evenhand.data.cells import cell_numbers
+from evenhand.decisions.question import PARITY, Question
 from evenhand.decisions.reading import Decision
 from evenhand.errors import InputError
 from evenhand.evidence import evidence_of, scope_of
@@ -19,7 +21,11 @@ from evenhand.proofs.writing import Certificate
 
 
 def certify(
-    tally: Tally, decisions: Sequence[Decision], table: Dataset, options: AuditOptions
+    tally: Tally,
+    decisions: Sequence[Decision],
+    table: Dataset,
+    options: AuditOptions,
+    question: Question,
 ) -> Certificate:
     """The counts, and the exact comparisons that follow from them. No verdict is certified."""
     if not decisions:
@@ -40,7 +46,7 @@ def certify(
     cells = groups.read_cells(body, len(attributes))
     body["comparisons"] = [
         asked | groups.compare(asked, attributes, cells)
-        for asked in _comparisons(tally, cells, options)
+        for asked in _comparisons(tally, cells, options, question)
     ]
     assumptions = [f"The counts are of {table.name}{scope_of(options)}."]
     if options.strata:
@@ -77,22 +83,22 @@ def cells_of(tally: Tally, decision: Decision, attributes: Sequence[str]) -> lis
 
 
 def _comparisons(
-    tally: Tally, cells: list[groups.Cell], options: AuditOptions
+    tally: Tally, cells: list[groups.Cell], options: AuditOptions, question: Question
 ) -> Iterator[dict[str, Any]]:
     has_outcomes = any(cell.outcome is not None for cell in cells)
-    asked = [metric for name in options.criterion for metric in DECISION_CRITERIA.get(name, ())]
-    metrics = asked or (groups.METRICS if has_outcomes else ["favourable_rate"])
+    asked = [name for name in options.criterion if name in DECISION_CRITERIA]
+    criteria = asked or (DECISION_CRITERIA if has_outcomes else [PARITY])
+    limits = replace(question, criteria=tuple(criteria)).every_limit
     named = {name.casefold() for name in options.reference}
     for grouping in groupings_of(tally, options):
         shown_against = grouping.groups[grouping.reference] if grouping.groups else {}
         reference = {name: v for name, v in shown_against.items() if name.casefold() in named}
-        for metric in dict.fromkeys(metrics):
-            is_ratio = metric == "favourable_rate"
+        for metric, tolerance in limits:
             yield {
                 "metric": metric,
                 "attributes": list(grouping.attributes),
-                "kind": "ratio" if is_ratio else "difference",
-                "limit": writing.write_number(options.min_ratio if is_ratio else options.tolerance),
+                "kind": tolerance.kind,
+                "limit": writing.write_number(tolerance.limit),
                 "min_size": options.min_size,
                 "reference": reference,
             }

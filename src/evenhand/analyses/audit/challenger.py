@@ -9,11 +9,13 @@ from evenhand.analyses.audit.options import AuditOptions
 from evenhand.data import Dataset, Flag, Number, Query, Tally
 from evenhand.data.conditions import flag_column
 from evenhand.decisions.changes import paired_changes
+from evenhand.decisions.question import Question
+from evenhand.decisions.rates import RATES
 from evenhand.decisions.reading import Decision, positive_when
 from evenhand.errors import InputError
 from evenhand.judge import Draft, groupings_of
-from evenhand.metrics import DECISION_CRITERIA
 from evenhand.options import refuse_first
+from evenhand.stats.arrays import at_least
 from evenhand.wording import counted
 
 _SIDES = ("decision", "challenger")
@@ -60,11 +62,8 @@ def challenge(table: Dataset, options: AuditOptions, audit: Draft) -> Draft:
         Decision(None, flags[side].astype(np.int64), outcome, nobody, "", is_burden)
         for side in _SIDES
     )
-    judged = {
-        metric: "ratio" if name == "demographic_parity" else "difference"
-        for name in dict.fromkeys(each.criterion for each in audit.figures)
-        for metric in DECISION_CRITERIA.get(name, ())
-    }
+    question = Question.of(options, list(dict.fromkeys(each.criterion for each in audit.figures)))
+    judged = {metric: limit.kind for metric, limit in question.every_limit if metric in RATES}
     groupings = groupings_of(tally, options, tally.weight * before.favourable())
     if lost := audit.rows.used - tally.rows.used:
         warnings.append(f"The challenger is missing in {counted(lost)}, which are in no change.")
@@ -105,5 +104,5 @@ def _joint(table: Dataset, options: AuditOptions, spec: str, cut: float | None) 
             flags[side] = Flag(column)
         else:
             numbers[f"{side}_score"] = Number(column, allow_infinite=True)
-            keys[side] = nw.col(f"{side}_score") >= least
+            keys[side] = at_least(nw.col(f"{side}_score"), least)
     return Query(table, options, flags=flags, numbers=numbers).tally(keys)

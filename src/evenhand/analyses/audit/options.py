@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-from evenhand.decisions.options import DecisionOptions, ProfileOptions
+from evenhand.decisions.options import ProfileOptions, QuestionOptions
 from evenhand.metrics import DECISION_CRITERIA
 from evenhand.options import (
     CODE,
     COLUMN_WITH_VALUES,
-    MIN_RATIO,
     OUTPUT_PATH,
     SWITCH,
+    Kind,
     PrimaryOptions,
     assignments,
     many,
@@ -22,7 +22,7 @@ from evenhand.options import (
 
 
 @dataclass(frozen=True, kw_only=True)
-class AuditOptions(DecisionOptions, PrimaryOptions, ProfileOptions):
+class AuditOptions(QuestionOptions, PrimaryOptions, ProfileOptions):
     """Gives every confusion-matrix rate by group and intersection, each gap with its interval,
     and a verdict on each criterion. With --score it also examines the scores themselves.
 
@@ -39,6 +39,11 @@ class AuditOptions(DecisionOptions, PrimaryOptions, ProfileOptions):
         (),
         many(COLUMN_WITH_VALUES),
         "A funnel: the column of the furthest stage with its values in order, or a column a stage.",
+    )
+    as_of: str | None = option(
+        None,
+        Kind("DAY", str, accepts="object"),
+        "For a funnel of dates: the day of the export. By default, the last day in the stages.",
     )
     each_class: bool = option(
         False, SWITCH, "Audit each value of a many-valued decision against the rest."
@@ -57,8 +62,6 @@ class AuditOptions(DecisionOptions, PrimaryOptions, ProfileOptions):
         many(one_of(*DECISION_CRITERIA, "calibration")),
         "A criterion to judge; by default all that the columns allow.",
     )
-    tolerance: float = option(0.05, number(0, 1), "The largest tolerated difference of rates.")
-    min_ratio: float = option(0.8, MIN_RATIO, "The smallest tolerated ratio of favourable rates.")
     intervals: str = option(
         "score", one_of("score", "exact", "bootstrap"), "How intervals of rates are made."
     )
@@ -89,3 +92,17 @@ class AuditOptions(DecisionOptions, PrimaryOptions, ProfileOptions):
         "With us-lending: the column that holds each person's probability of being in a group, "
         "as BISG gives.",
     )
+
+    def unused(self) -> dict[str, str]:
+        found = super().unused()
+        if self.intervals != "bootstrap":
+            found["resamples"] = "it is for --intervals bootstrap"
+        if self.intervals != "bootstrap" and not self.sample:
+            found["seed"] = "nothing is random without --intervals bootstrap or --sample"
+        if not self.score and self.model is None:
+            found |= dict.fromkeys(("score_kind", "score_bands"), "there is no --score")
+        elif not self.outcome:
+            found["score_bands"] = "calibration needs an --outcome"
+        if not self.stages:
+            found["as_of"] = "it is for --stages"
+        return found

@@ -9,7 +9,7 @@ from evenhand.analyses.audit.options import AuditOptions
 from evenhand.data import Dataset, Tally
 from evenhand.decisions.rates import Measured, rates
 from evenhand.decisions.reading import Decision, positive_when
-from evenhand.judge import Account, Ruling, Tolerance
+from evenhand.judge import Account, Ruling
 from evenhand.results import Gap
 from evenhand.wording import group_name, listed, people
 
@@ -17,6 +17,8 @@ _THIN = 10
 # Who is in each metric's denominator, and what being in its numerator means.
 _IN_PEOPLE = {
     "favourable_rate": ("", "had the favourable decision"),
+    "selection_rate": ("", "had a positive decision"),
+    "rejection_rate": ("", "had a negative decision"),
     "true_positive_rate": (" with a positive outcome", "had a positive decision"),
     "false_positive_rate": (" with a negative outcome", "had a positive decision"),
     "positive_predictive_value": (" with a positive decision", "had a positive outcome"),
@@ -93,12 +95,6 @@ def warnings(tally: Tally, measured: Sequence[Measured], options: AuditOptions) 
             )
         if options.resamples * (1 - options.level) < 20:
             yield f"{options.resamples:,} resamples are too few for steady ends; raise --resamples."
-
-
-def tolerance_of(criterion: str, options: AuditOptions) -> Tolerance:
-    if criterion == "demographic_parity":
-        return Tolerance("ratio", options.min_ratio)
-    return Tolerance("difference", options.tolerance)
 
 
 def explained(

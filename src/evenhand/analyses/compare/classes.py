@@ -68,7 +68,10 @@ def count_classes(
         banded = [*columns.values(), str(options.score)]
         others = {k: v for k, v in options.bins.items() if not any(_names(k, c) for c in banded)}
         options = dataclasses.replace(options, bins=others | dict.fromkeys(columns.values(), edges))
-    labels = {role: Label(column, required=True, many=True) for role, column in columns.items()}
+    labels = {
+        role: Label(column, required=True, many=True, is_result=True)
+        for role, column in columns.items()
+    }
     tally = Query(table, options, labels=labels).tally()
     if edges is not None:  # An empty band is a class too.
         bands = read_bands(edges).values

@@ -70,7 +70,7 @@ def assessed(
 
 
 def _shares(design: SurveyDesign, values: Floats, inflation: float = 1.0) -> Rates:
-    rates = design.rates(values, alone=True)
+    rates = design.rates(values, alone=True).conservative
     sizes = np.maximum(rates.sizes_at(FAR_TAIL), np.minimum(rates.totals, 1)) / inflation
     return Rates(np.nan_to_num(rates.values) * sizes, sizes)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from evenhand.data import Labels, Tally
 from evenhand.data.cells import cell_numbers, totals
+from evenhand.data.census import Census
 from evenhand.data.values.words import natural_key, spelling_key
 from evenhand.results import Rows
 from evenhand.stats.arrays import Floats, Ints, Mask
@@ -84,8 +85,8 @@ class Log:
             left_out=left_out,
         )
 
-    def losses(self, lost: Mask, groups: Sequence[str]) -> Rows:
-        """Each group's people in these cells, as `caveats.lost_rows` reads them."""
+    def losses(self, reason: str, lost: Mask, groups: Sequence[str]) -> Rows:
+        """The account of the people in these cells, beside the others."""
         by_group, unusable = {}, {}
         for column in groups if lost.any() else ():
             codes = self.codes(column) + 1
@@ -93,7 +94,8 @@ class Log:
             each = zip(self.labels[column], gone.tolist(), all_.tolist(), strict=False)
             by_group[column] = {label: [int(n), int(of)] for label, n, of in each if of}
             unusable[column] = {label: n for label, (n, of) in by_group[column].items() if n == of}
-        return Rows(incomplete_by_group=by_group, unusable=unusable)
+        absent = [Census.of(self.tally(0)).left_out(reason, lost, ~lost)] if lost.any() else []
+        return Rows(incomplete_by_group=by_group, unusable=unusable, absent=tuple(absent))
 
 
 def shared_labels(held: Log, new: Log) -> dict[str, list[str]]:

@@ -14,10 +14,6 @@ _DAYS, _MONTHS = {"day": 1, "week": 7}, {"month": 1, "quarter": 3}
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
-def ordinal(yyyymmdd: int) -> int:
-    return date(yyyymmdd // 10_000, yyyymmdd // 100 % 100, yyyymmdd % 100).toordinal()
-
-
 def written(day: int) -> str:
     return date.fromordinal(int(day)).isoformat()
 

@@ -8,11 +8,12 @@ import numpy as np
 
 from evenhand.analyses.monitor.log import SUMS, UNDATED, Log
 from evenhand.analyses.monitor.options import MonitorOptions
-from evenhand.analyses.monitor.periods import ordinal
 from evenhand.data import Dataset, Flag, Label, Number, Query, Tally
 from evenhand.data.days import read_days, spelt_days
+from evenhand.data.values.dates import ordinal
 from evenhand.decisions.reading import positive_when
 from evenhand.results import Rows
+from evenhand.stats.arrays import at_least
 
 _TIME = "time"
 _LARGEST_SCORE = 1e50
@@ -83,7 +84,7 @@ def _count(
         sums = {n: is_finite.then(t).otherwise(0.0) for n, t in zip(SUMS[1:], terms, strict=True)}
         sums = {name: term * nw.col("count") for name, term in sums.items()}
     if not options.decision:
-        keys["decision"] = score >= options.threshold
+        keys["decision"] = at_least(score, options.threshold or 0)
     query = Query(table, replace(options, strata=()), labels=labels, flags=flags, numbers=numbers)
     return query.tally(keys, sums)
 

@@ -11,7 +11,8 @@ from evenhand.analyses.monitor.options import MonitorOptions
 from evenhand.analyses.monitor.periods import Calendar, written
 from evenhand.analyses.monitor.series import needs_outcomes, tolerance_of
 from evenhand.data import Tally
-from evenhand.decisions.rates import RATES, error_rate_caveats, measures_of
+from evenhand.decisions.judging import error_rate_caveats
+from evenhand.decisions.rates import ALWAYS_SHOWN, measures_of
 from evenhand.decisions.reading import Decision
 from evenhand.errors import InputError
 from evenhand.judge import (
@@ -59,7 +60,7 @@ def recent_audit(
     of_outcomes: bool,
 ) -> Draft:
     """The criteria on decisions alone, or those that need outcomes; their windows may differ."""
-    metrics = [name for name in RATES if needs_outcomes(name) == of_outcomes]
+    metrics = [name for name in ALWAYS_SHOWN if needs_outcomes(name) == of_outcomes]
     criteria = [name for name in options.criteria if DECISION_CRITERIA[name][0] in metrics]
     periods, limit = calendar.recent(of_outcomes), tolerance_of(metrics[0], options)
 
@@ -98,15 +99,13 @@ def recent_audit(
         requirements += [Requirement.on(n, DECISION_CRITERIA[n], own, limit) for n in criteria]
     found = assess(measures, requirements, options.level, share)
     losses = [
-        inside.losses(inside.lacking(options.strata), options.group),
-        log.losses(is_undated, options.group),
+        inside.losses("missing decision", inside.lacking(options.strata), options.group),
+        log.losses("missing time", is_undated, options.group),
     ]
 
     def doubts(figures: Figures) -> Iterator[Caveat]:
         judged = DECISION_CRITERIA[figures.criterion]
         yield from error_rate_caveats(tally, decision, judged, options.tolerance)
-        for rows in losses:
-            yield from caveats.lost_rows(figures.attributes, rows, options.min_size)
         (ever,), (now,) = (
             [each.groups for each in sets if each.attributes == figures.attributes]
             for sets in (whole, groupings)
@@ -116,6 +115,8 @@ def recent_audit(
 
     window = {"window": calendar.ends(periods)}
     figures = [each.with_caveats(*doubts(each)).with_details(window) for each in found.figures]
+    for rows in losses:
+        figures = [each.accounting_for(rows, options.min_size) for each in figures]
     return replace(found, figures=figures)
 
 

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from evenhand.analyses.monitor.feeding import Revision, fed, revisions
 from evenhand.analyses.monitor.log import Log
 from evenhand.analyses.monitor.options import MonitorOptions
-from evenhand.analyses.monitor.periods import first_day, ordinal, period_of, written
+from evenhand.analyses.monitor.periods import first_day, period_of, written
 from evenhand.analyses.monitor.reading import read_piece
 from evenhand.analyses.monitor.state import Raised, State
 from evenhand.data import Dataset
-from evenhand.data.values.dates import read_day
+from evenhand.data.values.dates import ordinal, read_day
 from evenhand.errors import InputError
 from evenhand.judge import Draft
 from evenhand.results import Cell, Finding, Table

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,7 @@ def plan_from_pilot(data: Any, options: PowerOptions) -> Draft:
             f"Each comparison then has a chance of {100 * options.power:g}% of being settled.",
             "Audit once, when the people are in: stopping when it suits raises false alarms.",
         ),
+        unused=dict.fromkeys(pilot.setup.get("unused", ()), "the pilot's audit has no use for it"),
         warnings=pilot.warnings,
         rows=pilot.rows,
         estimates=tuple(estimate for need in overall for estimate in _estimates(need)),
@@ -59,7 +61,9 @@ def _pilot(data: Any, options: PowerOptions) -> Result:
         options.refuse(fixed, why)
         return saved
     audit = ANALYSES["audit"]
-    return audit.compute(data, options.taken_by(audit.options))
+    own = options.taken_by(audit.options)
+    # The plan reports the options that had no effect, so the pilot's audit need not.
+    return audit.compute(data, replace(own, inherited=own.named - {"min_ratio"}))
 
 
 def _is_saved_result(data: Any) -> bool:

@@ -1,11 +1,12 @@
 """Planning before there is any data: from two rates to sizes, power and detectable gaps."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from evenhand.analyses.power.options import AMONG_NEGATIVES, FROM_RATES, PowerOptions
+from evenhand.decisions.question import PARITY, Question
 from evenhand.errors import InputError
 from evenhand.judge import Draft
 from evenhand.results import Estimate, Table
@@ -14,6 +15,7 @@ from evenhand.tables import POWER_CURVE
 from evenhand.wording import people, percent
 
 _USED = {*FROM_RATES, "gap", "power", "tolerance", "min_ratio", "level", "seed"}
+_USED |= {"positive_is", "ratio_of"}
 _METHOD = "score test, normal approximation"
 
 
@@ -36,7 +38,8 @@ class _Groups:
 
 
 def plan_from_rates(options: PowerOptions) -> Draft:
-    design, groups = _design(options), _groups(options)
+    groups = _groups(options)
+    design, side = _deciding_side(_design(options), groups, options)
     estimates: list[Estimate] = []
     sentences: list[str] = []
     tables: list[Table] = []
@@ -54,7 +57,10 @@ def plan_from_rates(options: PowerOptions) -> Draft:
         tables.append(_curve(design, groups, scale))
     return Draft(
         setup={"goal": design.goal, "headline": sentences[0]},
-        reading=sentences[1:],
+        reading=[*sentences[1:], *side],
+        unused={}
+        if options.min_ratio
+        else dict.fromkeys(("positive_is", "ratio_of"), "it matters only to a --min-ratio"),
         assumptions=_assumptions(design, options),
         estimates=tuple(estimates),
         tables=tuple(tables),
@@ -88,6 +94,22 @@ def _design(options: PowerOptions) -> TwoRates:
             "or --size for the smallest gap that can be found"
         )
     return design
+
+
+def _deciding_side(
+    design: TwoRates, groups: _Groups, options: PowerOptions
+) -> tuple[TwoRates, list[str]]:
+    """--rate is that of the positive decision, and the audit may judge the negative one's ratio."""
+    question = Question.of(options, [PARITY])
+    if not options.min_ratio or options.base_rate:
+        return design, []
+    turned = replace(design, first=round(1 - design.first, 12), second=round(1 - design.second, 12))
+    negative = "favourable_rate" if question.is_burden else "rejection_rate"
+    sides = [turned if name == negative else design for name in question.metrics(PARITY)]
+    # Rates are further apart as a ratio on the side where they are smaller.
+    chosen = min(sides, key=lambda side: side.first + side.second)
+    said = ["These are the rates of the negative decision, whose ratio decides."]
+    return chosen, said if chosen.first != design.first else []
 
 
 def _groups(options: PowerOptions) -> _Groups:

@@ -8,9 +8,9 @@ from itertools import combinations
 import numpy as np
 
 from evenhand.analyses.power.options import PowerOptions
+from evenhand.decisions.question import Question
 from evenhand.judge import Claim, Intervals, Tolerance, shares
 from evenhand.judge.verdicts import Standing
-from evenhand.metrics import DECISION_CRITERIA
 from evenhand.results import Estimate, Finding, Gap, Group, Result
 from evenhand.stats.arrays import critical_value
 from evenhand.stats.planning import people_to_add
@@ -39,11 +39,6 @@ def greatest(needs: list[Need]) -> list[Need]:
     return list(by_group.values())
 
 
-def _metrics(finding: Finding, worst: Gap) -> set[str]:
-    rates = DECISION_CRITERIA.get(finding.criterion, ())
-    return set(rates) if worst.metric in rates else {worst.metric}
-
-
 class Planner:
     def __init__(self, pilot: Result, options: PowerOptions) -> None:
         self._pilot, self._options = pilot, options
@@ -54,15 +49,28 @@ class Planner:
             self._people[str(each.group)] = max(self._people.get(str(each.group), 0), each.n)
         self._comparisons = self._count_comparisons()
 
+    def _limits(self, finding: Finding, worst: Gap) -> list[tuple[str, Tolerance]]:
+        """What the pilot judged. Earlier releases judged the favourable ratio alone."""
+        setup = self._pilot.setup
+        question = Question(
+            criteria=(finding.criterion,),
+            is_burden=setup.get("positive_is") == "burden",
+            ratio_of=setup.get("ratio_of") or "favourable",
+            **{k: setup[k] for k in ("judge_by", "tolerance", "min_ratio") if setup.get(k)},
+        )
+        limits = question.limits(finding.criterion)
+        cited = worst.metric, Tolerance(worst.kind, finding.tolerance or 0)
+        return limits if cited in limits else [cited]
+
     def needs(self, finding: Finding) -> list[Need] | None:
         """None where the finding does not rest on plain gaps between groups' rates."""
         worst = finding.worst
         if worst is None or worst.stratum or self._pilot.setup.get("strata"):
             return None
         pairs = [
-            self._pair(first, second, gap, finding, worst)
-            for metric in sorted(_metrics(finding, worst))
-            for first, second, gap in self._compared(metric, finding, worst)
+            self._pair(first, second, gap, finding, limit)
+            for metric, limit in self._limits(finding, worst)
+            for first, second, gap in self._compared(metric, limit.kind, finding, worst)
         ]
         violations = [pair for pair in pairs if pair[0].aim == _AIMS["violation"]]
         if violations and self._options.gap is None:
@@ -80,7 +88,7 @@ class Planner:
             (finding.criterion, Claim(finding.attributes, metric, finding.target))
             for finding in self._pilot.findings
             if finding.worst
-            for metric in sorted(_metrics(finding, finding.worst))
+            for metric, _ in self._limits(finding, finding.worst)
         ]
         judged = {claim.attributes for _, claim in asked}
         primary = setup.get("primary") if (setup.get("primary"),) in judged else None
@@ -91,7 +99,7 @@ class Planner:
         }
 
     def _compared(
-        self, metric: str, finding: Finding, worst: Gap
+        self, metric: str, kind: str, finding: Finding, worst: Gap
     ) -> list[tuple[Estimate, Estimate, Gap | None]]:
         """Pairs of rates, each with its gap where the result shows one."""
         wanted = metric, finding.attributes, finding.target
@@ -106,7 +114,7 @@ class Planner:
             (str(gap.reference), str(gap.group)): gap
             for gap in (worst, *self._pilot.gaps)
             if (gap.metric, tuple(gap.group), gap.target) == wanted
-            and gap.kind == worst.kind
+            and gap.kind == kind
             and not gap.stratum
         }
         is_all_pairs = not self._pilot.setup.get("reference") and self._options.gap is None
@@ -117,9 +125,9 @@ class Planner:
         ]
 
     def _pair(
-        self, first: Estimate, second: Estimate, gap: Gap | None, finding: Finding, worst: Gap
+        self, first: Estimate, second: Estimate, gap: Gap | None, finding: Finding, limit: Tolerance
     ) -> list[Need]:
-        design = self._design(first, second, finding, worst)
+        design = self._design(first, second, finding, limit)
         seen = gap if self._options.gap is None else None
         if seen and design.goal == "within" and _is_inside(seen, design):
             more = [0.0, 0.0]
@@ -127,7 +135,7 @@ class Planner:
             more = [math.inf, math.inf]
         else:
             more = self._more_counted(design, first, second)
-            is_open = finding.verdict == "inconclusive" and design.tolerance == finding.tolerance
+            is_open = finding.verdict == "inconclusive" and design.tolerance == limit.limit
             if seen and is_open and not any(more):
                 # In tiny groups the approximation can ask for nobody, though the pair is unsettled.
                 more = [each.n * (each.n == min(first.n, second.n)) for each in (first, second)]
@@ -140,11 +148,13 @@ class Planner:
             )
         return needs
 
-    def _design(self, first: Estimate, second: Estimate, finding: Finding, worst: Gap) -> TwoRates:
-        options, is_ratio = self._options, worst.kind == "ratio"
+    def _design(
+        self, first: Estimate, second: Estimate, finding: Finding, limit: Tolerance
+    ) -> TwoRates:
+        options, is_ratio = self._options, limit.kind == "ratio"
         tolerance = options.min_ratio if is_ratio else options.tolerance
         if tolerance is None and not options.gap:
-            tolerance = finding.tolerance
+            tolerance = limit.limit
         rate, other = first.value or 0.0, second.value or 0.0
         if options.gap is not None:
             step = math.copysign(options.gap, other - rate)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from evenhand.decisions.options import DecisionOptions
+from evenhand.decisions.options import DecisionOptions, QuestionOptions
 from evenhand.options import (
     TEXT,
     PrimaryOptions,
@@ -11,6 +11,7 @@ from evenhand.options import (
     number,
     one_of,
     option,
+    or_percent,
     whole_number,
 )
 
@@ -57,11 +58,17 @@ class PowerOptions(DecisionOptions, PrimaryOptions):
         1.0, number(1, 1e6), "How many times weights or clusters raise the variance."
     )
     tolerance: float | None = option(
-        None, _SHARE, "Aim to show that the difference is within this, or beyond it."
+        None, or_percent(_SHARE), "Aim to show that the difference is within this, or beyond it."
     )
     min_ratio: float | None = option(
-        None, _SHARE, "Aim to show that the ratio is within this, or beyond it."
+        None, or_percent(_SHARE), "Aim to show that the ratio is within this, or beyond it."
     )
+    judge_by: str | None = QuestionOptions.entry("judge_by").again()
+    ratio_of: str | None = QuestionOptions.entry("ratio_of").again()
     criterion: tuple[str, ...] = option((), many(TEXT), "With FILE, plan for this criterion.")
 
     idle: ClassVar = {"adjust": "a plan rests on intervals, and reports no p-value"}
+
+    def unused(self) -> dict[str, str]:
+        found = super().unused()
+        return found if self.sample else found | {"seed": "nothing is random without --sample"}

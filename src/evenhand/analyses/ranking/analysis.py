@@ -11,6 +11,7 @@ from evenhand.data import Dataset, Number, Query
 from evenhand.data.sums import CellSums
 from evenhand.judge import (
     Draft,
+    Limit,
     Measure,
     Requirement,
     Tolerance,
@@ -21,7 +22,7 @@ from evenhand.judge import (
     shares,
 )
 from evenhand.options import refuse_first
-from evenhand.stats.moments import LARGEST
+from evenhand.stats.moments import LARGEST, Moments
 
 _METRICS = {
     "exposure_parity": "exposure",
@@ -56,8 +57,11 @@ def run(table: Dataset, options: RankingOptions) -> Draft:
     # Strata meet in the same lists, as they may in the same clusters.
     groupings = [replace(each, clustered=each.clustered or bool(ids)) for each in groupings]
     limit = Tolerance("ratio", options.min_ratio)
+    given = Limit(0.0)
     if options.tolerance is not None:
-        limit = Tolerance("difference", options.tolerance)
+        seen = Moments(cells.together(), cells.powers("exposure"))
+        given = Limit.of(options.tolerance, "exposure", seen.values[0], seen.second[0] ** 0.5)
+        limit = Tolerance("difference", given.value)
     measures: list[Measure] = []
     required = []
     for whole in groupings:
@@ -71,9 +75,9 @@ def run(table: Dataset, options: RankingOptions) -> Draft:
     return assess(measures, required, options.level, budget) + Draft(
         rows=tally.rows,
         setup={"top": top, "lists": lists.number},
-        reading=[*_reading(options, lists, top), *reading_of(groupings)],
+        reading=[*_reading(options, lists, top), *given.reading, *reading_of(groupings)],
         assumptions=["Attention depends on position alone, and falls as the discount says."],
-        warnings=[*tally.warnings, *_warnings(options, lists, top)],
+        warnings=[*tally.warnings, *given.warnings, *_warnings(options, lists, top)],
         estimates=[each for one in groupings for each in exposure.top_shares(cells, one, tail)],
         tables=[
             ndkl.ndkl_table(source, by_list, groupings, lists.number, tail),

@@ -61,7 +61,8 @@ def _mean_exposure(cells: Cells, design: SurveyDesign) -> SkewedMeans:
         if design.unit is not None
         else np.exp(-own.units / 10)
     )
-    return own.mean((0, 1), least_variance=divide(share * overall.second[0], own.people))
+    wider = own.mean((0, 1), least_variance=divide(share * overall.second[0], own.people))
+    return wider if design.unit is None else replace(own.mean((0, 1)), allowance=wider)
 
 
 def _per_relevance(cells: Cells, design: SurveyDesign) -> SkewedMeans:
@@ -78,7 +79,7 @@ def _per_relevance(cells: Cells, design: SurveyDesign) -> SkewedMeans:
         + ratio**2 * cells["relevance_squared"]
     )
     variance = design.variance(totals, scale**2 * squares)
-    exposure = _mean_exposure(cells, design)
+    exposure = _mean_exposure(cells, design).conservative
     least = divide(exposure.variances, exposure.values**2) * np.minimum(
         divide(_FEW_LISTS, units), 1
     )
@@ -110,7 +111,9 @@ def measures(cells: Cells, grouping: Grouping, stratum: Group | None) -> Iterato
         )
 
     design = cells.design(grouping)
-    yield measure("exposure", design, _mean_exposure(cells, design), "student", "no items")
+    exposure = measure("exposure", design, _mean_exposure(cells, design), "student", "no items")
+    everyone = Moments(cells.together(), cells.powers("exposure"))
+    yield replace(exposure, spread=float(np.sqrt(everyone.second[0])))
     yield measure("top_k_rate", design, _top_rate(cells, design), "wilson", "no items")
     if "is_rated" in cells.columns:
         rated = design.among(cells["is_rated"])

@@ -15,6 +15,7 @@ from evenhand.errors import InputError
 from evenhand.judge import (
     Draft,
     Grouping,
+    Limit,
     Measure,
     Requirement,
     Tolerance,
@@ -25,14 +26,14 @@ from evenhand.judge import (
     reading_of,
     shares,
 )
+from evenhand.judge.tolerance import NEGLIGIBLE
 from evenhand.results import Caveat, Group
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.moments import LARGEST, Moments
 from evenhand.wording import figure, group_name, people, percent
 
-# A standardised mean difference below this is customarily taken as negligible.
-_STANDARD_DEVIATIONS = 0.1
 _UNSEEN_DEVIATIONS = 3
+_NEAR_PERFECT = 0.01
 _JUDGED = {
     "error_parity": ("mean_error", "mean_absolute_error"),
     "demographic_parity": ("mean_prediction",),
@@ -43,16 +44,18 @@ def run(table: Dataset, options: RegressionOptions) -> Draft:
     names = _criteria(options)
     columns = {"prediction": options.prediction, "outcome": options.outcome}
     numbers = {role: Number(name, -LARGEST, LARGEST) for role, name in columns.items() if name}
-    query = Query(table, options, numbers=numbers)
-    tally = query.tally()
-    values = {role: nw.col(role) for role in numbers}
+    values, results = {role: nw.col(role) for role in numbers}, {}
     if options.outcome:
         error = nw.col("prediction") - nw.col("outcome")
         values |= {"error": error, "absolute": error.abs()}
+        results = {"mean error": error, "mean absolute error": error.abs()}
+    query = Query(table, options, numbers=numbers, results=results)
+    tally = query.tally()
     cells = CellSums(query, tally).moments(values)
 
     deviation, column, strays = _deviation(query, cells, options)
-    tolerance, reading = _tolerance(deviation, column, options.tolerance)
+    limit = _tolerance(cells, deviation, column, options)
+    tolerance, reading = limit.value, list(limit.reading)
     limits = dict.fromkeys(names, Tolerance("difference", tolerance))
     if options.min_ratio is not None:
         limits["demographic_parity"] = Tolerance("ratio", options.min_ratio)
@@ -69,18 +72,23 @@ def run(table: Dataset, options: RegressionOptions) -> Draft:
         measures += own
         required += [Requirement.on(name, _JUDGED[name], own, limits[name]) for name in names]
     found = assess(measures, required, options.level, shares(claims_of(required), options.primary))
+    is_by_difference = any(each.kind == "difference" for each in limits.values())
     return replace(
         found,
         rows=tally.rows,
-        setup={"tolerance": tolerance} if "difference" in {t.kind for t in limits.values()} else {},
+        setup={"tolerance": tolerance} if is_by_difference else {},
         reading=[*reading, *reading_of(groupings)],
         assumptions=[
             "The rows are a sample of the people to whom the model is applied, "
             "and the model was not fitted to them."
         ],
-        warnings=[*tally.warnings, *strays, *_tail_warnings(cells, options)],
+        unused={} if is_by_difference else {"tolerance": "--min-ratio judges the mean predictions"},
+        warnings=[*tally.warnings, *strays, *limit.warnings, *_tail_warnings(cells, options)],
         figures=[
-            figures.with_caveats(*_too_few(each, cells, deviation, options.level))
+            figures.with_caveats(
+                *_too_few(each, cells, deviation, options.level),
+                *_too_accurate(each, cells, deviation),
+            )
             for figures, each in zip(found.figures, required, strict=True)
         ],
     )
@@ -113,8 +121,15 @@ def _too_few(
             f"{name}{' (in effect)' * (not cells.together().is_simple)}, "
             f"{percent(1 - (1 - level) ** (1 / fewest))} of that group could be off by "
             f"{figure(reach)} ({_UNSEEN_DEVIATIONS} standard deviations) and go unseen",
-            f"Collect at least {people(needed)} in each group, or use --min-size {needed}.",
+            f"Collect at least {people(needed)} in each group.",
         )
+
+
+def _too_accurate(required: Requirement, cells: Cells, deviation: float) -> Iterator[Caveat]:
+    if required.criterion == "error_parity" and deviation:
+        typical = _moments(cells, cells.together(), "absolute").values[0]
+        if typical <= _NEAR_PERFECT * min(deviation, 10 * required.tolerance.limit):
+            yield caveats.too_accurate("the predictions match the outcomes almost exactly")
 
 
 def _criteria(options: RegressionOptions) -> tuple[str, ...]:
@@ -161,6 +176,9 @@ def _measures(
             ),
             "error_variance": errors.variance(),
         }
+    spreads = {"mean_prediction": _spread(cells, "prediction")}
+    if options.outcome:
+        spreads |= dict.fromkeys(_JUDGED["error_parity"], _spread(cells, "error"))
     people = design.total(design.count)
     with_ratios = {"mean_absolute_error", "error_variance"}
     with_ratios |= {"mean_prediction"} if options.min_ratio is not None else set()
@@ -174,7 +192,12 @@ def _measures(
             reasons=[_reason(value, n) for value, n in zip(sample.values, people, strict=True)],
             kinds=("difference", "ratio") if metric in with_ratios else ("difference",),
             stratum=stratum,
+            spread=spreads.get(metric, np.nan),
         )
+
+
+def _spread(cells: Cells, name: str) -> float:
+    return float(np.sqrt(_moments(cells, cells.together(), name).second[0]))
 
 
 def _reason(value: float, people: float) -> str | None:
@@ -201,19 +224,17 @@ def _deviation(
 
 
 def _tolerance(
-    deviation: float, column: str | None, given: float | None
-) -> tuple[float, list[str]]:
-    if given is not None:
-        return given, []
+    cells: Cells, deviation: float, column: str | None, options: RegressionOptions
+) -> Limit:
+    if options.tolerance is not None:
+        role = "outcome" if options.outcome else "prediction"
+        mean = float(_moments(cells, cells.together(), role).values[0])
+        return Limit.of(options.tolerance, f'"{getattr(options, role)}"', mean, deviation)
+    tolerance = NEGLIGIBLE * deviation
+    said = f'The tolerance is {figure(tolerance)}, a tenth of the standard deviation of "{column}"'
     if column is None:
-        return 0.0, [
-            "Every value is the same, so the tolerance is 0; set your own with --tolerance."
-        ]
-    tolerance = _STANDARD_DEVIATIONS * deviation
-    return tolerance, [
-        f"The tolerance is {figure(tolerance)}, a tenth of the standard deviation of "
-        f'"{column}"; set your own with --tolerance.'
-    ]
+        said = "Every value is the same, so the tolerance is 0"
+    return Limit(tolerance, (f"{said}; set your own with --tolerance.",))
 
 
 def _tail_warnings(cells: Cells, options: RegressionOptions) -> Iterator[str]:

@@ -30,7 +30,7 @@ class RegressionOptions(ModelOptions, PrimaryOptions, RowOptions):
     tolerance: float | None = option(
         None,
         TOLERANCE,
-        "The largest tolerated gap, in the outcome's units. "
+        "The largest tolerated gap, in the outcome's units or as a share of its mean, such as 5%. "
         "By default a tenth of the outcome's standard deviation.",
     )
     min_ratio: float | None = option(
@@ -38,3 +38,7 @@ class RegressionOptions(ModelOptions, PrimaryOptions, RowOptions):
     )
 
     scores_as: ClassVar = "prediction"
+
+    def unused(self) -> dict[str, str]:
+        found = super().unused()
+        return found if self.sample else found | {"seed": "nothing is random without --sample"}

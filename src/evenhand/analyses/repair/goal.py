@@ -9,7 +9,8 @@ import numpy as np
 from evenhand.analyses.repair.options import RepairOptions
 from evenhand.analyses.repair.scored import Scored
 from evenhand.data import Counted
-from evenhand.decisions.rates import RATES, error_rate_caveats, measures_of
+from evenhand.decisions.judging import error_rate_caveats
+from evenhand.decisions.rates import RATES, measures_of
 from evenhand.errors import InputError
 from evenhand.judge import (
     Draft,
@@ -157,8 +158,8 @@ class Goal:
 
     def is_met(self, audit: Draft) -> bool:
         """By the verdicts that the result will give."""
-        lost = list(caveats.lost_rows(self.options.group, audit.rows, self.options.min_size))
-        verdicts = {each.with_caveats(*lost).ruling.verdict for each in audit.figures}
+        final = (each.accounting_for(audit.rows, self.options.min_size) for each in audit.figures)
+        verdicts = {each.ruling.verdict for each in final}
         return len(verdicts) == 1 and verdicts.pop() == "within"
 
     def unmet(self, people: Counted, why: str, step: str) -> Draft:

@@ -20,50 +20,58 @@ from evenhand.analyses.scan.options import ScanOptions
 from evenhand.analyses.scan.search import Sought
 from evenhand.analyses.scan.targets import METRICS, worse_sides
 from evenhand.data import Dataset, Tally
-from evenhand.decisions.rates import error_rate_caveats, share_of
+from evenhand.decisions.judging import error_rate_caveats, noting_other_side
+from evenhand.decisions.question import PARITY, Limits, Question
+from evenhand.decisions.rates import share_of
 from evenhand.decisions.reading import Decision
 from evenhand.errors import InputError, quoted
-from evenhand.judge import Draft
+from evenhand.judge import Draft, Figures, Tolerance
 from evenhand.metrics import DECISION_CRITERIA
 from evenhand.tables import REQUIRED
 from evenhand.wording import group_name, listed, people, spoken
 
-_TOLERANCE = 0.05
-
 
 def run(table: Dataset, options: ScanOptions) -> Draft:
     options = table.complete(options)
-    criteria = _criteria(options)
+    question = question_of(options)
+    criteria = {name: _limits(question, name, options) for name in question.criteria}
     _check(options, criteria)
     columns = feature_columns(table, options)
     tally, decision, edges = count_cells(table, options, columns)
-    every = features_of(tally, edges)
+    every, is_cut = features_of(tally, edges), len(edges) > len(options.bins)
     field = field_of(
         tally, [feature for feature in every if feature.size > 1] or every[:1], options
     )
     check_size(field.features, len(field.strata), options)
     scans = scan_field(field, decision, [m for each in criteria.values() for m in each], options)
     found = [each for scanned in scans.values() for each in scanned.found]
-    coverage = _compared(field) / tally.everyone
+    estimates, coverage = [each.estimate for each in found], _compared(field) / tally.everyone
+
+    def judged(criterion: str, limits: Limits) -> Figures:
+        figures = figures_of(criterion, [scans[e] for e in limits], columns, coverage, options)
+        doubts = error_rate_caveats(tally, decision, [m for m, _ in limits], question.tolerance)
+        if criterion == PARITY and figures.ruling.by_bounds != "violation":
+            for scanned in scan_field(field, decision, question.other_side, options).values():
+                other = figures_of(PARITY, [scanned], columns, coverage, options)
+                figures = noting_other_side(figures, other, options.level)
+        return figures.with_caveats(*doubts)
+
     return Draft(
         rows=tally.rows,
-        setup={"criterion": list(criteria), "edges": edges},
+        setup={"criterion": list(criteria), "edges": edges, **question.setup},
+        unused=question.unused() | ({} if is_cut else {"bands": "no feature was cut into bands"}),
         reading=_reading(tally, field, list(scans.values()), options),
         assumptions=[
             f"{'Clusters' if tally.clustered else 'People'} are independent of each other.",
             "Only subgroups that these features can describe were searched.",
         ],
         warnings=[*tally.warnings, *_idle_features(every), *_unlabelled(tally)],
-        estimates=[*(s.everyone for s in scans.values()), *(each.estimate for each in found)],
-        gaps=[each.gap for each in found],
-        figures=[
-            figures_of(
-                criterion, [scans[m] for m in metrics], columns, coverage, options
-            ).with_caveats(
-                *error_rate_caveats(tally, decision, metrics, scans[metrics[0]].sought.limit)
-            )
-            for criterion, metrics in criteria.items()
+        estimates=[
+            *{scanned.metric: scanned.everyone for scanned in scans.values()}.values(),
+            *{(e.metric, str(e.group), str(e.stratum)): e for e in estimates}.values(),
         ],
+        gaps=[each.gap for each in found],
+        figures=[judged(*each) for each in criteria.items()],
         tables=[subgroups_table(list(scans.values()))],
     ) + _profile(table, options, edges)
 
@@ -84,19 +92,18 @@ def field_of(tally: Tally, features: Sequence[Feature], options: ScanOptions) ->
 
 
 def scan_field(
-    field: Field, decision: Decision, metrics: Sequence[str], options: ScanOptions
-) -> dict[str, Scanned]:
+    field: Field, decision: Decision, limits: Limits, options: ScanOptions
+) -> dict[tuple[str, Tolerance], Scanned]:
     """Search each rate, with an equal part of the chance of a false alarm."""
-    metrics = list(dict.fromkeys(metrics))
-    by_difference = metrics == ["favourable_rate"] and options.tolerance is not None
-    tolerance = _TOLERANCE if options.tolerance is None else options.tolerance
-    scans = {}
-    for metric in metrics:
-        sought = Sought("difference", tolerance, worse_sides(metric, options.positive_is))
-        if metric == "favourable_rate" and not by_difference:
-            sought = replace(sought, kind="ratio", limit=options.min_ratio)
+    limits, scans = list(dict.fromkeys(limits)), {}
+    for metric, limit in limits:
+        sides = worse_sides(metric, options.positive_is)
+        if field.reference:
+            # Otherwise the reference itself could be the group that fares worst, unseen.
+            sides = sides[0], -sides[0]
+        sought = Sought(limit.contrast, limit.limit, sides)
         share = share_of(decision, metric)
-        scans[metric] = Scanned(metric, sought, field, share, options, 1 / len(metrics))
+        scans[metric, limit] = Scanned(metric, sought, field, share, options, 1 / len(limits))
     return scans
 
 
@@ -135,21 +142,35 @@ def _profile(table: Dataset, options: ScanOptions, edges: Edges) -> Draft:
     )
 
 
-def _criteria(options: ScanOptions) -> dict[str, tuple[str, ...]]:
-    """Each criterion to judge, with its rates."""
-    names = options.criterion
-    if not names and not options.metric:
-        names = ("demographic_parity", *(["equalized_odds"] if options.outcome else []))
-    criteria = {name: DECISION_CRITERIA[name] for name in names}
-    for metric in options.metric:
-        name = METRICS[metric].criterion
-        # Parity is judged on the favourable side, whichever side that is.
-        searched = "favourable_rate" if metric == "selection_rate" else metric
-        criteria[name] = tuple(dict.fromkeys((*criteria.get(name, ()), searched)))
-    return criteria
+def _criteria(options: ScanOptions) -> tuple[str, ...]:
+    """Those whose every rate is searched."""
+    if options.criterion or options.metric:
+        return options.criterion
+    return (PARITY, "equalized_odds") if options.outcome else (PARITY,)
 
 
-def _check(options: ScanOptions, criteria: dict[str, tuple[str, ...]]) -> None:
+def question_of(options: ScanOptions) -> Question:
+    named = (*_criteria(options), *(METRICS[metric].criterion for metric in options.metric))
+    question = Question.of(options, names := list(dict.fromkeys(named)))
+    if names == [PARITY] and "tolerance" in options.stated() and not question.judge_by:
+        return replace(
+            question, judge_by="both" if "min_ratio" in options.given() else "difference"
+        )
+    return question
+
+
+def _limits(question: Question, criterion: str, options: ScanOptions) -> Limits:
+    """A --metric is held to the tolerances of its criterion."""
+    limits = question.limits(criterion)
+    if criterion == PARITY:
+        return limits
+    metrics = DECISION_CRITERIA[criterion] if criterion in _criteria(options) else ()
+    metrics += tuple(name for name in options.metric if METRICS[name].criterion == criterion)
+    tolerances = dict.fromkeys(limit for _, limit in limits)
+    return [(metric, limit) for metric in dict.fromkeys(metrics) for limit in tolerances]
+
+
+def _check(options: ScanOptions, criteria: dict[str, Limits]) -> None:
     if not options.feature and not options.group:
         raise InputError("scan needs columns to form subgroups from; add --feature COL for each")
     has_score = options.score is not None or options.threshold is not None
@@ -159,12 +180,13 @@ def _check(options: ScanOptions, criteria: dict[str, tuple[str, ...]]) -> None:
         raise InputError(
             "scan needs one decision; give --decision COL, or --score COL --threshold X"
         )
-    needing = [m for metrics in criteria.values() for m in metrics if METRICS[m].error]
+    needing = [m for limits in criteria.values() for m, _ in limits if METRICS[m].error]
     if needing and not options.outcome:
         raise InputError(f"the {spoken(needing[0])} needs outcomes; add --outcome COL")
-    if not needing and {"tolerance", "min_ratio"} <= options.given().keys():
+    if not (needing or options.judge_by) and {"tolerance", "min_ratio"} <= options.given().keys():
         raise InputError(
-            "--tolerance and --min-ratio would both judge the favourable rate; keep one"
+            "--tolerance and --min-ratio would both judge the favourable rate; keep one, or add "
+            "--judge-by both"
         )
     if options.tolerance and options.tolerance >= 1:
         raise InputError(f"--tolerance cannot be {options.tolerance:g}; for 5 points, give 0.05")
@@ -180,7 +202,8 @@ def _reading(
     else:
         positive = quoted(tally.positive["decision"])
     words: dict[tuple[int, ...], str] = {(1,): "higher", (-1,): "lower"}
-    sought = [f"a {words.get(s.sought.sides, 'higher or lower')} {spoken(s.metric)}" for s in scans]
+    each = (f"a {words.get(s.sought.sides, 'higher or lower')} {spoken(s.metric)}" for s in scans)
+    sought = list(dict.fromkeys(each))
     return [
         f"A positive decision ({positive}) is a {options.positive_is}.",
         f"Subgroups have up to {scans[0].searches[0].depth} conditions and at least "

@@ -33,6 +33,7 @@ def figures_of(
     bounds = [each.standing.bounds for each in found]
     if bounds:
         searches = [(search, scan.sought) for scan in scans for search in scan.searches]
+        # The search tries subgroups that may be no larger than those who were left out.
         bounds[0] = replace(
             bounds[0], unlisted=lambda: (b for s, of in searches for b in s.every(of))
         )
@@ -69,6 +70,7 @@ def figures_of(
             differs=worst.differs,
             more=more,
             details=own,
+            tolerance=worst.standing.tolerance,
         )
         if ruling.verdict == "violation":
             counted = own | {"people": _in_people(worst), "excess_people": round(worst.excess)}
@@ -80,7 +82,7 @@ def figures_of(
                 told, more=[f"Subgroups of {people(smallest)} or more were judged.", *more]
             )
         if worst.standing.inside[0]:
-            every = (Standing(b, ruling.tolerance) for b in bounds[0].unlisted())
+            every = (Standing(b, b.tolerance or ruling.tolerance) for b in bounds[0].unlisted())
             others = sum(int(each.unsettled.sum()) for each in every)
             more.insert(0, f"That gap is tolerated, but {others:,} others are unsettled.")
             told = replace(told, details=own | {"others_unsettled": others}, differs=False)

@@ -139,12 +139,12 @@ class Scanned:
         design = field.design.grouped(field.stratum + count * ~inside, 2 * count).among(counted)
         people = design.total(design.count * self._base).reshape(2, count)
         both = np.array([at for at in places if people[:, at].all()])
-        pairs = self.share.rates(design).pairs(both, both + count)
+        rates = self.share.rates(design)
+        pairs, influence = rates.pairs(both, both + count), rates.influence
         if len(places) == 1:
             return pairs
-        return pairs.standardised(
-            0 * both, people[0, both], people[1, both], not design.is_clustered
-        )
+        sides = influence and (influence.take(both), influence.take(both + count))
+        return pairs.standardised(0 * both, people[0, both], people[1, both], True, sides)
 
     def _found(
         self, subgroup: Subgroup, search: Search, stratum: Group | None, places: list[int]

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from evenhand.analyses.scan.targets import METRICS
-from evenhand.decisions.options import DecisionOptions, ProfileOptions
+from evenhand.decisions.options import TOLERANCE, ProfileOptions, QuestionOptions
 from evenhand.metrics import DECISION_CRITERIA
 from evenhand.options import (
     COLUMN,
-    MIN_RATIO,
-    TOLERANCE,
+    SHARE,
     ComparisonOptions,
     assignments,
     many,
@@ -20,7 +19,7 @@ from evenhand.options import (
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScanOptions(DecisionOptions, ComparisonOptions, ProfileOptions):
+class ScanOptions(QuestionOptions, ComparisonOptions, ProfileOptions):
     """Try every combination of conditions on the features, and compare each subgroup with everyone
     else. Intervals and verdicts allow for the search.
 
@@ -35,13 +34,12 @@ class ScanOptions(DecisionOptions, ComparisonOptions, ProfileOptions):
         "Search this criterion's rates. By default demographic_parity, and with an outcome "
         "equalized_odds too.",
     )
-    tolerance: float | None = option(
-        None,
+    tolerance: float = option(
         TOLERANCE,
-        "The largest tolerated difference in an error rate, by default 0.05; "
-        "or in the favourable rate, if that alone is searched.",
+        SHARE,
+        "The largest tolerated difference of rates. Given where only demographic parity is "
+        "searched, it asks for that difference.",
     )
-    min_ratio: float = option(0.8, MIN_RATIO, "The lowest tolerated ratio of favourable rates.")
     depth: int = option(3, whole_number(1, 10), "The most conditions in one subgroup.")
     min_size: int = option(30, whole_number(), "Try only subgroups of at least this many people.")
     reference: dict[str, str] = option(
@@ -52,3 +50,7 @@ class ScanOptions(DecisionOptions, ComparisonOptions, ProfileOptions):
     max_subgroups: int = option(20_000_000, whole_number(1), "The most subgroups to try.")
 
     refused: ClassVar = {"adjust": "a search must limit the chance of any false alarm"}
+
+    def unused(self) -> dict[str, str]:
+        found = {name: why for name, why in super().unused().items() if name != "depth"}
+        return found if self.sample else found | {"seed": "nothing is random without --sample"}

@@ -35,7 +35,7 @@ class Sought:
 
     @property
     def ends(self) -> dict[str, Any]:
-        return {"floor": -1 in self.sides, "ceiling": 1 in self.sides}
+        return {"floor": -1 in self.sides, "ceiling": 1 in self.sides, "tolerance": self.tolerance}
 
 
 @dataclass(frozen=True)
@@ -118,9 +118,8 @@ class Search:
 
     def _pairs(self, inside: Floats, outside: Floats) -> RatePairs:
         first, second = (least_rates(sums[:, 0], sums[:, 1]) for sums in (inside, outside))
-        shape = first.totals.shape
-        sides = first.values, second.values, np.full(shape, np.inf), first.totals, second.totals
-        pairs = RatePairs(*sides, np.ones(shape, bool))
+        rates, totals = (first.values, second.values), (first.totals, second.totals)
+        pairs = RatePairs.independent(rates, totals, np.full(first.totals.shape, np.inf), True)
         if len(self.strata) == 1:
             return pairs.take(0)
         sizes = inside[0].sum(axis=0), outside[0].sum(axis=0)

@@ -15,6 +15,7 @@ class Target:
 METRICS = {
     "favourable_rate": Target("demographic_parity"),
     "selection_rate": Target("demographic_parity"),
+    "rejection_rate": Target("demographic_parity"),
     "true_positive_rate": Target("equal_opportunity", "false negative", -1),
     "false_negative_rate": Target("equal_opportunity", "false negative"),
     "false_positive_rate": Target("predictive_equality", "false positive"),
@@ -34,7 +35,8 @@ def worse_sides(metric: str, positive_is: str) -> tuple[int, ...]:
     """
     target = METRICS[metric]
     if target.error is None:
-        return (-1,)
+        is_harm = metric == ("selection_rate" if positive_is == "burden" else "rejection_rate")
+        return (1,) if is_harm else (-1,)
     favouring = "false positive" if positive_is == "benefit" else "false negative"
     if target.error == favouring:
         return target.more_errors, -target.more_errors

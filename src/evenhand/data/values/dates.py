@@ -69,6 +69,10 @@ def _day(parts: dict[str, str]) -> int | None:
     return None if is_compact_noise else 10_000 * found.year + 100 * found.month + found.day
 
 
+def ordinal(yyyymmdd: int) -> int:
+    return date(yyyymmdd // 10_000, yyyymmdd // 100 % 100, yyyymmdd % 100).toordinal()
+
+
 def day_text(day: float) -> str:
     digits = f"{int(day):08}"
     return f"{digits[:4]}-{digits[4:6]}-{digits[6:]}"

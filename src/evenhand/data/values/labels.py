@@ -20,6 +20,7 @@ from evenhand.data.values.words import (
     spelling_key,
     tidy,
 )
+from evenhand.errors import InputError
 
 MANY_NUMERIC_VALUES = 20
 NOTES_SHOWN = 5
@@ -125,8 +126,21 @@ def read_bands(edges: Sequence[float], is_dated: bool = False) -> Reading:
     return Reading({str(band): band for band in range(len(values))}, values)
 
 
+# The usual labels of sex, of race or ethnicity, and of age.
+_ATTRIBUTES = [
+    re.compile(pattern)
+    for pattern in (
+        r"(fe)?males?|(wo)?m[ae]n",
+        r"white|caucasian|black( or african[ -]american)?|african[ -]american|asian"
+        r"|hispanic( or latino)?|latino",
+        r"(age )?((under|over|[<>]=?) ?\d\d|\d\d ?(\+|(and|or) (over|older)|(-|–|to) ?\d\d))",
+    )
+]
+
+
 def group_advice(column: str, values: Sequence[str]) -> list[str]:
     """Warnings on labels that may not be the groups they seem."""
+    _refuse_stacked(column, values)
     if len(values) > MANY_NUMERIC_VALUES and all(map(is_number, values)):
         return _bins_advice(column, values)
     notes = [
@@ -145,6 +159,18 @@ def group_advice(column: str, values: Sequence[str]) -> list[str]:
             f"{'; '.join(similar[:NOTES_SHOWN])}. If they are one group, merge them with --recode."
         )
     return notes
+
+
+def _refuse_stacked(column: str, values: Sequence[str]) -> None:
+    """A summary that lists the sexes and then the races in one column counts everyone twice."""
+    kinds = [[v for v in values if pattern.fullmatch(v.lower())] for pattern in _ATTRIBUTES]
+    if len(stacked := [each for each in kinds if len(each) > 1]) > 1:
+        first = ", ".join("'{}'".format(value.replace("'", "''")) for value in stacked[0])
+        raise InputError(
+            f"{quoted(column)} holds both {listed(stacked[0])} and {listed(stacked[1])}, which "
+            "divide the same people in two ways, so each person would count twice. Audit one kind "
+            f'at a time: with --where "{column} in ({first})", and then with the others'
+        )
 
 
 def _initials(values: Sequence[str]) -> list[list[str]]:

@@ -20,7 +20,7 @@ from evenhand.judge import Account, Draft, Figures, Intervals, Ruling, Tolerance
 from evenhand.judge.verdicts import Standing
 from evenhand.models import ModelOptions
 from evenhand.results import Cell, Estimate, Gap, Table
-from evenhand.stats.arrays import Floats, divide
+from evenhand.stats.arrays import Floats, at_least, divide
 from evenhand.stats.multiplicity import benjamini_hochberg, holm
 from evenhand.stats.samples import Means
 from evenhand.wording import listed
@@ -69,7 +69,9 @@ def audit_by_probability(table: Dataset, options: AuditOptions) -> Draft:
     )
     if len(shares) < 2:
         raise InputError("everyone is in one group; give a --group-probability for each group")
-    positive = nw.col("decision") == 1 if decision else nw.col("score") >= options.threshold
+    positive = (
+        nw.col("decision") == 1 if decision else at_least(nw.col("score"), options.threshold or 0)
+    )
     favoured = positive if options.positive_is == "benefit" else ~positive
     names = list(shares)
     favoured = nw.when(favoured).then(1.0).otherwise(0.0)

@@ -20,11 +20,14 @@ from evenhand.analyses.audit.scores.sweep import sweep_tables
 from evenhand.data import Query, Tally
 from evenhand.data.score_cells import count_by_cluster, count_scores
 from evenhand.data.sums import CellSums
+from evenhand.decisions.question import Question
 from evenhand.errors import InputError
-from evenhand.judge import Claim, Draft, Grouping, assess
+from evenhand.judge import Claim, Draft, Grouping, Measure, assess, caveats
 from evenhand.metrics import AT_EQUAL_SCORE
-from evenhand.results import Estimate
+from evenhand.results import Caveat, Estimate
 from evenhand.stats.histogram import Histogram
+
+_NEAR_PERFECT = 0.996  # Somers' D; an AUC of 0.998 goes with about 2% of errors.
 
 
 def score_draft(
@@ -32,6 +35,7 @@ def score_draft(
     tally: Tally,
     groupings: Sequence[Grouping],
     options: AuditOptions,
+    question: Question,
     share: Mapping[Claim, float],
 ) -> Draft:
     """`share` is the run's budget; where calibration has no part in it, it is not judged."""
@@ -53,22 +57,29 @@ def score_draft(
     ]
     tables = [
         distribution_table(cells, Bins.at(edges.distribution, cells, histogram), groupings, tail),
-        *sweep_tables(cells, edges.thresholds, groupings, options),
+        *sweep_tables(cells, edges.thresholds, groupings, question, options.level),
     ]
     estimates: list[Estimate] = []
     if "outcome" in tally.flags:
-        calibrations = []
+        calibrations, doubts = [], {}
+        limits = [limit for _, limit in question.limits("calibration")]
         placer = Placer(source, histogram)
         curve, bands = (Bins.at(each, cells, histogram) for each in (edges.curve, edges.bands))
         for grouping in groupings:
-            measures += auc_measures(placer, scores, tally, grouping, options.strata)
+            areas = list(auc_measures(placer, scores, tally, grouping, options.strata))
+            measures += areas
+            doubts[grouping.attributes] = list(_too_accurate(areas[0]))
             if is_probability:
                 estimates += probability_estimates(scores, cells, curve, grouping, tail)
             else:
                 estimates += not_probabilities(cells, grouping)
             budget = share.get(Claim(grouping.attributes, AT_EQUAL_SCORE), 1 / len(groupings))
-            calibrations.append(Calibration(cells, edges, bands, tally, grouping, options, budget))
+            calibration = Calibration(cells, edges, bands, tally, grouping, options)
+            families = [calibration.family(each, budget / len(limits)) for each in limits]
+            calibrations.append((calibration, families))
         judged = calibration_draft(calibrations, options)
+        figures = [each.with_caveats(*doubts[each.attributes]) for each in judged.figures]
+        judged = replace(judged, figures=figures)
         tables.append(calibration_table(cells, curve, groupings, tail))
     else:
         judged = Draft(figures=[needs_outcomes(grouping, options) for grouping in groupings])
@@ -81,6 +92,13 @@ def score_draft(
         tables=tables,
     )
     return found + own + (judged if is_judged else replace(judged, figures=()))
+
+
+def _too_accurate(areas: Measure) -> Iterator[Caveat]:
+    """A score that tells every outcome is calibrated in every group, whatever it does elsewhere."""
+    known = areas.sample.values[areas.defined]
+    if len(known) and (abs(2 * known - 1) >= _NEAR_PERFECT).all():
+        yield caveats.too_accurate("the score tells the outcomes apart almost without error")
 
 
 def _is_probability(histogram: Histogram, options: AuditOptions) -> bool:

@@ -6,6 +6,7 @@ stratum, so that gaps can neither cancel nor drown.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -22,7 +23,6 @@ from evenhand.judge.parity import Citations
 from evenhand.metrics import AT_EQUAL_SCORE
 from evenhand.results import Caveat, Cell, Gap, Group, Table
 from evenhand.stats.arrays import Ints, Mask, satterthwaite
-from evenhand.stats.design import SurveyDesign
 from evenhand.stats.matching import Matched, MatchedPairs, match
 from evenhand.stats.pairs import RatePairs
 from evenhand.stats.worst_case import BoundedPairs
@@ -44,9 +44,8 @@ class Calibration:
         tally: Tally,
         grouping: Grouping,
         options: AuditOptions,
-        share: float,
     ) -> None:
-        self.grouping, self.bands = grouping, bands
+        self.grouping, self.bands, self._tail = grouping, bands, (1 - options.level) / 2
         everyone = cells.design(grouping)
         design = everyone.among(cells["outcome"] >= 0)
         self.people, matching = design.people, edges.matching
@@ -62,21 +61,24 @@ class Calibration:
         cuts += [(((cells["least"] >= a) & (cells["least"] < b)) - 1, 1) for a, b in tails]
         cuts += [(stratum, len(strata))] if strata else []
 
-        def matched(among: SurveyDesign, outcome: Mask) -> Matched:
-            return Matched.joined([match(among, outcome, step, *cut) for cut in cuts])
+        cases = [(design, cells["outcome"] == 1)]
+        if (cells["outcome"] < 0).any():
+            cases += [(everyone, cells["outcome"] == 1), (everyone, cells["outcome"] != 0)]
 
-        self._known = matched(design, cells["outcome"] == 1)
-        self._extremes = [
-            matched(everyone, outcome)
-            for outcome in (cells["outcome"] == 1, cells["outcome"] != 0)
-            if (cells["outcome"] < 0).any()
-        ]
+        @cache
+        def matched(conservative: bool) -> list[Matched]:
+            """Of the known outcomes; and if some are missing, with them all 0 and all 1."""
+            return [
+                Matched.joined([match(*case, step, *cut, conservative) for cut in cuts])
+                for case in cases
+            ]
+
+        self._matched, self._known = matched, matched(False)[0]
         self._unmatched = design.rates(cells["outcome"] == 1)
         self.ranges = [*bands.ranges, *((a, min(b, most)) for a, b in tails)]
         self.parts: list[Group | None] = [None]
         self.parts += [{str(options.score): _range_name(*ends)} for ends in self.ranges]
         self.parts += [name for name, _ in strata]
-        self.family = self._family((1 - options.level) / 2, share)
 
     def _overlaps(self, places: Ints) -> Mask:
         """`places` are rows of part, group and reference."""
@@ -90,11 +92,11 @@ class Calibration:
     def _is_tail(self, part: Ints) -> Mask:
         return (part > len(self.bands)) & (part <= len(self.ranges))
 
-    def _pairs(self, places: Ints) -> RatePairs:
-        known = self._pairs_of(self._known, places)
-        if not self._extremes:
+    def _pairs(self, places: Ints, conservative: bool = False) -> RatePairs:
+        known, *extremes = (self._pairs_of(each, places) for each in self._matched(conservative))
+        if not extremes:
             return known
-        least, most = (self._pairs_of(each, places) for each in self._extremes)
+        least, most = extremes
         return BoundedPairs.around(known, least.against(most), most.against(least))
 
     def _pairs_of(self, found: Matched, places: Ints) -> MatchedPairs:
@@ -104,13 +106,13 @@ class Calibration:
         df = satterthwaite([1 / size for size in sizes], dfs)
         if self._unmatched.covariance is not None:
             # Groups that compete within clusters lose the same precision as their plain rates do.
-            kept = self._unmatched.pairs(one, other).first_total / self._unmatched.totals[one]
+            kept = np.minimum(self._unmatched.pairs(one, other).relative_precision(), 1)
             sizes, df = [size * kept for size in sizes], np.minimum(*dfs)
         rates = [found.rates[side] for side in sides]
-        return MatchedPairs(rates[0], rates[1], df, sizes[0], sizes[1], np.zeros(len(df), bool))
+        return MatchedPairs.independent(rates, sizes, df)
 
-    def _family(self, tail: float, share: float) -> Family:
-        grouping, count = self.grouping, len(self.parts)
+    def family(self, tolerance: Tolerance, share: float) -> Family:
+        grouping, count, tail = self.grouping, len(self.parts), self._tail
         # A pair that holds the reference is turned as the listed gaps are.
         is_reference = np.arange(len(self.people)) == grouping.reference
         first, second = grouping.pairs_among(np.flatnonzero(grouping.judged), 1.0 * is_reference)
@@ -119,11 +121,17 @@ class Calibration:
         part, first, second = places = every[:, self._has_interval(every)]
         pairs = self._pairs(places)
         allowance = Allowance(np.full(len(part), tail * share / max(len(part), 1)))
-        return Family(
+
+        def conservative() -> Family | None:
+            return replace(family, pairs=self._pairs(places, True)) if grouping.clustered else None
+
+        family = Family(
             pairs,
-            "difference",
+            tolerance.contrast,
             tail,
-            allowance.tails(pairs, "difference"),
+            allowance.tails(pairs, tolerance.contrast),
+            tolerance=tolerance,
+            conservative=conservative,
             allowance=allowance,
             screened=self._is_tail(part),
             metric=AT_EQUAL_SCORE,
@@ -138,6 +146,7 @@ class Calibration:
             covered=float(self.people[grouping.judged].sum()),
             caveats=list(self._obstacles(every[:, ~self._is_tail(every[0])])),
         )
+        return family
 
     def _obstacles(self, every: Ints) -> Iterator[Caveat]:
         names = [group_name(group) for group in self.grouping.groups]
@@ -151,7 +160,7 @@ class Calibration:
         if (self._overlaps(every) & ~self._has_interval(every)).any():
             yield caveats.incomparable("some comparisons rest on too few independent people")
 
-    def against_reference(self, part: int) -> tuple[GapRequest, dict[int, Gap]]:
+    def against_reference(self, part: int, family: Family) -> tuple[GapRequest, dict[int, Gap]]:
         """One part's gaps that have intervals, and by group those that are undefined."""
         groups, reference = self.grouping.groups, self.grouping.reference
         others = np.delete(np.arange(len(groups)), reference)
@@ -170,18 +179,25 @@ class Calibration:
         }
         _, first, second = kept = places[:, usable]
         pairs = self._pairs(kept)
-        compare = groups, first, second, pairs, self.family.allowed().tails(pairs, "difference")
-        return GapRequest(AT_EQUAL_SCORE, "difference", *compare, self.parts[part], None), lacking
+        compare = groups, first, second, pairs, family.allowed().tails(pairs, "difference")
+        about = self.parts[part], None, self.grouping.clustered
+        return GapRequest(AT_EQUAL_SCORE, "difference", *compare, *about), lacking
 
 
-def calibration_draft(calibrations: Sequence[Calibration], options: AuditOptions) -> Draft:
+def calibration_draft(
+    judged_by: Sequence[tuple[Calibration, Sequence[Family]]], options: AuditOptions
+) -> Draft:
     """The gaps over all scores and the cited ones, the figures, and a table of each band's gaps."""
-    citations, tolerance = Citations(IntervalMethod(options.level)), options.tolerance
+    citations, calibrations = Citations(IntervalMethod(options.level)), [c for c, _ in judged_by]
+    difference = Tolerance("difference", options.tolerance)
     figures = [
-        citations.figures("calibration", [each.family], Tolerance("difference", tolerance))
-        for each in calibrations
+        citations.figures("calibration", families, families[0].tolerance or difference)
+        for _, families in judged_by
     ]
-    asked = [[each.against_reference(at) for at in range(len(each.parts))] for each in calibrations]
+    asked = [
+        [each.against_reference(at, families[-1]) for at in range(len(each.parts))]
+        for each, families in judged_by
+    ]
     solved = iter(citations.solve(figures, [request for own in asked for request, _ in own]))
     gaps: list[Gap] = []
     rows: list[tuple[Cell, ...]] = []

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenhand.analyses.audit.options import AuditOptions
 from evenhand.data.sums import Cells
+from evenhand.decisions.question import Limits, Question
 from evenhand.judge import Grouping
 from evenhand.metrics import DECISION_CRITERIA
 from evenhand.results import Cell, Table
 from evenhand.stats.arrays import Floats, Ints, divide
-from evenhand.stats.design import ManyRates
 from evenhand.stats.pairs import RatePairs
+from evenhand.stats.samples import ManyRates
 from evenhand.stats.two_rates import Contrast
 from evenhand.tables import ROC, THRESHOLD_RATES, THRESHOLD_SWEEP
 from evenhand.wording import attributes_name, group_name
@@ -35,11 +35,15 @@ class _Worst:
 
 
 def sweep_tables(
-    cells: Cells, thresholds: Floats, groupings: Sequence[Grouping], options: AuditOptions
+    cells: Cells,
+    thresholds: Floats,
+    groupings: Sequence[Grouping],
+    question: Question,
+    level: float,
 ) -> list[Table]:
     if not len(thresholds):
         return []
-    tail = (1 - options.level) / 2
+    tail = (1 - level) / 2
     rate_rows: list[Sequence[Cell]] = []
     roc_rows: list[Sequence[Cell]] = []
     worst = []
@@ -47,11 +51,11 @@ def sweep_tables(
         rates = _rates(cells, thresholds, grouping)
         rate_rows += _rate_rows(rates, thresholds, grouping, tail)
         roc_rows += _roc_rows(rates, thresholds, grouping) if _TPR in rates else ()
-        worst.append(_worst_gaps(rates, grouping, options))
+        worst.append(_worst_gaps(rates, grouping, question, tail))
     _set_bounds([gap for gaps in worst for gap in gaps.values()])
     sweep_rows: list[Sequence[Cell]] = []
     for gaps, grouping in zip(worst, groupings, strict=True):
-        sweep_rows += _sweep_rows(gaps, thresholds, grouping, options)
+        sweep_rows += _sweep_rows(gaps, thresholds, grouping, question)
     figures = tuple(metric + end for metric in rates for end in ("", "_low", "_high"))
     tables = [
         THRESHOLD_RATES.table(
@@ -125,19 +129,26 @@ def _roc_rows(
 
 
 def _worst_gaps(
-    rates: Mapping[str, ManyRates], grouping: Grouping, options: AuditOptions
+    rates: Mapping[str, ManyRates], grouping: Grouping, question: Question, tail: float
 ) -> dict[str, _Worst]:
     first, second = grouping.judged_pairs()
     if not len(first):
         return {}
-    favourable = rates["selection_rate"]
-    if options.positive_is == "burden":
-        favourable = favourable.complement()
-    tail = (1 - options.level) / 2 / len(first)
-    worst = {"favourable_rate": _worst(favourable, first, second, "ratio", tail)}
-    for metric in rates.keys() - {"selection_rate"}:
-        worst[metric] = _worst(rates[metric], first, second, "difference", tail)
-    return worst
+    selected, rejected = rates["selection_rate"], rates["selection_rate"].complement()
+    favoured = rejected if question.is_burden else selected
+    rates = {**rates, "favourable_rate": favoured, "rejection_rate": rejected}
+    return {
+        metric: _worst(rates[metric], first, second, limit.contrast, tail / len(first))
+        for criterion in DECISION_CRITERIA
+        for metric, limit in _on_one_scale(question, criterion)
+        if metric in rates
+    }
+
+
+def _on_one_scale(question: Question, criterion: str) -> Limits:
+    """A chart has one axis, so a criterion that is judged on both scales is shown by its ratio."""
+    limits = question.limits(criterion)
+    return [(metric, limit) for metric, limit in limits if limit == limits[0][1]]
 
 
 def _worst(rates: ManyRates, first: Ints, second: Ints, kind: Contrast, tail: float) -> _Worst:
@@ -178,15 +189,16 @@ def _set_bounds(gaps: Sequence[_Worst]) -> None:
 
 
 def _sweep_rows(
-    worst: Mapping[str, _Worst], thresholds: Floats, grouping: Grouping, options: AuditOptions
+    worst: Mapping[str, _Worst], thresholds: Floats, grouping: Grouping, question: Question
 ) -> Iterator[Sequence[Cell]]:
     names = [group_name(group) for group in grouping.groups]
     attributes = attributes_name(grouping.attributes)
-    for criterion, metrics in DECISION_CRITERIA.items():
-        gaps = [worst[metric] for metric in metrics if metric in worst]
+    for criterion in DECISION_CRITERIA:
+        limits = _on_one_scale(question, criterion)
+        gaps = [worst[metric] for metric, _ in limits if metric in worst]
         if not gaps:
             continue
-        limit = options.min_ratio if gaps[0].kind == "ratio" else options.tolerance
+        limit = limits[0][1].limit
         evidence = np.array([gap.evidence for gap in gaps])
         for at in np.flatnonzero(evidence.min(axis=0) > -np.inf).tolist():
             gap = gaps[evidence[:, at].argmax()]

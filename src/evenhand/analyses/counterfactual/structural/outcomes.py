@@ -251,7 +251,7 @@ class Outcome:
     def _units(self, chances: Floats, tail: float) -> float:
         """What the first so many people are worth: less, where the heavy ones fare differently."""
         design = self.scm.persons.design.take(self.people[: len(chances)])
-        sizes = design.rates(chances.clip(0, 1), alone=True).sizes_at(tail)
+        sizes = design.rates(chances.clip(0, 1), alone=True).conservative.sizes_at(tail)
         return float(min(design.units()[0], max(sizes[0], 1)))
 
     def _of_draws(self, chance: float, tail: float) -> tuple[float, float]:

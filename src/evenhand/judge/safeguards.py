@@ -1,0 +1,98 @@
+"""Checks that a verdict does not rest on an interval alone. Each can only add a caveat."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from evenhand.judge import caveats
+from evenhand.judge.tolerance import NEGLIGIBLE, WIDEST
+from evenhand.judge.verdicts import Ruling, Standing, rule
+from evenhand.results import Caveat, Repeats
+from evenhand.wording import figure
+
+
+def safeguards(ruling: Ruling) -> Iterator[Caveat]:
+    if ruling.by_bounds == "within":
+        yield from _unseen_before_a_pass(ruling)
+        yield from _wide_limit(ruling)
+    elif ruling.by_bounds == "violation":
+        yield from _unseen_before_a_violation(ruling)
+        yield from _limit_off_scale(ruling)
+
+
+def _conservative(standing: Standing) -> Standing:
+    wider = standing.bounds.conservative()
+    return standing if wider is None else Standing(wider, standing.tolerance)
+
+
+def _unseen_before_a_pass(ruling: Ruling) -> Iterator[Caveat]:
+    for standing in ruling.standings:
+        if not _conservative(standing).all_inside:
+            what = standing.bounds.unseen
+            yield caveats.no_pass(
+                "unseen",
+                f"so few {what} were sampled that an unusual one may have been missed, and one "
+                "such could carry a gap past the limit",
+                f"Collect more {what}.",
+            )
+            return
+
+
+def _unseen_before_a_violation(ruling: Ruling) -> Iterator[Caveat]:
+    if not any(_conservative(each).beyond.any() for each in ruling.standings):
+        what = ruling.standings[0].bounds.unseen
+        yield caveats.note(
+            "assumed_typical",
+            f"this assumes that the {what} sampled are typical, and that no rare and very "
+            "different one was missed",
+        )
+
+
+def _wide_limit(ruling: Ruling) -> Iterator[Caveat]:
+    for standing in ruling.standings:
+        bounds, tolerance = standing.bounds, standing.tolerance
+        fitting = replace(tolerance, limit=WIDEST * bounds.spread)
+        if tolerance.is_wide(bounds.spread) and not Standing(bounds, fitting).all_inside:
+            yield caveats.no_pass(
+                "wide_limit",
+                f"a tolerance of {figure(tolerance.limit)} is too wide for these values to fail "
+                f"it, and the gaps are not shown to be below {figure(fitting.limit)}, which would "
+                "be large for them",
+                f"Give a limit that fits the values, such as --tolerance "
+                f"{NEGLIGIBLE * bounds.spread:.2g}.",
+            )
+            return
+
+
+def _limit_off_scale(ruling: Ruling) -> Iterator[Caveat]:
+    def is_material(standing: Standing) -> bool:
+        bounds, tolerance = standing.bounds, standing.tolerance
+        if tolerance.is_off_scale(bounds.spread):
+            standing = Standing(bounds, replace(tolerance, limit=NEGLIGIBLE * bounds.spread))
+        return bool(standing.beyond.any())
+
+    if not any(map(is_material, ruling.standings)):
+        limit = ruling.tolerance.limit
+        yield Caveat(
+            "limit_off_scale",
+            f"a tolerance of {figure(limit)} is next to nothing in these units, and may have been "
+            "meant as a share",
+            ("violation",),
+            f"Give --tolerance {100 * limit:g}% for a share of the mean, or 0 to allow no gap.",
+        )
+
+
+def repeated_people(ruling: Ruling, repeats: Repeats | None) -> Iterator[Caveat]:
+    """A verdict must hold even if all the rows of one person say the same."""
+    if repeats is None or ruling.by_bounds not in ("within", "violation"):
+        return
+    wider = [each.bounds.inflated(repeats.rows_each, each.tolerance) for each in ruling.standings]
+    if rule(wider, ruling.tolerance).verdict == ruling.by_bounds:
+        return
+    text = f"every row seems to be in the table {figure(repeats.rows_each)} times"
+    step = "Remove the copies. If they are different people, give their number with --count."
+    if repeats.column:
+        text = f'rows that share a "{repeats.column}" were counted as different people'
+        step = f'Say that they belong together with --cluster "{repeats.column}".'
+    yield caveats.no_verdict(
+        "repeated_people", f"{text}, which makes the intervals too narrow", step
+    )
