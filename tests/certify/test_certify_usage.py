@@ -32,15 +32,16 @@ def test_unfairness_where_no_row_reaches_passes_every_test_on_the_data(examples,
     assert int(first["age"]) == 75 > pd.read_csv(loans).age.max()
     verified = cli("verify", proof, "--model", model)
     assert (verified.code, "beyond the tolerance" in verified.out) == (0, True)
-    assert (
-        evenhand.certify(loans, model=model, protected="sex", range="age=18,70").verdict == "within"
-    )
+    confined = {"model": model, "protected": "sex", "range": "age=18,70"}
+    assert evenhand.certify(loans, **confined).verdict == "inconclusive"
+    assert evenhand.certify(loans, **confined, graph=examples / "loans.graph").verdict == "within"
 
 
 def test_never_read_passes_a_tolerance_of_zero_and_a_score_on_the_threshold():
     for columns in (["age", "pay"], ["sex", "age", "pay"]):
         model = tree_of((GRID.age > 4) / 2, GRID[columns])
-        result = evenhand.certify(GRID, model=model, protected="sex", tolerance=0, threshold=0.5)
+        options = {"protected": "sex", "graph": GRAPH, "tolerance": 0, "threshold": 0.5}
+        result = evenhand.certify(GRID, model=model, **options)
         assert [each.verdict for each in result.findings] == ["within"] * 2
         assert result.findings[0].details["never_read"]
         assert "no split or slope reads sex" in str(evenhand.verify(result, model=model))
@@ -98,9 +99,9 @@ def test_columns_coded_one_hot_beforehand():
     result = evenhand.certify(table, model=model, protected="race", one_hot=group, threshold=4.5)
     assert result.estimate("largest_change").high == pytest.approx(3)
     assert evenhand.verify(result, model=model, data=table).valid
-    for name in ("race", "race_c"):
-        (finding,) = evenhand.certify(table, model=model, protected=name).findings
-        assert (finding.verdict, group in finding.next_step) == ("inconclusive", True)
+    assert evenhand.certify(table, model=model, protected="race").verdict == "violation"
+    (finding,) = evenhand.certify(table, model=model, protected="race_c").findings
+    assert (finding.verdict, group in finding.next_step) == ("inconclusive", True)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from evenhand.bounding.pieces import NOTHING, Box, Piece, Space
 from evenhand.bounding.question import Question
 from evenhand.bounding.search import Goal, search
 from evenhand.bounding.table import Table
+from evenhand.bounding.ties import tied_pair
 from evenhand.data import progress
 from evenhand.kernel.model_bounds import MAX_PIECES, MAX_TREE_PIECES
 from evenhand.plain_form.building import require_agreement
@@ -111,7 +112,7 @@ def find_change(question: Question, vary: Mapping[str, float], seconds: float) -
     if pair is None:
         pair = np.array([[column.example(0) for column in plain.columns]] * 2)
     stated = bound + question.slack if terms else 0.0
-    return Found(stated, goal.cases(table, bound), apart, pair, is_finished)
+    return Found(stated, goal.cases(table, bound), apart, tied_pair(question, pair), is_finished)
 
 
 def _terms(space: Space, apart: bool) -> list[list[Piece]] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from evenhand import kernel
 from evenhand.causal import BoundGraph
@@ -14,6 +14,7 @@ from evenhand.kernel.model_bounds import MAX_CASES, MAX_WORK, check_change, chec
 from evenhand.kernel.theorem import Proved
 from evenhand.plain_form import PlainModel, Reading
 from evenhand.proofs.writing import Certificate, assemble, write_edges
+from evenhand.stats.arrays import Floats
 
 
 def edges_of(bound: BoundGraph, spelt: Mapping[str, str]) -> list[Edge]:
@@ -23,6 +24,13 @@ def edges_of(bound: BoundGraph, spelt: Mapping[str, str]) -> list[Edge]:
     return [(spelt.get(u, u), spelt.get(v, v)) for u, v in (*graph.edges, *lone)]
 
 
+class Ties(NamedTuple):
+    """Free columns that stand for one attribute, and the values that they take together."""
+
+    columns: list[int]
+    combinations: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Question:
     reading: Reading
@@ -30,6 +38,7 @@ class Question:
     protected: Sequence[str]
     edges: Sequence[Edge] | None = None
     evidence: Mapping[str, Any] = field(default_factory=dict)
+    ties: Ties | None = None
 
     @cached_property
     def free(self) -> list[int]:

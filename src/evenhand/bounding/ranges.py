@@ -15,6 +15,7 @@ from evenhand.bounding.pieces import NOTHING, Space
 from evenhand.bounding.question import Question
 from evenhand.bounding.search import Goal, search
 from evenhand.bounding.table import Table
+from evenhand.bounding.ties import tied
 from evenhand.data import progress
 from evenhand.kernel.model_bounds import MAX_TREE_PIECES
 from evenhand.plain_form.building import require_agreement
@@ -105,7 +106,7 @@ def range_of(
         entry |= extreme.proof(goal, float(extreme.offsets(person[None])[0]), goal.bound)
         witnesses.append(extreme.witness(goal, person))
         is_finished &= goal.is_settled
-    inputs = np.array(witnesses)
+    inputs = tied(question, np.array(witnesses), np.array(list(_ENDS)))
     reached = require_agreement(reading, plain, inputs, reading.frame(plain.columns, inputs))
     certificate, (shown,) = _proved(question, [entry], 0, threshold, imposed or {})
     raw = [-rounded_up(-shown["at_least"]), rounded_up(shown["at_most"])]
@@ -162,6 +163,7 @@ def decisions_of(
     tried = np.flatnonzero(~np.isin(alike, list(found.proofs)))
     scores = np.full(len(inputs), np.nan)
     if len(tried):
+        witnesses[tried] = tied(question, witnesses[tried], np.where(positive[tried], -1, 1))
         scores[tried] = reading.scores(reading.frame(plain.columns, witnesses[tried]))
     flipped = ~np.isnan(scores) & ((scores >= threshold) != positive)
     certificate = None

@@ -13,6 +13,7 @@ from evenhand.results import Estimate, Table
 from evenhand.wording import bound, capitalised, figure, listed
 
 METRIC, METHOD = "largest_change", "branch_and_bound"
+UNTIE = "Declare columns of 0 and 1 with --one-hot, or refit with the attribute in one column."
 
 
 def all_inputs(asked: Asked, options: CertifyOptions, deadline: float) -> Draft:
@@ -42,7 +43,7 @@ def all_inputs(asked: Asked, options: CertifyOptions, deadline: float) -> Draft:
         bounds=Intervals.of([[low, low, whole.high, low, whole.high]]),
         tolerance=Tolerance("distance", tolerance),
         coverage=1.0,
-        account=partial(_account, asked, whole, direct, estimates),
+        account=partial(_account, asked, options, whole, direct, estimates),
         noun="change",
         metric=METRIC,
     )
@@ -84,7 +85,12 @@ def _span(low: float, high: float) -> str:
 
 
 def _account(
-    asked: Asked, whole: Change, direct: Change | None, estimates: list[Estimate], ruling: Ruling
+    asked: Asked,
+    options: CertifyOptions,
+    whole: Change,
+    direct: Change | None,
+    estimates: list[Estimate],
+    ruling: Ruling,
 ) -> Account:
     question, low = asked.question, estimates[0].low or 0.0
     plain, scale = question.plain, question.reading.scale
@@ -98,7 +104,9 @@ def _account(
     facts = f"{among} {listed(moved, 8)} is {_span(low, whole.high)}"
     more, step = [], None
     if whole.is_unread:
-        facts = f"the change is 0: the model never reads {listed(moved, 8)} in the domain"
+        facts = f"the model does not read {'any of ' if moved[1:] else ''}{listed(moved, 8)}"
+        if options.range:
+            facts += " within the given ranges"
     elif direct:
         alone, span = listed(question.protected), _span(direct.low, direct.high)
         if ruling.by_bounds == "violation":
@@ -123,6 +131,11 @@ def _account(
         elif low > limit:
             more.append("Only a pair that differs in nothing but the attribute is a violation.")
             step = "To judge similar people for their own sake, leave out --protected."
+        elif is_finished and question.ties is not None:
+            more.append(
+                "The upper bound also covers pairs in which the attribute's copies disagree."
+            )
+            step = UNTIE
         elif is_finished:
             more.append("The tolerance lies within the library's rounding of that.")
             step = "Choose a tolerance that is not on the bound itself."
@@ -145,4 +158,6 @@ def _account(
         unsettled = f"That is not shown to be inside the tolerance of {figure(limit)}."
         before = [f"{capitalised(facts)}.", unsettled]
         return Account(before=before, more=more, next_step=step, details=details)
+    if whole.is_unread:
+        return Account(before=[f"{capitalised(facts)}."], more=more, details=details)
     return Account(facts=facts, more=more, next_step=step, details=details)

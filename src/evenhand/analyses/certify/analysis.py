@@ -8,6 +8,7 @@ from typing import Any
 
 from evenhand.analyses.certify.all_inputs import all_inputs
 from evenhand.analyses.certify.asking import Asked, asked_of
+from evenhand.analyses.certify.doubts import COPIES, doubts_of
 from evenhand.analyses.certify.options import CertifyOptions
 from evenhand.analyses.certify.persons import everyone, one_person
 from evenhand.analyses.registry import source_of
@@ -17,7 +18,7 @@ from evenhand.metrics import is_share
 from evenhand.options import refuse_first
 from evenhand.plain_form.form import described
 from evenhand.results import BY_SEVERITY, Estimate, Table
-from evenhand.wording import bound, listed, spoken
+from evenhand.wording import bound, capitalised, listed, spoken
 
 
 def run(data: Any, options: CertifyOptions) -> Draft:
@@ -39,11 +40,15 @@ def run(data: Any, options: CertifyOptions) -> Draft:
         found = persons + replace(pairs, figures=aside)
     else:
         found = pairs + persons
-    found = replace(found, figures=[each.with_caveats(*asked.doubts) for each in found.figures])
+    doubts = list(doubts_of(asked))
+    found = replace(found, figures=[each.with_caveats(*doubts) for each in found.figures])
     setup = {**source, "level": None, "scale": asked.question.reading.scale}
     judged = (each for each in found.result("certify").findings if not each.is_aside)
     gravest = min(judged, key=lambda each: BY_SEVERITY.index(each.verdict))
-    setup["headline"] = gravest.details["headline"]
+    # What was not tested cannot undo a violation, but is part of any other conclusion.
+    told = [each for each in doubts if gravest.verdict != "violation" or each.code == COPIES]
+    limits = (f"{capitalised(each.text)}." for each in told)
+    setup["headline"] = " ".join([gravest.details["headline"], *limits])
     shown = Draft(tables=[_bounds_table(found.estimates)])
     return shown + found + replace(_hypotheses(asked, options), setup=setup)
 
@@ -85,7 +90,8 @@ def _hypotheses(asked: Asked, options: CertifyOptions) -> Draft:
     question, plain = asked.question, asked.question.plain
     parts = dict.fromkeys(plain.names, "the same in both")
     parts |= {plain.names[at]: "an effect: any value" for at in question.free}
-    parts |= dict.fromkeys(question.protected, "protected: any value")
+    parts |= dict.fromkeys(question.protected, "a copy of the attribute: any value")
+    parts |= dict.fromkeys(asked.protected, "protected: any value")
     parts |= {name: f"differs by at most {radius:g}" for name, radius in asked.vary.items()}
     assumptions = [
         "Inputs lie in the domain that the table of that name states, and numbers reach the model "

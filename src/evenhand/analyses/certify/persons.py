@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from evenhand.analyses.certify.all_inputs import METHOD
+from evenhand.analyses.certify.all_inputs import METHOD, UNTIE
 from evenhand.analyses.certify.asking import Asked
 from evenhand.analyses.certify.options import CertifyOptions
 from evenhand.bounding import Decisions, Question, decisions_of, range_of
@@ -96,7 +96,7 @@ def _decisions(asked: Asked, options: CertifyOptions, chosen: Ints, seconds: flo
     is_open = ~found.fixed & ~flipped
 
     def account(ruling: Ruling) -> Account:
-        alone_said, moved = listed(question.protected), _moved(question)
+        alone_said, moved = listed(asked.protected), _moved(question)
         if options.row is None:
             said = [
                 f"Whatever {moved}, the decision is proved to stay for {percent(fixed)} of people."
@@ -121,7 +121,9 @@ def _decisions(asked: Asked, options: CertifyOptions, chosen: Ints, seconds: flo
         step = None
         if ruling.by_bounds == "inconclusive":
             step = "To estimate what would have happened, use `evenhand counterfactual`."
-            if is_open.any():
+            if is_open.any() and question.ties is not None:
+                step = f"{UNTIE} A longer --time-limit may help too."
+            elif is_open.any():
                 step = "Give a longer --time-limit; a score that is on the threshold stays open."
         details = {"fixed": fixed, "changed_by_attribute": least, "open": share(is_open)}
         headline = " ".join(said[:2])

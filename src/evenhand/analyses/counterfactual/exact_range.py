@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from evenhand.analyses.counterfactual.options import DECISION, CounterfactualOptions
 from evenhand.analyses.counterfactual.study import Study
@@ -20,6 +21,7 @@ from evenhand.evidence import evidence_of
 from evenhand.judge import Account, Draft, Figures, Intervals, Ruling
 from evenhand.plain_form import Reading, domain_of, plain_model
 from evenhand.plain_form.building import require_agreement
+from evenhand.plain_form.copies import copies_in
 from evenhand.results import Table
 from evenhand.wording import bound, group_name, listed
 
@@ -64,10 +66,12 @@ def _ranges(
     reading = Reading(model, options.target_class, _MOST_NODES)
     spelt = dict(zip(model.columns(table.columns), reading.inputs, strict=True))
     labels = {name: Label(name, is_group=True) for name in study.protected}
-    people = Query(table, options.taken_by(RowOptions), labels=labels).collect(list(spelt))
+    columns = list(dict.fromkeys([*spelt, *study.protected]))
+    people = Query(table, options.taken_by(RowOptions), labels=labels).collect(columns)
     frame, at = reading.respelt(people.frame[list(spelt)]), people.position(options.row)
     plain = plain_model(reading, domain_of(reading, frame, {}, {}))
-    own = reading.matrix(plain.columns, frame.iloc[[at]])
+    inputs = pd.DataFrame(reading.matrix(plain.columns, frame), frame.index, plain.names)
+    own = inputs.to_numpy()[[at]]
     (score,) = require_agreement(reading, plain, own, frame.iloc[[at]])
     is_positive = options.threshold is not None and bool(score >= options.threshold)
     evidence = evidence_of(table, model, options)
@@ -78,9 +82,13 @@ def _ranges(
     wanted = replace(study, imposed={**reference, **study.imposed})
     for names in study.attribute_sets:
         question = Question(reading, plain, [spelt.get(n, n) for n in names], edges, evidence)
+        attributes = people.frame[list(names)].rename(columns=spelt)
+        copies = map(plain.names.index, copies_in(attributes, inputs, people.count).of)
+        if plain.read.intersection(copies) - set(question.free):
+            continue  # The graph holds a copy of the attribute fixed, so a range would mislead.
         values = {name: wanted.values(name, people.labels[name].values) for name in names}
         groups = [
-            (group, reading.matrix(plain.columns, frame.iloc[members]))
+            (group, inputs.to_numpy()[members])
             for group, members in people.groups(names)
             if at not in members and all(group[name] in values[name] for name in names)
         ]
