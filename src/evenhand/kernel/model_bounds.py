@@ -149,6 +149,7 @@ def check_change(certificate: dict[str, Any]) -> Proved:
         vary[name] = radius = reading.number(found, "each radius")
         loose[at] = Fraction(int(radius)) if model.columns[at].whole else radius
 
+    require(given["protected"] or vary, "protected is empty, and nothing else may vary")
     moving = sum(1 << at for at in loose)
     terms = [(tree, tree) for tree in model.trees if tree.reads & moving]
     if reading.flag(certificate["apart"], "apart"):
@@ -194,6 +195,7 @@ def check_range(certificate: dict[str, Any]) -> Proved:
     proofs = [record(p[end], end, {"bound", "cases"}) for p in people for end in ends if end in p]
     steps = sum(len(items(proof["cases"], "cases", MAX_CASES)) for proof in proofs)
     model, free, given = _read_shared(certificate, steps, len(people))
+    require(given["protected"], "protected is empty")
     named = reading.mapping(certificate["imposed"], "imposed")
     imposed = {name: reading.text(value, "each value imposed") for name, value in named.items()}
     require(not imposed or imposed.keys() == set(given["protected"]), "imposed is not protected")

@@ -25,7 +25,7 @@ from evenhand.causal import BoundGraph, Graph
 from evenhand.causal.sample import Variable
 from evenhand.errors import InputError, quoted
 from evenhand.evidence import Evidence
-from evenhand.kernel.reading import RefusalError, show
+from evenhand.kernel.reading import RefusalError, require, show
 from evenhand.proofs import atom
 from evenhand.proofs.writing import Certificate
 from evenhand.stats.arrays import Ints, Mask
@@ -119,6 +119,10 @@ class Replay:
     def inputs(self, certificate: Mapping[str, Any]) -> str:
         """Confirm that the model reads nothing beyond the inputs claimed."""
         claimed, model = certificate["inputs"], self.model
+        if self.table is not None and self.evidence.output is not None:
+            # Under another spelling, the attribute would be a node with no effects.
+            absent = [name for name in certificate["protected"] if name not in self.table.columns]
+            require(not absent, f"it protects {quoted(absent)}, which the data do not hold")
         if model is None:
             return self.partly("The list of the model's inputs was", "--model")
         if model.inputs is None:

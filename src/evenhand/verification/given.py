@@ -19,6 +19,12 @@ if TYPE_CHECKING:
 
 Kept = TypeVar("Kept")
 
+OF_THE_TABLE = (
+    "That the attribute exists and has two values, that no other input is a copy of it, and that "
+    "the domain holds real people was taken on trust; --data checks that."
+)
+"""What only a table can show of a claim about a model's structure."""
+
 
 def require_none(mismatches: Sequence[str]) -> None:
     """A certificate whose premises the data or the model contradict is invalid."""

@@ -21,7 +21,7 @@ from evenhand.proofs.notation.printer import printable
 from evenhand.proofs.show import statement
 from evenhand.proofs.writing import Certificate
 from evenhand.results import Result
-from evenhand.verification.given import Given
+from evenhand.verification.given import OF_THE_TABLE, Given
 
 # A file may hold a certificate for every row of a table, so it gets more room than one of them.
 MAX_FILE_BYTES = 500_000_000
@@ -177,6 +177,8 @@ def _verified(path: str | None, certificate: Any, given: Given) -> Verified:
         reason += " The graph is a premise."
     if theorem.claim == "decision" and not (theorem.holds or theorem.conclusion["changes"]):
         reason = f"Nor is a change shown. {reason}"
+    if theorem.claim == "counterfactual":
+        reason = f"That alone shows neither fairness nor unfairness. {reason}"
     is_bare_range = theorem.claim == "model-range" and not theorem.conclusion["threshold"]
     if theorem.claim == "derivation" or is_bare_range:
         reason = f"{_FOLLOWS} {reason}"
@@ -187,11 +189,9 @@ def _on_premises(certificate: Certificate, theorem: kernel.Theorem, given: Given
     """Recompute the premises, if there is anything to do so with, and say what came of that."""
     module, premises = _PREMISES[theorem.claim]
     if given.data is None and given.model is None:
-        flag = (
-            "--model"
-            if theorem.claim in ("non-effects", "model-change", "model-range")
-            else "--data"
-        )
+        if module == "model_bounds":
+            return f"{premises} taken on trust; --model checks that. {OF_THE_TABLE}"
+        flag = "--model" if theorem.claim == "non-effects" else "--data"
         return f"{premises} taken on trust; {flag} checks that."
     try:
         text = json.dumps(certificate, ensure_ascii=False, allow_nan=False, default=str)

@@ -23,7 +23,8 @@ def account_of(certificate: Certificate, notation: Notation) -> Account:
         account = model_bounds.account(outcome.theorem, notation)
     else:
         account = _ACCOUNTS[certificate["claim"]](certificate, notation)
-    return replace(account, notes=account.notes + certificate.get("assumptions", []))
+    notes = [f"Not checked: {each}" for each in certificate.get("assumptions", [])]
+    return replace(account, notes=account.notes + notes)
 
 
 def headline(certificate: Certificate, notation: Notation = UNICODE) -> str:

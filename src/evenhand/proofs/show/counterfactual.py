@@ -4,11 +4,38 @@ from fractions import Fraction
 from itertools import groupby, islice
 from typing import Any
 
+from evenhand import kernel
 from evenhand.kernel.graph import Edge, Graph, read_edges
-from evenhand.kernel.sequents import Facts, Sequent, read_facts, read_sequent
-from evenhand.proofs.notation.printer import Notation, approximate
+from evenhand.kernel.sequents import Facts, Sequent, Statement, read_facts, read_sequent
+from evenhand.proofs.notation.printer import ASCII, Notation, approximate
 from evenhand.proofs.show.account import MOST_LISTED, Account, Figure, Line, listed
 from evenhand.proofs.writing import Certificate
+
+
+def said(theorem: kernel.Theorem, plain: Notation = ASCII.plain) -> tuple[list[str], list[str]]:
+    """What is proved, and what is given. q forgets the person's effects, so it is not their own."""
+    shown, p, q = theorem.conclusion, theorem.hypotheses["p"], theorem.hypotheses["q"]
+    others = f"people with {plain.facts(shown['imposed'])} and the same non-effects"
+    proved = (
+        f"this person's score of {approximate(p)} differs by {approximate(abs(p - q))} from the "
+        f"average of {approximate(q)} for {others}, which is "
+        f"{'within' if theorem.holds else 'more than'} the tolerance of "
+        f"{approximate(shown['tolerance'])}"
+    )
+    score = plain.chance(Statement(shown["facts"], shown["target"], {}))
+    given = [f"that score, which is {score}, and that average"]
+    mean: Any = theorem.evidence.get("stratum_mean")
+    # Evidence is whatever the certificate's author chose, and a regression can stray from 0 to 1.
+    if type(mean) not in (int, float) or not -1 <= mean <= 2:
+        return [f"{proved}; it does not show how much of that is the attribute's own part"], given
+    own = Fraction(str(mean))
+    given.append(f"their own group averages {approximate(own)} with the same non-effects")
+    parts = (
+        f"the attribute's own part, the gap between the two groups' averages, is "
+        f"{approximate(abs(own - q))}, and the person differs from their own group's average by "
+        f"{approximate(abs(p - own))}"
+    )
+    return [f"{proved}; {parts}"], given
 
 
 def account(certificate: Certificate, notation: Notation) -> Account:
@@ -20,9 +47,10 @@ def account(certificate: Certificate, notation: Notation) -> Account:
     candidate = read_sequent(fields, "candidate")
     removed = [edge for edge in graph.edges if edge not in edges]
     without = rf" {notation.minus} ({notation.edges(removed)})" if removed else ""
+    (proved,), _ = said(kernel.prove(certificate), notation.plain)
     return Account(
         title="Counterfactual",
-        headline=_headline(certificate, factual, candidate, imposed, notation.plain),
+        headline=f"The test {'holds' if certificate['holds'] else 'fails'}: {proved}.",
         definitions=[
             f"G = {notation.edges(graph.edges)}",
             f"G{notation.prime} = G{without}",
@@ -36,19 +64,6 @@ def account(certificate: Certificate, notation: Notation) -> Account:
             "The graph and both probabilities are premises; the steps are checked exactly. The "
             "candidate forgets this person's effects, so the test alone does not settle fairness."
         ],
-    )
-
-
-def _headline(
-    certificate: Certificate, factual: Sequent, candidate: Sequent, imposed: Facts, plain: Notation
-) -> str:
-    p, q = factual.probability, candidate.probability
-    outcome, relation = ("holds", "within") if certificate["holds"] else ("fails", "more than")
-    return (
-        f"The test {outcome}: the probability of {plain.facts(factual.statement.target)} is "
-        f"{approximate(p)}, and {approximate(q)} with {plain.facts(imposed)} imposed. They differ "
-        f"by {approximate(abs(p - q))}, {relation} the tolerance of "
-        f"{approximate(Fraction(certificate['tolerance']))}."
     )
 
 

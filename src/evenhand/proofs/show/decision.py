@@ -23,9 +23,10 @@ def said(theorem: kernel.Theorem) -> tuple[list[str], list[str]]:
         )
     unsettled = changes if shown["changes"] else "whether it would change is open"
     decision = f"the decision is {'positive' if shown['positive'] else 'negative'}"
+    if_right = "if the range estimated for the counterpart is right"
     score = f"the score is {approximate(given['score'])}, and a decision is positive from "
     return (
-        [f"{decision}, and {imposed} {stays if theorem.holds else unsettled}"],
+        [f"{decision}, and {if_right}, {imposed} {stays if theorem.holds else unsettled}"],
         [score + approximate(given["threshold"]), counterpart],
     )
 

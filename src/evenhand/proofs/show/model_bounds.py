@@ -47,6 +47,12 @@ def _given(theorem: Theorem) -> list[str]:
     return given
 
 
+def _not_proxies(theorem: Theorem) -> str:
+    if "graph" in theorem.hypotheses or not theorem.hypotheses["protected"]:
+        return ""
+    return "; the other inputs are held fixed, so this says nothing of proxies"
+
+
 def said_of_change(theorem: Theorem) -> tuple[list[str], list[str]]:
     shown, given = theorem.conclusion, theorem.hypotheses
     near = [f"{name} (by up to {_value(radius)})" for name, radius in shown["vary"].items()]
@@ -55,11 +61,11 @@ def said_of_change(theorem: Theorem) -> tuple[list[str], list[str]]:
     limit = f"{side} the tolerance of {_value(shown['tolerance'])}"
     if shown["unread"]:
         unread = f"no split or slope reads {moved}, so the change is 0, which is {limit}"
-        return [unread], _given(theorem)
+        return [unread + _not_proxies(theorem)], _given(theorem)
     proved = [
         f"between any two inputs that differ only in {moved}, the raw score changes by at most "
         f"{_number(shown['highest'], ROUND_CEILING)} ({counted(shown['cases'], 'case')}), so the "
-        f"change is {limit}"
+        f"change is {limit}{_not_proxies(theorem)}"
     ]
     if shown["reached"]:
         proved.append(
@@ -100,7 +106,8 @@ def said_of_range(theorem: Theorem) -> tuple[list[str], list[str]]:
         fixed = sum(person["count"] for person in everyone if person["stays"])
         total = shown["others"] + sum(person["count"] for person in everyone)
         given.append("the people's values and decisions are as listed")
-        return [f"{', '.join(where)}, the decision stays for {fixed:,} of {people(total)}"], given
+        proved = f"{', '.join(where)}, the decision stays for {fixed:,} of {people(total)}"
+        return [proved + _not_proxies(theorem)], given
     (person,) = everyone
     proved = f"{', '.join(where)}, the person's raw score is {_span(person)}"
     given.append(f"they have {_names([f'{k} = {_value(v)}' for k, v in person['values'].items()])}")
@@ -108,7 +115,7 @@ def said_of_range(theorem: Theorem) -> tuple[list[str], list[str]]:
         given.append(f"their decision is {'positive' if person['positive'] else 'negative'}")
         unsettled = "is the opposite" if person["changes"] else "is not shown to stay"
         proved += f", so their decision {'stays' if person['stays'] else unsettled}"
-    return [proved], given
+    return [proved + _not_proxies(theorem)], given
 
 
 def account(theorem: Theorem, notation: Notation) -> Account:
@@ -123,7 +130,7 @@ def account(theorem: Theorem, notation: Notation) -> Account:
         more, lines = _derivation(theorem, notation)
         definitions += more
     return Account(
-        title="Every pair of inputs" if is_change else "Every value of the effects",
+        title="Every pair of inputs" if is_change else "Each person's range of scores",
         headline=" ".join(f"{capitalised(each)}." for each in proved),
         definitions=definitions,
         lines=lines,

@@ -6,9 +6,8 @@ from fractions import Fraction
 from typing import Any
 
 from evenhand.kernel import Theorem
-from evenhand.kernel.sequents import Statement
 from evenhand.proofs.notation.printer import ASCII, approximate, printable
-from evenhand.proofs.show import decision, model_bounds
+from evenhand.proofs.show import counterfactual, decision, model_bounds
 from evenhand.wording import people, spoken
 
 _MOST_LISTED = 40
@@ -44,7 +43,8 @@ def statement(theorem: Theorem) -> str:
         given.append(f"the causal graph {_listed(edges)}")
     given += _sources(theorem.evidence)
     lines = [*(f"Proves: {each}." for each in proved), *(f"Given: {each}." for each in given)]
-    return "\n".join(map(printable, [*lines, *(f"Note: {each}" for each in theorem.assumptions)]))
+    lines += [f"Note (not checked): {each}" for each in theorem.assumptions]
+    return "\n".join(map(printable, lines))
 
 
 def _listed(texts: Iterable[str], between: str = ", ") -> str:
@@ -53,24 +53,17 @@ def _listed(texts: Iterable[str], between: str = ", ") -> str:
     return (between.join(every[:_MOST_LISTED]) or "nothing") + more
 
 
-def _counterfactual(theorem: Theorem) -> tuple[list[str], list[str]]:
-    shown, p, q = theorem.conclusion, theorem.hypotheses["p"], theorem.hypotheses["q"]
-    chance = ASCII.plain.chance(Statement(shown["facts"], shown["target"], {}))
-    imposed = ASCII.plain.facts(shown["imposed"])
-    side = "at most" if theorem.holds else "more than"
-    return [
-        f"{chance} would move by {approximate(abs(p - q))} with {imposed} imposed, which is {side} "
-        f"the tolerance of {approximate(shown['tolerance'])}"
-    ], [f"it is {approximate(p)}, and {approximate(q)} for {imposed} with the same non-effects"]
-
-
 def _non_effects(theorem: Theorem) -> tuple[list[str], list[str]]:
     protected, read = (_listed(theorem.conclusion[part]) for part in ("protected", "effects_read"))
     proved = (
-        f"the model reads no effect of {protected}, so it is counterfactually fair for everyone"
+        f"if the graph is right, the model reads no effect of {protected}, and so is "
+        "counterfactually fair for everyone"
     )
     if not theorem.holds:
-        proved = f"the model reads what changes with {protected}: {read}"
+        proved = (
+            f"the model reads what changes with {protected} in the graph: {read}; that does not "
+            "show it to be unfair"
+        )
     return [proved], [f"the model reads only {_listed(theorem.hypotheses['inputs'])}"]
 
 
@@ -81,10 +74,11 @@ def _derivation(theorem: Theorem) -> tuple[list[str], list[str]]:
 
 def _trust(theorem: Theorem) -> tuple[list[str], list[str]]:
     shown, runs = theorem.conclusion, theorem.hypotheses
+    weak = "; fewer runs widen the band, so that does not show it right" if theorem.holds else ""
     return [
-        f"the probability of {ASCII.sequent(shown['sequent'])} lies "
+        f"the stated probability of {ASCII.sequent(shown['sequent'])} lies "
         f"{'inside' if theorem.holds else 'outside'} "
-        f"the {float(shown['level']) * 100:.6g}% band around the observed frequency"
+        f"the {float(shown['level']) * 100:.6g}% band around the observed frequency{weak}"
     ], [f"{runs['hits']:,} of {runs['runs']:,} independent runs gave that value"]
 
 
@@ -155,7 +149,7 @@ def _sources(evidence: Mapping[str, Any]) -> Iterator[str]:
 
 
 _CLAIMS: dict[str, Callable[[Theorem], tuple[list[str], list[str]]]] = {
-    "counterfactual": _counterfactual,
+    "counterfactual": counterfactual.said,
     "decision": decision.said,
     "non-effects": _non_effects,
     "derivation": _derivation,

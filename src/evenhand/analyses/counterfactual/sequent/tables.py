@@ -45,11 +45,11 @@ def told(cases: Cases) -> str:
     p, mean, q = cases.p[at], cases.stratum_mean[at], cases.q[at]
     bounds = own_bounds(cases, at)
     return (
-        f"Row {intervention.options.row:,} scores p = {figure(p)}, and as "
-        f"{group_name(intervention.label(cases.imposed(at)))} q = {figure(q)}, so the test of p "
-        f"against q {'holds' if cases.holds[at] else 'fails'}. Of p − q, {figure(p - mean)} is how "
-        f"this person differs from their stratum's mean of {figure(mean)}, and {figure(mean - q)} "
-        "is the effect."
+        f"Row {intervention.options.row:,} scores p = {figure(p)}, and people in the group "
+        f"{group_name(intervention.label(cases.imposed(at)))} with the same non-effects average "
+        f"q = {figure(q)}, so the test of p against q {'holds' if cases.holds[at] else 'fails'}. "
+        f"Of p − q, {figure(p - mean)} is how this person differs from their stratum's mean of "
+        f"{figure(mean)}, and {figure(mean - q)} is the attribute's own part."
     ) + (
         f" People exactly like them would have averaged between {figure(bounds[0])} and "
         f"{figure(bounds[1])}."
@@ -86,7 +86,7 @@ def people_table(run: Sequence[Cases], most: int) -> Table:
     left_off = sum(max(len(cases.p) - most, 0) for cases in run)
     return Table(
         name="people",
-        title="The people most affected",
+        title="The people whose strata are most affected",
         columns=(*_CASE_COLUMNS, "test_holds"),
         rows=rows,
         note=_PARTS + _regression_note(run) + f" {left_off:,} more are left off." * bool(left_off),
@@ -103,7 +103,7 @@ def person_table(run: Sequence[Cases]) -> Table:
     ]
     return Table(
         name="person",
-        title=f"Row {run[0].intervention.options.row:,}, had it been otherwise",
+        title=f"Row {run[0].intervention.options.row:,}, beside the averages of their stratum",
         columns=(*_CASE_COLUMNS, "test_holds", "bound_low", "bound_high"),
         rows=rows,
         note=_PARTS
