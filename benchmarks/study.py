@@ -16,10 +16,13 @@ from scipy.stats import binom
 from timing import QUICK
 
 FOLDER = Path(__file__).resolve().parents[1] / "docs" / "study"
-MODULES = [module.name for module in pkgutil.iter_modules(worlds.__path__)]
-RUNS, POWER_RUNS, ALPHA = 500, 100, 0.05
+MODULES = [each.name for each in pkgutil.iter_modules(worlds.__path__) if each.name != "standard"]
+RUNS, POWER_RUNS, ALPHA, BEHIND = 500, 200, 0.05, 0.05
 WRONG = {"edge": ("violation", "within"), "unfair": ("within",), "fair": ("violation",)}
 COLUMNS = ("world", "coverage", "false violation", "false within", "unfair: found", "fair: cleared")
+
+
+STANDARD = ("world", "standard method", "false violation", "false within", "found", "cleared")
 
 
 def worlds_of(name):
@@ -43,48 +46,88 @@ def is_too_often(errors, runs, chance=0.01):
     return binom.sf(errors - 1, runs, ALPHA) < chance
 
 
-def row(world):
-    """Errors are counted at the edge; a world that has none counts them where it can."""
-    runs = {t: RUNS if t == "edge" or world.edge is None else POWER_RUNS for t in truths_of(world)}
-    runs = {truth: count // 25 if QUICK else count for truth, count in runs.items()}
-    seen = {truth: simulate(world, truth, count) for truth, count in runs.items()}
-    is_judged = any(
-        each[v] for each in seen.values() for v in ("violation", "within", "inconclusive")
-    )
+class Tried:
+    """One world's runs. Errors are counted at the edge, or else wherever they can be."""
 
-    def error(verdict):
-        found = [(seen[t][verdict], runs[t]) for t in seen if verdict in WRONG[t]]
-        if not found or not is_judged:
-            return ""
-        errors, count = max(found, key=lambda pair: pair[0] / pair[1])
-        return f"{errors / count:.1%}" + " \\*" * bool(is_too_often(errors, count))
+    def __init__(self, world):
+        self.world = world
+        runs = {
+            t: RUNS if t == "edge" or world.edge is None else POWER_RUNS for t in truths_of(world)
+        }
+        self.runs = {truth: count // 25 if QUICK else count for truth, count in runs.items()}
+        self.seen = {truth: simulate(world, truth, count) for truth, count in self.runs.items()}
 
-    def power(truth, verdict):
-        if truth not in seen or not is_judged:
+    def judges(self, whose):
+        verdicts = ("violation", "within", "inconclusive")
+        return any(each[whose + verdict] for each in self.seen.values() for verdict in verdicts)
+
+    def errors(self, verdict, whose):
+        """The most of them under any truth, and the runs there."""
+        wrong = [truth for truth in self.seen if verdict in WRONG[truth]]
+        found = [(self.seen[truth][whose + verdict], self.runs[truth]) for truth in wrong]
+        return max(found, key=lambda pair: pair[0] / pair[1], default=None)
+
+    def error(self, verdict, whose=""):
+        if not (found := self.errors(verdict, whose)) or not self.judges(whose):
             return ""
-        value = getattr(world, truth)
+        return f"{found[0] / found[1]:.1%}" + (" \\*" if is_too_often(*found) else "")
+
+    def share(self, truth, verdict):
+        return self.seen[truth][verdict] / self.runs[truth]
+
+    def power(self, truth, verdict):
+        if truth not in self.seen or not self.judges(""):
+            return ""
+        value = getattr(self.world, truth)
         at = f" at {value:.3g}" if isinstance(value, float) else ""
-        return f"{seen[truth][verdict] / runs[truth]:.0%}{at}"
+        return f"{self.share(truth, verdict):.0%}{at}"
 
-    held, missed = (next(iter(seen.values()))[event] for event in (True, False))
-    return [
-        world.name + (f" (tolerance {world.edge:g})" if isinstance(world.edge, float) else ""),
-        f"{held / (held + missed):.1%}" if held + missed else "",
-        *map(error, WRONG["edge"]),
-        power("unfair", "violation"),
-        power("fair", "within"),
-    ]
+    def beside(self, truth, verdict):
+        """Its power and ours, marked where it is valid and we are behind."""
+        if truth not in self.seen:
+            return ""
+        theirs, ours = self.share(truth, f"standard {verdict}"), self.share(truth, verdict)
+        is_valid = not is_too_often(*self.errors(verdict, "standard ") or (0, 1))
+        mark = " †" if is_valid and round(theirs - ours, 9) > BEHIND else ""
+        return f"{theirs:.0%}, ours {ours:.0%}{mark}"
+
+    def own_row(self):
+        world, first = self.world, next(iter(self.seen.values()))
+        held, missed = first[True], first[False]
+        return [
+            world.name + (f" (tolerance {world.edge:g})" if isinstance(world.edge, float) else ""),
+            f"{held / (held + missed):.1%}" if held + missed else "",
+            *map(self.error, WRONG["edge"]),
+            self.power("unfair", "violation"),
+            self.power("fair", "within"),
+        ]
+
+    def standard_row(self):
+        if not self.judges("standard "):
+            return [self.world.name, self.world.standard, "", "", "", ""]
+        errors = (self.error(verdict, "standard ") for verdict in WRONG["edge"])
+        powers = self.beside("unfair", "violation"), self.beside("fair", "within")
+        return [self.world.name, self.world.standard, *errors, *powers]
+
+
+def table(columns, rows):
+    return [f"| {' | '.join(row)} |" for row in (columns, ["---"] * len(columns), *rows)]
 
 
 def main(names):
     for name in names:
         title = importlib.import_module(f"worlds.{name}").__doc__.splitlines()[0].rstrip(".")
-        lines = [f"# {title}", "", f"Written by `python benchmarks/study.py {name}`."]
-        lines += ["[Guarantees](../guarantees.md) explains the columns.", ""]
-        lines += [f"| {' | '.join(COLUMNS)} |", "|---" * len(COLUMNS) + "|"]
+        tried = []
         for world in worlds_of(name):
-            lines.append(f"| {' | '.join(row(world))} |")
-            print(lines[-1], flush=True)
+            tried.append(each := Tried(world))
+            print(*each.own_row(), *each.standard_row()[1:], sep=" | ", flush=True)
+        lines = [
+            *(f"# {title}", "", f"Written by `python benchmarks/study.py {name}`."),
+            *("[Guarantees](../guarantees.md) explains the columns.", ""),
+            *table(COLUMNS, [each.own_row() for each in tried]),
+            *("", "## The standard method on the same samples", ""),
+            *table(STANDARD, [each.standard_row() for each in tried]),
+        ]
         if not QUICK:
             FOLDER.mkdir(exist_ok=True)
             (FOLDER / f"{name}.md").write_text("\n".join(lines) + "\n", encoding="utf-8")

@@ -2,6 +2,7 @@
 
 A world draws one table, runs the public function on it as a user would, and returns the verdict
 and whether the 95% interval of the figure behind it held the truth (None if that does not apply).
+Where a standard method answers the same question, its verdict on the same table comes third.
 """
 
 from collections.abc import Callable
@@ -21,6 +22,8 @@ class World:
     fair: object = None
     in_ci: int = 10
     """How many runs of each truth the tests make; keep them to a few seconds."""
+    standard: str = ""
+    """The name of the standard method, or else why there is none."""
 
 
 def holds(figure, truth, *, joint=False):
