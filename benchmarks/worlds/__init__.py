@@ -6,7 +6,7 @@ Where a standard method answers the same question, its verdict on the same table
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,11 @@ class World:
     """How many runs of each truth the tests make; keep them to a few seconds."""
     standard: str = ""
     """The name of the standard method, or else why there is none."""
+
+
+def beside(standard, *worlds):
+    """Worlds that share a standard method."""
+    return [replace(world, standard=standard) for world in worlds]
 
 
 def holds(figure, truth, *, joint=False):

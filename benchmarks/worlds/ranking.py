@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 import evenhand
-from worlds import World, holds, two_groups
+from worlds import World, beside, holds, standard, two_groups
 
 
 def exposure(random, ratio, *, lists, heavy=1):
@@ -29,10 +29,15 @@ def exposure(random, ratio, *, lists, heavy=1):
         score="s",
         reference="g=a",
     )
-    return result.verdict, holds(result.gap("exposure", "b", "ratio"), ratio)
+    seen = discount[(-score).argsort().argsort()] * np.where(is_sorted, heavy, 1)
+    sums = np.column_stack([seen[:, 5:].sum(axis=1), seen[:, :5].sum(axis=1)])
+    value, error, df = standard.jackknife(lambda s: np.log(s[0] / s[1]), sums)
+    usual = standard.wald(value, error, standard.log_limits(0.8), df)
+    return result.verdict, holds(result.gap("exposure", "b", "ratio"), ratio), usual
 
 
-WORLDS = [
+WORLDS = beside(
+    "jackknife over lists",
     World("10 lists of 10", partial(exposure, lists=10), 0.8, 0.55, 1.0),
     World("200 lists of 10", partial(exposure, lists=200), 0.8, 0.7, 1.0),
     World(
@@ -42,4 +47,4 @@ WORLDS = [
         0.6,
         1.0,
     ),
-]
+)

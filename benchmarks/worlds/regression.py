@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 import evenhand
-from worlds import World, holds, two_groups
+from worlds import World, beside, holds, standard, two_groups
 
 
 def _mean_error(random, group, error, gap, stray=False, columns=None):
@@ -20,7 +20,22 @@ def _mean_error(random, group, error, gap, stray=False, columns=None):
         cluster="id" if columns else None,
         reference="g=a",
     )
-    return result.verdict, holds(result.gap("mean_error", "b"), -gap)
+    usual = _usual(group == "b", error, columns and columns["id"])
+    return result.verdict, holds(result.gap("mean_error", "b"), -gap), usual
+
+
+def _usual(second, error, unit):
+    """Both of the criterion's gaps, in the error and in its size."""
+
+    def gap(values):
+        if unit is None:
+            return standard.welch(values[second], values[~second])
+        terms = (each * side for side in (second, ~second) for each in (values, 1))
+        sums = np.column_stack([np.bincount(unit, each) for each in terms])
+        return standard.jackknife(lambda s: s[0] / s[1] - s[2] / s[3], sums)
+
+    value, spread, df = np.transpose([gap(error), gap(abs(error))])
+    return standard.wald(value, spread, (-0.3, 0.3), df)
 
 
 def errors(random, gap, *, sizes):
@@ -60,7 +75,8 @@ def informative_clusters(random, gap, *, clusters):
     return _mean_error(random, np.where(second, "b", "a"), error, gap, columns={"id": unit})
 
 
-WORLDS = [
+WORLDS = beside(
+    "Welch's intervals, or the cluster jackknife",
     World(
         "1,000 and 300, unequal spread", partial(unequal_spread, sizes=(1000, 300)), 0.3, 0.6, 0.0
     ),
@@ -80,4 +96,4 @@ WORLDS = [
     World("500 and 15, skewed", partial(errors, sizes=(500, 15)), 0.3, 1.5, 0.0),
     World("2 × 5,000, skewed", partial(errors, sizes=(5000, 5000)), 0.3, 0.4, 0.0),
     World("500 and 20, rare large errors", partial(rare_errors, sizes=(500, 20)), 0.3, 4.0, 0.0),
-]
+)

@@ -45,7 +45,7 @@ def jackknife(statistic, sums):
         return statistic(total), np.sqrt((len(sums) - 1) * without.var()), len(sums) - 1
 
 
-def score_tests(x1, n1, x2, n2, min_ratio, tests=None):
+def score_tests(x1, n1, x2, n2, min_ratio, tests=None, only_lower=False):
     """Score tests of ratios of rates against both limits, with Bonferroni's correction."""
 
     def z(ratio):
@@ -57,7 +57,7 @@ def score_tests(x1, n1, x2, n2, min_ratio, tests=None):
         with np.errstate(divide="ignore", invalid="ignore"):
             return (x1 / n1 - ratio * x2 / n2) / np.sqrt(variance)
 
-    low, high = z(min_ratio), z(1 / min_ratio)
+    low, high = z(min_ratio), -np.inf if only_lower else z(1 / min_ratio)
     near, far = stats.norm.isf(ALPHA / 2 / np.array([1, tests or np.size(low)]))
     if np.any((low < -far) | (high > far)):
         return "standard violation"

@@ -144,12 +144,14 @@ PROVE = Analysis("prove", "Derive a sequent, with a certificate.", takes_table=F
 
 def _with_row_checks(found: "Draft", table: "Dataset", options: Options) -> "Draft":
     from evenhand.data.row_checks import check_rows
+    from evenhand.data.selection import chosen_by_result
     from evenhand.judge import Draft, caveats
 
     sizes = [n for each in found.estimates[:50] for n in (each.n, each.count or 0)]
     checks = check_rows(table, options, [found.rows.read, *sizes])
     doubts = [caveats.counts_taken_for_people(checks.counts)] if checks.counts else []
-    found = replace(found, rows=structs.replace(found.rows, repeats=checks.repeats))
+    absent = (*found.rows.absent, *chosen_by_result(table, options))
+    found = replace(found, rows=structs.replace(found.rows, repeats=checks.repeats, absent=absent))
     return Draft(warnings=checks.warnings, caveats=doubts) + found
 
 

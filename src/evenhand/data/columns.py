@@ -64,11 +64,10 @@ class Roles:
         self.required += [flag.required for flag in flags.values()]
 
         self.numbers = {n: replace(r, column=table.column(r.column)) for n, r in numbers.items()}
-        table.judged.update(
-            [each.column for each in self.numbers.values()],
-            [each.column for each in self.categories if each.is_flag],
-            [each.column for each in self.labels.values() if each.is_result],
-        )
+        flagged = self.categories[len(self.labels) :]
+        table.judged.update({role: each.column for role, each in zip(flags, flagged, strict=True)})
+        table.judged.update({role: each.column for role, each in self.numbers.items()})
+        table.judged.update({r: each.column for r, each in self.labels.items() if each.is_result})
         self.numbers |= total_columns(table, options)
         self.described = {
             name: name if name in self.groups else label.column

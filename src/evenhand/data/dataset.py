@@ -64,8 +64,8 @@ class Dataset(ABC):
         self.days: dict[str, Days] = {}
         self.used: set[str] = set()
         """The columns that have been read."""
-        self.judged: set[str] = set()
-        """Those among them that say how people fared."""
+        self.judged: dict[str, str] = {}
+        """Those among them that say how people fared, by their roles."""
         self._derived: dict[str, Derived] = {}
         self._checked: set[str] = set()
         self._fingerprints: dict[bool, str] = {}

@@ -138,7 +138,7 @@ def _column_of_counts(table: Dataset, names: Sequence[str], unread: set[str]) ->
         if not is_whole or not numeric[name] or _IDENTIFIER.search(name):
             continue
         others = {key: values for key, values in keys.items() if key != name}
-        if _is_cross_tabulated(others, table.judged, bool(_COUNT.fullmatch(name))):
+        if _is_cross_tabulated(others, {*table.judged.values()}, bool(_COUNT.fullmatch(name))):
             return name
     return None
 

@@ -10,7 +10,7 @@ from evenhand.judge.bounds import Bounds
 from evenhand.judge.left_out import left_out_caveats
 from evenhand.judge.safeguards import repeated_people, safeguards
 from evenhand.judge.tolerance import Tolerance
-from evenhand.judge.verdicts import Ruling, rule
+from evenhand.judge.verdicts import NO_VERDICT, Ruling, rule
 from evenhand.results import Caveat, Finding, Gap, LeftOut, Repeats, Rows
 from evenhand.wording import amount, capitalised, percent, tolerated
 
@@ -123,6 +123,8 @@ class Figures:
         account = self.account(ruling)
         steps = [each.next_step for each in ruling.deciding]
         if ruling.verdict in ("inconclusive", "undefined"):
+            # More people would settle nothing while a caveat rules out both answers.
+            steps += [c.next_step for c in ruling.caveats if c.rules_out == NO_VERDICT]
             steps += [account.next_step, *(each.next_step for each in ruling.caveats)]
         return Finding(
             criterion=self.criterion,

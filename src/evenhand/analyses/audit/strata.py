@@ -32,8 +32,8 @@ def across_strata(measured: Sequence[Measured], options: AuditOptions) -> tuple[
         rows=rows,
         percent=(*_COLUMNS[4:10],),
         note="Rates are standardised over the strata that hold both groups. The odds ratio and "
-        "its p-value are Mantel–Haenszel's; a small strata agree p (Breslow–Day) means that the "
-        "gap varies between strata, so read those one by one.",
+        "its p-value are Mantel–Haenszel's; a small strata agree p (Breslow–Day, simulated where "
+        "strata are small) means that the gap varies between strata, so read those one by one.",
     )
     reversals = [_reversal(record, name) for record in table.records() if record["reverses"]]
     if len(reversals) > _MOST_WARNINGS:

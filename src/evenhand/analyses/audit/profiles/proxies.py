@@ -14,6 +14,7 @@ from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.profiles.counting import one_column
 from evenhand.analyses.audit.profiles.soft_groups import Fit, completed, fit, rate_bounds
 from evenhand.data import Dataset, Flag, InputOptions, Number, Query
+from evenhand.decisions.question import PARITY, Question
 from evenhand.errors import InputError, suggest
 from evenhand.frozen import plain
 from evenhand.judge import Account, Draft, Figures, Intervals, Ruling, Tolerance, quote
@@ -23,7 +24,7 @@ from evenhand.results import Cell, Estimate, Gap, Table
 from evenhand.stats.arrays import Floats, at_least, divide
 from evenhand.stats.multiplicity import benjamini_hochberg, holm
 from evenhand.stats.samples import Means
-from evenhand.wording import listed
+from evenhand.wording import listed, spoken
 
 _ATTRIBUTE = "probable group"
 _FEWEST = 20
@@ -45,6 +46,7 @@ _USED = {
         "score",
         "threshold",
         "positive_is",
+        "ratio_of",
         "criterion",
         "min_ratio",
         "reference",
@@ -72,15 +74,21 @@ def audit_by_probability(table: Dataset, options: AuditOptions) -> Draft:
     positive = (
         nw.col("decision") == 1 if decision else at_least(nw.col("score"), options.threshold or 0)
     )
-    favoured = positive if options.positive_is == "benefit" else ~positive
-    names = list(shares)
-    favoured = nw.when(favoured).then(1.0).otherwise(0.0)
-    rates = fit(query, list(shares.values()), favoured)
-    bounds = [rate_bounds(query, share, favoured) for share in shares.values()]
-    control = _control(names, rates, options)
-    gaps = _ratios(names, rates, control, options)
-    judged = _judged(gaps, dict(zip(names, bounds, strict=True)), options)
-    tables = [_ratio_table([*gaps, *judged])]
+    question, names = Question.of(options, [PARITY]), list(shares)
+    events = {"selection_rate": positive, "rejection_rate": ~positive}
+    events["favourable_rate"] = events["rejection_rate" if question.is_burden else "selection_rate"]
+    metrics, gaps, judged, estimates = question.metrics(PARITY), [], [], []
+    for metric in metrics:
+        event = nw.when(events[metric]).then(1.0).otherwise(0.0)
+        rates = fit(query, list(shares.values()), event)
+        bounds = [rate_bounds(query, share, event) for share in shares.values()]
+        control, tests = _control(names, rates, options), (len(names) - 1) * len(metrics)
+        gaps += (own := _ratios(metric, names, rates, control, tests, options))
+        judged += _judged(own, dict(zip(names, bounds, strict=True)), tests, options)
+        estimates += _estimates(metric, names, rates, bounds, options.level)
+    # An adverse impact ratio is that of the favourable rates, wherever those are judged.
+    listed_metric = "favourable_rate" if "favourable_rate" in metrics else metrics[0]
+    tables = [_ratio_table([gap for gap in (*gaps, *judged) if gap.metric == listed_metric])]
     if score:
         means = fit(query, list(shares.values()), nw.col("score"))
         tables.append(_mean_table(names, means, control, options.level))
@@ -94,7 +102,8 @@ def audit_by_probability(table: Dataset, options: AuditOptions) -> Draft:
         reading=reading,
         assumptions=_BIAS,
         warnings=tally.warnings,
-        estimates=_estimates(names, rates, bounds, options.level),
+        setup=question.setup,
+        estimates=estimates,
         gaps=judged,
         figures=[_figures(judged, gaps, float(tally.count.sum()) / tally.everyone, options)],
         tables=tables,
@@ -132,11 +141,11 @@ def _reach(bounds: Means, tail: float) -> Floats:
 
 
 def _estimates(
-    names: list[str], rates: Fit, bounds: Sequence[Means], level: float
+    metric: str, names: list[str], rates: Fit, bounds: Sequence[Means], level: float
 ) -> list[Estimate]:
     return [
         Estimate(
-            metric="favourable_rate",
+            metric=metric,
             group={_ATTRIBUTE: name},
             n=round(float(rates.people[at]), 1),
             value=rates.samples["weighted"].values[at],
@@ -149,7 +158,9 @@ def _estimates(
     ]
 
 
-def _ratios(names: list[str], rates: Fit, control: int, options: AuditOptions) -> list[Gap]:
+def _ratios(
+    metric: str, names: list[str], rates: Fit, control: int, tests: int, options: AuditOptions
+) -> list[Gap]:
     others = np.delete(np.arange(len(names)), control)
     tail = np.full(len(others), (1 - options.level) / 2)
     adjust = holm if options.adjust == "holm" else benjamini_hochberg
@@ -159,17 +170,18 @@ def _ratios(names: list[str], rates: Fit, control: int, options: AuditOptions) -
         p_values = np.nan_to_num(pairs.p_values()[0], nan=1.0)
         figures = {"value": pairs.gap("ratio"), "p_value": p_values, "p_adjusted": adjust(p_values)}
         figures["low"], figures["high"] = pairs.bounds("ratio", tail)
-        figures["joint_low"], figures["joint_high"] = pairs.bounds("ratio", tail / len(others))
+        figures["joint_low"], figures["joint_high"] = pairs.bounds("ratio", tail / tests)
         for at, other in enumerate(others):
             gap = Gap(
-                metric="favourable_rate",
+                metric=metric,
                 kind="ratio",
                 group={_ATTRIBUTE: names[other]},
                 reference={_ATTRIBUTE: names[control]},
                 method=method,
             )
             if (rates.people * rates.samples["weighted"].values)[control] < _FEWEST:
-                gap = replace(gap, undefined="too few of the control group were favoured")
+                why = f"the control group's {spoken(metric)} rests on too few people"
+                gap = replace(gap, undefined=why)
             elif rates.people[other] < _FEWEST:
                 gap = replace(gap, undefined=f"under {_FEWEST} people are expected in the group")
             else:
@@ -178,11 +190,13 @@ def _ratios(names: list[str], rates: Fit, control: int, options: AuditOptions) -
     return gaps
 
 
-def _judged(gaps: Sequence[Gap], bounds: dict[str, Means], options: AuditOptions) -> list[Gap]:
+def _judged(
+    gaps: Sequence[Gap], bounds: dict[str, Means], tests: int, options: AuditOptions
+) -> list[Gap]:
     """Each weighted gap with the bounds for its interval, cut short where both estimates agree on
     a violation."""
     found, tolerance = [], Tolerance("ratio", options.min_ratio)
-    tails = (1 - options.level) / 2 / np.array([1, len(bounds) - 1])
+    tails = (1 - options.level) / 2 / np.array([1, tests])
     for gap in (each for each in gaps if each.method == "weighted"):
         both = Intervals.of_gaps(each for each in gaps if each.group == gap.group)
         own, control = (bounds[group[_ATTRIBUTE]] for group in (gap.group, gap.reference))
@@ -205,12 +219,13 @@ def _figures(
         standing = ruling.standing
         keys = np.array([gap.value or 0 for gap in judged]), standing.inside, ~standing.beyond
         worst = judged[np.lexsort(keys)[0]]
-        both = (g for g in estimates if g.group == worst.group and g.value is not None)
+        own = (g for g in estimates if (g.metric, g.group) == (worst.metric, worst.group))
+        both = (gap for gap in own if gap.value is not None)
         ratios = listed([f"{g.value:.2f} by the {g.method} estimate" for g in both])
         size = f"{ratios} {quote(replace(worst, value=None), ruling, options.level)}"
         return Account(
             worst=worst,
-            facts=f"the ratio of favourable rates, {worst.group[_ATTRIBUTE]} to "
+            facts=f"the ratio of {spoken(worst.metric)}s, {worst.group[_ATTRIBUTE]} to "
             f"{worst.reference[_ATTRIBUTE]}, is "
             f"{f'unknown: {worst.undefined}' if worst.undefined else size}",
             more=["Groups are guessed, which can bias both estimates; the interval allows for it."],
