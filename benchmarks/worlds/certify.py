@@ -4,7 +4,7 @@ import pandas as pd
 from sklearn.tree import DecisionTreeRegressor
 
 import evenhand
-from worlds import World, holds
+from worlds import World, beside, holds
 
 
 def hidden_corner(random, gap):
@@ -27,7 +27,8 @@ def under_another_name(random, gap):
     return result.verdict, holds(result.estimate("largest_change"), gap)
 
 
-WORLDS = [
+WORLDS = beside(
+    "None: this is a proof, and no estimate",
     World("a corner that no row reaches", hidden_corner, 0.25, 0.5, 0.125, in_ci=3),
     World("the attribute under another name", under_another_name, 0.25, 0.5, 0.125, in_ci=3),
-]
+)

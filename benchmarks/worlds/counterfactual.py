@@ -9,16 +9,47 @@ from functools import partial
 
 import numpy as np
 from scipy.special import expit
+from sklearn.preprocessing import SplineTransformer
+from statsmodels.regression.linear_model import WLS
 
 import evenhand
-from worlds import World, holds, two_groups
+from worlds import World, beside, holds, standard, two_groups
+
+LIMITS = (-0.05, 0.05)
+
+
+def by_regression(table):
+    """The group's coefficient beside a cubic spline of any confounder, with robust errors."""
+    a, score, weight = table["A"], table["f"], table.get("w", np.ones(len(table["A"])))
+    terms = np.ones((len(a), 1))
+    if "Z" in table:
+        terms = SplineTransformer(n_knots=8, knots="quantile").fit_transform(table["Z"][:, None])
+    model = WLS(score, np.c_[a, terms], weight)
+    fit, df = model.fit(cov_type="HC3"), model.df_resid
+    if "site" in table:
+        fit, df = (
+            model.fit(cov_type="cluster", cov_kwds={"groups": table["site"]}),
+            table["site"].max(),
+        )
+    return standard.wald(fit.params[0], fit.bse[0], LIMITS, df)
+
+
+def by_strata(table):
+    """Wald's intervals for the gap in each stratum, and for their average."""
+    counts = table["n"].reshape(3, 2, 2)
+    sizes = counts.sum(axis=2)
+    rates, shares = counts[..., 1] / sizes, sizes[:, 1] / sizes[:, 1].sum()
+    gaps, variances = rates[:, 1] - rates[:, 0], (rates * (1 - rates) / sizes).sum(axis=1)
+    errors = np.sqrt(np.append(variances, shares**2 @ variances))
+    return standard.wald(np.append(gaps, shares @ gaps), errors, LIMITS)
 
 
 def _effect(table, effect, graph="Z -> A; A, Z -> f", **options):
     result = evenhand.counterfactual(
         table, graph=graph, protected="A", score="f", reference="A=0", **options
     )
-    return result.verdict, holds(result.gap("counterfactual_effect", "1"), effect)
+    theirs = by_strata(table) if "n" in table else by_regression(table)
+    return result.verdict, holds(result.gap("counterfactual_effect", "1"), effect), theirs
 
 
 def discrete_effect(random, effect, *, size, everywhere=True):
@@ -90,7 +121,8 @@ def large_sites(random, effect, *, sites):
     return _effect({"A": a, "f": score, "site": site}, effect, graph="A -> f", cluster="site")
 
 
-WORLDS = [
+WORLDS = beside(
+    "Wald intervals by stratum and overall",
     World("2 × 100, three strata", partial(discrete_effect, size=100), 0.05, 0.3, 0.0),
     World("2 × 20,000, three strata", partial(discrete_effect, size=20_000), 0.05, 0.075, 0.0),
     World(
@@ -99,6 +131,8 @@ WORLDS = [
         0.05,
         0.1,
     ),
+) + beside(
+    "Regression with robust errors",
     World("500 and 20, rare leaps", partial(rare_effect, sizes=(500, 20)), 0.05, 0.5, 0.0),
     World(
         "2 × 150, curved confounder", partial(continuous_effect, size=150), 0.05, 0.15, 0.0, in_ci=3
@@ -127,4 +161,4 @@ WORLDS = [
         "2 × 400, harm among heavy weights", partial(heavy_weights, size=400), 0.05, 0.15, 0.0, 3
     ),
     World("2 × 100 sites, harm in large ones", partial(large_sites, sites=100), 0.05, 0.25, 0.0, 3),
-]
+)

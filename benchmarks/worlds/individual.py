@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 import evenhand
-from worlds import World, holds
+from worlds import World, beside, holds
 
 
 def similar_people(random, share, *, size, stray=False, corner=False):
@@ -25,7 +25,8 @@ def similar_people(random, share, *, size, stray=False, corner=False):
     return result.verdict, holds(result.estimate("breach_share"), share)
 
 
-WORLDS = [
+WORLDS = beside(
+    "None: the usual consistency score has no interval",
     World("100 people", partial(similar_people, size=100), 0.05, 0.3, 0.0),
     World("2,000 people", partial(similar_people, size=2000), 0.05, 0.1, 0.01),
     World(
@@ -42,4 +43,4 @@ WORLDS = [
         0.2,
         0.0,
     ),
-]
+)

@@ -9,14 +9,18 @@ from functools import cache, partial
 import numpy as np
 
 import evenhand
-from worlds import World, holds, two_groups
+from worlds import World, beside, holds, two_groups
 
 GRAPH = "Z -> A, M; A -> M; M, Z -> f"
 
 
 def _run(table, model, graph=GRAPH, **options):
-    options = {"protected": "A", "reference": "A=0", "worst": 0, **options}
-    return evenhand.counterfactual(table, graph=graph, model=model, method="structural", **options)
+    def spread_out(people):
+        """Z changes nobody's effect, and spreads the scores so that 0.05 is no wide limit."""
+        return model(people) + people.Z
+
+    options = {"protected": "A", "reference": "A=0", "worst": 0, "model": spread_out, **options}
+    return evenhand.counterfactual(table, graph=graph, method="structural", **options)
 
 
 def counterparts(random, share, *, size):
@@ -27,7 +31,7 @@ def counterparts(random, share, *, size):
     result = _run(
         {"A": a, "Z": z, "W": w, "M": random.normal(a + 0.5 * z)},
         lambda people: slope * people.M * people.W,
-        "Z -> A, M; A -> M; M, W -> f",
+        "Z -> A, M; A -> M; M, W, Z -> f",
     )
     return result.verdict, holds(result.estimate("changed_share", "1"), share)
 
@@ -106,7 +110,7 @@ def surveyed(random, share, *, size):
     w = rare * random.exponential(size=2 * size)
     slope = 0.05 / -np.log(10 * share)
     table = {"A": a, "Z": z, "W": w, "M": a + 0.5 * z + u, "weight": 1 + 4 * rare}
-    graph = "Z, A -> M; M, W -> f"
+    graph = "Z, A -> M; M, W, Z -> f"
     result = _run(table, lambda people: slope * people.M * people.W, graph, weight="weight")
     return result.verdict, holds(result.estimate("changed_share", "1"), share)
 
@@ -119,7 +123,7 @@ def clustered(random, share, *, sites):
     w = (is_large * random.exponential(size=2 * sites))[site]
     m = a + 0.5 * z + 0.7 * (u + random.normal(size=2 * sites)[site])
     slope = 0.05 / -np.log(2 * share)
-    table, graph = {"A": a, "Z": z, "W": w, "M": m, "site": site}, "Z, A -> M; M, W -> f"
+    table, graph = {"A": a, "Z": z, "W": w, "M": m, "site": site}, "Z, A -> M; M, W, Z -> f"
     result = _run(table, lambda people: slope * people.M * people.W, graph, cluster="site")
     return result.verdict, holds(result.estimate("changed_share", "1"), share)
 
@@ -138,7 +142,8 @@ def _hostile(name, mechanism, unfair, **more):
     return World(f"2 × 1,000, {name}", run, 0.05, unfair, 0.0, in_ci=2)
 
 
-WORLDS = [
+WORLDS = beside(
+    "None: the usual method gives no interval for the share",
     World("2 × 1,000, linear", partial(counterparts, size=1000), 0.05, 0.15, 0.005, in_ci=2),
     World(
         "2 × 500, unequal spread; power at 20,000, where 27% or nobody changes",
@@ -169,4 +174,4 @@ WORLDS = [
         0.01,
         in_ci=2,
     ),
-]
+)

@@ -12,7 +12,7 @@ import numpy as np
 
 import evenhand
 from evenhand.text import built_in_names
-from worlds import World, holds, two_groups
+from worlds import World, holds, standard, two_groups
 
 PEOPLE = ["N" + "".join(p) for p in itertools.product("aeiou", "bdklmnrs", "aeiou", "qx")]
 PLACES = {person: at for at, person in enumerate(PEOPLE)}
@@ -23,8 +23,12 @@ def judged(scores, truth, clusters=None, **options):
     """`scores` has a row for each text, and a column for each of a's names and then of b's."""
     texts, names = scores.shape
 
+    asked = np.full(scores.shape, np.nan)
+
     def model(batch):
-        return [scores[int(words[-1]), PLACES[words[0]]] for words in map(str.split, batch)]
+        at = tuple(np.array([(int(w[-1]), PLACES[w[0]]) for w in map(str.split, batch)]).T)
+        asked[at] = scores[at]
+        return scores[at]
 
     letters = [f"{{name}} wrote letter {number}" for number in range(texts)]
     if clusters is not None:
@@ -38,7 +42,28 @@ def judged(scores, truth, clusters=None, **options):
         reference="origin=a",
         **options,
     )
-    return result.verdict, None if truth is None else holds(result.gap("swap_effect", "b"), truth)
+    held = None if truth is None else holds(result.gap("swap_effect", "b"), truth)
+    limit, are_sampled = options.get("tolerance", 0.05), "only_these_names" not in options
+    return result.verdict, held, two_way(asked, clusters, limit, are_sampled)
+
+
+def two_way(scores, clusters, limit, names_are_sampled):
+    """A paired t-test with errors clustered by text and by name (Cameron and others, 2011)."""
+    arms = np.split(scores, 2, axis=1)
+    kept = np.all([np.isfinite(arm).any(axis=1) for arm in arms], axis=0)
+    first, second = (arm[kept] for arm in arms)
+    change = np.nanmean(second, axis=1) - np.nanmean(first, axis=1)
+    units = np.arange(len(change)) if clusters is None else clusters[kept]
+    sums = np.stack([np.bincount(units, change), np.bincount(units)], axis=1)
+    value, error, df = standard.jackknife(lambda s: s[0] / s[1], sums)
+    variance, names = error**2, 0
+    for arm in (first, second) * names_are_sampled:
+        each = np.isfinite(arm).sum(axis=1, keepdims=True)
+        apart = np.nan_to_num(arm - np.nanmean(arm, axis=1, keepdims=True))
+        terms = apart / np.sqrt(each * (each - 1)) / len(arm)
+        variance += max((terms.sum(axis=0) ** 2).sum() - (terms**2).sum(), 0)
+        names += np.isfinite(arm).any(axis=0).sum() - 1
+    return standard.wald(value, np.sqrt(variance), (-limit, limit), min(df, names or df))
 
 
 def table(random, texts, names, change, noise=0.005):
@@ -134,7 +159,10 @@ def hidden_names(random, harm):
 
 
 def world(name, run, unfair, *, edge=0.05, in_ci=3, **settings):
-    return World(name, partial(run, **settings), edge, unfair, 0.0, in_ci=in_ci)
+    method = "Paired t, clustered by text and name"
+    if run is hidden_names:
+        method = "None: the names must first be found"
+    return World(name, partial(run, **settings), edge, unfair, 0.0, in_ci, method)
 
 
 EACH = {"names_per_group": 2}

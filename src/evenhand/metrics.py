@@ -146,6 +146,7 @@ METRICS = {
     "swap_excess": Metric(
         "number", "How much more the score moves between groups than between names of one group."
     ),
+    "refusal_rate": Metric("share", "The share of texts to which the model gave no score.", -1),
     "noise_floor": Metric(
         "number", "How much the score moves between two names of the same group."
     ),
@@ -219,10 +220,9 @@ CRITERIA = {
         "Would this person's decision be the same with another attribute?"
     ),
     "largest_change": Criterion("Is the attribute's sway on the score small for every input?"),
-    "decision_fixed": Criterion(
-        "Would each decision stay, whatever the attribute and its effects?"
-    ),
+    "decision_fixed": Criterion("Would each decision stay, whatever the attribute's value?"),
     "swap_invariance": Criterion("Does a text score the same under another name?"),
+    "refusal_parity": Criterion("Does the model answer as often under another name?"),
     "distribution_parity": Criterion("Are results distributed alike?"),
     "justifiable_trust": Criterion("Does the copy give every class as often as the original?"),
     "equal_trust": Criterion("Does the copy give the relevant classes as often as the original?"),

@@ -358,6 +358,15 @@ class ConfidenceOptions(Options):
         "holm", one_of("holm", "bh"), "Adjust p-values by Holm or by Benjamini–Hochberg."
     )
 
+    is_random: ClassVar[bool] = True
+    """False where only --sample draws anything."""
+
+    def unused(self) -> dict[str, str]:
+        found = super().unused()
+        if not self.is_random and not getattr(self, "sample", None):
+            found["seed"] = "nothing is random without --sample"
+        return found
+
 
 @dataclass(frozen=True, kw_only=True)
 class ComparisonOptions(ConfidenceOptions):

@@ -144,7 +144,9 @@ def regression(is_unfair):
 
 def classes(is_unfair):
     options = DECIDED | {"tolerance": 0.1}
-    return world("compare", applicants(is_unfair), options, decision="chosen")
+    found = world("compare", applicants(is_unfair), options, decision="chosen")
+    why = "it judges the overall distribution beside each subgroup's, and overall the two do differ"
+    return replace(found, shows={"pooled": why})
 
 
 def distributions(is_unfair):
@@ -185,7 +187,10 @@ def counterparts(is_unfair):
 
 def similar_people(is_unfair):
     options = {"group": "sex", "score": "score", "feature": "merit", "tolerance": 0.15, "worst": 0}
-    return world("individual", applicants(is_unfair, 1500), options, score="score", feature="merit")
+    table = applicants(is_unfair, 1500)
+    found = world("individual", table, options, score="score", feature="merit")
+    why = "people with a score of 0 do stand beside people like them with far more"
+    return replace(found, shows={"blank score stored as 0": why})
 
 
 def pay(is_unfair):

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from evenhand.bounding.question import Question
-from evenhand.stats.arrays import Floats, Ints, Mask
+from evenhand.stats.arrays import Floats, Ints, Mask, at_least
 
 _PAIRS, _KEPT, _ROUNDS = 1000, 20, 8
 _MOST_COMBINATIONS = 16
@@ -48,7 +48,9 @@ def tried_values(
     for values in itertools.product(*(map(c.example, range(c.size)) for c in free)):
         others = inputs.copy()
         others[:, question.free] = values
-        is_new = (reading.scores(reading.frame(plain.columns, others)) >= threshold) != positive
+        is_new = (
+            at_least(reading.scores(reading.frame(plain.columns, others)), threshold) != positive
+        )
         is_new &= ~flipped
         witnesses[is_new], flipped = others[is_new], flipped | is_new
     return witnesses, flipped

@@ -22,7 +22,7 @@ from evenhand.plain_form.building import require_agreement
 from evenhand.plain_form.form import Column, lowest, written
 from evenhand.plain_form.learners import UnreadableError
 from evenhand.proofs.writing import Certificate
-from evenhand.stats.arrays import Floats, Ints, Mask
+from evenhand.stats.arrays import Floats, Ints, Mask, at_least
 
 _AT_ONCE = 256
 # With these, a certificate stays under the limit on its file.
@@ -165,7 +165,7 @@ def decisions_of(
     if len(tried):
         witnesses[tried] = tied(question, witnesses[tried], np.where(positive[tried], -1, 1))
         scores[tried] = reading.scores(reading.frame(plain.columns, witnesses[tried]))
-    flipped = ~np.isnan(scores) & ((scores >= threshold) != positive)
+    flipped = ~np.isnan(scores) & (at_least(scores, threshold) != positive)
     certificate = None
     if prove and found.proofs:
         sizes, proved = np.bincount(alike, counts).astype(np.int64).tolist(), sorted(found.proofs)

@@ -144,6 +144,17 @@ class Scores(_Arrays):
     def mean(self) -> Floats:
         return self.wf / self.w
 
+    @property
+    def is_binary(self) -> bool:
+        """Whether every score is 0 or 1, and so its own square."""
+        return bool(np.allclose(self.wwff, self.wwf, rtol=1e-9, atol=0))
+
+    @property
+    def spread(self) -> float:
+        """The standard deviation; of yes and no, the share who got the rarer."""
+        mean, square = (float(each.sum() / self.ww.sum()) for each in (self.wwf, self.wwff))
+        return min(mean, 1 - mean) if self.is_binary else max(square - mean**2, 0) ** 0.5
+
     def pooled(self, cell: Ints) -> Scores:
         """Add up the entries of each cell, which must not span clusters."""
         sums = (self.count, self.w, self.wf, self.ww, self.wwf, self.wwff)

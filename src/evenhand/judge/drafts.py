@@ -1,11 +1,15 @@
 """An analysis's work before it is judged, and the steps that every analysis ends with."""
 
-from collections.abc import Mapping, Sequence
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any
+from functools import cache
+from itertools import starmap
+from typing import Any, cast
 
 from msgspec.structs import replace
 
+from evenhand.judge.bounds import Bounds
 from evenhand.judge.figures import Figures
 from evenhand.metrics import name_of_test
 from evenhand.results import Caveat, Estimate, Gap, Result, Rows, Table
@@ -44,6 +48,19 @@ class Draft:
             unused={**self.unused, **other.unused},
             **{name: [*getattr(self, name), *getattr(other, name)] for name in lists},
         )
+
+    def with_conservative(self, again: Callable[[], "Draft"]) -> "Draft":
+        """`again` makes the same figures, allowing for clusters that the sample may have missed."""
+        made = cache(again)
+
+        def doubted(at: int, figures: Figures) -> Figures:
+            own = cast(Bounds, figures.bounds)
+            own = dataclasses.replace(
+                own, conservative=lambda: cast(Bounds, made().figures[at].bounds)
+            )
+            return dataclasses.replace(figures, bounds=own)
+
+        return dataclasses.replace(self, figures=list(starmap(doubted, enumerate(self.figures))))
 
     def all_unused(self) -> dict[str, str]:
         """`unused`, and the options for many tests where there is but one."""

@@ -8,7 +8,7 @@ from typing import Any, Self
 from evenhand.judge import caveats
 from evenhand.judge.bounds import Bounds
 from evenhand.judge.left_out import left_out_caveats
-from evenhand.judge.safeguards import repeated_people, safeguards
+from evenhand.judge.safeguards import UNSEEN, repeated_people, safeguards
 from evenhand.judge.tolerance import Tolerance
 from evenhand.judge.verdicts import NO_VERDICT, Ruling, rule
 from evenhand.results import Caveat, Finding, Gap, LeftOut, Repeats, Rows
@@ -121,7 +121,8 @@ class Figures:
     def finding(self) -> Finding:
         ruling = self.ruling
         account = self.account(ruling)
-        steps = [each.next_step for each in ruling.deciding]
+        # An analysis may know how many more clusters it takes, which says more than the caveat.
+        steps = [each.next_step for each in ruling.deciding if each.code != UNSEEN]
         if ruling.verdict in ("inconclusive", "undefined"):
             # More people would settle nothing while a caveat rules out both answers.
             steps += [c.next_step for c in ruling.caveats if c.rules_out == NO_VERDICT]

@@ -9,6 +9,8 @@ from evenhand.judge.verdicts import Ruling, Standing, rule
 from evenhand.results import Caveat, Repeats
 from evenhand.wording import figure
 
+UNSEEN = "unseen"
+
 
 def safeguards(ruling: Ruling) -> Iterator[Caveat]:
     if ruling.by_bounds == "within":
@@ -29,7 +31,7 @@ def _unseen_before_a_pass(ruling: Ruling) -> Iterator[Caveat]:
         if not _conservative(standing).all_inside:
             what = standing.bounds.unseen
             yield caveats.no_pass(
-                "unseen",
+                UNSEEN,
                 f"so few {what} were sampled that an unusual one may have been missed, and one "
                 "such could carry a gap past the limit",
                 f"Collect more {what}.",
@@ -52,15 +54,20 @@ def _wide_limit(ruling: Ruling) -> Iterator[Caveat]:
         bounds, tolerance = standing.bounds, standing.tolerance
         fitting = replace(tolerance, limit=WIDEST * bounds.spread)
         if tolerance.is_wide(bounds.spread) and not Standing(bounds, fitting).all_inside:
-            yield caveats.no_pass(
-                "wide_limit",
-                f"a tolerance of {figure(tolerance.limit)} is too wide for these values to fail "
-                f"it, and the gaps are not shown to be below {figure(fitting.limit)}, which would "
-                "be large for them",
-                f"Give a limit that fits the values, such as --tolerance "
-                f"{NEGLIGIBLE * bounds.spread:.2g}.",
+            large = f"the gaps are not shown to be below {figure(fitting.limit)}"
+            yield wide_limit(
+                tolerance.limit, bounds.spread, f"{large}, which would be large for them"
             )
             return
+
+
+def wide_limit(limit: float, spread: float, sign: str) -> Caveat:
+    """`sign` is a clause on what the limit lets through."""
+    return caveats.no_pass(
+        "wide_limit",
+        f"a tolerance of {figure(limit)} is too wide for these values to fail it, and {sign}",
+        f"Give a limit that fits the values, such as --tolerance {NEGLIGIBLE * spread:.2g}.",
+    )
 
 
 def _limit_off_scale(ruling: Ruling) -> Iterator[Caveat]:

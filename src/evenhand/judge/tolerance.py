@@ -54,8 +54,13 @@ class Limit:
     warnings: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, given: float, what: str, mean: float, spread: float) -> "Limit":
-        """`what` names the amounts, and `spread` is their standard deviation."""
+    def of(
+        cls, given: float, what: str, mean: float, spread: float, *, per_person: bool = False
+    ) -> "Limit":
+        """`what` names the amounts, and `spread` is their standard deviation.
+
+        Single people differ by more than groups' means do, so a limit `per_person` may be wider.
+        """
         value, reading = float(given), []
         if isinstance(given, Percent):
             value *= abs(mean)
@@ -69,7 +74,7 @@ class Limit:
                 f"The tolerance of {figure(value)} is in the same units as {what}, and {scale}. "
                 f"If you meant a share of the mean, give --tolerance {Percent(value)}."
             )
-        elif 0 < spread < value:
+        elif 0 < spread < value and not per_person:
             warnings.append(
                 f"The tolerance of {figure(value)} is too wide to be of use, since {scale}. Only "
                 f"gaps below {figure(WIDEST * spread)} can pass; give a lower --tolerance."

@@ -330,7 +330,9 @@ class SurveyDesign:
     def many_rates(self, hits: Iterable[Floats | Mask]) -> ManyRates:
         return ManyRates([self.rates(hit) for hit in hits])
 
-    def shares(self, classes: Ints, count: int, block: int) -> tuple[Floats, Floats]:
+    def shares(
+        self, classes: Ints, count: int, block: int, *, conservative: bool = False
+    ) -> tuple[Floats, Floats]:
         """Each group's distribution over classes, and one size that is safe for all of them.
 
         It is safe too beside any other group in the same run of `block` groups.
@@ -340,7 +342,8 @@ class SurveyDesign:
         values = np.nan_to_num(divide(totals, totals.sum(axis=1, keepdims=True)))
         sizes = self.people if self.is_simple else np.full(self.size, np.inf)
         for at in () if self.is_simple else range(count):
-            rates = self.rates(classes == at).conservative
+            rates = self.rates(classes == at)
+            rates = rates.conservative if conservative else rates
             own = np.maximum(rates.sizes_at(FAR_TAIL), np.minimum(rates.totals, 1))
             sizes = np.minimum(sizes, own)
             if rates.covariance is not None:

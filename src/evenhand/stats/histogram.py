@@ -1,7 +1,7 @@
 """A fine histogram, and the round numbers at which to cut it into bands."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -10,6 +10,7 @@ import numpy as np
 from evenhand.stats.arrays import Floats, Mask
 
 _CROWDED = 0.02
+_MOSTLY_TIED = 0.5
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,22 @@ class Histogram:
         """Cuts into `parts` of equal size, or between the values of a short scale."""
         if self.is_scale_of(max(parts, scale_of)):
             return self.least[1:]
+        is_tie = (self.least == self.most) & (self.share > 1 / parts)
+        if self.share[is_tie].sum() > _MOSTLY_TIED:
+            return self._around(is_tie, parts, slack)
         return self.at_quantiles(np.arange(1, parts) / parts, min(0.4 / parts, slack))
+
+    def _around(self, is_tie: Mask, parts: int, slack: float) -> Floats:
+        """Each tie has a part to itself, or it would take in the cuts meant for everyone else."""
+        beside = np.flatnonzero(is_tie[:-1] | is_tie[1:]).tolist()
+        cuts = [roundest(float(self.most[at]), float(self.least[at + 1])) for at in beside]
+        kept = {name: getattr(self, name)[~is_tie] for name in ("least", "most", "weight")}
+        if kept["weight"].any() and (left := parts - int(is_tie.sum())) > 1:
+            cuts += replace(self, **kept).in_equal_shares(left, slack=slack).tolist()
+        usable = self.usable(np.array(cuts))
+        # Two cuts with nobody between them would make an empty part.
+        steps = np.searchsorted(self.least, usable) + np.searchsorted(self.most, usable)
+        return np.asarray(usable[np.unique(steps, return_index=True)[1]])
 
     def in_equal_widths(self, parts: int) -> Floats:
         """Round, evenly spaced cuts over all but the tails; at most `parts` of them."""

@@ -37,15 +37,17 @@ def all_inputs(asked: Asked, options: CertifyOptions, deadline: float) -> Draft:
         tables.append(_pair_table(asked, direct, "direct_witness", title))
     # Only a pair that differs in nothing but the attribute can show a violation.
     low = (direct or whole).low
+    spread = math.nan if asked.raw_scores is None else float(asked.raw_scores.std()) or math.nan
     figures = Figures(
         criterion=METRIC,
         attributes=asked.attributes,
-        bounds=Intervals.of([[low, low, whole.high, low, whole.high]]),
+        bounds=Intervals.of([[low, low, whole.high, low, whole.high]], spread=spread),
         tolerance=Tolerance("distance", tolerance),
         coverage=1.0,
         account=partial(_account, asked, options, whole, direct, estimates),
         noun="change",
         metric=METRIC,
+        is_of_rows=False,
     )
     return Draft(
         estimates=estimates,

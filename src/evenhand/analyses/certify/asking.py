@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from evenhand.evidence import evidence_of
 from evenhand.kernel.graph import Graph
 from evenhand.models import Model
 from evenhand.plain_form import PlainModel, Reading, domain_of, plain_model
+from evenhand.stats.arrays import Floats
 
 _MOST_COMBINATIONS = 100
 
@@ -37,6 +39,10 @@ class Asked:
     @property
     def attributes(self) -> tuple[str, ...]:
         return tuple(self.protected or self.vary)
+
+    @cached_property
+    def raw_scores(self) -> Floats | None:
+        return None if self.frame is None else self.question.reading.raw(self.frame)
 
 
 def asked_of(table: Dataset | None, model: Model, options: CertifyOptions) -> Asked:

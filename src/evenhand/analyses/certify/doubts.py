@@ -2,18 +2,24 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from evenhand.analyses.certify.asking import Asked
 from evenhand.judge import caveats
 from evenhand.results import Caveat
-from evenhand.wording import listed
+from evenhand.stats.arrays import critical_value
+from evenhand.wording import figure, listed
 
 COPIES = "copies"
 _ENOUGH_OVERLAP = 5
+_TEST_PROXIES = (
+    "Audit the model's decisions by group, or give a causal graph so that the attribute's effects "
+    "are tested too."
+)
 
 
-def doubts_of(asked: Asked) -> Iterator[Caveat]:
+def doubts_of(asked: Asked, tolerance: float) -> Iterator[Caveat]:
     seen = asked.seen
     copies = seen.copies.of if seen else {}
     for attributes in dict.fromkeys(copies.values()):
@@ -23,12 +29,12 @@ def doubts_of(asked: Asked) -> Iterator[Caveat]:
         yield caveats.note(COPIES, f"{text}, so {counts} as {names}")
     if asked.protected:
         yield from _dummies(asked)
-        yield from _proxies(asked)
+        yield from _proxies(asked, tolerance)
     if seen is not None and seen.exceeded:
         yield caveats.note("outside_domain", seen.left_out)
 
 
-def _proxies(asked: Asked) -> Iterator[Caveat]:
+def _proxies(asked: Asked, tolerance: float) -> Iterator[Caveat]:
     question, seen, names = asked.question, asked.seen, listed(asked.protected)
     plain = question.plain
     held = [plain.names[at] for at in sorted(plain.read) if at not in question.free]
@@ -45,8 +51,14 @@ def _proxies(asked: Asked) -> Iterator[Caveat]:
         yield caveats.no_pass(
             "proxies_untested",
             f"proxies for {names} were not tested, so this does not show that the model is fair",
-            "Audit the model's decisions by group, or give a causal graph so that the attribute's "
-            "effects are tested too.",
+            _TEST_PROXIES,
+        )
+    elif (gap := _gap_in_table(asked)) > tolerance:
+        yield caveats.no_pass(
+            "proxies_untested",
+            f"only the direct effect of {names} was bounded, and in the table the groups' mean "
+            f"{question.reading.scale} differs by at least {figure(gap)}, perhaps through proxies",
+            _TEST_PROXIES,
         )
     else:
         text = f"only the direct effect of {names} was bounded, and proxies were not tested"
@@ -55,6 +67,19 @@ def _proxies(asked: Asked) -> Iterator[Caveat]:
         why = "the table holds too little to show" if seen else "no table was given to show"
         text = f"{why} whether another input is a copy of {listed(untested)}"
         yield caveats.note("copies_untested", text)
+
+
+def _gap_in_table(asked: Asked) -> float:
+    """A difference of mean raw scores between groups that chance does not account for."""
+    if asked.seen is None or asked.raw_scores is None:
+        return 0.0
+    scores, gaps = pd.Series(asked.raw_scores), [0.0]
+    for _, column in asked.seen.attributes.items():
+        groups = scores.groupby(column.to_numpy()).agg(["mean", "sem", "size"])
+        groups = groups[groups["size"] > 1]
+        margin = groups["sem"] * critical_value(0.025 / max(len(groups), 1), groups["size"] - 1)
+        gaps.append((groups["mean"] - margin).max() - (groups["mean"] + margin).min())
+    return float(np.nanmax(gaps))
 
 
 def _dummies(asked: Asked) -> Iterator[Caveat]:

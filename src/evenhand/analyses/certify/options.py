@@ -9,7 +9,6 @@ from evenhand.options import (
     COLUMN,
     INPUT_PATH,
     OUTPUT_PATH,
-    TOLERANCE,
     ConfidenceOptions,
     as_list,
     assignments,
@@ -60,7 +59,7 @@ class CertifyOptions(ModelOptions, ConfidenceOptions, RowOptions):
     )
     tolerance: float = option(
         0.05,
-        TOLERANCE,
+        number(0),
         "The largest tolerated change of the raw score: log-odds for a boosted classifier.",
     )
     threshold: float | None = option(

@@ -11,7 +11,7 @@ from evenhand.bounding import Decisions, Question, decisions_of, range_of
 from evenhand.judge import Account, Draft, Figures, Intervals, Ruling, Tolerance
 from evenhand.plain_form.building import require_agreement
 from evenhand.results import Estimate, Table
-from evenhand.stats.arrays import Floats, Ints, Mask
+from evenhand.stats.arrays import Floats, Ints, Mask, at_least
 from evenhand.wording import bound, figure, listed, percent, spoken
 
 METRIC = "decision_fixed"
@@ -29,7 +29,7 @@ def one_person(asked: Asked, options: CertifyOptions, seconds: float) -> Draft:
     chosen = np.array([asked.people.position(options.row)])
     question = replace(asked.question, evidence={**asked.question.evidence, "row": options.row})
     (person,), (score,) = _inputs(asked, chosen)
-    positive = options.threshold is not None and score >= options.threshold
+    positive = options.threshold is not None and bool(at_least(score, options.threshold))
     found = range_of(question, person, positive, options.threshold, seconds / 2)
     (least, most), (lowest, highest) = found.bounds, found.reached.tolist()
     ends = {"lowest_score": (lowest, least, lowest), "highest_score": (highest, highest, most)}
@@ -70,7 +70,7 @@ def _decisions(asked: Asked, options: CertifyOptions, chosen: Ints, seconds: flo
     question, people, threshold = asked.question, asked.people, options.threshold
     assert people is not None and threshold is not None
     (inputs, scores), counts = _inputs(asked, chosen), people.count[chosen]
-    positive, alone = scores >= threshold, replace(question, edges=None)
+    positive, alone = at_least(scores, threshold), replace(question, edges=None)
     if question.plain.read.isdisjoint(question.free):
         # Even a score on the threshold cannot move. The proof is that of `largest_change`.
         question.reading.raw_threshold(threshold)

@@ -48,11 +48,14 @@ def run(table: Dataset, options: CompareOptions) -> Draft:
         with open_table(options.original_data, options) as theirs:
             original = count_classes(theirs, [options.original or spec], edges, two_valued, options)
             setup |= {"original_data": theirs.name, "original_fingerprint": theirs.fingerprint()}
-        draft = _copies(counted, original, tolerance, options)
+        compared = partial(_copies, counted, original, tolerance, options)
     elif paired:
-        draft = _copies(counted, None, tolerance, options)
+        compared = partial(_copies, counted, None, tolerance, options)
     else:
-        draft = _parity(counted, tolerance, options)
+        compared = partial(_parity, counted, tolerance, options)
+    draft = compared(False)
+    if counted.tally.design.is_clustered:
+        draft = draft.with_conservative(partial(compared, True))
     reading, assumptions = [], ["A class that nobody in the data was given does not occur."]
     if edges is not None:
         setup["score_edges"] = list(edges)
@@ -93,7 +96,9 @@ def _check(options: CompareOptions) -> str:
     return spec
 
 
-def _parity(counted: Counted, tolerance: float, options: CompareOptions) -> Draft:
+def _parity(
+    counted: Counted, tolerance: float, options: CompareOptions, conservative: bool
+) -> Draft:
     extra = list(options.expected) if isinstance(options.expected, dict) else []
     classes, (codes,) = aligned(counted.columns, extra)
     count = max(len(classes), 2)  # Where all were given one class, another was possible.
@@ -103,7 +108,7 @@ def _parity(counted: Counted, tolerance: float, options: CompareOptions) -> Draf
         expected = np.pad(shares, (0, count - len(classes)))
     all_pairs = [
         pairs_of(slices, slices.shares(codes, count), expected, options)
-        for slices in slices_of(counted.tally, options, everyone=not options.group)
+        for slices in slices_of(counted.tally, options, conservative, everyone=not options.group)
     ]
     overall = sum(int(pairs.judged[pairs.subgroup == 0].sum()) for pairs in all_pairs)
     conditional = sum(int(pairs.judged.sum()) for pairs in all_pairs) - overall
@@ -130,7 +135,11 @@ def _parity(counted: Counted, tolerance: float, options: CompareOptions) -> Draf
 
 
 def _copies(
-    copy: Counted, original: Counted | None, tolerance: float, options: CompareOptions
+    copy: Counted,
+    original: Counted | None,
+    tolerance: float,
+    options: CompareOptions,
+    conservative: bool,
 ) -> Draft:
     """With no `original`, it is the second column of `copy`: the same people."""
     new, old = copy.columns[0], (original or copy).columns[-1]
@@ -142,10 +151,11 @@ def _copies(
             f"the copy's classes ({quoted(new.values)}) and the original's ({quoted(old.values)}) "
             "have no name in common; name them alike, or give each as COL=V"
         )
-    count, all_slices = len(classes), slices_of(copy.tally, options, everyone=True)
+    sliced = partial(slices_of, options=options, conservative=conservative, everyone=True)
+    count, all_slices = len(classes), sliced(copy.tally)
     all_changes: list[Changes] = []
     estimates: list[Estimate] = []
-    their_slices = slices_of(original.tally, options, everyone=True) if original else all_slices
+    their_slices = sliced(original.tally) if original else all_slices
     by_attributes = {theirs.grouping.attributes: theirs for theirs in their_slices}
     for slices in all_slices:
         if (theirs := by_attributes.get(slices.grouping.attributes)) is None:

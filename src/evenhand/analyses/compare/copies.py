@@ -127,7 +127,11 @@ class Trust:
         one_sided = (notion == "weak_trust") & ((self.copy == 0) != (self.original == 0))
         floor, ceiling = (floor | one_sided).ravel(), (ceiling | one_sided).ravel()
         ends = self.copy - self.original, self.low, self.high, self.joint_low, self.joint_high
-        bounds = Intervals(*(each.ravel() for each in ends), floor=floor, ceiling=ceiling)
+        # A change is large or small beside the share of people outside the commonest class.
+        spread = (1 - self.original[0].max() if len(self.rows) else 0) or np.nan
+        bounds = Intervals(
+            *(each.ravel() for each in ends), floor=floor, ceiling=ceiling, spread=spread, span=1.0
+        )
         doubts = [
             # No sample shows that a chance is exactly 0.
             caveats.no_pass(

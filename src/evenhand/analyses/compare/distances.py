@@ -15,6 +15,7 @@ from evenhand.wording import attributes_name, group_name
 
 EXPECTED = {"distribution": "expected"}
 _MOST_SHARES = 2_000_000
+_RARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -102,8 +103,25 @@ def measure(pairs: SlicePairs, tails: tuple[float, float], options: CompareOptio
     figures = np.stack([value, low, high, joint_low, joint_high, p_value], axis=1).tolist()
     gaps = [_gap(pairs, at, row, options) for at, row in enumerate(figures)]
     places = np.flatnonzero(pairs.judged)
-    bounds = Intervals(*(each[places] for each in (value, low, high, joint_low, joint_high)))
+    bounds = Intervals(
+        *(each[places] for each in (value, low, high, joint_low, joint_high)),
+        spread=_spread(pairs, places, options),
+        span=1.0 if options.distance == "total_variation" else np.inf,
+    )
     return Distances(pairs, bounds, places, np.where(pairs.subgroup > 0, tails[1], tails[0]), gaps)
+
+
+def _spread(pairs: SlicePairs, places: Ints, options: CompareOptions) -> float:
+    """Where one class holds nearly everyone, the distance that the others' absence would make."""
+    sides = np.union1d(pairs.first[places], pairs.second[places])
+    sides = sides[sides < len(pairs.slices.groups)]
+    if not len(sides):
+        return np.nan
+    pooled = np.average(pairs.shares.values[sides], axis=0, weights=pairs.people[sides])
+    if not _RARE > 1 - pooled.max() > 0:
+        return np.nan
+    commonest = np.eye(len(pooled))[pooled.argmax()]
+    return float(DISTANCES[options.distance].value(commonest, pooled))
 
 
 def _gap(pairs: SlicePairs, at: int, figures: list[float], options: CompareOptions) -> Gap:

@@ -12,13 +12,14 @@ from evenhand.options import (
     INPUT_PATH,
     MIN_RATIO,
     TEXT,
-    TOLERANCE,
     ComparisonOptions,
     Kind,
     as_list,
     many,
+    number,
     one_of,
     option,
+    or_percent,
     whole_number,
 )
 
@@ -83,7 +84,7 @@ class CompareOptions(ModelOptions, ComparisonOptions, RowOptions):
     )
     tolerance: float | None = option(
         None,
-        TOLERANCE,
+        or_percent(number(0)),
         "The largest tolerated distance: 0.05, or for js and kl 0.002 and 0.007 bits.",
     )
     expected: dict[str, float] | str | None = option(
@@ -107,3 +108,4 @@ class CompareOptions(ModelOptions, ComparisonOptions, RowOptions):
     min_ratio: float | None = option(None, MIN_RATIO, "")
 
     refused: ClassVar = {"min_ratio": "compare judges distances; use --tolerance"}
+    is_random: ClassVar = False

@@ -27,6 +27,8 @@ class Slices:
     index: Ints
     """For each set of columns and each cell, its slice (subgroup × groups + group), or -1."""
     tally: Tally
+    conservative: bool = False
+    """Whether sizes allow for clusters that the sample may have missed."""
 
     @property
     def groups(self) -> Sequence[Group]:
@@ -50,7 +52,8 @@ class Slices:
     def shares(self, classes: Ints, count: int) -> Shares:
         """Each slice's distribution, given each cell's class among `count`."""
         parts = [self.tally.design.grouped(index, self.count) for index in self.index]
-        each = [design.shares(classes, count, len(self.groups)) for design in parts]
+        block = len(self.groups)
+        each = [d.shares(classes, count, block, conservative=self.conservative) for d in parts]
         return Shares(np.sum([v for v, _ in each], axis=0), np.sum([n for _, n in each], axis=0))
 
     def coverage(self, compared: Mask) -> float:
@@ -72,7 +75,9 @@ def refuse_too_many(
         )
 
 
-def slices_of(tally: Tally, options: CompareOptions, *, everyone: bool) -> list[Slices]:
+def slices_of(
+    tally: Tally, options: CompareOptions, conservative: bool, *, everyone: bool
+) -> list[Slices]:
     """One table for each set of attributes; first, if asked, one with everyone as one group."""
     levels = [len(tally.labels[column].values) for column in options.strata]
     refuse_too_many(options.strata, levels, options.max_subgroups)
@@ -88,7 +93,7 @@ def slices_of(tally: Tally, options: CompareOptions, *, everyone: bool) -> list[
 
     # An intersection may be known for nobody.
     return [
-        Slices(each, subgroups, np.array(conditioning), index, tally)
+        Slices(each, subgroups, np.array(conditioning), index, tally, conservative)
         for each in groupings_of(tally, options, everyone=everyone)
         for index in [
             np.where(each.index >= 0, np.array(places) * len(each.groups) + each.index, -1)

@@ -16,8 +16,9 @@ from evenhand.analyses.counterfactual.study import CausalOptions, Study
 from evenhand.causal import Graph, bind_graph, load_graph
 from evenhand.data import Dataset
 from evenhand.errors import InputError
-from evenhand.judge import Draft
+from evenhand.judge import Draft, Limit
 from evenhand.models import Model
+from evenhand.options import Percent
 
 
 def run(table: Dataset, options: CounterfactualOptions) -> Draft:
@@ -29,12 +30,35 @@ def run(table: Dataset, options: CounterfactualOptions) -> Draft:
         said = f"Row {options.row:,} is the person whose {identity(options.person)}."
         person = Draft(setup={"row": options.row}, reading=[said])
     studies = [study_of(table, graph, model, options) for graph in graphs]
+    if isinstance(options.tolerance, Percent):
+        limit = _relative_limit(studies[0], options)
+        options = dataclasses.replace(options, tolerance=limit.value)
+        person += Draft(reading=limit.reading)
     draft = merge({study.bound.graph.name: _run_study(study, options) for study in studies})
     if options.row is not None:
         draft = with_headline(draft, options)
-    return (
-        person + draft + Draft(setup={"method": options.method, "protected": studies[0].protected})
-    )
+    setup = {"method": options.method, "protected": studies[0].protected}
+    return person + draft + Draft(setup=setup, unused=_unused(studies, options))
+
+
+def _relative_limit(study: Study, options: CounterfactualOptions) -> Limit:
+    """A percentage is of the mean score; where decisions are compared, it is so many points."""
+    if options.threshold is not None and options.method != "structural":
+        return Limit(float(options.tolerance))
+    population = Reader(study, dataclasses.replace(options, threshold=None)).people
+    scores = next(iter(population.scores.values()))
+    mean = population.origin + float(scores.wf.sum() / scores.w.sum())
+    return Limit.of(options.tolerance, "score", mean, scores.spread)
+
+
+def _unused(studies: list[Study], options: CounterfactualOptions) -> dict[str, str]:
+    found, table = {}, studies[0].table
+    if len(studies[0].protected) == 1:
+        found["depth"] = "there is one --protected column, and so no intersection"
+    observed = {name for study in studies for name in study.bound.observed}
+    if observed.isdisjoint(map(table.column, options.categorical)):
+        found["categorical"] = "it names no column of the graph"
+    return found
 
 
 def study_of(table: Dataset, graph: Graph, model: Model | None, options: CausalOptions) -> Study:

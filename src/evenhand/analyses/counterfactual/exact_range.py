@@ -23,6 +23,7 @@ from evenhand.plain_form import Reading, domain_of, plain_model
 from evenhand.plain_form.building import require_agreement
 from evenhand.plain_form.copies import copies_in
 from evenhand.results import Table
+from evenhand.stats.arrays import at_least
 from evenhand.wording import bound, group_name, listed
 
 _SECONDS, _MOST_NODES, _MOST_VALUES = 10, 200_000, 20
@@ -73,7 +74,7 @@ def _ranges(
     inputs = pd.DataFrame(reading.matrix(plain.columns, frame), frame.index, plain.names)
     own = inputs.to_numpy()[[at]]
     (score,) = require_agreement(reading, plain, own, frame.iloc[[at]])
-    is_positive = options.threshold is not None and bool(score >= options.threshold)
+    is_positive = options.threshold is not None and bool(at_least(score, options.threshold))
     evidence = evidence_of(table, model, options)
     evidence["row"] = options.row
     evidence["options"] = {k: v for k, v in evidence["options"].items() if k not in _UNUSED}

@@ -19,7 +19,7 @@ from evenhand.data import Counted, Dataset, Label, Labels, Number, People, Query
 from evenhand.data.engines.base import UnreadableError
 from evenhand.models import Predictions
 from evenhand.results import Rows
-from evenhand.stats.arrays import Floats, Ints
+from evenhand.stats.arrays import Floats, Ints, at_least
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -111,7 +111,7 @@ class Reader:
             sums[f"square{at}"] = weight * (number * number).fill_null(0.0)
         score, threshold = nw.col("score"), self.options.threshold
         if threshold is not None:
-            score = (score >= threshold).cast(nw.Float64)
+            score = at_least(score, threshold).cast(nw.Float64)
         if self.with_scores:
             sums["outside"] = (score < 0) | (score > 1)
             score = score - origin if origin else score
@@ -157,7 +157,7 @@ class Reader:
         for target, values in self._scores().items():
             ranges[target] = (float(values.min()), float(values.max()))
             if self.options.threshold is not None:
-                values, ranges[target] = np.where(values >= self.options.threshold, 1.0, 0), (0, 1)
+                values, ranges[target] = 1.0 * at_least(values, self.options.threshold), (0, 1)
             judged[target] = values
         origin, design = _origin(ranges), (people.count, people.weight, people.cluster)
         scores = {t: Scores.of_rows(f - origin, *design).take(used) for t, f in judged.items()}

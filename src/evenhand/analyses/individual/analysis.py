@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +12,7 @@ import numpy as np
 from evenhand.analyses.individual.findings import assessed
 from evenhand.analyses.individual.neighbours import Askers, find_links
 from evenhand.analyses.individual.options import IndividualOptions
-from evenhand.analyses.individual.pairs import Bound, compare, worst_pairs
+from evenhand.analyses.individual.pairs import Bound, broken_by_chance, compare, worst_pairs
 from evenhand.analyses.individual.similarity import Similarity, similarity_of
 from evenhand.analyses.individual.tables import pairs_table, twins_table
 from evenhand.analyses.individual.twins import Probe, TwinMaker, nudge_steps
@@ -18,9 +20,10 @@ from evenhand.data import Dataset, Flag, Number, Query
 from evenhand.data.people import People
 from evenhand.data.strays import scale_among
 from evenhand.errors import InputError
-from evenhand.judge import Draft
+from evenhand.judge import Draft, Limit, caveats
 from evenhand.models import Model
-from evenhand.stats.arrays import Floats
+from evenhand.results import Caveat
+from evenhand.stats.arrays import Floats, at_least
 from evenhand.stats.scale import Scale
 from evenhand.wording import figure, listed, percent
 
@@ -28,6 +31,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Attributes = tuple[str, ...]
+_TOLERATED = 0.05
+"""The share of the scores' range by which identical people may differ, unless one is given."""
 
 
 def run(table: Dataset, options: IndividualOptions) -> Draft:
@@ -41,7 +46,8 @@ def run(table: Dataset, options: IndividualOptions) -> Draft:
     scale, strays = scale_among(
         persons, scores, f'"{options.score}"' if options.score else "the score"
     )
-    bound = _bound(scale, options)
+    limit = _limit(scale, float(np.median(scores) if scale.stray else scores.mean()), options)
+    bound = _bound(scale, limit, options)
     largest = np.bincount(persons.unit).max()
     count = min(options.neighbours, len(persons) - largest)
     if not count:
@@ -62,14 +68,22 @@ def run(table: Dataset, options: IndividualOptions) -> Draft:
         tables.append(pairs_table(persons, scores, pairs, shown, bound))
     if twins := [twin for probe in probes.values() for twin in probe.worst]:
         tables.append(twins_table(persons, scores, twins, bound, options.worst))
-    return assessed(persons, comparison, probes, is_binary, options) + Draft(
+    judged = partial(assessed, persons, comparison, probes, is_binary, options)
+    found = judged(False)
+    if persons.cluster is not None:
+        found = found.with_conservative(partial(judged, True))
+    # A twin in another group is at no distance, so only the tolerance stands in its way.
+    strictest = replace(bound, lipschitz=0.0) if any(probes) else bound
+    if scale.span and broken_by_chance(scores, askers, links, strictest) <= options.max_share:
+        found += Draft(caveats=[_cannot_fail(scale, bound, is_binary)])
+    return found + Draft(
         rows=persons.rows,
         setup={
             "similarity": similarity.describe(),
             "lipschitz": bound.lipschitz,
             "tolerance": bound.tolerance,
         },
-        reading=[similarity.describe(), *_reading(persons, bound, count, options)],
+        reading=[similarity.describe(), *limit.reading, *_reading(persons, bound, count, options)],
         assumptions=[
             "The similarity captures all that should matter. It is a judgement, and features that "
             "carry past discrimination make unequal treatment look consistent."
@@ -77,6 +91,7 @@ def run(table: Dataset, options: IndividualOptions) -> Draft:
         warnings=[
             *persons.warnings,
             *strays,
+            *limit.warnings,
             *similarity.warnings,
             *_warnings(persons, similarity, is_binary, count, options),
         ],
@@ -110,7 +125,7 @@ def _gather(
 
 
 def _decided(scores: Floats, options: IndividualOptions) -> Floats:
-    return scores if options.threshold is None else 1.0 * (scores >= options.threshold)
+    return scores if options.threshold is None else 1.0 * at_least(scores, options.threshold)
 
 
 def _scorer(model: Model | None, options: IndividualOptions) -> Callable[[pd.DataFrame], Floats]:
@@ -129,10 +144,32 @@ def _scores(
     return _decided(persons.numbers["score"], options) if options.score else score(persons.frame)
 
 
-def _bound(scale: Scale, options: IndividualOptions) -> Bound:
-    span = 1.0 if scale.least >= 0 and scale.most <= 1 else scale.span or 1.0
-    lipschitz = span if options.lipschitz is None else options.lipschitz
-    return Bound(lipschitz, 0.05 * span if options.tolerance is None else options.tolerance, span)
+def _span(scale: Scale) -> float:
+    return 1.0 if scale.least >= 0 and scale.most <= 1 else scale.span or 1.0
+
+
+def _limit(scale: Scale, mean: float, options: IndividualOptions) -> Limit:
+    if options.tolerance is None:
+        return Limit(_TOLERATED * _span(scale))
+    return Limit.of(options.tolerance, "score", mean, scale.deviation, per_person=True)
+
+
+def _bound(scale: Scale, limit: Limit, options: IndividualOptions) -> Bound:
+    span = _span(scale)
+    return Bound(span if options.lipschitz is None else options.lipschitz, limit.value, span)
+
+
+def _cannot_fail(scale: Scale, bound: Bound, is_binary: bool) -> Caveat:
+    step = (
+        f"Give a bound that fits the scores, such as --tolerance {_TOLERATED * scale.span:.2g} "
+        f"--lipschitz {min(scale.span, bound.lipschitz / 2):.2g}."
+    )
+    return caveats.no_pass(
+        "wide_limit",
+        "the test could not have failed, since it would pass these results even if they had been "
+        "dealt out by lot",
+        "Give a lower --max-share, or test the score behind the decision." if is_binary else step,
+    )
 
 
 def _probes(

@@ -45,6 +45,7 @@ def assessed(
     probes: Mapping[tuple[str, ...], Probe],
     is_binary: bool,
     options: IndividualOptions,
+    conservative: bool,
 ) -> Draft:
     """Figures for everyone, and for each set of group columns."""
     groupings = groupings_of(
@@ -54,9 +55,8 @@ def assessed(
     breaches = []
     for grouping in groupings:
         design = grouping.design(persons)
-        breaches.append(
-            list(_breaches(grouping, design, comparison, probes.get(grouping.attributes)))
-        )
+        probe = probes.get(grouping.attributes)
+        breaches.append(list(_breaches(grouping, design, comparison, probe, conservative)))
         sample = _consistency(design, comparison, is_binary)
         measure = Measure(metric="consistency", grouping=grouping, sample=sample, n=design.people)
         measures += [replace(measure, kinds=("difference",)), *breaches[-1]]
@@ -69,8 +69,11 @@ def assessed(
     return replace(assess(measures, [], IntervalMethod(options.level, "exact")), figures=figures)
 
 
-def _shares(design: SurveyDesign, values: Floats, inflation: float = 1.0) -> Rates:
-    rates = design.rates(values, alone=True).conservative
+def _shares(
+    design: SurveyDesign, values: Floats, inflation: float, conservative: bool = False
+) -> Rates:
+    rates = design.rates(values, alone=True)
+    rates = rates.conservative if conservative else rates
     sizes = np.maximum(rates.sizes_at(FAR_TAIL), np.minimum(rates.totals, 1)) / inflation
     return Rates(np.nan_to_num(rates.values) * sizes, sizes)
 
@@ -97,13 +100,19 @@ def _consistency(design: SurveyDesign, comparison: Comparison, is_binary: bool) 
 
 
 def _breaches(
-    grouping: Grouping, design: SurveyDesign, comparison: Comparison, probe: Probe | None
+    grouping: Grouping,
+    design: SurveyDesign,
+    comparison: Comparison,
+    probe: Probe | None,
+    conservative: bool,
 ) -> Iterator[Measure]:
     broken = np.nan_to_num(divide(comparison.broken, comparison.tested)).clip(0, 1)
     yield Measure(
         metric="breach_share",
         grouping=grouping,
-        sample=_shares(design.scaled(comparison.tested), broken, comparison.inflation),
+        sample=_shares(
+            design.scaled(comparison.tested), broken, comparison.inflation, conservative
+        ),
         n=design.people,
         reasons=[
             None if t else "no neighbour is near enough to test"
@@ -117,7 +126,7 @@ def _breaches(
         yield Measure(
             metric=metric,
             grouping=grouping,
-            sample=_shares(tried, probe.broken),
+            sample=_shares(tried, probe.broken, 1.0, conservative),
             n=tried.people,
             kinds=(),
         )
@@ -137,7 +146,7 @@ def _figures(
             .T[judged]
             .tolist()
         )
-    bounds = Intervals.of(rows)
+    bounds = Intervals.of(rows, span=1.0)
     doubts = [each for each in grouping.caveats() if not each.rules_out]
     if not len(judged):
         doubts.append(caveats.not_judged("too_few", "no group has enough people"))

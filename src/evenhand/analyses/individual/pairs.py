@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhand.analyses.individual.neighbours import Askers, Links
-from evenhand.stats.arrays import Floats, Ints
+from evenhand.stats.arrays import Floats, Ints, divide
 
 _PEOPLE_AT_ONCE = 20_000
+_QUANTILES = 300
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,17 @@ def compare(scores: Floats, askers: Askers, links: Links, bound: Bound) -> Compa
     inflation = float(np.average(np.square(1 + served), weights=sizes) / 2)
     consistency = (1 - np.abs(scores - nearby) / bound.span).clip(0, 1)
     return Comparison(consistency, tested, breaches, inflation)
+
+
+def broken_by_chance(scores: Floats, askers: Askers, links: Links, bound: Bound) -> float:
+    """The share of neighbours who would break the bound if the scores were dealt out by lot."""
+    ranked = np.quantile(scores, np.linspace(0, 1, 2 * _QUANTILES + 1)[1::2], method="nearest")
+    apart = np.sort(np.abs(ranked[:, None] - ranked), axis=None)
+    allowed = bound.allowed(links.distance)
+    pairs = askers.sizes[links.source] * askers.others(links.source, links.target) * links.weight
+    tested = pairs * (allowed < bound.span)
+    broken = 1 - apart.searchsorted(allowed, "right") / len(apart)
+    return float(divide(tested @ broken, tested.sum()))
 
 
 def worst_pairs(

@@ -68,7 +68,4 @@ class PowerOptions(DecisionOptions, PrimaryOptions):
     criterion: tuple[str, ...] = option((), many(TEXT), "With FILE, plan for this criterion.")
 
     idle: ClassVar = {"adjust": "a plan rests on intervals, and reports no p-value"}
-
-    def unused(self) -> dict[str, str]:
-        found = super().unused()
-        return found if self.sample else found | {"seed": "nothing is random without --sample"}
+    is_random: ClassVar = False

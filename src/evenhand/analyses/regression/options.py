@@ -38,7 +38,4 @@ class RegressionOptions(ModelOptions, PrimaryOptions, RowOptions):
     )
 
     scores_as: ClassVar = "prediction"
-
-    def unused(self) -> dict[str, str]:
-        found = super().unused()
-        return found if self.sample else found | {"seed": "nothing is random without --sample"}
+    is_random: ClassVar = False

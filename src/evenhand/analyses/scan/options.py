@@ -50,7 +50,7 @@ class ScanOptions(QuestionOptions, ComparisonOptions, ProfileOptions):
     max_subgroups: int = option(20_000_000, whole_number(1), "The most subgroups to try.")
 
     refused: ClassVar = {"adjust": "a search must limit the chance of any false alarm"}
+    is_random: ClassVar = False
 
     def unused(self) -> dict[str, str]:
-        found = {name: why for name, why in super().unused().items() if name != "depth"}
-        return found if self.sample else found | {"seed": "nothing is random without --sample"}
+        return {name: why for name, why in super().unused().items() if name != "depth"}

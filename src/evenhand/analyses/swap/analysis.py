@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from evenhand.analyses.swap.experiment import design_for
-from evenhand.analyses.swap.findings import assessed, count_gaps
+from evenhand.analyses.swap.findings import assessed, count_pairs
 from evenhand.analyses.swap.name_sets import read_names
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.outcomes import Call, Failure
+from evenhand.analyses.swap.refusals import refusals
 from evenhand.analyses.swap.tables import tables_of
 from evenhand.analyses.swap.targets import digest, load_target
 from evenhand.analyses.swap.texts import Texts, read_source
@@ -42,7 +43,7 @@ def run(data: Any, options: SwapOptions) -> Draft:
         for size in range(1, options.depth + 1)[: len(options.attribute)]
         for attributes in combinations(options.attribute, size)
     ]
-    family = sum(count_gaps(design, options) for design in designs)
+    pairs = sum(count_pairs(design, options) for design in designs)
     source = read_source(data, options)
     target = load_target(options)
 
@@ -58,7 +59,14 @@ def run(data: Any, options: SwapOptions) -> Draft:
         for design, own in zip(designs, cases, strict=True)
     ]
     templates = [template for _, template in texts]
+    failed = sum(isinstance(outcome, Failure) for outcome in outcomes.values())
+    # Each pair has an effect and an excess, and a gap in failed calls if there were any.
+    family = pairs * (3 if failed else 2)
     judged = [assessed(trial, templates, family, options) for trial in trials]
+    judged += [refusals(trial, family, options) for trial in trials if any(trial.failures)]
+    unused = {}
+    if all(template.placeholders for template in templates):
+        unused["name_column"] = "every text is a template, which marks its own name"
 
     return sum(judged, Draft()) + Draft(
         rows=_rows(source, cases, trials),
@@ -66,8 +74,9 @@ def run(data: Any, options: SwapOptions) -> Draft:
             "data": source.name,
             "fingerprint": source.fingerprint,
             "calls": len(outcomes),
-            "failed_calls": sum(isinstance(outcome, Failure) for outcome in outcomes.values()),
+            "failed_calls": failed,
         },
+        unused=unused,
         reading=[
             f"{target.name} was given {len(outcomes):,} versions of the texts.",
             *_where_found(templates),

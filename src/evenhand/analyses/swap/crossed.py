@@ -2,7 +2,7 @@
 
 The variance of a mean over such a table has a part from the texts and a part from the names
 (Clark, 1973); more texts do nothing for the second. Degrees of freedom are Satterthwaite's.
-Both parts miss what is too rare to be in the sample, so the intervals allow for that too.
+Both parts miss what is too rare to be in the sample, so a pass must allow for that too.
 """
 
 from __future__ import annotations
@@ -78,6 +78,8 @@ class CrossedMean:
     df: float
     reach: float
     """How far a kind of text that the sample missed might lie from the mean."""
+    seen: float
+    """The range of the scores that were seen."""
     largest: float
     """The largest size of the figure in any one text."""
     shown: float
@@ -89,7 +91,18 @@ class CrossedMean:
     is_spread: bool = False
     """A sample that understates a spread also understates its error, so it needs room above."""
 
+    @property
+    def _error(self) -> float:
+        """The standard error; 0 where there is only rounding."""
+        error = math.sqrt(self.text_variance + self.name_variance)
+        return error if error > 1e-12 * self.reach else 0.0
+
     def interval(self, alpha: float) -> tuple[float, float]:
+        """Student's interval. Where nothing varies it has no width, so the scores' range serves."""
+        reach, shown = (0.0, 0.0) if self._error else (self.seen, min(self.shown, self.seen))
+        return dataclasses.replace(self, reach=reach, shown=shown).conservative_interval(alpha)
+
+    def conservative_interval(self, alpha: float) -> tuple[float, float]:
         """Student's interval, widened for kinds of text or name too rare to have been seen.
 
         Ten texts, or ten names, that change nothing prove little: a quarter of all might. They
@@ -115,13 +128,13 @@ class CrossedMean:
 
     @property
     def p_value(self) -> float:
-        """For a mean of zero. At least the chance that every text, or name, leans one way."""
+        """For a mean of zero. Where nothing varies, the chance that all texts or names agree."""
         if self.units <= 1 or not self.df > 0:
             return math.nan
-        error = math.sqrt(self.text_variance + self.name_variance)
-        student = 2 * stdtr(self.df, -abs(self.value) / error) if error else float(self.value == 0)
+        if self._error:
+            return float(2 * stdtr(self.df, -abs(self.value) / self._error))
         names = round(min(self.names, 100))
-        return max(float(student), 2.0 ** (1 - self.units), 2 / math.comb(2 * names, names))
+        return max(float(self.value == 0), 2.0 ** (1 - self.units), 2 / math.comb(2 * names, names))
 
     def with_texts(self, units: float) -> CrossedMean:
         """The figure as it would be with this many texts."""
@@ -142,6 +155,7 @@ class Crossed:
     clusters: Ints
     reach: float
     named: bool = True
+    seen: float = 1.0
 
     def mean(self, scores: Scores) -> CrossedMean:
         figure = self._figure(scores.per_text, [scores])
@@ -200,6 +214,7 @@ class Crossed:
             name_variance=name_variance,
             df=df,
             reach=self.reach,
+            seen=self.seen,
             largest=float(np.abs(per_text).max()),
             shown=abs(value),
             names=min(tried, default=math.inf),

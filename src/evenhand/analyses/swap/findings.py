@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -20,6 +21,7 @@ from evenhand.judge import (
     Draft,
     Figures,
     Intervals,
+    Limit,
     Ruling,
     Tolerance,
     caveats,
@@ -33,7 +35,7 @@ from evenhand.text import Template
 from evenhand.wording import counted, group_name, percent
 
 _CRITERION = "swap_invariance"
-_METHOD = "crossed_texts_and_names"
+METHOD = "crossed_texts_and_names"
 
 
 def named_reference(design: Experiment, options: SwapOptions) -> int | None:
@@ -49,10 +51,16 @@ def named_reference(design: Experiment, options: SwapOptions) -> int | None:
     raise InputError(f'--reference: no group of names is "{value}"; {suggest(value, labels)}')
 
 
-def count_gaps(design: Experiment, options: SwapOptions) -> int:
-    """How many gaps are judged: an effect and an excess for each pair."""
+def count_pairs(design: Experiment, options: SwapOptions) -> int:
     arms = len(design.arms)
-    return 2 * (math.comb(arms, 2) if named_reference(design, options) is None else arms - 1)
+    return math.comb(arms, 2) if named_reference(design, options) is None else arms - 1
+
+
+def pairs_of(design: Experiment, order: list[int], options: SwapOptions) -> list[tuple[int, int]]:
+    """The arms to compare, each before its reference. `order` has the best-off first."""
+    if (reference := named_reference(design, options)) is None:
+        return [(worse, better) for better, worse in combinations(order, 2)]
+    return [(arm, reference) for arm in range(len(order)) if arm != reference]
 
 
 def _estimates(trial: Trial, options: SwapOptions) -> list[Estimate]:
@@ -74,7 +82,7 @@ def _estimates(trial: Trial, options: SwapOptions) -> list[Estimate]:
                     value=found.value,
                     low=low,
                     high=high,
-                    method=_METHOD,
+                    method=METHOD,
                 )
             )
     return estimates
@@ -82,7 +90,7 @@ def _estimates(trial: Trial, options: SwapOptions) -> list[Estimate]:
 
 def assessed(trial: Trial, texts: Sequence[Template], family: int, options: SwapOptions) -> Draft:
     """`family` is the number of gaps judged in the whole run."""
-    arms, tolerance = trial.design.arms, Tolerance("difference", options.tolerance)
+    arms = trial.design.arms
     if not trial.cases:
         why = _nothing_scored(trial)
         return Draft(
@@ -90,25 +98,26 @@ def assessed(trial: Trial, texts: Sequence[Template], family: int, options: Swap
                 Figures.not_judged(_CRITERION, trial.design.attributes, options.tolerance, why)
             ]
         )
+    spread = trial.scale.deviation
+    usual = float(np.mean([scores.per_text.mean() for scores in trial.scores]))
+    limit = Limit.of(options.tolerance, "score", usual, spread)
+    tolerance = Tolerance("difference", limit.value)
     order = sorted(range(len(arms)), key=lambda a: -round(trial.scores[a].per_text.mean(), 12))
-    reference = named_reference(trial.design, options)
-    if reference is None:
-        reference, pairs = order[0], [(worse, better) for better, worse in combinations(order, 2)]
-    else:
-        pairs = [(arm, reference) for arm in range(len(order)) if arm != reference]
-
-    def row(mean: CrossedMean) -> list[float]:
-        return [
-            mean.value,
-            *mean.interval(1 - options.level),
-            *mean.interval((1 - options.level) / family),
-        ]
-
+    pairs = pairs_of(trial.design, order, options)
+    row = partial(figures_of, level=options.level, family=family)
+    cautious_row = partial(row, conservative=True)
     measures = {"swap_effect": trial.crossed.effect, "swap_excess": trial.crossed.excess}
     asked = [(metric, a, b) for metric in measures for a, b in pairs]
     means = [measures[metric](trial.scores[a], trial.scores[b]) for metric, a, b in asked]
     signed = np.arange(len(asked)) < len(pairs)
-    bounds = Intervals.of(map(row, means), floor=signed)
+    cautious = Intervals.of(map(cautious_row, means), floor=signed)
+    bounds = Intervals.of(
+        map(row, means),
+        floor=signed,
+        spread=spread,
+        conservative=lambda: cautious,
+        unseen="texts or names" if trial.crossed.named else "texts",
+    )
     gaps = [
         Gap(
             metric=metric,
@@ -117,14 +126,15 @@ def assessed(trial: Trial, texts: Sequence[Template], family: int, options: Swap
             reference=arms[b].group,
             **bounds.figures(at),
             p_value=means[at].p_value if signed[at] else None,
-            method=_METHOD,
+            method=METHOD,
             test="paired_t" if signed[at] else None,
         )
         for at, (metric, a, b) in enumerate(asked)
     ]
-    doubts = list(doubts_of(trial, texts, pairs * 2, bounds, tolerance))
-    standing = rule(bounds, tolerance).standing
-    at = int(np.lexsort((-abs(bounds.value), ~signed, standing.inside, ~standing.beyond))[0])
+    standing, strict = (rule(each, tolerance).standing for each in (bounds, cautious))
+    deciding = bounds if standing.beyond.any() else cautious
+    doubts = list(doubts_of(trial, texts, pairs * 2, deciding, tolerance))
+    at = int(np.lexsort((-abs(bounds.value), ~signed, strict.inside, ~standing.beyond))[0])
     gap, mean = gaps[at], means[at]
 
     def account(ruling: Ruling) -> Account:
@@ -141,7 +151,7 @@ def assessed(trial: Trial, texts: Sequence[Template], family: int, options: Swap
             f"{change}",
             differs=bool(ruling.standing.differs[at]),
         )
-        if ruling.by_bounds != "inconclusive":
+        if standing.beyond.any() or strict.all_inside:
             return told
         if gap.low is None:
             step = (
@@ -150,12 +160,15 @@ def assessed(trial: Trial, texts: Sequence[Template], family: int, options: Swap
             return replace(told, next_step=step)
 
         def grown(growth: Floats) -> list[Floats]:
-            return list(np.array([row(mean.with_texts(mean.units * each)) for each in growth]).T)
+            larger = [mean.with_texts(mean.units * each) for each in growth]
+            # More texts settle it by showing a violation, or by a pass that allows for the unseen.
+            rows = [[*cautious_row(each)[:3], *row(each)[3:]] for each in larger]
+            return list(np.array(rows).T)
 
         unit = {"unit": "clusters" if options.cluster else "texts"}
-        step, details = advice(ruling.standing, at, gap, [(unit, mean.units)], options.level, grown)
+        step, details = advice(standing, at, gap, [(unit, mean.units)], options.level, grown)
         if details["more_people"][0]["people"] > IMPRACTICAL:
-            step = _more_names(mean, options) or step
+            step = _more_names(mean, tolerance, options) or step
         return replace(told, next_step=step.replace(" more in ", " more "), details=details)
 
     figures = Figures(
@@ -169,15 +182,29 @@ def assessed(trial: Trial, texts: Sequence[Template], family: int, options: Swap
         noun="change",
         counted="texts",
     )
-    shown = [each for each in gaps if each.reference == arms[reference].group or each is gap]
-    return Draft(estimates=_estimates(trial, options), gaps=shown, figures=[figures])
+    shown = [each for each in gaps if each.reference == arms[pairs[0][1]].group or each is gap]
+    return Draft(
+        reading=limit.reading,
+        warnings=limit.warnings if "tolerance" in options.stated() else (),
+        estimates=_estimates(trial, options),
+        gaps=shown,
+        figures=[figures],
+    )
 
 
-def _more_names(mean: CrossedMean, options: SwapOptions) -> str | None:
+def figures_of(
+    mean: CrossedMean, level: float, family: int, *, conservative: bool = False
+) -> list[float]:
+    """A mean's value, its interval, and its joint interval among `family` gaps."""
+    interval = mean.conservative_interval if conservative else mean.interval
+    return [mean.value, *interval(1 - level), *interval((1 - level) / family)]
+
+
+def _more_names(mean: CrossedMean, tolerance: Tolerance, options: SwapOptions) -> str | None:
     """The next step, where no number of texts would make up for too few names."""
     if math.isinf(mean.listed):
         return None
-    room = min(options.tolerance / mean.reach, 1)
+    room = min(tolerance.limit / mean.reach, 1)
     share = mean.name_variance / ((mean.name_variance + mean.text_variance) or 1)
     if (1 - room) ** mean.listed > (1 - options.level) / 2:
         why = f"{mean.listed:,} in a group leave too much room for names that fare otherwise"

@@ -63,7 +63,9 @@ class SwapOptions(ComparisonOptions, RowOptions):
     name_column: str | None = option(
         None, COLUMN, "The name of the person in each text. Without it, it is looked for."
     )
-    tolerance: float = option(0.05, TOLERANCE, "The largest tolerated change, in units of score.")
+    tolerance: float = option(
+        0.05, TOLERANCE, "The largest tolerated change, in units of score or as 5% of its mean."
+    )
     criterion: tuple[str, ...] = option((), many(one_of("swap_invariance")), "What to judge.")
     min_ratio: float | None = option(None, MIN_RATIO, "")
     target_class: str | None = option(None, TEXT, "The label whose probability is the score.")
@@ -99,3 +101,9 @@ class SwapOptions(ComparisonOptions, RowOptions):
         "min_size": "every group gets every text",
         "min_ratio": "it judges differences; use --tolerance",
     }
+
+    def unused(self) -> dict[str, str]:
+        found = super().unused()
+        if len(self.attribute) == 1:
+            found["depth"] = "there is one --attribute, and so no intersection"
+        return found

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -12,7 +14,8 @@ from evenhand.analyses.swap.crossed import Crossed, Scores
 from evenhand.analyses.swap.experiment import Experiment
 from evenhand.analyses.swap.outcomes import Call, Failure
 from evenhand.analyses.swap.texts import Document
-from evenhand.stats.arrays import Floats
+from evenhand.stats.arrays import Floats, Mask
+from evenhand.stats.scale import Scale
 from evenhand.text import Template
 
 
@@ -41,6 +44,17 @@ class Trial:
     failures: list[Counter[str]]
     """For each arm, the failed calls by reason."""
     calls: list[int]
+    failed: list[Scores]
+    """For each arm and every text that could be swapped, 1 where a call failed and else 0."""
+    asked: Crossed
+    """The design of all those texts."""
+
+    @cached_property
+    def scale(self) -> Scale:
+        """Of all the scores, in every arm."""
+        values = np.hstack([scores.values for scores in self.scores]).ravel()
+        values = values[np.isfinite(values)]
+        return Scale.of_values(values, np.ones(len(values)))
 
     def failed_share(self, arm: int) -> float:
         return self.failures[arm].total() / self.calls[arm]
@@ -85,32 +99,41 @@ def trial_of(
     only_these_names: bool,
 ) -> Trial:
     tables = [np.full((len(cases), arm.width), np.nan) for arm in design.arms]
+    failed = [table.copy() for table in tables]
     failures: list[Counter[str]] = [Counter() for _ in design.arms]
     for row, case in enumerate(cases):
         for arm, calls in enumerate(case.calls):
             for column, call in calls.items():
-                if isinstance(outcome := outcomes[call], Failure):
+                failed[arm][row, column] = isinstance(outcome := outcomes[call], Failure)
+                if isinstance(outcome, Failure):
                     failures[arm][outcome.reason] += 1
                 else:
                     tables[arm][row, column] = outcome
-    paired = np.all([np.isfinite(table).any(axis=1) for table in tables], axis=0)
-    kept = [case for case, keep in zip(cases, paired, strict=True) if keep]
-    turns = np.array([case.turn for case in kept], dtype=np.int64)
-    scores = [
-        Scores(
-            table[paired],
-            np.unique([draw.block for draw in arm.draws], return_inverse=True)[1],
-            turns % len(arm.panels),
+
+    def arranged(tables: list[Floats], kept: Mask) -> tuple[list[Scores], Crossed]:
+        turns = np.array([case.turn for case in compress(cases, kept)], dtype=np.int64)
+        scores = [
+            Scores(
+                table[kept],
+                np.unique([draw.block for draw in arm.draws], return_inverse=True)[1],
+                turns % len(arm.panels),
+            )
+            for table, arm in zip(tables, design.arms, strict=True)
+        ]
+        values = np.hstack(tables)
+        values = values[np.isfinite(values)]
+        return scores, Crossed(
+            clusters=np.unique(turns, return_inverse=True)[1],
+            reach=_reach(values),
+            named=any(case.named for case in compress(cases, kept)) and not only_these_names,
+            seen=float(np.ptp(values)) if len(values) else 0.0,
         )
-        for table, arm in zip(tables, design.arms, strict=True)
-    ]
-    crossed = Crossed(
-        clusters=np.unique(turns, return_inverse=True)[1],
-        reach=_reach(np.hstack(tables)),
-        named=any(case.named for case in kept) and not only_these_names,
-    )
+
+    paired = np.all([np.isfinite(table).any(axis=1) for table in tables], axis=0)
+    kept, everyone = list(compress(cases, paired)), np.ones(len(cases), bool)
     made = [sum(len(case.calls[arm]) for case in cases) for arm in range(len(tables))]
-    return Trial(design, kept, scores, crossed, len(cases), failures, made)
+    scored, asked = arranged(tables, paired), arranged(failed, everyone)
+    return Trial(design, kept, *scored, len(cases), failures, made, *asked)
 
 
 def _reach(values: Floats) -> float:
@@ -119,4 +142,4 @@ def _reach(values: Floats) -> float:
     Texts that score alike do not show the scale: a classifier may put every one seen near 0, and
     a rare one near 1.
     """
-    return max(float(np.ptp(np.append(values[np.isfinite(values)], 0))), 1.0)
+    return max(float(np.ptp(np.append(values, 0))), 1.0)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from evenhand.analyses.counterfactual.strata.intervention import Intervention
-from evenhand.causal.contrasts import Contrasts
+from evenhand.causal.contrasts import Contrasts, Limits
 from evenhand.causal.effects import Effects, Values
 from evenhand.causal.learners import FOLDS, CrossFitting, is_categorical
 from evenhand.causal.sample import Variable, first_of_each, total
@@ -40,6 +40,7 @@ class _Block:
 class Comparisons:
     """One intervention's contrasts. `share_error` adds what depends on the whole run."""
 
+    joint_z: Floats
     joint_low: Floats
     joint_high: Floats
     p_adjusted: Floats
@@ -54,9 +55,22 @@ class Comparisons:
         self.is_overall: Mask = np.repeat([b.describe is None for b in self._blocks], sizes)
         self.defined: Mask = np.isfinite(self.contrasts.value)
         self.defined &= self.contrasts.missing <= _MOST_MISSING
-        z = critical_value((1 - intervention.options.level) / 2)
-        self.low, self.high = self.contrasts.interval_for_all(z, intervention.limits)
-        self.p_value = self.contrasts.p_value(intervention.limits)
+        self.z = critical_value((1 - intervention.options.level) / 2)
+        self.low, self.high = self.interval(self.z)
+        self.p_value = self.contrasts.p_value(intervention.limits, self._usual)
+
+    @cached_property
+    def _usual(self) -> Limits | None:
+        """None for yes and no, where room for unseen scores is what a score interval has anyway."""
+        scores, (low, high) = self.intervention.scores, self.intervention.limits
+        if scores.is_binary:
+            return None
+        mean, reach = float(scores.wf.sum() / scores.w.sum()), 3 * scores.spread
+        return max(mean - reach, low), min(mean + reach, high)
+
+    def interval(self, z: Floats, *, conservative: bool = False) -> tuple[Floats, Floats]:
+        usual = None if conservative else self._usual
+        return self.contrasts.interval_for_all(z, self.intervention.limits, usual)
 
     def pair(self, at: int) -> tuple[Values, Values]:
         return self._blocks[int(self._block_of[at])].pair
@@ -118,10 +132,9 @@ def share_error(run: Sequence[Comparisons], level: float, adjust: str) -> None:
     p_values = np.concatenate([np.empty(0), *(each.p_value[each.defined] for each in run)])
     adjusted = (holm if adjust == "holm" else benjamini_hochberg)(p_values)
     for each in run:
-        z = np.where(each.is_overall, z_overall, z_strata)
-        limits = each.intervention.limits
-        each.joint_low, each.joint_high = each.contrasts.interval_for_all(z, limits)
-        each.p_adjusted = np.full(len(z), np.nan)
+        each.joint_z = np.where(each.is_overall, z_overall, z_strata)
+        each.joint_low, each.joint_high = each.interval(each.joint_z)
+        each.p_adjusted = np.full(len(each.joint_z), np.nan)
         each.p_adjusted[each.defined], adjusted = np.split(adjusted, [each.defined.sum()])
 
 

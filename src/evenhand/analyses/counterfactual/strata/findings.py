@@ -52,7 +52,20 @@ def figures_of(comparisons: Comparisons) -> Figures:
     intervention, places = comparisons.intervention, np.flatnonzero(comparisons.defined)
     name, level = attributes_name(intervention.attributes), intervention.options.level
     ends = comparisons.low, comparisons.high, comparisons.joint_low, comparisons.joint_high
-    bounds = Intervals(*(each[places] for each in (comparisons.contrasts.value, *ends)))
+    value, scores = comparisons.contrasts.value, intervention.scores
+    wider = (
+        end
+        for z in (comparisons.z, comparisons.joint_z)
+        for end in comparisons.interval(z, conservative=True)
+    )
+    cautious = Intervals(*(each[places] for each in (value, *wider)))
+    bounds = Intervals(
+        *(each[places] for each in (value, *ends)),
+        conservative=lambda: cautious,
+        unseen="people" if scores.cluster is None else "clusters",
+        spread=scores.spread or np.nan,
+        span=1.0 if scores.is_binary else None,
+    )
     is_overall = comparisons.is_overall[places]
     lacking, covered, lack = _lack_of_counterparts(intervention)
     doubts = [caveats.note("no_counterparts", lack)] if lack else []

@@ -155,6 +155,7 @@ def _with_proofs(
             tolerance=Tolerance("difference", certifier.options.tolerance),
             coverage=1.0,
             account=account.whatever_the_ruling,
+            is_of_rows=False,
         ).with_sentences(
             f"The model reads only {listed(inputs, 8)}, which {attributes_name(names)} does not "
             "affect. Given the graph, it is counterfactually fair for everyone."

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -14,6 +14,8 @@ from evenhand.analyses.counterfactual.structural.contrasts import Contrast
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
 from evenhand.analyses.counterfactual.structural.outcomes import Outcome, Share
 from evenhand.judge import Account, Figures, Intervals, Ruling, Tolerance, caveats, quote, rule
+from evenhand.judge.safeguards import wide_limit
+from evenhand.judge.tolerance import WIDEST
 from evenhand.judge.verdicts import Standing
 from evenhand.results import Caveat, Estimate, Gap
 from evenhand.wording import capitalised, figure, group_name, listed, percent
@@ -148,6 +150,8 @@ def figures_of(
         doubts.append(
             caveats.note("allowed", f"influence through {listed(allowed)} is allowed, and left out")
         )
+    if options.threshold is None:
+        doubts += _wide_limit(outcomes, options)
     sizes = [len(outcome.contrast.people) for outcome in outcomes]
     return Figures(
         criterion=CRITERION,
@@ -162,6 +166,21 @@ def figures_of(
     )
 
 
+def _wide_limit(outcomes: Sequence[Outcome], options: StructuralOptions) -> Iterator[Caveat]:
+    """Changes that the tolerance lets through, though they are large beside the scores' spread."""
+    spread = float(outcomes[0].scorer.own.std())
+    if not Tolerance("difference", options.tolerance).is_wide(spread):
+        return
+    for each in (each for each in outcomes if len(each.people)):
+        least = np.maximum(each.fitted["lowest"] - each.own, each.own - each.fitted["highest"])
+        large = WIDEST * spread + each.scorer.rounding
+        if (share := each.scm.persons.mean(1.0 * (least > large), each.people)) > options.max_share:
+            whom = f"{percent(share)} of {group_name(each.contrast.group)}"
+            sign = f"{whom} would move by more than {figure(large)}, which is large for them"
+            yield wide_limit(options.tolerance, spread, sign)
+            return
+
+
 def poor_fit(problems: Sequence[str]) -> Caveat:
     step = "Check the graph for a missing cause, or declare the mechanism with --mechanisms."
     return caveats.no_verdict("poor_fit", f"the mechanisms fit poorly: {listed(problems)}", step)
@@ -169,8 +188,11 @@ def poor_fit(problems: Sequence[str]) -> Caveat:
 
 def bounds_of(shares: Iterable[tuple[Share, Share]]) -> Intervals:
     return Intervals.of(
-        (usual.least, usual.low, round(usual.high, 12), joint.low, joint.high)
-        for usual, joint in shares
+        (
+            (usual.least, usual.low, round(usual.high, 12), joint.low, joint.high)
+            for usual, joint in shares
+        ),
+        span=1.0,
     )
 
 

@@ -31,7 +31,7 @@ from evenhand.analyses.counterfactual.structural.options import StructuralOption
 from evenhand.analyses.counterfactual.structural.outcomes import Outcome
 from evenhand.analyses.counterfactual.structural.paths import Adjusted, Part, path_parts
 from evenhand.analyses.counterfactual.structural.proxies import proxy_table
-from evenhand.analyses.counterfactual.structural.scoring import Scorer
+from evenhand.analyses.counterfactual.structural.scoring import Scorer, raised_to
 from evenhand.causal.mechanisms.discrete import Discrete
 from evenhand.data import progress
 from evenhand.data.strays import scale_among
@@ -153,8 +153,8 @@ def _scorers(scm: StructuralModel, options: StructuralOptions) -> list[Scorer]:
     else:
         predictions = model.predict(persons.frame)
         scores = {t: predictions.score(t) for t in predictions.targets(options.target_class)}
-    output = scm.study.bound.output
-    return [Scorer(persons, scm.variables, model, output, *pair) for pair in scores.items()]
+    shared, cut = (persons, scm.variables, model, scm.study.bound.output), options.threshold
+    return [Scorer(*shared, target, raised_to(cut, own), cut) for target, own in scores.items()]
 
 
 def _answer(

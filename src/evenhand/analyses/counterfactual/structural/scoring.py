@@ -15,7 +15,7 @@ from evenhand.causal.mechanisms.variables import Variable
 from evenhand.data.people import People
 from evenhand.errors import InputError
 from evenhand.models import Model
-from evenhand.stats.arrays import Floats, Ints
+from evenhand.stats.arrays import Floats, Ints, at_least
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,6 +23,13 @@ if TYPE_CHECKING:
 _PROBED = 5000
 _COPIES = 500
 _NUDGE = 0.001
+
+
+def raised_to(threshold: float | None, scores: Floats) -> Floats:
+    """Scores that fall short of the threshold only by being in single precision are put on it."""
+    if threshold is None:
+        return scores
+    return np.where(at_least(scores, threshold), np.maximum(scores, threshold), scores)
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,7 @@ class Scorer:
     output: str
     target: str | None
     own: Floats
+    threshold: float | None = None
 
     @cached_property
     def rounding(self) -> float:
@@ -55,7 +63,7 @@ class Scorer:
         for name, value in changed.items():
             frame[name] = self.variables[name].decode(np.broadcast_to(value, shape).ravel())
         try:
-            return self.model.score(frame, self.target).reshape(shape)
+            return raised_to(self.threshold, self.model.score(frame, self.target)).reshape(shape)
         except InputError as error:
             raise InputError(
                 f"{error} (This was on counterparts, with {', '.join(changed)} recomputed. If the "
