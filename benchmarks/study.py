@@ -17,7 +17,7 @@ from timing import QUICK
 
 FOLDER = Path(__file__).resolve().parents[1] / "docs" / "study"
 MODULES = [each.name for each in pkgutil.iter_modules(worlds.__path__) if each.name != "standard"]
-RUNS, POWER_RUNS, ALPHA, BEHIND = 500, 200, 0.05, 0.05
+ALPHA, BEHIND = 0.05, 0.05
 WRONG = {"edge": ("violation", "within"), "unfair": ("within",), "fair": ("violation",)}
 COLUMNS = ("world", "coverage", "false violation", "false within", "unfair: found", "fair: cleared")
 
@@ -51,9 +51,8 @@ class Tried:
 
     def __init__(self, world):
         self.world = world
-        runs = {
-            t: RUNS if t == "edge" or world.edge is None else POWER_RUNS for t in truths_of(world)
-        }
+        power = world.runs if world.edge is None else world.runs * 2 // 5
+        runs = {truth: world.runs if truth == "edge" else power for truth in truths_of(world)}
         self.runs = {truth: count // 25 if QUICK else count for truth, count in runs.items()}
         self.seen = {truth: simulate(world, truth, count) for truth, count in self.runs.items()}
 
@@ -94,8 +93,11 @@ class Tried:
     def own_row(self):
         world, first = self.world, next(iter(self.seen.values()))
         held, missed = first[True], first[False]
+        name = world.name + (f" (tolerance {world.edge:g})" if isinstance(world.edge, float) else "")
+        if world.runs != worlds.World.runs:
+            name += f"; {' and '.join(map(str, dict.fromkeys(self.runs.values())))} runs"
         return [
-            world.name + (f" (tolerance {world.edge:g})" if isinstance(world.edge, float) else ""),
+            name,
             f"{held / (held + missed):.1%}" if held + missed else "",
             *map(self.error, WRONG["edge"]),
             self.power("unfair", "violation"),
