@@ -93,7 +93,9 @@ class Tried:
     def own_row(self):
         world, first = self.world, next(iter(self.seen.values()))
         held, missed = first[True], first[False]
-        name = world.name + (f" (tolerance {world.edge:g})" if isinstance(world.edge, float) else "")
+        name = world.name + (
+            f" (tolerance {world.edge:g})" if isinstance(world.edge, float) else ""
+        )
         if world.runs != worlds.World.runs:
             name += f"; {' and '.join(map(str, dict.fromkeys(self.runs.values())))} runs"
         return [

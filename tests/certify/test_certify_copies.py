@@ -129,7 +129,8 @@ def test_an_attribute_that_identifies_people_has_no_copies(table):
         ("is_female", "close", "inconclusive", "close_proxy"),
         ("band", "age", "inconclusive", "close_proxy"),
         ("a", "b", "inconclusive", "one_hot"),
-        ("is_female", "loose", "within", "direct_only"),
+        ("is_female", "loose", "inconclusive", "proxies_untested"),
+        ("is_female", "noise", "within", "direct_only"),
     ],
 )
 def test_a_small_direct_effect_passes_only_as_that(protected, other, verdict, code):

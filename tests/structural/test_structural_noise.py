@@ -18,7 +18,9 @@ def people(mechanism, size=20_000, seed=0):
     """The table, and the same people with A set to 0."""
     random = np.random.default_rng(seed)
     a, (z, u) = random.integers(2, size=size), random.normal(size=(2, size))
-    return [pd.DataFrame({"A": each, "Z": z, "M": mechanism(each, z, u)}) for each in (a, 0 * a)]
+    tables = (pd.DataFrame({"A": each, "Z": z, "M": mechanism(each, z, u)}) for each in (a, 0 * a))
+    # Half-samples are dealt by the values, and the last digits of exp() depend on the processor.
+    return [table.round(8) for table in tables]
 
 
 def spread(a, z, u):

@@ -81,7 +81,7 @@ class Contrasts:
         worst = self.missing * (limits[1] - limits[0])
         return (1 - self.missing) * low - worst, (1 - self.missing) * high + worst
 
-    def p_value(self, limits: Limits, usual: Limits | None = None) -> Floats:
+    def p_value(self, limits: Limits) -> Floats:
         """Find the error rate at which the interval just reaches zero."""
         below, above = np.zeros(len(self.value)), np.full(len(self.value), 37.0)
         for _ in range(22):
@@ -89,11 +89,14 @@ class Contrasts:
             low, high = self.interval_for_all(z, limits)
             excludes = (low > 0) | (high < 0)
             below, above = np.where(excludes, z, below), np.where(excludes, above, z)
-        found = np.where(np.isnan(self.value), np.nan, 2 * ndtr(-below))
+        return np.where(np.isnan(self.value), np.nan, 2 * ndtr(-below))
+
+    def student_p_value(self, limits: Limits) -> Floats:
+        """The same for Student's interval; NaN where no score varies."""
         span, error = limits[1] - limits[0], np.sqrt(self.variance)
         shown = np.maximum(abs(self.value) - span * divide(self.missing, 1 - self.missing), 0)
         by_student = 2 * stdtr(self._df, -divide(shown, error))
-        return np.where(bool(usual) & (error > _ROUNDING * span), by_student, found)
+        return np.where(error > _ROUNDING * span, by_student, np.nan)
 
 
 def unseen_room(mean: Floats, size: Floats, z: Any, limits: Limits) -> tuple[Floats, Floats]:

@@ -153,7 +153,10 @@ class Scores(_Arrays):
     def spread(self) -> float:
         """The standard deviation; of yes and no, the share who got the rarer."""
         mean, square = (float(each.sum() / self.ww.sum()) for each in (self.wwf, self.wwff))
-        return min(mean, 1 - mean) if self.is_binary else max(square - mean**2, 0) ** 0.5
+        if self.is_binary:
+            return min(mean, 1 - mean)
+        variance = square - mean**2
+        return variance**0.5 if variance > 1e-12 * square else 0.0
 
     def pooled(self, cell: Ints) -> Scores:
         """Add up the entries of each cell, which must not span clusters."""

@@ -40,7 +40,7 @@ def run(data: Any, options: CertifyOptions) -> Draft:
         found = persons + replace(pairs, figures=aside)
     else:
         found = pairs + persons
-    doubts = list(doubts_of(asked, options.tolerance))
+    doubts = list(doubts_of(asked, options.tolerance + (pairs.estimates[0].high or 0)))
     found = replace(found, figures=[each.with_caveats(*doubts) for each in found.figures])
     setup = {**source, "level": None, "scale": asked.question.reading.scale}
     judged = (each for each in found.result("certify").findings if not each.is_aside)

@@ -13,13 +13,15 @@ from evenhand.wording import figure, listed
 
 COPIES = "copies"
 _ENOUGH_OVERLAP = 5
+_MOST_GROUPS = 20
 _TEST_PROXIES = (
     "Audit the model's decisions by group, or give a causal graph so that the attribute's effects "
     "are tested too."
 )
 
 
-def doubts_of(asked: Asked, tolerance: float) -> Iterator[Caveat]:
+def doubts_of(asked: Asked, tolerated: float) -> Iterator[Caveat]:
+    """`tolerated` is the gap between groups that the direct effect and the tolerance allow."""
     seen = asked.seen
     copies = seen.copies.of if seen else {}
     for attributes in dict.fromkeys(copies.values()):
@@ -29,12 +31,12 @@ def doubts_of(asked: Asked, tolerance: float) -> Iterator[Caveat]:
         yield caveats.note(COPIES, f"{text}, so {counts} as {names}")
     if asked.protected:
         yield from _dummies(asked)
-        yield from _proxies(asked, tolerance)
+        yield from _proxies(asked, tolerated)
     if seen is not None and seen.exceeded:
         yield caveats.note("outside_domain", seen.left_out)
 
 
-def _proxies(asked: Asked, tolerance: float) -> Iterator[Caveat]:
+def _proxies(asked: Asked, tolerated: float) -> Iterator[Caveat]:
     question, seen, names = asked.question, asked.seen, listed(asked.protected)
     plain = question.plain
     held = [plain.names[at] for at in sorted(plain.read) if at not in question.free]
@@ -53,7 +55,7 @@ def _proxies(asked: Asked, tolerance: float) -> Iterator[Caveat]:
             f"proxies for {names} were not tested, so this does not show that the model is fair",
             _TEST_PROXIES,
         )
-    elif (gap := _gap_in_table(asked)) > tolerance:
+    elif (gap := _gap_in_table(asked)) > tolerated:
         yield caveats.no_pass(
             "proxies_untested",
             f"only the direct effect of {names} was bounded, and in the table the groups' mean "
@@ -73,9 +75,13 @@ def _gap_in_table(asked: Asked) -> float:
     """A difference of mean raw scores between groups that chance does not account for."""
     if asked.seen is None or asked.raw_scores is None:
         return 0.0
-    scores, gaps = pd.Series(asked.raw_scores), [0.0]
+    gaps = [0.0]
     for _, column in asked.seen.attributes.items():
-        groups = scores.groupby(column.to_numpy()).agg(["mean", "sem", "size"])
+        rows = pd.DataFrame({"group": column.to_numpy(), "score": asked.raw_scores})
+        if column.dtype.kind in "iuf" and column.nunique() > _MOST_GROUPS:
+            rows = rows.drop_duplicates()
+            rows = rows.assign(group=pd.qcut(rows.group, 4, labels=False, duplicates="drop"))
+        groups = rows.groupby("group").score.agg(["mean", "sem", "size"])
         groups = groups[groups["size"] > 1]
         margin = groups["sem"] * critical_value(0.025 / max(len(groups), 1), groups["size"] - 1)
         gaps.append((groups["mean"] - margin).max() - (groups["mean"] + margin).min())

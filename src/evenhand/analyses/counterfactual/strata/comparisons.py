@@ -56,8 +56,14 @@ class Comparisons:
         self.defined: Mask = np.isfinite(self.contrasts.value)
         self.defined &= self.contrasts.missing <= _MOST_MISSING
         self.z = critical_value((1 - intervention.options.level) / 2)
+        # A regression's bias in a thin subgroup, or at the edge of overlap, is not in its variance.
+        self._is_standard = intervention.exact | (self.is_overall & (self.contrasts.missing == 0))
         self.low, self.high = self.interval(self.z)
-        self.p_value = self.contrasts.p_value(intervention.limits, self._usual)
+        wide = self.contrasts.p_value(intervention.limits)
+        student = self.contrasts.student_p_value(intervention.limits)
+        self.p_value = np.where(
+            self._is_standard & bool(self._usual) & (student >= 0), student, wide
+        )
 
     @cached_property
     def _usual(self) -> Limits | None:
@@ -69,8 +75,11 @@ class Comparisons:
         return max(mean - reach, low), min(mean + reach, high)
 
     def interval(self, z: Floats, *, conservative: bool = False) -> tuple[Floats, Floats]:
-        usual = None if conservative else self._usual
-        return self.contrasts.interval_for_all(z, self.intervention.limits, usual)
+        interval = partial(self.contrasts.interval_for_all, z, self.intervention.limits)
+        if conservative or not self._usual:
+            return interval()
+        low, high = np.where(self._is_standard, interval(self._usual), interval())
+        return low, high
 
     def pair(self, at: int) -> tuple[Values, Values]:
         return self._blocks[int(self._block_of[at])].pair
