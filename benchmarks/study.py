@@ -1,11 +1,11 @@
 """The error-rate study. It runs the worlds of each module named, and writes docs/study/NAME.md.
 
-python benchmarks/study.py [--quick] [NAME ...]
+python benchmarks/study.py [--quick] [--runs N] [NAME ...]
 """
 
+import argparse
 import importlib
 import pkgutil
-import sys
 import zlib
 from collections import Counter
 from pathlib import Path
@@ -17,7 +17,7 @@ from timing import QUICK
 
 FOLDER = Path(__file__).resolve().parents[1] / "docs" / "study"
 MODULES = [each.name for each in pkgutil.iter_modules(worlds.__path__) if each.name != "standard"]
-ALPHA, BEHIND = 0.05, 0.05
+RUNS, POWER_SHARE, ALPHA, BEHIND = 500, 0.4, 0.05, 0.05
 WRONG = {"edge": ("violation", "within"), "unfair": ("within",), "fair": ("violation",)}
 COLUMNS = ("world", "coverage", "false violation", "false within", "unfair: found", "fair: cleared")
 
@@ -49,11 +49,10 @@ def is_too_often(errors, runs, chance=0.01):
 class Tried:
     """One world's runs. Errors are counted at the edge, or else wherever they can be."""
 
-    def __init__(self, world):
+    def __init__(self, world, runs):
         self.world = world
-        power = world.runs if world.edge is None else world.runs * 2 // 5
-        runs = {truth: world.runs if truth == "edge" else power for truth in truths_of(world)}
-        self.runs = {truth: count // 25 if QUICK else count for truth, count in runs.items()}
+        power = runs if world.edge is None else round(runs * POWER_SHARE)
+        self.runs = {truth: runs if truth == "edge" else power for truth in truths_of(world)}
         self.seen = {truth: simulate(world, truth, count) for truth, count in self.runs.items()}
 
     def judges(self, whose):
@@ -93,13 +92,8 @@ class Tried:
     def own_row(self):
         world, first = self.world, next(iter(self.seen.values()))
         held, missed = first[True], first[False]
-        name = world.name + (
-            f" (tolerance {world.edge:g})" if isinstance(world.edge, float) else ""
-        )
-        if world.runs != worlds.World.runs:
-            name += f"; {' and '.join(map(str, dict.fromkeys(self.runs.values())))} runs"
         return [
-            name,
+            world.name + (f" (tolerance {world.edge:g})" if isinstance(world.edge, float) else ""),
             f"{held / (held + missed):.1%}" if held + missed else "",
             *map(self.error, WRONG["edge"]),
             self.power("unfair", "violation"),
@@ -118,15 +112,16 @@ def table(columns, rows):
     return [f"| {' | '.join(row)} |" for row in (columns, ["---"] * len(columns), *rows)]
 
 
-def main(names):
+def main(names, runs):
     for name in names:
         title = importlib.import_module(f"worlds.{name}").__doc__.splitlines()[0].rstrip(".")
         tried = []
         for world in worlds_of(name):
-            tried.append(each := Tried(world))
+            tried.append(each := Tried(world, runs))
             print(*each.own_row(), *each.standard_row()[1:], sep=" | ", flush=True)
         lines = [
-            *(f"# {title}", "", f"Written by `python benchmarks/study.py {name}`."),
+            *(f"# {title}", "", f"Written by `python benchmarks/study.py --runs {runs} {name}`."),
+            f"Errors are counted in {runs} runs, and power in {round(runs * POWER_SHARE)}.",
             *("[Guarantees](../guarantees.md) explains the columns.", ""),
             *table(COLUMNS, [each.own_row() for each in tried]),
             *("", "## The standard method on the same samples", ""),
@@ -138,4 +133,9 @@ def main(names):
 
 
 if __name__ == "__main__":
-    main([name for name in sys.argv[1:] if name != "--quick"] or MODULES)
+    parser = argparse.ArgumentParser()
+    parser.add_argument("names", nargs="*", default=MODULES)
+    parser.add_argument("--runs", type=int, default=20 if QUICK else RUNS)
+    parser.add_argument("--quick", action="store_true")
+    given = parser.parse_args()
+    main(given.names, given.runs)

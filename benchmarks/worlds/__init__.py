@@ -24,13 +24,11 @@ class World:
     """How many runs of each truth the tests make; keep them to a few seconds."""
     standard: str = ""
     """The name of the standard method, or else why there is none."""
-    runs: int = 500
-    """How many runs the study makes to count errors; fewer for a slow world."""
 
 
-def beside(standard, *worlds, **shared):
+def beside(standard, *worlds):
     """Worlds that share a standard method."""
-    return [replace(world, standard=standard, **shared) for world in worlds]
+    return [replace(world, standard=standard) for world in worlds]
 
 
 def holds(figure, truth, *, joint=False):
