@@ -81,7 +81,7 @@ class Family(Tested):
         for at in np.unique(groups).tolist():
             most[at] = absent.at_most(self.grouping.groups[at], of_known_group=is_told)
         unknown = self.unknown if self.unknown and is_told else (0.0, 0.0)
-        hits, misses = (each + most[groups] for each in unknown)
+        hits, misses = (each + absent.sampled * most[groups] for each in unknown)
         if isinstance(self.pairs, RatePairs):
             return values * n / (n + misses), (values * n + hits) / (n + hits)
         shift = np.where(hits > 0, self.farthest, 0) * hits / (n + hits)

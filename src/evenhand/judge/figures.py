@@ -60,6 +60,8 @@ class Figures:
     target: str | None = None
     left_out: Sequence[LeftOut] = ()
     """Those who are missing from these figures. The result's own account is added to them."""
+    sampled: float = 1.0
+    """The random share of the counted people that the figures rest on, such as a held-out part."""
     repeats: Repeats | None = None
     is_of_rows: bool = True
     """False for a claim that no other row could change, such as a proof about every input."""
@@ -116,7 +118,8 @@ class Figures:
         nobody = [] if self.coverage > 0 or is_explained else [caveats.nobody_compared()]
         ruling = rule(self.bounds, self.tolerance, [*self.caveats, *nobody])
         ruling = ruling.with_caveats(*safeguards(ruling), *repeated_people(ruling, self.repeats))
-        return ruling.with_caveats(*left_out_caveats(ruling, self.left_out, self.attributes))
+        absent = left_out_caveats(ruling, self.left_out, self.attributes, self.sampled)
+        return ruling.with_caveats(*absent)
 
     def finding(self) -> Finding:
         ruling = self.ruling

@@ -23,6 +23,8 @@ class Absent:
 
     entries: Sequence[LeftOut]
     attributes: tuple[str, ...]
+    sampled: float = 1.0
+    """As in `Figures`."""
 
     def at_most(self, group: Group, *, of_known_group: bool = False) -> float:
         """How many of them could belong to this group."""
@@ -54,7 +56,7 @@ def _could_be(entry: LeftOut, column: str, label: str) -> float:
 
 
 def left_out_caveats(
-    ruling: Ruling, entries: Sequence[LeftOut], attributes: tuple[str, ...]
+    ruling: Ruling, entries: Sequence[LeftOut], attributes: tuple[str, ...], sampled: float = 1.0
 ) -> Iterator[Caveat]:
     entries = [each for each in entries if each.column is None or each.column in attributes]
     signs = [
@@ -65,7 +67,7 @@ def left_out_caveats(
     ]
     differing = [each for each in entries if any(each is entry for entry, _ in signs)]
     if differing and ruling.by_bounds != "undefined":
-        absent = Absent(differing, attributes)
+        absent = Absent(differing, attributes, sampled)
         moved = [each.bounds.allowing_for(absent, each.tolerance) for each in ruling.standings]
         verdict = rule(moved, ruling.tolerance).verdict
         if verdict != ruling.by_bounds or verdict == "inconclusive":
