@@ -33,7 +33,7 @@ class RepairedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         estimator: It is given X without the group columns. By default, logistic regression.
         group: The group columns of X, by name or position.
         criterion, tolerance, min_ratio, level: As in `repair`.
-        options: Further keywords of `repair`, such as `{"lottery": True}`.
+        options: Further keywords of `repair`, such as `{"lottery": True, "ratio_of": "both"}`.
         prefit: The estimator is fitted already, on other people. Otherwise it is fitted on half
             of X, and the cut-offs are set on the rest.
         random_state: A whole number, for that split and for a lottery.
@@ -45,8 +45,8 @@ class RepairedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         *,
         group: Any = None,
         criterion: Any = "demographic_parity",
-        tolerance: float | None = None,
-        min_ratio: float | None = None,
+        tolerance: float | str | None = None,
+        min_ratio: float | str | None = None,
         level: float = 0.95,
         options: dict[str, Any] | None = None,
         prefit: bool = False,
@@ -80,7 +80,10 @@ class RepairedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         table = self._scored(_rows(X, test)).assign(**{_OUTCOME: outcome[test]})
         asked = {n: getattr(self, n) for n in ("criterion", "tolerance", "min_ratio", "level")}
         roles = {"group": list(table.columns[:-2]), "score": _SCORE, "outcome": _OUTCOME}
-        self.result_ = public_function("repair")(table, **roles, **asked, **(self.options or {}))
+        # Of an estimator that was fitted here, both are known.
+        known = {} if self.prefit else {"held_out": True, "positive_side": "high"}
+        more = known | (self.options or {})
+        self.result_ = public_function("repair")(table, **roles, **asked, **more)
         if self.result_.verdict != "within":
             raise InputError(in_keywords(self.result_.setup["headline"]))
         self.rule_, self._folder = load_rule(self.result_)

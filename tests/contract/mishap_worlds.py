@@ -193,17 +193,50 @@ def pay(is_unfair):
     return world("explain", applicants(is_unfair), options, score="score", feature="grade")
 
 
-def repair(is_unfair):
-    found = world("repair", applicants(is_unfair), SCORED, score="score")
+def repaired(table, options, **roles):
+    found = world("repair", table, options, score="score", **roles)
     return replace(found, unfair="within", is_false_pass=rule_misses)
 
 
+def repair(is_unfair):
+    return repaired(applicants(is_unfair), SCORED)
+
+
+def repair_of_errors(is_unfair):
+    table = applicants(is_unfair, 2000).assign(truth=lambda t: t.repaid)
+    options = SCORED | {"outcome": "repaid", "criterion": "equal_opportunity", "tolerance": 0.12}
+    return repaired(table, options, outcome="repaid")
+
+
+def repair_of_decisions(is_unfair):
+    return repaired(applicants(is_unfair, 2000), DECIDED | {"score": "score"}, decision="chosen")
+
+
 def rule_misses(result, whole):
-    """A `within` is about the rule that is given, so that rule is tried on everyone."""
+    """A `within` is about the rule that is given, so that rule is tried on everyone.
+
+    It asserts, since a note on the side that is not judged excuses no miss on the side that is.
+    """
     if result.verdict != "within":
+        assert result.setup["chosen_rule"] is None
         return False
-    rates = evenhand.apply(result, whole.table).groupby("female").repaired.mean()
-    return rates.min() < 0.8 * rates.max()
+    asked, table = whole.options, whole.table
+    if table.merit.nunique() <= 120:
+        # These are a few people's copies, and the rule is for everyone.
+        table = applicants(True).assign(truth=lambda t: t.repaid)
+    given, is_burden = evenhand.apply(result, table).repaired, "positive_is" in asked
+    scores = table[asked["score"]].astype(float).round(6)
+    before = table[asked["decision"]] if "decision" in asked else scores >= asked["threshold"]
+    assert given.corr(before) > 0
+    if "outcome" in asked:
+        is_positive = table.truth != is_burden
+        assert (given == is_positive).mean() < 0.98
+        assert np.ptp(given[is_positive].groupby(table.female).mean()) <= asked["tolerance"]
+        return False
+    shares = given.groupby(table.female).mean()
+    for rates in (shares, 1 - shares) if is_burden else (shares,):
+        assert rates.min() >= 0.8 * rates.max()
+    return False
 
 
 def letters(is_unfair):
@@ -232,7 +265,8 @@ WORLDS = {
     for each in (
         *(parity, error_rates, calibration, funnel, dated_funnel, monitor, scan, ranking),
         *(regression, classes, distributions, effect, counterparts, similar_people, pay),
-        *(repair, letters, trees),
+        *(repair, repair_of_errors, repair_of_decisions),
+        *(letters, trees),
     )
 }
 WITHOUT_VERDICTS = {"power"}

@@ -97,7 +97,9 @@ def test_unseen_groups_can_be_left_blank_or_refused_and_a_failure_writes_nothing
 @pytest.mark.parametrize(
     ("change", "said"),
     [
-        ({"format": 2}, "upgrade"),
+        ({"format": 3}, "upgrade"),
+        ({"format": 2}, "damaged"),
+        ({"reading": {"positive_side": "low"}}, "damaged"),
         ({"kind": "other"}, "not a saved rule"),
         ({"otherwise": "high"}, "damaged"),
         ({"cutoffs": []}, "damaged"),

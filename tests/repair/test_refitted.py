@@ -90,7 +90,8 @@ def test_a_saved_alternative_holds_on_fresh_people_and_never_reads_the_group(kin
 def test_no_cluster_is_on_both_sides_so_copies_buy_no_confidence():
     few = TABLE[:500].assign(id=np.arange(500))
     copied = pd.concat([few] * 12)
-    assert search(table=copied, min_ratio=0.85).verdict == "within"
+    apart = copied.assign(id=np.arange(len(copied)))
+    assert search(table=apart, min_ratio=0.85, cluster="id").verdict == "within"
     assert search(table=copied, min_ratio=0.85, cluster="id").setup["chosen_rule"] is None
 
 

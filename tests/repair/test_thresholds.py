@@ -67,6 +67,7 @@ def test_it_is_as_good_as_trying_every_pair_of_cut_offs():
 def test_its_figures_are_those_of_an_audit_of_the_applied_rule(design, size):
     random = np.random.default_rng(0)
     table = people(size).assign(w=random.uniform(1, 3, size), id=random.integers(0, 900, size))
+    table = table[["g", "s", "y", *design.values()]].copy()
     table["s"] += random.normal(0, 1e-3, size)
     result = evenhand.repair(table, **ROLES, **design)
     audit = evenhand.audit(
@@ -94,7 +95,7 @@ def test_refusing_nearly_everyone_is_no_repair():
     assert evenhand.repair(people(700), **ROLES, tolerance=0.05).setup["chosen_rule"] is None
     rare = people(4000).assign(y=np.random.default_rng(0).random(4000) < 0.05)
     with pytest.raises(evenhand.InputError, match="nearly everyone the same decision"):
-        evenhand.repair(rare, **ROLES)
+        evenhand.repair(rare, **ROLES, positive_side="high")
     result = evenhand.repair(rare, **ROLES, threshold=0.5)
     assert decided(result, rare).mean() == approx((rare.s >= 0.5).mean(), abs=0.06)
 
@@ -124,7 +125,9 @@ def test_costs_and_places_set_how_many_are_selected():
 
 def test_a_burden_is_evened_out_among_those_spared_it():
     table = people(8000)
-    result = evenhand.repair(table, **ROLES, positive_is="burden", min_ratio=0.95)
+    result = evenhand.repair(
+        table, **ROLES, positive_is="burden", ratio_of="favourable", min_ratio=0.95
+    )
     spared = 1 - decided(result, table).groupby(table.g).mean()
     assert 0.95 < spared.min() / spared.max() < 0.995
 
@@ -153,12 +156,11 @@ def test_scores_missing_for_one_group_withhold_the_rule():
     assert (result.verdict, result.setup["chosen_rule"]) == ("inconclusive", None)
 
 
-def test_the_headline_says_who_is_set_aside_and_a_reversed_score_is_flagged():
+def test_the_headline_says_who_is_set_aside():
     table = people().assign(g=lambda t: t.g.mask(t.index % 100 == 0, "c"))
     assert "--min-size" in evenhand.repair(table, **ROLES).setup["headline"]
-    result = evenhand.repair(table.assign(s=-table.s), **ROLES, min_size=100)
+    result = evenhand.repair(table, **ROLES, min_size=100)
     assert "among the 99.0%" in result.setup["headline"]
-    assert any("Turn the score round" in text for text in result.warnings)
 
 
 def test_gains_are_counted_and_levelling_down_is_flagged():

@@ -1,5 +1,6 @@
 """A repair in plain words: the rule, who gains and loses by it, and what it costs."""
 
+import re
 from collections.abc import Sequence
 
 from evenhand.metrics import CRITERIA
@@ -13,6 +14,7 @@ from evenhand.tables import CUT_OFFS, FRONTIER, GAINS, TableType
 from evenhand.wording import listed, people, percent
 
 _MOST_CUT_OFFS = 6
+_TELLING = re.compile("levels down|rule reverses")
 _LAWFUL = (
     "Ask counsel whether it may be used: some laws forbid a rule that looks at a person's group."
 )
@@ -46,11 +48,18 @@ def _rule(result: Result, by: str) -> str:
     if result.setup["method"] == "residuals":
         return f"A new formula, from which the stated effects of {by} are taken out."
     cuts = _records(result, CUT_OFFS)
+    side = f"A yes goes to {result.setup.get('positive_side') or 'high'} scores."
     if any(row.get("chance_by_lot") for row in cuts):
-        return "Cut-offs by group, and a lottery for some people. The report has both."
+        return f"Cut-offs by group, and a lottery for some people. The report has both. {side}"
     each = [f"{row['group']}: {row['cut_off']}".replace(" × ", " and ") for row in cuts]
     more = "; the report has the rest" * (len(each) > _MOST_CUT_OFFS)
-    return f"A cut-off of the score for each group. {'; '.join(each[:_MOST_CUT_OFFS])}{more}."
+    shown = "; ".join(each[:_MOST_CUT_OFFS])
+    return f"A cut-off of the score for each group. {shown}{more}. {side}"
+
+
+def _question(result: Result) -> tuple[str, str | None]:
+    """A result of the first release records none, and judged the favourable ratio alone."""
+    return result.setup.get("ratio_of") or "favourable", result.setup.get("judge_by")
 
 
 def _using(result: Result) -> str:
@@ -88,9 +97,14 @@ def opening_of(result: Result) -> Opening:
     said.append(Answer("How sure we are", "Confident", sure))
     said.append(Answer("The rule", "", _rule(result, by)))
     said.append(Answer(TO_DO, "", _using(result)))
-    further = [phrases.without_flags(each) for each in result.warnings if "levels down" in each]
+    further = [phrases.without_flags(each) for each in result.warnings if _TELLING.search(each)]
     asked = [CRITERIA[f.criterion].question for f in result.findings if f.criterion in CRITERIA]
     further += [f"The limits are on this alone: {' '.join(dict.fromkeys(asked))}"] * bool(asked)
+    is_burden = result.setup["positive_is"] == "burden"
+    if is_burden and "ratio_of" not in result.setup and finding.criterion == "demographic_parity":
+        further.append(
+            "It was made for the share who are spared, and not for the share who are not."
+        )
     further += ["The verdict is on the proposed rule, and not on the one in use."]
     return Opening(result, headline, said, sides, "Those who get the better decision.", further)
 
@@ -103,10 +117,14 @@ def next_step(told: Comparison, results: Sequence[Result]) -> str:
         names = ["positive_is", "strata", *["reference"] * bool(result.setup.get("reference"))]
         names += ["outcome"] * (told.gap.metric != "favourable_rate")
         is_same = all(result.setup.get(name) == told.result.setup.get(name) for name in names)
+        is_same &= _question(result) == _question(told.result)
         passed = (each for each in result.findings if each.verdict == "within")
         met = [(each.criterion, each.attributes, each.tolerance) for each in passed]
         if result.setup.get("chosen_rule") and is_same and wanted in met:
-            moves = _moves(result) * (phrases.decided_by(result) == phrases.decided_by(told.result))
+            # An audit's threshold always selects the high scores.
+            is_turned = result.setup.get("positive_side") == "low" and not result.setup["decision"]
+            is_original = phrases.decided_by(result) == phrases.decided_by(told.result)
+            moves = _moves(result) if is_original and not is_turned else ""
             found = f"A rule was found that meets this limit{among(result.findings)}."
             said = [found, moves, _using(result)]
             return " ".join(filter(None, said))

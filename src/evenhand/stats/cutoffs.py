@@ -5,12 +5,15 @@ with a cut-off. Once the largest group's is fixed, trying every cut-off of anoth
 risks no more than testing one: the first that truly breaks the limit. What remains is the choice
 of that fixed cut-off. One is planned on smooth curves, and gets most of the chance of error; a few
 others share the rest. A rule's chances of breaking each limit, in each pair, must fit its share.
+
+Where the places are fixed, selecting the same share of every group takes no search. That rule may
+use the whole chance of error, so it serves where the groups are too small to leave any room.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,10 +63,10 @@ class Search:
             return _better(self._by_lot(planned), self._best(others, budgets))
         # A little short of people, so that a plan at the edge of what fits still fits when tried.
         smooth = [replace(each, worth=0.95 * each.worth) for each in self.smooth]
-        plan = replace(self, ladders=smooth, limits=self.limits[:1], lottery=True).anywhere(planned)
+        plan = replace(self, ladders=smooth, limits=self._leading, lottery=True).anywhere(planned)
         if plan is not None:
             others, budgets = np.r_[plan.positions[0], others], np.r_[planned, budgets]
-        return self._best(others, budgets)
+        return _better(self._best(others, budgets), self._even())
 
     def anywhere(self, budget: float) -> Choice | None:
         """The best at any cut-off of the first group. This keeps no promise."""
@@ -86,6 +89,36 @@ class Search:
     def _rates(self) -> set[str]:
         return {limit.rate for limit in self.limits}
 
+    @cached_property
+    def _leading(self) -> list[Limit]:
+        """The limits on the first rate, by which cut-offs are lined up."""
+        return list(takewhile(lambda each: each.counted == self.limits[0].counted, self.limits))
+
+    def _even(self) -> Choice | None:
+        share, most = self.wanted
+        if most - share > 1e-9 or not self._rates <= {"selection_rate", "refusal_rate"}:
+            return None
+        # Rounded down, so that no more are selected than there are places.
+        positions = np.array(
+            [share if self.lottery else e.rungs[e.rungs <= most][-1] for e in self.ladders]
+        )
+        sums = [each.at([at]) for each, at in zip(self.ladders, positions, strict=True)]
+        total = np.sum(sums, axis=0)
+        if (
+            total[:GAIN].sum() < self.allowed[0]
+            or self._whole_risk(self.ladders, sums) > self.alpha
+        ):
+            return None
+        return Choice(positions, self._valued(total)[0], self.alpha)
+
+    def _whole_risk(self, ladders: Sequence[Ladder], sums: Sequence[Floats]) -> Any:
+        counts = [ladder.counts(s, self.limits) for ladder, s in zip(ladders, sums, strict=True)]
+        return sum(
+            self._risk(counts[a], counts[b])
+            for a, b in combinations(range(len(counts)), 2)
+            if self.anchors[a] or self.anchors[b]
+        )
+
     def _risk(self, first: Floats, second: Floats) -> Any:
         shape = np.broadcast_shapes(first.shape[2:], second.shape[2:])
         return np.zeros(shape) + risk_of(margins(first, second, self.limits), self.alpha / 2)
@@ -101,14 +134,17 @@ class Search:
         """For each of the first group's sums, positions at which this group's rate is near."""
         if not all(limit.is_monotone for limit in self.limits):
             return np.tile(self._placed(ladder, _FREE_RUNGS), (anchor.shape[1], 1))
-        rate, kind, limit = self.limits[0]
-        centre = self.ladders[0].curve(rate, anchor)[:, None]
         spread = np.linspace(-1, 1, 2 * max(120 // len(self.ladders) ** 2 * 2, 16) + 1)
-        target = centre + limit * spread
-        if kind == "ratio":
-            target = centre * max(limit, 0.02) ** spread
-        sign = -1 if rate == "refusal_rate" else 1
-        near = np.interp(sign * target, sign * ladder.curve(rate), ladder.rungs)
+        each = []
+        for rate, kind, limit in self._leading:
+            centre = self.ladders[0].curve(rate, anchor)[:, None]
+            sign = -1 if rate == "refusal_rate" else 1
+            target = centre + sign * limit * spread
+            if kind == "ratio":
+                target = centre * max(limit, 0.02) ** (-sign * spread)
+            each.append(np.interp(sign * target, sign * ladder.curve(rate), ladder.rungs))
+        # On either side of the first group's rate, the narrowest limit sets the range.
+        near = np.where(spread < 0, np.max(each, axis=0), np.min(each, axis=0))
         own = np.full((len(near), 1), ladder.rungs[ladder.sums[GAIN].argmax()])
         return self._placed(ladder, np.hstack([near, own]))
 
@@ -180,23 +216,15 @@ class Search:
     def _by_lot(self, budget: float) -> Choice | None:
         """No cut-offs equalise both errors where the score sorts one group better. Some of that
         group are then decided by lot (Hardt, Price and Srebro, 2016)."""
-        limit = next(each.limit for each in self.limits if each.rate == "false_positive_rate")
-        grid = np.meshgrid(np.linspace(0.05, 0.98, 32), limit * np.linspace(0, 0.8, 5))
+        grid = np.meshgrid(np.linspace(0.05, 0.98, 32), np.linspace(0, 0.8, 5))
         hit, slack = (each.ravel() for each in grid)
-        _, _, sums = _levelled(self.smooth, hit, slack)
-        counts = [
-            ladder.counts(s, self.limits) for ladder, s in zip(self.smooth, sums, strict=True)
-        ]
-        risk = sum(
-            self._risk(counts[a], counts[b])
-            for a, b in combinations(range(len(counts)), 2)
-            if self.anchors[a] or self.anchors[b]
-        )
+        _, _, sums = _levelled(self.smooth, self.limits, hit, slack)
+        risk = self._whole_risk(self.smooth, sums)
         value = np.where(risk <= 0.7 * budget, self._valued(np.sum(sums, axis=0)), -np.inf)
         if not np.isfinite(value).any():
             return None
         at = [int(value.argmax())]
-        positions, shares, _ = _levelled(self.ladders, hit[at], slack[at])
+        positions, shares, _ = _levelled(self.ladders, self.limits, hit[at], slack[at])
         lots = np.column_stack([shares[:, 0], np.full(len(shares), hit[at][0])])
         ladders = [ladder.by_lot(*lot) for ladder, lot in zip(self.ladders, lots, strict=True)]
         found = replace(self, ladders=ladders)._best(positions[0], np.array([budget]))
@@ -204,14 +232,20 @@ class Search:
 
 
 def _levelled(
-    ladders: Sequence[Ladder], hit: Floats, slack: Floats
+    ladders: Sequence[Ladder], limits: Sequence[Limit], hit: Floats, slack: Floats
 ) -> tuple[Floats, Floats, list[Floats]]:
     """Each group's position with a true positive rate of `hit`; the share by lot that brings its
-    false positive rate within `slack` of the highest; and its sums with both."""
+    false positive rate within `slack` of the tolerated gap from the highest; and its sums."""
     positions = np.array([np.interp(hit * e.whole[YES], e.sums[YES], e.rungs) for e in ladders])
     sums = [ladder.at(position) for ladder, position in zip(ladders, positions, strict=True)]
     false = np.array([divide(s[NO], e.whole[NO]) for s, e in zip(sums, ladders, strict=True)])
-    short = np.maximum(false.max(axis=0) - slack - false, 0)
+    highest = false.max(axis=0)
+    floors = [
+        highest - slack * ((1 - limit) * highest if kind == "ratio" else limit)
+        for rate, kind, limit in limits
+        if rate == "false_positive_rate"
+    ]
+    short = np.maximum(np.max(floors, axis=0) - false, 0)
     shares = np.nan_to_num(divide(short, hit - false)).clip(0, 1)
     mixed = [
         (1 - share) * own + share * hit * ladder.whole[:, None]

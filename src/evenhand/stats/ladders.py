@@ -1,6 +1,6 @@
 """A group's rates at every cut-off, and the risk that two groups' rates are too far apart."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -30,6 +30,16 @@ class Limit(NamedTuple):
     @property
     def is_monotone(self) -> bool:
         return self.rate != "positive_predictive_value"
+
+    @property
+    def counted(self) -> str:
+        """The rate that this one is, or is the complement of."""
+        return "selection_rate" if self.rate == "refusal_rate" else self.rate
+
+    def widened(self, width: float) -> Self:
+        """Allowing so many times the gap, which for a ratio is on the log scale."""
+        wider = self.limit**width if self.kind == "ratio" else min(self.limit * width, 0.999)
+        return self if width == 1 else self._replace(limit=wider)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,17 +106,28 @@ class Ladder:
 
 
 def margins(first: Floats, second: Floats, limits: Sequence[Limit]) -> list[Floats]:
-    """By how many standard errors two groups' `counts` lie inside each end of each limit."""
-    return [
-        -score_statistic(
-            *(one[at, 2], one[at, 3], other[at, 0], other[at, 1]),
-            limit.kind,
-            np.asarray(1 / limit.limit if limit.kind == "ratio" else limit.limit),
-        )
+    """By how many standard errors two groups' `counts` lie inside each end of the limits."""
+
+    def inside(at: int, one: Floats, other: Floats) -> Floats:
+        _, kind, limit = limits[at]
+        end = np.asarray(1 / limit if kind == "ratio" else limit)
+        return -score_statistic(one[at, 2], one[at, 3], other[at, 0], other[at, 1], kind, end)
+
+    return nearest_ends(
+        (limit, inside(at, first, second), inside(at, second, first))
         for at, limit in enumerate(limits)
         if limit.binds
-        for one, other in ((first, second), (second, first))
-    ]
+    )
+
+
+def nearest_ends(each: Iterable[tuple[Limit, Floats, Floats]]) -> list[Floats]:
+    """From the margins at both ends of each limit. Of several limits on one rate, a gap passes the
+    nearest first, so only that one is a risk."""
+    found: dict[str, list[Floats]] = {}
+    for limit, *ends in each:
+        ends = ends if limit.rate == limit.counted else ends[::-1]
+        found[limit.counted] = [*map(np.minimum, found.get(limit.counted, ends), ends)]
+    return [end for ends in found.values() for end in ends]
 
 
 def risk_of(inside: Sequence[Floats], tail: float) -> Any:

@@ -21,6 +21,11 @@ from evenhand.workflows.copying import batches, check_ending, write_copy
 if TYPE_CHECKING:
     import pandas as pd
 
+_FAVOURABLE_ALONE = (
+    "This rule was made for the ratio of the favourable decision alone. If its positive decision "
+    "is a burden, run `evenhand repair` again to judge the ratio of the burden too."
+)
+
 
 def apply(rule: Any, data: Any, **keywords: Any) -> "pd.DataFrame":
     """Give each row the decision of a saved rule, in a column `repaired`.
@@ -34,7 +39,8 @@ def apply(rule: Any, data: Any, **keywords: Any) -> "pd.DataFrame":
     import pandas as pd
 
     with applied(rule, data, keywords) as (table, options, decisions, notes):
-        for note in notes:
+        # A rule that was applied in silence must not begin to raise where warnings are errors.
+        for note in (each for each in notes if each != _FAVOURABLE_ALONE):
             warnings.warn(in_keywords(note), stacklevel=3)
         if not isinstance(data, pd.DataFrame) or options.join:
             data = table.to_pandas() if not table.is_typed else _as_stored(table, decisions)
@@ -71,6 +77,8 @@ def applied(
         found = decide(rule, folder, table, options)
         decisions, notes = found.drawn(options.seed), [*table.warnings, *found.notes]
         notes += [f"Not read: {why} ({rows:,})." for why, rows in table.left_out.items() if rows]
+        if rule.has_unrecorded_ratio:
+            notes.append(_FAVOURABLE_ALONE)
         if options.output:
             notes += write_copy(table, options.column, decisions, options.output, options.verbatim)
         yield table, options, decisions, list(dict.fromkeys(notes))

@@ -7,7 +7,7 @@ the first wrong one in that order passes (Angelopoulos and others, Learn then Te
 
 import hashlib
 import time
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,11 +16,17 @@ import pandas as pd
 
 from evenhand.analyses.repair import effects
 from evenhand.analyses.repair.checkpoint import Checkpoint, key_of
+from evenhand.analyses.repair.direction import check_original
 from evenhand.analyses.repair.effects import CHOSEN, ORIGINAL, Point
 from evenhand.analyses.repair.goal import Goal, share_of_places
-from evenhand.analyses.repair.holding_out import against_original, read_people, split
+from evenhand.analyses.repair.holding_out import (
+    against_original,
+    read_people,
+    split,
+    with_absent_scored,
+)
 from evenhand.analyses.repair.proposal import Proposal
-from evenhand.analyses.repair.refitting import Fitted, Refitter
+from evenhand.analyses.repair.refitting import Fitted, Refitter, usual_value
 from evenhand.analyses.repair.rules import Alternative
 from evenhand.analyses.repair.trials import MOST_DROPPED, PENALTIES, SEEDS, Bench, Trial, trials
 from evenhand.data import Dataset, People, progress
@@ -78,7 +84,7 @@ class Search:
             rows = [pd.util.hash_pandas_object(part).to_numpy().tobytes() for part in parts]
             settings = sorted(self.refitter.template.get_params().items())
             stated = [(k, v) for k, v in settings if " at 0x" not in repr(v)]
-            key = key_of(options, hashlib.sha256(b"".join(rows)).hexdigest(), stated, self.usual)
+            key = key_of(goal, hashlib.sha256(b"".join(rows)).hexdigest(), stated, self.usual)
         self.kept = Checkpoint(options.checkpoint, key)
 
     def original(self, bench: Bench) -> Floats:
@@ -86,7 +92,7 @@ class Search:
         if options.decision:
             return people.flags["decision"].astype(float)
         cut = 0.5 if options.threshold is None else options.threshold
-        return np.asarray(self.model.score(people.frame, options.target_class) >= cut, float)
+        return self.goal.original(self.model.score(people.frame, options.target_class), cut)
 
     def fitted(self, at: int) -> Fitted:
         if at not in self._fitted:
@@ -177,17 +183,24 @@ class Search:
 def propose(table: Dataset, goal: Goal) -> Proposal:
     model: Model = goal.options.model
     people = read_people(table, goal.options, model.columns(table.columns))
-    context = Draft(rows=people.rows, warnings=people.warnings)
     if not goal.grouping(people).compared.any():
         return Proposal.of_one_group(goal, people)
+    groups = (name for name in map(table.column, goal.options.group) if name in people.frame)
+    held = {name: usual_value(people.frame[name]) for name in groups}
+    score = partial(Fitted(model, held).scores, target=goal.options.target_class)
+    people = with_absent_scored(table, goal.options, people, score)
+    context = Draft(rows=people.rows, warnings=people.warnings)
     search = Search(table, goal, people)
+    bench, before = search.testing, search.original(search.testing)
+    check_original(goal, bench.scored(before))
     search.run()
-    bench, sequence, tested = search.testing, search.sequence(), []
+    sequence, tested = search.sequence(), []
     for candidate in sequence:
         # Scored anew, since a model refitted after a resumption is the one that would be saved.
         scores = search.fitted(candidate.trial).scores(bench.people.frame)
         chance = (scores >= candidate.cut).astype(float)
         audit = goal.audit_held_out(bench.scored(scores), chance, people)
+        audit = goal.doubting_outcomes(audit, bench.scored(scores), before)
         tested.append((candidate, chance, audit, goal.is_met(audit)))
         if not tested[-1][-1]:
             break
@@ -205,7 +218,7 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
         step = "Every refitted model decides alike for nearly everyone; check the outcome."
         return Proposal(context + goal.unmet(people, "no alternative was found", step), said=step)
     candidate, chance, audit, is_met = next((t for t in tested[::-1] if t[-1]), tested[0])
-    scored, before = bench.scored(chance), search.original(bench)
+    scored = bench.scored(chance)
     context += Draft(tables=[_frontier(search, before, (candidate, chance) if is_met else None)])
     fitted, files = search.fitted(candidate.trial), {}
     rule = Alternative(
@@ -250,7 +263,7 @@ def _log(search: Search, tested: dict[Candidate, bool]) -> Table:
                 [trial.name, len(own), f"{each.cut:.12g}", each.disparity, each.accuracy, fate]
             )
         rows += [[trial.name, 0, None, None, None, "decides alike for nearly all"]] * (not own)
-    is_ratio = next(iter(search.goal.criteria.values())).kind == "ratio"
+    is_ratio = search.goal.tolerance_of(search.goal.question.criteria[0]).kind == "ratio"
     return Table(
         name="search_log",
         title="Everything that was tried",

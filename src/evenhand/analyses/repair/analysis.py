@@ -2,10 +2,11 @@
 
 import importlib
 
-from evenhand.analyses.repair.goal import PARITY, Goal
-from evenhand.analyses.repair.options import RepairOptions
+from evenhand.analyses.repair.goal import Goal
+from evenhand.analyses.repair.options import COSTS, OWN, RepairOptions
 from evenhand.analyses.repair.proposal import concluded
 from evenhand.data import Dataset
+from evenhand.decisions.question import PARITY
 from evenhand.errors import InputError
 from evenhand.judge import Draft
 from evenhand.options import refuse_first
@@ -22,31 +23,28 @@ _PROFILE = (
     "The profile {} does not bar this method here, which is no legal advice. For its tables, audit "
     "the rule's decisions."
 )
-_OWN = {
-    "thresholds": ("lottery",),
-    "alternatives": ("time_limit", "checkpoint"),
-    "residuals": ("graph", "categorical", "max_share"),
-}
 
 
 def run(table: Dataset, options: RepairOptions) -> Draft:
     _check(options)
     goal = Goal(options)
     method = importlib.import_module(f"{__package__}.{options.method}")
-    is_idle = {t.kind for t in goal.criteria.values()} == {"ratio"} and options.graph is None
     found = concluded(method.propose(table, goal), goal, table)
     favoured = "a negative one" if goal.is_burden else "it"
     units = f'Values of "{options.cluster}"' if options.cluster else "People"
     context = Draft(
-        reading=[f"A positive decision is a {options.positive_is}, so {favoured} is favourable."],
+        setup=goal.question.setup,
+        unused=goal.unused(),
+        reading=[
+            f"A positive decision is a {options.positive_is}, so {favoured} is favourable.",
+            goal.question.reading,
+        ],
         assumptions=[
             f"{units} are independent draws, and new people come from the same process. If they "
             "or the model change, audit again.",
             *["The recorded outcomes are true, and were measured alike in every group."]
             * bool(options.outcome),
         ],
-        warnings=["Demographic parity is held to --min-ratio, so --tolerance is not used."]
-        * (options.tolerance is not None and is_idle),
     )
     if options.profile:
         context += Draft(assumptions=[_PROFILE.format(options.profile)])
@@ -65,7 +63,7 @@ def _check(options: RepairOptions) -> None:
             f"--method {options.method} reads each person's group when it decides, and "
             f"{_FORBIDDEN[options.profile]}; use --method alternatives, which never does"
         )
-    for method, names in _OWN.items():
+    for method, names in OWN.items():
         if method != options.method:
             options.refuse(names, f"belongs to --method {method}; leave it out")
     has_original = options.decision or options.threshold is not None
@@ -103,8 +101,7 @@ def _check(options: RepairOptions) -> None:
             },
         }
     )
-    costs = ("false_positive_cost", "false_negative_cost")
     if not options.outcome:
-        options.refuse(costs, "needs --outcome, to tell which decisions are wrong")
+        options.refuse(COSTS, "needs --outcome, to tell which decisions are wrong")
     if options.places:
-        options.refuse(costs, "cannot go with --places, which fixes how many are selected")
+        options.refuse(COSTS, "cannot go with --places, which fixes how many are selected")

@@ -93,11 +93,14 @@ def _by_thresholds(rule: Thresholds, table: Dataset, options: ApplyOptions) -> D
     scores = Number(column, required=False, allow_infinite=True)
     people = _labelled(rule, table, rule.groups, score=scores)
     score, (groups, index) = people.numbers["score"], people.combinations(list(people.labels))
+    cut_offs, otherwise = list(rule.cut_offs), rule.otherwise
+    if rule.is_low:
+        score, cut_offs, otherwise = -score, [cut.turned() for cut in cut_offs], -otherwise
     known = {
         tuple(spelling_key(cut.group.get(name, "")) for name in rule.groups): cut
-        for cut in rule.cut_offs
+        for cut in cut_offs
     }
-    chance, is_unseen, names = (score >= rule.otherwise).astype(float), index < 0, []
+    chance, is_unseen, names = (score >= otherwise).astype(float), index < 0, []
     for at, group in enumerate(groups):
         own = index == at
         if cut := known.get(tuple(map(spelling_key, group.values()))):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from evenhand.analyses.repair.options import RepairOptions
+from evenhand.analyses.repair.goal import Goal
 from evenhand.atomic import replacing
 from evenhand.errors import InputError
 from evenhand.stats.arrays import Floats
@@ -15,8 +15,9 @@ from evenhand.version import __version__
 _FREE_TO_CHANGE = ("model", "rule", "checkpoint", "time_limit", "profile", "justification")
 
 
-def key_of(options: RepairOptions, *facts: object) -> str:
-    """Equal for searches that make the same fits."""
+def key_of(goal: Goal, *facts: object) -> str:
+    """Equal for searches that make the same fits, for the same question."""
+    options, facts = goal.options, (goal.question, *facts)
     given = {k: v for k, v in options.given().items() if k not in (*_FREE_TO_CHANGE, "join")}
     return hashlib.sha256(repr((__version__, sorted(given.items()), facts)).encode()).hexdigest()
 

@@ -55,12 +55,17 @@ def gains(goal: Goal, people: Scored, before: Floats, after: Floats) -> Draft:
             f"{percent(shares[1][worst])} after). Set the costs of errors, or --places, to favour "
             "more people."
         )
+    if (changed := np.average(parts[2] + parts[3], weights=people.weight)) > 0.5:
+        warnings.append(
+            f"The rule reverses {percent(changed)} of the original decisions. Check that the "
+            "score, the decision and the outcome are each read the right way round."
+        )
     return Draft(tables=[table], warnings=warnings)
 
 
 def undominated(goal: Goal, points: Sequence[Point]) -> list[Point]:
     """From the fairest on, each point that is more accurate than all before it."""
-    sign = -1 if next(iter(goal.criteria.values())).kind == "ratio" else 1
+    sign = -1 if goal.tolerance_of(goal.question.criteria[0]).kind == "ratio" else 1
     kept: list[Point] = []
     known = (each for each in points if np.isfinite(each.disparity + each.accuracy))
     for point in sorted(known, key=lambda each: (sign * each.disparity, -each.accuracy)):
@@ -70,7 +75,7 @@ def undominated(goal: Goal, points: Sequence[Point]) -> list[Point]:
 
 
 def frontier(goal: Goal, points: Sequence[Point], note: str) -> Table:
-    name, tolerance = next(iter(goal.criteria.items()))
+    tolerance = goal.tolerance_of(name := goal.question.criteria[0])
     rows: list[list[Cell]] = [[*point, tolerance.kind, tolerance.limit] for point in points]
     return FRONTIER.table(
         f"Accuracy against {spoken(name)}",

@@ -9,8 +9,9 @@ import numpy as np
 from evenhand.analyses.repair.options import RepairOptions
 from evenhand.analyses.repair.scored import Scored
 from evenhand.data import Counted
-from evenhand.decisions.judging import error_rate_caveats
-from evenhand.decisions.rates import RATES, measures_of
+from evenhand.decisions.judging import error_rate_caveats, requirement, with_doubts, with_other_side
+from evenhand.decisions.question import PARITY, Limits, Question
+from evenhand.decisions.rates import ALWAYS_SHOWN, RATES, Measured, measures_of, rates
 from evenhand.errors import InputError
 from evenhand.judge import (
     Draft,
@@ -18,20 +19,18 @@ from evenhand.judge import (
     Grouping,
     Intervals,
     Measure,
-    Requirement,
+    Ruling,
     Tolerance,
     assess,
     caveats,
     groupings_of,
 )
-from evenhand.metrics import DECISION_CRITERIA
-from evenhand.results import Group
-from evenhand.stats.arrays import Floats, Ints, divide
+from evenhand.results import Caveat, Group
+from evenhand.stats.arrays import Floats, Ints, at_least, divide
 from evenhand.stats.ladders import Limit
 from evenhand.wording import group_name, listed, spoken, tolerated
 
-PARITY = "demographic_parity"
-_TOLERANCE, _MIN_RATIO = 0.05, 0.8
+NO_RULE = "no_rule"
 
 
 @dataclass(frozen=True)
@@ -42,45 +41,64 @@ class Goal:
     def is_burden(self) -> bool:
         return self.options.positive_is == "burden"
 
-    @cached_property
-    def criteria(self) -> dict[str, Tolerance]:
-        options, names = self.options, self.options.criterion or (PARITY,)
-        gap = Tolerance(
-            "difference", _TOLERANCE if options.tolerance is None else options.tolerance
-        )
-        ratio = Tolerance("ratio", _MIN_RATIO if options.min_ratio is None else options.min_ratio)
-        by_gap = len(names) == 1 and options.tolerance is not None and options.min_ratio is None
-        return {name: ratio if name == PARITY and not by_gap else gap for name in names}
+    @property
+    def limits_scores(self) -> bool:
+        """Whether --tolerance is how far a counterpart's score may lie from a person's own."""
+        return self.options.method == "residuals" and not self.options.criterion
 
     @cached_property
-    def metrics(self) -> dict[str, Tolerance]:
-        """In a fixed order, in which the first is the one that cut-offs are lined up by."""
-        asked = {m: limit for name, limit in self.criteria.items() for m in DECISION_CRITERIA[name]}
-        return {name: asked[name] for name in RATES if name in asked}
+    def question(self) -> Question:
+        question = Question.of(self.options, self.options.criterion or (PARITY,))
+        stated = self.options.stated()
+        is_gap_asked = "tolerance" in stated and not (question.judge_by or self.limits_scores)
+        if question.criteria == (PARITY,) and is_gap_asked:
+            return replace(question, judge_by="both" if "min_ratio" in stated else "difference")
+        return question
+
+    def unused(self) -> dict[str, str]:
+        found = self.question.unused()
+        if self.limits_scores:
+            found.pop("tolerance", None)
+        return found
+
+    def tolerance_of(self, criterion: str) -> Tolerance:
+        """The first, where it has several."""
+        return self.question.limits(criterion)[0][1]
+
+    @cached_property
+    def held(self) -> Limits:
+        """In a fixed order, in which the first rate is the one that cut-offs are lined up by."""
+        order = ["rejection_rate", *RATES]
+        return sorted(self.question.every_limit, key=lambda each: order.index(each[0]))
 
     @cached_property
     def limits(self) -> list[Limit]:
+        """The same, in the terms of the search."""
         favourable = "refusal_rate" if self.is_burden else "selection_rate"
-        return [
-            Limit(
-                favourable if name == "favourable_rate" else name,
-                "ratio" if each.kind == "ratio" else "difference",
-                each.limit,
-            )
-            for name, each in self.metrics.items()
-        ]
+        names = {"favourable_rate": favourable, "rejection_rate": "refusal_rate"}
+        return [Limit(names.get(name, name), each.contrast, each.limit) for name, each in self.held]
 
     @property
     def stated(self) -> str:
         """`demographic parity at a ratio of 0.8`."""
-        return listed(
-            [
-                f"{spoken(name)} {'at a ratio of' if each.kind == 'ratio' else 'to within'} "
-                + tolerated("selection_rate", each.kind, each.limit)
-                for name, each in self.criteria.items()
-            ],
-            most=5,
-        )
+        return listed([self._stated(name) for name in self.question.criteria], most=5)
+
+    def _stated(self, criterion: str) -> str:
+        limits, clauses = self.question.limits(criterion), []
+        for each in dict.fromkeys(tolerance for _, tolerance in limits):
+            size = tolerated("selection_rate", each.kind, each.limit)
+            if each.kind != "ratio":
+                clauses.append(f"to within {size}")
+            elif criterion == PARITY and self.question.ratio_of == "both":
+                clauses.append(f"at a ratio of {size} on both sides of the decision")
+            else:
+                clauses.append(f"at a ratio of {size}")
+        return f"{spoken(criterion)} {' and '.join(clauses)}"
+
+    def original(self, scores: Floats, threshold: float) -> Floats:
+        """The decisions that the user's own threshold makes."""
+        sign = -1 if self.options.positive_side == "low" else 1
+        return np.asarray(at_least(sign * scores, sign * threshold), float)
 
     def grouping(self, people: Counted, merit: Floats | None = None) -> Grouping:
         """The finest intersection of the group columns."""
@@ -96,19 +114,22 @@ class Goal:
         return usual / 2, (1 + usual) / 2
 
     def measures(self, people: Scored, chance: Floats) -> list[Measure]:
+        """One for each limit."""
         split, decision = people.decided(chance, self.is_burden)
-        found = measures_of(split, self.grouping(split), decision, only=self.metrics)
-        return [found[name] for name in self.metrics]
+        found = measures_of(split, self.grouping(split), decision, only=dict(self.held))
+        return [found[name] for name, _ in self.held]
 
     def worth(self, people: Scored, chance: Floats) -> Floats:
-        """For each group and metric, the independent people that one of its people is worth."""
-        found = [divide(getattr(m.sample, "totals"), m.n) for m in self.measures(people, chance)]  # noqa: B009
+        """For each group and limit, the independent people that one of its people is worth."""
+        found = [divide(rates(m).conservative.totals, m.n) for m in self.measures(people, chance)]
         return np.nan_to_num(np.column_stack(found), nan=1.0)
 
     def disparity(self, values: Sequence[Floats], pairs: tuple[Ints, Ints]) -> Floats:
-        """The widest gap of the first criterion, from each metric's values with a row a group."""
-        name, tolerance = next(iter(self.criteria.items()))
-        own = [v for m, v in zip(self.metrics, values, strict=True) if m in DECISION_CRITERIA[name]]
+        """The widest gap of the first criterion, from each limit's values with a row a group."""
+        name = self.question.criteria[0]
+        tolerance = self.tolerance_of(name)
+        asked = [each for each in self.question.limits(name) if each[1] == tolerance]
+        own = [values[self.held.index(each)] for each in asked]
         first, second = (np.concatenate([each[side] for each in own]) for side in pairs)
         if tolerance.kind == "ratio":
             return np.asarray(divide(np.minimum(first, second), np.maximum(first, second)).min(0))
@@ -126,21 +147,28 @@ class Goal:
         grouping = self.grouping(split, split.weight * decision.favourable())
         if judged:
             grouping = replace(grouping, judged=np.array([g in judged for g in grouping.groups]))
-        measures = measures_of(split, grouping, decision)
-        required = [
-            Requirement(name, [measures[metric] for metric in DECISION_CRITERIA[name]], tolerance)
-            for name, tolerance in self.criteria.items()
-        ]
-        found = assess(list(measures.values()), required, self.options.level)
+        question, level = self.question, self.options.level
+        shown = {*ALWAYS_SHOWN, *dict(self.held)}
+        measures = measures_of(split, grouping, decision, only=RATES)
+        measured = Measured(decision, grouping, measures, [])
+        required = [requirement(question, name, measured) for name in question.criteria]
+        found = assess([each for name, each in measures.items() if name in shown], required, level)
         figures = [
-            each.with_caveats(
-                *error_rate_caveats(
-                    split, decision, DECISION_CRITERIA[each.criterion], each.tolerance.limit
-                )
-            )
+            with_doubts(with_other_side(each, measured, question, level), split, decision, question)
             for each in found.figures
         ]
         return replace(found, figures=figures, rows=people.rows)
+
+    def doubting_outcomes(self, audit: Draft, people: Scored, original: Floats | None) -> Draft:
+        """Outcomes that were filled in for the refused show only beside the original decisions."""
+        if original is None:
+            return audit
+        decided, figures = people.decided(original, self.is_burden), []
+        for each in audit.figures:
+            metrics = self.question.metrics(each.criterion)
+            doubts = error_rate_caveats(*decided, metrics, self.question.tolerance)
+            figures.append(with_new(each, *(d for d in doubts if d.code == "filled_in_outcomes")))
+        return replace(audit, figures=figures)
 
     def audit_held_out(self, people: Scored, chance: Floats, everyone: Counted) -> Draft:
         """The same on a random part of `everyone`, which may lack a small group altogether."""
@@ -154,12 +182,20 @@ class Goal:
             for group in judged
             if group not in present
         ]
-        return replace(found, figures=[each.with_caveats(*lacking) for each in found.figures])
+        figures = [replace(each.with_caveats(*lacking), sampled=share) for each in found.figures]
+        return replace(found, figures=figures)
+
+    def rulings(self, audit: Draft) -> list[Ruling]:
+        """Those that the result will give."""
+        return [
+            each.with_caveats(*audit.caveats)
+            .accounting_for(audit.rows, self.options.min_size)
+            .ruling
+            for each in audit.figures
+        ]
 
     def is_met(self, audit: Draft) -> bool:
-        """By the verdicts that the result will give."""
-        final = (each.accounting_for(audit.rows, self.options.min_size) for each in audit.figures)
-        verdicts = {each.ruling.verdict for each in final}
+        verdicts = {each.verdict for each in self.rulings(audit)}
         return len(verdicts) == 1 and verdicts.pop() == "within"
 
     def unmet(self, people: Counted, why: str, step: str) -> Draft:
@@ -170,13 +206,20 @@ class Goal:
                 criterion=name,
                 attributes=grouping.attributes,
                 bounds=Intervals.unknown(),
-                tolerance=tolerance,
+                tolerance=self.tolerance_of(name),
                 coverage=float(grouping.people[grouping.compared].sum() / grouping.everyone),
-                caveats=[caveats.no_verdict("no_rule", why, step), *grouping.caveats()],
+                caveats=[caveats.no_verdict(NO_RULE, why, step), *grouping.caveats()],
             )
-            for name, tolerance in self.criteria.items()
+            for name in self.question.criteria
         ]
         return Draft(figures=figures, rows=people.rows)
+
+
+def with_new(figures: Figures, *doubts: Caveat) -> Figures:
+    """With those of these doubts that it lacks. They come first, as their advice must."""
+    known = {each.code for each in figures.caveats}
+    new = [each for each in doubts if each.code not in known]
+    return replace(figures, caveats=[*new, *figures.caveats])
 
 
 def share_of_places(places: int, people: float) -> float:

@@ -1,18 +1,25 @@
 """For the methods that fit a model: its people, their parts, and the test against the original."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
+from msgspec import structs
 
 from evenhand.analyses.repair import effects
+from evenhand.analyses.repair.copies import without_copies
 from evenhand.analyses.repair.goal import Goal
 from evenhand.analyses.repair.options import RepairOptions
 from evenhand.analyses.repair.scored import Scored
 from evenhand.data import Dataset, Flag, Number, People, Query
 from evenhand.decisions.changes import paired_changes
+from evenhand.decisions.options import DecisionOptions
 from evenhand.decisions.reading import Decision
 from evenhand.errors import InputError
 from evenhand.judge import Draft
+from evenhand.models import Model
+from evenhand.models.scoring import with_scores
 from evenhand.stats.arrays import Floats, Ints
 from evenhand.stats.folds import Folds
 
@@ -22,11 +29,30 @@ _FEWEST = 100
 def read_people(
     table: Dataset, options: RepairOptions, columns: Sequence[str], required: Sequence[str] = ()
 ) -> People:
+    people = _query(table, options).collect(columns).complete(required).one_by_one(options.seed)
+    return without_copies(people, [table.column(name) for name in options.group])
+
+
+def _query(table: Dataset, options: RepairOptions, **numbers: Number) -> Query:
     flags = {"outcome": Flag(str(options.outcome), required=False)}
     flags |= {"decision": Flag(options.decision)} if options.decision else {}
-    numbers = {"score": Number(options.score, allow_infinite=True)} if options.score else {}
-    query = Query(table, options, flags=flags, numbers=numbers)
-    return query.collect(columns).complete(required).one_by_one(options.seed)
+    numbers |= {"score": Number(options.score, allow_infinite=True)} if options.score else {}
+    return Query(table, options, flags=flags, numbers=numbers)
+
+
+def with_absent_scored(
+    table: Dataset, options: RepairOptions, people: People, score: Callable[[pd.DataFrame], Floats]
+) -> People:
+    """With those who were left out compared with the rest on a score that reads no group. Their
+    outcomes alone may not show that a model treats them otherwise."""
+    if not people.rows.absent:
+        return people
+    model = Model("that is repaired", score, tuple(people.frame.columns))
+    table, named, _ = with_scores(table, model, DecisionOptions(where=options.where))
+    rows = _query(table, options, prediction=Number(str(named.score))).tally().rows
+    compared = {(each.reason, each.column): each for each in rows.absent}
+    absent = tuple(compared.get((each.reason, each.column), each) for each in people.rows.absent)
+    return replace(people, rows=structs.replace(people.rows, absent=absent))
 
 
 def split(people: People, seed: int, parts: Sequence[int]) -> list[Ints]:
@@ -56,7 +82,7 @@ def against_original(
         people,
         [goal.grouping(people, people.weight * old.favourable())],
         (old, new),
-        {metric: tolerance.kind for metric, tolerance in goal.metrics.items()},
+        {metric: tolerance.kind for metric, tolerance in goal.held},
         goal.options.level,
         ("original", "new rule"),
         looks,

@@ -1,15 +1,16 @@
 """The options of `repair`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from evenhand.decisions.options import PROFILES, DecisionOptions, ProfileOptions
+from evenhand.decisions.options import PROFILES, TOLERANCE, ProfileOptions, QuestionOptions
+from evenhand.decisions.sides import sounds_like_harm
 from evenhand.metrics import DECISION_CRITERIA
 from evenhand.options import (
     COLUMN,
     INPUT_PATH,
-    MIN_RATIO,
     OUTPUT_PATH,
+    SHARE,
     SWITCH,
     ComparisonOptions,
     many,
@@ -20,10 +21,16 @@ from evenhand.options import (
 )
 
 _POSITIVE = number(0, exclusive=True)
+COSTS = ("false_positive_cost", "false_negative_cost")
+OWN = {
+    "thresholds": ("lottery", "held_out"),
+    "alternatives": ("time_limit", "checkpoint"),
+    "residuals": ("graph", "categorical", "max_share"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
-class RepairOptions(DecisionOptions, ComparisonOptions, ProfileOptions):
+class RepairOptions(QuestionOptions, ComparisonOptions, ProfileOptions):
     """Finds the most accurate rule that is shown to meet the tolerance. At most 1 - level of runs
     return a rule that misses it on new people.
 
@@ -43,14 +50,23 @@ class RepairOptions(DecisionOptions, ComparisonOptions, ProfileOptions):
         many(one_of(*DECISION_CRITERIA)),
         "A criterion that the rule must meet; by default demographic_parity.",
     )
-    tolerance: float | None = option(
-        None,
-        number(0, 1),
-        "The largest tolerated difference of rates; by default 0.05. For demographic_parity "
-        "alone, it takes the place of the ratio.",
+    tolerance: float = option(
+        TOLERANCE,
+        SHARE,
+        "The largest tolerated difference of rates. Given for demographic_parity alone, it takes "
+        "the place of the ratio.",
     )
-    min_ratio: float | None = option(
-        None, MIN_RATIO, "The smallest tolerated ratio of favourable rates; by default 0.8."
+    threshold: float | None = option(
+        None,
+        number(),
+        "The original decision is positive when the score is at least this; with --positive-side "
+        "low, at most this.",
+    )
+    positive_side: str | None = option(
+        None,
+        one_of("high", "low"),
+        "Which scores get the positive decision. By default the high ones with --threshold, and "
+        "otherwise whichever the decisions or the outcomes show.",
     )
     false_positive_cost: float = option(1.0, _POSITIVE, "The cost of a wrong positive decision.")
     false_negative_cost: float = option(1.0, _POSITIVE, "The cost of a wrong negative decision.")
@@ -59,6 +75,11 @@ class RepairOptions(DecisionOptions, ComparisonOptions, ProfileOptions):
     )
     lottery: bool = option(
         False, SWITCH, "Thresholds: let chance decide ties, and what no cut-off can equalise."
+    )
+    held_out: bool = option(
+        False,
+        SWITCH,
+        "Thresholds: the model was fitted on other people, however well it scores these.",
     )
     profile: str | None = option(
         None, one_of(*PROFILES), "Refuse a method that this law or regulator forbids."
@@ -72,7 +93,7 @@ class RepairOptions(DecisionOptions, ComparisonOptions, ProfileOptions):
     graph: Any = option(None, INPUT_PATH, "Residuals: the causal graph.")
     categorical: tuple[str, ...] = option((), many(COLUMN), "A feature whose numbers are codes.")
     max_share: float = option(
-        0.05, number(0, 1), "Residuals: the share of a group that may be treated differently."
+        0.05, SHARE, "Residuals: the share of a group that may be treated differently."
     )
 
     refused: ClassVar = {
@@ -89,3 +110,34 @@ class RepairOptions(DecisionOptions, ComparisonOptions, ProfileOptions):
     def break_even(self) -> float:
         """The chance of a positive outcome above which a positive decision costs less."""
         return self.false_positive_cost / (self.false_positive_cost + self.false_negative_cost)
+
+    def unused(self) -> dict[str, str]:
+        found = super().unused()
+        for method in OWN.keys() - {self.method}:
+            found |= dict.fromkeys(OWN[method], f"it belongs to --method {method}")
+        if self.places or not self.outcome:
+            found |= dict.fromkeys(COSTS, "errors are weighed only with --outcome and no --places")
+        if not self.outcome:
+            found["held_out"] = "there is no --outcome to check the scores against"
+        if self.method == "thresholds" and not self.sample:
+            found["seed"] = "nothing is drawn at random here; `apply` has a --seed for a lottery"
+        if self.method == "alternatives" and self.decision:
+            why = "--decision gives the original decisions, so the model's scores do not"
+            found |= dict.fromkeys(("positive_side", "target_class"), why)
+        if self.method == "residuals" and self.threshold is None:
+            why = "without --threshold, the original scores decide nothing"
+            found |= dict.fromkeys(("positive_side", "model"), why)
+        return found
+
+    def cautions(self) -> list[str]:
+        # A score of harm is as it should be where its low side gets a benefit.
+        named = replace(self, threshold=None) if self.positive_side == "low" else self
+        found = QuestionOptions.cautions(named)
+        is_guide = self.outcome and not (self.decision or self.call)
+        if is_guide and "positive_is" not in self.stated() and sounds_like_harm(str(self.outcome)):
+            found.append(
+                f'"{self.outcome}" sounds like a harm, and the rule gives its positive decision to '
+                "those most likely to have it. If that decision is bad for them, add --positive-is "
+                "burden; if it is an approval, name the other value with --outcome COL=V."
+            )
+        return found

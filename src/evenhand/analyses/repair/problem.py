@@ -10,11 +10,11 @@ from evenhand.analyses.repair.goal import Goal, share_of_places
 from evenhand.analyses.repair.rules import CutOff, Lottery
 from evenhand.analyses.repair.scored import Scored
 from evenhand.errors import InputError
-from evenhand.judge import Grouping
+from evenhand.judge import Grouping, Tolerance
 from evenhand.stats.arrays import Floats, Ints, Mask, divide
 from evenhand.stats.cutoffs import Choice, Search
 from evenhand.stats.histogram import roundest
-from evenhand.stats.ladders import GAIN, Ladder, risk_of
+from evenhand.stats.ladders import GAIN, Ladder, nearest_ends, risk_of
 from evenhand.stats.smoothing import smooth_chances
 
 _TRIES = 6
@@ -49,7 +49,10 @@ class Steps:
             return float(self.least[-1])
         below = float(self.most[taken])
         above = float(self.least[taken - 1]) if taken else below + max(abs(below), 1) / 100
-        return roundest(below, above)
+        # Clear of both where it can be, so that it cuts alike in single and double precision.
+        with np.errstate(over="ignore"):
+            clear = max(below, float(str(np.float32(below)))), min(above, float(np.float32(above)))
+        return roundest(*clear) if clear[0] < clear[1] else roundest(below, above)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +61,8 @@ class Problem:
     people: Scored
     original: Floats | None
     """Each entry's decision before repair."""
+    width: float = 1.0
+    """The part of each tolerated gap that the rule may use."""
 
     @cached_property
     def grouping(self) -> Grouping:
@@ -92,14 +97,6 @@ class Problem:
             return False
         best = self._mass @ (self._chances > self.goal.options.break_even)
         return bool(self.goal.options.places or _ONE_SIDED < best < 1 - _ONE_SIDED)
-
-    @property
-    def is_upside_down(self) -> bool:
-        people = self.people
-        known = people.weight * (people.outcome >= 0)
-        if not known.any():
-            return False
-        return bool(np.cov(people.rank, self._chances, aweights=known, ddof=0)[0, 1] < -0.01)
 
     @cached_property
     def usual(self) -> float:
@@ -153,7 +150,7 @@ class Problem:
         return Search(
             ladders(outcome == 0, outcome == 1),
             ladders(is_known - expected, expected),
-            goal.limits,
+            [limit.widened(self.width) for limit in goal.limits],
             self.grouping.anchors[self.members],
             1 - options.level,
             allowed,
@@ -187,14 +184,14 @@ class Problem:
 
     def _risk(self, chance: Floats) -> float:
         inside = []
-        for measure, limit in zip(
-            self.goal.measures(self.people, chance), self.goal.limits, strict=True
-        ):
-            pairs = measure.sample.pairs(*self.grouping.judged_pairs())
-            ends = self.goal.metrics[measure.metric].ends
-            for side, end in zip((1, -1), ends, strict=True) if limit.binds else ():
-                inside.append(-ndtri(stdtr(pairs.df, -side * pairs.statistic(limit.kind, end))))
-        return float(np.sum(risk_of(inside, self.search.alpha / 2)))
+        each = zip(self.goal.measures(self.people, chance), self.search.limits, strict=True)
+        for measure, limit in (pair for pair in each if pair[1].binds):
+            pairs = measure.sample.conservative.pairs(*self.grouping.judged_pairs())
+            low, high = (
+                pairs.statistic(limit.kind, end) for end in Tolerance(limit.kind, limit.limit).ends
+            )
+            inside.append((limit, -ndtri(stdtr(pairs.df, -low)), -ndtri(stdtr(pairs.df, high))))
+        return float(np.sum(risk_of(nearest_ends(inside), self.search.alpha / 2)))
 
     def cut_offs(self, choice: Choice) -> tuple[list[CutOff], float]:
         lots = np.zeros((len(self.members), 2)) if choice.lots is None else choice.lots

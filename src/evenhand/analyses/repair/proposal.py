@@ -1,20 +1,27 @@
 """What each method hands back, and the last steps that they share."""
 
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
-from evenhand.analyses.repair.goal import Goal
+from evenhand.analyses.registry import _with_row_checks
+from evenhand.analyses.repair.goal import NO_RULE, Goal
 from evenhand.analyses.repair.rules import IN_SETUP, READING, Rule, document, save_rule
 from evenhand.atomic import write_file
 from evenhand.data import Counted, Dataset
 from evenhand.judge import Account, Draft, Ruling
+from evenhand.results import Caveat
 from evenhand.version import __version__
-from evenhand.wording import attributes_name, percent
+from evenhand.wording import attributes_name, capitalised, percent
+
+_OTHER_SIDE = (
+    "The ratio on the other side of the decision is beyond the limit, and was not judged; "
+    "--ratio-of both judges it too."
+)
 
 
 @dataclass(frozen=True)
@@ -46,10 +53,27 @@ def _of_the_rule(account: Account, _: Ruling, *, is_returned: bool) -> Account:
     )
 
 
+def _checked(audit: Draft, table: Dataset, goal: Goal) -> Draft:
+    """With the doubts about repeated people that the result will have, so that no rule is written
+    which it then fails to pass."""
+    used = set(table.used)
+    found = _with_row_checks(audit, table, goal.options)
+    # The checks look only at columns that nothing has read, and they will be run again.
+    table.used.intersection_update(used)
+    return found
+
+
+def _doubt(rulings: Sequence[Ruling]) -> Caveat | None:
+    """What stands in the way of a rule, where more people would not remove it."""
+    doubts = (each for ruling in rulings for each in ruling.deciding or ruling.caveats[:1])
+    return next((each for each in doubts if each.rules_out and each.code != NO_RULE), None)
+
+
 def concluded(proposal: Proposal, goal: Goal, table: Dataset) -> Draft:
     """With the headline and the rule, which is written if a path is given."""
     options, audit = goal.options, proposal.audit
-    is_returned = proposal.rule is not None and goal.is_met(audit)
+    checked = audit if proposal.rule is None else _checked(audit, table, goal)
+    is_returned = proposal.rule is not None and goal.is_met(checked)
     if proposal.rule is not None:
         about = partial(_of_the_rule, is_returned=is_returned)
         audit = replace(audit, figures=[each.with_account(about) for each in audit.figures])
@@ -58,6 +82,8 @@ def concluded(proposal: Proposal, goal: Goal, table: Dataset) -> Draft:
         if options.rule:
             print(f"{options.rule} was not written: no rule is returned.", file=sys.stderr)
         said = proposal.said if proposal.rule is None else "The best one found is audited below."
+        if doubt := _doubt(goal.rulings(checked)):
+            said = f"{capitalised(doubt.text)}. {doubt.next_step or ''}"
         headline = f"No rule can be shown to meet {meets}. {said}".strip()
         return audit + Draft(setup={"headline": headline, IN_SETUP: None})
     if (covered := min(each.coverage for each in audit.figures)) < 1:
@@ -66,17 +92,20 @@ def concluded(proposal: Proposal, goal: Goal, table: Dataset) -> Draft:
         f"At most {100 * (1 - options.level):g}% of repairs return a rule that misses {meets}, "
         "on new people drawn as these were."
     )
+    reading = {name: value for name, value in options.given().items() if name in READING}
     rule = structs.replace(
         proposal.rule,
         promise=promise,
         made_from={"data": table.name, "fingerprint": table.fingerprint(), "version": __version__},
-        reading={name: value for name, value in options.given().items() if name in READING},
+        reading={**reading, "question": asdict(goal.question), **proposal.rule.reading},
     )
     if options.rule:
         for name, content in proposal.files.items():
             write_file(Path(options.rule).with_name(name), content)
         save_rule(rule, options.rule)
     headline = f"A rule is shown to meet {meets}. {proposal.said}".strip()
+    if any(each.code == "other_side" for figures in audit.figures for each in figures.caveats):
+        headline += f" {_OTHER_SIDE}"
     returned = replace(
         proposal.if_returned, assumptions=[promise, *proposal.if_returned.assumptions]
     )

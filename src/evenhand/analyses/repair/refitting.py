@@ -33,8 +33,8 @@ class Fitted:
     held: dict[str, Cell]
     """The columns that it is never shown, each with the one value that stands in for it."""
 
-    def scores(self, frame: pd.DataFrame) -> Floats:
-        return self.model.score(frame.assign(**self.held))
+    def scores(self, frame: pd.DataFrame, target: str | None = None) -> Floats:
+        return self.model.score(frame.assign(**self.held), target)
 
     def as_file(self) -> tuple[str, bytes]:
         """Its ending and its contents."""
@@ -65,7 +65,7 @@ class Refitter:
 
     def fit(self, dropped: tuple[str, ...], seed: int, labels: Any, weight: Floats) -> Fitted:
         """A dropped column is made constant, so that pipelines still find it."""
-        held = {name: _usual(self.frame[name]) for name in dropped}
+        held = {name: usual_value(self.frame[name]) for name in dropped}
         frame, weight = self.frame.assign(**held), weight / weight.mean()
         estimator = clone(self.template).set_params(**dict.fromkeys(self.seeded, seed % 2**31))
         last, key, keywords = estimator, "sample_weight", {}
@@ -101,7 +101,7 @@ def _unfitted(model: Model) -> Any:
     return clone(estimator).set_params(**dict.fromkeys(stopping))
 
 
-def _usual(column: "pd.Series[Any]") -> Cell:
+def usual_value(column: "pd.Series[Any]") -> Cell:
     """A value that some person has: the middle one, or the commonest."""
     known = column.dropna()
     if not len(known):

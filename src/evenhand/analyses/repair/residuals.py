@@ -6,6 +6,7 @@ line. The predictor is then one linear formula in the table's columns, which is 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,14 @@ from sklearn.linear_model import LogisticRegression
 
 from evenhand.analyses.registry import ANALYSES
 from evenhand.analyses.repair import effects
+from evenhand.analyses.repair.direction import check_original
 from evenhand.analyses.repair.goal import Goal, share_of_places
-from evenhand.analyses.repair.holding_out import against_original, read_people, split
+from evenhand.analyses.repair.holding_out import (
+    against_original,
+    read_people,
+    split,
+    with_absent_scored,
+)
 from evenhand.analyses.repair.options import RepairOptions
 from evenhand.analyses.repair.proposal import Proposal
 from evenhand.analyses.repair.rules import Residuals, level_keys
@@ -50,18 +57,19 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
     known = people.take(fit[people.flags["outcome"][fit] >= 0])
     categorical = (*protected, *map(table.column, options.categorical))
     rule, uses = _fit(known, graph, protected, categorical)
-    cut = _cut(rule.scores(known.frame), known, _original(known, options), options, len(people))
-    rule, held_out = structs.replace(rule, cut_off=cut), people.take(test)
-    scores = rule.scores(held_out.frame)
+    cut = _cut(rule.scores(known.frame), known, _original(known, goal), options, len(people))
+    rule = structs.replace(rule, cut_off=cut)
+    people = with_absent_scored(table, options, people, partial(_blind_scores, rule, protected))
+    held_out = people.take(test)
+    scores, before = rule.scores(held_out.frame), _original(held_out, goal)
     scored, chance = Scored.of(held_out, scores), (scores >= cut).astype(float)
-    audit = _counterfactual_audit(rule, held_out, graph, protected, options)
-    meets = "counterfactual fairness of its score (if the graph is right)"
-    if options.criterion:
-        audit, meets = (
-            audit + goal.audit_held_out(scored, chance, people),
-            f"{goal.stated} and {meets}",
-        )
-    shown, before = Draft(warnings=[_READS]), _original(held_out, options)
+    if before is not None:
+        check_original(goal, Scored.of(held_out, before))
+    # Scores that lie close together can move too little to matter, and still change who is chosen.
+    audit = goal.doubting_outcomes(goal.audit_held_out(scored, chance, people), scored, before)
+    audit = _counterfactual_audit(rule, held_out, graph, protected, options) + audit
+    meets = f"{goal.stated} and counterfactual fairness of its score (if the graph is right)"
+    shown = Draft(warnings=[_READS])
     if before is not None:
         shown += against_original(goal, scored, before, chance, 1)
     context = Draft(
@@ -161,9 +169,16 @@ def _fit(
     return rule, uses
 
 
-def _original(people: People, options: RepairOptions) -> Floats | None:
+def _blind_scores(rule: Residuals, protected: Sequence[str], frame: pd.DataFrame) -> Floats:
+    """With the average term for everyone's group, and the average score where an input is blank."""
+    scores = rule.scores(frame.assign(**dict.fromkeys(protected)))
+    return np.where(np.isnan(scores), np.nanmean(scores), scores)
+
+
+def _original(people: People, goal: Goal) -> Floats | None:
+    options = goal.options
     if options.threshold is not None:
-        return (people.numbers["score"] >= options.threshold).astype(float)
+        return goal.original(people.numbers["score"], options.threshold)
     return people.flags["decision"].astype(float) if options.decision else None
 
 
@@ -218,4 +233,5 @@ def _counterfactual_audit(
         | {"tolerance": None if options.criterion else options.tolerance}
     )
     frame = people.frame.assign(**{f"({name})": values for name, values in design.items()})
-    return replace(analysis.draft(frame.reset_index(drop=True), asked), setup={}, rows=people.rows)
+    found = analysis.draft(frame.reset_index(drop=True), asked)
+    return replace(found, setup={}, unused={}, rows=people.rows)

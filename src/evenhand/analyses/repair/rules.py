@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 from scipy.special import expit
 
 from evenhand.atomic import StrPath, write_file
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT, KIND = 1, "evenhand-rule"
+LOW_FORMAT = 2
+"""Of a rule that selects low scores, which a reader of format 1 would apply the wrong way round."""
 IN_SETUP = "chosen_rule"
 READING = ("bins", "recode", "missing", "not_missing", "date_format")
 Chance = Annotated[float, msgspec.Meta(ge=0, le=1)]
@@ -37,11 +40,16 @@ class Lottery(_Part, frozen=True, kw_only=True):
 
 
 class CutOff(_Part, frozen=True, kw_only=True, omit_defaults=True):
-    """A decision is positive when the score is at least `cut_off`."""
+    """A decision is positive when the score is at least `cut_off`. A rule that selects low scores
+    holds the mirror image: `turned` gives the cut-off for their negatives."""
 
     group: Group
     cut_off: float
     lottery: Lottery | None = None
+
+    def turned(self) -> Self:
+        lottery = self.lottery and replace(self.lottery, edge=0.0 - self.lottery.edge)
+        return replace(self, cut_off=0.0 - self.cut_off, lottery=lottery)
 
     def chances(self, scores: Floats) -> Floats:
         if (lot := self.lottery) is None:
@@ -56,7 +64,18 @@ class _Rule(_Part, frozen=True, kw_only=True, tag_field="method"):
     promise: str = ""
     made_from: dict[str, str] = {}
     reading: dict[str, Any] = {}
-    """The options that shaped the columns, such as `bins`, which apply to new tables too."""
+    """The options that shaped the columns, such as `bins`, which apply to new tables too. It also
+    holds `question` and `positive_side`, since format 1 has room for no further key elsewhere."""
+
+    @property
+    def has_unrecorded_ratio(self) -> bool:
+        """The first release recorded no question, and judged no ratio but the favourable one."""
+        return "question" not in self.reading and "parity at a ratio" in self.promise
+
+    @property
+    def is_low(self) -> bool:
+        """Whether the low scores get the positive decision."""
+        return self.reading.get("positive_side") == "low"
 
 
 class Thresholds(_Rule, frozen=True, kw_only=True, tag="thresholds"):
@@ -81,7 +100,7 @@ class Alternative(_Rule, frozen=True, kw_only=True, tag="alternatives"):
     fingerprint: str | None = None
 
     def with_file(self, name: str, fingerprint: str) -> Self:
-        return msgspec.structs.replace(self, file=name, fingerprint=fingerprint)
+        return replace(self, file=name, fingerprint=fingerprint)
 
 
 class Residuals(_Rule, frozen=True, kw_only=True, tag="residuals"):
@@ -144,12 +163,18 @@ def load_rule(source: Any) -> tuple[Rule, Path]:
         folder = Path(setup.get("rule") or "").parent
     if not isinstance(source, dict) or source.get("kind") != KIND:
         raise InputError(f"{place} is not a saved rule; write one with `evenhand repair --rule`")
-    if source.get("format") != FORMAT:
+    if source.get("format") not in (FORMAT, LOW_FORMAT):
         raise InputError(
-            f"{place} has format {source.get('format')!r}, and this release reads format "
-            f"{FORMAT}; upgrade Evenhand"
+            f"{place} has format {source.get('format')!r}, and this release reads formats "
+            f"{FORMAT} and {LOW_FORMAT}; upgrade Evenhand"
         )
     try:
-        return msgspec.json.decode(msgspec.json.encode(source), type=Rule), folder
+        rule: Rule = msgspec.json.decode(msgspec.json.encode(source), type=Rule)
     except msgspec.DecodeError as error:
         raise InputError(f"{place} is damaged: {error}; run `evenhand repair` again") from error
+    if rule.is_low != (rule.format == LOW_FORMAT):
+        raise InputError(
+            f"{place} is damaged: its format and its positive_side disagree; run `evenhand repair` "
+            "again"
+        )
+    return rule, folder

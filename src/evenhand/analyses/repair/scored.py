@@ -29,7 +29,8 @@ class Scored(Counted):
 
     @classmethod
     def counted(cls, query: Query, threshold: float | None) -> Self:
-        """In the engine, so that their number does not grow with the rows."""
+        """In the engine, so that their number does not grow with the rows. No entry has scores
+        both below `threshold` and from it up."""
         tally = query.tally()
         source = CellSums(query, tally)
         found = count_scores(source, threshold)
@@ -65,6 +66,12 @@ class Scored(Counted):
             unit=people.cluster,
         )
 
+    def turned(self) -> Self:
+        """With every score negated, so that the lowest come first."""
+        return replace(
+            self, least=-self.most, most=-self.least, level=self.level.max() - self.level
+        )
+
     @cached_property
     def design(self) -> SurveyDesign:
         group, count = np.zeros(len(self), np.int64), self.count.astype(float)
@@ -85,6 +92,12 @@ class Scored(Counted):
         known = self.weight * (self.outcome >= 0)
         right = np.where(self.outcome == 1, chance, 1 - chance)
         return float(known @ right / known.sum()) if known.any() else None
+
+    def best_decisions(self) -> Floats:
+        """Those of the one cut-off that best tells the outcomes apart, by Youden's index."""
+        no, yes = (np.bincount(self.level, self.weight * (self.outcome == y)) for y in (0, 1))
+        lead = (no * yes.sum() - yes * no.sum()).cumsum()
+        return np.asarray(self.level > lead.argmax(), float)
 
     def decided(self, chance: Floats, is_burden: bool) -> tuple["Scored", Decision]:
         """An entry that is decided by lot is split between the two decisions, by its chance."""

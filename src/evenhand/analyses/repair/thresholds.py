@@ -3,21 +3,29 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import narwhals as nw
 import numpy as np
+from msgspec import structs
 
 from evenhand.analyses.repair import effects
+from evenhand.analyses.repair.direction import positive_side
 from evenhand.analyses.repair.effects import CHOSEN, ORIGINAL, Point
-from evenhand.analyses.repair.goal import PARITY, Goal
+from evenhand.analyses.repair.goal import Goal, with_new
 from evenhand.analyses.repair.problem import Problem
 from evenhand.analyses.repair.proposal import Proposal
-from evenhand.analyses.repair.rules import CutOff, Thresholds
+from evenhand.analyses.repair.rules import FORMAT, LOW_FORMAT, CutOff, Thresholds
 from evenhand.analyses.repair.scored import Scored
 from evenhand.data import Dataset, Flag, Number, Query
+from evenhand.data.grouping import as_number
+from evenhand.decisions.judging import error_rate_caveats
+from evenhand.decisions.options import TOLERANCE
+from evenhand.decisions.question import PARITY
 from evenhand.errors import InputError
 from evenhand.judge import Draft, caveats
+from evenhand.judge.left_out import UNLIKE
 from evenhand.results import Cell, Table
-from evenhand.stats.arrays import Floats
-from evenhand.stats.ladders import GAIN, NO, YES, Limit
+from evenhand.stats.arrays import Floats, at_least
+from evenhand.stats.ladders import GAIN, NO, YES
 from evenhand.tables import CUT_OFFS
 from evenhand.wording import group_name, people, percent
 
@@ -28,10 +36,9 @@ _LAW = (
     "The rule reads each person's group when it decides. The law may forbid that, as US law does "
     "in hiring and in credit."
 )
-_UPSIDE_DOWN = (
-    "Higher scores go with fewer positive outcomes, yet the rule selects the highest. Turn the "
-    "score round, or name the other value of --outcome."
-)
+# Doubts that a rule can outweigh by leaving more of the tolerance unused, and the parts it tries.
+_NEED_ROOM, _NARROWER = {UNLIKE, "wide_limit", "unseen"}, (0.7, 0.5, 0.35, 0.2)
+_NEW_ROWS = "Repair on rows that the model has never seen. If these are such rows, add --held-out."
 _AFTER_SEARCH = (
     "The rule was chosen on the people whom it is audited on. The search allows for that in the "
     "verdict; the intervals and the accuracy do not."
@@ -39,40 +46,98 @@ _AFTER_SEARCH = (
 
 
 def propose(table: Dataset, goal: Goal) -> Proposal:
-    options = goal.options
-    specs = {"outcome": options.outcome, "decision": options.decision}
-    flags = {name: Flag(spec, required=name == "decision") for name, spec in specs.items() if spec}
-    query = Query(table, options, flags=flags, numbers={"score": Number(str(options.score))})
-    scored = Scored.counted(query, options.threshold)
-    original = scored.flags.get("decision")
-    if options.threshold is not None:
-        original = (scored.least >= options.threshold).astype(np.int64)
-    problem = Problem(goal, scored, None if original is None else original.astype(float))
-    context = Draft(warnings=scored.warnings)
-    if not problem.grouping.compared.any():
+    options, scored = goal.options, _read(table, goal)
+    if not goal.grouping(scored).compared.any():
         return Proposal.of_one_group(goal, scored)
+    original = scored.flags["decision"].astype(float) if options.decision else None
+    if options.threshold is not None:
+        original = goal.original(scored.least, options.threshold)
+    side, context = positive_side(goal, scored)
+    problem = Problem(goal, scored.turned() if side == "low" else scored, original)
     _check_groups(problem)
-    context += Draft(reading=[_aim(problem)], warnings=list(_warnings(problem)))
-    if (found := problem.solve()) is None:
+    context += Draft(
+        reading=[_aim(problem, side)], warnings=[*scored.warnings, *_warnings(problem)]
+    )
+    if (solved := _solved(problem)) is None:
         step = _what_would_do(problem)
         unmet = goal.unmet(scored, "no cut-offs are shown to meet the tolerance", step)
-        return Proposal(context + unmet + _frontier(problem, None), said=step)
-    chance = problem.chances(*found)
-    shown = Draft(tables=[_table(*found)], assumptions=[_AFTER_SEARCH], warnings=[_LAW])
-    if problem.original is not None:
-        shown += effects.gains(goal, scored, problem.original, chance)
-    if problem.is_upside_down:
-        shown += Draft(warnings=[_UPSIDE_DOWN])
+        doubted = _doubting(problem, unmet)
+        return Proposal(context + doubted + _frontier(problem, None), said=step)
+    cut_offs, otherwise, audit = solved
+    chance, rule = (
+        problem.chances(cut_offs, otherwise),
+        _rule(table, goal, cut_offs, otherwise, side),
+    )
+    shown = Draft(tables=[_table(rule)], assumptions=[_AFTER_SEARCH], warnings=[_LAW])
+    if original is not None:
+        shown += effects.gains(goal, scored, original, chance)
     if options.places:
         filled = float(scored.count @ chance)
         among = f"among the {people(scored.count.sum())} who have a score and a group"
         shown += Draft(reading=[f"It fills {filled:,.0f} of {options.places:,} places, {among}."])
+    accuracy = effects.accuracy_said(scored, original, chance)
+    said = f"It gives the positive decision to {side} scores. {accuracy}"
     return Proposal(
-        context + goal.audit(scored, chance) + _frontier(problem, chance),
-        _rule(table, goal, *found),
-        shown,
-        effects.accuracy_said(scored, problem.original, chance),
+        context + _doubting(problem, audit) + _frontier(problem, chance), rule, shown, said
     )
+
+
+def _read(table: Dataset, goal: Goal) -> Scored:
+    options, results, edge = goal.options, {}, None
+    specs = {"outcome": options.outcome, "decision": options.decision}
+    flags = {name: Flag(spec, required=name == "decision") for name, spec in specs.items() if spec}
+    if options.threshold is not None:
+        sign = -1 if options.positive_side == "low" else 1
+        is_positive = at_least(sign * nw.col("score"), sign * options.threshold)
+        results["share with a positive decision"] = as_number(is_positive)
+        # The last score to count as positive may be the threshold in single precision.
+        with np.errstate(over="ignore"):
+            near = np.array([options.threshold, np.float32(options.threshold)])
+        near = near[goal.original(near, options.threshold) > 0]
+        edge = float(near.min() if sign > 0 else np.nextafter(near.max(), np.inf))
+    numbers = {"score": Number(str(options.score))}
+    return Scored.counted(
+        Query(table, options, flags=flags, numbers=numbers, results=results), edge
+    )
+
+
+def _solved(problem: Problem) -> tuple[list[CutOff], float, Draft] | None:
+    """The cut-offs, the common one, and their audit."""
+    goal, first = problem.goal, None
+    for each in (problem, *(replace(problem, width=width) for width in _NARROWER)):
+        if (found := each.solve()) is None:
+            break
+        audit = goal.audit(problem.people, problem.chances(*found))
+        if goal.is_met(audit):
+            return *found, audit
+        first = first or (*found, audit)
+        if not any(c.code in _NEED_ROOM for ruling in goal.rulings(audit) for c in ruling.deciding):
+            break
+    return first
+
+
+def _doubting(problem: Problem, audit: Draft) -> Draft:
+    """With the doubts that the scores raise, though the new rule's decisions may hide them.
+
+    A model's scores on its training rows are spread unlike those of new people, so no rate at a
+    cut-off carries over, not even the selection rate.
+    """
+    goal, scored = problem.goal, problem.people
+    if not (scored.outcome >= 0).any():
+        return audit
+    best = scored.best_decisions()
+    original = best if problem.original is None else problem.original
+    audit = goal.doubting_outcomes(audit, scored, original)
+    decided = scored.decided(best, goal.is_burden)
+    signs = error_rate_caveats(*decided, ["true_positive_rate"], TOLERANCE)
+    if all(each.code != "too_accurate" for each in signs):
+        return audit + Draft(unused={"held_out": "the scores are not so accurate as to be doubted"})
+    if goal.options.held_out:
+        return audit + Draft(assumptions=["The model was fitted on other people than these."])
+    right = percent(scored.accuracy(best) or 0)
+    doubt = caveats.too_accurate(f"one cut-off of the score gives the outcome of {right} of people")
+    doubt = structs.replace(doubt, next_step=_NEW_ROWS)
+    return replace(audit, figures=[with_new(each, doubt) for each in audit.figures])
 
 
 def _check_groups(problem: Problem) -> None:
@@ -87,7 +152,11 @@ def _check_groups(problem: Problem) -> None:
             raise InputError(f"every weight in {name} is 0; leave that group out with --where")
 
 
-def _rule(table: Dataset, goal: Goal, cut_offs: list[CutOff], otherwise: float) -> Thresholds:
+def _rule(
+    table: Dataset, goal: Goal, cut_offs: list[CutOff], otherwise: float, side: str
+) -> Thresholds:
+    if side == "low":
+        cut_offs, otherwise = [cut.turned() for cut in cut_offs], 0.0 - otherwise
     options, model = goal.options, goal.options.model
     described = model and {
         "name": model.name,
@@ -96,6 +165,8 @@ def _rule(table: Dataset, goal: Goal, cut_offs: list[CutOff], otherwise: float) 
         "target_class": options.target_class,
     }
     return Thresholds(
+        format=LOW_FORMAT if side == "low" else FORMAT,
+        reading={"positive_side": side},
         groups=options.group,
         score=None if model else table.column(str(options.score)),
         model=described or {},
@@ -104,10 +175,10 @@ def _rule(table: Dataset, goal: Goal, cut_offs: list[CutOff], otherwise: float) 
     )
 
 
-def _aim(problem: Problem) -> str:
+def _aim(problem: Problem, side: str) -> str:
     options = problem.goal.options
     if options.places:
-        best = "the likeliest positive outcomes" if problem.by_cost else "the highest scores"
+        best = "the likeliest positive outcomes" if problem.by_cost else f"the {side}est scores"
         return f"The rule seeks {best} for {options.places:,} places."
     if problem.by_cost:
         return (
@@ -141,7 +212,7 @@ def _what_would_do(problem: Problem) -> str:
         factor = next(each for each in _FACTORS if search.with_people(each).choose())
         more = float(f"{(factor - 1) * grouping.people.sum():.2g}")
         return f"About {more:,.0f} more people would do, if they are like these. {smallest}"
-    if set(problem.goal.criteria) != {PARITY} and (problem.people.outcome < 0).any():
+    if problem.goal.question.criteria != (PARITY,) and (problem.people.outcome < 0).any():
         return caveats.FIND_OUTCOMES
     helps = not search.lottery and replace(search, lottery=True).with_people(_FACTORS[-1]).choose()
     fix = "allow --lottery" if helps else "widen the tolerance, or ask for fewer criteria"
@@ -149,22 +220,23 @@ def _what_would_do(problem: Problem) -> str:
     return said + f" More people may help too. {smallest}" * bool(grouping.people[at] < _FEW)
 
 
-def _table(cut_offs: list[CutOff], otherwise: float) -> Table:
+def _table(rule: Thresholds) -> Table:
     rows: list[list[Cell]] = []
-    for cut in cut_offs:
+    up, below, least = ("down", "above", "most") if rule.is_low else ("up", "below", "least")
+    for cut in rule.cut_offs:
         rows.append([group_name(cut.group), f"{cut.cut_off:.12g}", None])
         if lot := cut.lottery:
             rows[-1][2] = (
-                f"{percent(lot.above)} from the cut-off up; {percent(lot.at_edge)} from "
-                f"{lot.edge:.12g} up to it; {percent(lot.below)} below"
+                f"{percent(lot.above)} from the cut-off {up}; {percent(lot.at_edge)} from "
+                f"{lot.edge:.12g} {up} to it; {percent(lot.below)} {below}"
             )
-    rows.append(["any other, or unknown", f"{otherwise:.12g}", None])
+    rows.append(["any other, or unknown", f"{rule.otherwise:.12g}", None])
     width = 2 + any(row[2] for row in rows)
     return CUT_OFFS.table(
         title="Cut-offs",
         columns=("group", "cut_off", "chance_by_lot")[:width],
         rows=[row[:width] for row in rows],
-        note="A decision is positive when the score is at least the cut-off. The last row is "
+        note=f"A decision is positive when the score is at {least} the cut-off. The last row is "
         "outside the promise.",
     )
 
@@ -179,7 +251,7 @@ def _frontier(problem: Problem, chosen: Floats | None) -> Draft:
     is_judged = certain.anchors[pairs[0]] | certain.anchors[pairs[1]]
     everyone = np.sum([ladder.whole for ladder in ladders], axis=0)
     for width in _WIDTHS:
-        limits = [_widened(limit, width) for limit in goal.limits]
+        limits = [limit.widened(width) for limit in goal.limits]
         if choice := replace(certain, limits=limits).anywhere(certain.alpha):
             each = [(e, e.at(at)) for e, at in zip(ladders, choice.positions, strict=True)]
             values = [np.array([e.curve(limit.rate, s) for e, s in each]) for limit in limits]
@@ -202,8 +274,3 @@ def _frontier(problem: Problem, chosen: Floats | None) -> Draft:
             )
     note = "Measured on these people. The chosen rule keeps a margin, to hold on new ones."
     return Draft(tables=[effects.frontier(goal, points, note)], warnings=warnings)
-
-
-def _widened(limit: Limit, width: float) -> Limit:
-    wider = limit.limit**width if limit.kind == "ratio" else min(limit.limit * width, 0.999)
-    return limit._replace(limit=wider)
