@@ -43,6 +43,15 @@ class RowChecks:
 
 def check_rows(table: Dataset, options: object, sizes: Iterable[float]) -> RowChecks:
     """After a run, whose `sizes` are the rows read and the numbers of people that it found."""
+    used = set(table.used)
+    try:
+        return _checked(table, options, sizes)
+    finally:
+        # Looking at a column is no use of it, so a second check finds the same.
+        table.used.intersection_update(used)
+
+
+def _checked(table: Dataset, options: object, sizes: Iterable[float]) -> RowChecks:
     if not hasattr(options, "unique") or table.rows_column or getattr(options, "count", None):
         return RowChecks()
     names = [name for name in table.columns if table.header.count(name) == 1]
