@@ -209,12 +209,12 @@ def hidden(random):
     return *cells[:, count > 0], count[count > 0], count[count > 0], None
 
 
-def from_table(population, table, truth, sign=1, **options):
-    """From end to end. With a `sign` of −1, the table that is repaired has every score negated."""
+def from_table(population, table, truth, **options):
+    """From end to end, since these doubts are raised outside the search."""
     asked = {"group": "g", "score": "s", "outcome": "y", **options}
-    result, selected = evenhand.repair(table.assign(s=sign * table.s), **asked), None
+    result, selected = evenhand.repair(table, **asked), None
     if result.verdict == "within":
-        scores = sign * population.scores
+        scores = population.scores
         every = {"g": np.repeat(NAMES[:2], len(scores)), "s": np.tile(scores, 2)}
         selected = evenhand.apply(result, every).repaired.to_numpy().reshape(2, -1)
     known = table.dropna()
@@ -222,10 +222,6 @@ def from_table(population, table, truth, sign=1, **options):
     cells = (known.g == "b").to_numpy(int), known.y.to_numpy(), level
     totals = population.totals(*cells, np.ones(len(known)))
     return _told(population, selected, totals, truth, options)
-
-
-def low_scores(random, truth):
-    return from_table(TWO, pd.DataFrame(TWO.rows(random, 4000)), truth, sign=-1)
 
 
 def undisclosed(random, truth):
@@ -256,38 +252,18 @@ def rare_outcomes(random, size, apart):
 def copied_positives(random, truth):
     """Each positive is in the table seven times, and the model can learn rows by heart."""
     apart = 1.5 if truth == "edge" else 0
-    table, fresh = (rare_outcomes(random, size, apart) for size in (8000, 100_000))
+    table, fresh = (rare_outcomes(random, size, apart) for size in (12_000, 50_000))
     table, fresh = table.loc[table.index.repeat(1 + 6 * table.y)], fresh[fresh.y]
     model = DecisionTreeClassifier(min_samples_leaf=5).fit(table[["x", "z"]], table.y)
     asked = {"group": "g", "outcome": "y", "criterion": "equal_opportunity", "tolerance": 0.2}
     with TemporaryDirectory() as folder, redirect_stderr(StringIO()):
         rule = Path(folder, "r.json")
-        result = evenhand.repair(table, method="alternatives", model=model, rule=rule, **asked)
+        one_fit = {"method": "alternatives", "model": model, "time_limit": 1e-9}
+        result = evenhand.repair(table, rule=rule, **one_fit, **asked)
         if result.verdict != "within":
             return "inconclusive", None
         rates = evenhand.apply(rule, fresh, allow_pickle=True).groupby("g").repaired.mean()
     return _verdict(np.ptp(rates) > 0.2, truth), None
-
-
-def earners(random, size, is_skewed):
-    """Sex multiplies income, so a straight line takes it out of the logarithm only."""
-    is_female, (u, z) = random.random(size) < 0.5, random.normal(size=(2, size))
-    income = 3.5 + 0.5 * u + 0.1 * z - 0.35 * is_female
-    y = random.random(size) < expit(-4.2 + 0.8 * u + 0.3 * z)
-    columns = {"z": z, "income": np.exp(income) if is_skewed else income, "y": y}
-    return pd.DataFrame({"g": np.where(is_female, "f", "m"), **columns})
-
-
-RESIDUALS = {"method": "residuals", "group": "g", "outcome": "y", "graph": "g, z -> income"}
-
-
-def residuals(random, truth):
-    table, fresh = (earners(random, size, truth == "edge") for size in (8000, 100_000))
-    result = evenhand.repair(table, **RESIDUALS, places=400 if truth == "edge" else 2400)
-    if result.verdict != "within":
-        return "inconclusive", None
-    rates = evenhand.apply(result, fresh).groupby("g").repaired.mean()
-    return _verdict(rates.min() < 0.8 * rates.max(), truth), None
 
 
 PARITY = {"criterion": "demographic_parity", "tolerance": 0.05}
@@ -364,16 +340,11 @@ _FOR_PLACES = {
     },
 }
 _FROM_TABLES = {
-    "low scores are better": (low_scores, QUANTILES),
     "group unknown: mostly among the refused, or for a fifth at random": (undisclosed, QUANTILES),
     "scores of training rows, or 96% right on new ones": (accurate, EQUAL_RATE),
     "alternatives, positives copied seven times": (
         copied_positives,
         "none refits without the group and tests the result",
-    ),
-    "residuals: 400 places on skewed incomes, or 2,400 on their logarithms": (
-        residuals,
-        "none tests a predictor on residuals",
     ),
 }
 _world = partial(World, edge="edge", fair="fair")

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from applicants import FEATURES, applicants
+from scipy.special import expit
 from scipy.stats import binom
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
-from worlds.repair import QUARTER, RESIDUALS, SHARP, TWO, earners, rare_outcomes
+from worlds.repair import QUARTER, SHARP, TWO, rare_outcomes
 
 import evenhand
 from evenhand.analyses.repair.copies import COPY
@@ -27,6 +28,16 @@ def people(size=4000, population=TWO, seed=0):
     return table.assign(approved=table.s >= 0.5)
 
 
+def earners(random, size, is_skewed):
+    """Sex multiplies income, so a straight line takes it out of the logarithm only."""
+    is_female, (u, z) = random.random(size) < 0.5, random.normal(size=(2, size))
+    income = 3.5 + 0.5 * u + 0.1 * z - 0.35 * is_female
+    y = random.random(size) < expit(-4.2 + 0.8 * u + 0.3 * z)
+    columns = {"z": z, "income": np.exp(income) if is_skewed else income, "y": y}
+    return pd.DataFrame({"g": np.where(is_female, "f", "m"), **columns})
+
+
+RESIDUALS = {"method": "residuals", "group": "g", "outcome": "y", "graph": "g, z -> income"}
 TABLE = people()
 RISKS = TABLE.assign(s=-TABLE.s)
 DRAWS = np.random.default_rng(5).random(len(TABLE))
@@ -318,4 +329,15 @@ def test_the_law_schools_places_can_be_shared(shared_data):
     asked = {"group": "race", "score": "LSAT", "places": 6000, "min_size": 400, "lottery": True}
     result = evenhand.repair(shared_data / "law-school.csv", **asked)
     assert result.verdict == "within"
-    assert 0.25 < result.estimate("selection_rate", "Black").value < 0.28
+    assert 0.27 < result.estimate("selection_rate", "Black").value < 0.29
+    assert "fills 6,000 of 6,000" in str(result)
+    assert "e−0" not in str(result)
+
+
+@pytest.mark.parametrize("shift", [-1, 1])
+def test_the_places_of_a_group_that_is_set_aside_are_counted(shift):
+    is_aside = TABLE.index % 20 == 0
+    table = TABLE.assign(g=TABLE.g.mask(is_aside, "c"), s=TABLE.s + shift * is_aside)
+    result = evenhand.repair(table, **SCORED, places=1200, min_size=300)
+    with pytest.warns(UserWarning, match="common cut-off"):
+        assert 1170 <= decided(result, table).sum() <= 1200

@@ -89,7 +89,7 @@ class Analysis:
                 table, options, said = with_scores(table, model, options)
                 reading = [said]
             found = run(table, options)
-            found = _with_row_checks(found + Draft(warnings=table.unused_rules()), table, options)
+            found = with_row_checks(found + Draft(warnings=table.unused_rules()), table, options)
             return Draft(setup=source_of(table, model), reading=reading) + found
 
     def _command(self, data: Any, options: Options) -> str:
@@ -142,7 +142,7 @@ ANALYSES = {
 PROVE = Analysis("prove", "Derive a sequent, with a certificate.", takes_table=False)
 
 
-def _with_row_checks(found: "Draft", table: "Dataset", options: Options) -> "Draft":
+def with_row_checks(found: "Draft", table: "Dataset", options: Options) -> "Draft":
     from evenhand.data.row_checks import check_rows
     from evenhand.data.selection import chosen_by_result
     from evenhand.judge import Draft, caveats

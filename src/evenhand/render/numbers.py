@@ -94,6 +94,9 @@ def value_of(record: Estimate | Gap) -> str:
     if record.value is None:
         return MISSING
     style = style_of(record)
+    # Rates that a lottery makes equal differ by its rounding alone, which is no gap to print.
+    if style is points and abs(record.value) < 1e-5 * ((record.high or 0) - (record.low or 0)):
+        return "0 pts"
     is_rise = isinstance(record, Gap) and record.kind == "difference" and record.value > 0
     return f"{'+' if is_rise else ''}{style(record.value)}{' pts' if style is points else ''}"
 

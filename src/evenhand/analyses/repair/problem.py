@@ -20,6 +20,7 @@ from evenhand.stats.smoothing import smooth_chances
 _TRIES = 6
 # Where the best rule gives one decision to fewer than this, accuracy is no guide.
 _ONE_SIDED = 0.01
+_LEAST_SHARE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +104,7 @@ class Problem:
         """The share that would be selected, were there no tolerance to meet."""
         options = self.goal.options
         if options.places:
-            return share_of_places(options.places, self.people.count.sum())
+            return self._share_of_judged
         if self.by_cost:
             return float(self._mass @ (self._chances > options.break_even))
         if self.original is None or not 0 < (share := self._mass @ self.original) < 1 - 1e-9:
@@ -113,6 +114,18 @@ class Problem:
                 "--places N, or set --false-positive-cost and --false-negative-cost"
             )
         return float(share)
+
+    @cached_property
+    def _share_of_all(self) -> float:
+        return share_of_places(self.goal.options.places or 0, self.people.count.sum())
+
+    @cached_property
+    def _share_of_judged(self) -> float:
+        """They share the places that groups set aside do not take at the common cut-off."""
+        weight, is_judged = self.people.weight, self._mass > 0
+        is_taken = ~is_judged & (self.people.least >= self._common_cut(self._share_of_all))
+        left = self._share_of_all * weight.sum() - weight @ is_taken
+        return float(np.clip(left / (weight @ is_judged), _LEAST_SHARE, 1 - _LEAST_SHARE))
 
     @cached_property
     def _gain(self) -> Floats:
@@ -213,10 +226,15 @@ class Problem:
             group = dict(self.grouping.groups[member])
             found[member] = CutOff(group=group, cut_off=steps.cut(taken), lottery=lottery)
             selected += ladder.by_lot(share, chance).at(position)[:GAIN].sum()
-        # Rounded down, so that those who get it take no more than their share of places.
+        if self.goal.options.places:
+            selected *= self._share_of_all / self.usual
+        return [found[at] for at in sorted(found)], self._common_cut(selected)
+
+    def _common_cut(self, share: float) -> float:
+        """Rounded down, so that it selects no more than this share of everyone."""
         through = self._everyone.total(self.people.weight[None])[0].cumsum()
-        taken = int(np.searchsorted(through / through[-1], selected + 1e-12))
-        return [found[at] for at in sorted(found)], self._everyone.cut(max(taken, 1))
+        taken = int(np.searchsorted(through / through[-1], share + 1e-12))
+        return self._everyone.cut(max(taken, 1))
 
     @cached_property
     def _everyone(self) -> Steps:

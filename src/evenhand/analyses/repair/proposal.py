@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from evenhand.analyses.registry import _with_row_checks
+from evenhand.analyses.registry import with_row_checks
 from evenhand.analyses.repair.goal import NO_RULE, Goal
 from evenhand.analyses.repair.rules import IN_SETUP, READING, Rule, document, save_rule
 from evenhand.atomic import write_file
@@ -53,16 +53,6 @@ def _of_the_rule(account: Account, _: Ruling, *, is_returned: bool) -> Account:
     )
 
 
-def _checked(audit: Draft, table: Dataset, goal: Goal) -> Draft:
-    """With the doubts about repeated people that the result will have, so that no rule is written
-    which it then fails to pass."""
-    used = set(table.used)
-    found = _with_row_checks(audit, table, goal.options)
-    # The checks look only at columns that nothing has read, and they will be run again.
-    table.used.intersection_update(used)
-    return found
-
-
 def _doubt(rulings: Sequence[Ruling]) -> Caveat | None:
     """What stands in the way of a rule, where more people would not remove it."""
     doubts = (each for ruling in rulings for each in ruling.deciding or ruling.caveats[:1])
@@ -72,7 +62,8 @@ def _doubt(rulings: Sequence[Ruling]) -> Caveat | None:
 def concluded(proposal: Proposal, goal: Goal, table: Dataset) -> Draft:
     """With the headline and the rule, which is written if a path is given."""
     options, audit = goal.options, proposal.audit
-    checked = audit if proposal.rule is None else _checked(audit, table, goal)
+    # With the doubts that the result will have, so that no rule is written which it then fails.
+    checked = audit if proposal.rule is None else with_row_checks(audit, table, options)
     is_returned = proposal.rule is not None and goal.is_met(checked)
     if proposal.rule is not None:
         about = partial(_of_the_rule, is_returned=is_returned)
