@@ -5,19 +5,14 @@ only the rules that then miss the tolerance; a fair run counts those that keep i
 methods test nothing, so they always give a rule.
 """
 
-from contextlib import redirect_stderr
 from dataclasses import dataclass
 from functools import partial
-from io import StringIO
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import linprog
 from scipy.special import expit
 from scipy.stats import norm
-from sklearn.tree import DecisionTreeClassifier
 
 import evenhand
 from evenhand.analyses.repair.goal import Goal
@@ -240,32 +235,6 @@ def accurate(random, truth):
     return from_table(population, table, truth, criterion="equal_opportunity", tolerance=0.05)
 
 
-def rare_outcomes(random, size, apart):
-    """One in eight has the outcome. `apart` is how much harder it is to tell in b."""
-    is_b, y = random.random(size) < 0.5, random.random(size) < 0.125
-    x, z = random.normal(size=(2, size))
-    return pd.DataFrame(
-        {"g": np.where(is_b, "b", "a"), "x": x + y * (2.5 - apart * is_b), "z": z, "y": y}
-    )
-
-
-def copied_positives(random, truth):
-    """Each positive is in the table seven times, and the model can learn rows by heart."""
-    apart = 1.5 if truth == "edge" else 0
-    table, fresh = (rare_outcomes(random, size, apart) for size in (12_000, 50_000))
-    table, fresh = table.loc[table.index.repeat(1 + 6 * table.y)], fresh[fresh.y]
-    model = DecisionTreeClassifier(min_samples_leaf=5).fit(table[["x", "z"]], table.y)
-    asked = {"group": "g", "outcome": "y", "criterion": "equal_opportunity", "tolerance": 0.2}
-    with TemporaryDirectory() as folder, redirect_stderr(StringIO()):
-        rule = Path(folder, "r.json")
-        one_fit = {"method": "alternatives", "model": model, "time_limit": 1e-9}
-        result = evenhand.repair(table, rule=rule, **one_fit, **asked)
-        if result.verdict != "within":
-            return "inconclusive", None
-        rates = evenhand.apply(rule, fresh, allow_pickle=True).groupby("g").repaired.mean()
-    return _verdict(np.ptp(rates) > 0.2, truth), None
-
-
 PARITY = {"criterion": "demographic_parity", "tolerance": 0.05}
 ODDS = {"criterion": "equalized_odds", "tolerance": 0.05}
 UNEQUAL = Population.binormal([0.5, 0.5], [0.4, 0.4], [1.6, 1.22])
@@ -342,10 +311,6 @@ _FOR_PLACES = {
 _FROM_TABLES = {
     "group unknown: mostly among the refused, or for a fifth at random": (undisclosed, QUANTILES),
     "scores of training rows, or 96% right on new ones": (accurate, EQUAL_RATE),
-    "alternatives, positives copied seven times": (
-        copied_positives,
-        "none refits without the group and tests the result",
-    ),
 }
 _world = partial(World, edge="edge", fair="fair")
 WORLDS = [

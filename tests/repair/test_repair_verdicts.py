@@ -12,7 +12,7 @@ from scipy.stats import binom
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
-from worlds.repair import QUARTER, SHARP, TWO, rare_outcomes
+from worlds.repair import QUARTER, SHARP, TWO
 
 import evenhand
 from evenhand.analyses.repair.copies import COPY
@@ -26,6 +26,15 @@ ONE_FIT = {"method": "alternatives", "group": "g", "outcome": "y", "time_limit":
 def people(size=4000, population=TWO, seed=0):
     table = pd.DataFrame(population.rows(np.random.default_rng(seed), size))
     return table.assign(approved=table.s >= 0.5)
+
+
+def rare_outcomes(random, size, apart):
+    """One in eight has the outcome. `apart` is how much harder it is to tell in b."""
+    is_b, y = random.random(size) < 0.5, random.random(size) < 0.125
+    x, z = random.normal(size=(2, size))
+    return pd.DataFrame(
+        {"g": np.where(is_b, "b", "a"), "x": x + y * (2.5 - apart * is_b), "z": z, "y": y}
+    )
 
 
 def earners(random, size, is_skewed):
