@@ -10,16 +10,17 @@ from evenhand.analyses.repair.goal import Goal, share_of_places
 from evenhand.analyses.repair.rules import CutOff, Lottery
 from evenhand.analyses.repair.scored import Scored
 from evenhand.errors import InputError
-from evenhand.judge import Grouping
+from evenhand.judge import Grouping, Tolerance
 from evenhand.stats.arrays import Floats, Ints, Mask, divide
 from evenhand.stats.cutoffs import Choice, Search
 from evenhand.stats.histogram import roundest
-from evenhand.stats.ladders import GAIN, Ladder, risk_of
+from evenhand.stats.ladders import GAIN, Ladder, nearest_ends, risk_of
 from evenhand.stats.smoothing import smooth_chances
 
 _TRIES = 6
 # Where the best rule gives one decision to fewer than this, accuracy is no guide.
 _ONE_SIDED = 0.01
+_LEAST_SHARE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,10 @@ class Steps:
             return float(self.least[-1])
         below = float(self.most[taken])
         above = float(self.least[taken - 1]) if taken else below + max(abs(below), 1) / 100
-        return roundest(below, above)
+        # Clear of both where it can be, so that it cuts alike in single and double precision.
+        with np.errstate(over="ignore"):
+            clear = max(below, float(str(np.float32(below)))), min(above, float(np.float32(above)))
+        return roundest(*clear) if clear[0] < clear[1] else roundest(below, above)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +62,8 @@ class Problem:
     people: Scored
     original: Floats | None
     """Each entry's decision before repair."""
+    width: float = 1.0
+    """The part of each tolerated gap that the rule may use."""
 
     @cached_property
     def grouping(self) -> Grouping:
@@ -93,20 +99,12 @@ class Problem:
         best = self._mass @ (self._chances > self.goal.options.break_even)
         return bool(self.goal.options.places or _ONE_SIDED < best < 1 - _ONE_SIDED)
 
-    @property
-    def is_upside_down(self) -> bool:
-        people = self.people
-        known = people.weight * (people.outcome >= 0)
-        if not known.any():
-            return False
-        return bool(np.cov(people.rank, self._chances, aweights=known, ddof=0)[0, 1] < -0.01)
-
     @cached_property
     def usual(self) -> float:
         """The share that would be selected, were there no tolerance to meet."""
         options = self.goal.options
         if options.places:
-            return share_of_places(options.places, self.people.count.sum())
+            return self._share_of_judged
         if self.by_cost:
             return float(self._mass @ (self._chances > options.break_even))
         if self.original is None or not 0 < (share := self._mass @ self.original) < 1 - 1e-9:
@@ -116,6 +114,18 @@ class Problem:
                 "--places N, or set --false-positive-cost and --false-negative-cost"
             )
         return float(share)
+
+    @cached_property
+    def _share_of_all(self) -> float:
+        return share_of_places(self.goal.options.places or 0, self.people.count.sum())
+
+    @cached_property
+    def _share_of_judged(self) -> float:
+        """They share the places that groups set aside do not take at the common cut-off."""
+        weight, is_judged = self.people.weight, self._mass > 0
+        is_taken = ~is_judged & (self.people.least >= self._common_cut(self._share_of_all))
+        left = self._share_of_all * weight.sum() - weight @ is_taken
+        return float(np.clip(left / (weight @ is_judged), _LEAST_SHARE, 1 - _LEAST_SHARE))
 
     @cached_property
     def _gain(self) -> Floats:
@@ -153,7 +163,7 @@ class Problem:
         return Search(
             ladders(outcome == 0, outcome == 1),
             ladders(is_known - expected, expected),
-            goal.limits,
+            [limit.widened(self.width) for limit in goal.limits],
             self.grouping.anchors[self.members],
             1 - options.level,
             allowed,
@@ -187,14 +197,14 @@ class Problem:
 
     def _risk(self, chance: Floats) -> float:
         inside = []
-        for measure, limit in zip(
-            self.goal.measures(self.people, chance), self.goal.limits, strict=True
-        ):
-            pairs = measure.sample.pairs(*self.grouping.judged_pairs())
-            ends = self.goal.metrics[measure.metric].ends
-            for side, end in zip((1, -1), ends, strict=True) if limit.binds else ():
-                inside.append(-ndtri(stdtr(pairs.df, -side * pairs.statistic(limit.kind, end))))
-        return float(np.sum(risk_of(inside, self.search.alpha / 2)))
+        each = zip(self.goal.measures(self.people, chance), self.search.limits, strict=True)
+        for measure, limit in (pair for pair in each if pair[1].binds):
+            pairs = measure.sample.conservative.pairs(*self.grouping.judged_pairs())
+            low, high = (
+                pairs.statistic(limit.kind, end) for end in Tolerance(limit.kind, limit.limit).ends
+            )
+            inside.append((limit, -ndtri(stdtr(pairs.df, -low)), -ndtri(stdtr(pairs.df, high))))
+        return float(np.sum(risk_of(nearest_ends(inside), self.search.alpha / 2)))
 
     def cut_offs(self, choice: Choice) -> tuple[list[CutOff], float]:
         lots = np.zeros((len(self.members), 2)) if choice.lots is None else choice.lots
@@ -216,10 +226,15 @@ class Problem:
             group = dict(self.grouping.groups[member])
             found[member] = CutOff(group=group, cut_off=steps.cut(taken), lottery=lottery)
             selected += ladder.by_lot(share, chance).at(position)[:GAIN].sum()
-        # Rounded down, so that those who get it take no more than their share of places.
+        if self.goal.options.places:
+            selected *= self._share_of_all / self.usual
+        return [found[at] for at in sorted(found)], self._common_cut(selected)
+
+    def _common_cut(self, share: float) -> float:
+        """Rounded down, so that it selects no more than this share of everyone."""
         through = self._everyone.total(self.people.weight[None])[0].cumsum()
-        taken = int(np.searchsorted(through / through[-1], selected + 1e-12))
-        return [found[at] for at in sorted(found)], self._everyone.cut(max(taken, 1))
+        taken = int(np.searchsorted(through / through[-1], share + 1e-12))
+        return self._everyone.cut(max(taken, 1))
 
     @cached_property
     def _everyone(self) -> Steps:
