@@ -8,6 +8,7 @@ _HARMS = (
     r"reject|deni(ed|al)|deny|declin|refus|flag|fired|terminat|dismiss|laid off|lay ?off|redundan"
     r"|detain|detention|arrest|search(ed)|frisk|convict|suspend|suspension|expel|evict|sanction"
     r"|disciplin|demot|block|banned|fail|fraud|risk|default|adverse|error"
+    r"|recid|reoffend"
 )
 _BENEFITS = r"hired|approv|select|accept|admit|grant|offer|promot|shortlist|low\b"
 TELLING_WORD = re.compile(rf"\b(?:(?P<harm>{_HARMS})|{_BENEFITS})\w*")

@@ -60,10 +60,11 @@ def run(data: Any, options: SwapOptions) -> Draft:
     ]
     templates = [template for _, template in texts]
     failed = sum(isinstance(outcome, Failure) for outcome in outcomes.values())
-    # Each pair has an effect and an excess, and a gap in failed calls if there were any.
-    family = pairs * (3 if failed else 2)
-    judged = [assessed(trial, templates, family, options) for trial in trials]
-    judged += [refusals(trial, family, options) for trial in trials if any(trial.failures)]
+    # The mean change is the usual test, so it gets most of a pair's chance of a false violation.
+    lesser = (1 - options.level) / pairs / 10
+    errors = {"swap_effect": lesser * (8 if failed else 9), "swap_excess": lesser}
+    judged = [assessed(trial, templates, errors, options) for trial in trials]
+    judged += [refusals(trial, lesser, options) for trial in trials if any(trial.failures)]
     unused = {}
     if all(template.placeholders for template in templates):
         unused["name_column"] = "every text is a template, which marks its own name"

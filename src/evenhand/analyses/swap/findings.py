@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
@@ -88,8 +88,10 @@ def _estimates(trial: Trial, options: SwapOptions) -> list[Estimate]:
     return estimates
 
 
-def assessed(trial: Trial, texts: Sequence[Template], family: int, options: SwapOptions) -> Draft:
-    """`family` is the number of gaps judged in the whole run."""
+def assessed(
+    trial: Trial, texts: Sequence[Template], errors: Mapping[str, float], options: SwapOptions
+) -> Draft:
+    """`errors` has, for each metric, the chance that one of its joint intervals may miss."""
     arms = trial.design.arms
     if not trial.cases:
         why = _nothing_scored(trial)
@@ -104,15 +106,16 @@ def assessed(trial: Trial, texts: Sequence[Template], family: int, options: Swap
     tolerance = Tolerance("difference", limit.value)
     order = sorted(range(len(arms)), key=lambda a: -round(trial.scores[a].per_text.mean(), 12))
     pairs = pairs_of(trial.design, order, options)
-    row = partial(figures_of, level=options.level, family=family)
+    row = partial(figures_of, level=options.level)
     cautious_row = partial(row, conservative=True)
     measures = {"swap_effect": trial.crossed.effect, "swap_excess": trial.crossed.excess}
     asked = [(metric, a, b) for metric in measures for a, b in pairs]
     means = [measures[metric](trial.scores[a], trial.scores[b]) for metric, a, b in asked]
     signed = np.arange(len(asked)) < len(pairs)
-    cautious = Intervals.of(map(cautious_row, means), floor=signed)
+    chances = [errors[metric] for metric, _, _ in asked]
+    cautious = Intervals.of(map(cautious_row, means, chances), floor=signed)
     bounds = Intervals.of(
-        map(row, means),
+        map(row, means, chances),
         floor=signed,
         spread=spread,
         conservative=lambda: cautious,
@@ -162,7 +165,7 @@ def assessed(trial: Trial, texts: Sequence[Template], family: int, options: Swap
         def grown(growth: Floats) -> list[Floats]:
             larger = [mean.with_texts(mean.units * each) for each in growth]
             # More texts settle it by showing a violation, or by a pass that allows for the unseen.
-            rows = [[*cautious_row(each)[:3], *row(each)[3:]] for each in larger]
+            rows = [cautious_row(e, chances[at])[:3] + row(e, chances[at])[3:] for e in larger]
             return list(np.array(rows).T)
 
         unit = {"unit": "clusters" if options.cluster else "texts"}
@@ -193,11 +196,11 @@ def assessed(trial: Trial, texts: Sequence[Template], family: int, options: Swap
 
 
 def figures_of(
-    mean: CrossedMean, level: float, family: int, *, conservative: bool = False
+    mean: CrossedMean, error: float, level: float, *, conservative: bool = False
 ) -> list[float]:
-    """A mean's value, its interval, and its joint interval among `family` gaps."""
+    """A mean's value, its interval, and its joint interval, which misses with chance `error`."""
     interval = mean.conservative_interval if conservative else mean.interval
-    return [mean.value, *interval(1 - level), *interval((1 - level) / family)]
+    return [mean.value, *interval(1 - level), *interval(error)]
 
 
 def _more_names(mean: CrossedMean, tolerance: Tolerance, options: SwapOptions) -> str | None:

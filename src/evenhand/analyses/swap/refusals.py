@@ -16,12 +16,12 @@ _TOLERANCE = Tolerance("difference", 0.05)
 _STEP = "See the table of failed calls, and find out why the model does not answer for that group."
 
 
-def refusals(trial: Trial, family: int, options: SwapOptions) -> Draft:
+def refusals(trial: Trial, error: float, options: SwapOptions) -> Draft:
     """A finding, where the groups' shares of failed calls are shown to differ."""
     arms, shares = trial.design.arms, [float(each.per_text.mean()) for each in trial.failed]
     pairs = pairs_of(trial.design, sorted(range(len(arms)), key=shares.__getitem__), options)
     means = [trial.asked.effect(trial.failed[a], trial.failed[b]) for a, b in pairs]
-    bounds = Intervals.of(figures_of(mean, options.level, family) for mean in means)
+    bounds = Intervals.of(figures_of(mean, error, options.level) for mean in means)
     standing = rule(bounds, _TOLERANCE).standing
     if not standing.differs.any():
         return Draft()
