@@ -96,7 +96,7 @@ def overall(a, z, score, *, exact, cluster=None, weight=None):
 
 
 def covers(contrast, truth):
-    low, high = contrast.interval_for_all(critical_value(0.025), (0, 1))
+    low, high = contrast.for_all(*contrast.interval(critical_value(0.025), (0, 1)), (0, 1))
     return bool(low[0] <= truth <= high[0])
 
 

@@ -11,9 +11,6 @@ from scipy.special import ndtr, stdtr
 
 from evenhand.stats.arrays import Floats, critical_value, divide
 
-# A variance found from sums of squares keeps about half of a double's digits.
-_ROUNDING = 1e-7
-
 Limits = tuple[float, float]
 """The lowest and highest score."""
 
@@ -57,46 +54,35 @@ class Contrasts:
             np.minimum(high, span), self.value
         )
 
-    def student_interval(self, z: Any, limits: Limits, usual: Limits) -> tuple[Floats, Floats]:
-        """The standard interval. Where no score varies, it allows for others in the usual range."""
-        span, error = limits[1] - limits[0], np.sqrt(self.variance)
-        half = critical_value(ndtr(-z), self._df) * error
-        ends = (self.value - half).clip(-span), (self.value + half).clip(max=span)
-        low, high = np.where(error > _ROUNDING * span, ends, self.interval(z, usual))
-        return np.minimum(low, self.value), np.maximum(high, self.value)
+    def student_interval(self, z: Any) -> tuple[Floats, Floats]:
+        half = critical_value(ndtr(-z), self._df) * np.sqrt(self.variance)
+        return self.value - half, self.value + half
+
+    def student_p_value(self, limits: Limits) -> Floats:
+        """The error rate at which that interval, widened by `for_all`, just reaches zero."""
+        worst = (limits[1] - limits[0]) * divide(self.missing, 1 - self.missing)
+        shown = np.maximum(abs(self.value) - worst, 0)
+        return np.asarray(2 * stdtr(self._df, -divide(shown, np.sqrt(self.variance))))
 
     @property
     def _df(self) -> Floats:
         """Those of the smaller side, which are safe whichever side's scores are more spread."""
         return np.asarray(np.fmax(np.minimum(self.own_size, self.other_size) - 1, 1))
 
-    def interval_for_all(
-        self, z: Any, limits: Limits, usual: Limits | None = None
-    ) -> tuple[Floats, Floats]:
-        """Widen the interval by the worst that could hold for the people without counterparts.
-
-        Given the `usual` range of the scores, the interval is Student's.
-        """
-        low, high = self.student_interval(z, limits, usual) if usual else self.interval(z, limits)
+    def for_all(self, low: Floats, high: Floats, limits: Limits) -> tuple[Floats, Floats]:
+        """Widen an interval by the worst that could hold for the people without counterparts."""
         worst = self.missing * (limits[1] - limits[0])
         return (1 - self.missing) * low - worst, (1 - self.missing) * high + worst
 
-    def p_value(self, limits: Limits) -> Floats:
-        """Find the error rate at which the interval just reaches zero."""
+    def p_value(self, usual: Limits, limits: Limits) -> Floats:
+        """Find the error rate at which `interval` for the usual scores just reaches zero."""
         below, above = np.zeros(len(self.value)), np.full(len(self.value), 37.0)
         for _ in range(22):
             z = (below + above) / 2
-            low, high = self.interval_for_all(z, limits)
+            low, high = self.for_all(*self.interval(z, usual), limits)
             excludes = (low > 0) | (high < 0)
             below, above = np.where(excludes, z, below), np.where(excludes, above, z)
         return np.where(np.isnan(self.value), np.nan, 2 * ndtr(-below))
-
-    def student_p_value(self, limits: Limits) -> Floats:
-        """The same for Student's interval; NaN where no score varies."""
-        span, error = limits[1] - limits[0], np.sqrt(self.variance)
-        shown = np.maximum(abs(self.value) - span * divide(self.missing, 1 - self.missing), 0)
-        by_student = 2 * stdtr(self._df, -divide(shown, error))
-        return np.where(error > _ROUNDING * span, by_student, np.nan)
 
 
 def unseen_room(mean: Floats, size: Floats, z: Any, limits: Limits) -> tuple[Floats, Floats]:

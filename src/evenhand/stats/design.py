@@ -331,11 +331,17 @@ class SurveyDesign:
         return ManyRates([self.rates(hit) for hit in hits])
 
     def shares(
-        self, classes: Ints, count: int, block: int, *, conservative: bool = False
+        self,
+        classes: Ints,
+        count: int,
+        block: int,
+        tail: float = FAR_TAIL,
+        *,
+        conservative: bool = False,
     ) -> tuple[Floats, Floats]:
         """Each group's distribution over classes, and one size that is safe for all of them.
 
-        It is safe too beside any other group in the same run of `block` groups.
+        It is safe too beside any other group in the same run of `block` groups, for bounds at `tail`.
         """
         slots = self._slots * count + classes
         totals = np.bincount(slots, self.weight, (self.size + 1) * count).reshape(-1, count)[1:]
@@ -344,7 +350,7 @@ class SurveyDesign:
         for at in () if self.is_simple else range(count):
             rates = self.rates(classes == at)
             rates = rates.conservative if conservative else rates
-            own = np.maximum(rates.sizes_at(FAR_TAIL), np.minimum(rates.totals, 1))
+            own = np.maximum(rates.sizes_at(tail), np.minimum(rates.totals, 1))
             sizes = np.minimum(sizes, own)
             if rates.covariance is not None:
                 a, b = rates.covariance.nonzero()

@@ -13,6 +13,7 @@ from evenhand.errors import InputError, quoted
 from evenhand.judge import Grouping, groupings_of
 from evenhand.results import Group
 from evenhand.stats.arrays import Floats, Ints, Mask
+from evenhand.stats.design import FAR_TAIL
 from evenhand.stats.distances import Shares
 
 
@@ -27,6 +28,8 @@ class Slices:
     index: Ints
     """For each set of columns and each cell, its slice (subgroup × groups + group), or -1."""
     tally: Tally
+    tail: float
+    """About the chance that the joint bound of one comparison may miss."""
     conservative: bool = False
     """Whether sizes allow for clusters that the sample may have missed."""
 
@@ -52,8 +55,10 @@ class Slices:
     def shares(self, classes: Ints, count: int) -> Shares:
         """Each slice's distribution, given each cell's class among `count`."""
         parts = [self.tally.design.grouped(index, self.count) for index in self.index]
-        block = len(self.groups)
-        each = [d.shares(classes, count, block, conservative=self.conservative) for d in parts]
+        block, tail = len(self.groups), max(self.tail / (count - 1 or 1) ** 2, FAR_TAIL)
+        each = [
+            d.shares(classes, count, block, tail, conservative=self.conservative) for d in parts
+        ]
         return Shares(np.sum([v for v, _ in each], axis=0), np.sum([n for _, n in each], axis=0))
 
     def coverage(self, compared: Mask) -> float:
@@ -91,10 +96,13 @@ def slices_of(
             places.append(part.index + len(subgroups))
             subgroups += part.groups
 
+    groupings = groupings_of(tally, options, everyone=everyone)
+    pairs = len(subgroups) * sum(max(math.comb(len(g.groups), 2), 1) for g in groupings)
+    tail = (1 - options.level) / 2 / pairs
     # An intersection may be known for nobody.
     return [
-        Slices(each, subgroups, np.array(conditioning), index, tally, conservative)
-        for each in groupings_of(tally, options, everyone=everyone)
+        Slices(each, subgroups, np.array(conditioning), index, tally, tail, conservative)
+        for each in groupings
         for index in [
             np.where(each.index >= 0, np.array(places) * len(each.groups) + each.index, -1)
         ]

@@ -23,6 +23,8 @@ METRIC = "counterfactual_effect"
 _MOST_MISSING = 0.02
 """With more of a group lacking counterparts, its overall gap has no value."""
 _MOST_SUBGROUPS = 8
+# A variance that is found from sums of squares keeps about half of a double's digits.
+_ROUNDING = 1e-7
 
 Describe = Callable[[int], Group]
 
@@ -56,30 +58,37 @@ class Comparisons:
         self.defined: Mask = np.isfinite(self.contrasts.value)
         self.defined &= self.contrasts.missing <= _MOST_MISSING
         self.z = critical_value((1 - intervention.options.level) / 2)
-        # A regression's bias in a thin subgroup, or at the edge of overlap, is not in its variance.
-        self._is_standard = intervention.exact | (self.is_overall & (self.contrasts.missing == 0))
         self.low, self.high = self.interval(self.z)
-        wide = self.contrasts.p_value(intervention.limits)
-        student = self.contrasts.student_p_value(intervention.limits)
         self.p_value = np.where(
-            self._is_standard & bool(self._usual) & (student >= 0), student, wide
+            self._takes_student,
+            self.contrasts.student_p_value(intervention.limits),
+            self.contrasts.p_value(self._usual, intervention.limits),
         )
 
     @cached_property
-    def _usual(self) -> Limits | None:
-        """None for yes and no, where room for unseen scores is what a score interval has anyway."""
+    def _takes_student(self) -> Mask:
+        """Student's interval fails for yes and no, and where no score varies. Nor does a variance
+        hold a regression's bias in a thin subgroup, or at the edge of overlap."""
+        intervention, contrasts = self.intervention, self.contrasts
+        varies = np.sqrt(contrasts.variance) > _ROUNDING * np.ptp(intervention.limits)
+        is_unbiased = intervention.exact | (self.is_overall & (contrasts.missing == 0))
+        return np.asarray(varies & is_unbiased & (not intervention.scores.is_binary))
+
+    @cached_property
+    def _usual(self) -> Limits:
+        """Where the other intervals allow for scores that went unseen."""
         scores, (low, high) = self.intervention.scores, self.intervention.limits
-        if scores.is_binary:
-            return None
-        mean, reach = float(scores.wf.sum() / scores.w.sum()), 3 * scores.spread
+        mean = float(scores.wf.sum() / scores.w.sum())
+        reach = np.inf if scores.is_binary else 3 * scores.spread
         return max(mean - reach, low), min(mean + reach, high)
 
     def interval(self, z: Floats, *, conservative: bool = False) -> tuple[Floats, Floats]:
-        interval = partial(self.contrasts.interval_for_all, z, self.intervention.limits)
-        if conservative or not self._usual:
-            return interval()
-        low, high = np.where(self._is_standard, interval(self._usual), interval())
-        return low, high
+        contrasts, limits = self.contrasts, self.intervention.limits
+        low, high = contrasts.interval(z, limits if conservative else self._usual)
+        if not conservative:
+            student = np.clip(contrasts.student_interval(z), -np.ptp(limits), np.ptp(limits))
+            low, high = np.where(self._takes_student, student, (low, high))
+        return contrasts.for_all(low, high, limits)
 
     def pair(self, at: int) -> tuple[Values, Values]:
         return self._blocks[int(self._block_of[at])].pair
