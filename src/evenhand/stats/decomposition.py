@@ -1,96 +1,88 @@
 """A gap in means, split into what features account for and what is left.
 
-The design has an entry for each person, in group 1 or in the reference group 0.
+A design has an entry for each person.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from evenhand.stats.arrays import Floats, Mask, divide
 from evenhand.stats.design import SurveyDesign, degrees, unbiased
+from evenhand.stats.least_squares import UNKNOWN, Figure, LeastSquares, estimate
 
-_SINGULAR, _CHUNK = 1e-11, 5000
-
-
-class Figure(NamedTuple):
-    """An estimate that is near normal. The value is NaN where the data cannot identify it."""
-
-    value: float
-    variance: float
-    df: float
-
-
-UNKNOWN = Figure(np.nan, np.nan, 0.0)
-
-
-def _variance(design: SurveyDesign, terms: Floats) -> float:
-    """Of a weighted sum of centred terms over both groups, which may share clusters."""
-    whole = design.grouped(np.zeros(len(terms), np.int64), 1)
-    return float(whole.variance(design.weight * terms, design.square * terms**2)[0])
+# A regression extrapolates by giving some people a negative weight. Those weights add up to this
+# much for two normal groups that lie two standard deviations apart.
+_MOST_NEGATIVE = 0.4
 
 
 def _gap_terms(design: SurveyDesign, values: Floats) -> Floats:
-    """Each person's term in the difference of the two groups' means."""
-    scale = divide(np.array([-1.0, 1.0]), design.total(design.weight))
-    return (values - design.spread(design.mean(design.weight * values))) * design.spread(scale)
+    """Each person's term in the error of the difference of the two groups' means."""
+    scale = divide([-1, 1] * np.sqrt(unbiased(design.units())), design.total(design.weight))
+    centred = values - design.spread(design.mean(design.weight * values))
+    return design.weight * centred * design.spread(scale)
 
 
 def oaxaca_blinder(design: SurveyDesign, y: Floats, blocks: Sequence[Any]) -> list[Figure]:
-    """A part for each block of columns, then their sum, then the adjusted gap.
+    """A part for each block of columns, then their sum, then the adjusted gap, for group 1 of the
+    design against group 0.
 
     The coefficients are those of one regression on both groups with a term for the group (Jann,
-    2008). A block holds every level of a category, so no base level is chosen. Errors are robust
-    (HC2), and allow for the sampling of the features' means too.
+    2008). A block holds every level of a category, so no base level is chosen. The errors of the
+    parts allow for the sampling of the features' means too.
     """
-    from scipy import sparse
-
     weight, is_group = design.weight, design.group == 1
     x = sparse.hstack([np.column_stack([np.ones(len(y)), is_group]), *blocks], format="csr")
-    gram = (x.T @ x.multiply(weight[:, None])).toarray()
-    scale = 1 / np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), 1))
-    roots, vectors = np.linalg.eigh(gram * scale * scale[:, None])
-    is_kept = roots > _SINGULAR * roots.max()
-    half = scale[:, None] * vectors[:, is_kept] / np.sqrt(roots[is_kept])
-    y = y - np.average(y, weights=weight)
-    beta = half @ (half.T @ (x.T @ (weight * y)))
-    chunks = (x[start : start + _CHUNK] @ half for start in range(0, len(y), _CHUNK))
-    leverage = weight * np.concatenate([(each**2).sum(axis=1) for each in chunks])
-    residual = (y - x @ beta) / np.sqrt(np.maximum(1 - leverage, 1e-6))
+    fit, y = LeastSquares(design, x), y - np.average(y, weights=weight)
+    beta = fit.coefficients(y)
+    residual = y - x @ beta
 
     apart = x.T @ (weight * design.spread(divide(np.array([-1.0, 1.0]), design.total(weight))))
     owner = np.repeat(np.arange(-2, len(blocks)), [1, 1, *(block.shape[1] for block in blocks)])
-    units = design.units().min(keepdims=True)
-    df = float(min(degrees(units)[0], len(y) - is_kept.sum()))
-    correction = float(unbiased(units)[0]) if design.is_clustered else 1.0
+    most_df = float(degrees(design.units()).min())
 
-    def figure(contrast: Floats, columns: Mask) -> Figure:
-        scaled = scale * contrast
-        if np.linalg.norm(scaled @ vectors[:, ~is_kept]) > 1e-6 * np.linalg.norm(scaled) + 1e-13:
+    def figure(contrast: Floats, more_terms: Floats | float = 0.0) -> Figure:
+        if not fit.identifies(contrast[None])[0]:
             return UNKNOWN
-        terms = residual * (x @ (half @ (half.T @ contrast)))
-        variance = _variance(design, terms + _gap_terms(design, x @ (beta * columns)))
-        return Figure(float(contrast @ beta), variance * correction, df)
+        error = fit.error(contrast, residual)
+        found = estimate(float(contrast @ beta), error._replace(terms=error.terms + more_terms))
+        return found if most_df else found._replace(df=0.0)
 
-    parts = [*(owner == at for at in range(len(blocks))), owner >= 0]
-    adjusted = figure((owner == -1).astype(float), np.zeros(len(owner), bool))
-    return [*(figure(apart * columns, columns) for columns in parts), adjusted]
+    def part(columns: Mask) -> Figure:
+        found = figure(apart * columns, _gap_terms(design, x @ (beta * columns)))
+        return found._replace(df=min(most_df, fit.df))
+
+    parts = [part(owner == at) for at in range(len(blocks))]
+    return [*parts, part(owner >= 0), figure((owner == -1).astype(float))]
 
 
-def doubly_robust(
-    design: SurveyDesign, y: Floats, expected: Floats, odds: Floats, inflation: Floats
+def peters_belson(
+    fit: LeastSquares,
+    residual: Floats,
+    group: SurveyDesign,
+    x: Any,
+    excess: Floats,
+    *,
+    at_least_pooled: bool = False,
 ) -> Figure:
-    """How far the group's people lie above reference people with the same features.
+    """How far a group's people lie, on average, above what a fit to the reference predicts.
 
-    `expected` is the reference group's mean at each person's features, and `odds` those of being
-    in the group. The answer is right if either is. `inflation` undoes any fit of `expected` to a
-    person's own value.
+    `residual` is the fit's own. `x` holds the group's rows of the fit's columns, and `excess` their
+    values less the predictions. The answer is right if those columns can describe either the
+    reference's mean or the odds of being in the group. It is unknown where the fit has to
+    extrapolate far. With `at_least_pooled`, the variance is no less than the classical one, which
+    takes everyone to vary alike.
     """
-    matched = design.scaled(np.where(design.group == 1, 1.0, odds))
-    means, units = matched.mean(matched.weight * (y - expected)), matched.units()
-    terms = _gap_terms(matched, y - expected) * inflation * matched.spread(np.sqrt(unbiased(units)))
-    # That the features fit every person seen does not show that they fit everyone.
-    unseen = 8 * np.var(y) * divide(1.0, units**2).sum()
-    variance = _variance(matched, terms) + unseen
-    return Figure(float(means[1] - means[0]), float(variance), float(degrees(units.min())))
+    shares = group.weight / group.weight.sum()
+    weights, value = fit.weights(means := x.T @ shares), float(shares @ excess)
+    if -weights[weights < 0].sum() > _MOST_NEGATIVE:
+        return UNKNOWN
+    own, centred = LeastSquares(group, np.ones((len(excess), 1))), excess - value
+    found = estimate(value, own.error(np.ones(1), centred), fit.error(-means, residual))
+    if not at_least_pooled:
+        return found
+    pooled = divide(residual @ residual + centred @ centred, fit.df + own.df)
+    classical = pooled * (weights @ weights + shares @ shares)
+    return found._replace(variance=float(np.maximum(found.variance, classical)))

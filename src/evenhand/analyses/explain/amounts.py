@@ -40,7 +40,8 @@ def tables(
             ),
             rows=costs,
             percent=("adjusted_gap",),
-            note="The cost of raising the group's people in this table by the linear adjusted gap.",
+            note="The cost of closing the linear adjusted gap for the group's people in this "
+            "table: a rise, or for a burden a refund. It is 0 where they already fare better.",
         ),
         Table(
             name="quartile_bands",
@@ -80,7 +81,9 @@ def _cost(pair: Pair, y: Floats, adjusted: Gap) -> list[Cell] | None:
         # Of what the group would get with the gap closed, as on the log scale.
         due = design.mean(design.weight * y)[1] - adjusted.value
         relative, cost = divide(ends, due if due > 0 else np.nan), -ends * len(own)
-    return [pair.names[0], len(own), *relative.tolist(), *cost.clip(0)[[0, 2, 1]].tolist()]
+    # What closes the gap in a burden is a refund.
+    cost = (-cost if pair.options.positive_is == "burden" else cost).clip(0)
+    return [pair.names[0], len(own), *relative.tolist(), cost.item(0), *sorted(cost[1:].tolist())]
 
 
 def _bands(people: People, y: Floats, grouping: Grouping) -> list[list[Cell]]:

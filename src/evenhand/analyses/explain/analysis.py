@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from evenhand.analyses.explain.options import ExplainOptions
 from evenhand.data import Dataset
+from evenhand.errors import InputError
 from evenhand.judge import Draft
 from evenhand.options import refuse_first
 
@@ -16,22 +17,39 @@ _NOT_CAUSES = (
 def run(table: Dataset, options: ExplainOptions) -> Draft:
     _check(options)
     categorical = tuple(map(table.column, options.categorical))
+    numeric = tuple(map(table.column, options.numeric))
+    for name in (name for name in numeric if name in categorical):
+        raise InputError(f'"{name}" is both --categorical and --numeric; keep one')
     features = tuple(dict.fromkeys(map(table.column, options.feature)))
-    if features or options.model is None:
+    if options.model is None:
+        features = tuple(dict.fromkeys(features + categorical + numeric))
+    elif features:
         features = tuple(dict.fromkeys(features + categorical))
-    options = replace(options, feature=features, categorical=categorical)
+    options = replace(options, feature=features, categorical=categorical, numeric=numeric)
     if options.model is None:
         from evenhand.analyses.explain.from_data import explain
     else:
         from evenhand.analyses.explain.from_model import explain
     units = f'Values of "{options.cluster}"' if options.cluster else "People"
     found = explain(table, options) + Draft(reading=[_NOT_CAUSES])
-    # A plan shares these among its steps, so they are not refused.
-    if options.outcome and options.model is None:
-        found += Draft(warnings=["--outcome is not used: it measures the accuracy of a --model."])
-    if options.threshold is not None and options.model is not None:
+    if options.threshold is not None and options.model is not None and options.outcome:
         found += Draft(warnings=["The gaps are in scores. --threshold serves only for accuracy."])
-    return Draft(assumptions=[f"{units} are independent draws."]) + found
+    return Draft(reading=[_side(options)], assumptions=[f"{units} are independent draws."]) + found
+
+
+def _side(options: ExplainOptions) -> str:
+    """Which side was taken as good, which decides who is best off and what closing a gap costs."""
+    more = f'A higher "{options.amount or options.score}"'
+    if options.model is not None:
+        more = "A higher score"
+    elif options.decision or options.threshold is not None:
+        more = "A positive decision"
+    if options.positive_is == "burden":
+        return f"{more} is counted as bad for the person."
+    said = f"{more} is counted as good for the person"
+    if "positive_is" in options.stated():
+        return f"{said}."
+    return f"{said}; if it is bad, add --positive-is burden."
 
 
 def _check(options: ExplainOptions) -> None:
@@ -43,7 +61,8 @@ def _check(options: ExplainOptions) -> None:
                 sum(each is not None for each in subjects) != 1
             ),
             "without --model, explain needs --feature: a column that may account for the gap": (
-                options.model is None and not options.feature and not options.categorical
+                options.model is None
+                and not (options.feature or options.categorical or options.numeric)
             ),
             "--log needs --amount, the column to take the logarithm of": options.log
             and not options.amount,

@@ -14,8 +14,8 @@ from evenhand.judge import Draft, reading_of
 from evenhand.models import Model, shapley
 from evenhand.models.shapley import DRAWS, Contributions, Players
 from evenhand.results import Cell
-from evenhand.stats.arrays import Floats, Ints, satterthwaite
-from evenhand.stats.decomposition import Figure
+from evenhand.stats.arrays import Floats, Ints, at_least, satterthwaite
+from evenhand.stats.least_squares import Figure
 from evenhand.wording import percent
 
 OTHERS = "(other columns)"
@@ -152,5 +152,5 @@ def _accuracy(people: People, found: Contributions, options: ExplainOptions) -> 
     centred = found.parts - np.average(found.parts, axis=0, weights=people.weight)
     totals = np.vstack([found.total, found.total - centred.T])
     cut = 0.5 if options.threshold is None else options.threshold
-    is_right = (shapley.SCALES[found.scale](totals) >= cut) == outcome
+    is_right = at_least(shapley.SCALES[found.scale](totals), cut) == outcome
     return [float(each) for each in is_right @ weight / weight.sum()]

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from evenhand.data.options import RowOptions
 from evenhand.decisions.options import DecisionOptions
+from evenhand.decisions.sides import sounds_like_harm
 from evenhand.models.options import ModelOptions
 from evenhand.options import (
     COLUMN,
@@ -37,6 +38,9 @@ class ExplainOptions(ModelOptions, ComparisonOptions, RowOptions):
         (), many(COLUMN), "A column that may account for the gap; with --model, by default all."
     )
     categorical: tuple[str, ...] = option((), many(COLUMN), "A feature whose numbers are codes.")
+    numeric: tuple[str, ...] = option(
+        (), many(COLUMN), "A feature whose whole numbers are amounts, though they look like codes."
+    )
     log: bool = option(False, SWITCH, "Explain the amount's logarithm, so that gaps are relative.")
     threshold: float | None = option(
         None,
@@ -46,9 +50,16 @@ class ExplainOptions(ModelOptions, ComparisonOptions, RowOptions):
     outcome: str | None = option(
         None, COLUMN_WITH_VALUES, "With --model: true outcomes, for accuracy without each feature."
     )
-    positive_is: str = DecisionOptions.entry("positive_is").again()
+    positive_is: str = option(
+        "benefit",
+        DecisionOptions.entry("positive_is").kind,
+        "What a positive decision, or a higher amount or score, is to the person.",
+    )
     tolerance: float | None = option(
-        None, TOLERANCE, "Judge the adjusted gap against this. Without it there is no verdict."
+        None,
+        TOLERANCE,
+        "Judge the adjusted gap against this, in its own units or as 5%. Without it there is no "
+        "verdict.",
     )
     max_people: int = option(
         20_000, whole_number(100), "With --model: the most people whose scores are split."
@@ -57,3 +68,22 @@ class ExplainOptions(ModelOptions, ComparisonOptions, RowOptions):
 
     scores_as: ClassVar = None
     refused: ClassVar = {"strata": "give the column as a --feature, which holds it fixed"}
+
+    def unused(self) -> dict[str, str]:
+        found = super().unused()
+        if self.model is None:
+            found["outcome"] = "it measures the accuracy of a --model"
+            return found
+        found["numeric"] = "a model reads its columns in its own way"
+        if not self.outcome:
+            found["threshold"] = "a model's gaps are in its scores, and there is no --outcome"
+        return found
+
+    def cautions(self) -> list[str]:
+        name = self.decision or self.amount or self.score
+        if not name or "positive_is" in self.stated() or not sounds_like_harm(name):
+            return []
+        return [
+            f'"{name}" sounds like a harm, but more of it was counted as good for the person. If '
+            "it is a harm, add --positive-is burden; if not, --positive-is benefit."
+        ]

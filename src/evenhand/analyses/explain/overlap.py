@@ -1,74 +1,171 @@
-"""Who has comparable people in the other group, and the doubly robust gap among them."""
+"""Who has comparable people in another group, and the doubly robust gap among them."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
+from evenhand.analyses.explain import columns
 from evenhand.analyses.explain.pairs import Pair
-from evenhand.causal.learners import FEWEST_TO_FIT, CrossFitting, Matching
+from evenhand.causal.learners import CrossFitting
 from evenhand.causal.sample import Sample, Variable
-from evenhand.stats.arrays import Floats, Mask, divide
-from evenhand.stats.decomposition import UNKNOWN, Figure, doubly_robust
+from evenhand.data import progress
+from evenhand.results import Gap
+from evenhand.stats.arrays import Floats, Ints, Mask
+from evenhand.stats.decomposition import peters_belson
+from evenhand.stats.design import SurveyDesign
+from evenhand.stats.least_squares import UNKNOWN, Figure, LeastSquares
 
-_MOST_ODDS = 19
-_MATCH_FROM = 20
-"""People to a combination of values, on average, from which they are matched exactly."""
+ROBUST = "doubly_robust_gap"
+_CALIPER = 0.25
+"""In standard deviations, the farthest that a number may lie from a comparable person's."""
+_MOST_COMBINATIONS, _FEWEST_TO_BOOST, _FEWEST_VARYING = 1000, 500, 10
+_OF_THE_REVERSE = 0.1
+"""The part of a pair's chance of a false violation that goes to its second direction."""
+_APART = "the features, taken together, tell the two groups apart"
 
 
 @dataclass(frozen=True)
 class Overlap:
-    comparable: Mask
-    """For each of the pair's people."""
-    gap: Figure = UNKNOWN
+    """One group's people, set against people like them in another."""
+
+    pair: Pair
+    alone: Ints
+    """Those who have nobody comparable."""
+    figure: Figure = UNKNOWN
     method: str = ""
-    cause: str = "the features, taken together, tell the two groups apart"
-    """Why nobody is comparable, if so."""
+    cause: str = _APART
+    """Why the figure is unknown, if it is."""
+
+    @property
+    def share_compared(self) -> float:
+        return float(1 - len(self.alone) / self.pair.grouping.people[self.pair.place])
+
+    @cached_property
+    def gap(self) -> Gap:
+        return self.gap_with(self.figure.variance)
+
+    def gap_with(self, variance: float) -> Gap:
+        if np.isnan(self.figure.value):
+            return self.pair.undefined(ROBUST, self.cause)
+        among = 1 / (_OF_THE_REVERSE if self.pair.is_reverse else 1 - _OF_THE_REVERSE)
+        figure, method = (
+            self.figure._replace(variance=variance),
+            f"{self.method}, {self.pair.errors}",
+        )
+        return self.pair.gap(ROBUST, figure, method, among=among)
 
 
-def overlap_of(pair: Pair, y: Floats, variables: Mapping[str, Variable]) -> Overlap:
-    design, names = pair.design, list(variables)
-    sample = Sample(variables, np.ones(len(y))).take(pair.rows)
-    y, is_group, shared = y[pair.rows], design.group == 1, np.ones(len(pair.rows), bool)
-    for name, variable in sample.variables.items():
-        if not (own := _in_both(variable, is_group))[is_group].any():
-            return Overlap(own, cause=f'no value of "{name}" holds people of both groups')
-        shared &= own
-    stratum, inflation = sample.strata(names), np.ones(len(y))
-    learner: Matching | CrossFitting
-    if (stratum.max() + 1) * _MATCH_FROM <= len(y):
-        learner, method = Matching(sample, design.weight), "exact matching"
-        sizes = design.grouped(np.where(is_group, -1, stratum), stratum.max() + 1).units()[stratum]
-        # A mean of one person leaves no residual to measure its error by.
-        shared &= (sizes > 1.2) & (np.bincount(stratum, is_group)[stratum] > 0)
-        inflation = np.where(is_group | ~shared, 1, np.sqrt(abs(divide(sizes, sizes - 1))))
-        if not shared.any() and sizes[is_group].any():
-            return Overlap((sizes > 0) & (np.bincount(stratum, is_group)[stratum] > 0))
-    elif design.people.min() >= FEWEST_TO_FIT:
-        # Not the seed that put the people in order, whose folds would undo that.
-        learner = CrossFitting(sample, design.weight, pair.options.seed + 1, design.unit)
-        method = "doubly robust"
-    else:
-        return Overlap(shared)
-    chance = learner.propensity(is_group, np.ones(len(y), bool), names)
-    expected, odds = learner.mean(y, ~is_group, names), divide(chance, 1 - chance)
-    comparable = kept = shared
-    if isinstance(learner, CrossFitting):
-        usual = float(divide(*design.total(design.weight)[::-1]))
-        kept = shared & (odds <= _MOST_ODDS * max(usual, 1))
-        comparable = np.where(is_group, kept, shared & (odds >= min(usual, 1) / _MOST_ODDS))
-        kept &= np.isfinite(expected)
-    if not (kept[is_group].any() and kept[~is_group].any()):
-        return Overlap(comparable)
-    at = np.flatnonzero(kept)
-    gap = doubly_robust(design.take(at), y[at], expected[at], odds[at], inflation[at])
-    return Overlap(np.where(is_group, kept, comparable), gap, method)
+def overlaps_of(
+    pairs: Sequence[Pair], y: Floats, variables: Mapping[str, Variable]
+) -> dict[Pair, Overlap]:
+    """One regression is fitted to each reference, however many groups are set against it."""
+    found: dict[Pair, Overlap] = {}
+    by_reference = defaultdict(list)
+    for pair in pairs:
+        by_reference[pair.grouping, pair.against].append(pair)
+    sample = Sample(variables, np.ones(len(y)))
+    with progress("Comparing people who are alike", len(by_reference)) as advance:
+        for (grouping, against), own in by_reference.items():
+            members = np.flatnonzero(grouping.index == against)
+            design, seed = own[0].everyone.design, own[0].options.seed
+            model = _best(list(_models(design, members, y, sample, seed)))
+            near = {name: has_match(each, members) for name, each in variables.items()}
+            comparable = np.all([*near.values(), model.fit.identifies(model.x)], axis=0)
+            found |= {pair: _overlap(pair, y, model, comparable, near) for pair in own}
+            advance(1)
+    return {pair: found[pair] for pair in pairs}
 
 
-def _in_both(variable: Variable, is_group: Mask) -> Mask:
-    """A category that both groups have, or a number inside both groups' ranges."""
+def has_match(variable: Variable, members: Ints) -> Mask:
+    """For everyone, whether one of these people has their category, or a number close to theirs."""
     values = variable.quantity
-    sides = values[is_group], values[~is_group]
-    if variable.numbers is None:
-        return np.isin(values, np.intersect1d(*sides))
-    return np.asarray((values >= max(map(np.min, sides))) & (values <= min(map(np.max, sides))))
+    seen = np.unique(values[members])
+    after = np.searchsorted(seen, values)
+    distances = (abs(values - seen[at.clip(0, len(seen) - 1)]) for at in (after - 1, after))
+    caliper = _CALIPER * values.std() if variable.codes is None else 0
+    return np.asarray(np.minimum(*distances) <= caliper)
+
+
+@dataclass(frozen=True)
+class _Model:
+    """A regression fitted to the `members` of a reference. `x` and `y` are everyone's."""
+
+    method: str
+    members: Ints
+    fit: LeastSquares
+    x: Any
+    y: Floats
+
+    @cached_property
+    def excess(self) -> Floats:
+        """How far each person lies above the prediction."""
+        centred = self.y - self.y[self.members].mean()
+        return np.asarray(centred - self.x @ self.fit.coefficients(centred[self.members]))
+
+
+def _models(
+    design: SurveyDesign, members: Ints, y: Floats, sample: Sample, seed: int
+) -> Iterator[_Model]:
+    """Those that the reference has people enough for, the simplest first."""
+
+    def fitted(method: str, x: Any) -> _Model:
+        return _Model(method, members, LeastSquares(design.take(members), x[members]), x, y)
+
+    names, variables = list(sample.variables), list(sample.variables.values())
+    stratum = sample.strata(names)
+    if stratum.max() < min(len(members) // columns.PEOPLE_TO_A_COLUMN, _MOST_COMBINATIONS):
+        yield fitted("exact matching", columns.levels(stratum))
+        return
+    yield (simplest := fitted("peters-belson", columns.additive(variables, members)))
+    if products := columns.interactions(variables, len(members)):
+        x = sparse.hstack([simplest.x, *products], format="csr")
+        yield fitted("peters-belson with interactions", x)
+    if len(members) >= _FEWEST_TO_BOOST and columns.width(variables) > len(variables[0].values):
+        # Not the seed that put the people in order, whose folds would undo that.
+        learner = CrossFitting(sample, design.weight, seed + 1, design.unit)
+        learnt = learner.mean(y, np.isin(np.arange(len(y)), members), names)
+        rest = np.where(np.isnan(learnt), simplest.excess, y - learnt)
+        yield _Model("peters-belson with cross-fitting", members, simplest.fit, simplest.x, rest)
+
+
+def _best(models: Sequence[_Model]) -> _Model:
+    """By leave-one-out cross-validation. A tie goes to the simpler."""
+    first = models[0]
+    tested = ~np.any([each.fit.is_exact for each in models], axis=0)
+    errors = [
+        first.fit.design.weight[tested]
+        @ (each.excess[each.members][tested] / (1 - each.fit.leverage[tested])) ** 2
+        for each in models
+    ]
+    enough = min(errors) + 1e-9 * tested.sum() * first.y[first.members].var()
+    return next(each for each, error in zip(models, errors, strict=True) if error <= enough)
+
+
+def _overlap(
+    pair: Pair, y: Floats, model: _Model, comparable: Mask, near: Mapping[str, Mask]
+) -> Overlap:
+    own = np.flatnonzero(pair.grouping.index == pair.place)
+    kept, alone = own[comparable[own]], own[~comparable[own]]
+    if not len(kept):
+        unshared = (name for name, has in near.items() if not has[own].any())
+        causes = (f'no value of "{name}" holds people of both groups' for name in unshared)
+        return Overlap(pair, alone, cause=next(causes, _APART))
+    figure = peters_belson(
+        model.fit,
+        model.excess[model.members],
+        pair.everyone.design.take(kept),
+        model.x[kept],
+        model.excess[kept],
+        at_least_pooled=_hardly_varies(y[kept]) or _hardly_varies(y[model.members]),
+    )
+    return Overlap(pair, alone, figure, model.method)
+
+
+def _hardly_varies(values: Floats) -> bool:
+    """As where few get a bonus or a yes. Such a group's own residuals understate its error."""
+    return bool(len(values) - np.unique(values, return_counts=True)[1].max() < _FEWEST_VARYING)

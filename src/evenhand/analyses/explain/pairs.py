@@ -1,9 +1,8 @@
 """A group beside its reference, and the gaps that are reported of the two."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from math import comb
 
 import numpy as np
 from scipy.special import stdtr
@@ -14,13 +13,14 @@ from evenhand.judge import Grouping, Measure, groupings_of
 from evenhand.judge.estimates import IntervalMethod, estimates_of
 from evenhand.results import Estimate, Gap
 from evenhand.stats.arrays import Floats, Ints, critical_value, divide
-from evenhand.stats.decomposition import Figure
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.folds import Folds
+from evenhand.stats.least_squares import Figure
 from evenhand.stats.moments import Moments, Powers
 from evenhand.wording import group_name, listed
 
 TOO_FEW = "too few people for an interval"
+_FAR_LARGER = 3
 
 
 def moments(design: SurveyDesign, values: Floats) -> Moments:
@@ -46,26 +46,55 @@ class Pair:
     everyone: People
     grouping: Grouping
     place: int
+    against: int
+    """The places of the group and of its reference."""
     options: ExplainOptions
     looks: int
-    """How many pairs the run could have reported, had other groups come out best."""
+    """How many pairs the run judges, or could have reported had other groups come out best."""
+    is_reverse: bool = False
 
     @classmethod
     def all(
         cls, people: People, groupings: Sequence[Grouping], options: ExplainOptions
     ) -> list["Pair"]:
-        sizes = [(int(each.judged.sum()), bool(np.any(each.rivals))) for each in groupings]
-        looks = sum(comb(size, 2) if is_picked else max(size - 1, 0) for size, is_picked in sizes)
+        """Each group against the reference of the tables."""
+        looks = sum(len(each.judged_pairs()[0]) for each in groupings)
         return [
-            cls(people, grouping, place, options, max(looks, 1))
+            cls(people, grouping, place, grouping.reference, options, max(looks, 1))
             for grouping in groupings
             for place in np.flatnonzero(grouping.judged).tolist()
             if place != grouping.reference
         ]
 
+    @staticmethod
+    def judged(shown: Sequence["Pair"]) -> list["Pair"]:
+        """Those of the tables, then the other pairs with the smaller group first, then each pair's
+        reverse. Where a gap varies between jobs, its average depends on whose jobs are counted."""
+        pairs = list(shown)
+        for grouping, any_pair in {each.grouping: each for each in shown}.items():
+            others = np.setdiff1d(np.flatnonzero(grouping.judged), grouping.reference)
+            places = np.transpose(grouping.pairs_among(others, grouping.people)).tolist()
+            pairs += [replace(any_pair, place=first, against=second) for first, second in places]
+        return pairs + [
+            replace(p, place=p.against, against=p.place, is_reverse=True) for p in pairs
+        ]
+
+    @property
+    def is_screened(self) -> bool:
+        """Whether it stops a pass only if it is shown to differ: the reverse of the comparison
+        that --reference asks for, or a reverse in which many are set against few."""
+        people, anchors = self.grouping.people, self.grouping.anchors
+        is_lopsided = people[self.place] > _FAR_LARGER * people[self.against]
+        return self.is_reverse and bool(is_lopsided or not anchors[self.against])
+
+    @property
+    def errors(self) -> str:
+        """The name of the regressions' standard errors."""
+        return "CR2" if self.grouping.clustered else "HC3"
+
     @cached_property
     def rows(self) -> Ints:
-        return np.flatnonzero(np.isin(self.grouping.index, (self.place, self.grouping.reference)))
+        return np.flatnonzero(np.isin(self.grouping.index, (self.place, self.against)))
 
     @cached_property
     def design(self) -> SurveyDesign:
@@ -75,21 +104,17 @@ class Pair:
 
     @property
     def names(self) -> list[str]:
-        return [
-            group_name(self.grouping.groups[at]) for at in (self.place, self.grouping.reference)
-        ]
+        return [group_name(self.grouping.groups[at]) for at in (self.place, self.against)]
 
     def _gap(self, metric: str, **rest: object) -> Gap:
-        group, reference = (
-            self.grouping.groups[at] for at in (self.place, self.grouping.reference)
-        )
+        group, reference = (self.grouping.groups[at] for at in (self.place, self.against))
         return Gap(metric=metric, kind="difference", group=group, reference=reference, **rest)  # type: ignore[arg-type]
 
     def undefined(self, metric: str, why: str, feature: str | None = None) -> Gap:
         return self._gap(metric, undefined=why, feature=feature)
 
     def gap(
-        self, metric: str, figure: Figure, method: str, feature: str | None = None, among: int = 1
+        self, metric: str, figure: Figure, method: str, feature: str | None = None, among: float = 1
     ) -> Gap:
         """The joint interval holds over every pair, and over `among` such figures of each."""
         if not (np.isfinite(figure.value + figure.variance) and figure.df > 0):

@@ -1,62 +1,100 @@
 """With a tolerance, the adjusted gap is judged: the doubly robust one, which assumes less."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from msgspec import structs
 
-from evenhand.analyses.explain.options import ExplainOptions
-from evenhand.analyses.explain.overlap import Overlap
-from evenhand.analyses.explain.pairs import Pair
+from evenhand.analyses.explain.overlap import ROBUST, Overlap
+from evenhand.analyses.explain.subject import Subject
 from evenhand.judge import Account, Figures, Grouping, Intervals, Ruling, Tolerance, caveats, quote
-from evenhand.results import Gap
-from evenhand.wording import group_name, percent
+from evenhand.results import LeftOut
+from evenhand.stats.arrays import Floats, Mask, divide
+from evenhand.wording import group_name
 
-ROBUST = "doubly_robust_gap"
-_ENOUGH = 0.8
+_BRING_IN = (
+    "Merge similar values of a feature with --recode, such as jobs of equal value, so that "
+    "everyone has comparable people."
+)
+_COLLECT = "Collect more people, or merge small groups or similar values with --recode."
 
 
-def adjusted_parity(
-    grouping: Grouping,
-    found: Mapping[Pair, Sequence[Gap]],
-    overlaps: Mapping[Pair, Overlap],
-    options: ExplainOptions,
-) -> Figures:
-    own = {pair: gaps[-1] for pair, gaps in found.items() if pair.grouping is grouping}
-    gaps, doubts, covered = list(own.values()), grouping.caveats(), 0.0
-    for pair, gap in own.items():
-        comparable = overlaps[pair].comparable[pair.design.group == 1]
-        if gap.undefined:
-            doubts.append(caveats.incomparable(f"for {pair.names[0]}, {gap.undefined}"))
-            continue
-        covered += comparable.sum()
-        if comparable.mean() < _ENOUGH:
-            text = f"only {percent(comparable.mean())} of {pair.names[0]} have comparable people"
-            doubts.append(caveats.no_pass("little_overlap", text, "Use fewer or coarser features."))
-    covered += grouping.people[grouping.reference] if covered else 0
+def adjusted_parity(grouping: Grouping, own: Sequence[Overlap], subject: Subject) -> Figures:
+    held = [each for each in own if not each.pair.is_screened]
+    gaps, people = [each.gap for each in own], subject.people
+    unjudged = {each.pair.names[0]: each.gap.undefined for each in held if each.gap.undefined}
+    doubts = [
+        caveats.no_pass(caveats.INCOMPARABLE, f"for {name}, {why}", _COLLECT)
+        for name, why in unjudged.items()
+    ]
+    compared = [each for each in held if not each.gap.undefined]
+    places = [at for each in compared for at in (each.pair.place, each.pair.against)]
+    is_covered = np.isin(grouping.index, places)
+    for each in compared:
+        is_covered[each.alone] = False
+    screened = np.array([each.pair.is_screened for each in own], bool)
+    units = grouping.design(people).units()
+
+    def conservative() -> Intervals:
+        wider = (each.gap_with(_allowing_for_unseen(each, units, subject)) for each in own)
+        return Intervals.of_gaps(wider, screened=screened)
 
     def account(ruling: Ruling) -> Account:
         standing = ruling.standing
-        among = standing.beyond, standing.unsettled, standing.bounds.defined
+        measured = standing.bounds.defined & ~screened
+        among = standing.beyond & ~screened, standing.beyond, standing.unsettled, measured
         if (chosen := next((each for each in among if each.any()), None)) is None:
             return Account()
-        at = max(np.flatnonzero(chosen).tolist(), key=lambda at: abs(gaps[at].value or 0))
+        # A pair's first direction is the one that the tables show.
+        at = max(
+            np.flatnonzero(chosen).tolist(),
+            key=lambda at: (not own[at].pair.is_reverse, abs(gaps[at].value or 0)),
+        )
         gap = gaps[at]
         return Account(
             worst=gap,
             facts=f"at equal features, {group_name(gap.group)} differs from "
-            f"{group_name(gap.reference)} by {quote(gap, ruling, options.level)}",
+            f"{group_name(gap.reference)} by {quote(gap, ruling, own[at].pair.options.level)}",
             differs=bool(standing.differs[at]),
-            more=["Each group is judged against the reference alone."] * (len(gaps) > 1),
         )
 
     return Figures(
         criterion="adjusted_parity",
         attributes=grouping.attributes,
-        bounds=Intervals.of_gaps(gaps),
-        tolerance=Tolerance("difference", options.tolerance or 0.0),
-        coverage=float(covered / grouping.everyone),
-        caveats=doubts,
+        bounds=Intervals.of_gaps(
+            gaps,
+            screened=screened,
+            conservative=conservative,
+            unseen="clusters" if grouping.clustered else "people",
+            spread=subject.spread,
+            span=1 if subject.is_share else None,
+        ),
+        tolerance=Tolerance("difference", subject.limit.value),
+        coverage=float(is_covered.sum() / grouping.everyone),
+        caveats=[*grouping.caveats(), *doubts],
         account=account,
         noun="adjusted gap",
         metric=ROBUST,
+        left_out=list(_without_comparable(grouping, is_covered, places, subject)),
     )
+
+
+def _allowing_for_unseen(overlap: Overlap, units: Floats, subject: Subject) -> float:
+    """The variance, had each group one more person who is far from what the features predict."""
+    pair, variance = overlap.pair, overlap.figure.variance
+    sizes = units[[pair.place, pair.against]] * [overlap.share_compared, 1]
+    unseen = float(divide(1.0, sizes**2).sum())
+    if subject.is_share:
+        return variance + 2 * unseen
+    return max(variance, 8 * subject.spread**2 * unseen)
+
+
+def _without_comparable(
+    grouping: Grouping, is_covered: Mask, places: Sequence[int], subject: Subject
+) -> Iterator[LeftOut]:
+    """An entry for each group, since one group's losses do not make up for another's."""
+    for place in sorted(set(places)):
+        if (lost := (grouping.index == place) & ~is_covered).any():
+            reason = "another group has nobody comparable"
+            entry = subject.people.census.left_out(reason, lost, ~lost)
+            yield structs.replace(entry, remedy=_BRING_IN)

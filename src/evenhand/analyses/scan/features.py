@@ -12,6 +12,7 @@ from evenhand.analyses.scan.options import ScanOptions
 from evenhand.data import Dataset, Label, Labels, Number, Query, Tally
 from evenhand.data.conditions import source_column
 from evenhand.data.histograms import histograms
+from evenhand.data.values.typed import holds_amounts
 from evenhand.data.values.words import is_number
 from evenhand.decisions.reading import Decision, read_decisions
 from evenhand.errors import InputError
@@ -55,7 +56,8 @@ def count_cells(
 
 
 def _automatic_edges(table: Dataset, options: ScanOptions, columns: Sequence[str]) -> Edges:
-    numeric = {f"x{at}": name for at, name in enumerate(columns) if table.is_numeric(name)}
+    amounts = [name for name in columns if holds_amounts(table, name, _MOST_VALUES)]
+    numeric = {f"x{at}": name for at, name in enumerate(amounts)}
     if not numeric:
         return {}
     numbers = {

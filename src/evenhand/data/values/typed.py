@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
 import numpy as np
 
+from evenhand.data.messages import quoted
 from evenhand.data.values.labels import read_labels
 from evenhand.data.values.numbers import (
     AmbiguousNumberError,
@@ -16,7 +17,7 @@ from evenhand.data.values.numbers import (
     learn_format,
     with_number,
 )
-from evenhand.data.values.words import spelling_key
+from evenhand.data.values.words import is_number, spelling_key, tidy
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,10 +26,14 @@ if TYPE_CHECKING:
 
 # A column with longer values is free text, which reaches a model exactly as it was written.
 LABEL_WORDS = 8
+# Grades and ratings have up to this many numbers among their labels, and amounts have more.
+MOST_NUMERIC_LABELS = 20
+_NUMBERS_TO_A_WORD, _RARE, _PEEK = 4, 0.02, 1000
 
 _CODE = re.compile(r"\s*(0[0-9]+|[0-9]{19,})\s*")
 _WHOLE = re.compile(r"\s*[+-]?[0-9]{1,18}\s*")
 _NUMBER_CHARACTERS = re.compile(r"[-+0-9.,eE\s'\u2019\u2212$\u20ac\u00a3\u00a5%]+|[+-]?inf(inity)?")
+_WRITTEN_NUMBER = re.compile(r"[-+\u2212$\u20ac\u00a3\u00a5 ]*[0-9][0-9.,'\u2019 ]*[%\u20ac]?")
 
 
 def to_pandas(table: Dataset, columns: Sequence[str]) -> pd.DataFrame:
@@ -42,12 +47,19 @@ def to_pandas(table: Dataset, columns: Sequence[str]) -> pd.DataFrame:
     typed = {}
     for name in columns:
         values = arrays[f"c{real.index(table.column(name))}"]
-        if not table.is_typed and values.dtype == object:
+        if values.dtype == object and (not table.is_typed or _is_recoded(table, name, values)):
             values = _from_text(table, name, values)
         elif values.dtype.kind in "iuf" and table.missing.numbers:
             values = np.where(np.isin(values, table.missing.numbers), np.nan, values)
         typed[name] = values
-    return pd.DataFrame(typed)
+    return warning_of_words(table, pd.DataFrame(typed))
+
+
+def _is_recoded(table: Dataset, column: str, values: Any) -> bool:
+    """Whether these are amounts that --recode or --missing left as text. A model keeps its text."""
+    if table.column(column) not in table.rules or getattr(table.options, "model", None) is not None:
+        return False
+    return len(numbers_among({v for v in values if isinstance(v, str)})) > MOST_NUMERIC_LABELS
 
 
 def _from_text(table: Dataset, column: str, values: Any) -> Any:
@@ -83,3 +95,75 @@ def _from_text(table: Dataset, column: str, values: Any) -> Any:
     table.warnings += [note for note in reading.notes if note not in table.warnings]
     labels = np.array([*reading.values, None], dtype=object)
     return labels[np.array([*(reading.codes[text] for text in spellings), -1])[positions]]
+
+
+def numbers_among(spellings: Iterable[str]) -> set[str]:
+    """Those that are written as numbers; none if some are codes, such as 007."""
+    found = {t for t in spellings if is_number(tidy(t)) or _WRITTEN_NUMBER.fullmatch(tidy(t))}
+    return set() if any(map(_CODE.fullmatch, found)) else found
+
+
+def rows_by_spelling(column: pd.Series[Any]) -> dict[str, int]:
+    """Of a column of text that has numbers in it; nothing for any other, or for declared labels."""
+    if column.dtype.kind != "O" or column.dtype.name == "category":
+        return {}
+    known = column.dropna()
+    if not numbers_among(known.head(_PEEK).astype(str)):
+        return {}
+    return {str(text): rows for text, rows in known.astype(str).value_counts().items()}
+
+
+def stray_word(rows: Mapping[str, int], missing: Container[str] = ("",)) -> str | None:
+    """The commonest word in a column that seems to hold amounts, from each spelling's rows.
+
+    That is any word among many numbers, or a rare word among a few. `1`, `2` and `3+` are labels.
+    """
+    numbers = numbers_among(rows)
+    words = sorted(text for text in rows.keys() - numbers if spelling_key(text) not in missing)
+    if not words or len(numbers) <= 2 * len(words):
+        return None
+    are_many = len(numbers) > max(MOST_NUMERIC_LABELS, _NUMBERS_TO_A_WORD * len(words))
+    are_rare = sum(rows[word] for word in words) <= _RARE * sum(rows.values())
+    if are_many or (are_rare and not any(re.search("[0-9]", word) for word in words)):
+        return max(words, key=rows.__getitem__)
+    return None
+
+
+def about_word(place: str, column: str, word: str) -> str:
+    return (
+        f"{place}: {quoted(column)} holds numbers, but also {quoted(word)}; if it is an amount, "
+        f"give that value a number with --recode {quoted(f'{column}:{tidy(word)}=NUMBER')}, or "
+        f"read it as missing with --missing {quoted(f'{column}={tidy(word)}')}"
+    )
+
+
+def warning_of_words(table: Dataset, frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame as it is. A column may be meant for a model that reads text, so none is refused."""
+    declared = {table.find(name) for name in getattr(table.options, "categorical", ())}
+    for name in (name for name in frame.columns if table.column(name) not in declared):
+        if word := stray_word(rows_by_spelling(frame[name])):
+            _warn_of(table, name, word)
+    return frame
+
+
+def holds_amounts(table: Dataset, column: str, most_categories: int) -> bool:
+    """For a feature that stays in the engine. A word among its numbers is reported."""
+    if table.is_numeric(column):
+        return True
+    texts = table.frame([column]).select(nw.col("c0").cast(nw.String)).drop_nulls()
+    if not numbers_among(table.engine.fetch(texts.head(_PEEK))["c0"]):
+        return False
+    found = table.engine.fetch(texts.group_by("c0").agg(rows=nw.len()))
+    rows = dict(zip(found["c0"], found["rows"].tolist(), strict=True))
+    if word := stray_word(rows, table.missing.among_numbers):
+        if len(rows) > most_categories:
+            raise NotNumericError(about_word(table.place_of(column, word), column, word))
+        _warn_of(table, column, word)
+    return False
+
+
+def _warn_of(table: Dataset, column: str, word: str) -> None:
+    said = about_word(table.place_of(column, word), column, word)
+    table.warnings.append(
+        f"{said}. In this run it was read as text, which makes each value a category."
+    )

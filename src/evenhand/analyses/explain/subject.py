@@ -1,0 +1,149 @@
+"""What is explained without a model: each person's value, and the limit on gaps in it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from evenhand.analyses.explain.columns import MOST_COLUMNS, linear_residuals, variable_of, width
+from evenhand.analyses.explain.options import ExplainOptions
+from evenhand.data import Dataset, Flag, Number, People, Query
+from evenhand.data.conditions import source_column
+from evenhand.data.strays import scale_among
+from evenhand.data.where import comparisons, parse_where
+from evenhand.decisions.reading import positive_when
+from evenhand.errors import InputError
+from evenhand.judge import Limit
+from evenhand.options import Percent
+from evenhand.stats.arrays import Floats, at_least
+from evenhand.stats.moments import LARGEST
+from evenhand.stats.scale import Scale
+from evenhand.wording import figure
+from evenhand.wording import people as so_many
+
+
+@dataclass(frozen=True)
+class Subject:
+    people: People
+    options: ExplainOptions
+    values: Floats
+    metric: str
+    what: str
+    """The figure whose gaps are explained, in words."""
+    column: str
+
+    @classmethod
+    def read(cls, table: Dataset, options: ExplainOptions) -> Self:
+        spec = str(options.decision or options.amount or options.score)
+        column = source_column(table, spec) if options.decision else table.column(spec)
+        roles = {table.column(name): "a --group" for name in options.group}
+        roles[column] = "what is explained"
+        for name in (name for name in options.feature if name in roles):
+            raise InputError(
+                f'"{name}" is {roles[name]}, so it cannot be a --feature; leave it out'
+            )
+        role = "amount" if options.amount else "score"
+        if options.decision:
+            query = Query(table, options, flags={"decision": Flag(spec)})
+        else:
+            query = Query(table, options, numbers={role: Number(spec, -LARGEST, LARGEST)})
+        people = _complete(query.collect(options.feature), role, options).one_by_one(options.seed)
+        values, metric = _values(people, role, options), "selection_rate"
+        if options.decision:
+            what = f"the share for whom {positive_when(table, spec, people.positive['decision'])}"
+        elif options.threshold is not None:
+            what = f"the share whose {spec} is at least {options.threshold:.12g}"
+        else:
+            metric, what = f"mean_{role}", f"mean log {spec}" if options.log else f"mean {spec}"
+        if options.log and (is_bad := values <= 0).any():
+            raise InputError(
+                f'{table.name}, row {people.row[is_bad].min():,}: "{spec}" is not above 0 for '
+                f"{so_many(is_bad.sum())}, so it has no logarithm; leave out --log, which keeps "
+                f'them in the comparison. To see who gets any at all, use --decision "{spec} > 0"'
+            )
+        return cls(people, options, values, metric, what, column)
+
+    @cached_property
+    def y(self) -> Floats:
+        """The values on the scale of the gaps."""
+        return np.log(self.values) if self.options.log else self.values
+
+    @property
+    def is_share(self) -> bool:
+        return self.metric == "selection_rate"
+
+    @property
+    def _name(self) -> str:
+        return f'log "{self.column}"' if self.options.log else f'"{self.column}"'
+
+    @cached_property
+    def _scale(self) -> tuple[Scale, list[str]]:
+        return scale_among(self.people, self.y, self._name)
+
+    @cached_property
+    def _mean(self) -> float:
+        """Without stray values, which must not widen a relative limit."""
+        scale = self._scale[0]
+        usual = np.flatnonzero((self.y >= scale.least) & (self.y <= scale.most))
+        return self.people.mean(self.y[usual], usual)
+
+    @property
+    def spread(self) -> float:
+        """What a gap is large or small beside: for a decision, the share of its rarer side."""
+        return min(self._mean, 1 - self._mean) if self.is_share else self._scale[0].deviation
+
+    @cached_property
+    def limit(self) -> Limit:
+        given = self.options.tolerance
+        if given is None:
+            return Limit(0.0)
+        if self.is_share:
+            if given > 1:
+                raise InputError(
+                    f"--tolerance is {figure(given)}, but two shares differ by at most 1; for a "
+                    "gap of 5 points, give 5% or 0.05"
+                )
+            return Limit(float(given), (f"The tolerance is {100 * given:g} percentage points.",))
+        limit = Limit.of(
+            float(given) if self.options.log else given, self._name, self._mean, self.spread
+        )
+        if self.options.log and isinstance(given, Percent):
+            said = f"The tolerance is {figure(given)} in the logarithm, which is about {given}."
+            limit = replace(limit, reading=(said,))
+        return replace(limit, warnings=(*self._scale[1], *limit.warnings))
+
+    def warnings(self, table: Dataset) -> Iterator[str]:
+        yield from self.people.warnings
+        tests = comparisons(parse_where(self.options.where)) if self.options.where else ()
+        if self.column in (table.find(each.column) for each in tests):
+            yield (
+                f'--where chooses people by "{self.column}", which is what is explained. If it '
+                "leaves out more of one group, as of those who get no bonus, it hides that gap."
+            )
+
+
+def _values(people: People, role: str, options: ExplainOptions) -> Floats:
+    if options.decision:
+        return people.flags["decision"] * 1.0
+    values = people.numbers[role]
+    return values if options.threshold is None else at_least(values, options.threshold) * 1.0
+
+
+def _complete(people: People, role: str, options: ExplainOptions) -> People:
+    """Without those who lack a feature. They are compared with the rest at equal values of the
+    features that nobody lacks too, since harm is harder to see among unlike people."""
+    is_blank = people.frame.isna() | people.frame.isin([np.inf, -np.inf])
+    known = [name for name in options.feature if not is_blank[name].any()]
+    if not 0 < len(known) < len(options.feature) or not people.weight.any():
+        return people.complete(options.feature)
+    variables = [variable_of(people.frame[name], options.categorical) for name in known]
+    if width(variables) > MOST_COLUMNS:
+        return people.complete(options.feature)
+    y, name = _values(people, role, options), "excess over what the other features predict"
+    if options.log and (y > 0).all():
+        y = np.log(y)
+    excess = {name: linear_residuals(people.design, y, variables).round(9)}
+    kept = replace(people, numbers={**people.numbers, **excess}).complete(options.feature)
+    return replace(kept, numbers={each: kept.numbers[each] for each in people.numbers})
