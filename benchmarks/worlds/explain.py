@@ -9,7 +9,8 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from statsmodels.formula.api import ols
+from patsy import bs
+from statsmodels.regression.linear_model import OLS
 
 import evenhand
 from worlds import World, holds
@@ -21,18 +22,19 @@ FEMALE_JOB = 0.1 * 0.96 / 0.5
 HC3 = "regression with job effects, a spline and HC3 errors"
 
 
-def regression(rows, limit, formula="y ~ 0 + C(g) + C(job) + bs(x, df=4)"):
+def regression(rows, limit, *, has_spline=True):
     """The usual pay study: a term for each group, and a verdict on all their differences."""
-    rows = pd.DataFrame(rows).dropna()
-    # HC3 is undefined for the only person in a job, who says nothing of a gap.
-    rows = rows[rows.duplicated("job", keep=False)]
-    errors = {"cov_type": "HC3"}
+    rows = {name: np.asarray(rows[name]) for name in rows}
+    groups, jobs = (rows[name][:, None] == np.unique(rows[name]) for name in ("g", "job"))
+    x = np.hstack([groups, jobs[:, 1:], *([bs(rows["x"], df=4)] if has_spline else [])]) * 1.0
     if "id" in rows:
-        errors = {"cov_type": "cluster", "cov_kwds": {"groups": rows.id}}
-    fit = ols(formula, rows).fit(**errors)
-    terms = np.eye(len(fit.params))[: rows.g.nunique()]
+        fit = OLS(rows["y"], x).fit(cov_type="cluster", cov_kwds={"groups": rows["id"]})
+        df = len(set(rows["id"])) - 1
+    else:
+        fit = OLS(rows["y"], x).fit(cov_type="HC3")
+        df = fit.df_resid
+    terms = np.eye(x.shape[1])[: groups.shape[1]]
     test = fit.t_test(np.array([first - second for first, second in combinations(terms, 2)]))
-    df = rows.id.nunique() - 1 if "id" in rows else fit.df_resid
     return wald(np.ravel(test.effect), np.ravel(test.sd), (-limit, limit), df)
 
 
@@ -63,9 +65,8 @@ def pay(random, gap, *, size, kind):
         reference="g=a",
         tolerance=0.3,
     )
-    formula = "y ~ 0 + C(g) + C(job)" + (" + bs(x, df=4)" if kind == "curved" else "")
     held = holds(result.gap("doubly_robust_gap", "b"), -gap)
-    return result.verdict, held, regression(rows, 0.3, formula)
+    return result.verdict, held, regression(rows, 0.3, has_spline=kind == "curved")
 
 
 def staff(random, gap, size=300, women=0.5):

@@ -84,7 +84,7 @@ def test_it_agrees_with_statsmodels_whatever_the_base_level():
     result = evenhand.explain(table, **AGAINST_A, amount="pay", log=True, feature=["job", "x"])
     for base in ("job 0", "job 2"):
         x = pd.get_dummies(table.job).drop(columns=base).assign(x=table.x, b=table.g == "b") * 1.0
-        fit = sm.OLS(np.log(table.pay), sm.add_constant(x)).fit(cov_type="HC2")
+        fit = sm.OLS(np.log(table.pay), sm.add_constant(x)).fit(cov_type="HC3", use_t=True)
         each = gap_in(x, table) * fit.params
         assert parts(result) == approx({"job": each.filter(like="job").sum(), "x": each.x})
     adjusted, raw = (result.gap(metric, "b") for metric in ("adjusted_gap", "raw_gap"))

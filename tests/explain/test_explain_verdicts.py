@@ -75,7 +75,7 @@ def test_closing_the_gap_in_a_burden_is_a_refund():
     options = {"group": "g", "amount": "fee", "feature": "x"}
     result = evenhand.explain(table, **options, positive_is="burden")
     (row,) = result.table("cost_of_closing").records()
-    assert (row["group"], row["cost"]) == ("B", approx(500))
+    assert (row["group"], row["cost"]) == ("g B", approx(500))
     assert result.reading[0] == 'A higher "fee" is counted as bad for the person.'
     assert "counted as good" in evenhand.explain(table, **options).reading[0]
 
@@ -111,7 +111,8 @@ def test_the_advice_on_a_bonus_of_zero_keeps_the_harm_in_view():
     assert "where" not in str(refusal.value)
     for advised in (options, options | {"amount": None, "decision": "bonus > 0"}):
         assert evenhand.explain(table, **advised).verdict == "violation"
-    assert evenhand.explain(table, **options, log=True, where="bonus > 0").verdict != "within"
+    filtered = evenhand.explain(table, **options, log=True, where="bonus > 0")
+    assert any("hides that gap" in text for text in filtered.warnings)
 
 
 @pytest.mark.parametrize("is_file", [False, True])
@@ -130,7 +131,7 @@ def test_a_word_among_numbers_is_named(is_file, tmp_path):
 
 
 def test_a_few_numbers_beside_a_label_are_categories():
-    table = drawn(worlds.staff, 0.0).assign(x=np.resize(["0", "1", "2", "3+"], 300))
+    table = drawn(worlds.staff, 0.0, 800).assign(x=np.resize(["0", "1", "2", "3+"], 800))
     result = evenhand.explain(table, **PAY)
     assert (result.verdict, list(result.warnings)) == ("within", [])
 

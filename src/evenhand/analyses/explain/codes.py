@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 from scipy.special import fdtrc
 
-from evenhand.analyses.explain.columns import MOST_COLUMNS, linear_residuals, variable_of, width
+from evenhand.analyses.explain.columns import MOST_COLUMNS, variable_of, width
 from evenhand.analyses.explain.overlap import Overlap, overlaps_of
 from evenhand.analyses.explain.pairs import Pair
 from evenhand.analyses.explain.subject import Subject
-from evenhand.causal.sample import Variable, combine, number_distinct
+from evenhand.causal.sample import combine, number_distinct
 from evenhand.data.banding import is_amount
 from evenhand.judge import caveats
 from evenhand.results import Caveat
@@ -29,12 +29,10 @@ class AsCodes:
     overlaps: Mapping[Pair, Overlap]
 
     @classmethod
-    def of(
-        cls, subject: Subject, variables: Mapping[str, Variable], pairs: Sequence[Pair]
-    ) -> Self | None:
-        if not (names := _suspects(subject, variables)):
+    def of(cls, subject: Subject, pairs: Sequence[Pair]) -> Self | None:
+        if not (names := _suspects(subject)):
             return None
-        coded = {**variables, **{n: variable_of(subject.people.frame[n], names) for n in names}}
+        coded = subject.variables | {n: variable_of(subject.people.frame[n], names) for n in names}
         if width(coded.values()) > MOST_COLUMNS:
             return cls(names, {pair: Overlap(pair, np.zeros(0, np.int64)) for pair in pairs})
         return cls(names, overlaps_of(pairs, subject.y, coded))
@@ -67,19 +65,16 @@ class AsCodes:
         )
 
 
-def _suspects(subject: Subject, variables: Mapping[str, Variable]) -> list[str]:
-    people, options = subject.people, subject.options
+def _suspects(subject: Subject) -> list[str]:
+    people, options, variables = subject.people, subject.options, subject.variables
     whole = [
         name
         for name, each in variables.items()
         if is_amount(people.frame[name]) and name not in (*options.categorical, *options.numeric)
         if not (each.quantity % 1).any() and people.frame[name].nunique() > 2
     ]
-    if not whole:
-        return []
-    residual = linear_residuals(people.design, subject.y, variables.values())
     group = people.combinations(options.group)[1]
-    return [name for name in whole if _jumps(residual, group, variables[name].quantity)]
+    return [name for name in whole if _jumps(subject.residual, group, variables[name].quantity)]
 
 
 def _jumps(residual: Floats, group: Ints, values: Floats) -> bool:

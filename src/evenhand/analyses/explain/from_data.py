@@ -12,9 +12,8 @@ from evenhand.analyses.explain.pairs import Pair, groupings_by, means, set_aside
 from evenhand.analyses.explain.subject import Subject
 from evenhand.analyses.explain.verdict import adjusted_parity
 from evenhand.causal.sample import Variable
-from evenhand.data import Dataset, People, progress
-from evenhand.data.banding import banded, is_amount
-from evenhand.errors import InputError
+from evenhand.data import Dataset, progress
+from evenhand.data.banding import banded
 from evenhand.judge import Draft, Figures, Grouping, reading_of
 from evenhand.results import Cell, Gap, Table
 from evenhand.stats.arrays import Floats
@@ -37,11 +36,11 @@ _SCREENED = (
 def explain(table: Dataset, options: ExplainOptions) -> Draft:
     subject = Subject.read(table, options)
     people, y, limit = subject.people, subject.y, subject.limit
-    variables = _variables(people, options)
+    variables = subject.variables
     groupings = groupings_by(people, y, options)
     shown, is_judged = Pair.all(people, groupings, options), options.tolerance is not None
     pairs = Pair.judged(shown) if is_judged else shown
-    overlaps, as_codes = overlaps_of(pairs, y, variables), AsCodes.of(subject, variables, pairs)
+    overlaps, as_codes = overlaps_of(pairs, y, variables), AsCodes.of(subject, pairs)
     bands = {name: banded(people.frame[name], options.categorical) for name in variables}
     found: dict[Pair, list[Gap]] = {}
     rows = []
@@ -81,25 +80,6 @@ def explain(table: Dataset, options: ExplainOptions) -> Draft:
         warnings=limit.warnings,
         figures=[_figures(each, overlaps, as_codes, subject) for each in groupings],
     )
-
-
-def _variables(people: People, options: ExplainOptions) -> dict[str, Variable]:
-    frame = people.frame
-    found = {
-        name: columns.variable_of(frame[name], options.categorical) for name in options.feature
-    }
-    for name in (name for name in options.numeric if not is_amount(frame[name])):
-        raise InputError(
-            f'--numeric names "{name}", which holds values such as "{frame[name].iloc[0]}" that '
-            "are not stored as numbers; give it as a --feature, or store it as numbers"
-        )
-    if (width := columns.width(found.values())) > columns.MOST_COLUMNS:
-        name = max(found, key=lambda name: len(found[name].values))
-        raise InputError(
-            f'the features have {width:,} values, most of them in "{name}", and the limit is '
-            f"{columns.MOST_COLUMNS:,}; merge some with --recode, or leave that feature out"
-        )
-    return found
 
 
 def _figures(

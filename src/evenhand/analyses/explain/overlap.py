@@ -21,7 +21,7 @@ from evenhand.stats.design import SurveyDesign
 from evenhand.stats.least_squares import UNKNOWN, Figure, LeastSquares
 
 ROBUST = "doubly_robust_gap"
-_CALIPER = 0.25
+_CALIPER = 0.5
 """In standard deviations, the farthest that a number may lie from a comparable person's."""
 _MOST_COMBINATIONS, _FEWEST_TO_BOOST, _FEWEST_VARYING = 1000, 500, 10
 _OF_THE_REVERSE = 0.1

@@ -9,7 +9,9 @@ import numpy as np
 
 from evenhand.analyses.explain.columns import MOST_COLUMNS, linear_residuals, variable_of, width
 from evenhand.analyses.explain.options import ExplainOptions
+from evenhand.causal.sample import Variable
 from evenhand.data import Dataset, Flag, Number, People, Query
+from evenhand.data.banding import is_amount
 from evenhand.data.conditions import source_column
 from evenhand.data.strays import scale_among
 from evenhand.data.where import comparisons, parse_where
@@ -69,6 +71,28 @@ class Subject:
     def y(self) -> Floats:
         """The values on the scale of the gaps."""
         return np.log(self.values) if self.options.log else self.values
+
+    @cached_property
+    def variables(self) -> dict[str, Variable]:
+        frame, options = self.people.frame, self.options
+        found = {name: variable_of(frame[name], options.categorical) for name in options.feature}
+        for name in (name for name in options.numeric if not is_amount(frame[name])):
+            raise InputError(
+                f'--numeric names "{name}", which holds values such as "{frame[name].iloc[0]}" '
+                "that are not stored as numbers; give it as a --feature, or store it as numbers"
+            )
+        if (columns := width(found.values())) > MOST_COLUMNS:
+            name = max(found, key=lambda name: len(found[name].values))
+            raise InputError(
+                f'the features have {columns:,} values, most of them in "{name}", and the limit is '
+                f"{MOST_COLUMNS:,}; merge some with --recode, or leave that feature out"
+            )
+        return found
+
+    @cached_property
+    def residual(self) -> Floats:
+        """How far each person lies above what the features predict by straight lines."""
+        return linear_residuals(self.people.design, self.y, self.variables.values())
 
     @property
     def is_share(self) -> bool:

@@ -1,6 +1,7 @@
 """With a tolerance, the adjusted gap is judged: the doubly robust one, which assumes less."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from msgspec import structs
@@ -95,6 +96,8 @@ def _without_comparable(
     """An entry for each group, since one group's losses do not make up for another's."""
     for place in sorted(set(places)):
         if (lost := (grouping.index == place) & ~is_covered).any():
-            reason = "another group has nobody comparable"
-            entry = subject.people.census.left_out(reason, lost, ~lost)
+            # People with unusual features have unusual values, which is no sign of harm.
+            excess = {"excess over what the features predict": subject.residual.round(9)}
+            census = replace(subject.people.census, values={}).with_values(excess)
+            entry = census.left_out("another group has nobody comparable", lost, ~lost)
             yield structs.replace(entry, remedy=_BRING_IN)
