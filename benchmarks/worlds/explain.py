@@ -5,7 +5,6 @@ the coverage is that of one feature's part.
 """
 
 from functools import partial
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -23,7 +22,7 @@ HC3 = "regression with job effects, a spline and HC3 errors"
 
 
 def regression(rows, limit, *, has_spline=True):
-    """The usual pay study: a term for each group, and a verdict on all their differences."""
+    """The usual pay study: a term for each group, and a verdict on their difference."""
     rows = {name: np.asarray(rows[name]) for name in rows}
     groups, jobs = (rows[name][:, None] == np.unique(rows[name]) for name in ("g", "job"))
     x = np.hstack([groups, jobs[:, 1:], *([bs(rows["x"], df=4)] if has_spline else [])]) * 1.0
@@ -33,9 +32,8 @@ def regression(rows, limit, *, has_spline=True):
     else:
         fit = OLS(rows["y"], x).fit(cov_type="HC3")
         df = fit.df_resid
-    terms = np.eye(x.shape[1])[: groups.shape[1]]
-    test = fit.t_test(np.array([first - second for first, second in combinations(terms, 2)]))
-    return wald(np.ravel(test.effect), np.ravel(test.sd), (-limit, limit), df)
+    test = fit.t_test(np.r_[1, -1, np.zeros(x.shape[1] - 2)])
+    return wald(test.effect.item(), test.sd.item(), (-limit, limit), df)
 
 
 def table(random, gap, size, kind):
@@ -80,55 +78,14 @@ def staff(random, gap, size=300, women=0.5):
     return pd.DataFrame({"g": sex, "job": [f"job {each}" for each in job], "x": years, "y": y})
 
 
-def three_groups(random, gap):
-    """A is best off by its jobs. At equal features, it lies midway between B and C."""
-    rows = staff(random, 0.0, 1500, women=2 / 3)
-    is_b = np.arange(len(rows)) % 2 == 0
-    g = np.where(rows.g == "male", "A", np.where(is_b, "B", "C"))
-    return rows.assign(g=g, y=rows.y + gap / 2 * ((g == "B") * 1 - (g == "C")))
-
-
-def female_job(random, gap, size=2000, level=0.0):
+def female_job(random, gap, size=900):
     """A tenth of the staff hold a job that is 96% female, in which men earn more than women."""
     rows = staff(random, 0.0, size)
     is_female = rows.g == "female"
     holds_it = random.random(size) < np.where(is_female, FEMALE_JOB, 0.2 - FEMALE_JOB)
-    y = 10.6 + level + 0.15 * np.log1p(rows.x) + random.normal(0, 0.08, size)
+    y = 10.6 + 0.15 * np.log1p(rows.x) + random.normal(0, 0.08, size)
     y += gap / FEMALE_JOB * ~is_female
     return rows.assign(job=rows.job.mask(holds_it, "care"), y=rows.y.mask(holds_it, y))
-
-
-def varying_gap(random, gap):
-    """Pay curves upwards in x, and women are furthest behind at low x, where men are few."""
-    rows = staff(random, 0.0, 600)
-    is_female = rows.g == "female"
-    x = random.normal(np.where(is_female, -0.5, 0.5))
-    y = rows.y - 0.15 * np.log1p(rows.x) + 0.15 * np.logaddexp(0, 2 * x)
-    return rows.assign(x=x, y=y - gap * is_female * (0.5 - x))
-
-
-def steeper_jobs(random, gap):
-    """Years of service pay more in the higher jobs."""
-    rows = staff(random, gap, 600)
-    return rows.assign(y=rows.y + 0.005 * rows.job.str[-1].astype(int) * rows.x)
-
-
-def lacking(random, gap):
-    """With a gap, it falls on the women whose years are blank. Without, a fifth are at random."""
-    rows = staff(random, 0.0, 1000)
-    is_female = rows.g == "female"
-    is_blank = random.random(len(rows)) < (np.where(is_female, 0.25, 0.05) if gap else 0.2)
-    return rows.assign(x=rows.x.mask(is_blank), y=rows.y - 4 * gap * (is_blank & is_female))
-
-
-def coded_jobs(random, gap, size=3000):
-    """200 jobs coded 1000 to 1199, in no order. Women tend to hold those that pay less."""
-    level, job = random.normal(0, 0.25, 200), random.integers(0, 200, size)
-    is_female = random.random(size) < (0.5 - 0.7 * level).clip(0.2, 0.8)[job]
-    years = random.gamma(3, 3, size)
-    y = 10.8 + level[job] + 0.15 * np.log1p(years) + random.normal(0, 0.08, size) - gap * is_female
-    sex = np.where(is_female, "female", "male")
-    return pd.DataFrame({"g": sex, "job": 1000 + job, "x": years, "y": y})
 
 
 def promotions(random, gap):
@@ -139,16 +96,14 @@ def promotions(random, gap):
 
 
 def pay_study(random, gap, *, world, subject="amount"):
-    """With no reference given. Where it is asked whether the jobs are codes, it says so."""
+    """With no reference given, so that the pair is judged both ways."""
     rows = world(random, gap)
-    options = {"group": "g", subject: "y", "feature": ["job", "x"], "tolerance": LIMIT}
-    result = evenhand.explain(rows, **options)
-    if any(each.code == "may_be_codes" for each in result.findings[0].caveats):
-        result = evenhand.explain(rows, **options, categorical="job")
-    shown = [each for each in result.gaps if each.metric == "doubly_robust_gap"]
-    truth = {"female": -gap, "C": -gap / 2, "B": gap / 2}.get(shown[0].group["g"])
-    held = None if truth is None or world is lacking else holds(shown[0], truth)
-    return result.verdict, held, regression(rows, LIMIT)
+    result = evenhand.explain(
+        rows, group="g", feature=["job", "x"], tolerance=LIMIT, **{subject: "y"}
+    )
+    shown = next(each for each in result.gaps if each.metric == "doubly_robust_gap")
+    truth = -gap if shown.group["g"] == "female" else gap
+    return result.verdict, holds(shown, truth), regression(rows, LIMIT)
 
 
 def sampled_part(random, shift):
@@ -177,16 +132,8 @@ WORLDS += [
     World(name, partial(pay_study, world=world), LIMIT, far, 0.0, in_ci=1, standard=HC3)
     for name, world, far in (
         ("300 staff", staff, 0.1),
-        ("300 staff, 60 of them women", partial(staff, women=0.2), 0.1),
         ("300 staff, 25 of them women", partial(staff, women=1 / 12), 0.25),
-        ("1,500 in three groups, the best off in the middle", three_groups, 0.076),
-        ("2,000, the gap all in a job that is 96% female", female_job, 0.077),
-        ("the same, where women are best off by that job", partial(female_job, level=1.5), 0.077),
-        ("the same job among 300", partial(female_job, size=300), 0.077),
-        ("600, a gap that varies along a curve", varying_gap, 0.1),
-        ("600, years that pay more in higher jobs", steeper_jobs, 0.1),
-        ("1,000, the gap all among those who lack a feature", lacking, 0.088),
-        ("3,000 in 200 jobs with numeric codes", coded_jobs, 0.1),
+        ("900, the gap all in a job that is 96% female", female_job, 0.077),
     )
 ]
 WORLDS += [

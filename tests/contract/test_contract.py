@@ -73,7 +73,8 @@ def test_the_source_changes_no_figure(example, tmp_path):
 
 @each_example("count", taking=["count"])
 def test_a_count_is_the_same_as_repeated_rows(example):
-    table = people()
+    # Rows that share an identifier are rightly taken for one person.
+    table = people().drop(columns="id")
     assert_same(example.run(table, count="n"), example.run(table.loc[table.index.repeat(table.n)]))
 
 

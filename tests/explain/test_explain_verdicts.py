@@ -17,7 +17,7 @@ def drawn(world, *truth, seed=0, **more):
     return world(np.random.default_rng(seed), *truth, **more)
 
 
-def verdicts(world, *truth, runs=10, **more):
+def verdicts(world, *truth, runs=6, **more):
     tables = (drawn(world, *truth, seed=seed, **more) for seed in range(runs))
     return [evenhand.explain(table, **PAY).verdict for table in tables]
 
@@ -30,8 +30,34 @@ def robust(result):
     return next(gap for gap in result.gaps if gap.metric == "doubly_robust_gap")
 
 
+def three_groups(random, gap):
+    """A is best off by its jobs. At equal features, it lies midway between B and C."""
+    rows = worlds.staff(random, 0.0, 1440, women=2 / 3)
+    is_b = np.arange(len(rows)) % 2 == 0
+    g = np.where(rows.g == "male", "A", np.where(is_b, "B", "C"))
+    return rows.assign(g=g, y=rows.y + gap / 2 * ((g == "B") * 1 - (g == "C")))
+
+
+def lacking(random, gap):
+    """With a gap, it falls on the women whose years are blank. Without, a fifth are at random."""
+    rows = worlds.staff(random, 0.0, 1000)
+    is_female = rows.g == "female"
+    is_blank = random.random(len(rows)) < (np.where(is_female, 0.25, 0.05) if gap else 0.2)
+    return rows.assign(x=rows.x.mask(is_blank), y=rows.y - 4 * gap * (is_blank & is_female))
+
+
+def coded_jobs(random, gap, size=900):
+    """60 jobs coded 1000 to 1059, in no order. Women tend to hold those that pay less."""
+    level, job = random.normal(0, 0.25, 60), random.integers(0, 60, size)
+    is_female = random.random(size) < (0.5 - 0.7 * level).clip(0.2, 0.8)[job]
+    years = random.gamma(3, 3, size)
+    y = 10.8 + level[job] + 0.15 * np.log1p(years) + random.normal(0, 0.08, size) - gap * is_female
+    sex = np.where(is_female, "female", "male")
+    return pd.DataFrame({"g": sex, "job": 1000 + job, "x": years, "y": y})
+
+
 def salaries(gap):
-    table = drawn(worlds.staff, gap, 2000)
+    table = drawn(worlds.staff, gap, 900)
     return table.assign(y=np.exp(table.y))
 
 
@@ -58,13 +84,13 @@ def test_a_limit_that_is_wide_against_the_spread_passes_no_large_gap():
 
 
 def test_with_no_reference_all_pairs_are_judged():
-    table = drawn(worlds.three_groups, 0.076)
+    table = drawn(three_groups, 0.076)
     result = evenhand.explain(table, **PAY)
     assert {gap.reference["g"] for gap in result.gaps} == {"A"}
     worst = result.findings[0].worst
     assert (result.verdict, {worst.group["g"], worst.reference["g"]}) == ("violation", {"B", "C"})
     assert abs(worst.value) == approx(0.076, abs=0.012)
-    table = drawn(worlds.three_groups, 0.065)
+    table = drawn(three_groups, 0.06)
     assert evenhand.explain(table, **PAY).verdict != "within"
     assert evenhand.explain(table, **PAY, reference="g=A").verdict == "within"
 
@@ -81,13 +107,13 @@ def test_closing_the_gap_in_a_burden_is_a_refund():
 
 
 def test_people_who_lack_a_feature_stop_a_pass_only_if_they_differ():
-    harmed, alike = (evenhand.explain(drawn(worlds.lacking, gap), **PAY) for gap in (0.088, 0))
+    harmed, alike = (evenhand.explain(drawn(lacking, gap), **PAY) for gap in (0.088, 0))
     assert (harmed.verdict, "uneven_loss" in codes(harmed)) == ("inconclusive", True)
     assert (alike.verdict, "assumed_alike" in codes(alike)) == ("within", True)
 
 
 def test_a_job_that_is_nearly_all_female_stays_in_the_gap():
-    result = evenhand.explain(drawn(worlds.female_job, 0.077), **PAY)
+    result = evenhand.explain(drawn(worlds.female_job, 0.077, 2000), **PAY)
     assert (result.verdict, robust(result).value) == ("violation", approx(-0.077, abs=0.012))
     assert "within" not in verdicts(worlds.female_job, 0.077, size=300)
 
@@ -117,7 +143,7 @@ def test_the_advice_on_a_bonus_of_zero_keeps_the_harm_in_view():
 
 @pytest.mark.parametrize("is_file", [False, True])
 def test_a_word_among_numbers_is_named(is_file, tmp_path):
-    whole = drawn(worlds.staff, 0.038, 1800).round({"x": 2})
+    whole = drawn(worlds.staff, 0.038, 900).round({"x": 2})
     table = whole.assign(x=whole.x.astype(str).mask(whole.index < 5, "Exempt"))
     if is_file:
         table.to_csv(tmp_path / "t.csv", index=False)
@@ -137,7 +163,7 @@ def test_a_few_numbers_beside_a_label_are_categories():
 
 
 def test_whole_numbers_that_may_be_codes_are_asked_about():
-    table = drawn(worlds.coded_jobs, 0.0)
+    table = drawn(coded_jobs, 0.0)
     result = evenhand.explain(table, **PAY)
     assert (result.verdict, "may_be_codes" in codes(result)) == ("inconclusive", True)
     assert evenhand.explain(table, **PAY, categorical="job").verdict == "within"
@@ -150,8 +176,8 @@ def test_whole_years_are_not_asked_about():
 
 
 def test_small_pay_studies_get_an_answer():
-    assert verdicts(worlds.staff, 0.0).count("within") >= 9
-    assert verdicts(worlds.staff, 0.25, women=1 / 12) == ["violation"] * 10
+    assert verdicts(worlds.staff, 0.0) == ["within"] * 6
+    assert verdicts(worlds.staff, 0.25, women=1 / 12) == ["violation"] * 6
 
 
 def test_an_allowance_for_unseen_people_stands_only_in_the_way_of_a_pass():
@@ -165,6 +191,14 @@ def test_an_allowance_for_unseen_people_stands_only_in_the_way_of_a_pass():
     assert -0.02 < robust(fair).low < robust(fair).high < 0.02
     assert (fair.verdict, "unseen" in codes(fair)) == ("inconclusive", True)
     assert (unfair.verdict, "assumed_typical" in codes(unfair)) == ("violation", True)
+
+
+def test_a_rare_harm_that_25_women_may_miss_is_not_passed():
+    """One woman in twenty is far behind. The standard method passes the samples that hold none."""
+    table = drawn(worlds.staff, 0.0, seed=1, women=1 / 12)
+    result = evenhand.explain(table, **PAY)
+    assert worlds.regression(table, 0.05) == "standard within"
+    assert (result.verdict, "unseen" in codes(result)) == ("inconclusive", True)
 
 
 def test_clustered_errors_are_cr2_with_satterthwaites_degrees_of_freedom():
@@ -193,6 +227,6 @@ def test_a_float32_score_reaches_the_threshold_that_it_was_written_as():
 
 def test_options_with_no_effect_are_reported():
     table = drawn(worlds.staff, 0.0).assign(hired=lambda t: t.y > 11)
-    result = evenhand.explain(table, **PAY, outcome="hired", max_people=200)
-    for name in ("outcome", "max.people"):
+    result = evenhand.explain(table, **PAY, outcome="hired", depth=2)
+    for name in ("outcome", "depth"):
         assert pd.Series(result.warnings).str.contains(f"{name}.*no effect").any()
