@@ -229,6 +229,7 @@ OWN = {
         "threshold": [0.5, {"amount": None, "score": "s"}],
         "feature": ["z"],
         "categorical": ["z"],
+        "numeric": ["n"],
         "log": [True],
         "outcome": ["y", BY_MODEL],
         "max_people": [300, BY_MODEL],

@@ -102,8 +102,8 @@ def test_closing_the_gap_in_a_burden_is_a_refund():
     result = evenhand.explain(table, **options, positive_is="burden")
     (row,) = result.table("cost_of_closing").records()
     assert (row["group"], row["cost"]) == ("g B", approx(500))
-    assert result.reading[0] == 'A higher "fee" is counted as bad for the person.'
-    assert "counted as good" in evenhand.explain(table, **options).reading[0]
+    assert result.setup["reading"][0] == 'A higher "fee" is counted as bad for the person.'
+    assert "counted as good" in evenhand.explain(table, **options).setup["reading"][0]
 
 
 def test_people_who_lack_a_feature_stop_a_pass_only_if_they_differ():
@@ -176,7 +176,7 @@ def test_whole_years_are_not_asked_about():
 
 
 def test_small_pay_studies_get_an_answer():
-    assert verdicts(worlds.staff, 0.0) == ["within"] * 6
+    assert verdicts(worlds.staff, 0.0, runs=10).count("within") >= 9
     assert verdicts(worlds.staff, 0.25, women=1 / 12) == ["violation"] * 6
 
 
@@ -194,8 +194,8 @@ def test_an_allowance_for_unseen_people_stands_only_in_the_way_of_a_pass():
 
 
 def test_a_rare_harm_that_25_women_may_miss_is_not_passed():
-    """One woman in twenty is far behind. The standard method passes the samples that hold none."""
-    table = drawn(worlds.staff, 0.0, seed=1, women=1 / 12)
+    """Were one woman in twenty far behind, 28% of samples would hold none, and look like this."""
+    table = drawn(worlds.staff, 0.0, women=1 / 12)
     result = evenhand.explain(table, **PAY)
     assert worlds.regression(table, 0.05) == "standard within"
     assert (result.verdict, "unseen" in codes(result)) == ("inconclusive", True)

@@ -128,7 +128,7 @@ def _df_of_people(error: Error) -> float:
     rest = np.maximum(1 - error.fit.leverage, _EXACT)
     if not error.factors.any():
         return float(error.fit.df)
-    return float(satterthwaite(error.factors**2 * rest, rest))
+    return max(float(satterthwaite(error.factors**2 * rest, rest)), 1.0)
 
 
 def _df_of_clusters(errors: tuple[Error, ...], cluster: Ints) -> float:

@@ -17,7 +17,7 @@ from evenhand.stats.least_squares import LeastSquares
 
 MOST_COLUMNS = 2000
 PEOPLE_TO_A_COLUMN = 10
-_MOST_FOR_A_SPLINE, _MOST_PRODUCTS = 20, 300
+_MOST_FOR_A_SPLINE, _MOST_PRODUCTS, _IN_A_TAIL = 20, 300, 10
 
 
 def variable_of(column: "pd.Series[Any]", categorical: Sequence[str]) -> Variable:
@@ -64,12 +64,20 @@ def additive(variables: Sequence[Variable], fitted: Ints) -> Any:
 
 
 def _spline(values: Floats, seen: Floats, size: int) -> Any:
-    """Quadratic B-splines with knots at quantiles. A few values each get a level of their own."""
+    """Quadratic B-splines with knots at quantiles. A few values each get a level of their own.
+
+    They go on as straight lines through the outermost people, who would otherwise bend them alone.
+    """
     knots, degree = np.unique(seen), 1
     if len(knots) > size:
-        degree = min(size - 1, 2)
-        knots = np.unique(np.quantile(seen, np.linspace(0, 1, size - degree + 1)))
-    return BSpline.design_matrix(values, np.pad(knots, degree, "edge"), degree, extrapolate=True)
+        degree, tail = min(size - 1, 2), min(_IN_A_TAIL / len(seen), 0.1)
+        inner = np.unique(np.quantile(seen, np.linspace(tail, 1 - tail, size - degree + 1)))
+        knots = inner if len(inner) > 1 else knots[[0, -1]]
+    ends, padded = knots[[0, -1]], np.pad(knots, degree, "edge")
+    slopes = BSpline(padded, np.eye(len(knots) + degree - 1), degree)(ends, nu=1)
+    beyond = np.column_stack([(values - ends[0]).clip(max=0), (values - ends[1]).clip(min=0)])
+    inside = BSpline.design_matrix(values.clip(*ends), padded, degree)
+    return inside + sparse.csr_array(beyond) @ sparse.csr_array(slopes)
 
 
 def interactions(variables: Sequence[Variable], people: int) -> list[Any]:

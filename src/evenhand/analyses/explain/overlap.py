@@ -21,7 +21,7 @@ from evenhand.stats.design import SurveyDesign
 from evenhand.stats.least_squares import UNKNOWN, Figure, LeastSquares
 
 ROBUST = "doubly_robust_gap"
-_CALIPER = 0.5
+_CALIPER = 1
 """In standard deviations, the farthest that a number may lie from a comparable person's."""
 _MOST_COMBINATIONS, _FEWEST_TO_BOOST, _FEWEST_VARYING = 1000, 500, 10
 _OF_THE_REVERSE = 0.1
@@ -134,16 +134,17 @@ def _models(
 
 
 def _best(models: Sequence[_Model]) -> _Model:
-    """By leave-one-out cross-validation. A tie goes to the simpler."""
+    """The simplest that is within a standard error of the best, by leave-one-out validation."""
     first = models[0]
     tested = ~np.any([each.fit.is_exact for each in models], axis=0)
     errors = [
         first.fit.design.weight[tested]
-        @ (each.excess[each.members][tested] / (1 - each.fit.leverage[tested])) ** 2
+        * (each.excess[each.members][tested] / (1 - each.fit.leverage[tested])) ** 2
         for each in models
     ]
-    enough = min(errors) + 1e-9 * tested.sum() * first.y[first.members].var()
-    return next(each for each, error in zip(models, errors, strict=True) if error <= enough)
+    behind = np.array(errors) - min(errors, key=np.sum)
+    rounding = 1e-9 * tested.sum() * first.y[first.members].var()
+    return models[int(np.argmax(behind.sum(axis=1) <= np.linalg.norm(behind, axis=1) + rounding))]
 
 
 def _overlap(
