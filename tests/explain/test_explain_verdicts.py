@@ -138,7 +138,7 @@ def test_the_advice_on_a_bonus_of_zero_keeps_the_harm_in_view():
     for advised in (options, options | {"amount": None, "decision": "bonus > 0"}):
         assert evenhand.explain(table, **advised).verdict == "violation"
     filtered = evenhand.explain(table, **options, log=True, where="bonus > 0")
-    assert any("hides that gap" in text for text in filtered.warnings)
+    assert (filtered.verdict, "uneven_loss" in codes(filtered)) == ("inconclusive", True)
 
 
 @pytest.mark.parametrize("is_file", [False, True])

@@ -62,7 +62,7 @@ def explain(table: Dataset, options: ExplainOptions) -> Draft:
         reading=[f"Gaps are in {subject.what}.", references],
         assumptions=[_ASSUMED],
         warnings=[
-            *subject.warnings(table),
+            *people.warnings,
             *([f"{capitalised(doubt.text)}. {doubt.next_step}"] if doubt else []),
             *_warnings(found, overlaps, as_codes),
             *set_aside(groupings),

@@ -1,6 +1,5 @@
 """What is explained without a model: each person's value, and the limit on gaps in it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -14,7 +13,6 @@ from evenhand.data import Dataset, Flag, Number, People, Query
 from evenhand.data.banding import is_amount
 from evenhand.data.conditions import source_column
 from evenhand.data.strays import scale_among
-from evenhand.data.where import comparisons, parse_where
 from evenhand.decisions.reading import positive_when
 from evenhand.errors import InputError
 from evenhand.judge import Limit
@@ -137,15 +135,6 @@ class Subject:
             said = f"The tolerance is {figure(given)} in the logarithm, which is about {given}."
             limit = replace(limit, reading=(said,))
         return replace(limit, warnings=(*self._scale[1], *limit.warnings))
-
-    def warnings(self, table: Dataset) -> Iterator[str]:
-        yield from self.people.warnings
-        tests = comparisons(parse_where(self.options.where)) if self.options.where else ()
-        if self.column in (table.find(each.column) for each in tests):
-            yield (
-                f'--where chooses people by "{self.column}", which is what is explained. If it '
-                "leaves out more of one group, as of those who get no bonus, it hides that gap."
-            )
 
 
 def _values(people: People, role: str, options: ExplainOptions) -> Floats:
