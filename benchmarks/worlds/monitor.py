@@ -1,13 +1,17 @@
 """`monitor`."""
 
+import tempfile
 from functools import partial
 
 import numpy as np
+from scipy import stats
 
 import evenhand
-from worlds import World, holds
+from worlds import World, holds, standard
 
 MONDAY = np.datetime64("2024-01-01")
+WINDOW, LIMITS = 13, standard.log_limits(0.8)
+COUNTED = {"time": "day", "group": "g", "decision": "d", "count": "n", "reference": "g=a"}
 
 
 def log_of(events, totals, step=7):
@@ -21,24 +25,171 @@ def log_of(events, totals, step=7):
     }
 
 
+def watch(log, weeks, **more):
+    return evenhand.monitor(log, as_of=str(MONDAY + 7 * weeks), **COUNTED, **more)
+
+
+def judged(result, ratio):
+    """The verdict, and whether the interval of the window's gap held b's ratio to a."""
+    (finding,) = result.findings
+    gap = None if finding.alarm else finding.worst
+    if gap and gap.metric != ("selection_rate" if result.setup["ratio_of"] == "both" else gap.metric):
+        gap = None
+    return result.verdict, holds(gap, ratio)
+
+
+def repeated_looks(estimate, weeks):
+    """Each week, a test of the last 13, with Bonferroni's correction; the last one can pass.
+
+    `estimate` takes a slice of weeks, and gives log ratios, their errors and degrees of freedom.
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        looks = [estimate(slice(max(end - WINDOW, 0), end)) for end in range(1, weeks + 1)]
+        value, error, df = (np.array(each) for each in zip(*looks, strict=True))
+        near = stats.t.isf(standard.ALPHA / 2, df[-1]) * error[-1]
+        far = stats.t.isf(standard.ALPHA / 2 / value.size, df) * error.T
+        joint = value.T - far, value.T + far
+        return standard.verdict(value[-1] - near, value[-1] + near, LIMITS, joint)
+
+
+def mantel_haenszel(events, totals):
+    """The log of b's ratio to a, with Greenland and Robins's (1985) standard error."""
+    (x0, x1), (n0, n1) = np.moveaxis(events, -1, 0), np.moveaxis(totals, -1, 0)
+    n = np.maximum(n0 + n1, 1)
+    ours, theirs = (x1 * n0 / n).sum(axis=0), (x0 * n1 / n).sum(axis=0)
+    variance = ((n0 * n1 * (x0 + x1) - x0 * x1 * n) / n**2).sum(axis=0) / (ours * theirs)
+    return np.log(ours / theirs), np.sqrt(variance), np.inf
+
+
+def by_week(events, totals):
+    return repeated_looks(lambda weeks: mantel_haenszel(events[weeks], totals[weeks]), len(events))
+
+
 def weekly(random, ratio, *, weeks, size, fair_weeks=0, drift=0.0):
     """Two groups of `size` a week, whose ratio is 1 at first. Their rates may drift together."""
     rates = np.repeat(0.5 + drift * np.sin(np.arange(weeks) / 4)[:, None], 2, axis=1)
     rates[fair_weeks:, 1] *= ratio
     totals = np.full(rates.shape, size)
-    log = log_of(random.binomial(totals, rates), totals)
-    result = evenhand.monitor(log, time="day", group="g", decision="d", count="n", reference="g=a")
-    return result.verdict, holds(result.gap("favourable_rate", "b", "ratio"), ratio)
+    events = random.binomial(totals, rates)
+    return *judged(watch(log_of(events, totals), weeks), ratio), by_week(events, totals)
 
 
+def shrinking(random, ratio):
+    """Both rates halve in week 7, just as b shrinks, so that pooled weeks flatter b."""
+    is_late = np.arange(WINDOW)[:, None] >= 6
+    totals = np.where(is_late, [300, 8], [300, 70])
+    events = random.binomial(totals, np.where(is_late, 0.35, 0.7) * [1, ratio])
+    return *judged(watch(log_of(events, totals), WINDOW), ratio), by_week(events, totals)
+
+
+def burden(random, ratio):
+    totals = np.full((26, 2), 1000)
+    events = random.binomial(totals, [0.04 / ratio, 0.04])
+    result = watch(log_of(events, totals), 26, positive_is="burden")
+    sides = np.stack([events, totals - events], axis=1), totals[:, None]
+    return *judged(result, ratio), by_week(*sides)
+
+
+def blanks(random, ratio, *, share, weeks=26):
+    """The label of `share` of each group is blank. If those differ, only in the last 10 weeks."""
+    is_late = np.arange(weeks)[:, None] >= (0 if share[0] == share[1] else weeks - 10)
+    lost = random.binomial(200, is_late * np.array(share))
+    totals = np.hstack([200 - lost, lost])
+    # Those who keep their label are treated fairly, unless the blanks are at random.
+    rates = [0.5, 0.5 * ratio] * 2
+    if share[0] != share[1]:
+        # The window's ratio is `ratio`, and the unknown of a make up for those of b.
+        harm = 0.5 * (1 - ratio) * WINDOW / 10 / share[1]
+        rates = [0.5, 0.5, 0.5, 0.5 - harm]
+    events = random.binomial(totals, rates)
+    log = log_of(events, totals)
+    log["g"] = np.where(np.isin(log["g"], ["a", "b"]), log["g"], "")
+    return watch(log, weeks).verdict, None, by_week(events[:, :2], totals[:, :2])
+
+
+def advised(random, ratio, *, fair_weeks=0, rate=0.5):
+    """Two years of 20 people a week, judged again with any longer window that the finding names."""
+    totals = random.multinomial(20, [0.5, 0.5], 104)
+    is_late = np.arange(104)[:, None] >= fair_weeks
+    events = random.binomial(totals, np.where(is_late, [rate, rate * ratio], rate))
+    result = watch(log := log_of(events, totals), 104)
+    if window := result.findings[0].details.get("longer_window"):
+        result = watch(log, 104, window=window)
+    if fair_weeks:
+        return result.verdict, None, by_week(events, totals)
+    (x0, x1), (n0, n1) = events.sum(axis=0), totals.sum(axis=0)
+    looked = by_week(events, totals)
+    audited = standard.score_tests(x1, n1, x0, n0, 0.8)
+    return result.verdict, None, audited if audited == "standard within" else looked
+
+
+def customer_log(random, ratio, likeness, *, customers=500, weeks=52, fair_weeks=26, uneven=0.0):
+    """Counts by week, customer and decision, of 300 decisions a week; odd customers are in b.
+
+    `likeness` is the correlation between two decisions on one customer. The logarithms of how often
+    they come have a standard deviation of `uneven`.
+    """
+    visits = random.lognormal(-(uneven**2) / 2, uneven, customers) * 300 / customers
+    totals = random.poisson(visits, (weeks, customers))
+    is_hit = (np.arange(weeks)[:, None] >= fair_weeks) & (np.arange(customers) % 2 == 1)
+    rates, own = np.where(is_hit, 0.5 * ratio, 0.5), np.sqrt(likeness)
+    events = random.binomial(totals, own * (random.random(customers) < rates) + (1 - own) * rates)
+    return np.stack([totals - events, events], axis=-1)
+
+
+def rows_of(counts):
+    week, customer, decided = np.nonzero(counts)
+    return {
+        "day": (MONDAY + 7 * week).astype(str),
+        "customer_id": customer,
+        "g": np.array(["a", "b"])[customer % 2],
+        "d": decided,
+        "n": counts[week, customer, decided],
+    }
+
+
+def by_customer(counts):
+    def estimate(weeks):
+        own = counts[weeks].sum(axis=0)
+        is_b = (np.arange(len(own)) % 2 == 1)[:, None]
+        sums = np.hstack([own * ~is_b, own * is_b])[own.any(axis=1)]
+        return standard.jackknife(
+            lambda s: np.log(s[3] / (s[2] + s[3]) * (s[0] + s[1]) / s[1]), sums
+        )
+
+    return repeated_looks(estimate, len(counts))
+
+
+def returning(random, ratio, *, has_state=False, **world):
+    counts = customer_log(random, ratio, **world)
+    with tempfile.TemporaryDirectory() as folder:
+        state = f"{folder}/state.json" if has_state else None
+        result = watch(rows_of(counts), len(counts), cluster="customer_id", state=state)
+    return *judged(result, ratio), by_customer(counts)
+
+
+LOOKS = "Mantel–Haenszel over the last 13 weeks, each week, with Bonferroni's correction"
+JACKKNIFE = "a cluster jackknife over the last 13 weeks, each week, with Bonferroni's correction"
+CUSTOMERS = "500 customers who come back, half a year fair"
 WORLDS = [
-    World("a year of 5 a group a week", partial(weekly, weeks=52, size=5), 0.8, 0.3, 1.0, 5),
-    World(
-        "a fair year, then half a year of 200 a group a week, with drifting rates",
-        partial(weekly, weeks=78, size=200, fair_weeks=52, drift=0.3),
-        0.8,
-        0.65,
-        1.0,
-        5,
-    ),
+    World(name, run, 0.8, unfair, 1.0, 3, method)
+    for name, run, unfair, method in [
+        ("a year of 5 a group a week", partial(weekly, weeks=52, size=5), 0.3, LOOKS),
+        (
+            "a fair year, then half a year of 200 a group a week, with drifting rates",
+            partial(weekly, weeks=78, size=200, fair_weeks=52, drift=0.3),
+            0.65,
+            LOOKS,
+        ),
+        ("13 weeks, in which one group shrinks as both rates halve", shrinking, 0.6, LOOKS),
+        ("a burden that befalls 4% of one group", burden, 0.6, LOOKS + ", on both sides"),
+        ("a fifth of groups unknown at random", partial(blanks, share=(0.2, 0.2)), 0.65, LOOKS),
+        ("60% of one group's labels go blank", partial(blanks, share=(0, 0.6)), 0.65, LOOKS),
+        (
+            "two years of 20 a week, with the window that the finding names",
+            advised,
+            0.5,
+            LOOKS + "; a score test of both years can pass",
+        ),
+    ]
 ]

@@ -104,6 +104,8 @@ class Watch:
     """What each active comparison is given in a period."""
     released: Floats
     """What all are given together."""
+    rows_each: float = 1.0
+    """Where a person has so many rows, each row's bet is taken to the power of one over that."""
 
     @classmethod
     def of(
@@ -150,6 +152,7 @@ class Watch:
             gain = log_e_value(low, high, guess, excess, limit)
             tried = log_e_value(first[0], first[1], guesses, excess, limit)
             gain[is_new] = np.logaddexp.reduce(tried, axis=0) - np.log(len(guesses))
+            gain /= self.rows_each
             if active.shape != gain.shape:
                 gain = np.concatenate([gain, gain.sum(axis=-2, keepdims=True)], axis=-2)
             # W[t] = (W[t − 1] + stake[t]) × e[t], without a loop.

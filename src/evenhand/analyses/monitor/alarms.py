@@ -1,7 +1,7 @@
 """Runs the always-valid test on every comparison, and makes the figures of an alarm."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,11 +9,13 @@ import numpy as np
 
 from evenhand.analyses.monitor.options import MonitorOptions
 from evenhand.analyses.monitor.periods import PER_YEAR, Calendar
-from evenhand.analyses.monitor.series import Series, contrast_of, needs_outcomes, tolerance_of
+from evenhand.analyses.monitor.series import Compared, Series, needs_outcomes
 from evenhand.judge import Account, Figures, Intervals, Tolerance
 from evenhand.metrics import METRICS
 from evenhand.results import Gap
-from evenhand.stats.arrays import Floats
+from evenhand.stats.arrays import Floats, Mask
+from evenhand.stats.looks import Looks, Spans
+from evenhand.stats.pairs import RatePairs
 from evenhand.stats.sequential import Counts, Limit, Watch, onset
 from evenhand.wording import amount, group_name, spoken, where
 
@@ -29,21 +31,20 @@ _NEXT_STEP = (
 
 @dataclass(frozen=True, eq=False)
 class Watched:
-    """One metric of one grouping. Periods are counted from the start of the watch."""
+    """One grouping's metric and one tolerance. Periods are counted from the start of the watch."""
 
     series: Series
     metric: str
+    tolerance: Tolerance
     calendar: Calendar
     options: MonitorOptions
     alpha: float
-
-    @property
-    def tolerance(self) -> Tolerance:
-        return tolerance_of(self.metric, self.options)
+    rows_each: float = 1.0
+    """How many rows are taken to say the same, as those of one person might."""
 
     @property
     def limit(self) -> Limit:
-        return Limit(contrast_of(self.metric), self.tolerance.ends[0])
+        return Limit(self.tolerance.contrast, self.tolerance.ends[0])
 
     @property
     def finished(self) -> int:
@@ -61,7 +62,14 @@ class Watched:
         least, most = (Counts(cells @ e.hit, cells @ e.base) for e in share.extremes or [share] * 2)
         anchors = series.grouping.anchors
         lower, higher = np.nonzero((anchors[:, None] | anchors) & ~np.eye(len(anchors), dtype=bool))
-        return Watch.of(most, least, lower, higher, PER_YEAR[calendar.unit], bool(series.strata))
+        watch = Watch.of(most, least, lower, higher, PER_YEAR[calendar.unit], bool(series.strata))
+        if series.design.is_clustered:
+            return Looks(**vars(watch), compare=self._pairs)
+        return replace(watch, rows_each=self.rows_each)
+
+    def _pairs(self, spans: Spans) -> tuple[Mask, RatePairs]:
+        start, stop = (each + self.calendar.first_watched for each in spans[:2])
+        return self.series.pairs(self.metric, spans._replace(start=start, stop=stop))
 
     @cached_property
     def _summary(self) -> tuple[Any, Floats, Floats]:
@@ -118,7 +126,7 @@ class Alarm:
         since = wealth[self.at : watched.finished] + np.log(watched.alpha)
         has_ended = np.maximum.accumulate(since < -_ENDED)
         end = self.at + int(np.where(has_ended, -np.inf, since).argmax()) + 1
-        is_all = self.part == watched.series.cells.shape[1]
+        is_all = self.part == watched.series.shape[1]
         strata = slice(None) if is_all else slice(self.part, self.part + 1)
         low = Counts(*(each[:end, strata, watch.lower[pair]] for each in watch.most))
         high = Counts(*(each[:end, strata, watch.higher[pair]] for each in watch.least))
@@ -135,7 +143,7 @@ class Alarm:
         anchors = series.grouping.anchors
         if anchors[lower] != anchors[higher]:
             return (higher, lower) if anchors[lower] else (lower, higher)
-        is_turned = series.is_burden and needs_outcomes(watched.metric)
+        is_turned = series.is_burden and watched.metric != "favourable_rate"
         is_higher_worse = (METRICS[watched.metric].better < 0) != is_turned
         return (higher, lower) if is_higher_worse else (lower, higher)
 
@@ -145,11 +153,13 @@ class Alarm:
         about = {"metric": self.watched.metric, "stratum": series.stratum(self.part)}
         return {"group": group, "reference": reference, **about}
 
+    def compared(self, start: int, stop: int) -> Compared:
+        watched, spans = self.watched, Spans.of(start, stop, self.part, *self.groups)
+        return watched.series.compared(watched.metric, watched.limit.kind, spans)
+
     def may_be_older(self, gap: Gap) -> bool:
         """Whether the periods before the onset, taken together, allow for as wide a gap."""
-        series, start = self.watched.series, self.watched.calendar.first_watched
-        cells = series.of_part(self.part)[start : self.periods.start].sum(axis=0, keepdims=True)
-        found = series.compared(self.watched.metric, *(cells[:, :, at] for at in self.groups))
+        found = self.compared(self.watched.calendar.first_watched, self.periods.start)
         *_, low, high = (float(each[0]) for each in found)
         value = np.inf if gap.value is None else gap.value
         return not (value < low or value > high)
@@ -157,13 +167,12 @@ class Alarm:
     def cited(self) -> tuple[Gap, str, dict[str, Any]]:
         """The gap over its periods, whose joint end holds however often one has looked."""
         watched, periods, limit = self.watched, self.periods, self.watched.limit
-        series, metric, calendar = watched.series, watched.metric, watched.calendar
-        cells = series.of_part(self.part)[periods.start : periods.stop].sum(axis=0, keepdims=True)
-        found = series.compared(metric, *(cells[:, :, at] for at in self.groups))
+        metric, calendar = watched.metric, watched.calendar
+        found = self.compared(periods.start, periods.stop)
         first, second, value, low, high = (float(each[0]) for each in found)
         seen = periods.stop - calendar.first_watched
         bound = watched.watch.bound(limit, self.part, self.pair, watched.alpha, seen)
-        is_ratio = limit.kind == "ratio"
+        is_ratio, is_clustered = limit.kind == "ratio", watched.series.design.is_clustered
         # No nearer than the ordinary interval's end, where that too is beyond the limit.
         if is_below := self.groups[0] == int(watched.watch.lower[self.pair]):
             joint = 0.0 if is_ratio else -1.0, max(bound, high if high < limit.value else bound)
@@ -180,7 +189,7 @@ class Alarm:
             joint_low=joint[0],
             joint_high=joint[1],
             undefined=None if np.isfinite(value) else "the reference is at 0, so there is no ratio",
-            method="e-process",
+            method="alpha spending, cr2" if is_clustered else "e-process",
         )
         size, sure = abs(value), amount(metric, abs(joint[is_below]), limit.kind)
         facts = (
@@ -225,11 +234,13 @@ def alarm_figures(criterion: str, alarms: Sequence[Alarm], coverage: float) -> F
         onset=calendar.names[first.periods.start],
     )
     ends = [-np.inf, np.inf, gap.joint_low, np.inf if gap.joint_high is None else gap.joint_high]
+    unproven = replace(account, before=(), more=(), alarm=None, onset=None)
     return Figures(
         criterion=criterion,
         attributes=watched.series.grouping.attributes,
         bounds=Intervals.of([[gap.value or 0.0, *ends]]),  # type: ignore[list-item]
         tolerance=watched.tolerance,
         coverage=coverage,
-        account=account.whatever_the_ruling,
+        # Where a doubt rules the violation out, no alarm is reported or recorded.
+        account=lambda ruling: account if ruling.verdict == "violation" else unproven,
     )

@@ -1,5 +1,6 @@
 """Monitoring from end to end: take a piece in, test every period, and audit the recent ones."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -9,18 +10,21 @@ from evenhand.analyses.monitor import history, moved
 from evenhand.analyses.monitor.alarms import Watched, alarm_figures, raised
 from evenhand.analyses.monitor.log import Log
 from evenhand.analyses.monitor.options import MonitorOptions
-from evenhand.analyses.monitor.periods import PER_YEAR, Calendar, written
-from evenhand.analyses.monitor.recent import grouped, recent_audit, usable, without_alarm
-from evenhand.analyses.monitor.series import KINDS, Series, kind_of, needs_outcomes
-from evenhand.analyses.monitor.state import opened, save
+from evenhand.analyses.monitor.periods import PER_YEAR, Calendar, usual_window, written
+from evenhand.analyses.monitor.recent import Recent
+from evenhand.analyses.monitor.series import KINDS, Series, needs_outcomes
+from evenhand.analyses.monitor.state import opened, question_of, save
 from evenhand.analyses.monitor.updating import acknowledged, recorded, taken_in
+from evenhand.analyses.monitor.window import Window
 from evenhand.data import Dataset
 from evenhand.data.conditions import source_column
+from evenhand.decisions.question import Question
 from evenhand.decisions.reading import check_strata
 from evenhand.errors import InputError
 from evenhand.judge import Claim, Draft, Figures, shares
 from evenhand.metrics import DECISION_CRITERIA
 from evenhand.options import refuse_first
+from evenhand.results import Repeats
 from evenhand.wording import attributes_name, counted, listed, people
 
 _MOST_COMPARISONS = 30_000_000
@@ -39,13 +43,16 @@ def run(table: Dataset, options: MonitorOptions) -> Draft:
             state.as_of,
             state.watch_from,
             options.outcome_after,
-            options.window or PER_YEAR[options.period] // 4,
+            options.window or usual_window(options.period),
         )
-        found = _judged(log, calendar, options)
-        state, record = recorded(state, [each.finding() for each in found.figures])
+        question, warnings = question_of(state, options)
+        found = _judged(log, calendar, options, question, state.repeats)
+        # Findings answer for the people of their own periods, and not for the rows of this piece.
+        figures = [replace(e.with_caveats(*said.caveats), is_of_rows=False) for e in found.figures]
+        state, record = recorded(state, [each.finding() for each in figures])
         if options.state:
             save(options.state, state, log)
-    return said + record + found
+    return Draft(warnings=warnings) + said + record + replace(found, figures=figures)
 
 
 def _checked(table: Dataset, options: MonitorOptions) -> MonitorOptions:
@@ -68,8 +75,10 @@ def _checked(table: Dataset, options: MonitorOptions) -> MonitorOptions:
             ),
             "--decision and --threshold both say what was decided; keep one": options.decision
             and has_threshold,
-            "--unique cannot tell who was in earlier pieces, since --state holds no rows; remove "
-            "repeats as you export": options.unique and options.state,
+            "--unique cannot tell who was in earlier pieces, since --state holds no rows; give "
+            "--cluster in its place": options.unique and options.state,
+            f"{table.name} is a tally of survey weights, and an alarm's promise needs exact counts "
+            "of people; make it without --weight": options.weight,
             **{
                 f"--criterion {name} needs outcomes; add --outcome": not options.outcome
                 for name in options.criterion
@@ -93,47 +102,48 @@ def _checked(table: Dataset, options: MonitorOptions) -> MonitorOptions:
     return options
 
 
-def _series(log: Log, calendar: Calendar, options: MonitorOptions) -> Iterator[Series]:
-    used = usable(log, options)
-    tally, decision, groupings = grouped(used, options, log.people.sum())
-    strata, stratum = tally.combinations(options.strata) if options.strata else ([], 0)
-    row = calendar.place(used.day) * max(len(strata), 1) + stratum
-    for grouping in groupings:
-        shape = calendar.size, max(len(strata), 1), len(grouping.groups), KINDS
-        pairs = shape[2] * max(min(2 * int(grouping.anchors.sum()), shape[2]), KINDS)
-        if shape[0] * shape[1] * pairs > _MOST_COMPARISONS:
-            raise InputError(
-                f"{attributes_name(grouping.attributes)} has {shape[2]:,} groups, too many to "
-                f"watch over {counted(shape[0], 'period')}"
-                + f" in {shape[1]:,} strata" * bool(strata)
-                + "; give a --reference, a lower --depth or a longer --period"
-            )
-        place = (row * shape[2] + grouping.index) * KINDS + kind_of(used.decided, used.outcome)
-        known = grouping.index >= 0
-        cells = np.bincount(place[known], used.people[known], int(np.prod(shape))).astype(float)
-        yield Series(
-            grouping, strata, cells.reshape(shape), decision.is_burden, (1 - options.level) / 2
+def _check_size(series: Series) -> None:
+    periods, strata, groups = series.shape
+    pairs = groups * max(min(2 * int(series.grouping.anchors.sum()), groups), KINDS)
+    if periods * strata * pairs > _MOST_COMPARISONS:
+        raise InputError(
+            f"{attributes_name(series.grouping.attributes)} has {groups:,} groups, too many to "
+            f"watch over {counted(periods, 'period')}"
+            + f" in {strata:,} strata" * bool(series.strata)
+            + "; give a --reference, a lower --depth or a longer --period"
         )
 
 
-def _judged(log: Log, calendar: Calendar, options: MonitorOptions) -> Draft:
-    every = {each.grouping.attributes: each for each in _series(log, calendar, options)}
+def _judged(
+    log: Log,
+    calendar: Calendar,
+    options: MonitorOptions,
+    question: Question,
+    repeats: Repeats | None,
+) -> Draft:
+    every = Window(log, calendar, range(calendar.size), options).series
+    for series in every.values():
+        _check_size(series)
     asked = [
         (name, Claim(attributes, metric))
         for name in options.criteria
         for attributes in every
-        for metric in DECISION_CRITERIA[name]
+        for metric in question.metrics(name)
     ]
     share = shares(asked, options.primary)
+    # A rate that is held to two tolerances gives half of its share to each.
+    scales = Counter(metric for metric, _ in question.every_limit)
     watches = {
-        claim: Watched(every[claim.attributes], claim.metric, calendar, options, alpha)
-        for claim, part in share.items()
-        for alpha in [(1 - options.level) * part]
+        (attributes, metric, limit): Watched(series, metric, limit, calendar, options, alpha)
+        for attributes, series in every.items()
+        for metric, limit in question.every_limit
+        for alpha in [(1 - options.level) * share[Claim(attributes, metric)] / scales[metric]]
     }
-    groupings = [each.grouping for each in every.values()]
-    recent = recent_audit(log, calendar, options, groupings, share, False)
-    if options.outcome:
-        recent += recent_audit(log, calendar, options, groupings, share, True)
+    whole = {attributes: series.grouping for attributes, series in every.items()}
+    recents = [
+        Recent(log, calendar, options, question, whole, share, repeats, of_outcomes)
+        for of_outcomes in ([False, True] if options.outcome else [False])
+    ]
     changes: dict[str, list[moved.Change]] = {}
 
     def moved_since(periods: range) -> list[moved.Change]:
@@ -141,18 +151,25 @@ def _judged(log: Log, calendar: Calendar, options: MonitorOptions) -> Draft:
             changes[day] = moved.changes(log, calendar, periods, options)
         return changes[day]
 
-    def judged(window: Figures) -> Figures:
-        own = [watches[Claim(window.attributes, m)] for m in DECISION_CRITERIA[window.criterion]]
-        strongest = max(each.evidence[: each.finished].max(initial=-np.inf) for each in own)
+    def judged(recent: Recent, window: Figures) -> Figures:
+        own = [watches[window.attributes, *each] for each in question.limits(window.criterion)]
+        # An alarm must hold even if all the rows of one person say the same.
+        sure = [replace(each, rows_each=repeats.rows_each) for each in own] if repeats else own
+        strongest = max(each.evidence[: each.finished].max(initial=-np.inf) for each in sure)
         details = {"evidence": float(np.exp(min(strongest, 700)))}
-        if not (alarms := raised(own)):
-            return without_alarm(window, own).with_details(details)
+        window = recent.without_alarm(window, own)
+        if not (alarms := raised(sure) or raised(own)):
+            return recent.with_longer_window(window, own).with_details(details)
         grouping, periods = own[0].series.grouping, alarms[0].periods
         covered = grouping.people[grouping.judged].sum() / grouping.everyone
         figures = alarm_figures(window.criterion, alarms, covered)
+        figures = Window(log, calendar, periods, options).accounted(figures, question)
+        if alarms[0].watched not in sure:
+            # An alarm has no ordinary interval to widen, so the judge will rule this one out.
+            figures = replace(figures, repeats=repeats)
         more = [moved.sentence(moved_since(periods))]
-        if without_alarm(window, own).ruling.verdict == "within":
-            span = calendar.span(calendar.recent(needs_outcomes(own[0].metric)))
+        if figures.ruling.verdict == "violation" and window.ruling.verdict == "within":
+            span = calendar.span(recent.periods)
             more.append(
                 f"From {span} alone the gaps are inside, but an alarm stands until acknowledged."
             )
@@ -161,18 +178,19 @@ def _judged(log: Log, calendar: Calendar, options: MonitorOptions) -> Draft:
     def order(each: Figures) -> tuple[int, int]:
         return len(each.attributes), options.criteria.index(each.criterion)
 
-    figures = list(map(judged, sorted(recent.figures, key=order)))
+    figures = sorted((judged(r, each) for r in recents for each in r.draft.figures), key=order)
     if not changes and calendar.recent(False):
         moved_since(calendar.recent(False))
     return replace(
-        recent,
-        setup={"as_of": written(calendar.as_of), "window": calendar.window},
-        reading=list(_reading(log, calendar, options)),
+        sum((each.draft for each in recents), Draft()),
+        setup={"as_of": written(calendar.as_of), "window": calendar.window, **question.setup},
+        unused=question.unused(),
+        reading=[*_reading(log, calendar, options), question.reading],
         assumptions=list(_assumptions(options)),
         warnings=list(_warnings(log, calendar, options)),
         figures=figures,
         tables=list(moved.tables(*next(iter(changes.items()), ("", [])))),
-    ) + _by_period(every, figures, calendar, options)
+    ) + _by_period(every, figures, calendar, options, question)
 
 
 def _by_period(
@@ -180,11 +198,14 @@ def _by_period(
     figures: Sequence[Figures],
     calendar: Calendar,
     options: MonitorOptions,
+    question: Question,
 ) -> Draft:
-    judged = list(dict.fromkeys(m for name in options.criteria for m in DECISION_CRITERIA[name]))
-    metrics = ["selection_rate", *judged, *["base_rate"] * bool(options.outcome)]
+    judged = list(dict.fromkeys(metric for metric, _ in question.every_limit))
+    metrics = dict.fromkeys(["selection_rate", *judged, *["base_rate"] * bool(options.outcome)])
     shown = [each for each in every.values() if each.grouping.groups]
     each_period = sum(len(s.grouping.groups) * (len(s.strata) + 1) for s in shown) * len(metrics)
+    if options.strata:
+        shown = [each for series in shown for each in (series.pooled, series)]
     few, most = (each // each_period for each in (_FEW_FIGURES, _MOST_FIGURES))
     wanted = options.history or max(min(2 * PER_YEAR[calendar.unit] + 2, most), few, 1)
     first = max(calendar.size - wanted, 0)
@@ -194,7 +215,12 @@ def _by_period(
         estimates=[
             e for s in shown for m in metrics for e in history.estimates(s, m, calendar, first)
         ],
-        gaps=[gap for s in shown for m in judged for gap in history.gaps(s, m, calendar, first)],
+        gaps=[
+            gap
+            for series in shown
+            for metric, limit in question.every_limit
+            for gap in history.gaps(series, metric, limit.contrast, calendar, first)
+        ],
         tables=[history.timeline(cited, calendar, first)],
         reading=[cut] * bool(first),
     )
@@ -211,7 +237,10 @@ def _reading(log: Log, calendar: Calendar, options: MonitorOptions) -> Iterator[
         + "."
     )
     if periods := calendar.recent(False):
-        yield f"Figures without a period are of {calendar.span(periods)}."
+        yield (
+            f"Figures without a period are of {calendar.span(periods)}, pooled. Findings compare "
+            f"groups within each {calendar.unit}, and average by Mantel–Haenszel weights."
+        )
     if options.outcome_after:
         pending = calendar.names[calendar.finished(True)]
         periods = calendar.recent(True)
@@ -223,7 +252,10 @@ def _reading(log: Log, calendar: Calendar, options: MonitorOptions) -> Iterator[
 
 def _assumptions(options: MonitorOptions) -> Iterator[str]:
     risk = f"{100 * (1 - options.level):g}%"
-    yield "People are independent draws, and the settings were chosen before seeing the data."
+    whom = "Each row is another person, and people"
+    if options.cluster:
+        whom = f"The values of {options.cluster}"
+    yield f"{whom} are independent draws. The settings were chosen before seeing the data."
     yield (
         f"While every {options.period}'s true gaps are inside the tolerance, the chance that this "
         f"watch ever raises an alarm is at most {risk}, however often one looks. Changing a "

@@ -1,14 +1,16 @@
 """The figures of each period, and the timeline of each finding's gap."""
 
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 import numpy as np
 
 from evenhand.analyses.monitor.periods import Calendar, written
-from evenhand.analyses.monitor.series import KINDS, Series, contrast_of, needs_outcomes
+from evenhand.analyses.monitor.series import Series, needs_outcomes
 from evenhand.decisions.rates import RATES
-from evenhand.results import Cell, Estimate, Finding, Gap, Group, Table
-from evenhand.stats.arrays import Floats
+from evenhand.results import Cell, Estimate, Finding, Gap, Table
+from evenhand.stats.looks import Spans
+from evenhand.stats.two_rates import Contrast
 from evenhand.stats.worst_case import BoundedRates
 from evenhand.tables import TIMELINE
 from evenhand.wording import attributes_name, group_name, where
@@ -16,28 +18,23 @@ from evenhand.wording import attributes_name, group_name, where
 _COLUMNS = "criterion attributes metric kind group reference stratum period value low high"
 
 
-def _layers(series: Series, first: int) -> tuple[Floats, list[Group | None]]:
-    """The cells from one period on: those of everyone, and then of each stratum."""
-    cells = series.cells[first:]
-    pooled = [cells.sum(axis=1, keepdims=True)] if series.strata else []
-    return np.concatenate([*pooled, cells], axis=1), [None, *series.strata]
-
-
 def estimates(series: Series, metric: str, calendar: Calendar, first: int) -> Iterator[Estimate]:
-    cells, strata = _layers(series, first)
-    places = np.argwhere(cells.any(axis=-1))
-    cells, shown = cells[tuple(places.T)], calendar.shown(needs_outcomes(metric))
-    rates = series.rates(metric, cells)
-    method = "wilson" + ", worst case" * isinstance(rates, BoundedRates)
-    figures = np.stack([rates.totals, rates.events, rates.values, *rates.interval(series.tail)], 1)
+    is_listed = series.cells.sum(axis=-1) > 0
+    is_listed[:first] = False
+    places, cells = np.argwhere(is_listed), series.cells[is_listed]
+    rates, share = series.rates(metric), series.share(metric)
+    method = "wilson" + ", worst case" * isinstance(rates, BoundedRates) + _errors(series)
+    found = (each[is_listed.ravel()] for each in (rates.values, *rates.interval(series.tail)))
+    figures = np.stack([cells @ share.base, cells @ share.hit, *found], axis=1)
     has_outcomes = (cells @ series.share("base_rate").base > 0).tolist()
     groups, names = series.grouping.groups, calendar.names
-    for (at, layer, group), (n, count, value, low, high), is_known in zip(
+    shown = calendar.shown(needs_outcomes(metric))
+    for (at, part, group), (n, count, value, low, high), is_known in zip(
         places.tolist(), figures.tolist(), has_outcomes, strict=True
     ):
         why = None
-        if first + at >= shown:
-            ripe = written(calendar.starts[first + at + 1] + calendar.outcome_after)
+        if at >= shown:
+            ripe = written(calendar.starts[at + 1] + calendar.outcome_after)
             why, n, count = f"pending: its outcomes mature on {ripe}", 0, 0
         elif not n:
             why = RATES[metric].when_empty if is_known else "pending: no outcome is known yet"
@@ -51,22 +48,29 @@ def estimates(series: Series, metric: str, calendar: Calendar, first: int) -> It
             method=method,
             undefined=why,
             count=int(count),
-            stratum=strata[layer],
-            period=names[first + at],
+            stratum=series.stratum(part),
+            period=names[at],
         )
 
 
-def gaps(series: Series, metric: str, calendar: Calendar, first: int) -> Iterator[Gap]:
+def _errors(series: Series) -> str:
+    return ", cr2" if series.design.is_clustered else ""
+
+
+def gaps(
+    series: Series, metric: str, kind: Contrast, calendar: Calendar, first: int
+) -> Iterator[Gap]:
     """Each group against the reference, in the periods that have a figure for both."""
-    cells, strata = _layers(series, first)
-    cells = cells[: max(calendar.shown(needs_outcomes(metric)) - first, 0)]
-    groups, reference, kind = series.grouping.groups, series.grouping.reference, contrast_of(metric)
-    theirs = np.broadcast_to(cells[:, :, [reference]], cells.shape)
-    found = series.compared(metric, *(each.reshape(-1, 1, KINDS) for each in (cells, theirs)))
-    places = np.indices(cells.shape[:3]).reshape(3, -1)
-    kept = ~np.isnan(found.first) & (places[2] != reference)
-    for (at, layer, group), (value, low, high) in zip(
-        places.T[kept].tolist(), np.stack(found[2:], axis=1)[kept].tolist(), strict=True
+    groups, reference = series.grouping.groups, series.grouping.reference
+    is_listed = series.cells[: calendar.shown(needs_outcomes(metric))].sum(axis=-1) > 0
+    is_listed[:first] = is_listed[:, :, reference] = False
+    places = np.argwhere(is_listed)
+    found = series.compared(
+        metric, kind, Spans.of(places[:, 0], places[:, 0] + 1, *places.T[1:], reference)
+    )
+    kept = ~np.isnan(found.first)
+    for (at, part, group), (value, low, high) in zip(
+        places[kept].tolist(), np.stack(found[2:], axis=1)[kept].tolist(), strict=True
     ):
         yield Gap(
             metric=metric,
@@ -77,9 +81,9 @@ def gaps(series: Series, metric: str, calendar: Calendar, first: int) -> Iterato
             low=low,
             high=high,
             undefined=None if value == value else "the reference is at 0, so there is no ratio",
-            method="miettinen-nurminen",
-            stratum=strata[layer],
-            period=calendar.names[first + at],
+            method="miettinen-nurminen" + _errors(series),
+            stratum=series.stratum(part),
+            period=calendar.names[at],
         )
 
 
@@ -89,16 +93,17 @@ def timeline(cited: Sequence[tuple[Finding, Series]], calendar: Calendar, first:
     for finding, series in cited:
         if (gap := finding.worst) is None:
             continue
-        strata, groups = list(series.strata), list(series.grouping.groups)
-        part = strata.index(gap.stratum) if gap.stratum in strata else series.cells.shape[1]
+        stratum = {name: (gap.stratum or {})[name] for each in series.strata[:1] for name in each}
         start = first
         if finding.onset:
             start = min(first, max(calendar.names.index(finding.onset) - calendar.window, 0))
-        cells = series.of_part(part)[start : calendar.shown(needs_outcomes(gap.metric))]
-        sides = (cells[:, :, groups.index(each)] for each in (gap.group, gap.reference))
-        figures = np.stack(series.compared(gap.metric, *sides)[2:], axis=1).tolist()
+        periods = np.arange(start, calendar.shown(needs_outcomes(gap.metric)))
+        sides = (series.grouping.groups.index(each) for each in (gap.group, gap.reference))
+        spans = Spans.of(periods, periods + 1, series.part(stratum), *sides)
+        found = series.compared(gap.metric, cast(Contrast, gap.kind), spans)
+        figures = np.stack(found[2:], axis=1).tolist()
         about = [finding.criterion, attributes_name(finding.attributes), gap.metric, gap.kind]
-        about += [group_name(gap.group), group_name(gap.reference), where(gap.stratum).strip()]
+        about += [group_name(gap.group), group_name(gap.reference), where(stratum).strip()]
         rows += [
             [*about, name, *each]
             for name, each in zip(calendar.names[start:], figures, strict=False)

@@ -9,13 +9,23 @@ import numpy as np
 
 from evenhand.data import Labels, Tally
 from evenhand.data.cells import cell_numbers, totals
-from evenhand.data.census import Census
 from evenhand.data.values.words import natural_key, spelling_key
-from evenhand.results import Rows
 from evenhand.stats.arrays import Floats, Ints, Mask
+from evenhand.stats.design import SurveyDesign
 
 UNDATED = 0
 SUMS = ("people", "scored", "scores", "squares", "cubes", "fourth_powers")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Tally(Tally):
+    """A log's cells each lie in one cluster, so they need no Gram matrix."""
+
+    unit: Ints | None
+
+    @cached_property
+    def design(self) -> SurveyDesign:
+        return replace(super().design, unit=self.unit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,13 +33,18 @@ class Log:
     labels: Mapping[str, Sequence[str]]
     """The values of each group and stratum column."""
     keys: Ints
-    """Rows for the day, each label's code, the decision and the outcome; −1 is missing."""
+    """Rows for the day, each label's code, any cluster, the decision and the outcome; −1 is
+    missing."""
     sums: Floats
     """A row for each of SUMS; only the first, without scores."""
 
     @property
     def day(self) -> Ints:
         return np.asarray(self.keys[0])
+
+    @property
+    def unit(self) -> Ints | None:
+        return np.asarray(self.keys[-3]) if len(self.keys) > len(self.labels) + 3 else None
 
     @property
     def decided(self) -> Ints:
@@ -68,13 +83,19 @@ class Log:
             keys[row] = np.array([*own, -1])[keys[row]]
         return replace(self, labels=labels, keys=keys)
 
-    def lacking(self, strata: Sequence[str]) -> Mask:
-        """The cells without a day, a decision or a stratum."""
-        lacks = [self.day == UNDATED, self.decided < 0, *(self.codes(c) < 0 for c in strata)]
-        return np.asarray(np.any(lacks, axis=0))
+    def lacking(self, strata: Sequence[str]) -> dict[str, Mask]:
+        """The cells without each of the things that every figure needs."""
+        own = {"time": self.day == UNDATED, "decision": self.decided < 0}
+        return {column: self.codes(column) < 0 for column in strata} | own
+
+    def is_complete(self, strata: Sequence[str]) -> Mask:
+        return np.asarray(~np.any([*self.lacking(strata).values()], axis=0))
+
+    def has_group(self, columns: Sequence[str]) -> Mask:
+        return np.asarray(np.any([self.codes(column) >= 0 for column in columns], axis=0))
 
     def tally(self, left_out: float = 0) -> Tally:
-        return Tally(
+        return _Tally(
             labels={c: Labels(tuple(v), self.codes(c), c) for c, v in self.labels.items()},
             flags={"decision": self.decided, "outcome": self.outcome},
             keys={},
@@ -83,19 +104,8 @@ class Log:
             weight=self.people,
             square=self.people,
             left_out=left_out,
+            unit=self.unit,
         )
-
-    def losses(self, reason: str, lost: Mask, groups: Sequence[str]) -> Rows:
-        """The account of the people in these cells, beside the others."""
-        by_group, unusable = {}, {}
-        for column in groups if lost.any() else ():
-            codes = self.codes(column) + 1
-            gone, all_ = (np.bincount(codes, p)[1:] for p in (self.people * lost, self.people))
-            each = zip(self.labels[column], gone.tolist(), all_.tolist(), strict=False)
-            by_group[column] = {label: [int(n), int(of)] for label, n, of in each if of}
-            unusable[column] = {label: n for label, (n, of) in by_group[column].items() if n == of}
-        absent = [Census.of(self.tally(0)).left_out(reason, lost, ~lost)] if lost.any() else []
-        return Rows(incomplete_by_group=by_group, unusable=unusable, absent=tuple(absent))
 
 
 def shared_labels(held: Log, new: Log) -> dict[str, list[str]]:

@@ -1,7 +1,7 @@
 """What else differs between the periods since some day and the year before: hints, not verdicts."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +50,10 @@ def changes(log: Log, calendar: Calendar, periods: range, options: MonitorOption
     first = calendar.starts[max(periods.start - PER_YEAR[calendar.unit], 0)]
     log = log.take((log.day >= first) & (log.day < calendar.starts[periods.stop]))
     is_after = log.day >= calendar.starts[periods.start]
+    if log.unit is not None:
+        # Sums of scores allow for no cluster-robust variance, so each cluster counts as one person.
+        sides = log.tally().design.grouped(is_after * 1, 2)
+        log = replace(log, sums=log.sums * sides.spread(divide(sides.units(), sides.people)))
     is_mature = log.day < calendar.starts[calendar.shown(True)]
     named: list[tuple[str, str, str]] = []
     batches: dict[type, list[tuple[range, Pairs]]] = {}

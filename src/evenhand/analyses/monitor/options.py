@@ -3,17 +3,15 @@
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from evenhand.decisions.options import DecisionOptions
+from evenhand.decisions.options import QuestionOptions
 from evenhand.metrics import DECISION_CRITERIA
 from evenhand.options import (
     COLUMN,
-    MIN_RATIO,
     OUTPUT_PATH,
     TEXT,
     Kind,
     PrimaryOptions,
     many,
-    number,
     one_of,
     option,
     whole_number,
@@ -24,7 +22,7 @@ _STATE_PATH = replace(OUTPUT_PATH, is_output=False, is_input=True)
 
 
 @dataclass(frozen=True, kw_only=True)
-class MonitorOptions(DecisionOptions, PrimaryOptions):
+class MonitorOptions(QuestionOptions, PrimaryOptions):
     """Gives figures for each period of a log, and an alarm with its likely onset. While every
     period is inside the tolerance, the chance of ever raising one is at most 1 − level.
 
@@ -79,12 +77,9 @@ class MonitorOptions(DecisionOptions, PrimaryOptions):
         many(one_of(*DECISION_CRITERIA)),
         "A criterion to watch; by default all that the columns allow.",
     )
-    tolerance: float = option(0.05, number(0, 1), "The largest tolerated difference of rates.")
-    min_ratio: float = option(0.8, MIN_RATIO, "The smallest tolerated ratio of favourable rates.")
 
     refused: ClassVar = {
         "weight": "an alarm's promise needs exact counts of people, which a survey lacks",
-        "cluster": "an alarm's promise needs independent people; keep one row for each",
         "sample": "each run would draw another sample, and so take another look",
     }
     idle: ClassVar = {"seed": "nothing here is random"}

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from evenhand.stats.arrays import Ints
+from evenhand.stats.arrays import Ints, Mask
 
 PER_YEAR = {"day": 365, "week": 52, "month": 12, "quarter": 4}
 _DAYS, _MONTHS = {"day": 1, "week": 7}, {"month": 1, "quarter": 3}
@@ -16,6 +16,11 @@ _EPOCH = date(1970, 1, 1).toordinal()
 
 def written(day: int) -> str:
     return date.fromordinal(int(day)).isoformat()
+
+
+def usual_window(unit: str) -> int:
+    """A quarter of a year."""
+    return PER_YEAR[unit] // 4
 
 
 def period_of(days: Any, unit: str) -> Ints:
@@ -76,6 +81,9 @@ class Calendar:
         """The periods that `within` speaks of."""
         first = max(self.finished(of_outcomes) - self.window, self.first_watched)
         return range(first, self.shown(of_outcomes))
+
+    def holds(self, periods: range, days: Ints) -> Mask:
+        return np.asarray((days >= self.starts[periods.start]) & (days < self.starts[periods.stop]))
 
     def ends(self, periods: range) -> list[str]:
         """The first and last day of some periods."""

@@ -1,21 +1,30 @@
 """Counts a table into a log, in one pass of whichever engine holds it."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import narwhals as nw
 import numpy as np
 
 from evenhand.analyses.monitor.log import SUMS, UNDATED, Log
 from evenhand.analyses.monitor.options import MonitorOptions
-from evenhand.data import Dataset, Flag, Label, Number, Query, Tally
+from evenhand.data import Dataset, Flag, Frame, Label, Number, Query, Tally
+from evenhand.data.cells import factorize
 from evenhand.data.days import read_days, spelt_days
+from evenhand.data.deriving import Derived
+from evenhand.data.row_checks import RowChecks, check_rows
 from evenhand.data.values.dates import ordinal
+from evenhand.data.values.matching import identifier
 from evenhand.decisions.reading import positive_when
 from evenhand.results import Rows
-from evenhand.stats.arrays import at_least
+from evenhand.stats.arrays import Ints, at_least
+from evenhand.wording import people
 
-_TIME = "time"
+RANDOM_GROUPS = 256
+"""A state holds no identifier, so its clusters are so many groups of them, drawn by a hash."""
+_TIME, _CLUSTER, _NO_CLUSTER = "time", "unit", "#"
 _LARGEST_SCORE = 1e50
 
 
@@ -23,6 +32,7 @@ _LARGEST_SCORE = 1e50
 class Piece:
     log: Log
     rows: Rows
+    checks: RowChecks
     date_orders: list[str]
     reading: list[str]
     warnings: list[str]
@@ -33,43 +43,82 @@ def read_piece(
 ) -> Piece:
     """Rows that lack a needed value stay in the log, so that any window can account for them."""
     time = spelt_days(table, str(options.time))
-    tally = _count(table, options, time, continues, required=False)
-    days, orders = read_days(table, str(options.time), tally.labels[_TIME].values, date_orders)
+    tally = _count(table, options, time, continues)
+    assert tally.unknown is not None
+    parts = [tally, tally.unknown]
+    if any((tally.unknown.labels[name].codes < 0).any() for name in (_TIME, *options.strata)):
+        # A query forgets a day or a stratum in which nobody has a group, unless it has no groups.
+        parts = [_count(table, options, time, continues, by_group=False)]
+    days, orders = read_days(table, str(options.time), parts[0].labels[_TIME].values, date_orders)
     ordinals = np.array([*map(ordinal, days), UNDATED])
-    columns = [*options.group, *options.strata]
+    labels = {name: parts[0].labels[name].values for name in (*options.group, *options.strata)}
 
-    def log_of(part: Tally) -> Log:
+    def keys_of(part: Tally) -> list[Ints]:
         decided = part.flags["decision"] if options.decision else part.keys["decision"]
-        keys = [
+        return [
             ordinals[part.labels[_TIME].codes],
-            *(part.labels[column].codes for column in columns),
+            *(part.labels[column].codes for column in labels),
             np.nan_to_num(decided.astype(float), nan=-1),
             part.flags.get("outcome", np.full(len(part), -1)),
         ]
-        labels = {column: tally.labels[column].values for column in columns}
-        return Log(labels, np.array(keys, np.int64), np.array([part.weight, *part.sums.values()]))
 
-    assert tally.unknown is not None
-    log, rows = log_of(tally) + log_of(tally.unknown), tally.rows
-    if log.lacking(options.strata).any():
+    keys = np.hstack([np.array(keys_of(part), np.int64) for part in parts])
+    sums = np.hstack([[part.weight, *part.sums.values()] for part in parts])
+    warnings = [*tally.warnings, *table.warnings]
+    if options.cluster:
+        unit = _units(np.concatenate([part.keys[_CLUSTER] for part in parts]), bool(options.state))
+        keys = np.insert(keys, -2, unit, axis=0)
+        if alone := sums[0, unit < 0].sum():
+            warnings.append(
+                f'"{options.cluster}" is missing for {people(alone)}; each is taken as a cluster '
+                "of its own."
+            )
+    log, rows = Log(labels, keys, sums), tally.rows
+    log += log.take(slice(0))
+    if not log.is_complete(options.strata).all():
         rows = _count(table, options, time, continues, required=True).rows
-    # Findings answer for the people lost in their own window, and not for those of this file.
-    rows = Rows(**{name: getattr(rows, name) for name in _ACCOUNT})
-    warnings = list(dict.fromkeys([*tally.warnings, *table.warnings]))
-    return Piece(log, rows, orders, _reading(table, tally, options), warnings)
+    checks = check_rows(table, options, [rows.read, *log.people])
+    return Piece(log, rows, checks, orders, _reading(table, tally, options), warnings)
 
 
-_ACCOUNT = ("read", "used", "left_out", "people", "unknown", "incomplete", "steps")
+def _units(identifiers: Any, is_kept: bool) -> Ints:
+    """A number for each cluster, or for one that a state will keep, that of its random group."""
+    names, places = factorize(identifiers)
+    numbers = np.arange(len(names))
+    if is_kept:
+        # A column of whole numbers is one of floats in a piece that has a blank.
+        digests = (hashlib.sha256(name.removesuffix(".0").encode()).digest() for name in names)
+        numbers = np.array([int.from_bytes(each) % RANDOM_GROUPS for each in digests])
+    return np.where(identifiers == _NO_CLUSTER, -1, numbers[places])
+
+
+def _marked(table: Dataset, name: str) -> str:
+    """A derived column of identifiers in which none is missing, so that no row is left out."""
+
+    def compute(frame: Frame, sources: list[str], target: str) -> Frame:
+        text = identifier(frame, sources[0], table.missing).cast(nw.String).fill_null("")
+        return frame.with_columns(nw.concat_str(nw.lit(_NO_CLUSTER), text).alias(target))
+
+    return table.derive(f"the cluster in {name}", Derived([table.column(name)], compute))
 
 
 def _count(
-    table: Dataset, options: MonitorOptions, time: str, continues: bool, *, required: bool
+    table: Dataset,
+    options: MonitorOptions,
+    time: str,
+    continues: bool,
+    *,
+    required: bool = False,
+    by_group: bool = True,
 ) -> Tally:
-    labels = {name: Label(name, required) for name in options.strata}
+    labels = {} if by_group else {name: Label(name, is_group=True) for name in options.group}
+    labels |= {name: Label(name, required) for name in options.strata}
     labels[_TIME] = Label(time, required, many=True)
     flags = {"decision": Flag(options.decision, required, continues)} if options.decision else {}
     flags |= {"outcome": Flag(options.outcome, False, continues)} if options.outcome else {}
-    numbers, keys, sums, score = {}, {}, {}, nw.col("score")
+    ids = {_CLUSTER: _marked(table, options.cluster)} if options.cluster else {}
+    keys = {name: nw.col(name) for name in ids}
+    numbers, sums, score = {}, {}, nw.col("score")
     if options.score:
         is_needed = required and not options.decision
         numbers["score"] = Number(options.score, allow_infinite=True, required=is_needed)
@@ -85,7 +134,8 @@ def _count(
         sums = {name: term * nw.col("count") for name, term in sums.items()}
     if not options.decision:
         keys["decision"] = at_least(score, options.threshold or 0)
-    query = Query(table, replace(options, strata=()), labels=labels, flags=flags, numbers=numbers)
+    options = replace(options, group=options.group if by_group else (), strata=(), cluster=None)
+    query = Query(table, options, labels=labels, flags=flags, numbers=numbers, ids=ids)
     return query.tally(keys, sums)
 
 

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,19 +12,24 @@ import numpy as np
 
 from evenhand.analyses.monitor.log import SUMS, Log
 from evenhand.analyses.monitor.options import MonitorOptions
+from evenhand.analyses.monitor.reading import RANDOM_GROUPS
 from evenhand.atomic import check_output, write_file
+from evenhand.decisions.question import Question
 from evenhand.errors import InputError
 from evenhand.options import flag_of
+from evenhand.results import Repeats
 
 FORMAT = 1
 _WAIT_SECONDS = 3600
 # Whatever decides who is counted, or what would raise an alarm.
 _SETTINGS = (
-    *("time", "period", "outcome_after", "window", "group", "strata", "bins", "keep_undisclosed"),
+    *("time", "period", "outcome_after", "cluster", "group", "strata", "bins", "keep_undisclosed"),
     *("decision", "selected", "outcome", "score", "threshold", "positive_is", "target_class"),
     *("criterion", "tolerance", "min_ratio", "level", "reference", "depth", "min_size", "primary"),
     *("where", "count", "recode", "missing", "not_missing"),
 )
+# What was asked of every state before states recorded their question.
+_FIRST_QUESTION: dict[str, Any] = {"ratio_of": "favourable", "judge_by": None}
 
 Day = Annotated[int, msgspec.Meta(ge=0, le=3_652_059)]
 
@@ -51,6 +57,8 @@ class State(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     alarms: list[Raised] = []
     fed: list[str] = []
     """A hash of each piece that was taken in."""
+    repeats: Repeats | None = None
+    """How often those pieces seem to hold one person, where there is no --cluster."""
     labels: dict[str, list[str]] = {}
     keys: list[list[int]] = []
     sums: list[list[float]] = []
@@ -75,8 +83,9 @@ class _Version(msgspec.Struct):
 @contextmanager
 def opened(options: MonitorOptions) -> Iterator[tuple[State, Log | None]]:
     """The state and its log, if it has one. No other run can open it until the block ends."""
+    asked = Question.of(options, options.criteria).setup
     chosen = {name: getattr(options, name) for name in _SETTINGS} | {"criterion": options.criteria}
-    settings = msgspec.json.decode(msgspec.json.encode(chosen))
+    settings = msgspec.json.decode(msgspec.json.encode(chosen | asked))
     if options.state is None:
         yield State(settings=settings), None
         return
@@ -86,14 +95,35 @@ def opened(options: MonitorOptions) -> Iterator[tuple[State, Log | None]]:
         state, log = (
             _load(options.state, path) if path.exists() else (State(settings=settings), None)
         )
-        for name, saved in state.settings.items():
-            if saved != settings.get(name):
+        for name, saved in ({"cluster": None} | state.settings).items():
+            # Older states hold the window, on which no alarm depends.
+            if name != "window" and saved != settings.get(name):
                 raise InputError(
                     f"{options.state} was started with {_shown(name, saved)}, and this run has "
                     f"{_shown(name, settings.get(name))}. Choosing settings after seeing the data "
                     "voids the promise; keep them, or start another --state"
                 )
+        # A state that records no question takes the first other one that is named.
+        if any(
+            options.stated().get(name, first) != first for name, first in _FIRST_QUESTION.items()
+        ):
+            state = msgspec.structs.replace(state, settings=settings)
         yield state, log
+
+
+def question_of(state: State, options: MonitorOptions) -> tuple[Question, list[str]]:
+    """The question that a state was made for, with a warning if a new state would ask another."""
+    asked = Question.of(options, options.criteria)
+    kept = asked if "ratio_of" in state.settings else replace(asked, **_FIRST_QUESTION)
+    if kept.every_limit == asked.every_limit:
+        return kept, []
+    judged, flag = "the ratio of the favourable decision alone", "--ratio-of both"
+    if asked.judge_by:
+        judged, flag = "error rates by their difference", f"--judge-by {asked.judge_by}"
+    return kept, [
+        f"{options.state} was made by an earlier release, and goes on judging {judged}. To ask "
+        f"what a new state would, add {flag}; the periods that it holds are then judged again."
+    ]
 
 
 @contextmanager
@@ -142,7 +172,8 @@ def _load(name: str, path: Path) -> tuple[State, Log]:
 
 def _check_cells(state: State, log: Log) -> None:
     settings = state.settings
-    most = [state.as_of, *(len(values) - 1 for values in state.labels.values()), 1, 1]
+    most = [state.as_of, *(len(values) - 1 for values in state.labels.values())]
+    most += [RANDOM_GROUPS - 1, 1, 1] if settings.get("cluster") else [1, 1]
     is_whole = (
         list(state.labels) == [*settings.get("group", ()), *settings.get("strata", ())]
         and log.sums.shape == (len(SUMS) if settings.get("score") else 1, log.keys.shape[-1])

@@ -15,8 +15,8 @@ from evenhand.analyses.monitor.state import Raised, State
 from evenhand.data import Dataset
 from evenhand.data.values.dates import ordinal, read_day
 from evenhand.errors import InputError
-from evenhand.judge import Draft
-from evenhand.results import Cell, Finding, Table
+from evenhand.judge import Draft, caveats
+from evenhand.results import Cell, Finding, Repeats, Table
 from evenhand.wording import attributes_name, group_name, listed, spoken
 
 _LONGEST_SILENCE = 5 * 366
@@ -44,6 +44,8 @@ def taken_in(
     new, as_of = piece.log, _as_of(piece.log, piece.date_orders, table.name, options)
     held = held or new.take(slice(0))
     said = Draft(rows=piece.rows, reading=piece.reading, warnings=piece.warnings)
+    if column := piece.checks.counts:
+        said += Draft(caveats=[caveats.counts_taken_for_people(column)])
     counts = repr(new.labels).encode() + new.keys.tobytes() + new.people.tobytes()
     mark = hashlib.sha256(table.fingerprint().encode() + counts).hexdigest()[:16]
     # A remote table's fingerprint says nothing of its rows.
@@ -64,7 +66,21 @@ def taken_in(
         )
     orders = piece.date_orders if len(piece.date_orders) < 3 else state.date_orders
     marks = state.fed if mark in state.fed else [*state.fed, mark]
-    return replace(state, as_of=as_of, date_orders=orders, fed=marks), log, said
+    added = (log.people.sum() - held.people.sum()) / new.people.sum()
+    repeats = _repeats(state.repeats, piece.checks.repeats, max(float(added), 0))
+    return replace(state, as_of=as_of, date_orders=orders, fed=marks, repeats=repeats), log, said
+
+
+def _repeats(before: Repeats | None, found: Repeats | None, added: float) -> Repeats | None:
+    """People who come back within a piece come back between pieces too, which no state can see.
+
+    If they do so at random, a person's further rows are those of each piece, summed over the
+    pieces. `added` is the share of this one that is new.
+    """
+    if before is None or found is None:
+        return before or found
+    further = (found.rows_each - 1) * added if found.column else 0
+    return Repeats(max(before.rows_each + further, found.rows_each), found.column)
 
 
 def _as_of(new: Log, orders: Sequence[str], name: str, options: MonitorOptions) -> int:
@@ -127,7 +143,7 @@ def recorded(state: State, findings: Sequence[Finding]) -> tuple[State, Draft]:
     )
     warnings = [
         f"The alarm of {each.alarm} on {spoken(each.criterion)} by "
-        f"{attributes_name(each.attributes)} is withdrawn: the revised data do not raise it."
+        f"{attributes_name(each.attributes)} is withdrawn: the log no longer supports it."
         for each in gone
     ]
     return replace(state, alarms=alarms), Draft(tables=[table], warnings=warnings)
