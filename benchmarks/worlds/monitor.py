@@ -26,16 +26,13 @@ def log_of(events, totals, step=7):
 
 
 def watch(log, weeks, **more):
-    return evenhand.monitor(log, as_of=str(MONDAY + 7 * weeks), **COUNTED, **more)
+    return evenhand.monitor(log, as_of=str(MONDAY + 7 * weeks), history=1, **COUNTED, **more)
 
 
 def judged(result, ratio):
     """The verdict, and whether the interval of the window's gap held b's ratio to a."""
     (finding,) = result.findings
-    gap = None if finding.alarm else finding.worst
-    if gap and gap.metric != ("selection_rate" if result.setup["ratio_of"] == "both" else gap.metric):
-        gap = None
-    return result.verdict, holds(gap, ratio)
+    return result.verdict, holds(None if finding.alarm else finding.worst, ratio)
 
 
 def repeated_looks(estimate, weeks):
@@ -82,57 +79,39 @@ def shrinking(random, ratio):
     return *judged(watch(log_of(events, totals), WINDOW), ratio), by_week(events, totals)
 
 
-def burden(random, ratio):
-    totals = np.full((26, 2), 1000)
-    events = random.binomial(totals, [0.04 / ratio, 0.04])
-    result = watch(log_of(events, totals), 26, positive_is="burden")
-    sides = np.stack([events, totals - events], axis=1), totals[:, None]
-    return *judged(result, ratio), by_week(*sides)
-
-
-def blanks(random, ratio, *, share, weeks=26):
-    """The label of `share` of each group is blank. If those differ, only in the last 10 weeks."""
-    is_late = np.arange(weeks)[:, None] >= (0 if share[0] == share[1] else weeks - 10)
-    lost = random.binomial(200, is_late * np.array(share))
+def blanks(random, ratio):
+    """From week 4, 60% of b have no label. They bear all of the harm, so the rest look fair."""
+    lost = random.binomial(200, (np.arange(WINDOW)[:, None] >= 3) * np.array([0, 0.6]))
     totals = np.hstack([200 - lost, lost])
-    # Those who keep their label are treated fairly, unless the blanks are at random.
-    rates = [0.5, 0.5 * ratio] * 2
-    if share[0] != share[1]:
-        # The window's ratio is `ratio`, and the unknown of a make up for those of b.
-        harm = 0.5 * (1 - ratio) * WINDOW / 10 / share[1]
-        rates = [0.5, 0.5, 0.5, 0.5 - harm]
-    events = random.binomial(totals, rates)
+    harm = 0.5 * (1 - ratio) * WINDOW / (WINDOW - 3) / 0.6
+    events = random.binomial(totals, [0.5, 0.5, 0.5, 0.5 - harm])
     log = log_of(events, totals)
     log["g"] = np.where(np.isin(log["g"], ["a", "b"]), log["g"], "")
-    return watch(log, weeks).verdict, None, by_week(events[:, :2], totals[:, :2])
+    return watch(log, WINDOW).verdict, None, by_week(events[:, :2], totals[:, :2])
 
 
-def advised(random, ratio, *, fair_weeks=0, rate=0.5):
+def advised(random, ratio):
     """Two years of 20 people a week, judged again with any longer window that the finding names."""
     totals = random.multinomial(20, [0.5, 0.5], 104)
-    is_late = np.arange(104)[:, None] >= fair_weeks
-    events = random.binomial(totals, np.where(is_late, [rate, rate * ratio], rate))
+    events = random.binomial(totals, [0.5, 0.5 * ratio])
     result = watch(log := log_of(events, totals), 104)
     if window := result.findings[0].details.get("longer_window"):
         result = watch(log, 104, window=window)
-    if fair_weeks:
-        return result.verdict, None, by_week(events, totals)
     (x0, x1), (n0, n1) = events.sum(axis=0), totals.sum(axis=0)
-    looked = by_week(events, totals)
     audited = standard.score_tests(x1, n1, x0, n0, 0.8)
-    return result.verdict, None, audited if audited == "standard within" else looked
+    is_cleared = audited == "standard within"
+    return result.verdict, None, audited if is_cleared else by_week(events, totals)
 
 
-def customer_log(random, ratio, likeness, *, customers=500, weeks=52, fair_weeks=26, uneven=0.0):
-    """Counts by week, customer and decision, of 300 decisions a week; odd customers are in b.
+def customer_log(random, ratio, *, customers, weeks, size, likeness, uneven=0.0):
+    """Counts by week, customer and decision, of `size` decisions a week; odd customers are in b.
 
     `likeness` is the correlation between two decisions on one customer. The logarithms of how often
     they come have a standard deviation of `uneven`.
     """
-    visits = random.lognormal(-(uneven**2) / 2, uneven, customers) * 300 / customers
+    visits = random.lognormal(-(uneven**2) / 2, uneven, customers) * size / customers
     totals = random.poisson(visits, (weeks, customers))
-    is_hit = (np.arange(weeks)[:, None] >= fair_weeks) & (np.arange(customers) % 2 == 1)
-    rates, own = np.where(is_hit, 0.5 * ratio, 0.5), np.sqrt(likeness)
+    rates, own = np.where(np.arange(customers) % 2, 0.5 * ratio, 0.5), np.sqrt(likeness)
     events = random.binomial(totals, own * (random.random(customers) < rates) + (1 - own) * rates)
     return np.stack([totals - events, events], axis=-1)
 
@@ -170,26 +149,41 @@ def returning(random, ratio, *, has_state=False, **world):
 
 LOOKS = "Mantel–Haenszel over the last 13 weeks, each week, with Bonferroni's correction"
 JACKKNIFE = "a cluster jackknife over the last 13 weeks, each week, with Bonferroni's correction"
-CUSTOMERS = "500 customers who come back, half a year fair"
+MANY = {"customers": 500, "weeks": WINDOW, "size": 300, "likeness": 0.2}
+FEW = {"customers": 60, "weeks": 52, "size": 40, "likeness": 0.5, "uneven": 1.0}
 WORLDS = [
-    World(name, run, 0.8, unfair, 1.0, 3, method)
-    for name, run, unfair, method in [
-        ("a year of 5 a group a week", partial(weekly, weeks=52, size=5), 0.3, LOOKS),
+    World(name, run, 0.8, unfair, fair, 3, method)
+    for name, run, unfair, fair, method in [
+        ("a year of 5 a group a week", partial(weekly, weeks=52, size=5), 0.3, 1.0, LOOKS),
         (
             "a fair year, then half a year of 200 a group a week, with drifting rates",
             partial(weekly, weeks=78, size=200, fair_weeks=52, drift=0.3),
             0.65,
+            1.0,
             LOOKS,
         ),
-        ("13 weeks, in which one group shrinks as both rates halve", shrinking, 0.6, LOOKS),
-        ("a burden that befalls 4% of one group", burden, 0.6, LOOKS + ", on both sides"),
-        ("a fifth of groups unknown at random", partial(blanks, share=(0.2, 0.2)), 0.65, LOOKS),
-        ("60% of one group's labels go blank", partial(blanks, share=(0, 0.6)), 0.65, LOOKS),
+        ("13 weeks, in which one group shrinks as both rates halve", shrinking, 0.6, 1.0, LOOKS),
+        ("the labels of those who are harmed go blank", blanks, None, None, LOOKS),
         (
             "two years of 20 a week, with the window that the finding names",
             advised,
             0.5,
+            1.0,
             LOOKS + "; a score test of both years can pass",
+        ),
+        (
+            "500 customers who come back for 13 weeks",
+            partial(returning, **MANY),
+            0.55,
+            1.0,
+            JACKKNIFE,
+        ),
+        (
+            "60 customers, some far more often than others, for a year with a state",
+            partial(returning, has_state=True, **FEW),
+            None,
+            None,
+            JACKKNIFE,
         ),
     ]
 ]

@@ -42,6 +42,13 @@ class CellRates:
         shape = 2 * (int(design.unit.max(initial=0)) + 2), design.size
         return csc_array((design.count[used], places), shape=shape)
 
+    @cached_property
+    def distinct(self) -> Any:
+        """As `members`, but a cluster's like rows in one cell count once: they may be copies."""
+        found = self.members.copy()
+        found.data[found.indices >= 2] = 1
+        return found
+
 
 def standardised(
     sides: Sequence[CellRates], cells: Sequence[Ints], into: Ints, *, conservative: bool = False
@@ -79,8 +86,8 @@ def _weighted(side: CellRates, cells: Ints, into: Ints, weights: Floats) -> list
 
     shape = side.design.size, int(into.max()) + 1
     sums = [
-        (side.members @ csc_array((weights**power, (cells, into)), shape=shape)).sorted_indices()
-        for power in range(3)
+        (people @ csc_array((weights**power, (cells, into)), shape=shape)).sorted_indices()
+        for power, people in enumerate([side.distinct, side.members, side.members])
     ]
     places = sums[0].tocoo()
     return [places.col.astype(np.int64), places.row.astype(np.int64), *(each.data for each in sums)]
