@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from monitor_logs import OPTIONS, START, codes, figures, log, people_in, watch, week
 from pytest import approx
+from worlds.monitor import mantel_haenszel
 
 import evenhand
 from evenhand import InputError
@@ -28,10 +29,13 @@ def test_a_fall_that_the_years_audit_hides_raises_an_alarm(examples, period):
     rows = pd.read_csv(path).query(
         "@found.details['measured'][0] <= date <= @found.details['measured'][1]"
     )
-    rates = rows.groupby("sex").apply(
-        lambda r: r.people[r.approved == "yes"].sum() / r.people.sum()
+    rows["period"] = pd.to_datetime(rows.date).dt.to_period(period[0].upper())
+    rows["chosen"] = rows.people * (rows.approved == "yes")
+    events, totals = (
+        rows.pivot_table(name, "period", "sex", "sum")[["male", "female"]].to_numpy()
+        for name in ("chosen", "people")
     )
-    assert found.worst.value == approx(rates.female / rates.male)
+    assert found.worst.value == approx(np.exp(mantel_haenszel(events, totals)[0]))
     assert 0.68 < found.worst.joint_high < 0.8
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from evenhand.analyses.monitor import history, moved
+from evenhand.analyses.monitor import history, left_out, moved
 from evenhand.analyses.monitor.alarms import Watched, alarm_figures, raised
 from evenhand.analyses.monitor.log import Log
 from evenhand.analyses.monitor.options import MonitorOptions
@@ -48,7 +48,11 @@ def run(table: Dataset, options: MonitorOptions) -> Draft:
         question, warnings = question_of(state, options)
         found = _judged(log, calendar, options, question, state.repeats)
         # Findings answer for the people of their own periods, and not for the rows of this piece.
-        figures = [replace(e.with_caveats(*said.caveats), is_of_rows=False) for e in found.figures]
+        excluded = list(left_out.excluded(table, log, calendar, options))
+        figures = [
+            replace(each.with_caveats(*said.caveats).without(*excluded), is_of_rows=False)
+            for each in found.figures
+        ]
         state, record = recorded(state, [each.finding() for each in figures])
         if options.state:
             save(options.state, state, log)

@@ -8,8 +8,10 @@ from msgspec.structs import replace
 from evenhand.analyses.monitor.log import UNDATED, Log
 from evenhand.analyses.monitor.options import MonitorOptions
 from evenhand.analyses.monitor.periods import Calendar
+from evenhand.data import Dataset
 from evenhand.data.census import Census
 from evenhand.data.codebook import UNKNOWN_GROUP
+from evenhand.data.selection import chosen_by_result
 from evenhand.results import LeftOut, Rows, Unlike
 from evenhand.stats.arrays import Floats, Ints, Mask
 from evenhand.stats.design import SurveyDesign
@@ -46,6 +48,17 @@ def account(log: Log, calendar: Calendar, periods: range, options: MonitorOption
             entry = census.left_out(UNKNOWN_GROUP, lost, is_complete & ~lost, column)
             absent.append(_with_fading(entry, log, calendar, periods))
     return Rows(absent=tuple(absent), unusable=unusable)
+
+
+def excluded(
+    table: Dataset, log: Log, calendar: Calendar, options: MonitorOptions
+) -> Iterator[LeftOut]:
+    """Those whom --where removes by their result. No log holds them, so the window is taken to
+    lack as great a share of them as this table does."""
+    in_window = log.people[calendar.holds(calendar.recent(False), log.day)].sum()
+    for entry in chosen_by_result(table, options):
+        kept = sum(counted for _, counted in entry.by_group[options.group[0]].values())
+        yield replace(entry, weight=float(in_window / max(kept, 1)))
 
 
 def _unusable(absent: Sequence[LeftOut], column: str) -> dict[str, int]:
