@@ -178,8 +178,10 @@ class Recent:
 
     def _doubts_of_late(self, figures: Figures, watches: Sequence[Watched]) -> Iterator[Caveat]:
         """A longer window than the usual one must not pass on its older people alone."""
-        is_rising = any(each.lately >= _RISING for each in watches)
         usual = self.over(usual_window(self.calendar.unit))
+        # A log that needs a longer window is thin, and its old stakes are lost that much slower.
+        slower = max(len(self.periods) / max(len(usual.periods), 1), 1)
+        is_rising = any(each.lately >= _RISING + np.log(slower) for each in watches)
         if len(usual.periods) < len(self.periods) and figures.ruling.verdict == "within":
             ruling = usual._same(figures).ruling
             is_rising = is_rising or any(map(_looks_beyond, ruling.standings))
