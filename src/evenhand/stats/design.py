@@ -341,7 +341,7 @@ class SurveyDesign:
     ) -> tuple[Floats, Floats]:
         """Each group's distribution over classes, and one size that is safe for all of them.
 
-        It is safe too beside any other group in the same run of `block` groups, for bounds at `tail`.
+        For bounds at `tail`, it is safe too beside any group in the same run of `block` groups.
         """
         slots = self._slots * count + classes
         totals = np.bincount(slots, self.weight, (self.size + 1) * count).reshape(-1, count)[1:]
