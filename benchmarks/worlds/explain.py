@@ -129,7 +129,7 @@ WORLDS = [
     )
 ]
 WORLDS += [
-    World(name, partial(pay_study, world=world), LIMIT, far, 0.0, in_ci=1, standard=HC3)
+    World(name, partial(pay_study, world=world), LIMIT, far, 0.0, in_ci=2, standard=HC3)
     for name, world, far in (
         ("300 staff", staff, 0.1),
         ("300 staff, 25 of them women", partial(staff, women=1 / 12), 0.25),
@@ -141,7 +141,7 @@ WORLDS += [
         "a decision on 40 women and 360 men",
         partial(pay_study, world=promotions, subject="decision"),
         *(LIMIT, 0.17, 0.0),
-        in_ci=1,
+        in_ci=2,
         standard=HC3,
     ),
     World(

@@ -319,5 +319,5 @@ WORLDS = [
         _world(n, partial(counted, **asked), in_ci=3, standard=QUANTILES)
         for n, asked in _FOR_PLACES.items()
     ),
-    *(_world(name, run, in_ci=1, standard=by) for name, (run, by) in _FROM_TABLES.items()),
+    *(_world(name, run, in_ci=2, standard=by) for name, (run, by) in _FROM_TABLES.items()),
 ]

@@ -81,6 +81,7 @@ def test_from_a_workbook_to_a_pdf(browser, address, tmp_path):
     tab.get_by_label("Tbd (9 rows) is").select_option("(unknown)")
     press("Continue")
     arrive("Questions")
+    tab.locator("[name=positive_is][value=benefit]").press("Space")
     press("Run the audit")
     arrive("Audit: applicants.xlsx")
     headline = "People in the group Female were hired less often than those in the group male."

@@ -251,7 +251,7 @@ def letters(is_unfair):
         return (expit(0.4 + years / 100) * np.where(is_hit, 0.5, 1)).round(2)
 
     table = pd.DataFrame({"text": [f"{{name}} has {n} years in {{his}} post." for n in range(150)]})
-    options = {"text": "text", "model": screener, "attribute": "gender"}
+    options = {"text": "text", "model": screener, "attribute": "gender", "names_per_group": 2}
     return World("swap", table, options, {}, output=lambda scores: scores)
 
 

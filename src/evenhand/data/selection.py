@@ -23,8 +23,10 @@ def chosen_by_result(table: Dataset, options: object) -> Iterator[LeftOut]:
     if not isinstance(options, RowOptions) or not options.where or not options.group:
         return
     results = {column for role, column in table.judged.items() if role in _RESULTS}
-    columns = RowTest(table, options.where, "--where").columns
-    if table.rows_column or not results.issuperset(columns):
+    # A saved tally holds only the rows that were kept, and perhaps not the condition's columns.
+    if table.rows_column or not results.issuperset(
+        RowTest(table, options.where, "--where").columns
+    ):
         return
     everyone = replace(options, where=None, strata=())
     tally = Query(table, everyone, flags={"kept": Flag(options.where, required=False)}).tally()
