@@ -64,25 +64,19 @@ def peters_belson(
     group: SurveyDesign,
     x: Any,
     excess: Floats,
-    *,
-    at_least_pooled: bool = False,
-) -> Figure:
+) -> tuple[Figure, float]:
     """How far a group's people lie, on average, above what a fit to the reference predicts.
 
     `residual` is the fit's own. `x` holds the group's rows of the fit's columns, and `excess` their
     values less the predictions. The answer is right if those columns can describe either the
     reference's mean or the odds of being in the group. It is unknown where the fit has to
-    extrapolate far. With `at_least_pooled`, the variance is no less than the classical one, which
-    takes everyone to vary alike.
+    extrapolate far. Beside it stands its classical variance, which takes everyone to vary alike.
     """
     shares = group.weight / group.weight.sum()
     weights, value = fit.weights(means := x.T @ shares), float(shares @ excess)
     if -weights[weights < 0].sum() > _MOST_NEGATIVE:
-        return UNKNOWN
+        return UNKNOWN, np.nan
     own, centred = LeastSquares(group, np.ones((len(excess), 1))), excess - value
     found = estimate(value, own.error(np.ones(1), centred), fit.error(-means, residual))
-    if not at_least_pooled:
-        return found
     pooled = divide(residual @ residual + centred @ centred, fit.df + own.df)
-    classical = pooled * (weights @ weights + shares @ shares)
-    return found._replace(variance=float(np.maximum(found.variance, classical)))
+    return found, float(pooled * (weights @ weights + shares @ shares))

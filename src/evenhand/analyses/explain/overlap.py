@@ -40,6 +40,8 @@ class Overlap:
     method: str = ""
     cause: str = _APART
     """Why the figure is unknown, if it is."""
+    least_variance: float = 0.0
+    """What a pass must allow for, where a group's own residuals may understate its error."""
 
     @property
     def share_compared(self) -> float:
@@ -156,17 +158,20 @@ def _overlap(
         unshared = (name for name, has in near.items() if not has[own].any())
         causes = (f'no value of "{name}" holds people of both groups' for name in unshared)
         return Overlap(pair, alone, cause=next(causes, _APART))
-    figure = peters_belson(
+    figure, classical = peters_belson(
         model.fit,
         model.excess[model.members],
         pair.everyone.design.take(kept),
         model.x[kept],
         model.excess[kept],
-        at_least_pooled=_hardly_varies(y[kept]) or _hardly_varies(y[model.members]),
     )
-    return Overlap(pair, alone, figure, model.method)
+    varying = min(_varying(y[kept]), _varying(y[model.members]))
+    if not varying:
+        figure = figure._replace(variance=float(np.maximum(figure.variance, classical)))
+    least = classical if varying < _FEWEST_VARYING else 0.0
+    return Overlap(pair, alone, figure, model.method, least_variance=least)
 
 
-def _hardly_varies(values: Floats) -> bool:
-    """As where few get a bonus or a yes. Such a group's own residuals understate its error."""
-    return bool(len(values) - np.unique(values, return_counts=True)[1].max() < _FEWEST_VARYING)
+def _varying(values: Floats) -> int:
+    """How many differ from the commonest value, as few do where a bonus or a yes is rare."""
+    return int(len(values) - np.unique(values, return_counts=True)[1].max())

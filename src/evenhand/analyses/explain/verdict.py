@@ -82,7 +82,7 @@ def adjusted_parity(grouping: Grouping, own: Sequence[Overlap], subject: Subject
 
 def _allowing_for_unseen(overlap: Overlap, units: Floats, subject: Subject) -> float:
     """The variance, had each group one more person who is far from what the features predict."""
-    pair, variance = overlap.pair, overlap.figure.variance
+    pair, variance = overlap.pair, max(overlap.figure.variance, overlap.least_variance)
     sizes = units[[pair.place, pair.against]] * [overlap.share_compared, 1]
     unseen = float(divide(1.0, sizes**2).sum())
     if subject.is_share:

@@ -62,7 +62,12 @@ def _mean_exposure(cells: Cells, design: SurveyDesign) -> SkewedMeans:
         else np.exp(-own.units / 10)
     )
     wider = own.mean((0, 1), least_variance=divide(share * overall.second[0], own.people))
-    return wider if design.unit is None else replace(own.mean((0, 1)), allowance=wider)
+    if design.unit is None:
+        return wider
+    # Lists get the standard cluster error, unless they are all alike and it is therefore 0.
+    plain = own.variance_of_mean
+    variances = np.where(plain > 1e-12 * wider.variances, plain, own.mean((0, 1)).variances)
+    return replace(wider, variances=variances, allowance=wider)
 
 
 def _per_relevance(cells: Cells, design: SurveyDesign) -> SkewedMeans:
