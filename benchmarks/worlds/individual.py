@@ -18,6 +18,10 @@ def similar_people(random, share, *, size, stray=False, corner=False):
         x, y = x + 100 * town, y / 100
         lucky = (town < 100 * share) & (random.random(size) < 0.5)
     score = 0.3 + 0.4 * lucky
+    if not corner:
+        # Two distant regions get different scores, so that the test is one that could fail.
+        region = np.arange(size) % 2
+        x, score = x + 100 * region, score + 0.25 * region
     score[0] -= 999 * stray
     result = evenhand.individual(
         {"x": x, "y": y, "s": score}, score="s", feature=["x", "y"], lipschitz=0.01
