@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The test workers fill the cores already, and libraries' idle threads spin.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
-.PHONY: app demo test quick-test lint
+.PHONY: app demo test long-test quick-test lint
 
 demo: .venv/.installed
 	$(BIN)/evenhand audit examples/loans.csv --group sex --group region \
@@ -14,10 +14,13 @@ app: .venv/.installed-app
 	$(BIN)/evenhand serve
 
 test: .venv/.installed-dev
-	$(PYTEST)
+	$(PYTEST) -m "not (long or model)"
+
+long-test: .venv/.installed-dev
+	$(PYTEST) -m long
 
 quick-test: .venv/.installed-dev
-	$(PYTEST) -m "not (spark or browser or model)"
+	$(PYTEST) -m "not (long or spark or browser or model)"
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

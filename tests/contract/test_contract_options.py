@@ -372,6 +372,7 @@ OPTIONS = [
 ]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("name", "entry"), OPTIONS)
 def test_an_option_has_an_effect_or_a_declared_refusal(name, entry, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -56,6 +56,7 @@ def test_the_worlds_are_plainly_fair_and_unfair(name):
     assert world(name, True).run().verdict == world(name, True).unfair
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("name", "mishap"), PAIRS)
 def test_a_mishap_gives_no_false_verdict(name, mishap):
     fair, unfair = (MISHAPS[mishap].spoil(world(name, each)) for each in (False, True))

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import narwhals as nw
 
@@ -26,6 +27,7 @@ _IDENTIFIER = re.compile(
 _OF_A_PERSON = re.compile(rf"(?i){_PERSON}|^id$|ssn|e-?mail")
 _COUNT = re.compile(r"(?i)n|count|freq(uency)?|people|persons|headcount|total|applicants")
 _LOOKED_AT, _HEAD, _MOST_COLUMNS = 300_000, 2000, 30
+_PEEK = 50
 _MOST_CELLS = 20_000_000
 # So many different rows do not all come in multiples of one number by chance.
 _FEWEST_COPIED = 100
@@ -135,10 +137,11 @@ def _column_of_counts(table: Dataset, names: Sequence[str], unread: set[str]) ->
     found = table.engine.fetch(head.select(nw.all().cast(nw.String)))
     columns = {name: found[key].tolist() for name, key in zip(names, _all(names), strict=True)}
     rows = len(found["c0"])
+    # A few values tell a column of numbers, and a column of counts is checked in full below.
     numeric = {
-        name: distinct
+        name: set(filter(None, values))
         for name, values in columns.items()
-        if name in unread and all(map(is_number, distinct := set(filter(None, values))))
+        if name in unread and all(map(is_number, islice(filter(None, values), _PEEK)))
     }
     # Other amounts, such as a total beside the count, are no part of a combination.
     keys = {n: v for n, v in columns.items() if 4 * len(numeric.get(n, ())) <= rows}
