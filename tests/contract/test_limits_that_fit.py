@@ -143,3 +143,20 @@ def test_a_small_direct_effect_does_not_pass_beside_a_large_gap_in_the_table():
     (finding,) = evenhand.certify(table, model=model, protected="g").findings
     assert (finding.verdict, "proxies_untested" in codes(finding)) == ("inconclusive", True)
     assert evenhand.certify(people(), model=model, protected="g").verdict == "within"
+
+
+def test_a_gap_in_a_table_of_counts_is_that_of_its_people():
+    counts = pd.DataFrame({"g": [0, 0, 0, 1, 1, 1], "x": [0.0, 1.0, 2.0] * 2})
+    counts["n"] = [500, 400, 300, 300, 400, 500]
+    model = LinearRegression().fit(counts[["g", "x"]], counts.x + 0.01 * counts.g)
+    (finding,) = evenhand.certify(counts, model=model, protected="g", count="n").findings
+    assert (finding.verdict, "proxies_untested" in codes(finding)) == ("inconclusive", True)
+
+
+def test_neighbours_do_not_pass_by_a_slope_that_only_twins_could_fail():
+    # Neighbours in x differ at random, but by less than the slope allows at their distance.
+    table = people(200).assign(x=np.arange(200.0), z=np.random.default_rng(1).random(200))
+    options = {"group": "g", "feature": "x", "unit": "x=10", "neighbours": 2, "tolerance": 0.001}
+    result = evenhand.individual(table, model=lambda t: 0.5 + 0.02 * t.z, **options)
+    everyone = result.finding("individual_fairness", [])
+    assert (everyone.verdict, "wide_limit" in codes(everyone)) == ("inconclusive", True)

@@ -1,14 +1,16 @@
 """What a proof about the model leaves unshown, as caveats on every finding."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from evenhand.analyses.certify.asking import Asked
 from evenhand.judge import caveats
+from evenhand.options import ConfidenceOptions
 from evenhand.results import Caveat
-from evenhand.stats.arrays import critical_value
+from evenhand.stats.moments import Moments, Powers
 from evenhand.wording import figure, listed
 
 COPIES = "copies"
@@ -73,18 +75,23 @@ def _proxies(asked: Asked, tolerated: float) -> Iterator[Caveat]:
 
 def _gap_in_table(asked: Asked) -> float:
     """A difference of mean raw scores between groups that chance does not account for."""
-    if asked.seen is None or asked.raw_scores is None:
+    if asked.seen is None or asked.people is None or asked.raw_scores is None:
         return 0.0
     gaps = [0.0]
     for _, column in asked.seen.attributes.items():
-        rows = pd.DataFrame({"group": column.to_numpy(), "score": asked.raw_scores})
+        design = asked.people.design
         if column.dtype.kind in "iuf" and column.nunique() > _MOST_GROUPS:
-            rows = rows.drop_duplicates()
-            rows = rows.assign(group=pd.qcut(rows.group, 4, labels=False, duplicates="drop"))
-        groups = rows.groupby("group").score.agg(["mean", "sem", "size"])
-        groups = groups[groups["size"] > 1]
-        margin = groups["sem"] * critical_value(0.025 / max(len(groups), 1), groups["size"] - 1)
-        gaps.append((groups["mean"] - margin).max() - (groups["mean"] + margin).min())
+            # Rows with the same value and the same score may be copies of one person.
+            unit, _ = pd.MultiIndex.from_arrays([column, asked.raw_scores]).factorize()
+            design = replace(design, unit=unit)
+            column = pd.qcut(column, 4, labels=False, duplicates="drop")
+        codes, labels = pd.factorize(column)
+        design = design.grouped(codes, len(labels))
+        scores = Powers.of_constant(asked.raw_scores, design.weight, design.square)
+        means = Moments(design, scores).mean()
+        low, high = means.interval((1 - ConfidenceOptions.level) / 2 / max(len(labels), 1))
+        if (is_spread := design.people > 1).any():
+            gaps.append(low[is_spread].max() - high[is_spread].min())
     return float(np.nanmax(gaps))
 
 

@@ -20,7 +20,7 @@ from evenhand.data import Dataset, Flag, Number, Query
 from evenhand.data.people import People
 from evenhand.data.strays import scale_among
 from evenhand.errors import InputError
-from evenhand.judge import Draft, Limit, caveats
+from evenhand.judge import Draft, Figures, Limit, caveats
 from evenhand.models import Model
 from evenhand.results import Caveat
 from evenhand.stats.arrays import Floats, at_least
@@ -72,11 +72,16 @@ def run(table: Dataset, options: IndividualOptions) -> Draft:
     found = judged(False)
     if persons.cluster is not None:
         found = found.with_conservative(partial(judged, True))
-    # A twin in another group is at no distance, so only the tolerance stands in its way.
-    strictest = replace(bound, lipschitz=0.0) if any(probes) else bound
-    if scale.span and broken_by_chance(scores, askers, links, strictest) <= options.max_share:
-        found += Draft(caveats=[_cannot_fail(scale, bound, is_binary)])
-    return found + Draft(
+
+    def doubted(figures: Figures) -> Figures:
+        # A twin in another group is at no distance, so only the tolerance stands in its way.
+        has_twins = figures.attributes and figures.attributes in probes
+        strictest = replace(bound, lipschitz=0.0) if has_twins else bound
+        if scale.span and broken_by_chance(scores, askers, links, strictest) <= options.max_share:
+            return figures.with_caveats(_cannot_fail(scale, bound, is_binary))
+        return figures
+
+    return replace(found, figures=[doubted(each) for each in found.figures]) + Draft(
         rows=persons.rows,
         setup={
             "similarity": similarity.describe(),
