@@ -15,10 +15,10 @@ import numpy as np
 import pandas as pd
 from timing import QUICK, report
 
-from evenhand.bounding import Question, changes, decisions_of, ranges
-from evenhand.bounding.search import search
 from evenhand.models import load_model
-from evenhand.plain_form import Reading, domain_of, plain_model
+from evenhand.models.bounds import Question, changes, decisions_of, ranges
+from evenhand.models.bounds.search import search
+from evenhand.models.structure import Reading, domain_of, plain_model
 
 PEER_SECONDS = 3 if QUICK else 30
 

@@ -6,12 +6,12 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from evenhand.analyses.audit.options import AuditOptions
+from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.data import Labels, Tally
-from evenhand.decisions.rates import measures_of
-from evenhand.decisions.reading import Decision
 from evenhand.judge import Requirement, Tolerance, groupings_of, rule
 from evenhand.judge.assessment import families_of
-from evenhand.metrics import DECISION_CRITERIA
+from evenhand.judge.decisions.rates import measures_of
+from evenhand.judge.decisions.reading import Decision
 from evenhand.stats.design import Gram
 from evenhand.stats.two_rates import score_statistic
 

@@ -7,7 +7,7 @@ import click
 from evenhand.cli.flags import flags_of
 from evenhand.cli.main import commands
 from evenhand.data.options import InputOptions, RowOptions
-from evenhand.decisions.options import DecisionOptions
+from evenhand.judge.decisions.options import DecisionOptions
 from evenhand.models.options import ModelOptions
 from evenhand.options import OutputOptions, PrimaryOptions
 

@@ -23,9 +23,9 @@ from typing import Any, SupportsFloat, SupportsInt
 
 import pandas as pd
 
-from evenhand.atomic import StrPath
+from evenhand.core.files import StrPath
+from evenhand.core.results import Result
 from evenhand.data.tally_files import SavedTally
-from evenhand.results import Result
 from evenhand.workflows.run import PlanResults
 
 """

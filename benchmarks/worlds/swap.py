@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 import evenhand
-from evenhand.text import built_in_names
+from evenhand.analyses.swap.text import built_in_names
 from worlds import World, holds, standard, two_groups
 
 PEOPLE = ["N" + "".join(p) for p in itertools.product("aeiou", "bdklmnrs", "aeiou", "qx")]

@@ -1,11 +1,13 @@
 """Evenhand audits automated decisions for fairness, and says only what the data supports."""
 
 import importlib
+import sys
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from evenhand.errors import GateError, InputError, naming_keywords
-from evenhand.version import __version__
+from evenhand.core.errors import GateError, InputError, naming_keywords
+from evenhand.core.moved import MovedModules
+from evenhand.core.version import __version__
 
 if TYPE_CHECKING:
     from evenhand._signatures import (
@@ -29,20 +31,20 @@ if TYPE_CHECKING:
         tally,
     )
     from evenhand.app.serving import serve
+    from evenhand.core.result_files import load
+    from evenhand.core.results import Result
     from evenhand.estimators import RepairedClassifier
     from evenhand.render.files import report
-    from evenhand.result_files import load
-    from evenhand.results import Result
-    from evenhand.verification.verifier import verify
     from evenhand.workflows.changes import changes
     from evenhand.workflows.tallies import merge
+    from evenhand.workflows.verification.verifier import verify
 
 # Everything loads on first use, so that the kernel can be imported with the standard library alone.
 _HOMES = {
     "RepairedClassifier": "estimators",
-    "Result": "results",
+    "Result": "core.results",
     "apply": "workflows.apply",
-    "load": "result_files",
+    "load": "core.result_files",
     "advise": "workflows.advise",
     "changes": "workflows.changes",
     "merge": "workflows.tallies",
@@ -51,8 +53,9 @@ _HOMES = {
     "run": "workflows.run",
     "serve": "app.serving",
     "tally": "workflows.tallies",
-    "verify": "verification.verifier",
+    "verify": "workflows.verification.verifier",
 }
+sys.meta_path.insert(0, MovedModules())
 
 __all__ = [
     "GateError",
@@ -92,7 +95,7 @@ def _public(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'evenhand' has no attribute {name!r}")
     if name not in _HOMES:
-        return importlib.import_module("evenhand.api").public_function(name)
+        return importlib.import_module("evenhand.workflows.functions").public_function(name)
     found = getattr(importlib.import_module(f"evenhand.{_HOMES[name]}"), name)
     if isinstance(found, type):
         return found

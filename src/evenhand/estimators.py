@@ -14,11 +14,11 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from evenhand.analyses.repair.applying import decide, with_reading
 from evenhand.analyses.repair.rules import Thresholds, load_rule, save_rule
-from evenhand.api import public_function
-from evenhand.atomic import StrPath
+from evenhand.core.errors import InputError, in_keywords, quoted
+from evenhand.core.files import StrPath
 from evenhand.data import open_table
-from evenhand.errors import InputError, in_keywords, quoted
 from evenhand.options import as_list
+from evenhand.workflows.functions import public_function
 
 _SCORE, _OUTCOME = "model score", "true outcome"
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar, Self, TypeVar
 
-from evenhand.errors import InputError, quoted, suggest
+from evenhand.core.errors import InputError, quoted, suggest
 
 Chosen = TypeVar("Chosen", bound="Options")
 

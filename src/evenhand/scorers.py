@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evenhand.api import public_function
-from evenhand.decisions.options import QuestionOptions
-from evenhand.decisions.question import Question
-from evenhand.errors import InputError, naming_keywords, quoted, suggest
-from evenhand.metrics import DECISION_CRITERIA
+from evenhand.core.errors import InputError, naming_keywords, quoted, suggest
+from evenhand.core.metrics import DECISION_CRITERIA
+from evenhand.core.wording import group_name, spoken
+from evenhand.judge.decisions.options import QuestionOptions
+from evenhand.judge.decisions.question import Question
 from evenhand.options import as_list
-from evenhand.wording import group_name, spoken
+from evenhand.workflows.functions import public_function
 
 __all__ = ["fairness_score", "fairness_scorer"]
 CRITERIA = tuple(DECISION_CRITERIA)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from evenhand.analyses.registry import ANALYSES
-from evenhand.errors import GateError, InputError, naming_keywords, suggest
+from evenhand.core.errors import GateError, InputError, naming_keywords, suggest
+from evenhand.core.results import Finding, Result
 from evenhand.options import as_list
-from evenhand.outputs import perform
 from evenhand.render import digest
-from evenhand.results import Finding, Result
+from evenhand.workflows.outputs import perform
 
 __all__ = ["assert_fair"]
 _MOST_TOLD = 10

@@ -11,7 +11,7 @@ import evenhand
 from evenhand.app.further import FURTHER
 from evenhand.app.pages import create_app
 from evenhand.app.runs import Run
-from evenhand.result_files import read_saved
+from evenhand.core.result_files import read_saved
 
 TABLE = b"sex,hired,years\n" + b"F,no,1\nF,yes,x\nM,yes,3\nM,no,4\n" * 50
 ROLES = {"group": "sex", "decision": "hired"}

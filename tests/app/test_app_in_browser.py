@@ -9,7 +9,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 
 import evenhand
-from evenhand.result_files import read_saved
+from evenhand.core.result_files import read_saved
 
 pytestmark = pytest.mark.browser
 

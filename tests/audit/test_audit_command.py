@@ -9,7 +9,7 @@ import pytest
 from audit_tables import audit_counts, selections
 
 import evenhand
-from evenhand.atomic import replacing
+from evenhand.core.files import replacing
 
 ROLES = ("--group", "g", "--decision", "d", "--count", "n")
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import binom
 from simulated_audits import UNEVEN, study
 
-from evenhand.metrics import DECISION_CRITERIA
+from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.stats.arrays import critical_value
 from evenhand.stats.two_rates import likelihood_statistic, score_statistic
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from evenhand.causal import Graph, bind_graph, identify, load_graph, parse_graph
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 
 # Written by GraphUtils.to_pydot of causal-learn 0.1.4.8, after its PC and FCI searches.
 CAUSAL_LEARN = Path(__file__).parent / "causal-learn"

@@ -12,9 +12,9 @@ from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 
-from evenhand.bounding import Question
 from evenhand.models import load_model
-from evenhand.plain_form import Reading, domain_of, plain_model
+from evenhand.models.bounds import Question
+from evenhand.models.structure import Reading, domain_of, plain_model
 
 RANGES = {"sex": (0.0, 1.0), "age": (0.0, 9.0), "pay": (-3.0, 4.0)}
 JOBS = ["clerk", "cook", "nurse", "smith"]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from small_models import KINDS, brute_change, fitted, question_of, raw_scores, scores
 
-from evenhand.bounding import changes, decisions_of, largest_change, pieces, range_of
+from evenhand.models.bounds import changes, decisions_of, largest_change, pieces, range_of
 
 SEEDS = 12
 # The attribute's effects, and what else may differ a little.

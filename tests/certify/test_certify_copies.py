@@ -13,9 +13,9 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeRegressor
 
 import evenhand
-from evenhand.bounding import Question, largest_change
 from evenhand.models import load_model
-from evenhand.plain_form import Reading, domain_of, plain_model
+from evenhand.models.bounds import Question, largest_change
+from evenhand.models.structure import Reading, domain_of, plain_model
 
 
 def people(size=400):

@@ -26,7 +26,7 @@ from small_models import (
 
 import evenhand
 from evenhand.models import load_model
-from evenhand.plain_form import Reading, domain_of, plain_model
+from evenhand.models.structure import Reading, domain_of, plain_model
 
 _, TABLE, GRID = fitted("exponential", 0)
 OUTCOME = (TABLE.pay + 3 * TABLE.sex * (TABLE.age > 4) > 1).astype(int)

@@ -15,7 +15,7 @@ from scipy.stats import binom
 
 import evenhand
 from evenhand.analyses.registry import ANALYSES
-from evenhand.frozen import Copies
+from evenhand.core.frozen import Copies
 from evenhand.render.files import FORMATS
 
 DESIGNS = [{"weight": "w"}, {"cluster": "office"}, {"weight": "w", "cluster": "office"}]

@@ -136,7 +136,8 @@ def _verdict_makers(source, words=("within", "violation")):
             is_key = isinstance(whole, ast.Dict) and part in whole.keys
             is_read = isinstance(whole, ast.Compare | ast.Subscript | ast.MatchValue)
             is_choice = isinstance(whole, ast.Tuple) and all(
-                isinstance(each, ast.Constant) and each.value in (*evenhand.results.BY_SEVERITY,)
+                isinstance(each, ast.Constant)
+                and each.value in (*evenhand.core.results.BY_SEVERITY,)
                 for each in whole.elts
             )
             if not (is_key or is_read or is_choice):

@@ -9,7 +9,7 @@ import pytest
 
 import evenhand
 from evenhand import kernel
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.proofs.show import as_html, as_latex, as_text
 
 NEAR_MISS, HOPELESS, APPROVED, ON_THE_LINE = 1, 2, 3, 4

@@ -7,8 +7,8 @@ from causal_worlds import coins, proxy_world
 from sklearn.linear_model import LogisticRegression
 
 import evenhand
+from evenhand.core.errors import InputError
 from evenhand.data import Query
-from evenhand.errors import InputError
 
 EFFECT = "counterfactual_effect"
 BASE = {"graph": "Z -> A -> M; A, M, Z -> Loan", "protected": "A", "score": "f"}

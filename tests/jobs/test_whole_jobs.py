@@ -9,9 +9,10 @@ import pytest
 
 import evenhand
 from evenhand import InputError
+from evenhand.core import numbers
 from evenhand.models import load_model
 from evenhand.proofs.show import as_latex
-from evenhand.render import digest, numbers
+from evenhand.render import digest
 from evenhand.render.answers import in_people
 from evenhand.render.opening import opening_of
 

@@ -22,8 +22,8 @@ from sklearn.preprocessing import (
 )
 
 import evenhand
+from evenhand.core.errors import InputError
 from evenhand.data import open_table
-from evenhand.errors import InputError
 from evenhand.models import load_model
 
 RANDOM = np.random.default_rng(0)

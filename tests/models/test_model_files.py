@@ -33,7 +33,7 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.utils import all_estimators
 
 import evenhand
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.models import load_model
 
 pytestmark = pytest.mark.filterwarnings("ignore")

@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClas
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.models import load_model, load_reference
 
 RANDOM = np.random.default_rng(0)

@@ -4,7 +4,7 @@ import pytest
 
 import evenhand
 from evenhand import InputError
-from evenhand.decisions.options import PROFILES
+from evenhand.judge.decisions.options import PROFILES
 
 NEW_YORK = {
     "Hispanic": (204, 408, 0.97),

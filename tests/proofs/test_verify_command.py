@@ -7,7 +7,7 @@ import pytest
 
 import evenhand
 from evenhand import InputError
-from evenhand.verification import verifier as verifying
+from evenhand.workflows.verification import verifier as verifying
 
 TABLE = "a,y\nx,1\nx,0\nx,1\nz,0\nw,1\n"
 

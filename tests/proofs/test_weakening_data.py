@@ -5,9 +5,9 @@ import pytest
 
 from evenhand.analyses.prove.independence import contradicts_graph
 from evenhand.analyses.prove.sources import JointDistribution
+from evenhand.core.results import Rows
 from evenhand.data import Labels
 from evenhand.proofs.notation import parse
-from evenhand.results import Rows
 
 [GOAL] = parse("U -> A\nV -> Y\nweaken |~ Y: 1 by A: a").goals
 

@@ -6,9 +6,9 @@ import pytest
 from msgspec.structs import replace
 
 import evenhand
+from evenhand.core.results import Estimate, Finding, Gap, Result, Rows, Table
 from evenhand.render.documents import DocumentOptions
 from evenhand.render.files import rendered
-from evenhand.results import Estimate, Finding, Gap, Result, Rows, Table
 
 MARKUP = (
     "<img src=x onerror=document.title='ran'>",

@@ -12,13 +12,13 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 import evenhand
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
+from evenhand.core.result_files import schema
+from evenhand.core.results import Table
 from evenhand.proofs import counterfactual_certificate
 from evenhand.render.answers import tolerated
 from evenhand.render.charts.scale import mark, scale_for
 from evenhand.render.html import page
-from evenhand.result_files import schema
-from evenhand.results import Table
 
 PUBLISHED_SCHEMA = Path(__file__).parents[2] / "docs" / "result.schema.json"
 PLAN = {"title": "Yearly audit", "rationale": "One.\n\nTwo.", "stakeholders": ["Applicants"]}

@@ -3,7 +3,7 @@ import pytest
 from msgspec.structs import replace
 
 import evenhand
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.workflows.changes import change_interval, changes
 
 

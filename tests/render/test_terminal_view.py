@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from evenhand.core.results import Estimate, Gap, Table
 from evenhand.render import numbers as figures
 from evenhand.render.terminal import as_text, show
 from evenhand.render.text import display_width
-from evenhand.results import Estimate, Gap, Table
 
 
 def test_it_leads_with_the_conclusion_and_accounts_for_everything(made):

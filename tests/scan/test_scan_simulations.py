@@ -10,7 +10,7 @@ from evenhand.analyses.scan.margins import Cells
 from evenhand.analyses.scan.measuring import Field, Scanned
 from evenhand.analyses.scan.options import ScanOptions
 from evenhand.analyses.scan.search import Sought
-from evenhand.decisions.rates import Share
+from evenhand.judge.decisions.rates import Share
 from evenhand.stats.design import SurveyDesign
 
 GRID = np.array(list(itertools.product(range(3), range(3), range(2), range(2), range(2)))).T

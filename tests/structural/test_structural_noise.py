@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from structural_worlds import structural, verdict
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 
 GRAPH = "A, Z -> M"
 

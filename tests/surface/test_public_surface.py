@@ -1,5 +1,6 @@
 """The names that programs are written against. Run this file to pin new ones."""
 
+import importlib
 import inspect
 import json
 import subprocess
@@ -11,9 +12,11 @@ import msgspec
 import pytest
 
 import evenhand
-from evenhand import results, scorers, testing
+from evenhand import scorers, testing
 from evenhand.analyses.registry import ANALYSES
 from evenhand.cli.main import commands
+from evenhand.core import results
+from evenhand.core.moved import MOVED
 
 PINNED = Path(__file__).with_name("surface.json")
 COMMANDS = commands.list_commands(click.Context(commands))
@@ -72,6 +75,13 @@ def test_shell_completion(cli, monkeypatch, capsys):
     with pytest.raises(SystemExit):
         cli()
     assert capsys.readouterr().out.split() == ["plain,equal_opportunity", "plain,equalized_odds"]
+
+
+@pytest.mark.parametrize("old", [*MOVED, "decisions.options", "verification.verifier"])
+def test_an_import_path_of_a_release_gives_the_module_itself(old):
+    module = importlib.import_module(f"evenhand.{old}")
+    assert module.__name__ != f"evenhand.{old}"
+    assert module is sys.modules[module.__name__]
 
 
 def test_the_kernel_needs_only_the_standard_library():

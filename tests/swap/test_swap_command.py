@@ -7,7 +7,7 @@ import pytest
 
 import evenhand
 from evenhand import InputError
-from evenhand.text import built_in_names
+from evenhand.analyses.swap.text import built_in_names
 
 LETTERS = [f"Anna Berg closed {number} deals. We value her work." for number in range(80)]
 BLACK = {person.first for ethnicity, person in built_in_names() if ethnicity == "Black"}

@@ -9,7 +9,7 @@ from scipy import stats
 
 import evenhand
 from evenhand.analyses.swap.crossed import Crossed, Scores
-from evenhand.text import built_in_names
+from evenhand.analyses.swap.text import built_in_names
 
 BLACK = [person for ethnicity, person in built_in_names() if ethnicity == "Black"]
 FIRSTS = {person.first for person in BLACK}

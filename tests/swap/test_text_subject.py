@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evenhand.text import MALE, Person, Reader, built_in_names
+from evenhand.analyses.swap.text import MALE, Person, Reader, built_in_names
 
 READER, OMAR = Reader(), Person("Omar", "Haddad", MALE)
 

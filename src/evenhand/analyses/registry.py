@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
-from evenhand.errors import InputError
-from evenhand.frozen import plain
+from evenhand.core.errors import InputError
+from evenhand.core.frozen import plain
+from evenhand.core.results import Result
+from evenhand.core.version import __version__
 from evenhand.models.options import ModelOptions
 from evenhand.options import Options, Percent, as_list, flag_of
-from evenhand.results import Result
-from evenhand.version import __version__
 
 if TYPE_CHECKING:
     from evenhand.data import Dataset

@@ -8,7 +8,7 @@ from evenhand.analyses.registry import ANALYSES
 from evenhand.app.fields import Field, declared_fields, keywords_of, same
 from evenhand.app.runs import Run
 from evenhand.app.store import Choices
-from evenhand.metrics import DECISION_CRITERIA
+from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.render import digest
 from evenhand.render.plain import Comparison
 

@@ -16,9 +16,9 @@ from evenhand.app.guard import guard
 from evenhand.app.runs import Run
 from evenhand.app.store import Store
 from evenhand.app.web import REFUSED, Page, audit_named, form_page, page_of, pages, refusal_page
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.render import html
-from evenhand.verification.verifier import verify
+from evenhand.workflows.verification.verifier import verify
 
 # The app takes a certificate alone, so this would lead nowhere.
 _ADVICE = re.compile(r"; --\w+ checks that")

@@ -13,8 +13,8 @@ from evenhand.app.further import open_to
 from evenhand.app.runs import Run, plan_of
 from evenhand.app.setting_up import step_page
 from evenhand.app.web import Page, audit_named, form_page, page_of, pages, sent, to_run
-from evenhand.errors import InputError
-from evenhand.frozen import plain
+from evenhand.core.errors import InputError
+from evenhand.core.frozen import plain
 from evenhand.render import digest, files, opening
 from evenhand.render.documents import DocumentOptions
 from evenhand.render.public_summary import FACTS

@@ -12,12 +12,12 @@ from typing import Any, ClassVar, Literal
 
 from evenhand.analyses.registry import ANALYSES
 from evenhand.app.store import Audit
-from evenhand.atomic import write_file
+from evenhand.core.files import write_file
+from evenhand.core.result_files import Run as Saved
+from evenhand.core.result_files import read_saved
 from evenhand.data.progress import PROGRESS_FILE
-from evenhand.plans.plan import Plan, Step, read_plan
-from evenhand.plans.writing import as_toml, plan_data, plan_options
-from evenhand.result_files import Run as Saved
-from evenhand.result_files import read_saved
+from evenhand.workflows.plans.plan import Plan, Step, read_plan
+from evenhand.workflows.plans.writing import as_toml, plan_data, plan_options
 
 State = Literal["running", "done", "failed", "stopped"]
 _BAD_INPUT = 2

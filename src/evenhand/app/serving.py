@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from evenhand.errors import InputError, import_extra
+from evenhand.core.errors import InputError, import_extra
 from evenhand.options import OUTPUT_PATH, SWITCH, Options, option, whole_number
 
 

@@ -8,7 +8,7 @@ from evenhand.app.runs import Run
 from evenhand.app.steps import STEPS, Setup
 from evenhand.app.store import Audit, Store
 from evenhand.app.web import Page, audit_named, form_page, pages, sent, to_run
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 
 
 @pages.post("/audits")

@@ -10,9 +10,9 @@ from evenhand.app.fields import Field, Section, declared_fields, keywords_of, sa
 from evenhand.app.looking import look_at, values_of
 from evenhand.app.store import Audit
 from evenhand.app.values import Values, columns_shown
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
+from evenhand.core.wording import capitalised, spoken
 from evenhand.options import refuse_first
-from evenhand.wording import capitalised, spoken
 from evenhand.workflows.advise import advise
 from evenhand.workflows.questions import QUESTIONS, Question
 

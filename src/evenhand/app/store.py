@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from werkzeug.utils import secure_filename
 
-from evenhand.atomic import write_file
+from evenhand.core.files import write_file
 
 Choices = dict[str, list[str]]
 """What the forms hold, as they send it."""

@@ -11,7 +11,7 @@ from werkzeug.wrappers import Response
 from evenhand.app.fields import Field, Section, blamed, in_words
 from evenhand.app.runs import Run
 from evenhand.app.store import Audit, Choices, Store
-from evenhand.wording import capitalised
+from evenhand.core.wording import capitalised
 
 Page = Response | str | tuple[str, int]
 pages = Blueprint("pages", __name__)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from evenhand.causal.graph import Graph
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 
 
 @dataclass(frozen=True)

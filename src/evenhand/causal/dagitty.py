@@ -6,7 +6,7 @@ import re
 from collections import deque
 
 from evenhand.causal.graph_parts import Parts, circled_edge, undirected_edge
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 
 _NAME = r'"(?:[^"\\\n]|\\.)*"|[\w.]+'
 DAGITTY_START = re.compile(

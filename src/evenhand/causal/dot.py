@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evenhand.causal.graph_parts import Parts, circled_edge, undirected_edge
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 
 DOT_START = re.compile(
     r"(?:\s|//[^\n]*\n|\#[^\n]*\n|/\*.*?\*/)*(?:strict\s+)?((?:di)?graph)\b[^{>]*\{",

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 
 if TYPE_CHECKING:
     import networkx as nx

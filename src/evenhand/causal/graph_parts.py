@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from evenhand.causal.graph import Edge, Graph
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 
 
 @dataclass

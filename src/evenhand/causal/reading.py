@@ -14,8 +14,8 @@ from evenhand.causal.dagitty import DAGITTY_START, read_dagitty
 from evenhand.causal.dot import DOT_START, read_dot
 from evenhand.causal.graph import Graph
 from evenhand.causal.graph_parts import Parts, undirected_edge
-from evenhand.decoding import unicode_text
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
+from evenhand.core.files import unicode_text
 
 _ARROWS = {"->": "->", "→": "->", "▷": "->", "<-": "<-", "←": "<-", "<->": "<->", "↔": "<->"}
 _TOKEN = re.compile(r'("[^"]*"|<->|->|<-|[→▷←↔,;]|(?:^|(?<=\s))(?:\#|//).*)')

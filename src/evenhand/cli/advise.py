@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from evenhand.cli.flags import flags_of
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.render.text import printable
 from evenhand.workflows.questions import AdviseOptions, Question
 

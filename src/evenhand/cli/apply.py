@@ -6,8 +6,8 @@ import click
 
 from evenhand.analyses.repair.applying import ApplyOptions
 from evenhand.cli.flags import SectionedCommand, flags_of
-from evenhand.errors import InputError
-from evenhand.wording import counted
+from evenhand.core.errors import InputError
+from evenhand.core.wording import counted
 from evenhand.workflows.apply import applied
 
 

@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from evenhand.analyses.registry import Analysis
+from evenhand.core.errors import InputError
 from evenhand.data.options import InputOptions, RowOptions
-from evenhand.errors import InputError
 from evenhand.options import ComparisonOptions, Declared, Options, OutputOptions
-from evenhand.outputs import perform
+from evenhand.workflows.outputs import perform
 
 # Where two of these hold a flag, the later has it.
 _SECTIONS: dict[str, type[Options]] = {

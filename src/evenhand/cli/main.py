@@ -15,8 +15,8 @@ import click
 
 from evenhand.analyses.registry import ANALYSES
 from evenhand.cli.flags import analysis_command
-from evenhand.errors import InputError, suggest
-from evenhand.version import __version__
+from evenhand.core.errors import InputError, suggest
+from evenhand.core.version import __version__
 
 BAD_INPUT, CRASH, INTERRUPTED, CLOSED_PIPE = 2, 70, 130, 141
 

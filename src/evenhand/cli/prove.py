@@ -11,10 +11,10 @@ import click
 from evenhand.analyses.prove.options import ProveOptions
 from evenhand.analyses.registry import PROVE
 from evenhand.cli.flags import flags_of
+from evenhand.core.results import Result
 from evenhand.options import OutputOptions
 from evenhand.proofs.notation.printer import printable
 from evenhand.proofs.show import as_text
-from evenhand.results import Result
 from evenhand.workflows.prove import perform
 
 _NOT_FOR_PROOFS = ("save_plan", "show_people", "target_class")

@@ -7,13 +7,13 @@ from typing import Any
 
 import click
 
-from evenhand import result_files
-from evenhand.atomic import check_output, write_file
 from evenhand.cli.flags import flags_of
-from evenhand.errors import InputError
+from evenhand.core import result_files
+from evenhand.core.errors import InputError
+from evenhand.core.files import check_output, write_file
+from evenhand.core.results import Result
 from evenhand.render import files, terminal
 from evenhand.render.documents import DocumentOptions
-from evenhand.results import Result
 
 _PATH = click.Path(readable=False)
 

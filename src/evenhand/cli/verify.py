@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from evenhand.atomic import write_file
 from evenhand.cli.flags import flags_of
-from evenhand.outputs import check_outputs
-from evenhand.verification import verifier as verifying
+from evenhand.core.files import write_file
+from evenhand.workflows.outputs import check_outputs
+from evenhand.workflows.verification import verifier as verifying
 
 _CERTIFICATES = click.Argument(
     ["certificates"], metavar="CERT...", nargs=-1, required=True, type=click.Path(readable=False)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evenhand.core.errors import InputError
 from evenhand.data.values.typed import (
     MOST_NUMERIC_LABELS,
     about_word,
@@ -13,7 +14,6 @@ from evenhand.data.values.typed import (
     rows_by_spelling,
     stray_word,
 )
-from evenhand.errors import InputError
 from evenhand.stats.arrays import Ints
 
 _BANDS = 10

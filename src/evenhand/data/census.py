@@ -8,8 +8,8 @@ from typing import SupportsFloat
 
 import numpy as np
 
+from evenhand.core.results import LeftOut, Unlike
 from evenhand.data.tally import Counted, Labels
-from evenhand.results import LeftOut, Unlike
 from evenhand.stats.arrays import Floats, Ints, Mask, divide
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.moments import LARGEST, Moments, Powers

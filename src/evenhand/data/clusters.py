@@ -9,10 +9,10 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from evenhand.core.errors import InputError
 from evenhand.data.cells import cell_numbers, factorize, totals
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame
-from evenhand.errors import InputError
 from evenhand.stats.clusters import Gram, Members
 
 # Beyond this many pairs of a cluster and a cell, no cluster's own leverage is worth a transfer.

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from evenhand.core.errors import InputError
+from evenhand.core.results import LeftOut, Rows
 from evenhand.data.cells import cell_numbers, factorize, totals
 from evenhand.data.census_taking import census_of
 from evenhand.data.columns import Roles, label_texts
@@ -26,8 +28,6 @@ from evenhand.data.values.labels import (
     read_labels,
     without_undisclosed,
 )
-from evenhand.errors import InputError
-from evenhand.results import LeftOut, Rows
 from evenhand.stats.arrays import Ints
 
 UNKNOWN_GROUP = "unknown group"

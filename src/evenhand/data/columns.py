@@ -8,6 +8,7 @@ from dataclasses import replace
 import narwhals as nw
 from narwhals.dtypes import DType
 
+from evenhand.core.errors import InputError
 from evenhand.data.conditions import flag_column
 from evenhand.data.counting import Category
 from evenhand.data.dataset import Dataset
@@ -18,7 +19,6 @@ from evenhand.data.options import RowOptions
 from evenhand.data.roles import Flag, Label, Number
 from evenhand.data.values.dates import read_day
 from evenhand.data.values.words import number_text, spelling_key
-from evenhand.errors import InputError
 
 MAX_FLAG_VALUES = 10_000
 MAX_COUNT = 1e12

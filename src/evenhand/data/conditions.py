@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import narwhals as nw
 
+from evenhand.core.errors import InputError, suggest
 from evenhand.data.days import days_of, holds_dates
 from evenhand.data.deriving import Derived
 from evenhand.data.messages import listed, quoted
@@ -19,7 +20,6 @@ from evenhand.data.values.matching import folded, is_one_of
 from evenhand.data.values.numbers import NumberFormat, is_text, learn_format, with_number
 from evenhand.data.values.words import is_number
 from evenhand.data.where import Comparison, Condition, comparisons, parse_where
-from evenhand.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from evenhand.data.dataset import Dataset

@@ -11,6 +11,7 @@ from operator import add
 import narwhals as nw
 import numpy as np
 
+from evenhand.core.errors import InputError
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Arrays, Frame, UnreadableError
 from evenhand.data.filtering import RowFilter
@@ -21,7 +22,6 @@ from evenhand.data.roles import Number
 from evenhand.data.values.matching import identifier
 from evenhand.data.values.numbers import NumberFormat, is_text, learn_format, with_number
 from evenhand.data.values.words import number_text, spelling_key
-from evenhand.errors import InputError
 
 FINE, MISSING, UNREAD, INVALID = range(4)
 """The state of a number on a row. Unread text is either a missing word or another format."""

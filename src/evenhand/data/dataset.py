@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import narwhals as nw
 
+from evenhand.core.errors import InputError, suggest
 from evenhand.data.deriving import Derived, derived_frame
 from evenhand.data.engines.base import Engine, Frame
 from evenhand.data.messages import quoted
@@ -18,7 +19,6 @@ from evenhand.data.recoding import Rule, recoded, rules_of
 from evenhand.data.values.numbers import NotNumericError, is_text, learn_format
 from evenhand.data.values.typed import to_pandas
 from evenhand.data.values.words import MissingWords, spelling_key, tidy
-from evenhand.errors import InputError, suggest
 
 if TYPE_CHECKING:
     import pandas as pd

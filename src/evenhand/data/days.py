@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import narwhals as nw
 
+from evenhand.core.errors import InputError
 from evenhand.data.deriving import Derived
 from evenhand.data.messages import quoted
 from evenhand.data.values.dates import (
@@ -21,7 +22,6 @@ from evenhand.data.values.dates import (
 )
 from evenhand.data.values.matching import folded
 from evenhand.data.values.words import spelling_key, tidy
-from evenhand.errors import InputError
 
 if TYPE_CHECKING:
     from evenhand.data.dataset import Dataset

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 import narwhals as nw
 
+from evenhand.core.errors import InputError
+from evenhand.core.wording import people
 from evenhand.data.conditions import RowTest
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame
 from evenhand.data.messages import quoted
 from evenhand.data.options import RowOptions
 from evenhand.data.repeats import OneRowEach
-from evenhand.errors import InputError
-from evenhand.wording import people
 
 
 class RowFilter:

@@ -1,7 +1,7 @@
 """How values and counts are written in the data layer's messages."""
 
-from evenhand.errors import quoted as listed
-from evenhand.wording import counted
+from evenhand.core.errors import quoted as listed
+from evenhand.core.wording import counted
 
 __all__ = ["counted", "listed", "quoted"]
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import narwhals as nw
 
+from evenhand.core.errors import InputError
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.duck import DuckEngine
 from evenhand.data.options import InputOptions
@@ -16,7 +17,6 @@ from evenhand.data.sources import files
 from evenhand.data.sources.streams import Scratch, explained_files
 from evenhand.data.sources.structured import RelationTable
 from evenhand.data.tally_files import SavedTally, load_tally, merge_tallies
-from evenhand.errors import InputError
 
 
 @contextmanager

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from evenhand.core.errors import InputError
 from evenhand.data.values.dates import order_of, readings
 from evenhand.data.values.words import is_number
-from evenhand.errors import InputError
 from evenhand.options import (
     COLUMN,
     COLUMN_WITH_VALUES,

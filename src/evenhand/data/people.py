@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from msgspec import structs
 
+from evenhand.core.errors import InputError
+from evenhand.core.frozen import plain
+from evenhand.core.results import Cell
 from evenhand.data.census import Census
 from evenhand.data.tally import Counted, Labels
-from evenhand.errors import InputError
-from evenhand.frozen import plain
-from evenhand.results import Cell
 from evenhand.stats.arrays import Floats, Ints
 from evenhand.stats.design import SurveyDesign
 

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 
 import narwhals as nw
 
+from evenhand.core.errors import InputError, suggest
 from evenhand.data.deriving import Derived
 from evenhand.data.messages import counted, listed, quoted
 from evenhand.data.values.flags import split_values
 from evenhand.data.values.matching import folded, is_one_of
 from evenhand.data.values.numbers import with_number
 from evenhand.data.values.words import spelling_key
-from evenhand.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from evenhand.data.dataset import Dataset

@@ -11,11 +11,11 @@ from itertools import islice
 
 import narwhals as nw
 
+from evenhand.core.results import Repeats
 from evenhand.data.dataset import Dataset
 from evenhand.data.messages import counted, quoted
 from evenhand.data.values.matching import identifier
 from evenhand.data.values.words import is_number
-from evenhand.results import Repeats
 
 _PERSON = (
     r"(applicant|candidate|employee|customer|person|user|client|patient|member|student|borrower)"

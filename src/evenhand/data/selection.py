@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from evenhand.core.results import LeftOut
 from evenhand.data.census import Census
 from evenhand.data.conditions import RowTest
 from evenhand.data.dataset import Dataset
 from evenhand.data.options import RowOptions
 from evenhand.data.query import Query
 from evenhand.data.roles import Flag
-from evenhand.results import LeftOut
 
 # A condition on a decision's column usually removes people who were never decided on, such as those
 # who withdrew.

@@ -3,12 +3,12 @@
 import narwhals as nw
 import numpy as np
 
+from evenhand.core.wording import capitalised, figure, percent
 from evenhand.data.histograms import histograms
 from evenhand.data.people import People
 from evenhand.data.query import Query
 from evenhand.stats.arrays import Floats
 from evenhand.stats.scale import Scale
-from evenhand.wording import capitalised, figure, percent
 
 
 def scale_in_engine(query: Query, number: str, column: str) -> tuple[Scale, list[str]]:

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from evenhand.core.errors import InputError, suggest
+from evenhand.core.frozen import FrozenDict
+from evenhand.core.results import Group, Rows
 from evenhand.data.cells import cell_numbers
 from evenhand.data.messages import quoted
 from evenhand.data.values.words import spelling_key
-from evenhand.errors import InputError, suggest
-from evenhand.frozen import FrozenDict
-from evenhand.results import Group, Rows
 from evenhand.stats.arrays import Floats, Ints
 from evenhand.stats.clusters import Gram
 from evenhand.stats.design import SurveyDesign

@@ -15,9 +15,9 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from evenhand.atomic import write_file
+from evenhand.core.errors import InputError
+from evenhand.core.files import write_file
 from evenhand.data.messages import listed
-from evenhand.errors import InputError
 
 FORMAT = 1
 _NOTHING: tuple[object, ...] = (None, (), {}, msgspec.UNSET)

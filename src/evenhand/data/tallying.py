@@ -8,6 +8,7 @@ import msgspec
 import narwhals as nw
 import numpy as np
 
+from evenhand.core.errors import InputError
 from evenhand.data.cells import factorize
 from evenhand.data.columns import MAX_FLAG_VALUES, category_of, label_texts, total_columns
 from evenhand.data.conditions import flag_column
@@ -21,7 +22,6 @@ from evenhand.data.tally_files import Cell, Origin, SavedTally, TallySettings, c
 from evenhand.data.values.dates import day_text
 from evenhand.data.values.flags import read_flag
 from evenhand.data.values.words import number_text
-from evenhand.errors import InputError
 
 
 def tally_table(table: Dataset, options: RowOptions, setup: TallySettings) -> SavedTally:

@@ -15,8 +15,8 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from evenhand.core.errors import InputError
 from evenhand.data.messages import quoted
-from evenhand.errors import InputError
 
 MAX_DEPTH = 30
 MAX_COMPARISONS = 100

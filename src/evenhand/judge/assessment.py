@@ -6,6 +6,8 @@ from math import comb
 
 import numpy as np
 
+from evenhand.core.metrics import name_of_test
+from evenhand.core.results import Gap
 from evenhand.judge import estimates
 from evenhand.judge.budget import Allowance, Claim, shares
 from evenhand.judge.drafts import Draft
@@ -13,8 +15,6 @@ from evenhand.judge.estimates import GapRequest, IntervalMethod
 from evenhand.judge.family import Family, family_of
 from evenhand.judge.measures import Measure, Requirement
 from evenhand.judge.parity import Citations
-from evenhand.metrics import name_of_test
-from evenhand.results import Gap
 from evenhand.stats.two_rates import Contrast
 
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from evenhand.core.results import Gap
 from evenhand.judge.tolerance import Tolerance
-from evenhand.results import Gap
 from evenhand.stats.arrays import Floats, Mask, critical_value
 from evenhand.stats.pairs import Pairs
 from evenhand.stats.two_rates import Contrast

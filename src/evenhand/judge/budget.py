@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenhand.errors import InputError, suggest
+from evenhand.core.errors import InputError, suggest
 from evenhand.judge.tolerance import Tolerance
 from evenhand.stats.arrays import Floats, critical_value
 from evenhand.stats.pairs import Pairs

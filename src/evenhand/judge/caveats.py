@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from evenhand.core.results import Caveat, Rows
+from evenhand.core.wording import group_name, listed
 from evenhand.judge import verdicts
-from evenhand.results import Caveat, Rows
-from evenhand.wording import group_name, listed
 
 INCOMPARABLE = "incomparable"
 FIND_OUTCOMES = "Find the missing outcomes, or those of a random sample of the people who lack one."

@@ -9,10 +9,10 @@ from typing import Any, cast
 
 from msgspec.structs import replace
 
+from evenhand.core.metrics import name_of_test
+from evenhand.core.results import Caveat, Estimate, Gap, Result, Rows, Table
 from evenhand.judge.bounds import Bounds
 from evenhand.judge.figures import Figures
-from evenhand.metrics import name_of_test
-from evenhand.results import Caveat, Estimate, Gap, Result, Rows, Table
 from evenhand.stats.multiplicity import benjamini_hochberg, holm
 
 _NOTABLE_SHARE = 0.01

@@ -8,17 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
+from evenhand.core.metrics import name_of_test
+from evenhand.core.results import Estimate, Gap, Group
+from evenhand.core.wording import group_name
 from evenhand.judge.bounds import Tested
 from evenhand.judge.measures import Measure
-from evenhand.metrics import name_of_test
-from evenhand.results import Estimate, Gap, Group
 from evenhand.stats.arrays import Floats, Ints, divide
 from evenhand.stats.pairs import Pairs
 from evenhand.stats.rates import resampled_rates
 from evenhand.stats.samples import Rates
 from evenhand.stats.two_rates import Contrast
 from evenhand.stats.worst_case import BoundedRates
-from evenhand.wording import group_name
 
 _CLUSTERED = ", cr2"
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from evenhand.core.results import Caveat, Group
+from evenhand.core.wording import STANDARDISED, group_name, listed, spoken
 from evenhand.judge.bounds import Tested
 from evenhand.judge.budget import Allowance, joint_tails
 from evenhand.judge.caveats import incomparable
@@ -15,14 +17,12 @@ from evenhand.judge.grouping import Grouping
 from evenhand.judge.left_out import Absent
 from evenhand.judge.measures import Measure
 from evenhand.judge.tolerance import Tolerance
-from evenhand.results import Caveat, Group
 from evenhand.stats.arrays import Floats, Ints, Mask, divide
 from evenhand.stats.clusters import Influence
 from evenhand.stats.multiplicity import effective_tests
 from evenhand.stats.pairs import Pairs, RatePairs
 from evenhand.stats.samples import Rates
 from evenhand.stats.two_rates import Contrast
-from evenhand.wording import STANDARDISED, group_name, listed, spoken
 
 # With more groups, only the extremes are searched for a violation, so that time stays linear.
 _SEARCH_ALL_UP_TO = 80

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
+from evenhand.core.results import Caveat, Finding, Gap, LeftOut, Repeats, Rows
+from evenhand.core.wording import amount, capitalised, percent, tolerated
 from evenhand.judge import caveats
 from evenhand.judge.bounds import Bounds
 from evenhand.judge.left_out import left_out_caveats
 from evenhand.judge.safeguards import UNSEEN, repeated_people, safeguards
 from evenhand.judge.tolerance import Tolerance
 from evenhand.judge.verdicts import NO_VERDICT, Ruling, rule
-from evenhand.results import Caveat, Finding, Gap, LeftOut, Repeats, Rows
-from evenhand.wording import amount, capitalised, percent, tolerated
 
 
 @dataclass(frozen=True, kw_only=True)

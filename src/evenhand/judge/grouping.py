@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from evenhand.core.errors import InputError, suggest
+from evenhand.core.results import Caveat, Group
+from evenhand.core.wording import attributes_name, counted, group_name, listed
 from evenhand.data.values.words import is_undisclosed
-from evenhand.errors import InputError, suggest
 from evenhand.judge.caveats import incomparable, note
 from evenhand.options import ComparisonOptions
-from evenhand.results import Caveat, Group
 from evenhand.stats.arrays import Floats, Ints, Mask, divide
 from evenhand.stats.design import SurveyDesign
-from evenhand.wording import attributes_name, counted, group_name, listed
 
 if TYPE_CHECKING:
     from evenhand.data import Counted

@@ -8,10 +8,10 @@ could have fared in any way, so a gap passes only if it would pass wherever they
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from evenhand.core.results import Caveat, Group, LeftOut, Unlike
+from evenhand.core.wording import figure, group_name, people, percent
 from evenhand.judge import caveats
 from evenhand.judge.verdicts import Ruling, rule
-from evenhand.results import Caveat, Group, LeftOut, Unlike
-from evenhand.wording import figure, group_name, people, percent
 
 UNLIKE, ALIKE = "uneven_loss", "assumed_alike"
 _NOTABLE_SHARE = 0.01

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from evenhand.core.results import Group
 from evenhand.judge.grouping import Grouping
 from evenhand.judge.tolerance import Tolerance
-from evenhand.results import Group
 from evenhand.stats.arrays import Floats, Mask
 from evenhand.stats.samples import Rates, Sample
 from evenhand.stats.two_rates import Contrast

@@ -6,14 +6,14 @@ from typing import Any, cast
 
 import numpy as np
 
+from evenhand.core.metrics import is_share
+from evenhand.core.results import Gap, Group
+from evenhand.core.wording import amount, group_name, listed
 from evenhand.judge.bounds import Intervals
 from evenhand.judge.family import Family
 from evenhand.judge.verdicts import Ruling, Standing
-from evenhand.metrics import is_share
-from evenhand.results import Gap, Group
 from evenhand.stats import planning
 from evenhand.stats.arrays import Floats, Mask, critical_value, divide
-from evenhand.wording import amount, group_name, listed
 
 IMPRACTICAL = 10_000_000
 FEW_PEOPLE = 30

@@ -6,6 +6,8 @@ from typing import Any, cast
 
 import numpy as np
 
+from evenhand.core.results import Gap
+from evenhand.core.wording import amount, group_name, spoken, where
 from evenhand.data.values.words import is_catch_all
 from evenhand.judge import estimates
 from evenhand.judge.caveats import FIND_OUTCOMES
@@ -15,10 +17,8 @@ from evenhand.judge.figures import Account, Figures, quote
 from evenhand.judge.next_steps import FEW_PEOPLE, advice_on_pairs
 from evenhand.judge.tolerance import Tolerance
 from evenhand.judge.verdicts import Ruling, Standing
-from evenhand.results import Gap
 from evenhand.stats.arrays import Floats, Mask
 from evenhand.stats.worst_case import BoundedPairs
-from evenhand.wording import amount, group_name, spoken, where
 
 _MOST_LISTED = 20
 

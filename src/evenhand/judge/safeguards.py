@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from evenhand.core.results import Caveat, Repeats
+from evenhand.core.wording import figure
 from evenhand.judge import caveats
 from evenhand.judge.tolerance import NEGLIGIBLE, WIDEST
 from evenhand.judge.verdicts import Ruling, Standing, rule
-from evenhand.results import Caveat, Repeats
-from evenhand.wording import figure
 
 UNSEEN = "unseen"
 

@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
+from evenhand.core.results import GapKind
+from evenhand.core.wording import figure
 from evenhand.options import Percent
-from evenhand.results import GapKind
 from evenhand.stats.two_rates import Contrast
-from evenhand.wording import figure
 
 WIDEST = 0.5
 """No gap of this part of the values' spread is passed, however wide the tolerance. Half of a

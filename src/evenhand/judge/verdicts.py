@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from evenhand.core.results import Caveat, Verdict
 from evenhand.judge.bounds import Bounds
 from evenhand.judge.tolerance import Tolerance
-from evenhand.results import Caveat, Verdict
 from evenhand.stats.arrays import Mask
 
 # What a caveat can rule out.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evenhand.errors import InputError, import_extra, quoted
+from evenhand.core.errors import InputError, import_extra, quoted
 from evenhand.models.references import users_code
 
 _LIGHTGBM = re.compile(rb"tree\r?\nversion=")

@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from evenhand.core.errors import InputError, quoted
 from evenhand.data.values.words import ALWAYS_MISSING, is_number, number_text, spelling_key, tidy
-from evenhand.errors import InputError, quoted
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.models.boosters import as_estimator
 from evenhand.models.model import Model
 from evenhand.models.pipelines import learnt_categories

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from evenhand.errors import InputError, import_extra
+from evenhand.core.errors import InputError, import_extra
 from evenhand.models.boosters import read_booster
 from evenhand.models.estimators import from_estimator
 from evenhand.models.model import Model

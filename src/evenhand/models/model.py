@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.models.references import users_code
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evenhand.errors import InputError, import_extra
+from evenhand.core.errors import InputError, import_extra
 from evenhand.models.categories import pooled
 from evenhand.models.model import Model
 from evenhand.models.onnx_graphs import OnnxGraph, Output

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.models.categories import Categories
 
 _COPYING = {"Identity", "Cast", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "ZipMap"}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.options import CODE, COLUMN, SWITCH, Kind, Options, flag_of, many, option
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 
 
 def load_reference(reference: str) -> object:

@@ -5,9 +5,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from evenhand.core.errors import InputError
 from evenhand.data import Dataset, Query, RowOptions
 from evenhand.data.sources.frames import ExtendedTable
-from evenhand.errors import InputError
 from evenhand.models.model import Model
 from evenhand.models.options import ModelOptions
 from evenhand.options import flag_of

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.kernel import RefusalError, decision
 from evenhand.kernel.graph import Edge, Graph
 from evenhand.kernel.sequents import Facts, Value

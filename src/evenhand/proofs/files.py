@@ -5,8 +5,8 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-from evenhand.decoding import unicode_text
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
+from evenhand.core.files import unicode_text
 from evenhand.proofs.notation.tokens import MAX_CHARACTERS
 
 _MOST_BYTES_PER_CHARACTER = 4

@@ -8,7 +8,7 @@ from math import prod
 from typing import Any, Protocol
 
 from evenhand import kernel
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.kernel import trust
 from evenhand.kernel.graph import Graph
 from evenhand.kernel.sequents import Facts, Sequent, Statement, Value

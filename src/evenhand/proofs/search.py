@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import NamedTuple
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.kernel.sequents import Sequent, Statement
 from evenhand.proofs import moves
 from evenhand.proofs.moves import Move

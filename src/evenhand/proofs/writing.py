@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from evenhand import kernel
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.kernel.reading import MAX_DIGITS
 from evenhand.kernel.sequents import Facts, Sequent, Value, looks_compound, read_sequent, read_value
 

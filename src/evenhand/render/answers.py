@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass, field
 
-from evenhand import metrics, wording
-from evenhand.render import digest, numbers, phrases
+from evenhand.core import metrics, numbers, wording
+from evenhand.core.results import Finding, Gap, Result
+from evenhand.core.wording import capitalised, people
+from evenhand.render import digest, phrases
 from evenhand.render.phrases import in_hundred, name_of
 from evenhand.render.plain import Comparison
-from evenhand.results import Finding, Gap, Result
-from evenhand.wording import capitalised, people
 
 TO_DO = "What to do next"
 _SURENESS = {

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from evenhand.metrics import CRITERIA
-from evenhand.results import Estimate, Finding, Gap, Group, Result
-from evenhand.tables import GAP_CHANGES
-from evenhand.wording import attributes_name, group_name, spoken
+from evenhand.core.metrics import CRITERIA
+from evenhand.core.results import Estimate, Finding, Gap, Group, Result
+from evenhand.core.tables import GAP_CHANGES
+from evenhand.core.wording import attributes_name, group_name, spoken
 
 Labels = tuple[str, ...]
 

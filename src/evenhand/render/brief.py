@@ -1,11 +1,11 @@
 """The tables of a short view, such as the terminal's or a notebook's."""
 
+from evenhand.core.results import Finding, Result
+from evenhand.core.tables import DISTANCES, REQUIRED
+from evenhand.core.wording import listed
 from evenhand.render import digest
 from evenhand.render.blocks import blocks_of, judged_metrics
 from evenhand.render.grids import Grid, estimate_grid, gap_grid, table_grid
-from evenhand.results import Finding, Result
-from evenhand.tables import DISTANCES, REQUIRED
-from evenhand.wording import listed
 
 MOST_METRICS = 4
 

@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from evenhand.core.results import Gap, Result
+from evenhand.core.wording import counted, figure, listed
 from evenhand.render import phrases
 from evenhand.render.answers import TO_DO, Answer, Opening
 from evenhand.render.phrases import in_hundred, name_of
 from evenhand.render.plain import Comparison
-from evenhand.results import Gap, Result
-from evenhand.wording import counted, figure, listed
 
 _MOST_PARTS = 3
 _NOT_A_CAUSE = (

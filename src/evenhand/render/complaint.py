@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
+from evenhand.core.results import Finding, Result, Verdict
+from evenhand.core.tables import CAUSAL_GRAPH, CAUSAL_NODES
+from evenhand.core.wording import capitalised, figure, listed
 from evenhand.render import digest
 from evenhand.render.answers import decided
-from evenhand.results import Finding, Result, Verdict
-from evenhand.tables import CAUSAL_GRAPH, CAUSAL_NODES
-from evenhand.wording import capitalised, figure, listed
 
 _NO_FINDING = "That is no finding that the decision was fair."
 _ANSWERS = {

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from evenhand.render import numbers, phrases
-from evenhand.results import BY_SEVERITY, Finding, Result, Verdict
-from evenhand.wording import attributes_name, capitalised, listed, percent, spoken
+from evenhand.core import numbers
+from evenhand.core.results import BY_SEVERITY, Finding, Result, Verdict
+from evenhand.core.wording import attributes_name, capitalised, listed, percent, spoken
+from evenhand.render import phrases
 
 MEANING: dict[Verdict, str] = {
     "violation": "some gap is shown to exceed the tolerance",

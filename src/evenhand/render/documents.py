@@ -7,9 +7,9 @@ from typing import Any, NoReturn
 
 from markupsafe import Markup
 
-from evenhand.errors import InputError, import_extra
+from evenhand.core.errors import InputError, import_extra
+from evenhand.core.results import Result
 from evenhand.options import TEXT, Options, one_of, option, whole_number
-from evenhand.results import Result
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from evenhand.atomic import StrPath, check_output, write_file
-from evenhand.errors import InputError, suggest
+from evenhand.core.errors import InputError, suggest
+from evenhand.core.files import StrPath, check_output, write_file
+from evenhand.core.result_files import read_saved
+from evenhand.core.results import FORMAT, Result
 from evenhand.render.documents import DocumentOptions, as_pdf, on_paper
 from evenhand.render.privacy import for_document
-from evenhand.result_files import read_saved
-from evenhand.results import FORMAT, Result
 
 FORMATS = ("html", "md", "csv", "xlsx", "json", "pdf")
 _ALIASES = {"htm": "html", "markdown": "md"}

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from evenhand.core.results import Result
 from evenhand.render.records import flat
-from evenhand.results import Result
 
 _NUMBERS = ("value", "low", "high", "joint_low", "joint_high", "p_value", "p_adjusted")
 

@@ -6,12 +6,13 @@ from typing import ClassVar, NamedTuple
 
 from msgspec.structs import replace
 
-from evenhand.metrics import METRICS
-from evenhand.render import digest, numbers
+from evenhand.core import numbers
+from evenhand.core.metrics import METRICS
+from evenhand.core.results import BY_SEVERITY, Cell, Estimate, Finding, Gap, Table
+from evenhand.core.tables import GAP_CHANGES
+from evenhand.core.wording import attributes_name, capitalised, group_name, listed, spoken
+from evenhand.render import digest
 from evenhand.render.blocks import Block, measure_name, measure_of
-from evenhand.results import BY_SEVERITY, Cell, Estimate, Finding, Gap, Table
-from evenhand.tables import GAP_CHANGES
-from evenhand.wording import attributes_name, capitalised, group_name, listed, spoken
 
 _ACRONYMS = ("auc", "ndkl", "fpr", "tpr", "ppv")
 _IDENTIFIERS = ("row", "year", "line", "seed")

@@ -11,17 +11,17 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from evenhand import metrics
-from evenhand.errors import InputError
-from evenhand.render import answers, digest, method, numbers, opening, paper, phrases, plain
+from evenhand.core import metrics, numbers
+from evenhand.core.errors import InputError
+from evenhand.core.results import BY_SEVERITY, Finding, Result
+from evenhand.core.wording import capitalised, group_name, spoken
+from evenhand.render import answers, digest, method, opening, paper, phrases, plain
 from evenhand.render.charts.intervals import finding_plot
 from evenhand.render.grids import Grid, verdict_grid
 from evenhand.render.outline import Part, sections_of
 from evenhand.render.plan_notes import plan_notes
 from evenhand.render.privacy import for_document
 from evenhand.render.text import printable
-from evenhand.results import BY_SEVERITY, Finding, Result
-from evenhand.wording import capitalised, group_name, spoken
 
 OPEN_FINDINGS, MOST_FINDINGS = 6, 200
 

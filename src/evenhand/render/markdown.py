@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from evenhand.core.results import Result
+from evenhand.core.wording import capitalised
 from evenhand.render import digest, method
 from evenhand.render.brief import brief_grids
 from evenhand.render.grids import Grid, verdict_grid
@@ -11,8 +13,6 @@ from evenhand.render.opening import opening_of
 from evenhand.render.plan_notes import plan_notes
 from evenhand.render.privacy import for_document
 from evenhand.render.text import printable
-from evenhand.results import Result
-from evenhand.wording import capitalised
 
 MOST_ROWS, MOST_FINDINGS = 50, 60
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from evenhand.core.results import Result
+from evenhand.core.wording import listed, spoken
 from evenhand.render import digest
-from evenhand.results import Result
-from evenhand.wording import listed, spoken
 
 _TOLD_ELSEWHERE = (
     *("data", "fingerprint", "version", "command", "reading", "headline", "title"),

@@ -1,10 +1,10 @@
 """A result as a notebook shows it: short, with no script, in the notebook's own colours."""
 
+from evenhand.core.results import Result
 from evenhand.render.brief import brief_grids, leading_findings
 from evenhand.render.grids import verdict_grid
 from evenhand.render.html import templates
 from evenhand.render.privacy import for_document
-from evenhand.results import Result
 
 
 def as_html(result: Result) -> str:

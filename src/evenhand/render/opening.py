@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from evenhand import metrics
-from evenhand.render import answers, causes, digest, numbers, phrases, plain, remedy
+from evenhand.core import metrics, numbers
+from evenhand.core.results import Finding, Group, Result
+from evenhand.core.tables import GAP_CHANGES
+from evenhand.core.wording import counted, listed, people
+from evenhand.render import answers, causes, digest, phrases, plain, remedy
 from evenhand.render.answers import TO_DO, Answer, Opening, Side
 from evenhand.render.phrases import day, name_of
 from evenhand.render.plain import Comparison
-from evenhand.results import Finding, Group, Result
-from evenhand.tables import GAP_CHANGES
-from evenhand.wording import counted, listed, people
 
 MOST_FACTS = 4
 _NEXT_STEP = {

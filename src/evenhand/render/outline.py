@@ -4,8 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from evenhand import tables
-from evenhand.render import digest, numbers
+from evenhand.core import numbers, tables
+from evenhand.core.results import Gap, Result, Table
+from evenhand.core.tables import TableType
+from evenhand.core.wording import capitalised, listed
+from evenhand.render import digest
 from evenhand.render.answers import tolerated
 from evenhand.render.blocks import Block, blocks_of, judged_metrics, measure_of
 from evenhand.render.charts import causal, curves, intervals, remedies
@@ -14,9 +17,6 @@ from evenhand.render.charts.slider import slider
 from evenhand.render.charts.timeline import timeline
 from evenhand.render.charts.waterfall import waterfalls
 from evenhand.render.grids import estimate_grid, gap_grid, table_grid
-from evenhand.results import Gap, Result, Table
-from evenhand.tables import TableType
-from evenhand.wording import capitalised, listed
 
 MOST_BLOCKS, MOST_METRICS, MOST_GROUPS, MOST_GAPS, MOST_TABLE_ROWS = 12, 6, 1000, 200, 300
 _OPEN_GROUPS, _FEW_GROUPS, _LONG_TABLE = 12, 60, 25

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from datetime import date
 
-from evenhand.decisions.sides import TELLING_WORD
+from evenhand.core.results import Finding, Group, Result
+from evenhand.core.wording import capitalised, figure, group_name, listed, people, percent, spoken
+from evenhand.judge.decisions.sides import TELLING_WORD
 from evenhand.options import as_list
-from evenhand.results import Finding, Group, Result
-from evenhand.wording import capitalised, figure, group_name, listed, people, percent, spoken
 
 IF_CAUSES = ", if the stated account of causes is right"
 _YES, _NO = ("", "1", "yes", "y", "true"), ("0", "no", "n", "false")

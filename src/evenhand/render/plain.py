@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from evenhand import metrics
+from evenhand.core import metrics
+from evenhand.core.results import Estimate, Finding, Gap, Group, Result
+from evenhand.core.wording import STANDARDISED, listed
 from evenhand.render import digest, phrases
 from evenhand.render.phrases import deed, in_hundred, name_of, those_with_outcome
-from evenhand.results import Estimate, Finding, Gap, Group, Result
-from evenhand.wording import STANDARDISED, listed
 
 _ON_DECISIONS = (
     *("favourable_rate", "selection_rate", "rejection_rate"),

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from evenhand.results import Result
+from evenhand.core.results import Result
 
 
 def for_document(result: Result, show_people: bool) -> tuple[Result, str]:

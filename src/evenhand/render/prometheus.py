@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import PurePath
 
+from evenhand.core.results import BY_SEVERITY, Result
+from evenhand.core.wording import attributes_name
 from evenhand.render.records import labels
-from evenhand.results import BY_SEVERITY, Result
-from evenhand.wording import attributes_name
 
 _HELP = {
     "gate_code": "The exit code under --gate: 0 within, 1 violation, 3 neither.",

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
+from evenhand.core.numbers import column_style, share
+from evenhand.core.results import Result
+from evenhand.core.wording import capitalised, figure, group_name, listed, people
 from evenhand.options import flag_of, refuse_first
 from evenhand.render import phrases
 from evenhand.render.grids import Entry, Grid, as_number
-from evenhand.render.numbers import column_style, share
 from evenhand.render.suppression import Count, cells_to_hide
-from evenhand.results import Result
-from evenhand.wording import capitalised, figure, group_name, listed, people
 
 FACTS = {
     "employer": "Employer",

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from evenhand.errors import InputError, suggest
-from evenhand.results import Cell, Estimate, Finding, Gap, Group, Result, Table
-from evenhand.wording import attributes_name
+from evenhand.core.errors import InputError, suggest
+from evenhand.core.results import Cell, Estimate, Finding, Gap, Group, Result, Table
+from evenhand.core.wording import attributes_name
 
 PARTS = ("findings", "estimates", "gaps")
 _RARE = ("period", "feature", "alarm", "onset")

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from evenhand.metrics import CRITERIA
+from evenhand.core.metrics import CRITERIA
+from evenhand.core.results import Cell, Result
+from evenhand.core.tables import CUT_OFFS, FRONTIER, GAINS, TableType
+from evenhand.core.wording import listed, people, percent
 from evenhand.render import digest, phrases
 from evenhand.render.answers import TO_DO, Answer, Opening, Side
 from evenhand.render.grids import as_number
 from evenhand.render.phrases import among, provisos_of
 from evenhand.render.plain import Comparison
-from evenhand.results import Cell, Result
-from evenhand.tables import CUT_OFFS, FRONTIER, GAINS, TableType
-from evenhand.wording import listed, people, percent
 
 _MOST_CUT_OFFS = 6
 _TELLING = re.compile("levels down|rule reverses")

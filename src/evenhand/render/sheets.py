@@ -6,11 +6,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from evenhand.core.results import Cell, Result, Table
 from evenhand.render import digest, method
 from evenhand.render.plan_notes import plan_notes
 from evenhand.render.records import PARTS, flat
 from evenhand.render.text import printable, shortened
-from evenhand.results import Cell, Result, Table
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")

@@ -8,8 +8,8 @@ from itertools import product
 
 import numpy as np
 
-from evenhand.errors import InputError
-from evenhand.results import Group
+from evenhand.core.errors import InputError
+from evenhand.core.results import Group
 
 _MOST_CELLS = 2000
 

@@ -5,12 +5,12 @@ import shutil
 import sys
 from collections.abc import Iterator, Sequence
 
+from evenhand.core.results import Result
+from evenhand.core.wording import capitalised
 from evenhand.render import digest
 from evenhand.render.brief import brief_grids, leading_findings
 from evenhand.render.grids import Entry, Grid, verdict_grid
 from evenhand.render.text import display_width, printable, shortened, wrapped
-from evenhand.results import Result
-from evenhand.wording import capitalised
 
 WIDTH = 100
 MOST_FINDINGS, MOST_ROWS, MOST_BLOCKS, MOST_NOTES = 4, 12, 4, 8

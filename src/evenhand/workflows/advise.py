@@ -10,18 +10,18 @@ from dataclasses import replace
 from typing import Any
 
 from evenhand.analyses.registry import ANALYSES
-from evenhand.atomic import write_file
+from evenhand.core.errors import InputError
+from evenhand.core.files import write_file
+from evenhand.core.results import Result, Table
+from evenhand.core.version import __version__
+from evenhand.core.wording import listed, spoken
 from evenhand.data import open_table
-from evenhand.errors import InputError
 from evenhand.models.scoring import with_scores
-from evenhand.outputs import check_outputs
-from evenhand.plans.plan import Plan, Step
-from evenhand.plans.writing import as_toml, plan_data, plan_options
-from evenhand.results import Result, Table
-from evenhand.version import __version__
-from evenhand.wording import listed, spoken
 from evenhand.workflows.guessing import columns_of, guess_roles
 from evenhand.workflows.inspection import Inspection, inspect_table
+from evenhand.workflows.outputs import check_outputs
+from evenhand.workflows.plans.plan import Plan, Step
+from evenhand.workflows.plans.writing import as_toml, plan_data, plan_options
 from evenhand.workflows.questions import QUESTIONS, AdviseOptions, Question, question_on_column
 from evenhand.workflows.recommending import Answers, Recommendation, conflicts, recommend
 

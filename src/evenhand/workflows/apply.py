@@ -11,12 +11,12 @@ import pyarrow as pa
 
 from evenhand.analyses.repair.applying import ApplyOptions, decide, with_reading
 from evenhand.analyses.repair.rules import load_rule
+from evenhand.core.errors import InputError, in_keywords
 from evenhand.data import Dataset, open_table
-from evenhand.errors import InputError, in_keywords
 from evenhand.options import as_list
-from evenhand.outputs import check_outputs
 from evenhand.stats.arrays import Floats
 from evenhand.workflows.copying import batches, check_ending, write_copy
+from evenhand.workflows.outputs import check_outputs
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,13 +11,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from evenhand.atomic import StrPath
-from evenhand.errors import InputError
-from evenhand.result_files import load
-from evenhand.results import BY_SEVERITY, Cell, Finding, Gap, Result, Table
-from evenhand.tables import GAP_CHANGES, SETTING_CHANGES, VERDICT_CHANGES
-from evenhand.version import __version__
-from evenhand.wording import attributes_name, counted, group_name, listed
+from evenhand.core.errors import InputError
+from evenhand.core.files import StrPath
+from evenhand.core.result_files import load
+from evenhand.core.results import BY_SEVERITY, Cell, Finding, Gap, Result, Table
+from evenhand.core.tables import GAP_CHANGES, SETTING_CHANGES, VERDICT_CHANGES
+from evenhand.core.version import __version__
+from evenhand.core.wording import attributes_name, counted, group_name, listed
 
 Interval = tuple[float | None, float | None]
 _NOT_SETTINGS = (

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from evenhand.atomic import replacing
+from evenhand.core.errors import InputError
+from evenhand.core.files import replacing
+from evenhand.core.wording import counted
 from evenhand.data import Dataset
-from evenhand.errors import InputError
 from evenhand.stats.arrays import Floats
-from evenhand.wording import counted
 
 ENDINGS = (".csv", ".tsv", ".parquet", ".xlsx", ".jsonl")
 _BATCH, _SHEET_ROWS, _CELL = 50_000, 1_048_575, 32_767

@@ -6,8 +6,8 @@ from typing import Any
 
 import narwhals as nw
 
+from evenhand.core.errors import InputError
 from evenhand.data import Dataset
-from evenhand.errors import InputError
 
 _ROWS = 5000
 _MOST_GROUPS = 20

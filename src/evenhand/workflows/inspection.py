@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from evenhand.core.errors import InputError, quoted
+from evenhand.core.results import Rows
+from evenhand.core.wording import group_name
 from evenhand.data import Dataset, Flag, Number, Query, Tally
-from evenhand.errors import InputError, quoted
 from evenhand.judge.grouping import is_large
-from evenhand.results import Rows
-from evenhand.wording import group_name
 from evenhand.workflows.questions import AdviseOptions
 from evenhand.workflows.recommending import Answers, conflict_in_numbers
 

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from evenhand import outputs
 from evenhand.analyses.registry import PROVE
-from evenhand.atomic import write_file
-from evenhand.errors import InputError
-from evenhand.outputs import enforce_gate
-from evenhand.results import Result
+from evenhand.core.errors import InputError
+from evenhand.core.files import write_file
+from evenhand.core.results import Result
+from evenhand.workflows import outputs
+from evenhand.workflows.outputs import enforce_gate
 
 
 def prove(source: Any, **keywords: Any) -> Result:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from evenhand.decisions.options import PROFILES, DecisionOptions
-from evenhand.errors import quoted
+from evenhand.core.errors import quoted
+from evenhand.judge.decisions.options import PROFILES, DecisionOptions
 from evenhand.options import (
     OUTPUT_PATH,
     TEXT,

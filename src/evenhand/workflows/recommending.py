@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evenhand.wording import percent
+from evenhand.core.wording import percent
 
 _ERROR_CRITERIA = ("equal_opportunity", "predictive_equality", "equalized_odds")
 _SELECTS_MORE = "Equal error rates select more from the group with the higher base rate."

@@ -9,12 +9,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from evenhand.atomic import StrPath, write_file
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
+from evenhand.core.files import StrPath, write_file
+from evenhand.core.results import FORMAT, Result, Verdict
 from evenhand.options import INPUT_PATH, OUTPUT_PATH, SWITCH, Options, OutputOptions, option
-from evenhand.outputs import check_outputs, enforce_gate, write_certificates
-from evenhand.plans.plan import Plan, read_plan
-from evenhand.results import FORMAT, Result, Verdict
+from evenhand.workflows.outputs import check_outputs, enforce_gate, write_certificates
+from evenhand.workflows.plans.plan import Plan, read_plan
 from evenhand.workflows.steps import Call, calls_of, judging, located
 
 

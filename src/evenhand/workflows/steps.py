@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from evenhand.analyses.registry import ANALYSES, Analysis
+from evenhand.core.errors import InputError, quoted, suggest
 from evenhand.data import input_paths
-from evenhand.errors import InputError, quoted, suggest
 from evenhand.options import ConfidenceOptions, Declared, Options, OutputOptions, as_list
-from evenhand.plans.paths import from_plan, moved
-from evenhand.plans.plan import STEP_KEYS, Plan, Step
+from evenhand.workflows.plans.paths import from_plan, moved
+from evenhand.workflows.plans.plan import STEP_KEYS, Plan, Step
 
 # These mean different things to different kinds of analysis: a tolerance has units.
 _PER_KIND = ("tolerance", "criterion")

@@ -6,11 +6,11 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from evenhand.atomic import check_output
+from evenhand.core.errors import InputError
+from evenhand.core.files import check_output
 from evenhand.data import RowOptions
 from evenhand.data.tally_files import SavedTally, TallySettings
-from evenhand.decisions.options import DecisionOptions
-from evenhand.errors import InputError
+from evenhand.judge.decisions.options import DecisionOptions
 from evenhand.models.options import ModelOptions
 from evenhand.options import (
     COLUMN,

@@ -10,14 +10,11 @@ from msgspec import structs
 from evenhand.analyses.audit import four_fifths, funnel, strata, trade_off, unknowns
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.remarks import assumptions, explained, reading, warnings
+from evenhand.core.errors import InputError
+from evenhand.core.metrics import DECISION_CRITERIA
+from evenhand.core.results import Table
 from evenhand.data import Dataset, Tally
 from evenhand.data.conditions import source_column
-from evenhand.decisions.judging import requirement, with_doubts, with_other_side
-from evenhand.decisions.question import Question
-from evenhand.decisions.rates import ALWAYS_SHOWN, Measured, base_rates, measures_of
-from evenhand.decisions.reading import Decision, read_classes, read_decisions
-from evenhand.decisions.stages import read_stages
-from evenhand.errors import InputError
 from evenhand.judge import (
     Claim,
     Draft,
@@ -29,10 +26,13 @@ from evenhand.judge import (
     reading_of,
     shares,
 )
+from evenhand.judge.decisions.judging import requirement, with_doubts, with_other_side
+from evenhand.judge.decisions.question import Question
+from evenhand.judge.decisions.rates import ALWAYS_SHOWN, Measured, base_rates, measures_of
+from evenhand.judge.decisions.reading import Decision, read_classes, read_decisions
+from evenhand.judge.decisions.stages import read_stages
 from evenhand.judge.estimates import IntervalMethod
-from evenhand.metrics import DECISION_CRITERIA
 from evenhand.options import refuse_first
-from evenhand.results import Table
 
 
 def run(table: Dataset, options: AuditOptions) -> Draft:

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from evenhand.analyses.audit.options import AuditOptions
+from evenhand.core.errors import InputError
+from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.data import Dataset, Tally
 from evenhand.data.cells import cell_numbers
-from evenhand.decisions.question import PARITY, Question
-from evenhand.decisions.reading import Decision
-from evenhand.errors import InputError
-from evenhand.evidence import evidence_of, scope_of
 from evenhand.judge import groupings_of
+from evenhand.judge.decisions.question import PARITY, Question
+from evenhand.judge.decisions.reading import Decision
 from evenhand.kernel import groups
-from evenhand.metrics import DECISION_CRITERIA
 from evenhand.proofs import writing
+from evenhand.proofs.evidence import evidence_of, scope_of
 from evenhand.proofs.writing import Certificate
 
 

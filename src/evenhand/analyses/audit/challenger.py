@@ -6,17 +6,17 @@ import narwhals as nw
 import numpy as np
 
 from evenhand.analyses.audit.options import AuditOptions
+from evenhand.core.errors import InputError
+from evenhand.core.wording import counted
 from evenhand.data import Dataset, Flag, Number, Query, Tally
 from evenhand.data.conditions import flag_column
-from evenhand.decisions.changes import paired_changes
-from evenhand.decisions.question import Question
-from evenhand.decisions.rates import RATES
-from evenhand.decisions.reading import Decision, positive_when
-from evenhand.errors import InputError
 from evenhand.judge import Draft, groupings_of
+from evenhand.judge.decisions.changes import paired_changes
+from evenhand.judge.decisions.question import Question
+from evenhand.judge.decisions.rates import RATES
+from evenhand.judge.decisions.reading import Decision, positive_when
 from evenhand.options import refuse_first
 from evenhand.stats.arrays import at_least
-from evenhand.wording import counted
 
 _SIDES = ("decision", "challenger")
 

@@ -5,10 +5,10 @@ from fractions import Fraction
 
 import numpy as np
 
+from evenhand.core.results import Cell, Gap, Table
+from evenhand.core.wording import attributes_name, group_name
 from evenhand.data import Tally
-from evenhand.decisions.rates import Measured
-from evenhand.results import Cell, Gap, Table
-from evenhand.wording import attributes_name, group_name
+from evenhand.judge.decisions.rates import Measured
 
 FOUR_FIFTHS = Fraction(4, 5)
 _Intervals = dict[tuple[str | None, str, str], tuple[float | None, float | None]]

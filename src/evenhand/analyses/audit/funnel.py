@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from evenhand.decisions.rates import Measured
+from evenhand.core.results import Cell, Group, Table
+from evenhand.core.wording import attributes_name, group_name, percent
 from evenhand.judge import Account, Figures, Ruling
-from evenhand.results import Cell, Group, Table
+from evenhand.judge.decisions.rates import Measured
 from evenhand.stats.arrays import Floats
-from evenhand.wording import attributes_name, group_name, percent
 
 _RATE = "favourable_rate"
 

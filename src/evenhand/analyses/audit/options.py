@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from evenhand.decisions.options import ProfileOptions, QuestionOptions
-from evenhand.metrics import DECISION_CRITERIA
+from evenhand.core.metrics import DECISION_CRITERIA
+from evenhand.judge.decisions.options import ProfileOptions, QuestionOptions
 from evenhand.options import (
     CODE,
     COLUMN_WITH_VALUES,

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from evenhand.analyses.audit.options import AuditOptions
+from evenhand.core.results import Gap
+from evenhand.core.wording import group_name, listed, people
 from evenhand.data import Dataset, Tally
-from evenhand.decisions.rates import Measured, rates
-from evenhand.decisions.reading import Decision, positive_when
 from evenhand.judge import Account, Ruling
-from evenhand.results import Gap
-from evenhand.wording import group_name, listed, people
+from evenhand.judge.decisions.rates import Measured, rates
+from evenhand.judge.decisions.reading import Decision, positive_when
 
 _THIN = 10
 # Who is in each metric's denominator, and what being in its numerator means.

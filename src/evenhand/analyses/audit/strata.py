@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from evenhand.analyses.audit.options import AuditOptions
-from evenhand.decisions.rates import Measured, rates
+from evenhand.core.metrics import DECISION_CRITERIA
+from evenhand.core.results import Cell, Table
+from evenhand.core.wording import group_name, listed, spoken
+from evenhand.judge.decisions.rates import Measured, rates
 from evenhand.judge.family import standardised_pairs
-from evenhand.metrics import DECISION_CRITERIA
-from evenhand.results import Cell, Table
 from evenhand.stats.strata import mantel_haenszel
-from evenhand.wording import group_name, listed, spoken
 
 _METRICS = tuple(dict.fromkeys(m for metrics in DECISION_CRITERIA.values() for m in metrics))
 _MOST_WARNINGS = 5

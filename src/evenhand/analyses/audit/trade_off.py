@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from evenhand.decisions.rates import Measured
-from evenhand.metrics import DECISION_CRITERIA
-from evenhand.results import Cell, Gap, Table
+from evenhand.core.metrics import DECISION_CRITERIA
+from evenhand.core.results import Cell, Gap, Table
+from evenhand.core.tables import OTHER_CRITERIA, TRADE_OFF
+from evenhand.core.wording import attributes_name, group_name
+from evenhand.judge.decisions.rates import Measured
 from evenhand.stats.arrays import divide
-from evenhand.tables import OTHER_CRITERIA, TRADE_OFF
-from evenhand.wording import attributes_name, group_name
 
 _PARTS = ("base_rate", "true_positive_rate", "positive_predictive_value", "false_positive_rate")
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from evenhand.analyses.audit.options import AuditOptions
+from evenhand.core.results import Cell, Table
+from evenhand.core.wording import group_name, people
 from evenhand.data import Tally
-from evenhand.decisions.rates import Measured
-from evenhand.results import Cell, Table
+from evenhand.judge.decisions.rates import Measured
 from evenhand.stats.arrays import divide
-from evenhand.wording import group_name, people
 
 
 def unknown_groups(

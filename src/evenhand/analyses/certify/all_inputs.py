@@ -7,10 +7,10 @@ from functools import partial
 
 from evenhand.analyses.certify.asking import Asked
 from evenhand.analyses.certify.options import CertifyOptions
-from evenhand.bounding import Change, largest_change
+from evenhand.core.results import Estimate, Table
+from evenhand.core.wording import bound, capitalised, figure, listed
 from evenhand.judge import Account, Draft, Figures, Intervals, Ruling, Tolerance
-from evenhand.results import Estimate, Table
-from evenhand.wording import bound, capitalised, figure, listed
+from evenhand.models.bounds import Change, largest_change
 
 METRIC, METHOD = "largest_change", "branch_and_bound"
 UNTIE = "Declare columns of 0 and 1 with --one-hot, or refit with the attribute in one column."

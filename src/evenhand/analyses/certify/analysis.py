@@ -12,13 +12,13 @@ from evenhand.analyses.certify.doubts import COPIES, doubts_of
 from evenhand.analyses.certify.options import CertifyOptions
 from evenhand.analyses.certify.persons import everyone, one_person
 from evenhand.analyses.registry import source_of
+from evenhand.core.metrics import is_share
+from evenhand.core.results import BY_SEVERITY, Estimate, Table
+from evenhand.core.wording import bound, capitalised, listed, spoken
 from evenhand.data import InputOptions, RowOptions, open_table
 from evenhand.judge import Draft
-from evenhand.metrics import is_share
+from evenhand.models.structure.form import described
 from evenhand.options import refuse_first
-from evenhand.plain_form.form import described
-from evenhand.results import BY_SEVERITY, Estimate, Table
-from evenhand.wording import bound, capitalised, listed, spoken
 
 
 def run(data: Any, options: CertifyOptions) -> Draft:

@@ -10,15 +10,15 @@ import pandas as pd
 
 from evenhand.analyses.certify.checks import Seen, Sources, examined
 from evenhand.analyses.certify.options import CertifyOptions
-from evenhand.bounding import Question
-from evenhand.bounding.question import Ties, edges_of
 from evenhand.causal import bind_graph, load_graph
+from evenhand.core.errors import InputError, suggest
 from evenhand.data import Dataset, People
-from evenhand.errors import InputError, suggest
-from evenhand.evidence import evidence_of
 from evenhand.kernel.graph import Graph
 from evenhand.models import Model
-from evenhand.plain_form import PlainModel, Reading, domain_of, plain_model
+from evenhand.models.bounds import Question
+from evenhand.models.bounds.question import Ties, edges_of
+from evenhand.models.structure import PlainModel, Reading, domain_of, plain_model
+from evenhand.proofs.evidence import evidence_of
 from evenhand.stats.arrays import Floats
 
 _MOST_COMBINATIONS = 100

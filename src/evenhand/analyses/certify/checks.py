@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from evenhand.core.errors import InputError, suggest
+from evenhand.core.wording import listed
 from evenhand.data import Dataset, People, Query, RowOptions
-from evenhand.errors import InputError, suggest
-from evenhand.plain_form import Column, PlainModel, Reading
-from evenhand.plain_form.copies import Copies, copies_in
-from evenhand.plain_form.form import described
-from evenhand.wording import listed
+from evenhand.models.structure import Column, PlainModel, Reading
+from evenhand.models.structure.copies import Copies, copies_in
+from evenhand.models.structure.form import described
 
 
 class Sources:

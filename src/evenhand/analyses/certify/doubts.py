@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from evenhand.analyses.certify.asking import Asked
+from evenhand.core.results import Caveat
+from evenhand.core.wording import figure, listed
 from evenhand.judge import caveats
 from evenhand.options import ConfidenceOptions
-from evenhand.results import Caveat
 from evenhand.stats.moments import Moments, Powers
-from evenhand.wording import figure, listed
 
 COPIES = "copies"
 _ENOUGH_OVERLAP = 5

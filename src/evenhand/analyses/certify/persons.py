@@ -7,12 +7,12 @@ import numpy as np
 from evenhand.analyses.certify.all_inputs import METHOD, UNTIE
 from evenhand.analyses.certify.asking import Asked
 from evenhand.analyses.certify.options import CertifyOptions
-from evenhand.bounding import Decisions, Question, decisions_of, range_of
+from evenhand.core.results import Estimate, Table
+from evenhand.core.wording import bound, figure, listed, percent, spoken
 from evenhand.judge import Account, Draft, Figures, Intervals, Ruling, Tolerance
-from evenhand.plain_form.building import require_agreement
-from evenhand.results import Estimate, Table
+from evenhand.models.bounds import Decisions, Question, decisions_of, range_of
+from evenhand.models.structure.building import require_agreement
 from evenhand.stats.arrays import Floats, Ints, Mask, at_least
-from evenhand.wording import bound, figure, listed, percent, spoken
 
 METRIC = "decision_fixed"
 _ROWS_COMPARED = 2000

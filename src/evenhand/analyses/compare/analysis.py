@@ -21,11 +21,11 @@ from evenhand.analyses.compare.parity import parity_figures
 from evenhand.analyses.compare.risk import risk_table
 from evenhand.analyses.compare.slices import Slices, refuse_too_many, slices_of
 from evenhand.analyses.compare.tables import distance_tables
+from evenhand.core.errors import InputError, quoted
+from evenhand.core.results import Estimate
 from evenhand.data import Dataset, Labels, open_table
-from evenhand.errors import InputError, quoted
 from evenhand.judge import Draft, Measure, joint_tails
 from evenhand.judge.estimates import IntervalMethod, estimates_of
-from evenhand.results import Estimate
 from evenhand.stats.arrays import Ints, Mask
 
 # Each is about the distance from 50:50 to 55:45.

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhand.analyses.compare.options import CompareOptions
+from evenhand.core.errors import InputError, quoted
 from evenhand.data import Dataset, Flag, Label, Labels, Number, Query, Tally
 from evenhand.data.histograms import histograms
 from evenhand.data.values.labels import read_bands
 from evenhand.data.values.words import is_number, spelling_key
-from evenhand.errors import InputError, quoted
 from evenhand.stats.arrays import Floats, Ints
 
 _MOST_CLASSES = 1000

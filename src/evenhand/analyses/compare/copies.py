@@ -7,12 +7,12 @@ import numpy as np
 
 from evenhand.analyses.compare.options import CompareOptions
 from evenhand.analyses.compare.slices import Slices
+from evenhand.core.results import Gap
+from evenhand.core.wording import group_name, percent, where
 from evenhand.judge import Account, Figures, Intervals, Ruling, Tolerance, caveats, quote
 from evenhand.judge.next_steps import advice
-from evenhand.results import Gap
 from evenhand.stats.arrays import Floats, Ints, Mask
 from evenhand.stats.distances import Shares, difference_bounds, paired_bounds
-from evenhand.wording import group_name, percent, where
 
 ORIGINAL = {"model": "original"}
 _CLAIMS = {

@@ -6,12 +6,12 @@ import numpy as np
 
 from evenhand.analyses.compare.options import CompareOptions
 from evenhand.analyses.compare.slices import Slices
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
+from evenhand.core.results import Gap, Group
+from evenhand.core.wording import attributes_name, group_name
 from evenhand.judge import Intervals
-from evenhand.results import Gap, Group
 from evenhand.stats.arrays import Floats, Ints, Mask
 from evenhand.stats.distances import DISTANCES, Shares, equality_p_values
-from evenhand.wording import attributes_name, group_name
 
 EXPECTED = {"distribution": "expected"}
 _MOST_SHARES = 2_000_000

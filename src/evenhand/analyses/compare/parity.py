@@ -9,13 +9,13 @@ import numpy as np
 from evenhand.analyses.compare.distances import EXPECTED, Distances
 from evenhand.analyses.compare.options import CompareOptions
 from evenhand.analyses.compare.risk import risk_of
+from evenhand.core.results import Caveat
+from evenhand.core.wording import group_name, percent, spoken, where
 from evenhand.judge import Account, Figures, Ruling, Tolerance, caveats, quote
 from evenhand.judge.family import never_side_by_side
 from evenhand.judge.next_steps import advice
-from evenhand.results import Caveat
 from evenhand.stats.arrays import Floats
 from evenhand.stats.distances import DISTANCES, Shares
-from evenhand.wording import group_name, percent, spoken, where
 
 
 def parity_figures(

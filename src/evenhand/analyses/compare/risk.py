@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from evenhand.analyses.compare.distances import Distances
-from evenhand.results import Table
-from evenhand.wording import attributes_name
+from evenhand.core.results import Table
+from evenhand.core.wording import attributes_name
 
 _LADDER = (0.25, 0.5, 1, 2, 4)
 

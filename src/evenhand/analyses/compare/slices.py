@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhand.analyses.compare.options import CompareOptions
+from evenhand.core.errors import InputError, quoted
+from evenhand.core.results import Group
 from evenhand.data import Tally
-from evenhand.errors import InputError, quoted
 from evenhand.judge import Grouping, groupings_of
-from evenhand.results import Group
 from evenhand.stats.arrays import Floats, Ints, Mask
 from evenhand.stats.design import FAR_TAIL
 from evenhand.stats.distances import Shares

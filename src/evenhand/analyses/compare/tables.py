@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from evenhand.analyses.compare.distances import Distances
+from evenhand.core.results import Cell, Table
+from evenhand.core.tables import DISTANCES, SUBGROUP_DISTANCES
+from evenhand.core.wording import group_name
 from evenhand.judge import Tolerance, rule
-from evenhand.results import Cell, Table
-from evenhand.tables import DISTANCES, SUBGROUP_DISTANCES
-from evenhand.wording import group_name
 
 _SHOWN = 15
 _COLUMNS = ("group", "reference", "people", "distance", "low", "high", "verdict")

@@ -14,8 +14,8 @@ from evenhand.analyses.counterfactual.strata.method import run_averages
 from evenhand.analyses.counterfactual.structural.options import STRUCTURAL_ONLY
 from evenhand.analyses.counterfactual.study import CausalOptions, Study
 from evenhand.causal import Graph, bind_graph, load_graph
+from evenhand.core.errors import InputError
 from evenhand.data import Dataset
-from evenhand.errors import InputError
 from evenhand.judge import Draft, Limit
 from evenhand.models import Model
 from evenhand.options import Percent

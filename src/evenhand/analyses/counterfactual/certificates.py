@@ -13,14 +13,14 @@ from evenhand.analyses.counterfactual.options import CounterfactualOptions
 from evenhand.analyses.counterfactual.population import Reader
 from evenhand.analyses.counterfactual.sequent.cases import Cases
 from evenhand.causal.graph import Edge
-from evenhand.evidence import evidence_of
-from evenhand.frozen import plain
+from evenhand.core.frozen import plain
+from evenhand.core.wording import capitalised
 from evenhand.proofs import (
     counterfactual_certificate,
     decision_certificate,
     non_effects_certificate,
 )
-from evenhand.wording import capitalised
+from evenhand.proofs.evidence import evidence_of
 
 Certificate = dict[str, Any]
 

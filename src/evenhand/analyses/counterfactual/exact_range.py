@@ -13,18 +13,18 @@ import pandas as pd
 
 from evenhand.analyses.counterfactual.options import DECISION, CounterfactualOptions
 from evenhand.analyses.counterfactual.study import Study
-from evenhand.bounding import Question, Range, range_of
-from evenhand.bounding.question import edges_of
+from evenhand.core.errors import InputError
+from evenhand.core.results import Table
+from evenhand.core.wording import bound, group_name, listed
 from evenhand.data import Label, Query, RowOptions
-from evenhand.errors import InputError
-from evenhand.evidence import evidence_of
 from evenhand.judge import Account, Draft, Figures, Intervals, Ruling
-from evenhand.plain_form import Reading, domain_of, plain_model
-from evenhand.plain_form.building import require_agreement
-from evenhand.plain_form.copies import copies_in
-from evenhand.results import Table
+from evenhand.models.bounds import Question, Range, range_of
+from evenhand.models.bounds.question import edges_of
+from evenhand.models.structure import Reading, domain_of, plain_model
+from evenhand.models.structure.building import require_agreement
+from evenhand.models.structure.copies import copies_in
+from evenhand.proofs.evidence import evidence_of
 from evenhand.stats.arrays import at_least
-from evenhand.wording import bound, group_name, listed
 
 _SECONDS, _MOST_NODES, _MOST_VALUES = 10, 200_000, 20
 _UNUSED = ("group", "bins", "cluster", "categorical", "keep_undisclosed")

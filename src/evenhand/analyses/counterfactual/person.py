@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from evenhand.analyses.counterfactual.options import DECISION, CounterfactualOptions
+from evenhand.core.errors import InputError
+from evenhand.core.results import BY_SEVERITY
+from evenhand.core.wording import listed
 from evenhand.data import Dataset
 from evenhand.data.values.words import spelling_key
-from evenhand.errors import InputError
 from evenhand.judge import Draft
-from evenhand.results import BY_SEVERITY
-from evenhand.wording import listed
 
 
 def with_headline(draft: Draft, options: CounterfactualOptions) -> Draft:

@@ -15,10 +15,10 @@ import numpy as np
 from evenhand.analyses.counterfactual.study import CausalOptions, Study
 from evenhand.causal.contrasts import Limits
 from evenhand.causal.sample import MOST_LEVELS, Sample, Scores, Variable
+from evenhand.core.results import Rows
 from evenhand.data import Counted, Dataset, Label, Labels, Number, People, Query
 from evenhand.data.engines.base import UnreadableError
 from evenhand.models import Predictions
-from evenhand.results import Rows
 from evenhand.stats.arrays import Floats, Ints, at_least
 
 if TYPE_CHECKING:

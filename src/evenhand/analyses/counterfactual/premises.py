@@ -15,11 +15,11 @@ from evenhand.causal.independence import (
     implied_independences,
     needs_rows,
 )
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
+from evenhand.core.results import Table
+from evenhand.core.tables import CAUSAL_GRAPH, CAUSAL_NODES
+from evenhand.core.wording import listed
 from evenhand.judge import Draft, Figures, caveats
-from evenhand.results import Table
-from evenhand.tables import CAUSAL_GRAPH, CAUSAL_NODES
-from evenhand.wording import listed
 
 CONTRADICTED = "graph_contradicted"
 _WARNINGS_SHOWN = 3

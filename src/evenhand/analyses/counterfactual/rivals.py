@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from evenhand.analyses.counterfactual.premises import CONTRADICTED
+from evenhand.core.results import Estimate, Gap, Table
+from evenhand.core.wording import attributes_name, listed
 from evenhand.judge import Account, Draft, Figures, Ruling, caveats
-from evenhand.results import Estimate, Gap, Table
-from evenhand.wording import attributes_name, listed
 
 Figure = TypeVar("Figure", Estimate, Gap)
 

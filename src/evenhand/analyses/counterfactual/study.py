@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from evenhand.causal.reading import is_edge
+from evenhand.core.errors import InputError, suggest
 from evenhand.data.options import RowOptions
-from evenhand.errors import InputError, suggest
 from evenhand.models.options import ModelOptions
 from evenhand.options import (
     COLUMN,

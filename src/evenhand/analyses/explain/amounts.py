@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from evenhand.analyses.explain.pairs import Pair
+from evenhand.core.results import Cell, Gap, Table
+from evenhand.core.wording import group_name
 from evenhand.data import People
 from evenhand.judge import Grouping
-from evenhand.results import Cell, Gap, Table
 from evenhand.stats.arrays import Floats, divide
-from evenhand.wording import group_name
 
 _BANDS = ("lowest", "lower_middle", "upper_middle", "highest")
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from evenhand.analyses.explain.options import ExplainOptions
+from evenhand.core.errors import InputError
 from evenhand.data import Dataset
-from evenhand.errors import InputError
 from evenhand.judge import Draft
 from evenhand.options import refuse_first
 

@@ -12,11 +12,11 @@ from evenhand.analyses.explain.overlap import Overlap, overlaps_of
 from evenhand.analyses.explain.pairs import Pair
 from evenhand.analyses.explain.subject import Subject
 from evenhand.causal.sample import combine, number_distinct
+from evenhand.core.results import Caveat
+from evenhand.core.wording import figure, listed
 from evenhand.data.banding import is_amount
 from evenhand.judge import caveats
-from evenhand.results import Caveat
 from evenhand.stats.arrays import Floats, Ints, divide
-from evenhand.wording import figure, listed
 
 _FALSE_ALARM = 0.001
 

@@ -12,13 +12,13 @@ from evenhand.analyses.explain.pairs import Pair, groupings_by, means, set_aside
 from evenhand.analyses.explain.subject import Subject
 from evenhand.analyses.explain.verdict import adjusted_parity
 from evenhand.causal.sample import Variable
+from evenhand.core.results import Cell, Gap, Table
+from evenhand.core.wording import capitalised, listed, percent
 from evenhand.data import Dataset, progress
 from evenhand.data.banding import banded
 from evenhand.judge import Draft, Figures, Grouping, reading_of
-from evenhand.results import Cell, Gap, Table
 from evenhand.stats.arrays import Floats
 from evenhand.stats.decomposition import oaxaca_blinder
-from evenhand.wording import capitalised, listed, percent
 
 _FEW_COMPARABLE = 0.9
 _ASSUMED = (

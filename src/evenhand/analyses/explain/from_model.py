@@ -7,16 +7,16 @@ import numpy as np
 from evenhand.analyses.explain import parts
 from evenhand.analyses.explain.options import ExplainOptions
 from evenhand.analyses.explain.pairs import Pair, groupings_by, means, moments, set_aside
+from evenhand.core.errors import InputError
+from evenhand.core.results import Cell
+from evenhand.core.wording import percent
 from evenhand.data import Dataset, Flag, People, Query
 from evenhand.data.banding import banded
-from evenhand.errors import InputError
 from evenhand.judge import Draft, reading_of
 from evenhand.models import Model, shapley
 from evenhand.models.shapley import DRAWS, Contributions, Players
-from evenhand.results import Cell
 from evenhand.stats.arrays import Floats, Ints, at_least, satterthwaite
 from evenhand.stats.least_squares import Figure
-from evenhand.wording import percent
 
 OTHERS = "(other columns)"
 MOST_SAMPLED = 60

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from evenhand.data.options import RowOptions
-from evenhand.decisions.options import DecisionOptions
-from evenhand.decisions.sides import sounds_like_harm
+from evenhand.judge.decisions.options import DecisionOptions
+from evenhand.judge.decisions.sides import sounds_like_harm
 from evenhand.models.options import ModelOptions
 from evenhand.options import (
     COLUMN,

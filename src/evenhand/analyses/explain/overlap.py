@@ -13,8 +13,8 @@ from evenhand.analyses.explain import columns
 from evenhand.analyses.explain.pairs import Pair
 from evenhand.causal.learners import CrossFitting
 from evenhand.causal.sample import Sample, Variable
+from evenhand.core.results import Gap
 from evenhand.data import progress
-from evenhand.results import Gap
 from evenhand.stats.arrays import Floats, Ints, Mask
 from evenhand.stats.decomposition import peters_belson
 from evenhand.stats.design import SurveyDesign

@@ -8,16 +8,16 @@ import numpy as np
 from scipy.special import stdtr
 
 from evenhand.analyses.explain.options import ExplainOptions
+from evenhand.core.results import Estimate, Gap
+from evenhand.core.wording import group_name, listed
 from evenhand.data import People
 from evenhand.judge import Grouping, Measure, groupings_of
 from evenhand.judge.estimates import IntervalMethod, estimates_of
-from evenhand.results import Estimate, Gap
 from evenhand.stats.arrays import Floats, Ints, critical_value, divide
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.folds import Folds
 from evenhand.stats.least_squares import Figure
 from evenhand.stats.moments import Moments, Powers
-from evenhand.wording import group_name, listed
 
 TOO_FEW = "too few people for an interval"
 _FAR_LARGER = 3

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from evenhand.analyses.explain.pairs import Pair
-from evenhand.results import Cell, Gap, Table
-from evenhand.tables import CONTRIBUTIONS
-from evenhand.wording import figure, group_name
+from evenhand.core.results import Cell, Gap, Table
+from evenhand.core.tables import CONTRIBUTIONS
+from evenhand.core.wording import figure, group_name
 
 PART = "gap_contribution"
 

@@ -9,19 +9,19 @@ import numpy as np
 from evenhand.analyses.explain.columns import MOST_COLUMNS, linear_residuals, variable_of, width
 from evenhand.analyses.explain.options import ExplainOptions
 from evenhand.causal.sample import Variable
+from evenhand.core.errors import InputError
+from evenhand.core.wording import figure
+from evenhand.core.wording import people as so_many
 from evenhand.data import Dataset, Flag, Number, People, Query
 from evenhand.data.banding import is_amount
 from evenhand.data.conditions import source_column
 from evenhand.data.strays import scale_among
-from evenhand.decisions.reading import positive_when
-from evenhand.errors import InputError
 from evenhand.judge import Limit
+from evenhand.judge.decisions.reading import positive_when
 from evenhand.options import Percent
 from evenhand.stats.arrays import Floats, at_least
 from evenhand.stats.moments import LARGEST
 from evenhand.stats.scale import Scale
-from evenhand.wording import figure
-from evenhand.wording import people as so_many
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from msgspec import structs
 
 from evenhand.analyses.explain.overlap import ROBUST, Overlap
 from evenhand.analyses.explain.subject import Subject
+from evenhand.core.results import LeftOut
+from evenhand.core.wording import group_name
 from evenhand.judge import Account, Figures, Grouping, Intervals, Ruling, Tolerance, caveats, quote
-from evenhand.results import LeftOut
 from evenhand.stats.arrays import Floats, Mask, divide
-from evenhand.wording import group_name
 
 _BRING_IN = (
     "Merge similar values of a feature with --recode, such as jobs of equal value, so that "

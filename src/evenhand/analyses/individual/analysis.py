@@ -16,16 +16,16 @@ from evenhand.analyses.individual.pairs import Bound, broken_by_chance, compare,
 from evenhand.analyses.individual.similarity import Similarity, similarity_of
 from evenhand.analyses.individual.tables import pairs_table, twins_table
 from evenhand.analyses.individual.twins import Probe, TwinMaker, nudge_steps
+from evenhand.core.errors import InputError
+from evenhand.core.results import Caveat
+from evenhand.core.wording import figure, listed, percent
 from evenhand.data import Dataset, Flag, Number, Query
 from evenhand.data.people import People
 from evenhand.data.strays import scale_among
-from evenhand.errors import InputError
 from evenhand.judge import Draft, Figures, Limit, caveats
 from evenhand.models import Model
-from evenhand.results import Caveat
 from evenhand.stats.arrays import Floats, at_least
 from evenhand.stats.scale import Scale
-from evenhand.wording import figure, listed, percent
 
 if TYPE_CHECKING:
     import pandas as pd

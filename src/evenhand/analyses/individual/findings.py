@@ -8,6 +8,8 @@ import numpy as np
 from evenhand.analyses.individual.options import IndividualOptions
 from evenhand.analyses.individual.pairs import Comparison
 from evenhand.analyses.individual.twins import Probe
+from evenhand.core.results import Gap
+from evenhand.core.wording import group_name, percent
 from evenhand.data import People
 from evenhand.judge import (
     Account,
@@ -25,11 +27,9 @@ from evenhand.judge import (
 )
 from evenhand.judge.estimates import IntervalMethod
 from evenhand.judge.next_steps import advice
-from evenhand.results import Gap
 from evenhand.stats.arrays import Floats, divide
 from evenhand.stats.design import FAR_TAIL, SurveyDesign
 from evenhand.stats.samples import Means, Rates, Sample
-from evenhand.wording import group_name, percent
 
 _LEAST_TESTED = 0.5
 _PAIRS = {

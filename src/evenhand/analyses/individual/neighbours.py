@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evenhand.analyses.individual.similarity import Similarity
+from evenhand.core.errors import InputError
 from evenhand.data import progress
-from evenhand.errors import InputError
 from evenhand.stats.arrays import Floats, Ints
 
 if TYPE_CHECKING:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evenhand.analyses.individual.options import IndividualOptions
+from evenhand.core.errors import InputError, suggest
+from evenhand.core.wording import figure, listed
 from evenhand.data.people import People
 from evenhand.data.strays import scale_among
-from evenhand.errors import InputError, suggest
 from evenhand.models.references import load_reference, users_code
 from evenhand.stats.arrays import Floats, Ints
-from evenhand.wording import figure, listed
 
 if TYPE_CHECKING:
     import pandas as pd

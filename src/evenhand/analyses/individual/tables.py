@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from evenhand.analyses.individual.pairs import Bound
 from evenhand.analyses.individual.twins import Twin
+from evenhand.core.results import Table
 from evenhand.data.people import People
-from evenhand.results import Table
 from evenhand.stats.arrays import Floats
 
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from evenhand.analyses.individual.pairs import Bound
 from evenhand.analyses.individual.similarity import Feature, Similarity
+from evenhand.core.results import Cell
 from evenhand.data.people import People, as_cell
-from evenhand.results import Cell
 from evenhand.stats.arrays import Floats, Ints
 
 if TYPE_CHECKING:

@@ -10,14 +10,14 @@ import numpy as np
 from evenhand.analyses.monitor.options import MonitorOptions
 from evenhand.analyses.monitor.periods import PER_YEAR, Calendar
 from evenhand.analyses.monitor.series import Compared, Series, needs_outcomes
+from evenhand.core.metrics import METRICS
+from evenhand.core.results import Gap
+from evenhand.core.wording import amount, group_name, spoken, where
 from evenhand.judge import Account, Figures, Intervals, Tolerance
-from evenhand.metrics import METRICS
-from evenhand.results import Gap
 from evenhand.stats.arrays import Floats, Mask
 from evenhand.stats.looks import Looks, Spans
 from evenhand.stats.pairs import RatePairs
 from evenhand.stats.sequential import Counts, Limit, Watch, onset
-from evenhand.wording import amount, group_name, spoken, where
 
 _NEVER = np.iinfo(np.int64).max
 _MOST_LISTED = 20

@@ -16,16 +16,16 @@ from evenhand.analyses.monitor.series import KINDS, Series, needs_outcomes
 from evenhand.analyses.monitor.state import opened, question_of, save
 from evenhand.analyses.monitor.updating import acknowledged, recorded, taken_in
 from evenhand.analyses.monitor.window import Window
+from evenhand.core.errors import InputError
+from evenhand.core.metrics import DECISION_CRITERIA
+from evenhand.core.results import Repeats
+from evenhand.core.wording import attributes_name, counted, listed, people
 from evenhand.data import Dataset
 from evenhand.data.conditions import source_column
-from evenhand.decisions.question import Question
-from evenhand.decisions.reading import check_strata
-from evenhand.errors import InputError
 from evenhand.judge import Claim, Draft, Figures, shares
-from evenhand.metrics import DECISION_CRITERIA
+from evenhand.judge.decisions.question import Question
+from evenhand.judge.decisions.reading import check_strata
 from evenhand.options import refuse_first
-from evenhand.results import Repeats
-from evenhand.wording import attributes_name, counted, listed, people
 
 _MOST_COMPARISONS = 30_000_000
 _FEW_FIGURES, _MOST_FIGURES = 2000, 200_000

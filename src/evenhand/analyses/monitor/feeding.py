@@ -12,10 +12,10 @@ from scipy.special import chdtr, gammaln
 
 from evenhand.analyses.monitor.log import UNDATED, Log, shared_labels
 from evenhand.analyses.monitor.periods import first_day, period_of, written
+from evenhand.core.errors import InputError
+from evenhand.core.wording import counted, people
 from evenhand.data.cells import cell_numbers, totals
-from evenhand.errors import InputError
 from evenhand.stats.arrays import Floats, Ints
-from evenhand.wording import counted, people
 
 _COINCIDENCE, _MOST_GROWTH = 1e-3, 1.5
 _FIX = (

@@ -7,13 +7,13 @@ import numpy as np
 
 from evenhand.analyses.monitor.periods import Calendar, written
 from evenhand.analyses.monitor.series import Series, needs_outcomes
-from evenhand.decisions.rates import RATES
-from evenhand.results import Cell, Estimate, Finding, Gap, Table
+from evenhand.core.results import Cell, Estimate, Finding, Gap, Table
+from evenhand.core.tables import TIMELINE
+from evenhand.core.wording import attributes_name, group_name, where
+from evenhand.judge.decisions.rates import RATES
 from evenhand.stats.looks import Spans
 from evenhand.stats.two_rates import Contrast
 from evenhand.stats.worst_case import BoundedRates
-from evenhand.tables import TIMELINE
-from evenhand.wording import attributes_name, group_name, where
 
 _COLUMNS = "criterion attributes metric kind group reference stratum period value low high"
 

@@ -8,15 +8,15 @@ from msgspec.structs import replace
 from evenhand.analyses.monitor.log import UNDATED, Log
 from evenhand.analyses.monitor.options import MonitorOptions
 from evenhand.analyses.monitor.periods import Calendar
+from evenhand.core.results import LeftOut, Rows, Unlike
+from evenhand.core.wording import group_name, percent
 from evenhand.data import Dataset
 from evenhand.data.census import Census
 from evenhand.data.codebook import UNKNOWN_GROUP
 from evenhand.data.selection import chosen_by_result
-from evenhand.results import LeftOut, Rows, Unlike
 from evenhand.stats.arrays import Floats, Ints, Mask
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.samples import Rates
-from evenhand.wording import group_name, percent
 
 # As in a census: the chance of a false sign, and the least part by which a share must move.
 _FALSE_SIGN, _TRIFLING = 0.005, 0.05

@@ -9,13 +9,13 @@ import numpy as np
 from evenhand.analyses.monitor.log import SUMS, Log
 from evenhand.analyses.monitor.options import MonitorOptions
 from evenhand.analyses.monitor.periods import PER_YEAR, Calendar
-from evenhand.metrics import METRICS
-from evenhand.results import Cell, Table
+from evenhand.core.metrics import METRICS
+from evenhand.core.results import Cell, Table
+from evenhand.core.tables import MOVED
+from evenhand.core.wording import amount, group_name, listed, spoken
 from evenhand.stats.arrays import Floats, Mask, divide
 from evenhand.stats.pairs import Pairs
 from evenhand.stats.samples import Means, Rates, Sample
-from evenhand.tables import MOVED
-from evenhand.wording import amount, group_name, listed, spoken
 
 _COLUMNS = ("measure", "column", "group", "before", "after", "change", "low", "high")
 

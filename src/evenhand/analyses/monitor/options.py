@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from evenhand.decisions.options import QuestionOptions
-from evenhand.metrics import DECISION_CRITERIA
+from evenhand.core.metrics import DECISION_CRITERIA
+from evenhand.judge.decisions.options import QuestionOptions
 from evenhand.options import (
     COLUMN,
     OUTPUT_PATH,

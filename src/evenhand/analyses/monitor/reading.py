@@ -10,6 +10,8 @@ import numpy as np
 
 from evenhand.analyses.monitor.log import SUMS, UNDATED, Log
 from evenhand.analyses.monitor.options import MonitorOptions
+from evenhand.core.results import Rows
+from evenhand.core.wording import people
 from evenhand.data import Dataset, Flag, Frame, Label, Number, Query, Tally
 from evenhand.data.cells import factorize
 from evenhand.data.days import read_days, spelt_days
@@ -17,10 +19,8 @@ from evenhand.data.deriving import Derived
 from evenhand.data.row_checks import RowChecks, check_rows
 from evenhand.data.values.dates import ordinal
 from evenhand.data.values.matching import identifier
-from evenhand.decisions.reading import positive_when
-from evenhand.results import Rows
+from evenhand.judge.decisions.reading import positive_when
 from evenhand.stats.arrays import Ints, at_least
-from evenhand.wording import people
 
 RANDOM_GROUPS = 256
 """A state holds no identifier, so its clusters are so many groups of them, drawn by a hash."""

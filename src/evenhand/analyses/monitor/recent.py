@@ -15,15 +15,15 @@ from evenhand.analyses.monitor.options import MonitorOptions
 from evenhand.analyses.monitor.periods import Calendar, usual_window, written
 from evenhand.analyses.monitor.series import needs_outcomes
 from evenhand.analyses.monitor.window import Window
-from evenhand.decisions.judging import requirement, with_other_side
-from evenhand.decisions.question import Question
-from evenhand.decisions.rates import ALWAYS_SHOWN
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
+from evenhand.core.results import Caveat, Repeats
+from evenhand.core.wording import STANDARDISED, counted, group_name, listed
 from evenhand.judge import Account, Claim, Draft, Figures, Grouping, Ruling, Tested, assess, caveats
+from evenhand.judge.decisions.judging import requirement, with_other_side
+from evenhand.judge.decisions.question import Question
+from evenhand.judge.decisions.rates import ALWAYS_SHOWN
 from evenhand.judge.left_out import UNLIKE, Absent
 from evenhand.judge.verdicts import Standing
-from evenhand.results import Caveat, Repeats
-from evenhand.wording import STANDARDISED, counted, group_name, listed
 
 # A fortune of so many periods' stakes is seldom seen while the gaps are well inside.
 _RISING = np.log(10)

@@ -8,11 +8,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from evenhand.analyses.monitor.options import MonitorOptions
+from evenhand.core.results import Group
+from evenhand.core.wording import STANDARDISED
 from evenhand.data import Tally
-from evenhand.decisions.rates import RATES, Share, share_of
-from evenhand.decisions.reading import Decision
 from evenhand.judge import Grouping
-from evenhand.results import Group
+from evenhand.judge.decisions.rates import RATES, Share, share_of
+from evenhand.judge.decisions.reading import Decision
 from evenhand.stats.arrays import Floats, Ints, Mask
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.looks import Spans
@@ -21,7 +22,6 @@ from evenhand.stats.samples import Rates
 from evenhand.stats.standardised import CellRates, standardised
 from evenhand.stats.two_rates import Contrast
 from evenhand.stats.worst_case import BoundedPairs, BoundedRates
-from evenhand.wording import STANDARDISED
 
 KINDS = 6
 """A person is of one of these: two decisions, each with a missing, negative or positive outcome."""

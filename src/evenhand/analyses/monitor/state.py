@@ -13,11 +13,11 @@ import numpy as np
 from evenhand.analyses.monitor.log import SUMS, Log
 from evenhand.analyses.monitor.options import MonitorOptions
 from evenhand.analyses.monitor.reading import RANDOM_GROUPS
-from evenhand.atomic import check_output, write_file
-from evenhand.decisions.question import Question
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
+from evenhand.core.files import check_output, write_file
+from evenhand.core.results import Repeats
+from evenhand.judge.decisions.question import Question
 from evenhand.options import flag_of
-from evenhand.results import Repeats
 
 FORMAT = 1
 _WAIT_SECONDS = 3600

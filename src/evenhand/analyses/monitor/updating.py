@@ -12,12 +12,12 @@ from evenhand.analyses.monitor.options import MonitorOptions
 from evenhand.analyses.monitor.periods import first_day, period_of, written
 from evenhand.analyses.monitor.reading import read_piece
 from evenhand.analyses.monitor.state import Raised, State
+from evenhand.core.errors import InputError
+from evenhand.core.results import Cell, Finding, Repeats, Table
+from evenhand.core.wording import attributes_name, group_name, listed, spoken
 from evenhand.data import Dataset
 from evenhand.data.values.dates import ordinal, read_day
-from evenhand.errors import InputError
 from evenhand.judge import Draft, caveats
-from evenhand.results import Cell, Finding, Repeats, Table
-from evenhand.wording import attributes_name, group_name, listed, spoken
 
 _LONGEST_SILENCE = 5 * 366
 

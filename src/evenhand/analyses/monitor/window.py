@@ -12,19 +12,19 @@ from evenhand.analyses.monitor.log import UNDATED, Log
 from evenhand.analyses.monitor.options import MonitorOptions
 from evenhand.analyses.monitor.periods import Calendar
 from evenhand.analyses.monitor.series import Series
+from evenhand.core.results import Caveat, Rows
+from evenhand.core.wording import group_name, listed, spoken, where
 from evenhand.data import Tally
-from evenhand.decisions.judging import with_doubts
-from evenhand.decisions.question import Question
-from evenhand.decisions.rates import Measured, measures_of, rates
-from evenhand.decisions.reading import Decision
 from evenhand.judge import Figures, Grouping, Measure, caveats, groupings_of
-from evenhand.results import Caveat, Rows
+from evenhand.judge.decisions.judging import with_doubts
+from evenhand.judge.decisions.question import Question
+from evenhand.judge.decisions.rates import Measured, measures_of, rates
+from evenhand.judge.decisions.reading import Decision
 from evenhand.stats.arrays import Ints, Mask
 from evenhand.stats.looks import Spans
 from evenhand.stats.pairs import RatePairs
 from evenhand.stats.samples import Rates
 from evenhand.stats.worst_case import BoundedPairs, BoundedRates
-from evenhand.wording import group_name, listed, spoken, where
 
 
 @dataclass(frozen=True, kw_only=True)

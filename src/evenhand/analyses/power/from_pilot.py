@@ -10,12 +10,12 @@ from typing import Any
 from evenhand.analyses.power.needs import Need, Planner, greatest
 from evenhand.analyses.power.options import FROM_RATES, PowerOptions
 from evenhand.analyses.registry import ANALYSES
-from evenhand.errors import InputError, suggest
+from evenhand.core.errors import InputError, suggest
+from evenhand.core.result_files import load
+from evenhand.core.results import Cell, Estimate, Finding, Result, Table
+from evenhand.core.wording import attributes_name, group_name, listed, spoken
 from evenhand.judge import Draft
 from evenhand.judge.next_steps import IMPRACTICAL
-from evenhand.result_files import load
-from evenhand.results import Cell, Estimate, Finding, Result, Table
-from evenhand.wording import attributes_name, group_name, listed, spoken
 
 Planned = list[tuple[Finding, list[Need]]]
 _FOR_A_RESULT = {"gap", "power", "tolerance", "min_ratio", "criterion", "seed"}

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evenhand.analyses.power.options import AMONG_NEGATIVES, FROM_RATES, PowerOptions
-from evenhand.decisions.question import PARITY, Question
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
+from evenhand.core.results import Estimate, Table
+from evenhand.core.tables import POWER_CURVE
+from evenhand.core.wording import people, percent
 from evenhand.judge import Draft
-from evenhand.results import Estimate, Table
+from evenhand.judge.decisions.question import PARITY, Question
 from evenhand.stats.rate_power import LARGEST_SIZE, TwoRates, second_size
-from evenhand.tables import POWER_CURVE
-from evenhand.wording import people, percent
 
 _USED = {*FROM_RATES, "gap", "power", "tolerance", "min_ratio", "level", "seed"}
 _USED |= {"positive_is", "ratio_of"}

@@ -8,10 +8,10 @@ from itertools import combinations
 import numpy as np
 
 from evenhand.analyses.power.options import PowerOptions
-from evenhand.decisions.question import Question
+from evenhand.core.results import Estimate, Finding, Gap, Group, Result
 from evenhand.judge import Claim, Intervals, Tolerance, shares
+from evenhand.judge.decisions.question import Question
 from evenhand.judge.verdicts import Standing
-from evenhand.results import Estimate, Finding, Gap, Group, Result
 from evenhand.stats.arrays import critical_value
 from evenhand.stats.planning import people_to_add
 from evenhand.stats.rate_power import TwoRates

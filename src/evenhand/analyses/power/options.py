@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from evenhand.decisions.options import DecisionOptions, QuestionOptions
+from evenhand.judge.decisions.options import DecisionOptions, QuestionOptions
 from evenhand.options import (
     TEXT,
     PrimaryOptions,

@@ -10,14 +10,14 @@ from evenhand.analyses.prove.findings import Judged, Judging
 from evenhand.analyses.prove.independence import CONTRADICTED
 from evenhand.analyses.prove.options import ProveOptions
 from evenhand.analyses.prove.sources import JointDistribution, LoneModel, Sources
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
+from evenhand.core.results import Rows, Table
 from evenhand.judge import Draft
 from evenhand.proofs import exact
 from evenhand.proofs.files import read_notation
 from evenhand.proofs.notation import ASCII, UNICODE, parse
 from evenhand.proofs.problem import Goal, Problem, TrustGoal, WeakeningGoal, statement_of
 from evenhand.proofs.prover import Answer, Prover
-from evenhand.results import Rows, Table
 
 DEFAULT_TOLERANCE = Fraction(1, 20)
 

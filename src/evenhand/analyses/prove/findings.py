@@ -8,6 +8,7 @@ from fractions import Fraction
 from evenhand.analyses.prove import independence, observed
 from evenhand.analyses.prove.options import ProveOptions
 from evenhand.analyses.prove.sources import JointDistribution
+from evenhand.core.results import Caveat
 from evenhand.judge import Draft, Figures, Intervals, Tolerance, caveats
 from evenhand.kernel.sequents import read_sequent
 from evenhand.proofs import problem as stated
@@ -15,7 +16,6 @@ from evenhand.proofs.notation import ASCII, UNICODE
 from evenhand.proofs.prover import Answer
 from evenhand.proofs.show import headline
 from evenhand.proofs.writing import Certificate
-from evenhand.results import Caveat
 
 _CRITERIA = {
     stated.QueryGoal: "derivation",

@@ -6,7 +6,7 @@ import numpy as np
 
 from evenhand.analyses.prove import observed
 from evenhand.analyses.prove.sources import JointDistribution
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.judge import (
     Account,
     Draft,

@@ -6,15 +6,15 @@ import numpy as np
 from msgspec import structs
 
 from evenhand.analyses.prove.sources import UNIT, JointDistribution
+from evenhand.core.results import Estimate, Gap
+from evenhand.core.wording import people
 from evenhand.judge import Account, Draft, Figures, Intervals, Ruling, quote
 from evenhand.judge.next_steps import advice
 from evenhand.kernel.sequents import Statement
 from evenhand.proofs.problem import Batch
-from evenhand.results import Estimate, Gap
 from evenhand.stats.arrays import Ints, divide
 from evenhand.stats.rates import clopper_pearson
 from evenhand.stats.samples import Means, Rates
-from evenhand.wording import people
 
 METRIC = "probability"
 

@@ -11,15 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.analyses.prove.options import ProveOptions
+from evenhand.core.errors import InputError, quoted
+from evenhand.core.results import Rows
 from evenhand.data import Dataset, Label, Labels, Query, RowOptions
-from evenhand.errors import InputError, quoted
-from evenhand.evidence import evidence_of, scope_of
 from evenhand.kernel.sequents import Facts, Statement
 from evenhand.models import Model, Predictions
 from evenhand.options import Options
+from evenhand.proofs.evidence import evidence_of, scope_of
 from evenhand.proofs.problem import Batch, mentioned
 from evenhand.proofs.search import NotDerivedError
-from evenhand.results import Rows
 
 Ints = NDArray[np.int64]
 

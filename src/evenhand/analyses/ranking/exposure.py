@@ -7,17 +7,17 @@ import narwhals as nw
 import numpy as np
 
 from evenhand.analyses.ranking.positions import Lists, in_top
+from evenhand.core.results import Cell, Estimate, Group, Table
+from evenhand.core.tables import POSITIONS
+from evenhand.core.wording import attributes_name, group_name
 from evenhand.data.engines.base import Frame
 from evenhand.data.sums import Cells, CellSums
 from evenhand.judge import Grouping, Measure
-from evenhand.results import Cell, Estimate, Group, Table
 from evenhand.stats.arrays import Floats, divide
 from evenhand.stats.design import SurveyDesign, degrees, unbiased
 from evenhand.stats.moments import Moments
 from evenhand.stats.samples import Rates, Sample
 from evenhand.stats.skewed import SkewedMeans
-from evenhand.tables import POSITIONS
-from evenhand.wording import attributes_name, group_name
 
 # A few lists may all look alike by chance. With K lists, a variance is at least this over K times
 # what independent items would give, much as the rule of three bounds an event never seen.

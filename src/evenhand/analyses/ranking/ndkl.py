@@ -9,12 +9,12 @@ from collections.abc import Callable, Sequence
 import narwhals as nw
 import numpy as np
 
+from evenhand.core.results import Cell, Table
+from evenhand.core.wording import attributes_name
 from evenhand.data.engines.base import Frame
 from evenhand.data.sums import CellSums
 from evenhand.judge import Grouping
-from evenhand.results import Cell, Table
 from evenhand.stats.moments import Moments
-from evenhand.wording import attributes_name
 
 ByList = Callable[[Sequence[str], bool], Frame]
 

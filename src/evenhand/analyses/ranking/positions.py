@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import narwhals as nw
 
 from evenhand.analyses.ranking.options import RankingOptions
+from evenhand.core.errors import InputError
 from evenhand.data.engines.base import Frame
 from evenhand.data.sums import CellSums
-from evenhand.errors import InputError
 
 PATIENCE = 0.8
 

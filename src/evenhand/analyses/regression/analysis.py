@@ -8,10 +8,12 @@ import narwhals as nw
 import numpy as np
 
 from evenhand.analyses.regression.options import RegressionOptions
+from evenhand.core.errors import InputError
+from evenhand.core.results import Caveat, Group
+from evenhand.core.wording import figure, group_name, people, percent
 from evenhand.data import Dataset, Number, Query
 from evenhand.data.strays import scale_in_engine
 from evenhand.data.sums import Cells, CellSums
-from evenhand.errors import InputError
 from evenhand.judge import (
     Draft,
     Grouping,
@@ -27,10 +29,8 @@ from evenhand.judge import (
     shares,
 )
 from evenhand.judge.tolerance import NEGLIGIBLE
-from evenhand.results import Caveat, Group
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.moments import LARGEST, Moments
-from evenhand.wording import figure, group_name, people, percent
 
 _UNSEEN_DEVIATIONS = 3
 _NEAR_PERFECT = 0.01

@@ -29,14 +29,14 @@ from evenhand.analyses.repair.proposal import Proposal
 from evenhand.analyses.repair.refitting import Fitted, Refitter, usual_value
 from evenhand.analyses.repair.rules import Alternative
 from evenhand.analyses.repair.trials import MOST_DROPPED, PENALTIES, SEEDS, Bench, Trial, trials
+from evenhand.core.errors import InputError
+from evenhand.core.results import Cell, Table
+from evenhand.core.wording import counted, listed
 from evenhand.data import Dataset, People, progress
-from evenhand.errors import InputError
 from evenhand.judge import Draft
 from evenhand.models import Model
-from evenhand.results import Cell, Table
 from evenhand.stats.arrays import Floats
 from evenhand.stats.smoothing import smooth_chances
-from evenhand.wording import counted, listed
 
 _MARGINS = (6.5, 5.0, 3.7, 2.5)
 """The standard errors to spare, among the choosing people, of the candidates that are tested."""

@@ -5,13 +5,13 @@ import importlib
 from evenhand.analyses.repair.goal import Goal
 from evenhand.analyses.repair.options import COSTS, OWN, RepairOptions
 from evenhand.analyses.repair.proposal import concluded
+from evenhand.core.errors import InputError
+from evenhand.core.results import Table
+from evenhand.core.tables import REQUIRED
 from evenhand.data import Dataset
-from evenhand.decisions.question import PARITY
-from evenhand.errors import InputError
 from evenhand.judge import Draft
+from evenhand.judge.decisions.question import PARITY
 from evenhand.options import refuse_first
-from evenhand.results import Table
-from evenhand.tables import REQUIRED
 
 _HIRING = "in hiring, US law forbids adjusting scores or cut-offs by group (42 U.S.C. 2000e-2(l))"
 _FORBIDDEN = {

@@ -16,14 +16,14 @@ from evenhand.analyses.repair.rules import (
     Thresholds,
     level_keys,
 )
+from evenhand.core.errors import InputError, quoted
+from evenhand.core.wording import counted, group_name, listed
 from evenhand.data import Dataset, InputOptions, Label, Number, People, Query, RowOptions
 from evenhand.data.values.words import spelling_key
-from evenhand.errors import InputError, quoted
 from evenhand.models import ModelOptions, load_model
 from evenhand.models.scoring import with_scores
 from evenhand.options import COLUMN, OUTPUT_PATH, SWITCH, one_of, option, whole_number
 from evenhand.stats.arrays import Floats, Mask
-from evenhand.wording import counted, group_name, listed
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from evenhand.analyses.repair.goal import Goal
-from evenhand.atomic import replacing
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
+from evenhand.core.files import replacing
+from evenhand.core.version import __version__
 from evenhand.stats.arrays import Floats
-from evenhand.version import __version__
 
 _FREE_TO_CHANGE = ("model", "rule", "checkpoint", "time_limit", "profile", "justification")
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from evenhand.analyses.repair.goal import Goal
 from evenhand.analyses.repair.scored import Scored
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
+from evenhand.core.wording import capitalised, group_name
 from evenhand.judge import Draft
 from evenhand.stats.arrays import Floats, Ints, divide
 from evenhand.stats.moments import Moments, Powers
-from evenhand.wording import capitalised, group_name
 
 # The chance of seeing a trend towards one side where there is none.
 _FALSE_ALARM = 0.005

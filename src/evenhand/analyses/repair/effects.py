@@ -7,11 +7,11 @@ import numpy as np
 
 from evenhand.analyses.repair.goal import Goal
 from evenhand.analyses.repair.scored import Scored
+from evenhand.core.results import Cell, Table
+from evenhand.core.tables import FRONTIER, GAINS
+from evenhand.core.wording import group_name, listed, percent, spoken
 from evenhand.judge import Draft
-from evenhand.results import Cell, Table
 from evenhand.stats.arrays import Floats, divide
-from evenhand.tables import FRONTIER, GAINS
-from evenhand.wording import group_name, listed, percent, spoken
 
 ORIGINAL, CHOSEN = "original", "chosen"
 # A rate that moves by less than this is not said to have risen or fallen.

@@ -8,11 +8,10 @@ import numpy as np
 
 from evenhand.analyses.repair.options import RepairOptions
 from evenhand.analyses.repair.scored import Scored
+from evenhand.core.errors import InputError
+from evenhand.core.results import Caveat, Group
+from evenhand.core.wording import group_name, listed, spoken, tolerated
 from evenhand.data import Counted
-from evenhand.decisions.judging import error_rate_caveats, requirement, with_doubts, with_other_side
-from evenhand.decisions.question import PARITY, Limits, Question
-from evenhand.decisions.rates import ALWAYS_SHOWN, RATES, Measured, measures_of, rates
-from evenhand.errors import InputError
 from evenhand.judge import (
     Draft,
     Figures,
@@ -25,10 +24,16 @@ from evenhand.judge import (
     caveats,
     groupings_of,
 )
-from evenhand.results import Caveat, Group
+from evenhand.judge.decisions.judging import (
+    error_rate_caveats,
+    requirement,
+    with_doubts,
+    with_other_side,
+)
+from evenhand.judge.decisions.question import PARITY, Limits, Question
+from evenhand.judge.decisions.rates import ALWAYS_SHOWN, RATES, Measured, measures_of, rates
 from evenhand.stats.arrays import Floats, Ints, at_least, divide
 from evenhand.stats.ladders import Limit
-from evenhand.wording import group_name, listed, spoken, tolerated
 
 NO_RULE = "no_rule"
 

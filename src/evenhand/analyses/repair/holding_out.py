@@ -12,12 +12,12 @@ from evenhand.analyses.repair.copies import without_copies
 from evenhand.analyses.repair.goal import Goal
 from evenhand.analyses.repair.options import RepairOptions
 from evenhand.analyses.repair.scored import Scored
+from evenhand.core.errors import InputError
 from evenhand.data import Dataset, Flag, Number, People, Query
-from evenhand.decisions.changes import paired_changes
-from evenhand.decisions.options import DecisionOptions
-from evenhand.decisions.reading import Decision
-from evenhand.errors import InputError
 from evenhand.judge import Draft
+from evenhand.judge.decisions.changes import paired_changes
+from evenhand.judge.decisions.options import DecisionOptions
+from evenhand.judge.decisions.reading import Decision
 from evenhand.models import Model
 from evenhand.models.scoring import with_scores
 from evenhand.stats.arrays import Floats, Ints

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from evenhand.decisions.options import PROFILES, TOLERANCE, ProfileOptions, QuestionOptions
-from evenhand.decisions.sides import sounds_like_harm
-from evenhand.metrics import DECISION_CRITERIA
+from evenhand.core.metrics import DECISION_CRITERIA
+from evenhand.judge.decisions.options import PROFILES, TOLERANCE, ProfileOptions, QuestionOptions
+from evenhand.judge.decisions.sides import sounds_like_harm
 from evenhand.options import (
     COLUMN,
     INPUT_PATH,

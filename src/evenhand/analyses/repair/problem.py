@@ -9,7 +9,7 @@ from scipy.special import ndtri, stdtr
 from evenhand.analyses.repair.goal import Goal, share_of_places
 from evenhand.analyses.repair.rules import CutOff, Lottery
 from evenhand.analyses.repair.scored import Scored
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.judge import Grouping, Tolerance
 from evenhand.stats.arrays import Floats, Ints, Mask, divide
 from evenhand.stats.cutoffs import Choice, Search

@@ -11,12 +11,12 @@ from msgspec import structs
 from evenhand.analyses.registry import with_row_checks
 from evenhand.analyses.repair.goal import NO_RULE, Goal
 from evenhand.analyses.repair.rules import IN_SETUP, READING, Rule, document, save_rule
-from evenhand.atomic import write_file
+from evenhand.core.files import write_file
+from evenhand.core.results import Caveat
+from evenhand.core.version import __version__
+from evenhand.core.wording import attributes_name, capitalised, percent
 from evenhand.data import Counted, Dataset
 from evenhand.judge import Account, Draft, Ruling
-from evenhand.results import Caveat
-from evenhand.version import __version__
-from evenhand.wording import attributes_name, capitalised, percent
 
 _OTHER_SIDE = (
     "The ratio on the other side of the decision is beyond the limit, and was not judged; "

@@ -8,13 +8,13 @@ import pandas as pd
 from sklearn.base import clone, is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
+from evenhand.core.errors import InputError, import_extra
+from evenhand.core.results import Cell
 from evenhand.data.banding import is_amount
 from evenhand.data.people import as_cell
-from evenhand.errors import InputError, import_extra
 from evenhand.models import Model
 from evenhand.models.estimators import as_given, from_estimator
 from evenhand.models.references import users_code
-from evenhand.results import Cell
 from evenhand.stats.arrays import Floats
 
 # What a LightGBM file records of one fit, and not of how to make another.

@@ -29,14 +29,14 @@ from evenhand.analyses.repair.proposal import Proposal
 from evenhand.analyses.repair.rules import Residuals, level_keys
 from evenhand.analyses.repair.scored import Scored
 from evenhand.causal import Graph, bind_graph, load_graph
+from evenhand.core.errors import InputError
+from evenhand.core.results import Table
+from evenhand.core.wording import listed
 from evenhand.data import Dataset, People
 from evenhand.data.banding import is_amount
 from evenhand.data.conditions import source_column
-from evenhand.errors import InputError
 from evenhand.judge import Draft
-from evenhand.results import Table
 from evenhand.stats.arrays import Floats
-from evenhand.wording import listed
 
 _FEWEST_VALUES, _MOST_COLUMNS = 6, 500
 _READS = (

@@ -9,10 +9,10 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.special import expit
 
-from evenhand.atomic import StrPath, write_file
+from evenhand.core.errors import InputError
+from evenhand.core.files import StrPath, write_file
+from evenhand.core.results import Cell, Group, Result
 from evenhand.data.values.words import spelling_key
-from evenhand.errors import InputError
-from evenhand.results import Cell, Group, Result
 from evenhand.stats.arrays import Floats
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import numpy as np
 from evenhand.data import Counted, Labels, People, Query
 from evenhand.data.score_cells import count_by_cluster, count_scores
 from evenhand.data.sums import CellSums
-from evenhand.decisions.reading import Decision
+from evenhand.judge.decisions.reading import Decision
 from evenhand.stats.arrays import Floats, Ints
 from evenhand.stats.design import SurveyDesign
 

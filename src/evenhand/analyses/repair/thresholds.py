@@ -15,19 +15,19 @@ from evenhand.analyses.repair.problem import Problem
 from evenhand.analyses.repair.proposal import Proposal
 from evenhand.analyses.repair.rules import FORMAT, LOW_FORMAT, CutOff, Thresholds
 from evenhand.analyses.repair.scored import Scored
+from evenhand.core.errors import InputError
+from evenhand.core.results import Cell, Table
+from evenhand.core.tables import CUT_OFFS
+from evenhand.core.wording import group_name, people, percent
 from evenhand.data import Dataset, Flag, Number, Query
 from evenhand.data.grouping import as_number
-from evenhand.decisions.judging import error_rate_caveats
-from evenhand.decisions.options import TOLERANCE
-from evenhand.decisions.question import PARITY
-from evenhand.errors import InputError
 from evenhand.judge import Draft, caveats
+from evenhand.judge.decisions.judging import error_rate_caveats
+from evenhand.judge.decisions.options import TOLERANCE
+from evenhand.judge.decisions.question import PARITY
 from evenhand.judge.left_out import UNLIKE
-from evenhand.results import Cell, Table
 from evenhand.stats.arrays import Floats, at_least
 from evenhand.stats.ladders import GAIN, NO, YES
-from evenhand.tables import CUT_OFFS
-from evenhand.wording import group_name, people, percent
 
 MOST_GROUPS, _FEW, _DEAR = 100, 500, 0.02
 _FACTORS = (1.25, 1.5, 2, 3, 5, 10, 20, 50, 100, 1000)

@@ -19,16 +19,16 @@ from evenhand.analyses.scan.measuring import Field, Scanned
 from evenhand.analyses.scan.options import ScanOptions
 from evenhand.analyses.scan.search import Sought
 from evenhand.analyses.scan.targets import METRICS, worse_sides
+from evenhand.core.errors import InputError, quoted
+from evenhand.core.metrics import DECISION_CRITERIA
+from evenhand.core.tables import REQUIRED
+from evenhand.core.wording import group_name, listed, people, spoken
 from evenhand.data import Dataset, Tally
-from evenhand.decisions.judging import error_rate_caveats, noting_other_side
-from evenhand.decisions.question import PARITY, Limits, Question
-from evenhand.decisions.rates import share_of
-from evenhand.decisions.reading import Decision
-from evenhand.errors import InputError, quoted
 from evenhand.judge import Draft, Figures, Tolerance
-from evenhand.metrics import DECISION_CRITERIA
-from evenhand.tables import REQUIRED
-from evenhand.wording import group_name, listed, people, spoken
+from evenhand.judge.decisions.judging import error_rate_caveats, noting_other_side
+from evenhand.judge.decisions.question import PARITY, Limits, Question
+from evenhand.judge.decisions.rates import share_of
+from evenhand.judge.decisions.reading import Decision
 
 
 def run(table: Dataset, options: ScanOptions) -> Draft:

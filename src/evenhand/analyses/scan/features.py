@@ -9,13 +9,13 @@ import numpy as np
 from evenhand.analyses.scan import conditions
 from evenhand.analyses.scan.conditions import Feature
 from evenhand.analyses.scan.options import ScanOptions
+from evenhand.core.errors import InputError
 from evenhand.data import Dataset, Label, Labels, Number, Query, Tally
 from evenhand.data.conditions import source_column
 from evenhand.data.histograms import histograms
 from evenhand.data.values.typed import holds_amounts
 from evenhand.data.values.words import is_number
-from evenhand.decisions.reading import Decision, read_decisions
-from evenhand.errors import InputError
+from evenhand.judge.decisions.reading import Decision, read_decisions
 
 Edges = dict[str, tuple[float, ...]]
 _MOST_VALUES = 200

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from evenhand.analyses.scan.measuring import EVERYONE_ELSE, Found, Scanned
 from evenhand.analyses.scan.options import ScanOptions
+from evenhand.core.results import Gap, Table
+from evenhand.core.wording import amount, group_name, people, percent, spoken, where
 from evenhand.judge import Account, Figures, Ruling, caveats, quote
 from evenhand.judge.next_steps import advice
 from evenhand.judge.verdicts import Standing
-from evenhand.results import Gap, Table
-from evenhand.wording import amount, group_name, people, percent, spoken, where
 
 _COLUMNS = ("metric", "subgroup", "people", "rate", "rate_of_others", "gap", "conclusion")
 _AFTER_A_VIOLATION = (

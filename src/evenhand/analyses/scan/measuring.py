@@ -9,16 +9,16 @@ from evenhand.analyses.scan.conditions import Feature
 from evenhand.analyses.scan.margins import Cells
 from evenhand.analyses.scan.options import ScanOptions
 from evenhand.analyses.scan.search import Search, Sought, Subgroup
-from evenhand.decisions.rates import Share
+from evenhand.core.results import Estimate, Gap, Group
+from evenhand.core.wording import STANDARDISED
 from evenhand.judge import Intervals
+from evenhand.judge.decisions.rates import Share
 from evenhand.judge.verdicts import Standing
-from evenhand.results import Estimate, Gap, Group
 from evenhand.stats.arrays import Ints, Mask
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.pairs import RatePairs
 from evenhand.stats.samples import Rates
 from evenhand.stats.worst_case import BoundedPairs, BoundedRates
-from evenhand.wording import STANDARDISED
 
 EVERYONE_ELSE = {"subgroup": "everyone else"}
 _SEARCHED = ", allowing for the search"

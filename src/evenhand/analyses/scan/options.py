@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from evenhand.analyses.scan.targets import METRICS
-from evenhand.decisions.options import TOLERANCE, ProfileOptions, QuestionOptions
-from evenhand.metrics import DECISION_CRITERIA
+from evenhand.core.metrics import DECISION_CRITERIA
+from evenhand.judge.decisions.options import TOLERANCE, ProfileOptions, QuestionOptions
 from evenhand.options import (
     COLUMN,
     SHARE,

@@ -17,13 +17,13 @@ from evenhand.analyses.swap.outcomes import Call, Failure
 from evenhand.analyses.swap.refusals import refusals
 from evenhand.analyses.swap.tables import tables_of
 from evenhand.analyses.swap.targets import digest, load_target
+from evenhand.analyses.swap.text import BUILT_IN_ORIGIN, Reader, Template
 from evenhand.analyses.swap.texts import Texts, read_source
 from evenhand.analyses.swap.trial import Case, Trial, cases_of, trial_of
-from evenhand.errors import InputError, suggest
+from evenhand.core.errors import InputError, suggest
+from evenhand.core.results import Rows
+from evenhand.core.wording import attributes_name, listed
 from evenhand.judge import Draft
-from evenhand.results import Rows
-from evenhand.text import BUILT_IN_ORIGIN, Reader, Template
-from evenhand.wording import attributes_name, listed
 
 _ASSUMPTIONS = (
     "The texts are a sample of those that the model will meet, and the names a sample of each "

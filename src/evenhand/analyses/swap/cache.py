@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 
 _APPLICATION_ID = 0x45564E48  # "EVNH": tells our file from someone's own database
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from evenhand.analyses.swap.text import Template
 from evenhand.analyses.swap.trial import Trial
+from evenhand.core.results import Caveat
+from evenhand.core.wording import counted, listed
 from evenhand.judge import Intervals, Tolerance, caveats, rule
-from evenhand.results import Caveat
-from evenhand.text import Template
-from evenhand.wording import counted, listed
 
 _SEE = "See the table of what was swapped (--show-people). "
 _GIVE_NAMES = _SEE + 'Give each name with --name-column, a "Name:" line or {name}.'

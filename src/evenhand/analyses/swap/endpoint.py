@@ -18,7 +18,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from evenhand.analyses.swap.cache import ReplyCache
 from evenhand.analyses.swap.outcomes import GIVE_UP_AFTER, Call, Failure
-from evenhand.errors import InputError, import_extra
+from evenhand.core.errors import InputError, import_extra
 
 if TYPE_CHECKING:
     import httpx

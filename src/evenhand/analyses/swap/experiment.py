@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from evenhand.analyses.swap.name_sets import Name, is_gender
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.targets import digest
-from evenhand.errors import InputError
-from evenhand.text import FEMALE, MALE, Person, Template
-from evenhand.wording import attributes_name, group_name, listed
+from evenhand.analyses.swap.text import FEMALE, MALE, Person, Template
+from evenhand.core.errors import InputError
+from evenhand.core.wording import attributes_name, group_name, listed
 
 # The built-in names that one text gets from each block of a group.
 _PER_BLOCK = 9

@@ -14,8 +14,11 @@ from evenhand.analyses.swap.crossed import CrossedMean
 from evenhand.analyses.swap.doubts import doubts_of
 from evenhand.analyses.swap.experiment import Experiment
 from evenhand.analyses.swap.options import SwapOptions
+from evenhand.analyses.swap.text import Template
 from evenhand.analyses.swap.trial import Trial
-from evenhand.errors import InputError, suggest
+from evenhand.core.errors import InputError, suggest
+from evenhand.core.results import Caveat, Estimate, Gap
+from evenhand.core.wording import counted, group_name, percent
 from evenhand.judge import (
     Account,
     Draft,
@@ -29,10 +32,7 @@ from evenhand.judge import (
     rule,
 )
 from evenhand.judge.next_steps import IMPRACTICAL, advice
-from evenhand.results import Caveat, Estimate, Gap
 from evenhand.stats.arrays import Floats
-from evenhand.text import Template
-from evenhand.wording import counted, group_name, percent
 
 _CRITERION = "swap_invariance"
 METHOD = "crossed_texts_and_names"

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from evenhand.analyses.swap.text import Person, built_in_names, read_gender
 from evenhand.analyses.swap.texts import cells
+from evenhand.core.errors import InputError, quoted, suggest
 from evenhand.data import InputOptions, open_table
-from evenhand.errors import InputError, quoted, suggest
 from evenhand.options import as_list
-from evenhand.text import Person, built_in_names, read_gender
 
 _GENDER_COLUMNS = ("gender", "sex")
 

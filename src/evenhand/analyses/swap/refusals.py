@@ -7,9 +7,9 @@ import numpy as np
 from evenhand.analyses.swap.findings import METHOD, figures_of, pairs_of
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.trial import Trial
+from evenhand.core.results import Gap
+from evenhand.core.wording import group_name, percent
 from evenhand.judge import Account, Draft, Figures, Intervals, Ruling, Tolerance, quote, rule
-from evenhand.results import Gap
-from evenhand.wording import group_name, percent
 
 # --tolerance is in the units of the score, so it says nothing of a share of calls.
 _TOLERANCE = Tolerance("difference", 0.05)

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from evenhand.analyses.swap.text import Template
 from evenhand.analyses.swap.texts import Document
 from evenhand.analyses.swap.trial import Trial
-from evenhand.results import Cell, Table
-from evenhand.text import Template
-from evenhand.wording import attributes_name, group_name, listed
+from evenhand.core.results import Cell, Table
+from evenhand.core.wording import attributes_name, group_name, listed
 
 _MOST_CHANGED = 10
 _EXCERPT = 160

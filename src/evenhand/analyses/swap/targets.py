@@ -19,8 +19,8 @@ from evenhand.analyses.swap.cache import open_cache
 from evenhand.analyses.swap.endpoint import Endpoint, chat_url
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.outcomes import GIVE_UP_AFTER, Call, Failure, read_reply
+from evenhand.core.errors import InputError, import_extra, quoted, suggest
 from evenhand.data import progress
-from evenhand.errors import InputError, import_extra, quoted, suggest
 from evenhand.models import load_reference
 from evenhand.models.references import users_code
 

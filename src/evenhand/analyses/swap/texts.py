@@ -13,8 +13,8 @@ from typing import Any
 
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.targets import digest
+from evenhand.core.errors import InputError, quoted
 from evenhand.data import Dataset, Query, open_table
-from evenhand.errors import InputError, quoted
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ import numpy as np
 from evenhand.analyses.swap.crossed import Crossed, Scores
 from evenhand.analyses.swap.experiment import Experiment
 from evenhand.analyses.swap.outcomes import Call, Failure
+from evenhand.analyses.swap.text import Template
 from evenhand.analyses.swap.texts import Document
 from evenhand.stats.arrays import Floats, Mask
 from evenhand.stats.scale import Scale
-from evenhand.text import Template
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ import numpy as np
 from evenhand.causal.mechanisms.continuous import Continuous
 from evenhand.causal.mechanisms.discrete import Discrete
 from evenhand.causal.mechanisms.variables import Values, Variable, observed
-from evenhand.errors import InputError, quoted
+from evenhand.core.errors import InputError, quoted
 from evenhand.stats.arrays import Floats
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 
 Frame: TypeAlias = nw.LazyFrame[Any]
 Arrays: TypeAlias = dict[str, NDArray[Any]]

@@ -15,6 +15,7 @@ from typing import Any
 import duckdb
 import narwhals as nw
 
+from evenhand.core.errors import InputError
 from evenhand.data.engines.base import (
     Arrays,
     Engine,
@@ -24,7 +25,6 @@ from evenhand.data.engines.base import (
     plain_array,
 )
 from evenhand.data.progress import progress
-from evenhand.errors import InputError
 
 # Up to this many values, comparing with each beats a hash look-up.
 FEW_VALUES = 4

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 import narwhals as nw
 import pyarrow as pa
 
+from evenhand.core.errors import InputError, import_extra
 from evenhand.data.engines.base import (
     Arrays,
     Engine,
@@ -22,7 +23,6 @@ from evenhand.data.engines.base import (
     first_line,
 )
 from evenhand.data.progress import progress
-from evenhand.errors import InputError, import_extra
 
 # Spark searches a literal map from its start, so a longer one becomes a broadcast join.
 MAP_VALUES = 50

@@ -12,6 +12,7 @@ import narwhals as nw
 from ibis.common.exceptions import OperationNotDefinedError, UnsupportedOperationError
 from sqlglot.optimizer.eliminate_subqueries import eliminate_subqueries
 
+from evenhand.core.errors import InputError
 from evenhand.data.engines.base import (
     Arrays,
     Engine,
@@ -21,7 +22,6 @@ from evenhand.data.engines.base import (
     first_line,
 )
 from evenhand.data.progress import progress
-from evenhand.errors import InputError
 
 TESTED = ("postgres", "sqlite", "duckdb")
 

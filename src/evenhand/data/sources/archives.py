@@ -9,10 +9,10 @@ import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 
+from evenhand.core.errors import InputError, suggest
 from evenhand.data.messages import listed, quoted
 from evenhand.data.options import InputOptions
 from evenhand.data.sources.streams import Scratch, magic
-from evenhand.errors import InputError, suggest
 
 _OFFICE = {"[Content_Types].xml", "xl/workbook.xml", "mimetype"}
 _PAPERS = re.compile(

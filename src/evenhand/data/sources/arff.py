@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from evenhand.core.errors import InputError
 from evenhand.data.messages import counted, quoted
 from evenhand.data.options import InputOptions
 from evenhand.data.sources.delimited import Part, decoded, write_rows
 from evenhand.data.sources.streams import Scratch
-from evenhand.errors import InputError
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)

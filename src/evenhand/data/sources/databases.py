@@ -9,6 +9,7 @@ from typing import Any
 import narwhals as nw
 from ibis.common.exceptions import IbisError
 
+from evenhand.core.errors import InputError
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame
 from evenhand.data.engines.warehouse import TESTED, WarehouseEngine
@@ -16,7 +17,6 @@ from evenhand.data.messages import quoted
 from evenhand.data.options import InputOptions
 from evenhand.data.sources.remote import schema_digest
 from evenhand.data.values.words import missing_note, spelling_key, tidy
-from evenhand.errors import InputError
 
 
 class WarehouseTable(Dataset):

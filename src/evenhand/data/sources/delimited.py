@@ -19,6 +19,7 @@ from typing import IO
 
 import narwhals as nw
 
+from evenhand.core.errors import InputError
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame, UnreadableError
 from evenhand.data.engines.duck import DuckEngine, file_list, literal
@@ -39,7 +40,6 @@ from evenhand.data.sources.streams import (
     open_text,
 )
 from evenhand.data.sources.trimming import find_body, write_body
-from evenhand.errors import InputError
 
 LARGE_BYTES = 50_000_000
 

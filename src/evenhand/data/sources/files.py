@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from evenhand.core.errors import InputError
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.duck import DuckEngine
 from evenhand.data.messages import quoted
@@ -19,7 +20,6 @@ from evenhand.data.sources.arff import open_arff
 from evenhand.data.sources.delimited import TextTable, open_part
 from evenhand.data.sources.streams import Scratch, head_of, magic
 from evenhand.data.sources.structured import open_json, open_parquet
-from evenhand.errors import InputError
 from evenhand.options import flag_of
 
 STANDARD_INPUT = "standard input"

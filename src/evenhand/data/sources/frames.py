@@ -12,13 +12,13 @@ import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
+from evenhand.core.errors import InputError
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame, first_line
 from evenhand.data.engines.duck import DuckEngine
 from evenhand.data.messages import quoted
 from evenhand.data.options import InputOptions
 from evenhand.data.values.words import number_text
-from evenhand.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
+from evenhand.core.errors import InputError
 from evenhand.data.messages import counted, listed
 from evenhand.data.options import InputOptions
 from evenhand.data.sources.layout import Record, filled, find_header, titles
 from evenhand.data.values.words import ALWAYS_MISSING, OFTEN_MISSING, is_undisclosed, tidy
-from evenhand.errors import InputError
 
 MOST_HEADER_ROWS = 3
 

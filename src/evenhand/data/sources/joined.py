@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import narwhals as nw
 
+from evenhand.core.errors import InputError
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame
 from evenhand.data.messages import counted, listed, quoted
 from evenhand.data.values.matching import folded, identifier
-from evenhand.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from evenhand.core.errors import InputError, import_extra
 from evenhand.data.engines.base import first_line
 from evenhand.data.engines.duck import DuckEngine
 from evenhand.data.messages import listed, quoted
@@ -17,7 +18,6 @@ from evenhand.data.options import InputOptions
 from evenhand.data.sources.frames import MemoryTable
 from evenhand.data.sources.streams import Scratch, compression_of, digest, open_bytes
 from evenhand.data.values.words import missing_note, number_text, spelling_key, tidy
-from evenhand.errors import InputError, import_extra
 
 _READERS = {
     "Stata": "read_dta",

@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
+from evenhand.core.errors import InputError
 from evenhand.data.messages import counted, listed, quoted
 from evenhand.data.values.words import is_number, tidy
-from evenhand.errors import InputError
 
 SEPARATORS = (",", ";", "\t", "|")
 ONE_COLUMN = "\x1f"

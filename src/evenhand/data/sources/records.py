@@ -6,8 +6,8 @@ import csv
 from collections.abc import Callable, Iterator
 from typing import IO
 
+from evenhand.core.errors import InputError
 from evenhand.data.sources.layout import Record, records_of
-from evenhand.errors import InputError
 
 
 class Records:

@@ -10,13 +10,13 @@ from typing import Any
 
 import narwhals as nw
 
+from evenhand.core.errors import InputError
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame
 from evenhand.data.engines.spark import SparkEngine, explained
 from evenhand.data.options import InputOptions
 from evenhand.data.sources.delimited import TextTable
 from evenhand.data.sources.structured import RelationTable
-from evenhand.errors import InputError
 
 _PARTITION_TYPES = "spark.sql.sources.partitionColumnTypeInference.enabled"
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import narwhals as nw
 
+from evenhand.core.errors import InputError
 from evenhand.data.columns import MAX_COUNT
 from evenhand.data.counting import RowCounter
 from evenhand.data.dataset import Chosen, Dataset
@@ -16,7 +17,6 @@ from evenhand.data.messages import quoted
 from evenhand.data.options import RowOptions
 from evenhand.data.roles import Number
 from evenhand.data.values.numbers import with_number
-from evenhand.errors import InputError
 
 _ROWS, _PEOPLE = "(rows)", "(people)"
 

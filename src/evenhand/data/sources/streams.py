@@ -15,8 +15,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from evenhand.core.errors import InputError
 from evenhand.data.progress import progress
-from evenhand.errors import InputError
 
 HEAD_BYTES = 1 << 20
 TAIL_BYTES = 1 << 16

@@ -11,12 +11,12 @@ from typing import Any
 
 import narwhals as nw
 
+from evenhand.core.errors import InputError
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame
 from evenhand.data.engines.duck import DuckEngine, file_list, identifier, literal
 from evenhand.data.options import InputOptions
 from evenhand.data.sources.streams import Scratch, compression_of, digest, encoding_of, open_text
-from evenhand.errors import InputError
 
 LARGE_BYTES = 5_000_000
 DIGEST_ROWS = 10_000

@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 from msgspec import UNSET
 
+from evenhand.core.errors import InputError
 from evenhand.data.dataset import Chosen
 from evenhand.data.engines.duck import DuckEngine
 from evenhand.data.messages import listed, quoted
@@ -19,7 +20,6 @@ from evenhand.data.sources.frames import MemoryTable
 from evenhand.data.tally_files import Cell, SavedTally, TallySettings
 from evenhand.data.values.words import tidy
 from evenhand.data.where import comparisons, parse_where
-from evenhand.errors import InputError
 
 ROWS, PEOPLE = "(rows)", "(people)"
 _JUDGED = ("decision", "score", "threshold")

@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from evenhand.core.errors import InputError
 from evenhand.data.sources import layout
 from evenhand.data.sources.headers import Header
 from evenhand.data.sources.streams import BLOCK_BYTES, open_bytes, tail_of
-from evenhand.errors import InputError
 
 _NEWLINE, _QUOTE = b'\n"'
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
+from evenhand.core.errors import InputError, suggest
 from evenhand.data.engines.base import first_line
 from evenhand.data.messages import counted, listed, quoted
 from evenhand.data.options import InputOptions
@@ -20,7 +21,6 @@ from evenhand.data.sources.layout import Record
 from evenhand.data.sources.sheet_marks import UNCALCULATED, Marks, read_marks
 from evenhand.data.sources.streams import Scratch
 from evenhand.data.values.words import is_number
-from evenhand.errors import InputError, suggest
 
 _RECALCULATE = "open the workbook in a spreadsheet program, recalculate it and save it"
 

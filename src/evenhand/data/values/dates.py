@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 from datetime import date
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 
 ORDERS = {"ymd": "year first", "mdy": "month first", "dmy": "day first"}
 TIME_OF_DAY = "(,? +(at +)?|t|:)[0-9]{1,2}:[0-9]{2}.*$"

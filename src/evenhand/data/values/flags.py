@@ -6,6 +6,7 @@ import csv
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
+from evenhand.core.errors import InputError
 from evenhand.data.messages import listed, quoted
 from evenhand.data.values.labels import Reading
 from evenhand.data.values.words import (
@@ -19,7 +20,6 @@ from evenhand.data.values.words import (
     spelling_key,
     tidy,
 )
-from evenhand.errors import InputError
 
 
 def split_values(text: str) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
+from evenhand.core.errors import InputError
 from evenhand.data.messages import counted, listed, quoted
 from evenhand.data.values.dates import day_text
 from evenhand.data.values.words import (
@@ -20,7 +21,6 @@ from evenhand.data.values.words import (
     spelling_key,
     tidy,
 )
-from evenhand.errors import InputError
 
 MANY_NUMERIC_VALUES = 20
 NOTES_SHOWN = 5

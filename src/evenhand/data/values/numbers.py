@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import narwhals as nw
 
+from evenhand.core.errors import InputError
 from evenhand.data.messages import quoted
 from evenhand.data.values.words import missing_note, spelling_key, tidy
-from evenhand.errors import InputError
 
 if TYPE_CHECKING:
     from evenhand.data.dataset import Dataset

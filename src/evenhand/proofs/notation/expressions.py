@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.kernel import RefusalError, reading
 from evenhand.kernel.logic import opposite
 from evenhand.kernel.reading import show

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from fractions import Fraction
 from itertools import product
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.kernel import RefusalError
 from evenhand.kernel.graph import Edge, Graph
 from evenhand.kernel.reading import show

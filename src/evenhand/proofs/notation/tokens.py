@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.kernel.reading import show
 
 MAX_CHARACTERS = 1_000_000

@@ -1,10 +1,10 @@
 """A theorem about one person's decision, in words."""
 
 from evenhand import kernel
+from evenhand.core.wording import capitalised
 from evenhand.proofs.notation.printer import ASCII, Notation, approximate
 from evenhand.proofs.show.account import Account, Figure
 from evenhand.proofs.writing import Certificate
-from evenhand.wording import capitalised
 
 
 def said(theorem: kernel.Theorem) -> tuple[list[str], list[str]]:

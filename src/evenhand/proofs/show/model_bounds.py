@@ -5,12 +5,12 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
 from typing import Any
 
+from evenhand.core.wording import capitalised, counted, people, values_of
 from evenhand.kernel import Theorem
 from evenhand.kernel.ensembles import Column, Value
 from evenhand.proofs.notation.printer import Notation
 from evenhand.proofs.show.account import Account, Figure, Line, listed
 from evenhand.proofs.writing import as_value
-from evenhand.wording import capitalised, counted, people, values_of
 
 
 def _number(value: Fraction, rounding: str | None = None, digits: int = 6) -> str:

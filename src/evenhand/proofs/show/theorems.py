@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any
 
+from evenhand.core.wording import people, spoken
 from evenhand.kernel import Theorem
 from evenhand.proofs.notation.printer import ASCII, approximate, printable
 from evenhand.proofs.show import counterfactual, decision, model_bounds
-from evenhand.wording import people, spoken
 
 _MOST_LISTED = 40
 # How an option of the evidence reads; any other is given by its name.

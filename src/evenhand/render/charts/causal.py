@@ -6,11 +6,11 @@ from typing import ClassVar
 
 from markupsafe import Markup
 
+from evenhand.core.results import Result, Table
+from evenhand.core.tables import CAUSAL_NODES
+from evenhand.core.wording import listed
 from evenhand.render.charts.panels import Record
 from evenhand.render.grids import cut_note
-from evenhand.results import Result, Table
-from evenhand.tables import CAUSAL_NODES
-from evenhand.wording import listed
 
 MOST_GRAPHS, MOST_CERTIFICATES = 6, 5
 

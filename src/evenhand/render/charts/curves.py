@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from evenhand.render import numbers
+from evenhand.core import numbers
+from evenhand.core.results import Result, Table
+from evenhand.core.wording import attributes_name, group_name
 from evenhand.render.blocks import Block, Labels, blocks_of
 from evenhand.render.charts.panels import Multiples, Panel, Point, Record, column, grouped, points
 from evenhand.render.charts.scale import Scale, scale_for
 from evenhand.render.grids import as_number, cut_note, entry_of
-from evenhand.results import Result, Table
-from evenhand.wording import attributes_name, group_name
 
 MOST_PANELS, MOST_SETS = 12, 4
 WHOLE = Scale(0, 1, 0.5, "share")

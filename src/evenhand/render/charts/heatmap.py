@@ -4,13 +4,12 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import ClassVar
 
-from evenhand import metrics
-from evenhand.render import numbers
+from evenhand.core import metrics, numbers
+from evenhand.core.results import Estimate
+from evenhand.core.wording import attributes_name, capitalised, group_name
 from evenhand.render.blocks import Block, Labels, measure_name
 from evenhand.render.charts.intervals import THIN, basis
 from evenhand.render.grids import Entry, cut_note, entry_of
-from evenhand.results import Estimate
-from evenhand.wording import attributes_name, capitalised, group_name
 
 MOST_ROWS, MOST_COLUMNS = 20, 8
 

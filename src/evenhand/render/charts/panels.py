@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+from evenhand.core.results import Cell
 from evenhand.render.charts.scale import Scale
 from evenhand.render.grids import as_number
-from evenhand.results import Cell
 
 Record = dict[str, Cell]
 Point = tuple[float, float]

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from evenhand.render import numbers
+from evenhand.core import numbers
+from evenhand.core.results import Result, Table
 from evenhand.render.charts.intervals import MOST_ROWS, IntervalPlot, PlotRow, Plotted
 from evenhand.render.charts.panels import Multiples, Panel, column, points
 from evenhand.render.charts.scale import Axis, scale_for
 from evenhand.render.grids import Entry, as_number, cut_note
-from evenhand.results import Result, Table
 
 
 def frontier(table: Table, result: Result) -> Iterator[Multiples]:

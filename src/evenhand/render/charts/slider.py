@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
-from evenhand.render import numbers
+from evenhand.core import numbers
+from evenhand.core.results import Result, Table
+from evenhand.core.tables import THRESHOLD_SWEEP
+from evenhand.core.wording import attributes_name, capitalised, group_name, spoken
 from evenhand.render.charts.curves import WHOLE, GroupCurves, curves_by_set
 from evenhand.render.charts.intervals import Spread
 from evenhand.render.charts.panels import Multiples, Panel, Record, column, grouped, points
 from evenhand.render.charts.scale import scale_for
 from evenhand.render.grids import as_number, table_entry
 from evenhand.render.text import printable
-from evenhand.results import Result, Table
-from evenhand.tables import THRESHOLD_SWEEP
-from evenhand.wording import attributes_name, capitalised, group_name, spoken
 
 MOST_GROUPS = 8
 Steps = dict[str, list[object]]

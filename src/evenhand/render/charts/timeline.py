@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
 
+from evenhand.core.results import Finding, Result, Table
+from evenhand.core.wording import attributes_name, capitalised, spoken
 from evenhand.render import digest
 from evenhand.render.charts.panels import Multiples, Panel, Record, column, points
 from evenhand.render.charts.scale import Scale, scale_for
 from evenhand.render.grids import cut_note
-from evenhand.results import Finding, Result, Table
-from evenhand.wording import attributes_name, capitalised, spoken
 
 MOST_CHARTS, _MOST_DOTS, _WIDEST_RATIO = 6, 60, 2.5
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from evenhand.core.numbers import value_of
+from evenhand.core.results import Gap, Result, Table
+from evenhand.core.wording import group_name
 from evenhand.render.charts.intervals import IntervalPlot, PlotRow, Plotted
 from evenhand.render.charts.scale import Axis, mark, scale_for
 from evenhand.render.grids import Entry, cut_note
-from evenhand.render.numbers import value_of
-from evenhand.results import Gap, Result, Table
-from evenhand.wording import group_name
 
 MOST_PAIRS, MOST_PARTS = 8, 12
 _CAPTION = "Each bar starts where the one above it ends. The line is the interval of its length."

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from evenhand.analyses.audit.options import AuditOptions
+from evenhand.core.errors import InputError
+from evenhand.core.results import Group
+from evenhand.core.wording import group_name
 from evenhand.data import Dataset, Label, Query, Tally
-from evenhand.decisions.reading import read_decisions
-from evenhand.errors import InputError
+from evenhand.judge.decisions.reading import read_decisions
 from evenhand.options import as_list
-from evenhand.results import Group
 from evenhand.stats.arrays import Mask
 from evenhand.stats.design import SurveyDesign
-from evenhand.wording import group_name
 
 
 @dataclass(frozen=True)

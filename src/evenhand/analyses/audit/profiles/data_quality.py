@@ -11,13 +11,13 @@ from evenhand.analyses.audit.profiles.counting import (
     one_column,
 )
 from evenhand.analyses.audit.profiles.profile import Profile
+from evenhand.core.errors import InputError
+from evenhand.core.results import Cell, Table
+from evenhand.core.wording import attributes_name, listed
 from evenhand.data import Dataset, Flag, Label, Number, Tally
-from evenhand.errors import InputError
 from evenhand.judge import Draft
-from evenhand.results import Cell, Table
 from evenhand.stats.arrays import Mask
 from evenhand.stats.samples import Rates
-from evenhand.wording import attributes_name, listed
 
 
 def representation(

@@ -13,10 +13,10 @@ from evenhand.analyses.audit.profiles.counting import (
     strata_of,
 )
 from evenhand.analyses.audit.profiles.profile import Profile
+from evenhand.core.results import Cell, Table
 from evenhand.data import Dataset
 from evenhand.judge import Draft
 from evenhand.judge.grouping import REFERENCE_SHARE
-from evenhand.results import Cell, Table
 from evenhand.stats.two_rates import fisher_exact
 
 _COLUMNS = (

@@ -18,10 +18,10 @@ from evenhand.analyses.audit.profiles.counting import (
     strata_of,
 )
 from evenhand.analyses.audit.profiles.profile import Profile
+from evenhand.core.results import Cell, Table
 from evenhand.data import Dataset, Number, Tally
 from evenhand.data.sums import CellSums
 from evenhand.judge import Draft
-from evenhand.results import Cell, Table
 from evenhand.stats.arrays import Ints, Mask, critical_value, satterthwaite
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.moments import Moments

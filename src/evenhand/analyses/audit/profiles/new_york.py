@@ -20,13 +20,13 @@ from evenhand.analyses.audit.profiles.counting import (
     one_column,
 )
 from evenhand.analyses.audit.profiles.profile import Profile
+from evenhand.core.errors import InputError
+from evenhand.core.results import Cell, Table
+from evenhand.core.wording import attributes_name, listed, people
 from evenhand.data import Dataset, Number
 from evenhand.data.histograms import middle_values
 from evenhand.data.values.words import is_undisclosed
-from evenhand.errors import InputError
 from evenhand.judge import Draft
-from evenhand.results import Cell, Table
-from evenhand.wording import attributes_name, listed, people
 
 _REQUIRED = {"sex": "sex|gender", "race/ethnicity": "race|ethnic"}
 

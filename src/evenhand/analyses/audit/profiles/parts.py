@@ -9,12 +9,12 @@ from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.profiles import data_quality, employment, lending, new_york, overview
 from evenhand.analyses.audit.profiles.profile import Profile, load_profile
 from evenhand.analyses.audit.profiles.proxies import audit_by_probability
+from evenhand.core.errors import InputError, quoted
+from evenhand.core.results import Table
+from evenhand.core.tables import REQUIRED
 from evenhand.data import Dataset
-from evenhand.decisions.options import PROFILES
-from evenhand.errors import InputError, quoted
 from evenhand.judge import Draft
-from evenhand.results import Table
-from evenhand.tables import REQUIRED
+from evenhand.judge.decisions.options import PROFILES
 
 Audit = Callable[[Dataset, AuditOptions], Draft]
 _PARTS: dict[str, Callable[[Dataset, AuditOptions, Profile, Draft], Draft]] = {

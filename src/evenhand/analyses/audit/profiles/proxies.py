@@ -13,18 +13,18 @@ from msgspec.structs import replace
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.profiles.counting import one_column
 from evenhand.analyses.audit.profiles.soft_groups import Fit, completed, fit, rate_bounds
+from evenhand.core.errors import InputError, suggest
+from evenhand.core.frozen import plain
+from evenhand.core.results import Cell, Estimate, Gap, Table
+from evenhand.core.wording import listed, spoken
 from evenhand.data import Dataset, Flag, InputOptions, Number, Query
-from evenhand.decisions.question import PARITY, Question
-from evenhand.errors import InputError, suggest
-from evenhand.frozen import plain
 from evenhand.judge import Account, Draft, Figures, Intervals, Ruling, Tolerance, quote
+from evenhand.judge.decisions.question import PARITY, Question
 from evenhand.judge.verdicts import Standing
 from evenhand.models import ModelOptions
-from evenhand.results import Cell, Estimate, Gap, Table
 from evenhand.stats.arrays import Floats, at_least, divide
 from evenhand.stats.multiplicity import benjamini_hochberg, holm
 from evenhand.stats.samples import Means
-from evenhand.wording import listed, spoken
 
 _ATTRIBUTE = "probable group"
 _FEWEST = 20

@@ -9,8 +9,8 @@ from operator import add
 import narwhals as nw
 import numpy as np
 
+from evenhand.core.errors import InputError
 from evenhand.data import Query
-from evenhand.errors import InputError
 from evenhand.stats.arrays import Floats
 from evenhand.stats.samples import Means
 

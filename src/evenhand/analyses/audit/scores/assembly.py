@@ -17,14 +17,14 @@ from evenhand.analyses.audit.scores.measures import auc_measures, mean_score
 from evenhand.analyses.audit.scores.placing import Placer
 from evenhand.analyses.audit.scores.probabilities import not_probabilities, probability_estimates
 from evenhand.analyses.audit.scores.sweep import sweep_tables
+from evenhand.core.errors import InputError
+from evenhand.core.metrics import AT_EQUAL_SCORE
+from evenhand.core.results import Caveat, Estimate
 from evenhand.data import Query, Tally
 from evenhand.data.score_cells import count_by_cluster, count_scores
 from evenhand.data.sums import CellSums
-from evenhand.decisions.question import Question
-from evenhand.errors import InputError
 from evenhand.judge import Claim, Draft, Grouping, Measure, assess, caveats
-from evenhand.metrics import AT_EQUAL_SCORE
-from evenhand.results import Caveat, Estimate
+from evenhand.judge.decisions.question import Question
 from evenhand.stats.histogram import Histogram
 
 _NEAR_PERFECT = 0.996  # Somers' D; an AUC of 0.998 goes with about 2% of errors.

@@ -13,6 +13,9 @@ import numpy as np
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.scores.curves import Bins
 from evenhand.analyses.audit.scores.edges import Edges
+from evenhand.core.metrics import AT_EQUAL_SCORE
+from evenhand.core.results import Caveat, Cell, Gap, Group, Table
+from evenhand.core.wording import attributes_name, group_name, listed
 from evenhand.data import Tally
 from evenhand.data.sums import Cells
 from evenhand.judge import Account, Draft, Figures, Grouping, Ruling, Tolerance, caveats
@@ -20,13 +23,10 @@ from evenhand.judge.budget import Allowance
 from evenhand.judge.estimates import GapRequest, IntervalMethod
 from evenhand.judge.family import Family
 from evenhand.judge.parity import Citations
-from evenhand.metrics import AT_EQUAL_SCORE
-from evenhand.results import Caveat, Cell, Gap, Group, Table
 from evenhand.stats.arrays import Ints, Mask, satterthwaite
 from evenhand.stats.matching import Matched, MatchedPairs, match
 from evenhand.stats.pairs import RatePairs
 from evenhand.stats.worst_case import BoundedPairs
-from evenhand.wording import attributes_name, group_name, listed
 
 _AFTER_A_VIOLATION = (
     "Compare the calibration curves, and find what the score misses or overstates in these groups."

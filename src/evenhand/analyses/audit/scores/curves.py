@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from evenhand.core.results import Cell, Table
+from evenhand.core.tables import CALIBRATION, SCORE_DISTRIBUTION
+from evenhand.core.wording import attributes_name, group_name
 from evenhand.data.sums import Cells
 from evenhand.judge import Grouping
-from evenhand.results import Cell, Table
 from evenhand.stats.arrays import Floats, Ints
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.histogram import Histogram
-from evenhand.tables import CALIBRATION, SCORE_DISTRIBUTION
-from evenhand.wording import attributes_name, group_name
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from evenhand.analyses.audit.scores.placing import Placer
+from evenhand.core.results import Group
 from evenhand.data import Tally
 from evenhand.data.score_cells import ScoreCells
 from evenhand.judge import Grouping, Measure
-from evenhand.results import Group
 from evenhand.stats.auc import auc, placements_of
 from evenhand.stats.moments import LARGEST, Moments, Powers
 

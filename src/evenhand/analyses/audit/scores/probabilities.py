@@ -3,10 +3,10 @@
 import numpy as np
 
 from evenhand.analyses.audit.scores.curves import Bins
+from evenhand.core.results import Estimate
 from evenhand.data.score_cells import ScoreCells
 from evenhand.data.sums import Cells
 from evenhand.judge import Grouping
-from evenhand.results import Estimate
 from evenhand.stats.arrays import Floats, divide
 from evenhand.stats.calibration import calibration_error, logistic_calibration
 from evenhand.stats.moments import Moments, Powers

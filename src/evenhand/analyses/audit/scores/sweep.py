@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evenhand.core.metrics import DECISION_CRITERIA
+from evenhand.core.results import Cell, Table
+from evenhand.core.tables import ROC, THRESHOLD_RATES, THRESHOLD_SWEEP
+from evenhand.core.wording import attributes_name, group_name
 from evenhand.data.sums import Cells
-from evenhand.decisions.question import Limits, Question
 from evenhand.judge import Grouping
-from evenhand.metrics import DECISION_CRITERIA
-from evenhand.results import Cell, Table
+from evenhand.judge.decisions.question import Limits, Question
 from evenhand.stats.arrays import Floats, Ints, divide
 from evenhand.stats.pairs import RatePairs
 from evenhand.stats.samples import ManyRates
 from evenhand.stats.two_rates import Contrast
-from evenhand.tables import ROC, THRESHOLD_RATES, THRESHOLD_SWEEP
-from evenhand.wording import attributes_name, group_name
 
 _TPR, _FPR, _PPV = "true_positive_rate", "false_positive_rate", "positive_predictive_value"
 

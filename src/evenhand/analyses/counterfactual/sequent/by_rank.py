@@ -19,7 +19,7 @@ from evenhand.analyses.counterfactual.structural.fitting import fit_structural_m
 from evenhand.analyses.counterfactual.structural.outcomes import Outcome
 from evenhand.analyses.counterfactual.structural.scoring import Scorer
 from evenhand.causal import BoundGraph, Graph
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.judge import Draft, Figures, caveats
 
 _RANK = "would keep their rank among the scores of people with the same non-effects"

@@ -6,8 +6,8 @@ import numpy as np
 
 from evenhand.analyses.counterfactual.options import CounterfactualOptions
 from evenhand.analyses.counterfactual.sequent.cases import Cases, own_bounds
-from evenhand.results import Cell, Table
-from evenhand.wording import figure, group_name, percent
+from evenhand.core.results import Cell, Table
+from evenhand.core.wording import figure, group_name, percent
 
 PEOPLE_NAMED = 10
 _PEOPLE_LISTED = 50_000

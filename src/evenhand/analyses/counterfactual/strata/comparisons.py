@@ -13,11 +13,11 @@ from evenhand.causal.contrasts import Contrasts, Limits
 from evenhand.causal.effects import Effects, Values
 from evenhand.causal.learners import FOLDS, CrossFitting, is_categorical
 from evenhand.causal.sample import Variable, first_of_each, total
+from evenhand.core.results import Gap, Group
+from evenhand.core.wording import group_name, percent
 from evenhand.judge import joint_tails
-from evenhand.results import Gap, Group
 from evenhand.stats.arrays import Floats, Ints, Mask, critical_value
 from evenhand.stats.multiplicity import benjamini_hochberg, holm
-from evenhand.wording import group_name, percent
 
 METRIC = "counterfactual_effect"
 _MOST_MISSING = 0.02

@@ -9,10 +9,10 @@ import numpy as np
 
 from evenhand.analyses.counterfactual.strata.comparisons import METRIC, Comparisons
 from evenhand.analyses.counterfactual.strata.intervention import Intervention
+from evenhand.core.results import Caveat, Group
+from evenhand.core.wording import attributes_name, group_name, listed, people, percent
 from evenhand.judge import Account, Figures, Intervals, Ruling, Tolerance, caveats, quote
 from evenhand.judge.next_steps import advice
-from evenhand.results import Caveat, Group
-from evenhand.wording import attributes_name, group_name, listed, people, percent
 
 _MOST_TRIMMED = 0.01
 """A fitted overlap check always trims a few people; their worst case widens the overall gaps."""

@@ -14,11 +14,11 @@ from evenhand.analyses.counterfactual.study import Study
 from evenhand.causal import Identification, identify
 from evenhand.causal.effects import Effects, Values
 from evenhand.causal.sample import first_of_each, total
+from evenhand.core.errors import InputError
+from evenhand.core.results import Group
+from evenhand.core.wording import attributes_name, listed
 from evenhand.data import Labels
-from evenhand.errors import InputError
-from evenhand.results import Group
 from evenhand.stats.arrays import Mask
-from evenhand.wording import attributes_name, listed
 
 _FEW_STRATA = 24
 _THIN_STRATUM = 100

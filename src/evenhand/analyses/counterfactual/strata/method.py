@@ -22,11 +22,11 @@ from evenhand.analyses.counterfactual.strata.findings import figures_of, unanswe
 from evenhand.analyses.counterfactual.strata.intervention import Intervention, matches_exactly
 from evenhand.analyses.counterfactual.strata.tables import mean_scores, strata_table
 from evenhand.causal import identify
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
+from evenhand.core.results import Gap
+from evenhand.core.wording import attributes_name, listed
 from evenhand.judge import Account, Draft, Figures, Intervals, Ruling, Tolerance
-from evenhand.results import Gap
 from evenhand.stats.arrays import Ints
-from evenhand.wording import attributes_name, listed
 
 _STRATUM_GAPS_KEPT = 200
 _MOST_ROWS_TO_NAME = 100_000

@@ -10,10 +10,10 @@ from evenhand.analyses.counterfactual.strata.comparisons import Comparisons
 from evenhand.analyses.counterfactual.strata.findings import stratum_name
 from evenhand.analyses.counterfactual.strata.intervention import Intervention
 from evenhand.causal.contrasts import unseen_room
-from evenhand.results import Cell, Estimate, Table
+from evenhand.core.results import Cell, Estimate, Table
+from evenhand.core.tables import STRATA_EFFECTS
+from evenhand.core.wording import group_name
 from evenhand.stats.arrays import critical_value
-from evenhand.tables import STRATA_EFFECTS
-from evenhand.wording import group_name
 
 _STRATA_SHOWN = 10
 

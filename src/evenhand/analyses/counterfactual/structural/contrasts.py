@@ -14,11 +14,11 @@ from evenhand.causal import identify
 from evenhand.causal.mechanisms.counterparts import Intervention
 from evenhand.causal.mechanisms.discrete import Discrete
 from evenhand.causal.mechanisms.planning import recanting_witnesses
-from evenhand.errors import InputError, quoted
+from evenhand.core.errors import InputError, quoted
+from evenhand.core.results import Group
+from evenhand.core.wording import listed
 from evenhand.judge.grouping import is_large
-from evenhand.results import Group
 from evenhand.stats.arrays import Floats, Ints, Mask
-from evenhand.wording import listed
 
 _FEWEST_DONORS = 5
 _MOST_FORKS, _MOST_FORKS_OF_ONE = 400, 20_000

@@ -15,10 +15,10 @@ from evenhand.analyses.counterfactual.structural.findings import (
     share_as_gap,
 )
 from evenhand.analyses.counterfactual.structural.outcomes import Share
+from evenhand.core.results import Caveat
+from evenhand.core.wording import figure, group_name, listed, percent
 from evenhand.judge import Account, Figures, Ruling, Tolerance, caveats
 from evenhand.judge.verdicts import Standing
-from evenhand.results import Caveat
-from evenhand.wording import figure, group_name, listed, percent
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,12 @@ from evenhand.analyses.counterfactual.structural.averages import Average
 from evenhand.analyses.counterfactual.structural.contrasts import Contrast
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
 from evenhand.analyses.counterfactual.structural.outcomes import Outcome, Share
+from evenhand.core.results import Caveat, Estimate, Gap
+from evenhand.core.wording import capitalised, figure, group_name, listed, percent
 from evenhand.judge import Account, Figures, Intervals, Ruling, Tolerance, caveats, quote, rule
 from evenhand.judge.safeguards import wide_limit
 from evenhand.judge.tolerance import WIDEST
 from evenhand.judge.verdicts import Standing
-from evenhand.results import Caveat, Estimate, Gap
-from evenhand.wording import capitalised, figure, group_name, listed, percent
 
 CRITERION = "counterfactual_fairness"
 NO_MATCH = "nobody who has the imposed value resembles them"

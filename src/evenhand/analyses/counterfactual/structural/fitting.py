@@ -22,9 +22,9 @@ from evenhand.causal.mechanisms.noise import ConditionalQuantile
 from evenhand.causal.mechanisms.planning import observed_parents, regressors, tying_path
 from evenhand.causal.mechanisms.selection import Trial
 from evenhand.causal.mechanisms.variables import FEW_VALUES, Variable
+from evenhand.core.errors import InputError, suggest
 from evenhand.data import Label, Number, Query, progress
 from evenhand.data.people import People
-from evenhand.errors import InputError, suggest
 from evenhand.models.references import load_reference, users_code
 
 if TYPE_CHECKING:

@@ -33,12 +33,12 @@ from evenhand.analyses.counterfactual.structural.paths import Adjusted, Part, pa
 from evenhand.analyses.counterfactual.structural.proxies import proxy_table
 from evenhand.analyses.counterfactual.structural.scoring import Scorer, raised_to
 from evenhand.causal.mechanisms.discrete import Discrete
+from evenhand.core.errors import InputError
+from evenhand.core.results import Estimate, Gap
+from evenhand.core.wording import listed, percent
 from evenhand.data import progress
 from evenhand.data.strays import scale_among
-from evenhand.errors import InputError
 from evenhand.judge import Draft, Figures, caveats
-from evenhand.results import Estimate, Gap
-from evenhand.wording import listed, percent
 
 _ASSUMED = {
     "bounds": "Nothing is assumed about who would change {names}, so its effects are bounded.",

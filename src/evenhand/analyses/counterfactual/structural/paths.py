@@ -19,7 +19,7 @@ from evenhand.causal import identify
 from evenhand.causal.mechanisms.continuous import Additive, choose_additive
 from evenhand.causal.mechanisms.counterparts import Intervention
 from evenhand.causal.mechanisms.variables import Variable
-from evenhand.wording import percent
+from evenhand.core.wording import percent
 
 _MOST_LOST = 0.01
 Part = Average | str

@@ -9,9 +9,9 @@ from evenhand.analyses.counterfactual.structural.fitting import StructuralModel
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
 from evenhand.causal.mechanisms.selection import FEWEST_FOR_BOOSTING, booster
 from evenhand.causal.mechanisms.variables import Variable
-from evenhand.results import Cell, Table
+from evenhand.core.results import Cell, Table
+from evenhand.core.tables import PROXIES
 from evenhand.stats.arrays import Floats, Ints, Mask
-from evenhand.tables import PROXIES
 
 _BANDS = 16
 _FEWEST = 30

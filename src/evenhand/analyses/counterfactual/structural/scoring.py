@@ -12,8 +12,8 @@ import numpy as np
 
 from evenhand.causal.mechanisms.counterparts import Counterparts
 from evenhand.causal.mechanisms.variables import Variable
+from evenhand.core.errors import InputError
 from evenhand.data.people import People
-from evenhand.errors import InputError
 from evenhand.models import Model
 from evenhand.stats.arrays import Floats, Ints, at_least
 

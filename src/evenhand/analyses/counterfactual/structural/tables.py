@@ -13,12 +13,12 @@ from evenhand.analyses.counterfactual.structural.outcomes import Outcome
 from evenhand.analyses.counterfactual.structural.paths import Part
 from evenhand.causal.mechanisms.discrete import Discrete
 from evenhand.causal.mechanisms.variables import Variable
+from evenhand.core.results import Cell, Table
+from evenhand.core.tables import EFFECT_DISTRIBUTION, PATHS, TableType
+from evenhand.core.wording import figure, group_name
 from evenhand.data.people import as_cell
-from evenhand.results import Cell, Table
 from evenhand.stats.arrays import Floats
 from evenhand.stats.rates import share_interval
-from evenhand.tables import EFFECT_DISTRIBUTION, PATHS, TableType
-from evenhand.wording import figure, group_name
 
 Row = dict[str, Cell]
 _PERCENTILES = (5, 25, 50, 75, 95)

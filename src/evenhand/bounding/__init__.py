@@ -1,7 +1,0 @@
-"""Searches a plain model for its extremes, and writes proofs that the kernel checks."""
-
-from evenhand.bounding.changes import Change, largest_change
-from evenhand.bounding.question import Question
-from evenhand.bounding.ranges import Decisions, Range, decisions_of, range_of
-
-__all__ = ["Change", "Decisions", "Question", "Range", "decisions_of", "largest_change", "range_of"]

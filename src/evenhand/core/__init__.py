@@ -1,0 +1,1 @@
+"""What everything shares: results, errors, messages, metrics, number formats and files."""

@@ -1,0 +1,49 @@
+"""Keeps the import paths of earlier releases working, for programs and for pickled objects."""
+
+import importlib
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+MOVED = {
+    "api": "workflows.functions",
+    "atomic": "core.files",
+    "bounding": "models.bounds",
+    "decisions": "judge.decisions",
+    "decoding": "core.files",
+    "errors": "core.errors",
+    "evidence": "proofs.evidence",
+    "frozen": "core.frozen",
+    "metrics": "core.metrics",
+    "outputs": "workflows.outputs",
+    "plain_form": "models.structure",
+    "plans": "workflows.plans",
+    "result_files": "core.result_files",
+    "results": "core.results",
+    "tables": "core.tables",
+    "text": "analyses.swap.text",
+    "verification": "workflows.verification",
+    "version": "core.version",
+    "wording": "core.wording",
+}
+
+
+def _present_name(name: str) -> str | None:
+    package, first, *rest = [*name.split("."), ""]
+    if package != "evenhand" or first not in MOVED:
+        return None
+    return ".".join([package, MOVED[first], *rest[:-1]])
+
+
+class MovedModules:
+    """An import hook that answers an old name with the very module that now has the code."""
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if _present_name(name) else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        # Python hands the importer whatever stands in sys.modules once this returns.
+        sys.modules[module.__name__] = importlib.import_module(str(_present_name(module.__name__)))

@@ -1,0 +1,106 @@
+"""Names and numbers as they read in a sentence."""
+
+from collections.abc import Mapping, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+
+from evenhand.core.metrics import METRICS, is_share
+
+STANDARDISED = "(standardised)"
+"""The stratum of a figure that is averaged over the strata."""
+
+
+def spoken(name: str) -> str:
+    """A metric or criterion in words: `false positive rate`."""
+    return (METRICS[name].words if name in METRICS else None) or name.replace("_", " ")
+
+
+def group_name(group: Mapping[str, str]) -> str:
+    """`Asian × Female`; a label that says nothing alone (`1`, `yes`) keeps its column."""
+    parts = [
+        value if _speaks_for_itself(value) else f"{column} {value}"
+        for column, value in group.items()
+    ]
+    return " × ".join(parts) or "everyone"
+
+
+def _speaks_for_itself(label: str) -> bool:
+    letters = sum(character.isalpha() for character in label)
+    plain = label.casefold() in ("yes", "no", "true", "false")
+    return letters > 1 and not plain and not any(character.isdigit() for character in label)
+
+
+def attributes_name(attributes: Sequence[str]) -> str:
+    return " × ".join(attributes)
+
+
+def listed(items: Sequence[str], most: int = 4) -> str:
+    """`a, b and c`, cut to `a, b and 7 more`."""
+    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
+    return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"
+
+
+def values_of(categories: Sequence[str], low: str, high: str, whole: bool, missing: bool) -> str:
+    """A column's domain: `a whole number from 18 to 70, or missing`."""
+    span = f"up to {high} in size" if low == f"-{high}" else f"from {low} to {high}"
+    said = (
+        f"one of {listed(categories, 40)}" if categories else f"a {'whole ' * whole}number {span}"
+    )
+    return said + ", or missing" * missing
+
+
+def percent(share: float) -> str:
+    """One decimal, but never rounded to a false 0% or 100%."""
+    if 0 < share < 0.0005:
+        return f"{100 * share:.2g}%"
+    return "over 99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+
+
+def figure(value: float) -> str:
+    """Three significant digits, or a whole number where that shows more."""
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
+
+
+def bound(value: float, *, upper: bool) -> str:
+    """Four significant digits, rounded outwards, so that "at most" and "at least" stay true."""
+    context = Context(prec=4, rounding=ROUND_CEILING if upper else ROUND_FLOOR)
+    return f"{float(context.create_decimal(repr(value))):,.10g}"
+
+
+def people(count: float) -> str:
+    return "1 person" if round(count) == 1 else f"{count:,.0f} people"
+
+
+def counted(count: float, noun: str = "row") -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def where(stratum: Mapping[str, str] | None) -> str:
+    """` where region is North`, or nothing for a figure on everyone."""
+    if stratum and set(stratum.values()) == {STANDARDISED}:
+        return f" at equal {listed(list(stratum))}"
+    parts = [f"{column} is {value}" for column, value in (stratum or {}).items()]
+    return f" where {' and '.join(parts)}" if parts else ""
+
+
+def amount(metric: str, value: float, kind: str | None = None, *, bare: bool = False) -> str:
+    """A metric's value, or with `kind` one of its gaps. `bare` leaves off the word "points"."""
+    if kind == "ratio":
+        return f"{value:.3f}" if value < 100 else "over 100"
+    if not is_share(metric):
+        return figure(value)
+    if kind != "difference":
+        return percent(value)
+    return f"{100 * value:.1f}".replace("-0.0", "0.0") + ("" if bare else " points")
+
+
+def tolerated(metric: str, kind: str, limit: float) -> str:
+    """A tolerance as the user gave it: `5 points`, `5%`, `0.8`."""
+    if kind == "ratio":
+        return f"{limit:.3g}"
+    if not is_share(metric):
+        return figure(limit)
+    return f"{100 * limit:g}{' points' if kind == 'difference' else '%'}"
