@@ -33,7 +33,7 @@ def rows_of(parameters):
     def shown(option):
         return " ".join(filter(None, (option.opts[-1], not option.is_flag and option.metavar)))
 
-    options = [each for each in parameters if isinstance(each, click.Option)]
+    options = [each for each in parameters if isinstance(each, click.Option) and not each.hidden]
     return [(shown(option), option.help or "") for option in options]
 
 

@@ -19,9 +19,10 @@ TARGET = Path(__file__).resolve().parents[1] / "src" / "evenhand" / "_signatures
 HEAD = """\
 # Written by tools/make_signatures.py from the declared options.
 from collections.abc import Iterable, Mapping
-from typing import Any, SupportsFloat, SupportsInt
+from typing import Any, Literal, SupportsFloat, SupportsInt
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from evenhand.core.files import StrPath
 from evenhand.core.results import Result
@@ -34,9 +35,10 @@ from evenhand.workflows.run import PlanResults
 def functions():
     """Each function's name, leading parameters, options and return type."""
     outputs = OutputOptions.declared()
-    for name, analysis in ANALYSES.items():
-        data = "data: Any" if analysis.needs_data else "data: Any = ..."
-        yield name, data, [*analysis.options.declared(), *outputs], "Result"
+    for name, analysis in ANALYSES.built_in.items():
+        listed = [e for each in analysis.options.sections(OutputOptions).values() for e in each]
+        idle = [entry for entry in analysis.options.declared() if entry.idle]
+        yield name, "data: Any = ...", [*listed, *idle], "Result"
     yield "prove", "source: Any", [*PROVE.options.declared(), *outputs], "Result"
     yield "advise", "data: Any = ...", AdviseOptions.declared(), "Result"
     yield "apply", "rule: Any, data: Any", ApplyOptions.declared(), "pd.DataFrame"
@@ -48,8 +50,9 @@ def functions():
 def annotation(kind):
     if kind.accepts == "object":
         return "object"
-    several = f" | Iterable[{kind.accepts}]" if kind.repeatable else ""
-    return f"{kind.accepts}{several} | None"
+    one = f"{kind.accepts} | ArrayLike" if kind.names_column else kind.accepts
+    several = f" | Iterable[{one}]" if kind.repeatable else ""
+    return f"{one}{several} | None"
 
 
 def stubs():
@@ -57,6 +60,7 @@ def stubs():
     for name, leading, options, returned in functions():
         keywords = ", ".join(f"{each.name}: {annotation(each.kind)} = ..." for each in options)
         summary = getattr(evenhand, name).__doc__.splitlines()[0]
+        summary = ANALYSES[name].question if name in ANALYSES else summary
         text += f'def {name}({leading}, *, {keywords}) -> {returned}:\n    """{summary}"""\n'
     command = [sys.executable, "-m", "ruff", "format", "--stdin-filename", str(TARGET)]
     return subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout

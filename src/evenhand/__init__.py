@@ -1,6 +1,6 @@
 """Evenhand audits automated decisions for fairness, and says only what the data supports."""
 
-import importlib
+import importlib.util
 import sys
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -90,9 +90,16 @@ __all__ = [
 ]
 
 
+def _is_added_analysis(name: str) -> bool:
+    # Python asks here before it imports a submodule, and the kernel must load nothing else.
+    if name.startswith("_") or importlib.util.find_spec(f"{__name__}.{name}"):
+        return False
+    return name in importlib.import_module("evenhand.analyses.registry").ANALYSES
+
+
 @cache
 def _public(name: str) -> Any:
-    if name not in __all__:
+    if name not in __all__ and not _is_added_analysis(name):
         raise AttributeError(f"module 'evenhand' has no attribute {name!r}")
     if name not in _HOMES:
         return importlib.import_module("evenhand.workflows.functions").public_function(name)

@@ -14,8 +14,9 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from evenhand.analyses.repair.applying import decide, with_reading
 from evenhand.analyses.repair.rules import Thresholds, load_rule, save_rule
-from evenhand.core.errors import InputError, in_keywords, quoted
+from evenhand.core.errors import InputError, quoted
 from evenhand.core.files import StrPath
+from evenhand.core.messages import in_keywords
 from evenhand.data import open_table
 from evenhand.options import as_list
 from evenhand.workflows.functions import public_function

@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any, ClassVar, Self, TypeVar
 
 from evenhand.core.errors import InputError, quoted, suggest
+from evenhand.core.messages import coded
 
 Chosen = TypeVar("Chosen", bound="Options")
 
@@ -32,6 +33,8 @@ class Kind:
     """Loads code or calls a service, which a plan alone may not ask for."""
     accepts: str = "object"
     """The type of one value, as the functions' stubs give it."""
+    names_column: bool = False
+    """Names a column, in whose place a Python program may give the values themselves."""
 
 
 def _text(value: Any) -> str:
@@ -90,9 +93,9 @@ def as_list(value: Any) -> list[Any]:
 
 
 TEXT = Kind("TEXT", _text, accepts="str | float")
-COLUMN = Kind("COL", _column, accepts="str | int")
+COLUMN = Kind("COL", _column, accepts="str | int", names_column=True)
 COLUMN_WITH_VALUES = Kind(
-    "COL[=V,V]", _column_with_values, accepts="str | int | Mapping[str, object]"
+    "COL[=V,V]", _column_with_values, accepts="str | int | Mapping[str, object]", names_column=True
 )
 SWITCH = Kind("", _switch, is_switch=True, accepts="bool")
 INPUT_PATH = Kind("PATH", _path_or_object, is_input=True)
@@ -161,9 +164,8 @@ def one_of(*choices: str) -> Kind:
                 return choice
         raise ValueError(suggest(str(value), choices))
 
-    return Kind(
-        "|".join(choices) if len(choices) < 5 else "NAME", parse, choices=choices, accepts="str"
-    )
+    metavar = "|".join(choices) if len(choices) < 5 else "NAME"
+    return Kind(metavar, parse, choices=choices, accepts=f"Literal{list(choices)}")
 
 
 def many(kind: Kind) -> Kind:
@@ -224,10 +226,9 @@ class Declared:
     idle: str | None = None
 
     @property
-    def said(self) -> str:
-        if self.idle:
-            return f"Has no effect: {self.idle}."
-        return f"Does not apply: {self.refused}." if self.refused else self.help
+    def is_listed(self) -> bool:
+        """Whether help shows it. One that is refused or idle is still accepted as it was."""
+        return not (self.refused or self.idle)
 
     def again(self) -> Any:
         """Declare the same option in another set."""
@@ -245,13 +246,20 @@ class Declared:
         except ValueError as error:
             is_short = isinstance(value, str | int | float | list | tuple | dict)
             shown = quoted(as_list(value)) if is_short else f"a {type(value).__name__}"
-            raise InputError(f"{self.flag} cannot be {shown}; {error}") from error
+            message = coded("bad_value", f"{self.flag} cannot be {shown}; {error}")
+            raise InputError(message) from error
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """The base of every set of options. Sets combine by inheritance."""
 
+    heading: ClassVar[str] = ""
+    """The section of the help that lists the options which this class declares."""
+    roles: ClassVar[tuple[str, ...]] = ()
+    """The options that a first run needs. They come first in the help and in the signature."""
+    example: ClassVar[str] = ""
+    """The arguments of a command that runs in the project's folder."""
     refused: ClassVar[Mapping[str, str]] = {}
     """Inherited options that have no meaning here, each with the reason."""
     idle: ClassVar[Mapping[str, str]] = {}
@@ -279,6 +287,23 @@ class Options:
         )
 
     @classmethod
+    def sections(cls, *more: "type[Options]") -> dict[str, list[Declared]]:
+        """The options that help lists, under their headings: the roles, and then by purpose."""
+        headings = {
+            name: vars(base)["heading"]
+            for options in (cls, *more)
+            for base in options.__mro__
+            if vars(base).get("heading")
+            for name in vars(base).get("__annotations__", ())
+        }
+        first, own = "Start with these", "More options" if cls.roles else "Options"
+        found = {first: list(map(cls.entry, cls.roles)), own: []}
+        for entry in (each for options in (*more, cls) for each in options.declared()):
+            if entry.is_listed and entry.name not in cls.roles:
+                found.setdefault(headings.get(entry.name, own), []).append(entry)
+        return {heading: entries for heading, entries in found.items() if entries}
+
+    @classmethod
     def entry(cls, name: str) -> Declared:
         return next(entry for entry in cls.declared() if entry.name == name)
 
@@ -288,12 +313,14 @@ class Options:
         declared = {entry.name: entry for entry in cls.declared()}
         for name in keywords:
             if name not in declared:
-                raise InputError(f'there is no option "{name}"; {suggest(name, declared)}')
+                message = f'there is no option "{name}"; {suggest(name, declared)}'
+                raise InputError(coded("no_such_option", message, option=name))
         values = {k: declared[k].parse(v) for k, v in keywords.items() if v is not None}
         named = (k for k, v in values.items() if not isinstance(v, bool | tuple | dict) or v)
         options = cls(**values, named=frozenset(named))
         for name in sorted(cls.refused.keys() & options.given().keys()):
-            raise InputError(f"{flag_of(name)} does not apply here: {cls.refused[name]}")
+            message = f"{flag_of(name)} does not apply here: {cls.refused[name]}"
+            raise InputError(coded("option_refused", message))
         return options
 
     def taken_by(self, other: "type[Chosen]", **more: Any) -> "Chosen":
@@ -305,7 +332,7 @@ class Options:
         """For options that have no use beside the others that were given."""
         given = self.given()
         for name in (name for name in names if name in given):
-            raise InputError(f"{flag_of(name)} {why}")
+            raise InputError(coded("option_refused", f"{flag_of(name)} {why}"))
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
@@ -327,6 +354,11 @@ class Options:
         """The options that would change nothing beside the others, each with the reason."""
         return dict(self.idle)
 
+    @property
+    def needs_no_data(self) -> bool:
+        """Whether these options ask for something that an analysis can do without a table."""
+        return False
+
     def cautions(self) -> list[str]:
         """Warnings that the options alone give cause for."""
         return []
@@ -334,6 +366,8 @@ class Options:
 
 @dataclass(frozen=True, kw_only=True)
 class OutputOptions(Options):
+    heading = "Output"
+
     json: str | None = option(
         None, OUTPUT_PATH, "Write the result as JSON; - is standard output, with nothing else."
     )
@@ -350,6 +384,8 @@ class OutputOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class ConfidenceOptions(Options):
+    heading = "Comparisons and intervals"
+
     level: float = option(
         0.95, number(0.5, 1, exclusive=True), "Confidence level of intervals and verdicts."
     )
@@ -372,6 +408,8 @@ class ConfidenceOptions(Options):
 class ComparisonOptions(ConfidenceOptions):
     """Which groups are compared with which."""
 
+    heading = "Comparisons and intervals"
+
     reference: dict[str, str] = option(
         {}, assignments(), "Judge against this group. Without it, all pairs are judged."
     )
@@ -387,6 +425,8 @@ class ComparisonOptions(ConfidenceOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class PrimaryOptions(ComparisonOptions):
+    heading = "Comparisons and intervals"
+
     primary: str | None = option(
         None,
         COLUMN,

@@ -35,12 +35,33 @@ def fairness_score(
     ratio_of: str | None = None,
     judge_by: str | None = None,
 ) -> float:
-    """The lowest ratio of the rates that are judged, or minus their largest difference.
+    """Score decisions for fairness, with no interval. Higher is fairer.
 
-    As in `audit`, parity is judged by a ratio, and for a burden by the worse of its two.
+    Parameters
+    ----------
+    y_true, y_pred : array
+        The outcomes and the decisions.
+    sensitive_features : array or DataFrame
+        Each person's group. Several columns are crossed.
+    criterion : str
+        One of the five criteria on decisions.
+    pos_label : object
+        The class that counts as positive.
+    positive_is : {"benefit", "burden"}
+        What a positive decision is to the person.
+    ratio_of, judge_by : str, optional
+        Which ratio is judged, and on which scale, as in `audit`.
 
-    Several columns of `sensitive_features` are crossed. Where some group's rate is undefined,
-    the score is NaN, with a warning that says why.
+    Returns
+    -------
+    float
+        The lowest ratio of the rates that are judged, or minus their largest difference. Where some
+        group's rate is undefined it is NaN, with a warning that says why.
+
+    Examples
+    --------
+    >>> fairness_score([1, 1, 1, 1], [1, 0, 1, 1], sensitive_features=["a", "a", "b", "b"])
+    0.5
     """
     _check_criterion(criterion)
     groups = _group_columns(sensitive_features)
@@ -87,16 +108,29 @@ def fairness_scorer(
     ratio_of: str | None = None,
     judge_by: str | None = None,
 ) -> "_Scorer":
-    """A `scoring=` for cross-validation and searches.
+    """Make a `scoring=` for cross-validation and searches, from `fairness_score`.
 
-    Args:
-        criterion: One of the five decision criteria.
-        group: Names of columns of X; or, to keep them from the model, a pandas Series or
-            DataFrame with X's index.
-        pos_label: The class that counts as positive.
-        positive_is: "benefit" or "burden".
-        ratio_of: "favourable", "selection" or "both", as in `audit`.
-        judge_by: "ratio" or "difference"; by default, as in `audit`.
+    Parameters
+    ----------
+    criterion : str
+        One of the five criteria on decisions.
+    group : str, list of str, Series or DataFrame
+        Names of columns of X; or, to keep them from the model, values with X's index.
+    pos_label : object
+        The class that counts as positive.
+    positive_is : {"benefit", "burden"}
+        What a positive decision is to the person.
+    ratio_of, judge_by : str, optional
+        Which ratio is judged, and on which scale, as in `audit`.
+
+    Returns
+    -------
+    callable
+        A scorer of an estimator, X and y.
+
+    Examples
+    --------
+    >>> scoring = fairness_scorer("equal_opportunity", group="sex")
     """
     _check_criterion(criterion)
     asked = {"positive_is": positive_is, "ratio_of": ratio_of, "judge_by": judge_by}

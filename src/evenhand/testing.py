@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from evenhand.analyses.registry import ANALYSES
+from evenhand.analyses.registry import ANALYSES, presenter_of
 from evenhand.core.errors import GateError, InputError, naming_keywords, suggest
 from evenhand.core.results import Finding, Result
 from evenhand.options import as_list
-from evenhand.render import digest
+from evenhand.presenting.findings import conclusion, in_order, label
 from evenhand.workflows.outputs import perform
 
 __all__ = ["assert_fair"]
@@ -15,19 +15,35 @@ _MOST_TOLD = 10
 
 
 def assert_fair(
-    data: Any, *, analysis: str = "audit", allow_inconclusive: bool = False, **options: Any
+    data: Any = None, *, analysis: str = "audit", allow_inconclusive: bool = False, **options: Any
 ) -> Result:
-    """Fail unless every finding is `within`, and return the result.
+    """Fail unless every finding is `within`.
 
-    Args:
-        data: A result, or the data to run the analysis on.
-        analysis: Which analysis to run on data.
-        allow_inconclusive: Let inconclusive findings pass, so that a small test set fails only on
-            a violation that it can show. An undefined finding never passes.
-        options: The analysis's keywords. With a result, only `criterion`, to pick findings.
+    Parameters
+    ----------
+    data : Result, path or table
+        A result, or the data to run the analysis on.
+    analysis : str
+        Which analysis to run on data.
+    allow_inconclusive : bool
+        Let inconclusive findings pass, so that a small test set fails only on a violation that it
+        can show. An undefined finding never passes.
+    **options
+        The analysis's keywords. With a result, only `criterion`, to pick findings.
 
-    Raises:
-        GateError: An AssertionError that gives each failing finding; `.result` is the result.
+    Returns
+    -------
+    Result
+        The result, if it passes.
+
+    Raises
+    ------
+    GateError
+        An AssertionError that gives each failing finding, and holds the result in `.result`.
+
+    Examples
+    --------
+    >>> result = assert_fair("examples/loans.csv", group="sex", decision="approved", min_ratio=0.5)
     """
     __tracebackhide__ = True
     if isinstance(data, Result):
@@ -40,15 +56,15 @@ def assert_fair(
     if not findings:
         raise GateError("Nothing was judged, so fairness is not shown.", result)
     passing = ("within", "inconclusive") if allow_inconclusive else ("within",)
-    if failing := [f for f in digest.in_order(findings) if f.verdict not in passing]:
-        lines = [digest.conclusion(failing)]
+    if failing := [f for f in in_order(findings) if f.verdict not in passing]:
+        lines = [conclusion(failing)]
         lines += [
-            f"- {f.verdict}, {digest.label(f)}: {f.summary} {digest.next_step(f)}".rstrip()
+            f"- {f.verdict}, {label(f)}: {f.summary} {f.next_step or ''}".rstrip()
             for f in failing[:_MOST_TOLD]
         ]
         if len(failing) > _MOST_TOLD:
             lines.append(f"- and {len(failing) - _MOST_TOLD} more")
-        raise GateError("\n".join([*lines, *digest.reading(result)]), result)
+        raise GateError("\n".join([*lines, *presenter_of(result).reading]), result)
     return result
 
 

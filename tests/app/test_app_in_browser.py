@@ -84,7 +84,10 @@ def test_from_a_workbook_to_a_pdf(browser, address, tmp_path):
     tab.locator("[name=positive_is][value=benefit]").press("Space")
     press("Run the audit")
     arrive("Audit: applicants.xlsx")
-    headline = "People in the group Female were hired less often than those in the group male."
+    headline = (
+        "People in the group Female were hired less often than those in the group male: "
+        "20 in 100 against 50."
+    )
     assert tab.locator(".headline").inner_text() == headline
 
     for words in ("The report, as a PDF", "The result, for programs", "The plan that repeats this"):

@@ -9,7 +9,7 @@ from scipy.special import expit
 from sklearn.ensemble import RandomForestClassifier
 
 import evenhand
-from evenhand.render.opening import opening_of
+from evenhand.render.digest import Digest
 from evenhand.scorers import fairness_score
 from evenhand.stats.strata import mantel_haenszel
 
@@ -43,7 +43,7 @@ def test_a_burden_is_judged_by_its_own_ratio_too(chosen, ratio):
 
 
 def test_the_first_page_of_a_layoff_says_four_times_as_often():
-    opening = opening_of([counted((120, 30), positive_is="burden")])
+    opening = Digest([counted((120, 30), positive_is="burden")]).first_page
     assert "older were laid off four times as often" in opening.headline
     assert "worse off" in opening.better_side
 
@@ -60,7 +60,7 @@ def test_the_side_that_is_not_judged_stands_beside_a_pass():
     ):
         assert result.verdict == "within"
         assert result.findings[0].details["other_side"]["rates"] == approx([0.12, 0.03])
-        assert "four times as often" in opening_of([result]).headline
+        assert "four times as often" in Digest([result]).first_page.headline
         assert "four times as often" in " ".join(str(result).split()[:60])
     assert counted((880, 970), decision="hired", ratio_of="both").verdict == "violation"
     assert not codes(counted((900, 910), decision="hired"))

@@ -1,11 +1,10 @@
 """One table, and how each analysis is run on it. A registered analysis must have an entry here."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
@@ -27,35 +26,8 @@ from worlds import (
     swap,
 )
 
-import evenhand
-
-
-def people(size=900, seed=0):
-    random = np.random.default_rng(seed)
-    g, z = random.choice(list("abc"), size, p=[0.45, 0.4, 0.15]), random.integers(0, 3, size)
-    x = random.normal(size=size).round(3)
-    m = (0.5 * z + 0.6 * (g == "b") + random.normal(size=size)).round(3)
-    s = expit(0.8 * m - 0.6 + 0.5 * x + random.normal(0, 0.3, size)).round(4)
-    return pd.DataFrame(
-        {
-            "id": [f"p{at}" for at in range(size)],
-            "g": g,
-            "h": random.choice(["u", "v"], size),
-            "z": z,
-            "x": x,
-            "m": m,
-            "s": s,
-            "d": s > 0.5,
-            "earlier": s + random.normal(0, 0.1, size) > 0.5,
-            "y": random.random(size) < s,
-            "t": (s + random.normal(0, 0.1, size)).round(3),
-            "q": np.arange(size) // 10,
-            "w": random.lognormal(0, 0.4, size).round(2),
-            "office": np.arange(size) // 20,
-            "n": random.integers(1, 4, size),
-            "letter": [f"{{name}} has {at} years in {{his}} post." for at in range(size)],
-        }
-    )
+from evenhand.extend import contract
+from evenhand.extend.contract import people
 
 
 def model(rows):
@@ -77,24 +49,11 @@ def screener(texts):
 
 
 @dataclass(frozen=True)
-class Example:
-    analysis: str
-    options: dict
+class Example(contract.Example):
     world: Callable | None = None
     """Takes a generator and a true gap; gives the verdict, and whether the interval held."""
     gaps: tuple = ()
     """For `world`: the tolerance, and a gap far beyond it."""
-    rows: int = 900
-    groups: str | None = "group"
-    """The option that names the groups."""
-    other_limit: str | None = None
-    """A tolerance that it takes, but not together with its usual one."""
-    exempt: dict = field(default_factory=dict)
-    """Parts of the contract that cannot apply, each with the reason."""
-
-    def run(self, data=None, **more):
-        data = people()[: self.rows] if data is None else data
-        return getattr(evenhand, self.analysis)(data, **(self.options | more))
 
 
 CAUSAL = {"graph": "g, z -> m; m, x, z -> f", "protected": "g"}

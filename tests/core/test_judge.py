@@ -115,7 +115,7 @@ def test_a_test_of_the_limit_agrees_with_the_interval_that_inverts_it(n, m, p, q
 # These use the words for something else: what a planned sample aims at, or a sentence.
 OTHER_SENSES = (
     *("stats/rate_power.py", "analyses/power/from_rates.py", "analyses/power/needs.py"),
-    *("proofs/show/counterfactual.py", "workflows/changes.py", "render/digest.py"),
+    *("proofs/show/counterfactual.py", "workflows/changes.py", "presenting/findings.py"),
 )
 
 

@@ -12,9 +12,7 @@ from evenhand import InputError
 from evenhand.core import numbers
 from evenhand.models import load_model
 from evenhand.proofs.show import as_latex
-from evenhand.render import digest
-from evenhand.render.answers import in_people
-from evenhand.render.opening import opening_of
+from evenhand.render.digest import Digest
 
 HEADER = ["id", "sex", "hired"]
 PEOPLE = [[f"p{n}", "FM"[n % 2], "no" if n % 3 else "yes"] for n in range(24)]
@@ -91,8 +89,7 @@ def test_table_columns_round_as_a_spreadsheet_does():
 def test_a_shortfall_is_stated_flatly_only_for_a_violation():
     [unsettled] = selections({"Female": (480, 1000), "Male": (18, 32)}).findings
     [shown] = selections({"Female": (200, 1000), "Male": (600, 1000)}).findings
-    assert "chance" in in_people(unsettled)
-    assert in_people(shown) == shown.details["people"]
+    assert unsettled.facts.may_be_chance and not shown.facts.may_be_chance
 
 
 def test_a_comparison_tells_of_a_release_that_refuses_everyone_or_loses_a_group():
@@ -151,11 +148,11 @@ def test_a_complainant_is_found_by_identifier():
 
 def test_one_persons_verdict_is_not_told_as_their_groups():
     result = explain(person={"id": "0007"}, method="structural")
-    assert digest.headline(result).startswith("If the causal graph is right, ")
-    assert "row 8 (nobody else" in digest.headline(result)
-    who, how_much, *_ = opening_of([result]).answers
+    assert Digest([result]).conclusion.startswith("If the causal graph is right, ")
+    assert "row 8 (nobody else" in Digest([result]).conclusion
+    who, how_much, *_ = Digest([result]).first_page.answers
     assert who.short == "Row 8"
-    assert "this person" in how_much.detail
+    assert "this person" in how_much.question
 
 
 def test_rival_graphs_each_give_their_figure_and_own_their_assumptions():

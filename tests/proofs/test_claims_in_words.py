@@ -6,8 +6,8 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import evenhand
+from evenhand.analyses.counterfactual.complaint import complaint_of
 from evenhand.proofs.show import as_html, as_latex, as_text
-from evenhand.render.complaint import complaint_of
 
 # The score is the residual of pay, so sex has no part in it.
 TABLE = pd.DataFrame({"sex": np.repeat([0, 1], 100), "score": np.tile(np.arange(100), 2) / 100})
@@ -50,7 +50,7 @@ def test_the_answer_to_a_complaint_gives_its_assumptions(examples, tmp_path, opt
     graph = "sex, degree -> income; debt <-> income; income, debt -> decision"
     person = {"protected": "sex", "score": "score", "threshold": 0.6, "row": 1}
     result = evenhand.counterfactual(examples / "loans.csv", graph=graph, **person, **options)
-    complaint = complaint_of([result])
+    complaint = complaint_of(result)
     evenhand.report(result, tmp_path / "c.html", document="complaint")
     page = (tmp_path / "c.html").read_text()
     assert ranks in complaint.ranks[0] and ranks in page

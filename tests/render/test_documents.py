@@ -15,8 +15,8 @@ import evenhand
 from evenhand.core.errors import InputError
 from evenhand.core.result_files import schema
 from evenhand.core.results import Table
+from evenhand.presenting.findings import tolerated
 from evenhand.proofs import counterfactual_certificate
-from evenhand.render.answers import tolerated
 from evenhand.render.charts.scale import mark, scale_for
 from evenhand.render.html import page
 
@@ -52,7 +52,7 @@ def test_the_first_screen_answers_four_questions_in_people_and_rates(made):
     header = Parsed(page([made()]).split('<header id="top">')[1].split("</header>")[0]).text
     for expected in (
         "Who is affectedGreen Compared with Blue",
-        "By how much21 fewer in every 100 23.4 in every 100, against 44.9",
+        "By how much21 fewer in every 100 23.4 in 100 against 44.9",
         "How sure we areConfident",
         "likely 16 to 26 in every 100; up to 5 is accepted",
         "What to do next",

@@ -6,15 +6,16 @@ import numpy as np
 import pytest
 
 import evenhand
-from evenhand.render.opening import opening_of
+from evenhand.core.messages import in_labels
+from evenhand.render.digest import Digest
 from evenhand.render.paper import stretched
 
 
 def words_of(*results):
-    opening = opening_of(results)
+    opening = Digest(results).first_page
     parts = [f"{each.short} {each.detail}" for each in opening.answers]
-    parts += [opening.caption, *opening.further, opening.basis, opening.caution]
-    return " ".join([opening.headline or "", *parts])
+    parts += [opening.chart.caption if opening.chart else "", *opening.further]
+    return in_labels(" ".join([opening.headline, *parts, opening.basis, opening.caution]))
 
 
 def counts(first, second, **options):
@@ -58,13 +59,13 @@ def test_the_headline_names_who_fares_worse_in_the_users_words(options, said):
 
 
 def test_compas_is_one_fact_against_a_group_that_a_reader_would_choose(compas):
-    opening = opening_of([compas])
+    opening = Digest([compas]).first_page
     assert [each.short for each in opening.answers[:2]] == [
         "African-American",
         "24 more in every 100",
     ]
     assert "Caucasian" in opening.headline and len(opening.further) == 1
-    assert [side.counts for side in opening.sides] == [
+    assert [bar.note for bar in opening.chart.bars] == [
         "2,174 of 3,696 people",
         "854 of 2,454 people",
     ]
@@ -127,7 +128,7 @@ def test_chance_is_blamed_only_where_there_may_be_no_gap():
 def test_weights_and_filters_are_stated_and_weighted_shares_get_no_counts():
     weighted = counts(200, 600, weight="w", where="n > 0")
     assert "only where n > 0, with survey weights" in words_of(weighted)
-    assert [side.counts for side in opening_of([weighted]).sides] == ["", ""]
+    assert [bar.note for bar in Digest([weighted]).first_page.chart.bars] == ["", ""]
 
 
 def test_outcomes_are_in_the_users_words(examples):
@@ -152,7 +153,7 @@ def test_an_attribute_is_cleared_only_as_far_as_every_result_allows():
     whole = crossed(rates)
     assert "By sex and town alone" in words_of(whole) and "does not clear" in words_of(whole)
     said = words_of(whole, crossed(rates, where="town = Ash", depth=1))
-    assert "20 against 60 in every 100 (only where town = Ash)" in said and "By sex" not in said
+    assert "20 in 100 against 60. (Only where town = Ash.)" in said and "By sex" not in said
 
 
 def test_banded_strata_rule_no_cause_out(examples):
@@ -188,10 +189,10 @@ def test_an_explanation_and_a_repair_answer_why_and_what_to_do(examples):
     )
     explained = evenhand.explain(data, **scored, feature=["income", "debt"])
     gaining = sum(row["people_gaining"] for row in repair.table("gains").records())
-    assert "largest part found goes with income" in words_of(explained)
+    assert "Alone, income accounts for 25" in words_of(explained)
     for said in (words_of(repair), words_of(audit, explained, repair)):
         assert f"about {gaining} people would gain" in said and "Ask counsel" in said
-    assert "26 in every 100. Of that, about 25 goes with income" in words_of(audit, explained)
+    assert re.search("26 fewer in every 100.*income accounts for 25", words_of(audit, explained))
     for other in ({"where": "age > 40"}, {"threshold": 0.4}):
         assert "income" not in words_of(evenhand.audit(data, **scored | other), explained)
     assert not re.search(r"--|×|_|parity|interval", words_of(explained) + words_of(repair))
@@ -218,7 +219,7 @@ def test_a_harm_is_known_however_it_is_written(labels, decision, is_turned):
     table = {"sex": ["f", "f", "m", "m"], "n": [80, 20, 40, 60], "s": labels * 2}
     table |= {"hired": ["yes", "no"] * 2, "rejected": ["no", "yes"] * 2}
     result = evenhand.audit(table, group="sex", count="n", decision=decision)
-    assert bool(opening_of([result]).caution) == is_turned
+    assert bool(Digest([result]).first_page.caution) == is_turned
 
 
 def test_a_clean_headline_says_what_narrowed_the_test(examples):
@@ -229,7 +230,7 @@ def test_a_clean_headline_says_what_narrowed_the_test(examples):
     assert "limits, comparing only with Men" in words_of(crossed(even, reference="sex=Men"))
     options = {"graph": examples / "loans.graph", "protected": "sex", "score": "score"}
     allowed = evenhand.counterfactual(examples / "loans.csv", **options, allow="income")
-    assert "leaving aside what works through income" in opening_of([allowed]).headline
+    assert "leaving aside what works through income" in Digest([allowed]).first_page.headline
 
 
 def test_no_attribute_is_cleared_on_a_part_of_its_people():
@@ -271,8 +272,7 @@ def test_an_explanation_keeps_a_masked_or_reversed_gap_in_view():
     )
     table = graded([190, 10, 360, 1440, 1440, 360, 10, 190])
     audit = evenhand.audit(table, **options, outcome="y", criterion="equal_opportunity")
-    assert "goes with" not in words_of(
-        audit, evenhand.explain(table, **options, feature="y", reference="sex=f")
-    )
+    explained = evenhand.explain(table, **options, feature="y", reference="sex=f")
+    assert words_of(audit, explained) == words_of(audit)
     turned = evenhand.audit(table, **options, outcome="y=0", criterion="equal_opportunity")
     assert words_of(turned).startswith("Among people who got a no for “y”")

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import evenhand
-from evenhand.render.complaint import complaint_of
+from evenhand.analyses.counterfactual.complaint import complaint_of
 from evenhand.render.documents import DocumentOptions
 from evenhand.render.files import rendered
 from evenhand.render.suppression import Count, cells_to_hide
@@ -145,7 +145,7 @@ def complaint(examples, **options):
     result = evenhand.counterfactual(
         examples / "loans.csv", **usual | options, threshold=0.6, row=1
     )
-    return result, complaint_of([result]).questions
+    return result, complaint_of(result).replies
 
 
 @pytest.mark.parametrize(

@@ -6,15 +6,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from evenhand.core import numbers as figures
 from evenhand.core.results import Estimate, Gap, Table
-from evenhand.render import numbers as figures
 from evenhand.render.terminal import as_text, show
 from evenhand.render.text import display_width
 
 
 def test_it_leads_with_the_conclusion_and_accounts_for_everything(made):
     text = as_text(made(warnings=("Few people.",)))
-    assert text.startswith("VIOLATION  The data show a gap beyond the tolerance in predictive eq")
+    assert text.startswith("VIOLATION  Among people who had a negative outcome, those in the group")
+    assert "The data show a gap beyond the tolerance in predictive equality" in text
     for expected in (
         "Green is the reference.",
         "44.9% (42.6–47.2)",

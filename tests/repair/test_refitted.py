@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import evenhand
-from evenhand.render.opening import opening_of
+from evenhand.render.digest import Digest
 
 RULES = Path(__file__).parents[1] / "surface" / "rules"
 PAST, TABLE, FRESH = (applicants(np.random.default_rng(n), n) for n in (2000, 6000, 50_000))
@@ -73,7 +73,7 @@ def test_a_saved_alternative_holds_on_fresh_people_and_never_reads_the_group(kin
     assert evenhand.apply(rule, FRESH.assign(g="a")).repaired.equals(decided)
     assert (evenhand.RepairedClassifier.load(rule).predict(FRESH) == decided).all()
     assert result.gap("favourable_rate", "b", "ratio_change").joint_low > 1
-    said = {each.question: each.detail for each in opening_of([result]).answers}
+    said = {each.question: each.detail for each in Digest([result]).first_page.answers}
     assert "Of the 1,800 people it was tested on" in said["Who gains most"]
     assert "one cut-off for everyone" in said["The rule"]
     assert result.estimate("accuracy", "a").n + result.estimate("accuracy", "b").n == 1800
@@ -162,7 +162,9 @@ CAUSAL = {
 def test_a_predictor_on_residuals_treats_true_counterparts_alike(tmp_path):
     result = evenhand.repair(students(12_000), **CAUSAL, rule=(rule := tmp_path / "r.json"))
     assert result.finding("counterfactual_fairness").verdict == "within"
-    assert opening_of([result]).headline.endswith("if the stated account of causes is right.")
+    assert Digest([result]).first_page.headline.endswith(
+        "if the stated account of causes is right."
+    )
     as_a, as_b = (evenhand.apply(rule, students(20_000, is_b)).repaired for is_b in (False, True))
     assert (as_a != as_b).mean() < 0.02
     fresh = students(20_000)

@@ -16,7 +16,7 @@ from worlds.repair import QUARTER, SHARP, TWO
 
 import evenhand
 from evenhand.analyses.repair.copies import COPY
-from evenhand.render.opening import opening_of
+from evenhand.render.digest import Digest
 
 RELEASED = Path(__file__).parents[1] / "surface" / "rules" / "thresholds-format-1.json"
 SCORED = {"group": "g", "score": "s"}
@@ -81,7 +81,7 @@ def test_a_burden_is_held_to_both_ratios_and_the_rule_records_that():
         recorded = result.setup["chosen_rule"]["reading"]["question"]
         assert recorded["ratio_of"] == result.setup["ratio_of"] == asked_of
     audit = evenhand.audit(table, **asked)
-    steps = [opening_of([audit, each]).answers[-1].detail for each in (both, spared)]
+    steps = [Digest([audit, each]).first_page.answers[-1].detail for each in (both, spared)]
     assert ["A rule was found" in step for step in steps] == [True, False]
 
 

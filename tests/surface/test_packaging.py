@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import evenhand
-from evenhand.core.errors import in_keywords
+from evenhand.core.messages import in_keywords
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = """\

@@ -12,7 +12,7 @@ import msgspec
 import pytest
 
 import evenhand
-from evenhand import scorers, testing
+from evenhand import extend, scorers, testing
 from evenhand.analyses.registry import ANALYSES
 from evenhand.cli.main import commands
 from evenhand.core import results
@@ -36,6 +36,11 @@ def surface():
     for name, function in public.items():
         if inspect.isfunction(function):
             names[f"{name}()"] = list(inspect.signature(function).parameters)
+    for name, analysis in ANALYSES.built_in.items():
+        # What an analysis refuses is not in its signature, and is still accepted.
+        unlisted = [entry.name for entry in analysis.options.declared() if not entry.is_listed]
+        names[f"{name}()"] = [*set(names[f"{name}()"]) - {"options"}, *unlisted]
+    names["evenhand.extend"] = extend.__all__
     for name in COMMANDS:
         flags = [flag for each in command(name).params for flag in each.opts]
         names[f"evenhand {name}"] = [flag for flag in flags if flag.startswith("-")]

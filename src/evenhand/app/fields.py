@@ -1,16 +1,16 @@
 """Form fields, made from the declared options; and an error's place among them."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from evenhand.app.store import Choices
+from evenhand.core.errors import InputError
+from evenhand.core.messages import options_in
 from evenhand.options import Declared, Options
 
 Control = Literal["text", "select", "row", "radios", "boxes", "switch", "file"]
 """A `row` is a select on one line with its label, and with no empty choice of its own."""
-_FLAG = re.compile(r"--([a-z]+(?:-[a-z]+)*)")
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,9 @@ def same(names: Iterable[str]) -> dict[str, str]:
     return {name: name for name in names}
 
 
-def in_words(text: str) -> str:
-    """A message about flags, for a page that has fields in their place."""
-    return _FLAG.sub(lambda found: f"“{found[1].replace('-', ' ')}”", text)
+def labels_of(fields: Iterable[Field]) -> dict[str, str]:
+    """The label that stands for each option on a screen."""
+    return {each.option or each.name: each.label for each in fields}
 
 
 def declared_fields(
@@ -67,8 +67,8 @@ def _field(entry: Declared, label: str, columns: Sequence[str]) -> Field:
         control = "boxes" if kind.repeatable else "select"
         choices = {each: each.replace("_", " ") if kind.choices else each for each in offered}
     usual = "" if entry.default in (None, (), {}, False) else str(entry.default)
-    # Help that names another flag is written for the command line.
-    help = "" if "--" in entry.help else entry.help
+    # Help that names another option is written for the command line.
+    help = "" if options_in(entry.help) else entry.help
     return Field(entry.name, label, control, choices, help=help, placeholder=usual)
 
 
@@ -81,21 +81,14 @@ def keywords_of(fields: Iterable[Field], choices: Choices) -> dict[str, Any]:
     return found
 
 
-def blamed(message: str, fields: Sequence[Field], choices: Choices) -> Field | None:
-    """The field whose value an error quotes, or else the first whose option it names."""
+def blamed(error: InputError, fields: Sequence[Field], choices: Choices) -> Field | None:
+    """The first field whose option an error names, or whose value it quotes."""
     by_option = {each.option or each.name: each for each in reversed(fields)}
     # Where several fields set one option, the first that is still blank is the one to mend.
     by_option |= {f.option: f for f in reversed(fields) if f.option and not any(f.value(choices))}
-    named = [
-        by_option[n]
-        for flag in _FLAG.findall(message)
-        if (n := flag.replace("-", "_")) in by_option
-    ]
-    quoting = [
-        each
-        for text in re.findall('"([^"]+)"', message.partition(";")[0])
-        for each in fields
-        if text in each.value(choices) and not each.option
-    ]
-    is_about_flag = message.startswith(("--", "in --"))
-    return next(iter(named + quoting if is_about_flag else quoting + named), None)
+    by_value = {text: f for f in reversed(fields) if not f.option for text in f.value(choices)}
+    found = (
+        by_option.get(each.option) if each.option else by_value.get(each.value or "")
+        for each in error.mentions
+    )
+    return next(filter(None, found), None)

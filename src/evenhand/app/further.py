@@ -8,9 +8,10 @@ from evenhand.analyses.registry import ANALYSES
 from evenhand.app.fields import Field, declared_fields, keywords_of, same
 from evenhand.app.runs import Run
 from evenhand.app.store import Choices
+from evenhand.core.facts import with_facts
 from evenhand.core.metrics import DECISION_CRITERIA
-from evenhand.render import digest
-from evenhand.render.plain import Comparison
+from evenhand.core.results import Group
+from evenhand.presenting.findings import in_order
 
 _ROLES = ("group", "decision", "outcome", "score", "count", "weight", "cluster", "unique")
 
@@ -26,6 +27,11 @@ class Further:
     """Values in place of the audit's; None leaves one out."""
     on_groups: str = ""
     """For an analysis that suits one column of groups, the question that picks it."""
+    needs: tuple[str, ...] = ()
+    excludes: tuple[str, ...] = ()
+    """The options that the audit must have been given, and those that it must not."""
+    is_of_cited_pair: bool = False
+    """Whether it is about the two groups that the audit's first page named."""
 
     def fields(self, audit: Run) -> list[Field]:
         given, look = _as_one_decision(audit.about["keywords"]), audit.audit.read("look")
@@ -39,21 +45,20 @@ class Further:
             if own.choices or name not in ("feature", "categorical"):
                 fields.append(replace(own, default=carried))
         if self.on_groups and len(groups := given["group"]) > 1:
-            told = next(iter(_comparisons(audit)), groups[0])
-            fields.insert(0, Field("group", self.on_groups, "radios", same(groups), [told]))
+            gravest = next(iter(_better_off(audit)), groups[0])
+            fields.insert(0, Field("group", self.on_groups, "radios", same(groups), [gravest]))
         return fields
 
     def keywords(self, audit: Run, choices: Choices) -> dict[str, Any]:
         given = _as_one_decision(audit.about["keywords"])
         own = keywords_of(self.fields(audit), choices)
         given["criterion"] = [c for c in given.get("criterion", ()) if c in DECISION_CRITERIA]
-        if given.get("decision") and self.analysis != "repair":
+        if given.get("decision") and "score" not in self.needs:
             given["score"] = None
         if self.on_groups:
             own["group"] = [column := own.get("group") or given["group"][0]]
-            told = _comparisons(audit).get(column) if self.analysis == "explain" else None
-            # The gap to explain is the one that the audit's first page named.
-            given["reference"] = dict(told.groups[1] if told else {}) | given["reference"]
+            cited = _better_off(audit).get(column, {}) if self.is_of_cited_pair else {}
+            given["reference"] = dict(cited) | given["reference"]
             for name in ("bins", "reference"):
                 given[name] = {key: v for key, v in given[name].items() if key == column}
         taken = {e.name for e in ANALYSES[self.analysis].options.declared() if not e.refused}
@@ -73,12 +78,12 @@ def _as_one_decision(keywords: Mapping[str, Any]) -> dict[str, Any]:
     return found
 
 
-def _comparisons(audit: Run) -> dict[str, Comparison]:
-    """For each column of groups, the gravest first, the gap that the audit reports."""
-    result, found = audit.saved().results[0], dict[str, Comparison]()
-    for finding in digest.in_order(result.findings):
-        if len(finding.attributes) == 1 and (told := Comparison.of(result, finding)):
-            found.setdefault(finding.attributes[0], told)
+def _better_off(audit: Run) -> dict[str, Group]:
+    """For each column of groups, the gravest first, the group that the audit compares with."""
+    found: dict[str, Group] = {}
+    for finding in in_order(with_facts(audit.saved().results[0]).findings):
+        if len(finding.attributes) == 1 and finding.facts and finding.facts.second:
+            found.setdefault(finding.attributes[0], finding.facts.second.group)
     return found
 
 
@@ -87,9 +92,11 @@ def open_to(audit: Run) -> dict[str, Further]:
     given = audit.about["keywords"]
     if len(given.get("stages", ())) > 1:
         return {}
-    lacking = {"repair"} if "score" not in given or "strata" in given else set()
-    lacking |= {"explain"} if "selected" in given else set()
-    return {name: each for name, each in FURTHER.items() if name not in lacking}
+    return {
+        name: each
+        for name, each in FURTHER.items()
+        if given.keys() >= set(each.needs) and given.keys().isdisjoint(each.excludes)
+    }
 
 
 FURTHER = {
@@ -106,6 +113,8 @@ FURTHER = {
             },
             dict.fromkeys(("criterion", "outcome", "tolerance")),
             "The gap between which groups?",
+            excludes=("selected",),
+            is_of_cited_pair=True,
         ),
         Further(
             "repair",
@@ -119,6 +128,8 @@ FURTHER = {
             },
             {"method": "thresholds"},
             "Cut-offs for which groups?",
+            needs=("score",),
+            excludes=("strata",),
         ),
         Further(
             "scan",

@@ -1,6 +1,5 @@
 """The app, and its pages that belong to no one run."""
 
-import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -11,17 +10,14 @@ from werkzeug.exceptions import HTTPException, UnprocessableEntity
 from werkzeug.wrappers import Response
 
 from evenhand.app import results, setting_up  # noqa: F401 - they add their pages
-from evenhand.app.fields import in_words
 from evenhand.app.guard import guard
 from evenhand.app.runs import Run
 from evenhand.app.store import Store
 from evenhand.app.web import REFUSED, Page, audit_named, form_page, page_of, pages, refusal_page
 from evenhand.core.errors import InputError
+from evenhand.core.messages import in_labels
 from evenhand.render import html
 from evenhand.workflows.verification.verifier import verify
-
-# The app takes a certificate alone, so this would lead nowhere.
-_ADVICE = re.compile(r"; --\w+ checks that")
 
 
 def create_app(folder: Path, token: str, port: int, most_bytes: int) -> Flask:
@@ -82,7 +78,7 @@ def check() -> Page:
     lines = [
         line.strip().replace(str(path), "The certificate") for line in str(outcome).splitlines()
     ]
-    lines = [in_words(_ADVICE.sub("", line)) for line in lines[:200]]
+    lines = [in_labels(line) for line in lines[:200]]
     meaning = "Its reasoning is right. Whether it shows fairness or its lack is in what it proves."
     title = "The certificate is valid" if outcome else "The certificate is not valid"
     return page_of("message", title, lines=[meaning] * bool(outcome) + lines)

@@ -15,7 +15,8 @@ from evenhand.app.setting_up import step_page
 from evenhand.app.web import Page, audit_named, form_page, page_of, pages, sent, to_run
 from evenhand.core.errors import InputError
 from evenhand.core.frozen import plain
-from evenhand.render import digest, files, opening
+from evenhand.render import files
+from evenhand.render.digest import Digest
 from evenhand.render.documents import DocumentOptions
 from evenhand.render.public_summary import FACTS
 
@@ -51,12 +52,13 @@ def result(name: str, number: int) -> Page:
         return page_of("running", "Working" if state == "running" else "Stopped", run=run)
     (found,) = run.saved().results
     rule = {"rule.json": "The rule, for programs"} if found.setup.get(IN_SETUP) else {}
+    digest = Digest([found])
     return page_of(
         "result",
-        digest.title(found),
+        digest.title,
         run=run,
         result=found,
-        opening=opening.opening_of([found]),
+        digest=digest,
         downloads=_DOWNLOADS | rule,
         can_publish=run.first == run and "stages" not in run.about["keywords"],
         further=open_to(run.first),

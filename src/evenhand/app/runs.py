@@ -21,6 +21,7 @@ from evenhand.workflows.plans.writing import as_toml, plan_data, plan_options
 
 State = Literal["running", "done", "failed", "stopped"]
 _BAD_INPUT = 2
+_CRASHED = "this is a fault in Evenhand, not a finding; please report it"
 
 
 @dataclass(frozen=True)
@@ -116,12 +117,11 @@ class Run:
 
     @property
     def error(self) -> str:
-        last = self.path("errors", "txt").read_text("utf-8", "replace").rpartition("evenhand: ")[2]
-        return (
-            re.sub(r"(?<![\w/])files/", "", last.replace(f"{self.plan.parent}/", ""))
-            .split(f"{self.about['analysis']}): ", 1)[-1]
-            .strip()
-        )
+        said = self.audit.read(f"progress-{self.number}").get("error", _CRASHED)
+        # The user knows their files by the names that they gave them.
+        for folder in (self.plan.parent, self.plan.parent.name):
+            said = re.sub(rf"(?<![\w/]){re.escape(str(folder))}/", "", said)
+        return str(said)
 
     def saved(self) -> Saved:
         return read_saved(self.path("result", "json"))

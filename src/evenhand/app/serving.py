@@ -26,7 +26,22 @@ class ServeOptions(Options):
 
 
 def serve(**keywords: Any) -> None:
-    """Run the app until it is interrupted. The keywords are the flags of `evenhand serve`."""
+    """Run the app until it is interrupted.
+
+    Parameters
+    ----------
+    **keywords
+        The flags of `evenhand serve`, such as port.
+
+    Returns
+    -------
+    None
+        It returns once the app has stopped.
+
+    Examples
+    --------
+    >>> evenhand.serve(port=8400)  # doctest: +SKIP
+    """
     options = ServeOptions.parse(keywords)
     waitress = import_extra("waitress", "app", "evenhand serve")
     import_extra("flask", "app", "evenhand serve")

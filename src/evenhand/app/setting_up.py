@@ -62,9 +62,8 @@ def step_page(audit: Audit, step: str, error: str) -> Page:
         reached = list(STEPS)[: list(STEPS).index(step) + 1]
         # The latest steps come first, since they say most about a column that several name.
         owners = {each.name: name for name in reversed(reached) for each in own.fields(name)}
-        field = blamed(
-            error, [f for name in reversed(reached) for f in own.fields(name)], own.choices
-        )
+        fields = [each for name in reversed(reached) for each in own.fields(name)]
+        field = blamed(InputError(error), fields, own.choices)
         step = owners[field.name] if field else step
     return form_page(
         f"{STEPS[step]}: {audit.about['data']}",

@@ -7,8 +7,9 @@ from typing import Any
 
 from evenhand.app.fields import Field, Section, same
 from evenhand.core.errors import InputError, quoted
+from evenhand.core.vocabulary import TRUE_WORDS
 from evenhand.core.wording import counted
-from evenhand.data.values.words import TRUE_WORDS, YES_OR_NO, is_undisclosed, spelling_key
+from evenhand.data.values.words import YES_OR_NO, is_undisclosed, spelling_key
 
 _UNKNOWN, _ITSELF = "(unknown)", "(itself)"
 _USUAL_STAGES = ("appl", "screen", "assess|test", "shortlist", "interview", "offer", "hire|accept")

@@ -8,9 +8,11 @@ from flask import Blueprint, abort, current_app, redirect, request, url_for
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response
 
-from evenhand.app.fields import Field, Section, blamed, in_words
+from evenhand.app.fields import Field, Section, blamed, labels_of
 from evenhand.app.runs import Run
 from evenhand.app.store import Audit, Choices, Store
+from evenhand.core.errors import InputError
+from evenhand.core.messages import in_labels
 from evenhand.core.wording import capitalised
 
 Page = Response | str | tuple[str, int]
@@ -20,7 +22,7 @@ REFUSED = 422
 
 def page_of(name: str, title: str, **values: Any) -> str:
     template: jinja2.Template = current_app.config["TEMPLATES"].get_template(f"{name}.html")
-    return template.render(title=title, url_for=url_for, in_words=in_words, **values)
+    return template.render(title=title, url_for=url_for, **values)
 
 
 def refusal_page(error: HTTPException) -> Page:
@@ -49,14 +51,15 @@ def sent(fields: Sequence[Field]) -> Choices:
 def form_page(
     title: str, sections: Sequence[Section], choices: Choices, error: str, **values: Any
 ) -> Page:
-    field = blamed(error, [each for s in sections for each in s.fields], choices) if error else None
+    fields = [each for section in sections for each in section.fields]
+    field = blamed(InputError(error), fields, choices)
     values = dict.fromkeys(("step", "look", "lead", "back")) | values
     page = page_of(
         "form",
         title,
         sections=sections,
         choices=choices,
-        error=capitalised(in_words(error)),
+        error=capitalised(in_labels(error, labels_of(fields))),
         blamed=field,
         **values,
     )

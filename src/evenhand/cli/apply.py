@@ -29,6 +29,7 @@ next(flag for flag in _flags if flag.name == "output").opts.insert(0, "-o")
 
 apply = SectionedCommand(
     "apply",
+    ApplyOptions.sections(),
     params=[*(click.Argument([name], type=click.Path()) for name in ("rule", "file")), *_flags],
     callback=_apply,
     help="""Copy a table, adding the decision of a rule that `repair` saved: 0 or 1.

@@ -1,23 +1,14 @@
 """Click commands and flags, generated from declared options."""
 
-import inspect
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import click
 
 from evenhand.analyses.registry import Analysis
 from evenhand.core.errors import InputError
-from evenhand.data.options import InputOptions, RowOptions
-from evenhand.options import ComparisonOptions, Declared, Options, OutputOptions
+from evenhand.options import Declared, Options, OutputOptions
 from evenhand.workflows.outputs import perform
-
-# Where two of these hold a flag, the later has it.
-_SECTIONS: dict[str, type[Options]] = {
-    "People and groups": RowOptions,
-    "Comparisons": ComparisonOptions,
-    "Output": OutputOptions,
-    "Reading the table": InputOptions,
-}
 
 
 def flags_of(*option_sets: type[Options]) -> list[click.Parameter]:
@@ -27,11 +18,12 @@ def flags_of(*option_sets: type[Options]) -> list[click.Parameter]:
 
 def _flag(entry: Declared) -> click.Option:
     kind = entry.kind
+    names, is_hidden = [entry.flag, entry.name], not entry.is_listed
     if kind.is_switch:
-        return click.Option([entry.flag, entry.name], is_flag=True, default=None, help=entry.said)
-    notes = [entry.said]
+        return click.Option(names, is_flag=True, default=None, help=entry.help, hidden=is_hidden)
     if entry.refused:
-        return click.Option([entry.flag, entry.name], metavar=kind.metavar, help=notes[0])
+        return click.Option(names, hidden=True)
+    notes = [entry.help]
     if kind.choices and kind.metavar == "NAME":
         notes.append(f"One of: {', '.join(kind.choices)}.")
     if kind.repeatable:
@@ -51,7 +43,8 @@ def _flag(entry: Declared) -> click.Option:
         return [choice for choice in kind.choices if choice.startswith(typed)]
 
     return click.Option(
-        [entry.flag, entry.name],
+        names,
+        hidden=is_hidden,
         multiple=True,
         callback=collect,
         type=click.Path(readable=False) if kind.is_input or kind.is_output else str,
@@ -62,22 +55,22 @@ def _flag(entry: Declared) -> click.Option:
 
 
 class SectionedCommand(click.Command):
-    """Lists its own flags first, and then those that most commands share, by purpose."""
+    """A command whose help lists the flags that a first run needs, and then the rest by purpose."""
+
+    def __init__(self, name: str, sections: Mapping[str, Sequence[Declared]], **more: Any) -> None:
+        super().__init__(name, **more)
+        self.sections = sections
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        title_of = {e.name: title for title, each in _SECTIONS.items() for e in each.declared()}
-        sections: dict[str, list[tuple[str, str]]] = {t: [] for t in ("Options", *_SECTIONS)}
-        for flag in self.get_params(ctx):
-            if record := isinstance(flag, click.Option) and flag.get_help_record(ctx):
-                sections[title_of.get(flag.name or "", "Options")].append(record)
-        for title, records in sections.items():
-            if records:
-                with formatter.section(title):
-                    formatter.write_dl(records)
+        flags = {each.name: each for each in self.get_params(ctx)}
+        for heading, entries in self.sections.items():
+            records = (flags[entry.name].get_help_record(ctx) for entry in entries)
+            with formatter.section(heading):
+                formatter.write_dl([*filter(None, records)], col_max=26)
 
 
 def analysis_command(analysis: Analysis) -> click.Command:
-    """The command of an analysis. Its help is the docstring of its options class."""
+    """The command of an analysis."""
 
     def callback(file: str | None, **keywords: Any) -> int:
         result = perform(analysis, file, keywords)
@@ -87,13 +80,15 @@ def analysis_command(analysis: Analysis) -> click.Command:
             show(result)
         return result.gate_code if keywords["gate"] else 0
 
-    file = click.Argument(["file"], required=analysis.needs_data, type=click.Path(readable=False))
-    paragraphs = inspect.cleandoc(analysis.options.__doc__ or "").split("\n\n")
-    # Click rewraps a paragraph unless it is marked; examples must keep their lines.
-    kept = [f"\b\n{text}" if text.startswith("Example") else text for text in paragraphs]
+    file = click.Argument(["file"], required=False, type=click.Path(readable=False))
+    options = analysis.options
+    # Click rewraps a paragraph unless it is marked, and an example must keep its line.
+    example = f"\b\nExample:\n  evenhand {analysis.name} {options.example}"
+    paragraphs = [analysis.description, example if options.example else ""]
     return SectionedCommand(
         analysis.name,
-        params=[file, *flags_of(analysis.options, OutputOptions)],
+        options.sections(OutputOptions),
+        params=[file, *flags_of(options, OutputOptions)],
         callback=callback,
-        help="\n\n".join([analysis.question, *kept]),
+        help="\n\n".join(paragraphs),
     )

@@ -41,12 +41,12 @@ class _Commands(click.Group):
         return [*ANALYSES, *OTHER_COMMANDS]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name in ANALYSES:
-            return analysis_command(ANALYSES[cmd_name])
         if cmd_name in OTHER_COMMANDS:
             module = importlib.import_module(f"evenhand.cli.{OTHER_COMMANDS[cmd_name][0]}")
             command: click.Command = getattr(module, cmd_name)
             return command
+        if cmd_name in ANALYSES:
+            return analysis_command(ANALYSES[cmd_name])
         if ctx.resilient_parsing:
             return None
         raise InputError(
@@ -64,9 +64,16 @@ class _Commands(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Analyses"):
-            formatter.write_dl([(name, each.question) for name, each in ANALYSES.items()])
+            formatter.write_dl([(name, _question_of(name)) for name in ANALYSES])
         with formatter.section("Plans, reports and proofs"):
             formatter.write_dl([(name, text) for name, (_, text) in OTHER_COMMANDS.items()])
+
+
+def _question_of(name: str) -> str:
+    try:
+        return ANALYSES[name].question
+    except InputError as error:  # One broken package must not take the help of all with it.
+        return f"Not available: {error}."
 
 
 @click.group(
@@ -96,6 +103,9 @@ def invoke(arguments: Sequence[str] | None = None) -> int:
         place = error.ctx.command_path if error.ctx else "evenhand"
         return _fail(f"{error.format_message()} See `{place} --help`.", BAD_INPUT)
     except InputError as error:
+        from evenhand.data.progress import report_failure
+
+        report_failure(error.reason)
         return _fail(str(error), BAD_INPUT)
     except (click.Abort, KeyboardInterrupt):
         return _fail("interrupted", INTERRUPTED)

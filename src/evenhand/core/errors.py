@@ -3,10 +3,11 @@
 import difflib
 import functools
 import importlib
-import re
 from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
+
+from evenhand.core.messages import Coded, Mention, in_keywords, mentions, options_in
 
 if TYPE_CHECKING:
     from evenhand.core.results import Result
@@ -15,15 +16,24 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# Users' values in quotes, and commands in backticks, are matched so as to be left as they are.
-_FLAG = re.compile(
-    r'"[^"]*"|`[^`]*`|(?<![\w/.-])--(?P<flag>[a-z]+(?:-[a-z]+)*)\b(?![./]\w)'
-    r'(?:(?:=| (?=[A-Z]+\b|-?\d|[^\s"]+=))(?P<value>"[^"]*"|[^\s";]*[^\s";,.:)]))?'
-)
-
 
 class InputError(ValueError):
-    """Bad input or usage. The command prints the message and exits with 2."""
+    """Bad input or usage. The command prints the message and exits with 2.
+
+    Attributes:
+        code: The kind of error, such as "no_such_column", or else "bad_input".
+        arguments: The facts that belong to that code.
+        options: The keywords of the options that the message concerns.
+        reason: The message, without the place in a plan at which the error arose.
+    """
+
+    def __init__(self, message: str = "", *more: object) -> None:
+        super().__init__(str(message), *more)
+        self.code = message.code if isinstance(message, Coded) else "bad_input"
+        self.arguments = message.arguments if isinstance(message, Coded) else {}
+        self.options = options_in(str(message))
+        self.reason = str(message)
+        self.mentions: list[Mention] = mentions(self.reason)
 
 
 class GateError(AssertionError):
@@ -32,22 +42,6 @@ class GateError(AssertionError):
     def __init__(self, message: str, result: "Result") -> None:
         super().__init__(message)
         self.result = result
-
-
-def in_keywords(message: str) -> str:
-    """A message with keywords for its flags: `--bins age=25` becomes `bins="age=25"`."""
-
-    def reworded(found: re.Match[str]) -> str:
-        flag, value = found["flag"], found["value"]
-        if flag is None:
-            return found[0]
-        name = flag.replace("-", "_")
-        if value is None:
-            return f"`{name}`"
-        is_bare = (value.isupper() and value.isalpha()) or re.fullmatch(r'-?[\d.]+|".*"', value)
-        return f"{name}={value}" if is_bare else f'{name}="{value}"'
-
-    return _FLAG.sub(reworded, message)
 
 
 def naming_keywords(function: Callable[P, R]) -> Callable[P, R]:

@@ -1,5 +1,6 @@
 """Every metric and criterion: its words, its unit and which way is better."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,6 +9,8 @@ Unit = Literal["share", "number", "count"]
 
 @dataclass(frozen=True)
 class Metric:
+    """What a figure measures, and how it is shown."""
+
     unit: Unit
     """A share reads as a percentage, and its differences as points."""
     meaning: str
@@ -18,10 +21,14 @@ class Metric:
     """Its name in a sentence, where dropping the underscores will not do."""
     mirrors: str | None = None
     """The metric whose gaps are the same but for sign, so that the two are one test."""
+    plain_words: str | None = None
+    """Its name on a first page, where the field's name would say nothing to a manager."""
 
 
 @dataclass(frozen=True)
 class Criterion:
+    """A sense of fairness, as the question that its findings answer."""
+
     question: str
     metrics: tuple[str, ...] = ()
     """The metrics that views show beside its findings."""
@@ -37,15 +44,25 @@ _SELECTED, _PASSED_OVER = "given a positive decision", "given a negative decisio
 METRICS = {
     # Decisions
     "base_rate": Metric("share", "The share of people whose outcome was positive."),
-    "selection_rate": Metric("share", "The share of people given a positive decision.", +1),
+    "selection_rate": Metric(
+        "share",
+        "The share of people given a positive decision.",
+        +1,
+        plain_words="chance of that decision",
+    ),
     "favourable_rate": Metric(
         "share",
         "The share of people given the decision that is better for them.",
         +1,
         mirrors="selection_rate",
+        plain_words="chance of the better decision",
     ),
     "rejection_rate": Metric(
-        "share", "The share of people given a negative decision.", -1, mirrors="selection_rate"
+        "share",
+        "The share of people given a negative decision.",
+        -1,
+        mirrors="selection_rate",
+        plain_words="chance of being refused",
     ),
     "true_positive_rate": _among(_POSITIVES, _SELECTED, +1),
     "false_positive_rate": _among(_NEGATIVES, _SELECTED, +1),
@@ -73,7 +90,7 @@ METRICS = {
         words="AUC",
     ),
     "outcome_rate_at_equal_score": Metric(
-        "share", "How often the outcome is positive, among people with the same scores."
+        "share", "How often the outcome is positive, among people with the same scores.", -1
     ),
     "calibration_error": Metric("number", "How far probabilities lie from outcome rates."),
     "calibration_intercept": Metric("number", "Above zero, the probabilities run low."),
@@ -85,23 +102,43 @@ METRICS = {
     "missing_outcome_share": Metric("share", "The share of people whose outcome is overdue."),
     "score_spread": Metric("number", "The standard deviation of the scores."),
     # Rankings
-    "exposure": Metric("number", "The attention that a position in the list receives, on average."),
-    "exposure_per_relevance": Metric("number", "The attention received for each unit of merit."),
+    "exposure": Metric(
+        "number",
+        "The attention that a position in the list receives, on average.",
+        +1,
+        plain_words="visibility in the list",
+    ),
+    "exposure_per_relevance": Metric(
+        "number",
+        "The attention received for each unit of merit.",
+        +1,
+        plain_words="visibility for the same merit",
+    ),
     "top_k_rate": Metric(
-        "share", "The share of the group's items that reach the top of their list."
+        "share",
+        "The share of the group's items that reach the top of their list.",
+        +1,
+        plain_words="chance of reaching the top of the list",
     ),
     "top_k_share": Metric("share", "The group's share of the top places."),
     "ndkl": Metric("number", "How far the head of a list departs from its mix.", words="NDKL"),
     # Regression
-    "mean_prediction": Metric("number", "The average prediction."),
+    "mean_prediction": Metric(
+        "number", "The average prediction.", plain_words="average prediction"
+    ),
     "mean_outcome": Metric("number", "The average true value."),
     "mean_error": Metric(
         "number", "Prediction minus outcome, on average: above zero, predictions run high."
     ),
     "mean_absolute_error": Metric(
-        "number", "How far predictions miss, on average, in either direction."
+        "number",
+        "How far predictions miss, on average, in either direction.",
+        -1,
+        plain_words="average size of the errors",
     ),
-    "error_variance": Metric("number", "How widely the errors scatter."),
+    "error_variance": Metric(
+        "number", "How widely the errors scatter.", -1, plain_words="scatter of the errors"
+    ),
     # Distributions
     "class_share": Metric("share", "The share of people given the class."),
     "original_class_share": Metric("share", "The share that the original model gives the class."),
@@ -239,9 +276,23 @@ DECISION_CRITERIA = {name: CRITERIA[name].metrics for name in list(CRITERIA)[:5]
 """The criteria on yes-or-no decisions, with the rates that each holds equal."""
 
 
+def define(metrics: Mapping[str, Metric], criteria: Mapping[str, Criterion]) -> None:
+    """Add an extension's metrics and criteria. It may not change the meaning of others."""
+    changed = [name for name, each in metrics.items() if METRICS.setdefault(name, each) != each]
+    changed += [name for name, each in criteria.items() if CRITERIA.setdefault(name, each) != each]
+    if changed:
+        raise ValueError(f'"{changed[0]}" has another meaning already; choose another name')
+
+
 def metric(name: str) -> Metric:
     """A saved result may name a metric that this release lacks; it reads as a plain number."""
     return METRICS.get(name.partition(": ")[0], _UNKNOWN)
+
+
+def better(name: str, is_burden: bool = False) -> int:
+    """+1 where a higher value is better for the person, -1 where it is worse, and 0 if neither."""
+    is_turned = is_burden and name != "favourable_rate"
+    return -metric(name).better if is_turned else metric(name).better
 
 
 def is_share(name: str) -> bool:

@@ -17,7 +17,7 @@ def number(value: float) -> str:
 
 
 def share(value: float) -> str:
-    if value in (0, 1):
+    if round(value, 12) in (0, 1):
         return f"{value:.0%}"
     return percent(value).replace("over ", ">").replace("-", "−")
 

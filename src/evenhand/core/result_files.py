@@ -11,7 +11,8 @@ from evenhand.core.files import StrPath, unicode_text
 from evenhand.core.results import FORMAT, OPTIONAL_KEYS, Result
 from evenhand.core.tables import with_kinds
 
-_OPTIONAL = {*OPTIONAL_KEYS, "caveats", "incomplete_by_group", "steps"}
+_ADDED_LATER = {"caveats", "incomplete_by_group", "steps", "facts", "advice", "messages"}
+_OPTIONAL = {*OPTIONAL_KEYS, *_ADDED_LATER, "absent", "repeats"}
 
 
 class Run(msgspec.Struct, frozen=True, kw_only=True):
@@ -56,7 +57,25 @@ def read_saved(path: StrPath) -> Run:
 
 
 def load(path: StrPath) -> Result:
-    """Open a result that was saved as JSON."""
+    """Open a result that was saved as JSON.
+
+    Parameters
+    ----------
+    path : path
+        A file that `Result.save` or --json wrote, in this release or an earlier one.
+
+    Returns
+    -------
+    Result
+        The result as it was saved.
+
+    Examples
+    --------
+    >>> result = evenhand.audit("examples/loans.csv", group="sex", decision="approved")
+    >>> result.save("audit.json")
+    >>> evenhand.load("audit.json").verdict
+    'violation'
+    """
     results = read_saved(path).results
     if len(results) != 1:
         raise InputError(

@@ -12,6 +12,8 @@ from msgspec.structs import force_setattr
 from evenhand.core.errors import suggest
 from evenhand.core.files import StrPath
 from evenhand.core.frozen import Copies, FrozenDict, plain
+from evenhand.core.messages import Coded, options_in
+from evenhand.core.metrics import Unit
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -91,6 +93,56 @@ class Gap(msgspec.Struct, frozen=True, kw_only=True):
         numbers = ("value", "low", "high", "joint_low", "joint_high", "p_value", "p_adjusted")
         _freeze(self, numbers, ("group", "reference", "stratum"))
 
+    @property
+    def parity(self) -> float:
+        """The value at which there is no gap."""
+        return float(self.kind == "ratio")
+
+    @property
+    def joint_interval(self) -> tuple[float | None, float | None]:
+        """The joint interval, or the ordinary one where there is none."""
+        joint = self.joint_low, self.joint_high
+        return (self.low, self.high) if joint == (None, None) else joint
+
+    def turned(self) -> "Gap":
+        """The same gap, of the reference against the group."""
+
+        def turn(value: float | None, unbounded: float | None = None) -> float | None:
+            if self.kind != "ratio":
+                return None if value is None else -value
+            return unbounded if value is None else 1 / value if value else None
+
+        return msgspec.structs.replace(
+            self,
+            group=self.reference,
+            reference=self.group,
+            value=turn(self.value),
+            low=turn(self.high, None if self.low is None else 0.0),
+            high=turn(self.low),
+            joint_low=turn(self.joint_high, None if self.joint_low is None else 0.0),
+            joint_high=turn(self.joint_low),
+        )
+
+
+class Message(msgspec.Struct, frozen=True):
+    """A warning, assumption or next step, as a program can know it without reading its text."""
+
+    code: str
+    text: str
+    options: tuple[str, ...] = ()
+    """The keywords of the options that it concerns."""
+    arguments: dict[str, Any] = {}
+
+    def __post_init__(self) -> None:
+        _freeze(self, (), ("arguments",))
+
+    @classmethod
+    def of(cls, text: str, code: str) -> "Message":
+        """The record of a message. It gets `code` if it has none of its own."""
+        if isinstance(text, Coded):
+            return cls(text.code, str(text), options_in(text), dict(text.arguments))
+        return cls(code, text, options_in(text))
+
 
 class Caveat(msgspec.Struct, frozen=True):
     """A fact about a finding that its intervals do not show."""
@@ -101,6 +153,39 @@ class Caveat(msgspec.Struct, frozen=True):
     rules_out: tuple[Verdict, ...] = ()
     """The verdicts that cannot be given while it stands."""
     next_step: str | None = None
+
+
+class Side(msgspec.Struct, frozen=True):
+    """One of the two groups that a finding compares."""
+
+    group: Group
+    value: float | None = None
+    people: int | float | None = None
+    count: int | float | None = None
+    """For a share of people who are not weighted, those in its numerator."""
+
+
+class Facts(msgspec.Struct, frozen=True, kw_only=True):
+    """A finding's worst gap, as a reader wants it. Every first page is worded from these."""
+
+    metric: str
+    """What the values of the two sides measure."""
+    unit: Unit
+    first: Side
+    """The group that fares worse. Where neither direction is worse, it is the lower one."""
+    second: Side | None
+    """None for a figure about one group alone, and for a distance."""
+    is_higher: bool
+    is_worse: bool
+    kind: GapKind
+    value: float | None
+    low: float | None
+    high: float | None
+    """The judged gap of the first side against the second, and the interval behind the verdict."""
+    may_be_chance: bool
+    """Whether the joint interval allows for no gap at all."""
+    excess_people: int | None = None
+    """How many of the first group would have fared otherwise, at the rate of the second."""
 
 
 class Finding(msgspec.Struct, frozen=True, kw_only=True):
@@ -124,6 +209,9 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     alarm: str | None = None
     onset: str | None = None
     """In monitoring, the first days of the periods of the alarm and of its likely start."""
+    facts: Facts | None = None
+    advice: Message | None = None
+    """The next step, with its code and the options that it concerns."""
 
     def __post_init__(self) -> None:
         _freeze(self, ("tolerance", "coverage"), ("details",))
@@ -244,6 +332,8 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...] = ()
     tables: tuple[Table, ...] = ()
     certificates: tuple[dict[str, Any], ...] = ()
+    messages: tuple[Message, ...] = ()
+    """The warnings, and the assumptions that have a code, as records."""
 
     def __post_init__(self) -> None:
         _freeze(self, (), ("setup",))
@@ -257,7 +347,9 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def gate_code(self) -> int:
-        """The exit code under `--gate`. A run that judged nothing does not pass."""
+        """The exit code under `--gate`. A run that was to judge, and judged nothing, fails."""
+        if self.setup.get("is_record_only"):
+            return 0
         return {"within": 0, "violation": 1}.get(self.verdict or "undefined", 3)
 
     def estimate(

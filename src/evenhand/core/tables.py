@@ -39,6 +39,9 @@ class TableType:
     def found_in(self, result: Result) -> list[Table]:
         return [table for table in result.tables if table.rows and self.fits(table)]
 
+    def records_in(self, result: Result) -> list[dict[str, Any]]:
+        return [row for table in self.found_in(result) for row in table.records()]
+
 
 SCORE_DISTRIBUTION = TableType("score_distribution", "attributes group score_from score_to share")
 ROC = TableType("roc", "attributes group false_positive_rate true_positive_rate")

@@ -33,10 +33,10 @@ def attributes_name(attributes: Sequence[str]) -> str:
     return " × ".join(attributes)
 
 
-def listed(items: Sequence[str], most: int = 4) -> str:
+def listed(items: Sequence[str], most: int = 4, *, joiner: str = "and") -> str:
     """`a, b and c`, cut to `a, b and 7 more`."""
     shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
-    return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"
+    return f" {joiner} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def values_of(categories: Sequence[str], low: str, high: str, whole: bool, missing: bool) -> str:
@@ -50,6 +50,7 @@ def values_of(categories: Sequence[str], low: str, high: str, whole: bool, missi
 
 def percent(share: float) -> str:
     """One decimal, but never rounded to a false 0% or 100%."""
+    share = round(share, 12)  # A sum of weights can fall short of an exact 100% by its last bit.
     if 0 < share < 0.0005:
         return f"{100 * share:.2g}%"
     return "over 99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
@@ -76,6 +77,11 @@ def counted(count: float, noun: str = "row") -> str:
 
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def lower_case(sentence: str) -> str:
+    """A sentence of our own, so that it can follow a clause."""
+    return sentence[:1].lower() + sentence[1:]
 
 
 def where(stratum: Mapping[str, str] | None) -> str:

@@ -188,10 +188,13 @@ def flag_column(table: Dataset, spec: str, role: str = "decision") -> tuple[str,
 
 def _sides(table: Dataset, column: str, spec: str) -> list[str]:
     """A misspelt label passes `!=`, so the user is shown which labels did."""
-    pairs = table.frame([column, spec]).drop_nulls().unique().head(_MOST_CHECKED + 1)
-    found = table.engine.fetch(pairs.with_columns(nw.col("c0").cast(nw.String)))
+    pairs = table.frame([column, spec]).drop_nulls().group_by("c0", "c1").agg(rows=nw.len())
+    pairs = pairs.with_columns(nw.col("c0").cast(nw.String))
+    commonest = pairs.sort("rows", "c0", descending=[True, False]).head(_MOST_CHECKED + 1)
+    found = table.engine.fetch(commonest)
     if not 2 < len(found["c0"]) <= _MOST_CHECKED:
         return []
+    table.positive_labels[spec] = found["c0"][found["c1"] == 1].tolist()
     yes, no = (listed(sorted(found["c0"][found["c1"] == side])) or "nothing" for side in (1, 0))
     return [f"In {quoted(column)}, read as positive: {yes}; as negative: {no}."]
 

@@ -66,6 +66,8 @@ class Dataset(ABC):
         """The columns that have been read."""
         self.judged: dict[str, str] = {}
         """Those among them that say how people fared, by their roles."""
+        self.positive_labels: dict[str, list[str]] = {}
+        """For each condition on a column of a few labels, those that meet it, commonest first."""
         self._derived: dict[str, Derived] = {}
         self._checked: set[str] = set()
         self._fingerprints: dict[bool, str] = {}
@@ -77,6 +79,7 @@ class Dataset(ABC):
         self.warnings, self.left_out = list(base.warnings), dict(base.left_out)
         self.steps = {step: n for step, n in base.steps.items() if not step.startswith("changed")}
         self.zones, self.used, self.judged = dict(base.zones), base.used, base.judged
+        self.positive_labels = base.positive_labels
 
     @property
     def is_remote(self) -> bool:

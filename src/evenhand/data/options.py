@@ -111,6 +111,8 @@ def _names(value: Any) -> tuple[str, ...]:
 
 @dataclass(frozen=True, kw_only=True)
 class InputOptions(Options):
+    heading = "Reading the table"
+
     sheet: str | None = option(None, TEXT, "The sheet of a workbook to read.")
     separator: str | None = option(
         None, Kind("CHAR", _separator), "The column separator, where it is ambiguous."
@@ -177,6 +179,8 @@ class InputOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class RowOptions(InputOptions):
+    heading = "People and groups"
+
     group: tuple[str, ...] = option((), many(COLUMN), "A column of groups to compare.")
     keep_undisclosed: bool = option(
         False, SWITCH, 'Compare answers such as "Decline to state" as a group, not as unknown.'

@@ -49,6 +49,13 @@ def progress(
         _drawing.release()
 
 
+def report_failure(message: str) -> None:
+    """Tell a program that watches the progress file why the work has stopped."""
+    if path := os.environ.get(PROGRESS_FILE):
+        with suppress(OSError):
+            Path(path).write_text(json.dumps({"error": message}), "utf-8")
+
+
 def _write(
     description: str, total: float | None, done: Callable[[], float], finished: threading.Event
 ) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import narwhals as nw
 
 from evenhand.core.errors import InputError
+from evenhand.core.vocabulary import TRUE_WORDS
 from evenhand.data.dataset import Dataset
 from evenhand.data.days import days_of, holds_dates
 from evenhand.data.engines.base import Frame
@@ -15,7 +16,7 @@ from evenhand.data.messages import counted, quoted
 from evenhand.data.options import RowOptions
 from evenhand.data.values.matching import folded, identifier
 from evenhand.data.values.numbers import is_text, learn_format, with_number
-from evenhand.data.values.words import TRUE_WORDS, YES_OR_NO
+from evenhand.data.values.words import YES_OR_NO
 
 
 class OneRowEach:

@@ -6,7 +6,7 @@ from evenhand.core.results import Caveat, Rows
 from evenhand.core.wording import group_name, listed
 from evenhand.judge import verdicts
 
-INCOMPARABLE = "incomparable"
+INCOMPARABLE, VANISHED = "incomparable", "vanished_group"
 FIND_OUTCOMES = "Find the missing outcomes, or those of a random sample of the people who lack one."
 
 
@@ -36,7 +36,10 @@ def not_judged(code: str, text: str, next_step: str | None = None) -> Caveat:
 
 
 def incomparable(text: str) -> Caveat:
-    step = "Collect more where no comparison is possible, or leave it out: --min-size, --where."
+    step = (
+        "Collect more data where no comparison is possible, or set those people aside "
+        "(--min-size, --where)."
+    )
     return no_pass(INCOMPARABLE, text, step)
 
 
@@ -71,7 +74,7 @@ def vanished_groups(attributes: Sequence[str], rows: Rows, min_size: int) -> Ite
     ]
     if vanished:
         yield no_pass(
-            "vanished_group",
+            VANISHED,
             f"nobody in {listed(vanished)} has a usable row, so not every group can be compared",
-            "Find the values that those people lack, so that they can be counted.",
+            f"Fill in the missing values for {listed(vanished)}, so that they can be counted.",
         )

@@ -9,8 +9,10 @@ from typing import Any, cast
 
 from msgspec.structs import replace
 
+from evenhand.core.facts import with_facts
+from evenhand.core.messages import Coded, coded
 from evenhand.core.metrics import name_of_test
-from evenhand.core.results import Caveat, Estimate, Gap, Result, Rows, Table
+from evenhand.core.results import Caveat, Estimate, Gap, Message, Result, Rows, Table
 from evenhand.judge.bounds import Bounds
 from evenhand.judge.figures import Figures
 from evenhand.stats.multiplicity import benjamini_hochberg, holm
@@ -74,18 +76,28 @@ class Draft:
 
     def result(self, analysis: str, *, min_size: int = 0, adjust: str = "holm") -> Result:
         rows = self.rows
+        lacking = {each.reason for each in rows.absent}
         left_out = [
-            f"{count:,} of {rows.read:,} rows are in no figure: {reason}."
+            coded(
+                "rows_left_out",
+                f"{count:,} of {rows.read:,} rows are in no figure: {reason}.",
+                reason=reason,
+                rows=count,
+            )
             for reason, count in rows.left_out.items()
-            if reason.startswith("missing ") and count > _NOTABLE_SHARE * rows.read
+            if reason in lacking and count > _NOTABLE_SHARE * rows.read
         ]
         figures = (e.with_caveats(*self.caveats) if e.is_of_rows else e for e in self.figures)
         findings = tuple(each.accounting_for(rows, min_size).finding() for each in figures)
-        return Result(
+        warnings = list(dict.fromkeys([*self.warnings, *left_out]))
+        assumptions = list(dict.fromkeys(self.assumptions))
+        recorded = [*warnings, *(each for each in assumptions if isinstance(each, Coded))]
+        result = Result(
             analysis=analysis,
             setup={**self.setup, **({"reading": self.reading} if self.reading else {})},
-            assumptions=tuple(dict.fromkeys(self.assumptions)),
-            warnings=tuple(dict.fromkeys([*self.warnings, *left_out])),
+            assumptions=tuple(map(str, assumptions)),
+            warnings=tuple(map(str, warnings)),
+            messages=tuple(Message.of(each, "warning") for each in recorded),
             rows=rows,
             estimates=tuple(self.estimates),
             gaps=adjust_p_values(self.gaps, adjust, sum(self.unlisted_tests)),
@@ -93,6 +105,7 @@ class Draft:
             tables=tuple(table for table in self.tables if table.rows),
             certificates=tuple(self.certificates),
         )
+        return with_facts(result)
 
 
 def adjust_p_values(gaps: Sequence[Gap], method: str, unlisted: int = 0) -> tuple[Gap, ...]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
-from evenhand.core.results import Caveat, Finding, Gap, LeftOut, Repeats, Rows
+from evenhand.core.results import Caveat, Finding, Gap, LeftOut, Message, Repeats, Rows
 from evenhand.core.wording import amount, capitalised, percent, tolerated
 from evenhand.judge import caveats
 from evenhand.judge.bounds import Bounds
@@ -36,6 +36,8 @@ class Account:
     """That of the cited gap, where it is in another unit than the figures that were judged."""
     alarm: str | None = None
     onset: str | None = None
+    coverage: float | None = None
+    """Whom the cited gap covers, where a violation rests on it and not on every comparison."""
 
     def whatever_the_ruling(self, _: Ruling) -> "Account":
         return self
@@ -125,20 +127,28 @@ class Figures:
         ruling = self.ruling
         account = self.account(ruling)
         # An analysis may know how many more clusters it takes, which says more than the caveat.
-        steps = [each.next_step for each in ruling.deciding if each.code != UNSEEN]
+        steps = [(each.next_step, each.code) for each in ruling.deciding if each.code != UNSEEN]
+        own = account.next_step, f"after_{ruling.verdict}"
         if ruling.verdict in ("inconclusive", "undefined"):
             # More people would settle nothing while a caveat rules out both answers.
-            steps += [c.next_step for c in ruling.caveats if c.rules_out == NO_VERDICT]
-            steps += [account.next_step, *(each.next_step for each in ruling.caveats)]
+            steps += [(c.next_step, c.code) for c in ruling.caveats if c.rules_out == NO_VERDICT]
+            steps += [own, *((each.next_step, each.code) for each in ruling.caveats)]
+        # Where a whole group has no usable row, nothing else can be done before that is mended.
+        steps.sort(key=lambda step: step[1] != caveats.VANISHED)
+        advice = next((Message.of(text, code) for text, code in [*steps, own] if text), None)
+        # A sum of weights can fall short of everyone by its last bit.
+        coverage = self.coverage if account.coverage is None else account.coverage
+        coverage = 1.0 if round(coverage, 12) == 1 else coverage
         return Finding(
             criterion=self.criterion,
             attributes=self.attributes if account.attributes is None else account.attributes,
             verdict=ruling.verdict,
-            summary=" ".join(filter(None, self._sentences(ruling, account))),
+            summary=" ".join(filter(None, self._sentences(ruling, account, coverage))),
             tolerance=(account.tolerance or self.tolerance).limit,
             worst=account.worst,
-            next_step=next(filter(None, steps), account.next_step),
-            coverage=self.coverage,
+            next_step=advice.text if advice else None,
+            advice=advice,
+            coverage=coverage,
             caveats=ruling.caveats,
             details=dict(account.details),
             target=self.target,
@@ -146,7 +156,7 @@ class Figures:
             onset=account.onset,
         )
 
-    def _sentences(self, ruling: Ruling, account: Account) -> Iterator[str]:
+    def _sentences(self, ruling: Ruling, account: Account, coverage: float) -> Iterator[str]:
         told = list(ruling.caveats)
         if ruling.verdict == "undefined":
             reasons = [each for each in ruling.deciding if each.code != "nobody_compared"]
@@ -169,8 +179,8 @@ class Figures:
             is_moot = each.rules_out and ruling.verdict == "violation"
             if each not in obstacles and not is_moot:
                 yield f"{capitalised(each.text)}."
-        if self.coverage < 1 and ruling.verdict != "undefined":
-            yield f"This covers {percent(self.coverage)} of {self.counted}."
+        if coverage < 1 and ruling.verdict != "undefined":
+            yield f"This covers {percent(coverage)} of {self.counted}."
 
     def _conclusion(self, ruling: Ruling, account: Account) -> list[str]:
         facts, noun, limit = account.facts, self.noun, self._limit(account)

@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from evenhand.core.messages import coded
 from evenhand.core.metrics import is_share
 from evenhand.core.results import Gap, Group
 from evenhand.core.wording import amount, group_name, listed
@@ -21,6 +22,7 @@ GROWTH = 1.1 ** np.arange(1, 90)
 """The multiples of a sample that are tried, to see which would settle a finding."""
 _ENDLESS = 1e18
 _MOST_LISTED = 20
+_PAIR = "Between these two"
 _TOO_NEAR = "A gap lies so near the tolerance that no practical sample would settle it."
 
 
@@ -29,6 +31,10 @@ class Need:
     group: Group
     stratum: Group | None
     people: float
+
+    @property
+    def rounded(self) -> float:
+        return float(f"{self.people:.2g}")
 
 
 def advice(
@@ -71,19 +77,16 @@ def advice_on_pairs(
     ending = ", in new clusters like the present ones" * grouping.clustered
     if needs and grouping.people[grouping.groups.index(needs[0].group)] < FEW_PEOPLE:
         ending += "; but figures from so few people seldom hold, so expect to need more"
-    step, details = _worded(
-        family.metric, "Between these two", family.kind, detectable, needs, ending
-    )
+    step, details = _worded(family.metric, _PAIR, family.kind, detectable, needs, ending)
     pair = [grouping.groups[side[place]] for side in (family.first, family.second)]
     if needs and needs[0].group not in pair:
         # The finding has spoken of one pair, so its next step begins with that pair too.
         own = _needs(family, place, *_people_to_add(family, limit)[1:])
         own.sort(key=lambda need: -need.people)
-        step = _worded(
-            family.metric, "Between these two", family.kind, detectable, own, " for them"
-        )[0]
+        whole = f" The whole finding needs about {_more(needs[0])}{ending}."
+        step, _ = _worded(family.metric, _PAIR, family.kind, detectable, own, " for them")
         if needs[0].people <= IMPRACTICAL:
-            step += f" The whole finding needs about {_more(needs[0])}{ending}."
+            step = _asking_for(needs[0], step + whole)
     return step if needs else None, details
 
 
@@ -105,19 +108,23 @@ def _worded(
         size = amount(metric, detectable, kind)
         reach = f"{place}, a gap above {size} would likely have been detected."
     if not needs or needs[0].people > IMPRACTICAL:
-        return f"{reach} {_TOO_NEAR}", details
+        return coded("too_near", f"{reach} {_TOO_NEAR}"), details
     wanted = list(map(_more, needs))
     others = ", with more in other groups," if len(needs) > 3 else ""
     settle = f"If the figures hold, about {listed(wanted[:3])}{others} would likely settle it"
-    return f"{reach} {settle}{ending}.", details
+    return _asking_for(needs[0], f"{reach} {settle}{ending}."), details
+
+
+def _asking_for(need: Need, text: str) -> str:
+    return coded("more_people", text, people=need.rounded, group=need.group)
 
 
 def _more(need: Need) -> str:
-    return (
-        f"{float(f'{need.people:.2g}'):,.0f} more"
-        + (f" in {group_name(need.group)}" if need.group else "")
-        + (f" ({group_name(need.stratum)})" if need.stratum else "")
-    )
+    if need.group in ({"unit": "texts"}, {"unit": "clusters"}):
+        return f"{need.rounded:,.0f} more {need.group['unit']}"
+    group = f" in {group_name(need.group)}" if need.group else ""
+    stratum = f" ({group_name(need.stratum)})" if need.stratum else ""
+    return f"{need.rounded:,.0f} more{group}{stratum}"
 
 
 def _detectable_gap(family: Family, place: int, tolerance: float) -> float | None:

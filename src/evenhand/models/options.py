@@ -14,6 +14,8 @@ _RUNS_CODE = replace(SWITCH, runs_code=True)
 
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions(Options):
+    heading = "A model in place of a column"
+
     model: Any = option(
         None,
         CODE,

@@ -6,16 +6,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from evenhand.core.metrics import CRITERIA
-from evenhand.core.results import Estimate, Finding, Gap, Group, Result
+from evenhand.core.results import Estimate, Finding, Gap, Group
 from evenhand.core.tables import GAP_CHANGES
 from evenhand.core.wording import attributes_name, group_name, spoken
+from evenhand.presenting import Presenter
 
 Labels = tuple[str, ...]
 
-# Their estimates are not of groups that divide up the people, and their tables say it better.
-_TOLD_BY_TABLES = ("certify", "scan", "power", "advise")
 _OF_EVERYONE = ("selection_rate", "mean_score", "mean_prediction", "exposure", "consistency")
-_COUNTED = {"swap": "texts", "ranking": "items"}
 
 
 def measure_of(record: Estimate | Gap) -> str:
@@ -40,6 +38,7 @@ class Block:
     stratum: Group
     target: str | None
     counted: str = "people"
+    period: str = ""
     estimates: dict[str, dict[Labels, Estimate]] = field(default_factory=dict)
     gaps: list[Gap] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
@@ -53,7 +52,8 @@ class Block:
     @property
     def scope(self) -> str:
         """`by race`, or `for everyone`."""
-        return f"{'by' if self.attributes else 'for'} {self.title}"
+        scope = f"{'by' if self.attributes else 'for'} {self.title}"
+        return f"{scope}, {self.period}" if self.period else scope
 
     @cached_property
     def people(self) -> dict[Labels, float]:
@@ -128,10 +128,11 @@ class Block:
         return list(dict.fromkeys([*judged, *defined]))[:most] or list(self.estimates)[:most]
 
 
-def blocks_of(result: Result) -> list[Block]:
-    """Single attributes first, then intersections, everyone, and last the strata."""
-    if result.analysis in _TOLD_BY_TABLES:
+def blocks_of(presenter: Presenter) -> list[Block]:
+    """Single attributes, with the headline's first; then intersections, everyone and strata."""
+    if not presenter.has_group_tables:
         return []
+    result, leading = presenter.result, presenter.lead.attributes if presenter.lead else None
     found: dict[object, Block] = {}
 
     def block(record: Estimate | Gap) -> Block:
@@ -139,7 +140,7 @@ def blocks_of(result: Result) -> list[Block]:
         target = None if _is_of_class(record) else record.target
         key = (tuple(record.group), tuple(stratum.items()), target)
         if key not in found:
-            found[key] = Block(key[0], stratum, target, _COUNTED.get(result.analysis, "people"))
+            found[key] = Block(key[0], stratum, target, presenter.counted, presenter.period)
         return found[key]
 
     for estimate in (each for each in result.estimates if not each.period):
@@ -154,13 +155,21 @@ def blocks_of(result: Result) -> list[Block]:
         if home := found.get((finding.attributes, (), finding.target)):
             home.findings.append(finding)
     return sorted(
-        found.values(), key=lambda b: (bool(b.stratum), not b.attributes, len(b.attributes))
+        found.values(),
+        key=lambda b: (
+            bool(b.stratum),
+            not b.attributes,
+            len(b.attributes),
+            b.attributes != leading,
+        ),
     )
 
 
-def judged_metrics(result: Result) -> list[str]:
-    """The metrics behind the findings, in the findings' order."""
-    return list(dict.fromkeys(name for finding in result.findings for name in metrics_of(finding)))
+def judged_metrics(presenter: Presenter) -> list[str]:
+    """The metric of the headline, and then those behind the findings, in the findings' order."""
+    facts = presenter.lead.facts if presenter.lead else None
+    names = [name for finding in presenter.result.findings for name in metrics_of(finding)]
+    return list(dict.fromkeys([facts.metric, *names] if facts else names))
 
 
 def metrics_of(finding: Finding) -> list[str]:

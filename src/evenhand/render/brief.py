@@ -3,7 +3,8 @@
 from evenhand.core.results import Finding, Result
 from evenhand.core.tables import DISTANCES, REQUIRED
 from evenhand.core.wording import listed
-from evenhand.render import digest
+from evenhand.presenting import Presenter
+from evenhand.presenting.findings import in_order
 from evenhand.render.blocks import blocks_of, judged_metrics
 from evenhand.render.grids import Grid, estimate_grid, gap_grid, table_grid
 
@@ -12,7 +13,7 @@ MOST_METRICS = 4
 
 def leading_findings(result: Result, most: int) -> list[Finding]:
     """The gravest findings, passing over one that only repeats a gap already told."""
-    ordered = digest.in_order(result.findings)
+    ordered = in_order(result.findings)
     if len(ordered) <= most:
         return ordered
     leading: list[Finding] = []
@@ -25,13 +26,15 @@ def leading_findings(result: Result, most: int) -> list[Finding]:
 
 
 def _repeats(finding: Finding, earlier: Finding) -> bool:
-    same_gap = finding.worst is not None and finding.worst == earlier.worst
-    return finding.verdict == earlier.verdict and (same_gap or finding.summary == earlier.summary)
+    if finding.worst is None and finding.verdict == "undefined":
+        return earlier.verdict == "undefined" and finding.caveats == earlier.caveats
+    return (finding.verdict, finding.worst) == (earlier.verdict, earlier.worst) and bool(
+        finding.worst
+    )
 
 
-def brief_grids(result: Result, *, most_rows: int, most_blocks: int) -> list[Grid]:
-    judged = judged_metrics(result)
-    blocks = blocks_of(result)
+def brief_grids(presenter: Presenter, *, most_rows: int, most_blocks: int) -> list[Grid]:
+    result, judged, blocks = presenter.result, judged_metrics(presenter), blocks_of(presenter)
     pooled = [block for block in blocks if not block.stratum] or blocks
     if any(block.attributes for block in pooled):
         # Everyone's figures earn a table only where they say something that groups' do not.

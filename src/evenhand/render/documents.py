@@ -45,29 +45,32 @@ def on_paper(
     show_people: bool = False,
     plan: Mapping[str, Any] | None = None,
 ) -> str:
-    from evenhand.render import digest, html, opening
+    from evenhand.render import html
     from evenhand.render.brief import brief_grids
-    from evenhand.render.complaint import complaint_of
+    from evenhand.render.digest import Digest
     from evenhand.render.plan_notes import plan_notes
     from evenhand.render.public_summary import public_summary
 
-    parts: dict[str, Any] = {"title": digest.document_title(results, plan)}
+    digest = Digest(results, plan)
+    parts: dict[str, Any] = {"title": digest.title}
     if options.kind == "public-summary":
-        summary = public_summary(results, options.given(), options.suppress_below)
+        summary = public_summary(digest.presenters, options.given(), options.suppress_below)
         parts = {"title": summary.title, "summary": summary}
     elif options.kind == "complaint":
-        parts = {"title": "Review of one automated decision", "complaint": complaint_of(results)}
+        found = [(each.result, page) for each in digest.presenters if (page := each.complaint())]
+        if len(found) != 1:
+            raise InputError(
+                "an answer to a complaint is about one person's decision; give one result of "
+                "`evenhand counterfactual` with --row or --person, and --threshold"
+            )
+        ((result, complaint),) = found
+        parts = {"title": "Review of one automated decision", "complaint": complaint}
+        parts["result"] = result
     else:
-        chapters = html.chapters_of(results, show_people)
-        parts |= {
-            "headline": digest.document_headline(results),
-            "verdict": digest.most_severe(f for result in results for f in result.findings),
-            "opening": opening.opening_of(results),
-            "plan_notes": plan_notes(plan),
-            "chapters": [
-                (c, brief_grids(c.result, most_rows=250, most_blocks=12)) for c in chapters
-            ],
-        }
+        chapters = html.chapters_of(digest, show_people)
+        grids = [brief_grids(each.shown, most_rows=250, most_blocks=12) for each in chapters]
+        parts |= {"digest": digest, "plan_notes": plan_notes(plan)}
+        parts["chapters"] = list(zip(chapters, grids, strict=True))
     template = html.templates().get_template("document.html")
     return template.render(kind=options.kind, style=Markup(html.asset("document.css")), **parts)
 

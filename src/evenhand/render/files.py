@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from evenhand.analyses.registry import presenter_of
 from evenhand.core.errors import InputError, suggest
 from evenhand.core.files import StrPath, check_output, write_file
 from evenhand.core.result_files import read_saved
@@ -63,7 +64,7 @@ def rendered(
         return markdown.document(results, show_people=show_people, plan=plan)
     from evenhand.render import sheets
 
-    shown = [for_document(result, show_people)[0] for result in results]
+    shown = [for_document(presenter_of(result), show_people)[0].result for result in results]
     withheld = {t.name for r in results for t in r.tables} - {
         t.name for r in shown for t in r.tables
     }
@@ -121,16 +122,34 @@ def report(
     show_people: bool = False,
     **document: Any,
 ) -> None:
-    """Write one document on results, or on the files that they were saved to.
+    """Write one document on some results.
 
-    Args:
-        results: A result, a path, or several of either.
-        output: The file to write; .html, .md, .csv, .xlsx, .json or .pdf.
-        format: The format, where the ending does not name it.
-        part: For CSV, the one table to write: "estimates", "gaps", "findings" or a table's name.
-        title: The document's title.
-        show_people: Let individual people's rows appear.
-        document: "public-summary" or "complaint", with the other keywords of `evenhand report`.
+    Parameters
+    ----------
+    results : Result or path, or several of either
+        What the document is about.
+    output : path
+        The file to write, ending in .html, .md, .csv, .xlsx, .json or .pdf.
+    format : str, optional
+        The format, where the ending does not name it.
+    part : str, optional
+        For CSV, the one table to write: "estimates", "gaps", "findings" or a table's name.
+    title : str, optional
+        The document's title.
+    show_people : bool
+        Whether individual people's rows may appear.
+    **document
+        document="public-summary" or "complaint", with the other flags of `evenhand report`.
+
+    Returns
+    -------
+    None
+        The document is written to `output`.
+
+    Examples
+    --------
+    >>> result = evenhand.audit("examples/loans.csv", group="sex", decision="approved")
+    >>> evenhand.report(result, "report.html", title="Loans, 2026")
     """
     sources = _listed(results)
     check_output(output, [s for s in sources if isinstance(s, str | os.PathLike)])

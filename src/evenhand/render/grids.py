@@ -1,6 +1,6 @@
 """Tables with every cell put into words, which the terminal, Markdown and HTML only lay out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
@@ -11,11 +11,16 @@ from evenhand.core.metrics import METRICS
 from evenhand.core.results import BY_SEVERITY, Cell, Estimate, Finding, Gap, Table
 from evenhand.core.tables import GAP_CHANGES
 from evenhand.core.wording import attributes_name, capitalised, group_name, listed, spoken
-from evenhand.render import digest
+from evenhand.presenting.findings import most_severe
 from evenhand.render.blocks import Block, measure_name, measure_of
 
 _ACRONYMS = ("auc", "ndkl", "fpr", "tpr", "ppv")
 _IDENTIFIERS = ("row", "year", "line", "seed")
+_ON_P_VALUES = (
+    "A gap's own interval and p are about that gap alone. Adjusted p allows for every test in the "
+    "run, judged or not. A verdict rests on neither p, but on the joint interval, which allows for "
+    "the judged gaps only."
+)
 
 
 class Entry(NamedTuple):
@@ -65,7 +70,7 @@ def verdict_grid(findings: Sequence[Finding], most: int) -> Grid:
         by_row.setdefault(name, {}).setdefault(finding.criterion, []).append(finding)
     rows = []
     for name, by_criterion in by_row.items():
-        verdicts = [digest.most_severe(by_criterion.get(each, ())) or "" for each in criteria]
+        verdicts = [most_severe(by_criterion.get(each, ())) or "" for each in criteria]
         rows.append([Entry(name), *(Entry(verdict, verdict=verdict) for verdict in verdicts)])
     if len(rows) > most:
         rows.sort(key=lambda row: min(BY_SEVERITY.index(e.verdict) for e in row if e.verdict))
@@ -112,27 +117,29 @@ def estimate_grid(block: Block, metrics: Sequence[str], most: int, *, gaps: bool
 
 def gap_grid(title: str, gaps: Sequence[Gap], most: int, *, in_full: bool = False) -> Grid:
     """A gap a row; `in_full` adds the joint interval."""
-    is_tested = any(gap.p_adjusted is not None for gap in gaps)
-    has_strata = any(gap.stratum for gap in gaps)
-    names = [*["stratum"] * has_strata, "group", "against", "measure"]
-    header = [*names, "gap", *["joint interval"] * in_full, *["adjusted p"] * is_tested]
-    rows = []
-    for gap in gaps[:most]:
-        joint = numbers.bounds(gap.joint_low, gap.joint_high, numbers.style_of(gap))
-        stratum = ", ".join(f"{column} {value}" for column, value in (gap.stratum or {}).items())
-        rows.append(
-            [
-                *[Entry(stratum)] * has_strata,
-                Entry(group_name(gap.group)),
-                Entry(group_name(gap.reference) if gap.reference else ""),
-                Entry(measure_name(measure_of(gap)) + ", ratio" * (gap.kind == "ratio")),
-                entry_of(gap),
-                *[Entry(joint or numbers.MISSING)] * in_full,
-                *[Entry(numbers.p_value(gap.p_adjusted))] * is_tested,
-            ]
+    columns: dict[str, Callable[[Gap], Entry]] = {}
+    if any(gap.stratum for gap in gaps):
+        columns["stratum"] = lambda gap: Entry(
+            ", ".join(f"{column} {value}" for column, value in (gap.stratum or {}).items())
+        )
+    columns["group"] = lambda gap: Entry(group_name(gap.group))
+    columns["against"] = lambda gap: Entry(group_name(gap.reference) if gap.reference else "")
+    columns["measure"] = lambda gap: Entry(
+        measure_name(measure_of(gap)) + (", ratio" if gap.kind == "ratio" else "")
+    )
+    names = list(columns)
+    columns["gap"] = entry_of
+    if in_full:
+        columns["joint interval"] = lambda gap: Entry(
+            numbers.bounds(gap.joint_low, gap.joint_high, numbers.style_of(gap)) or numbers.MISSING
         )
     reasons = list(dict.fromkeys(gap.undefined for gap in gaps[:most] if gap.undefined))
     notes = [f"{numbers.MISSING} undefined: {listed(reasons, most=3)}"] if reasons else []
+    if any(gap.p_adjusted is not None for gap in gaps):
+        columns["p"] = lambda gap: Entry(numbers.p_value(gap.p_value))
+        columns["adjusted p"] = lambda gap: Entry(numbers.p_value(gap.p_adjusted))
+        notes.append(_ON_P_VALUES)
+    header, rows = list(columns), [[cell(gap) for cell in columns.values()] for gap in gaps[:most]]
     numeric = [at >= len(names) for at in range(len(header))]
     return Grid(title, header, rows, numeric, notes + cut_note(most, len(gaps), "gaps"))
 

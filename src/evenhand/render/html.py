@@ -13,10 +13,13 @@ from markupsafe import Markup
 
 from evenhand.core import metrics, numbers
 from evenhand.core.errors import InputError
+from evenhand.core.messages import in_keywords, in_labels
 from evenhand.core.results import BY_SEVERITY, Finding, Result
 from evenhand.core.wording import capitalised, group_name, spoken
-from evenhand.render import answers, digest, method, opening, paper, phrases, plain
+from evenhand.presenting import Presenter, findings
+from evenhand.render import method, paper
 from evenhand.render.charts.intervals import finding_plot
+from evenhand.render.digest import MEANING, Digest, row_account
 from evenhand.render.grids import Grid, verdict_grid
 from evenhand.render.outline import Part, sections_of
 from evenhand.render.plan_notes import plan_notes
@@ -31,6 +34,7 @@ class Chapter:
     """One result's part of the document."""
 
     anchor: str
+    shown: Presenter
     result: Result
     withheld: str
     verdicts: Grid | None
@@ -45,7 +49,8 @@ def page(
     """The report on some results. `plan` holds a title, rationale, stakeholders, justification."""
     if not results:
         raise InputError("a report needs a result; give at least one")
-    chapters = chapters_of(results, show_people)
+    digest = Digest(results, plan)
+    chapters = chapters_of(digest, show_people)
     style, script = asset("report.css"), asset("report.js")
     if any(section.title in ("Causes", "Proofs") for c in chapters for section in c.sections):
         from evenhand.proofs.show import STYLE
@@ -55,11 +60,7 @@ def page(
         templates()
         .get_template("report.html")
         .render(
-            title=digest.document_title(results, plan),
-            headline=digest.document_headline(results),
-            is_comparison=digest.is_comparison(results),
-            findings=[finding for result in results for finding in result.findings],
-            opening=opening.opening_of(results),
+            digest=digest,
             plan_notes=plan_notes(plan),
             chapters=chapters,
             style=Markup(style),
@@ -69,24 +70,20 @@ def page(
     )
 
 
-def chapters_of(results: Sequence[Result], show_people: bool) -> list[Chapter]:
-    return [_chapter(f"r{at}", result, show_people) for at, result in enumerate(results, 1)]
+def chapters_of(digest: Digest, show_people: bool) -> list[Chapter]:
+    return [_chapter(f"r{at}", each, show_people) for at, each in enumerate(digest.presenters, 1)]
 
 
-def _chapter(anchor: str, whole: Result, show_people: bool) -> Chapter:
-    result, withheld = for_document(whole, show_people)
-    ordered = digest.in_order(result.findings)[:MOST_FINDINGS]
+def _chapter(anchor: str, whole: Presenter, show_people: bool) -> Chapter:
+    shown, withheld = for_document(whole, show_people)
+    result = shown.result
+    ordered = findings.in_order(result.findings)[:MOST_FINDINGS]
     verdicts = verdict_grid(result.findings, 60) if len(ordered) > 2 else None
-    # What only says a fact again stays folded.
-    echoes = {
-        id(each)
-        for fact in plain.facts_of(result)
-        for each in fact.echoes
-        if each.target == fact.comparison.finding.target  # a funnel's step is news
-    }
+    # What only shows a violation again stays folded, but another step of a funnel is news.
+    echoes = {id(f) for first, later in shown.violations for f in later if f.target == first.target}
     leading = [each for each in ordered if id(each) not in echoes][:OPEN_FINDINGS]
-    further = [each for each in ordered if not any(each is shown for shown in leading)]
-    return Chapter(anchor, result, withheld, verdicts, leading, further, sections_of(result))
+    further = [each for each in ordered if not any(each is open_ for open_ in leading)]
+    return Chapter(anchor, shown, result, withheld, verdicts, leading, further, sections_of(shown))
 
 
 def asset(name: str) -> str:
@@ -105,8 +102,11 @@ def templates() -> jinja2.Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.filters |= {"spoken": spoken, "capitalised": capitalised, "group": group_name}
+    environment.filters |= {"in_keywords": in_keywords, "in_labels": in_labels}
     environment.globals |= {
-        "digest": digest,
+        "findings": findings,
+        "meaning": MEANING,
+        "row_account": row_account,
         "numbers": numbers,
         "criteria": metrics.CRITERIA,
         "metrics": metrics,
@@ -114,9 +114,6 @@ def templates() -> jinja2.Environment:
         "method": method,
         "finding_plot": finding_plot,
         "paper_charts": paper.charts_of,
-        "without_flags": phrases.without_flags,
         "stretched": paper.stretched,
-        "in_people": answers.in_people,
-        "tolerance_text": answers.tolerance_text,
     }
     return environment

@@ -6,10 +6,12 @@ from typing import Any
 
 from evenhand.core.results import Result
 from evenhand.core.wording import capitalised
-from evenhand.render import digest, method
+from evenhand.presenting import Presenter
+from evenhand.presenting.findings import in_order, label
+from evenhand.render import method
 from evenhand.render.brief import brief_grids
+from evenhand.render.digest import Digest
 from evenhand.render.grids import Grid, verdict_grid
-from evenhand.render.opening import opening_of
 from evenhand.render.plan_notes import plan_notes
 from evenhand.render.privacy import for_document
 from evenhand.render.text import printable
@@ -28,51 +30,48 @@ def escaped(text: object) -> str:
 def document(
     results: Sequence[Result], *, show_people: bool = False, plan: Mapping[str, Any] | None = None
 ) -> str:
-    parts = [f"# {escaped(digest.document_title(results, plan))}"]
-    parts.append(f"**{escaped(digest.document_headline(results))}**")
-    if opening := opening_of(results):
-        parts.append(
-            "\n".join(
-                f"- **{a.question}.** {escaped('. '.join(filter(None, [a.short, a.detail])))}"
-                for a in opening.answers
-            )
-        )
-        parts += [
-            escaped(text) for text in (opening.caution, opening.better_side, opening.basis) if text
-        ]
+    digest = Digest(results, plan)
+    parts = [f"# {escaped(digest.title)}"]
+    if page := digest.first_page:
+        parts.append(f"**{escaped(page.headline)}**")
+        parts.append("\n".join(f"- **{each.question}.** {escaped(each)}" for each in page.answers))
+        parts += map(escaped, (page.caution, page.better_side, page.basis, digest.conclusion))
+    else:
+        parts.append(f"**{escaped(digest.conclusion)}**")
     for note in plan_notes(plan):
         parts.append(f"## {note.heading}")
         parts += [_bullets(note.paragraphs)] if note.is_list else map(escaped, note.paragraphs)
-    for result in results:
+    for shown in digest.presenters:
         if len(results) > 1:
-            parts += [f"## {escaped(digest.title(result))}", escaped(digest.headline(result))]
-        parts += _section(*for_document(result, show_people), "###" if len(results) > 1 else "##")
+            parts += [f"## {escaped(shown.title)}", escaped(shown.conclusion)]
+        parts += _section(*for_document(shown, show_people), "###" if len(results) > 1 else "##")
     return "\n\n".join(part for part in parts if part) + "\n"
 
 
-def _section(result: Result, withheld: str, heading: str) -> Iterator[str]:
-    yield " ".join(map(escaped, digest.reading(result)))
+def _section(shown: Presenter, withheld: str, heading: str) -> Iterator[str]:
+    result = shown.result
+    yield " ".join(map(escaped, shown.reading))
     if result.findings:
         yield f"{heading} Findings"
         if len(result.findings) > 3:
             yield from _table(verdict_grid(result.findings, MOST_ROWS))
         yield "\n".join(
-            f"- **{finding.verdict.capitalize()}: {escaped(digest.label(finding))}.** "
-            f"{escaped(finding.summary)} {escaped(digest.next_step(finding))}".rstrip()
-            for finding in digest.in_order(result.findings)[:MOST_FINDINGS]
+            f"- **{finding.verdict.capitalize()}: {escaped(label(finding))}.** "
+            f"{escaped(finding.summary)} {escaped(finding.next_step or '')}".rstrip()
+            for finding in in_order(result.findings)[:MOST_FINDINGS]
         )
         if len(result.findings) > MOST_FINDINGS:
             yield f"These are the gravest {MOST_FINDINGS} of {len(result.findings):,} findings."
     for name, items in (("Warnings", result.warnings), ("Assumptions", result.assumptions)):
         if items:
             yield f"{heading} {name}\n\n{_bullets(items)}"
-    for grid in brief_grids(result, most_rows=MOST_ROWS, most_blocks=15):
+    for grid in brief_grids(shown, most_rows=MOST_ROWS, most_blocks=15):
         yield f"{heading} {escaped(capitalised(grid.title))}"
         yield from _table(grid)
     yield f"{heading} Method"
-    yield f"Brackets hold {digest.interval_name(result)}s. {escaped(withheld)}".rstrip()
+    yield f"Brackets hold {shown.interval_name}s. {escaped(withheld)}".rstrip()
     yield "\n".join(f"- {name}: {escaped(value)}" for name, value in method.facts(result))
-    if command := printable(result.setup.get("command") or ""):
+    if command := printable(shown.command):
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", command))])
         yield f"{fence}text\n{command}\n{fence}"
 

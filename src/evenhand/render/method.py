@@ -8,7 +8,7 @@ from evenhand.render import digest
 
 _TOLD_ELSEWHERE = (
     *("data", "fingerprint", "version", "command", "reading", "headline", "title"),
-    "chosen_rule",
+    *("chosen_rule", "positive_labels", "recent_periods"),
 )
 _NAMES = {
     "wilson": "Wilson score",
@@ -34,7 +34,7 @@ def facts(result: Result) -> list[tuple[str, str]]:
     lines = [
         ("Data", setup.get("data")),
         ("Fingerprint", setup.get("fingerprint")),
-        ("Rows", " ".join(digest.row_account(result)).removeprefix("Rows: ")),
+        ("Rows", " ".join(digest.row_account(result))),
         ("Intervals of estimates", _named([estimate.method for estimate in result.estimates])),
         ("Intervals of gaps", _named([gap.method for gap in result.gaps])),
         ("Tests", tests),

@@ -8,8 +8,8 @@ from evenhand.core import numbers, tables
 from evenhand.core.results import Gap, Result, Table
 from evenhand.core.tables import TableType
 from evenhand.core.wording import capitalised, listed
-from evenhand.render import digest
-from evenhand.render.answers import tolerated
+from evenhand.presenting import Presenter
+from evenhand.presenting.findings import tolerated
 from evenhand.render.blocks import Block, blocks_of, judged_metrics, measure_of
 from evenhand.render.charts import causal, curves, intervals, remedies
 from evenhand.render.charts.heatmap import heat_map
@@ -118,11 +118,12 @@ _SECTIONS: dict[str | None, str] = {
 }
 
 
-def sections_of(result: Result) -> list[Part]:
+def sections_of(presenter: Presenter) -> list[Part]:
     """Everything between the findings and the method."""
+    result, interval = presenter.result, presenter.interval_name
     leading = ("Required tables", "Over time", "The rule", "The parts")
     sections: dict[str, list[object]] = {name: [] for name in leading}
-    sections["Groups"] = list(_groups(result))
+    sections["Groups"] = list(_groups(presenter))
     drawn = set()
     for type_, (section, draw) in _CHARTS.items():
         for table in type_.found_in(result):
@@ -138,18 +139,18 @@ def sections_of(result: Result) -> list[Part]:
     if result.certificates:
         sections["Proofs"] = list(causal.derivations(result))
     leads = {
-        "Groups": f"A dot is the estimate and its line the {digest.interval_name(result)}. "
+        "Groups": f"A dot is the estimate and its line the {interval}. "
         "A shaded band is the tolerance.",
         "Over time": f"The line is each period's gap, the band around it the "
-        f"{digest.interval_name(result)} of that period alone, and the level band the tolerance.",
+        f"{interval} of that period alone, and the level band the tolerance.",
         "Proofs": "Each derivation was checked again as this page was made.",
     }
     return [Part(name, parts, leads.get(name, "")) for name, parts in sections.items() if parts]
 
 
-def _groups(result: Result) -> Iterator[object]:
-    judged, blocks = judged_metrics(result), blocks_of(result)
-    if result.analysis == "scan":
+def _groups(presenter: Presenter) -> Iterator[object]:
+    result, judged, blocks = presenter.result, judged_metrics(presenter), blocks_of(presenter)
+    if presenter.plots_gaps_alone:
         searched = Block((), {}, None, findings=list(result.findings))
         yield from _gap_plots(searched, result.gaps)
         return

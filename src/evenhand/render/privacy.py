@@ -2,14 +2,14 @@
 
 from msgspec.structs import replace
 
-from evenhand.core.results import Result
+from evenhand.presenting import Presenter
 
 
-def for_document(result: Result, show_people: bool) -> tuple[Result, str]:
-    """The result that a document may show, and a sentence on what was withheld."""
-    # To name one row is to ask for that person, and `prove` holds only what its user wrote.
-    if show_people or result.setup.get("row") or result.analysis == "prove":
-        return result, ""
+def for_document(presenter: Presenter, show_people: bool) -> tuple[Presenter, str]:
+    """The presenter of what a document may show, and a sentence on what was withheld."""
+    if show_people or presenter.shows_people:
+        return presenter, ""
+    result = presenter.result
     tables = tuple(table for table in result.tables if not table.personal)
     certificates = tuple(
         c
@@ -17,6 +17,8 @@ def for_document(result: Result, show_people: bool) -> tuple[Result, str]:
         if c.get("claim") not in ("counterfactual", "decision", "model-range")
     )
     withheld = [f"“{table.title}”" for table in result.tables if table.personal and table.rows]
-    withheld += ["the proofs for each person"] * (len(certificates) < len(result.certificates))
+    if len(certificates) < len(result.certificates):
+        withheld.append("the proofs for each person")
     note = f"Individual people are not shown. --show-people adds: {'; '.join(withheld)}."
-    return replace(result, tables=tables, certificates=certificates), note if withheld else ""
+    shown = type(presenter)(replace(result, tables=tables, certificates=certificates))
+    return shown, note if withheld else ""

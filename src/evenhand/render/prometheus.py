@@ -59,7 +59,7 @@ def _samples(result: Result) -> Iterator[Sample]:
         about["attributes"] = attributes_name(finding.attributes)
         for verdict in BY_SEVERITY:
             yield "verdict", about | {"verdict": verdict}, finding.verdict == verdict
-        if result.analysis == "monitor":
+        if "evidence" in finding.details:
             yield "alarm", about, finding.alarm is not None
             yield "alarm_timestamp_seconds", about, _seconds(finding.alarm)
             yield "onset_timestamp_seconds", about, _seconds(finding.onset)

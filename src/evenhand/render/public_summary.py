@@ -11,7 +11,7 @@ from evenhand.core.numbers import column_style, share
 from evenhand.core.results import Result
 from evenhand.core.wording import capitalised, figure, group_name, listed, people
 from evenhand.options import flag_of, refuse_first
-from evenhand.render import phrases
+from evenhand.presenting import DecisionPresenter, Presenter, phrases
 from evenhand.render.grids import Entry, Grid, as_number
 from evenhand.render.suppression import Count, cells_to_hide
 
@@ -36,8 +36,9 @@ class Summary:
     grids: list[Grid]
 
 
-def public_summary(results: Sequence[Result], given: Mapping[str, Any], below: int) -> Summary:
-    result = _the_audit(results)
+def public_summary(shown: Sequence[Presenter], given: Mapping[str, Any], below: int) -> Summary:
+    audit = _the_audit(shown)
+    result = audit.result
     is_new_york = result.setup.get("profile") == "nyc-ll144"
     if is_new_york and (lacking := [name for name in _ASKED_BY_NEW_YORK if not given.get(name)]):
         raise InputError(
@@ -70,7 +71,7 @@ def public_summary(results: Sequence[Result], given: Mapping[str, Any], below: i
     # With the unknown counts, a total would give one more sum to subtract from.
     facts += [] if hidden else [("People assessed", f"{total:,}")]
     title = "Summary of bias audit results" + ": New York City Local Law 144" * is_new_york
-    return Summary(title, facts, _explanation(result, below * bool(hidden)), grids)
+    return Summary(title, facts, _explanation(audit, below if hidden else 0), grids)
 
 
 def _is_day(text: str) -> bool:
@@ -80,36 +81,37 @@ def _is_day(text: str) -> bool:
         return False
 
 
-def _the_audit(results: Sequence[Result]) -> Result:
-    audits = [each for each in results if each.analysis == "audit"]
+def _the_audit(shown: Sequence[Presenter]) -> DecisionPresenter:
+    audits = [p for p in shown if isinstance(p, DecisionPresenter) and p.can_be_published]
     audits = [each for each in audits if each.setup.get("profile") == "nyc-ll144"] or audits
-    rates = [e for a in audits[:1] for e in a.estimates if e.metric == "favourable_rate"]
+    rates = [e for a in audits[:1] for e in a.result.estimates if e.metric == "favourable_rate"]
     is_counted = rates and all(each.count is not None and not each.target for each in rates)
     if len(audits) != 1 or not is_counted or audits[0].setup.get("weight"):
         raise InputError(
             "a public summary is of one audit of one decision, by recorded groups and without "
             "weights; give the result of such an audit"
         )
-    side = phrases.side_of(audits[0])
+    side = "worse" if audits[0].is_burden else "better"
     refuse_first(
         {
             "a public summary counts everyone, and this audit is of a sample; audit again without "
             "--sample": audits[0].setup.get("sample"),
-            f"those who {phrases.deed(audits[0])} were counted as the {side} off, which would turn "
-            "every ratio round; audit again with the other --positive-is, or if it is right, say "
-            "what they were with --call": phrases.seems_turned(audits[0]),
+            f"those who {audits[0].decision_phrase()} were counted as the {side} off, which would "
+            "turn every ratio round; audit again with the other --positive-is, or if it is right, "
+            "say what they were with --call": audits[0].seems_turned,
         }
     )
     return audits[0]
 
 
-def _explanation(result: Result, below: int) -> list[str]:
+def _explanation(audit: DecisionPresenter, below: int) -> list[str]:
+    result = audit.result
     if (median := as_number(result.setup.get("median"))) is not None:
         rate = (
             f"The scoring rate is the share who scored above the median of all, {figure(median)}."
         )
     else:
-        did = phrases.deed(result, happened=result.setup.get("positive_is") != "burden")
+        did = audit.decision_phrase(happened=not audit.is_burden)
         rate = f"The selection rate is the share who {did}."
     said = [rate, "The impact ratio is a category's rate over the highest rate in its table."]
     if condition := result.setup.get("where"):

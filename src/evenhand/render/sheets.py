@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from evenhand.core.results import Cell, Result, Table
-from evenhand.render import digest, method
+from evenhand.render import method
+from evenhand.render.digest import Digest
 from evenhand.render.plan_notes import plan_notes
 from evenhand.render.records import PARTS, flat
 from evenhand.render.text import printable, shortened
@@ -64,17 +65,23 @@ def as_workbook(results: Sequence[Result], plan: Mapping[str, Any] | None = None
 
 
 def _summary(results: Sequence[Result], plan: Mapping[str, Any] | None) -> Table:
-    lines = [("Title", digest.document_title(results, plan))]
+    digest = Digest(results, plan)
+    lines = [("Title", digest.title)]
+    if page := digest.first_page:
+        lines.append(("Headline", page.headline))
+        lines += [(answer.question, str(answer)) for answer in page.answers]
     lines += [(note.heading, text) for note in plan_notes(plan) for text in note.paragraphs]
-    for place, result in enumerate(results, start=1):
-        lines += [("", ""), (f"Result {place}", digest.title(result))] * (len(results) > 1)
-        lines.append(("Conclusion", digest.headline(result)))
-        lines += [("Reading", sentence) for sentence in digest.reading(result)]
+    for place, shown in enumerate(digest.presenters, start=1):
+        result = shown.result
+        if len(results) > 1:
+            lines += [("", ""), (f"Result {place}", shown.title)]
+        lines.append(("Conclusion", shown.conclusion))
+        lines += [("Reading", sentence) for sentence in shown.reading]
         lines += [("Warning", sentence) for sentence in result.warnings]
         lines += [("Assumption", sentence) for sentence in result.assumptions]
         lines += [(f"Note on {table.name}", table.note) for table in result.tables if table.note]
-        lines.append(("Columns low and high", f"The ends of the {digest.interval_name(result)}."))
-        lines += [*method.facts(result), ("Command", str(result.setup.get("command", "")))]
+        lines.append(("Columns low and high", f"The ends of the {shown.interval_name}."))
+        lines += [*method.facts(result), ("Command", shown.command)]
     return Table(name="summary", title="Summary", columns=("item", "text"), rows=lines)
 
 

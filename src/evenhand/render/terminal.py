@@ -7,8 +7,10 @@ from collections.abc import Iterator, Sequence
 
 from evenhand.core.results import Result
 from evenhand.core.wording import capitalised
-from evenhand.render import digest
+from evenhand.presenting import FirstPage, Presenter
+from evenhand.presenting.findings import label, tally
 from evenhand.render.brief import brief_grids, leading_findings
+from evenhand.render.digest import Digest, row_account
 from evenhand.render.grids import Entry, Grid, verdict_grid
 from evenhand.render.text import display_width, printable, shortened, wrapped
 
@@ -42,34 +44,48 @@ def show(result: Result) -> None:
 
 def as_text(result: Result, *, width: int = WIDTH, colour: bool = False) -> str:
     screen = _Screen(width, colour)
-    _conclusion(screen, result)
-    _findings(screen, result)
+    digest = Digest([result])
+    (shown,), page = digest.presenters, digest.first_page
+    _first_screen(screen, shown, page)
+    _findings(screen, result, shown.advice(shown.lead) if page and shown.lead else "")
     screen.bullets("Warnings", result.warnings, "inconclusive")
-    grids = brief_grids(result, most_rows=MOST_ROWS, most_blocks=MOST_BLOCKS)
+    grids = brief_grids(shown, most_rows=MOST_ROWS, most_blocks=MOST_BLOCKS)
     for grid in grids:
         screen.grid(grid)
     screen.bullets("Assumptions", result.assumptions, "bold")
     screen.gap()
-    closing = digest.row_account(result)
+    closing = ["Rows:", *row_account(result)] if result.rows.read else []
     if any(entry.interval for grid in grids for row in grid.rows for entry in row):
-        closing.append(f"Brackets hold {digest.interval_name(result)}s.")
+        closing.append(f"Brackets hold {shown.interval_name}s.")
     if closing:
         screen.paragraph(" ".join(closing))
     return "\n".join(screen.lines).rstrip()
 
 
-def _conclusion(screen: "_Screen", result: Result) -> None:
-    verdict = result.verdict
+def _first_screen(screen: "_Screen", shown: Presenter, page: FirstPage | None) -> None:
+    result, verdict = shown.result, shown.result.verdict
     lead = f"{verdict.upper()}  " if verdict else ""
-    screen.paragraph(digest.headline(result), "bold", lead=lead, lead_style=verdict or "")
+    screen.paragraph(page.headline if page else shown.conclusion, "bold", lead, verdict or "")
     screen.gap()
-    counts = f" Findings: {digest.tally(result.findings)}." if len(result.findings) > 1 else ""
-    screen.paragraph(f"{digest.title(result)}.{counts}")
-    for sentence in digest.reading(result):
+    said = [f"{shown.title}."]
+    if page:
+        if page.caution:
+            screen.paragraph(page.caution, "inconclusive")
+        margin = max(len(answer.question) for answer in page.answers) + 2
+        for answer in page.answers:
+            question = f"{answer.question}: ".ljust(margin if screen.width >= 80 else 0)
+            screen.paragraph(str(answer), lead=question, lead_style="dim")
+        screen.gap()
+        if result.findings and shown.conclusion != page.headline:
+            said.append(shown.conclusion)
+    if len(result.findings) > 1:
+        said.append(f"Findings: {tally(result.findings)}.")
+    screen.paragraph(" ".join(said))
+    for sentence in shown.reading:
         screen.paragraph(sentence)
 
 
-def _findings(screen: "_Screen", result: Result) -> None:
+def _findings(screen: "_Screen", result: Result, advised: str) -> None:
     leading = leading_findings(result, MOST_FINDINGS)
     if len(leading) < len(result.findings):
         grid = verdict_grid(result.findings, MOST_ROWS)
@@ -77,13 +93,13 @@ def _findings(screen: "_Screen", result: Result) -> None:
             f"The gravest follow; --html report.html explains all {len(result.findings):,}."
         )
         screen.grid(grid)
-    told = {""}
+    told = {""} if result.verdict == "inconclusive" else {"", advised}
     for finding in leading:
         screen.gap()
         lead = f"{finding.verdict}: "
-        screen.paragraph(digest.label(finding), "bold", lead=lead, lead_style=finding.verdict)
+        screen.paragraph(label(finding), "bold", lead=lead, lead_style=finding.verdict)
         screen.paragraph(finding.summary, lead="  ")
-        if (step := digest.next_step(finding)) not in told:
+        if (step := finding.next_step or "") not in told:
             told.add(step)
             screen.paragraph(step, lead="  Next: ", lead_style="dim")
 

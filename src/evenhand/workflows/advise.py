@@ -30,10 +30,25 @@ Ask = Callable[[Question, str], str]
 
 
 def advise(data: Any = None, **keywords: Any) -> Result:
-    """Recommend criteria for a decision; `setup["starter_plan"]` holds a plan that judges them.
+    """Recommend criteria for a decision.
 
-    The keywords are the flags of `evenhand advise`. What they leave open is guessed from the
-    columns or assumed, and the result says so.
+    What the keywords leave open is guessed from the columns or assumed, and the result says so.
+
+    Parameters
+    ----------
+    data : path or table, optional
+        The table whose columns are looked at.
+    **keywords
+        The flags of `evenhand advise`, such as positive_is, labels and law.
+
+    Returns
+    -------
+    Result
+        Its `setup["starter_plan"]` holds a plan that judges those criteria.
+
+    Examples
+    --------
+    >>> advice = evenhand.advise("examples/loans.csv", positive_is="benefit", labels="trusted")
     """
     return perform(data, AdviseOptions.parse(keywords))
 

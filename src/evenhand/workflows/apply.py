@@ -11,7 +11,8 @@ import pyarrow as pa
 
 from evenhand.analyses.repair.applying import ApplyOptions, decide, with_reading
 from evenhand.analyses.repair.rules import load_rule
-from evenhand.core.errors import InputError, in_keywords
+from evenhand.core.errors import InputError
+from evenhand.core.messages import in_keywords
 from evenhand.data import Dataset, open_table
 from evenhand.options import as_list
 from evenhand.stats.arrays import Floats
@@ -28,13 +29,27 @@ _FAVOURABLE_ALONE = (
 
 
 def apply(rule: Any, data: Any, **keywords: Any) -> "pd.DataFrame":
-    """Give each row the decision of a saved rule, in a column `repaired`.
+    """Give each row the decision of a saved rule.
 
-    Args:
-        rule: The path of a rule, or the result of `repair`.
-        data: A path, a table or a dict of arrays.
-        output: A file to write the table to as well.
-        unseen: For a group that the rule never saw: "common", "blank" or "refuse".
+    Parameters
+    ----------
+    rule : path or Result
+        A saved rule, or the result of `repair`.
+    data : path, table or dict of arrays
+        The people to decide on.
+    **keywords
+        The flags of `evenhand apply`, such as output, a file to write as well, and unseen, for a
+        group that the rule never saw.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The table, with the decisions in a column `repaired`.
+
+    Examples
+    --------
+    >>> rule = evenhand.repair("examples/loans.csv", group="sex", score="score", outcome="repaid")
+    >>> decided = evenhand.apply(rule, "examples/loans.csv")
     """
     import pandas as pd
 

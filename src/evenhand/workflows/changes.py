@@ -9,8 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from msgspec.structs import replace
-
 from evenhand.core.errors import InputError
 from evenhand.core.files import StrPath
 from evenhand.core.result_files import load
@@ -18,6 +16,7 @@ from evenhand.core.results import BY_SEVERITY, Cell, Finding, Gap, Result, Table
 from evenhand.core.tables import GAP_CHANGES, SETTING_CHANGES, VERDICT_CHANGES
 from evenhand.core.version import __version__
 from evenhand.core.wording import attributes_name, counted, group_name, listed
+from evenhand.judge.decisions.changes import direction_of_change
 
 Interval = tuple[float | None, float | None]
 _NOT_SETTINGS = (
@@ -29,6 +28,8 @@ _NOT_SETTINGS = (
     "title",
     "plan",
     "chosen_rule",
+    "positive_labels",
+    "recent_periods",
 )
 _BY_SEVERITY = (*BY_SEVERITY[:-1], "not judged", BY_SEVERITY[-1])
 _STATUS = ("wider", "reversed", "narrower", "no change shown", "not tested")
@@ -41,7 +42,26 @@ _ASSUMPTION = (
 def changes(
     before: Result | StrPath, after: Result | StrPath, *, names: Sequence[str] | None = None
 ) -> Result:
-    """Compare two results of one analysis, or the files that they were saved to."""
+    """Compare two results of one analysis.
+
+    Parameters
+    ----------
+    before, after : Result or path
+        The earlier and the later result.
+    names : pair of str, optional
+        What the title calls them.
+
+    Returns
+    -------
+    Result
+        Its tables list the verdicts, the gaps and the settings that changed.
+
+    Examples
+    --------
+    >>> scored = {"data": "examples/loans.csv", "group": "sex", "score": "score"}
+    >>> old, new = (evenhand.audit(**scored, threshold=cut) for cut in (0.5, 0.7))
+    >>> moved = evenhand.changes(old, new)
+    """
     old, new = (each if isinstance(each, Result) else load(each) for each in (before, after))
     if old.analysis != new.analysis:
         raise InputError(
@@ -173,22 +193,7 @@ def _gaps(result: Result) -> dict[object, Gap]:
 
 def _facing(gap: Gap, like: Gap) -> Gap:
     """A gap turned, if need be, to have the same group and reference as another."""
-    if gap.group == like.group or gap.kind == "distance":
-        return gap
-
-    def turned(value: float | None) -> float | None:
-        if gap.kind == "ratio":
-            return 1 / value if value else None
-        return None if value is None else -value
-
-    return replace(
-        gap,
-        value=turned(gap.value),
-        low=turned(gap.high),
-        high=turned(gap.low),
-        joint_low=turned(gap.joint_high),
-        joint_high=turned(gap.joint_low),
-    )
+    return gap if gap.group == like.group or gap.kind == "distance" else gap.turned()
 
 
 def _move(old: Gap, new: Gap, same_level: bool, is_judged: bool) -> _Move:
@@ -219,16 +224,14 @@ def _move(old: Gap, new: Gap, same_level: bool, is_judged: bool) -> _Move:
         status = "not tested"
     elif (low is None or low <= 0) and (high is None or high >= 0):
         status = "no change shown"
-    elif before * after < 0 and _is_clear(old) and _is_clear(new):
-        status = "reversed"
     else:
-        status = "wider" if abs(after) > abs(before) else "narrower"
+        status = direction_of_change(before, after, _is_clear(old) and _is_clear(new))
     low, high = interval("low", "high")
     return _Move(new, was, unscaled(after - before), (unscaled(low), unscaled(high)), status)
 
 
 def _is_clear(gap: Gap) -> bool:
-    none = float(gap.kind == "ratio")
+    none = gap.parity
     return (gap.low is not None and gap.low > none) or (gap.high is not None and gap.high < none)
 
 

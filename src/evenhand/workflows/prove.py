@@ -13,14 +13,21 @@ from evenhand.workflows.outputs import enforce_gate
 def prove(source: Any, **keywords: Any) -> Result:
     """Derive each goal of some notation, from its sequents, a table or a model.
 
-    Args:
-        source: The notation, or the path of a file that holds it.
-        **keywords: The flags of `evenhand prove`, such as data, model, tolerance, certificate,
-            latex, html and gate.
+    Parameters
+    ----------
+    source : str or path
+        The notation, or a file that holds it.
+    **keywords
+        The flags of `evenhand prove`, such as data, model, tolerance, certificate and latex.
 
-    Returns:
-        A result whose table "goals" has a row for each goal, and whose `certificates` can be given
-        to `evenhand.verify`.
+    Returns
+    -------
+    Result
+        Its table "goals" has a row for each goal, and `verify` takes its `certificates`.
+
+    Examples
+    --------
+    >>> proof = evenhand.prove("examples/marriage.proof")
     """
     result = perform(source, keywords)
     if keywords.get("gate"):

@@ -94,13 +94,24 @@ class PlanResults:
 def run(plan: StrPath, data: Any = None, **keywords: Any) -> PlanResults:
     """Run every analysis of a plan.
 
-    Args:
-        plan: The path of a TOML plan.
-        data: A path or a table, read in place of the plan's data.
-        allow_code: Let the plan load the models and call the endpoints that it names.
-        json, html, certificate, prometheus: Files to write.
-        show_people: Let individual people's rows appear in the report.
-        gate: Raise GateError unless every finding is `within`.
+    Parameters
+    ----------
+    plan : path
+        A plan in TOML.
+    data : path or table, optional
+        What to read in place of the plan's data.
+    **keywords
+        The flags of `evenhand run`, such as json, html, gate and allow_code, which lets the plan
+        load the models that it names.
+
+    Returns
+    -------
+    PlanResults
+        A result for each analysis, with the gravest `verdict`.
+
+    Examples
+    --------
+    >>> results = evenhand.run("examples/plan.toml", allow_code=True)
     """
     options = RunOptions.parse({"data": data, **keywords})
     results = perform(plan, options)

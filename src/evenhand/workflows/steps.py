@@ -48,7 +48,8 @@ def located(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from error
+        error.args = (f"{place}: {error}",)
+        raise
 
 
 def calls_of(plan: Plan, path: Path, data: Any) -> list[Call]:

@@ -38,7 +38,24 @@ class TallyOptions(ModelOptions, RowOptions):
 
 
 def tally(data: Any, **keywords: Any) -> SavedTally:
-    """Count a table once, for `merge` and `audit`. Keywords are the flags of `evenhand tally`."""
+    """Count a table once, so that it can be merged and audited without its rows.
+
+    Parameters
+    ----------
+    data : path or table
+        The table to count.
+    **keywords
+        The flags of `evenhand tally`, such as group, decision and output.
+
+    Returns
+    -------
+    SavedTally
+        The counts, which `audit` and `merge` take in place of a table.
+
+    Examples
+    --------
+    >>> counts = evenhand.tally("examples/loans.csv", group="sex", decision="approved")
+    """
     from evenhand.data import open_table
     from evenhand.data.tallying import tally_table
 
@@ -68,7 +85,28 @@ def tally(data: Any, **keywords: Any) -> SavedTally:
 
 
 def merge(*tallies: Any, output: str | os.PathLike[str] | None = None) -> SavedTally:
-    """Add up tallies made with the same options, given as objects, paths or patterns."""
+    """Add up tallies that were made with the same options.
+
+    Parameters
+    ----------
+    *tallies : SavedTally, path or pattern
+        The tallies to add.
+    output : path, optional
+        A file to write the sum to.
+
+    Returns
+    -------
+    SavedTally
+        The sum.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> loans = pd.read_csv("examples/loans.csv")
+    >>> roles = {"group": "sex", "decision": "approved"}
+    >>> parts = [evenhand.tally(rows, **roles) for rows in (loans[:3000], loans[3000:])]
+    >>> both = evenhand.merge(*parts)
+    """
     from evenhand.data import read_tallies
 
     items = [item for given in tallies for item in as_list(given)]

@@ -1,7 +1,7 @@
 """The options of `audit`."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.judge.decisions.options import ProfileOptions, QuestionOptions
@@ -25,10 +25,10 @@ from evenhand.options import (
 class AuditOptions(QuestionOptions, PrimaryOptions, ProfileOptions):
     """Gives every confusion-matrix rate by group and intersection, each gap with its interval,
     and a verdict on each criterion. With --score it also examines the scores themselves.
-
-    Example:
-      evenhand audit loans.csv --group sex --decision approved --outcome repaid
     """
+
+    roles: ClassVar = ("group", "decision", "outcome", "score", "threshold", "positive_is")
+    example: ClassVar = "examples/loans.csv --group sex --decision approved --outcome repaid"
 
     decision: tuple[str, ...] = option(
         (),

@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from evenhand.analyses.audit.options import AuditOptions
+from evenhand.core.messages import coded
 from evenhand.core.results import Gap
+from evenhand.core.vocabulary import sounds_like_layoff
 from evenhand.core.wording import group_name, listed, people
 from evenhand.data import Dataset, Tally
 from evenhand.judge import Account, Ruling
@@ -25,8 +27,12 @@ _IN_PEOPLE = {
 }
 _AFTER_A_VIOLATION = (
     "Check that the data are right. Then compare like with like (--strata), find which features "
-    "account for the gap (evenhand explain) and who bears it (evenhand scan), and look for a "
-    "fairer rule (evenhand repair)."
+    "account for the gap (`evenhand explain`) and who bears it (`evenhand scan`), and look for a "
+    "fairer rule (`evenhand repair`)."
+)
+_AFTER_A_LAYOFF = (
+    "A finished layoff has no more people to add. Report the gap with its interval, and review "
+    "how people were chosen. If the same rules chose people in other rounds, audit those together."
 )
 
 
@@ -113,6 +119,9 @@ def explained(
         )
     more = [*account.more, _pooled_remark(worst, gaps) if worst.stratum else ""]
     next_step = _AFTER_A_VIOLATION if ruling.verdict == "violation" else account.next_step
+    names = [options.call or "", options.selected or "", *options.decisions]
+    if "more_people" in details and any(map(sounds_like_layoff, names)):
+        next_step = coded("no_more_people", _AFTER_A_LAYOFF)
     return replace(account, details=details, next_step=next_step, more=more)
 
 

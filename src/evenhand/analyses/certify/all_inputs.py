@@ -13,6 +13,10 @@ from evenhand.judge import Account, Draft, Figures, Intervals, Ruling, Tolerance
 from evenhand.models.bounds import Change, largest_change
 
 METRIC, METHOD = "largest_change", "branch_and_bound"
+AFTER_A_VIOLATION = (
+    "Refit the model without {}, and certify it again. If that effect is intended, record why it "
+    "is justified."
+)
 UNTIE = "Declare columns of 0 and 1 with --one-hot, or refit with the attribute in one column."
 
 
@@ -124,7 +128,7 @@ def _account(
     if not is_finished:
         more.append("The search stopped before its bounds met.")
     if ruling.verdict == "violation":
-        step = "Look at the pair. Refit without the attribute, or record why it is justified."
+        step = AFTER_A_VIOLATION.format(listed(asked.attributes))
     elif ruling.by_bounds == "inconclusive":
         limit = ruling.tolerance.limit
         if low > limit and effects:

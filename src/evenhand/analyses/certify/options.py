@@ -38,13 +38,12 @@ def _members(value: Any) -> tuple[str, ...]:
 
 @dataclass(frozen=True, kw_only=True)
 class CertifyOptions(ModelOptions, ConfidenceOptions, RowOptions):
-    """How far can a protected attribute move the model's score, for any input at all?
-
-    It reads the trees or coefficients of the model, and the kernel checks each bound. FILE is
+    """It reads the trees or coefficients of the model, and the kernel checks each bound. FILE is
     optional: it gives the domain and, with --threshold, the people whose decisions are examined.
-
-    Example: evenhand certify loans.csv --model model.txt --protected sex --tolerance 0.2
     """
+
+    roles: ClassVar = ("model", "protected", "tolerance", "threshold")
+    example: ClassVar = "examples/loans.csv --model examples/lender.py:model --protected sex"
 
     protected: tuple[str, ...] = option(
         (), many(COLUMN), "A protected column. Several may all differ at once."

@@ -67,9 +67,10 @@ class CompareOptions(ModelOptions, ComparisonOptions, RowOptions):
 
     Groups are compared overall, and in every subgroup that the --strata columns form, alone and
     together.
-
-    Example: evenhand compare examples/loans.csv --decision approved --group sex --strata region
     """
+
+    roles: ClassVar = ("group", "decision", "score", "expected", "original")
+    example: ClassVar = "examples/loans.csv --decision approved --group sex --strata region"
 
     decision: str | None = option(
         None, COLUMN_WITH_VALUES, "The predicted class; COL=V,V sets those values against the rest."

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -63,14 +64,22 @@ def _account(
     place = measured.places[at]
     gap, sides = measured.gaps[place], [int(pairs.first[place]), int(pairs.second[place])]
     shown, possible = risk_of(measured, ruling.tolerance.limit)
-    more, step, details = [], None, {"risk": shown, "risk_high": possible}
+    more, step = [], None
+    details: dict[str, Any] = {"risk": shown, "risk_high": possible}
+    # A distance has no direction, so name the class that differs most.
+    p, q = pairs.shares.values[sides, : len(classes)]
+    k = int(np.abs(p - q).round(12).argmax())
+    details["differs_most"] = {"class": classes[k], "shares": [p[k], q[k]]}
+    coverage = None
     if ruling.verdict == "violation":
-        # A distance has no direction, so name the class that differs most.
-        p, q = pairs.shares.values[sides, : len(classes)]
-        k = int(np.abs(p - q).round(12).argmax())
         more.append(
             f'The shares differ most on "{classes[k]}": {percent(p[k])} against {percent(q[k])}.'
         )
+        if len(pairs.slices.subgroups) > 1 and not gap.stratum:
+            overall = np.concatenate([pairs.first, pairs.second])[np.tile(pairs.judged, 2)]
+            compared = np.unique(overall[overall < len(pairs.slices.groups)])
+            coverage = float(pairs.people[compared].sum() / pairs.slices.tally.everyone)
+            more.append("The verdict rests on this overall distance, and not on any subgroup.")
     elif standing.unsettled.any():
 
         def grown(growth: Floats) -> list[Floats]:
@@ -107,6 +116,7 @@ def _account(
         more=more,
         next_step=step,
         details=details,
+        coverage=coverage,
     )
 
 

@@ -1,6 +1,7 @@
 """The options of `counterfactual`."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
 from evenhand.options import OUTPUT_PATH, assignments, many, one_of, option
@@ -10,12 +11,12 @@ DECISION = "counterfactual_decision"
 
 @dataclass(frozen=True, kw_only=True)
 class CounterfactualOptions(StructuralOptions):
-    """Would people have been scored differently, had a protected attribute been different?
+    """The answer rests on a causal graph, which is tested against the data."""
 
-    The answer rests on a causal graph, which is tested against the data.
-
-    Example: evenhand counterfactual loans.csv --graph loans.graph --protected sex --score score
-    """
+    roles: ClassVar = ("protected", "graph", "score", "model", "threshold", "method", "row")
+    example: ClassVar = (
+        "examples/loans.csv --graph examples/loans.graph --protected sex --score score"
+    )
 
     criterion: tuple[str, ...] = option(
         (),

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from evenhand.core.vocabulary import side_suggested_by
 from evenhand.data.options import RowOptions
 from evenhand.judge.decisions.options import DecisionOptions
-from evenhand.judge.decisions.sides import sounds_like_harm
 from evenhand.models.options import ModelOptions
 from evenhand.options import (
     COLUMN,
@@ -24,10 +24,12 @@ from evenhand.options import (
 class ExplainOptions(ModelOptions, ComparisonOptions, RowOptions):
     """Splits each group's gap from the reference into a part for each feature: by a model's own
     contributions, or from the data alone, with the adjusted gap that is left.
-
-    Example:
-      evenhand explain loans.csv --group sex --decision approved --feature income --feature debt
     """
+
+    roles: ClassVar = ("group", "feature", "decision", "amount", "score", "model", "positive_is")
+    example: ClassVar = (
+        "examples/loans.csv --group sex --decision approved --feature income --feature debt"
+    )
 
     score: str | None = option(None, COLUMN, "Explain the gap in this column of scores.")
     decision: str | None = option(
@@ -81,7 +83,7 @@ class ExplainOptions(ModelOptions, ComparisonOptions, RowOptions):
 
     def cautions(self) -> list[str]:
         name = self.decision or self.amount or self.score
-        if not name or "positive_is" in self.stated() or not sounds_like_harm(name):
+        if not name or "positive_is" in self.stated() or side_suggested_by(name) != "burden":
             return []
         return [
             f'"{name}" sounds like a harm, but more of it was counted as good for the person. If '

@@ -24,13 +24,14 @@ _POSITIVE = number(0, exclusive=True)
 
 @dataclass(frozen=True, kw_only=True)
 class IndividualOptions(ModelOptions, ComparisonOptions, RowOptions):
-    """Are similar people treated alike?
-
-    Compares each person with their nearest neighbours, by a similarity that you choose. With
+    """Compares each person with their nearest neighbours, by a similarity that you choose. With
     --model, it also changes each person's group and nudges their features.
-
-    Example: evenhand individual loans.csv --score score --feature income --feature debt --group sex
     """
+
+    roles: ClassVar = ("feature", "decision", "score", "model", "group")
+    example: ClassVar = (
+        "examples/loans.csv --score score --feature income --feature debt --group sex"
+    )
 
     decision: str | None = option(
         None, COLUMN_WITH_VALUES, "The decision, and its positive values."

@@ -10,7 +10,7 @@ import numpy as np
 from evenhand.analyses.monitor.options import MonitorOptions
 from evenhand.analyses.monitor.periods import PER_YEAR, Calendar
 from evenhand.analyses.monitor.series import Compared, Series, needs_outcomes
-from evenhand.core.metrics import METRICS
+from evenhand.core.metrics import better
 from evenhand.core.results import Gap
 from evenhand.core.wording import amount, group_name, spoken, where
 from evenhand.judge import Account, Figures, Intervals, Tolerance
@@ -24,8 +24,8 @@ _MOST_LISTED = 20
 # Evidence that has fallen this far below an alarm's is of an episode that has ended.
 _ENDED = np.log(20)
 _NEXT_STEP = (
-    "Find what changed near the onset; the table of what else moved is a start. After a fix, give "
-    "--acknowledge with the --state to start a new watch."
+    "Find what changed when the gap began; the table of what else moved is a start. After a fix, "
+    "acknowledge the alarm to start a new watch (--acknowledge NOTE with the --state)."
 )
 
 
@@ -143,8 +143,7 @@ class Alarm:
         anchors = series.grouping.anchors
         if anchors[lower] != anchors[higher]:
             return (higher, lower) if anchors[lower] else (lower, higher)
-        is_turned = series.is_burden and watched.metric != "favourable_rate"
-        is_higher_worse = (METRICS[watched.metric].better < 0) != is_turned
+        is_higher_worse = better(watched.metric, series.is_burden) < 0
         return (higher, lower) if is_higher_worse else (lower, higher)
 
     def named(self) -> dict[str, Any]:
@@ -163,6 +162,16 @@ class Alarm:
         *_, low, high = (float(each[0]) for each in found)
         value = np.inf if gap.value is None else gap.value
         return not (value < low or value > high)
+
+    def has_narrowed(self, gap: Gap) -> bool:
+        """Whether the later periods, taken together, are shown to be nearer parity."""
+        later = self.periods.stop, self.watched.calendar.first_watched + self.watched.finished
+        if later[0] >= later[1]:
+            return False
+        *_, low, high = (float(each[0]) for each in self.compared(*later))
+        value = np.inf if gap.value is None else gap.value
+        is_tolerable = low <= self.watched.tolerance.ends[1] and high >= self.watched.limit.value
+        return is_tolerable and (value < low if value < gap.parity else value > high)
 
     def cited(self) -> tuple[Gap, str, dict[str, Any]]:
         """The gap over its periods, whose joint end holds however often one has looked."""
@@ -203,7 +212,8 @@ class Alarm:
             f"({100 * watched.options.level:g}% confidence)"
         )
         details = {"group_value": first, "reference_value": second}
-        return gap, facts, details | {"measured": calendar.ends(periods)}
+        timing = {"measured": calendar.ends(periods), "has_narrowed": self.has_narrowed(gap)}
+        return gap, facts, details | timing
 
 
 def raised(watches: Sequence[Watched]) -> list[Alarm]:

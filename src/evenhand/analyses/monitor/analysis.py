@@ -13,7 +13,7 @@ from evenhand.analyses.monitor.options import MonitorOptions
 from evenhand.analyses.monitor.periods import PER_YEAR, Calendar, usual_window, written
 from evenhand.analyses.monitor.recent import Recent
 from evenhand.analyses.monitor.series import KINDS, Series, needs_outcomes
-from evenhand.analyses.monitor.state import opened, question_of, save
+from evenhand.analyses.monitor.state import opened, question_of, reopened, save
 from evenhand.analyses.monitor.updating import acknowledged, recorded, taken_in
 from evenhand.analyses.monitor.window import Window
 from evenhand.core.errors import InputError
@@ -31,7 +31,9 @@ _MOST_COMPARISONS = 30_000_000
 _FEW_FIGURES, _MOST_FIGURES = 2000, 200_000
 
 
-def run(table: Dataset, options: MonitorOptions) -> Draft:
+def run(table: Dataset | None, options: MonitorOptions) -> Draft:
+    if table is None:
+        return _acknowledge_alone(options)
     options = _checked(table, options)
     with opened(options) as (state, held):
         if options.acknowledge is not None:
@@ -57,6 +59,20 @@ def run(table: Dataset, options: MonitorOptions) -> Draft:
         if options.state:
             save(options.state, state, log)
     return Draft(warnings=warnings) + said + record + replace(found, figures=figures)
+
+
+def _acknowledge_alone(options: MonitorOptions) -> Draft:
+    if options.state is None:
+        raise InputError("--acknowledge is about a state; name its file with --state")
+    with reopened(options.state) as (before, log):
+        state, record = recorded(acknowledged(before, log, options), [])
+        save(options.state, state, log)
+    count = sum(each.status == "standing" for each in before.alarms)
+    headline = (
+        f"{counted(count, 'alarm')} {'is' if count == 1 else 'are'} acknowledged. The new watch "
+        f"starts on {written(state.watch_from)}, and nothing was judged."
+    )
+    return record + Draft(setup={"headline": headline, "is_record_only": True})
 
 
 def _checked(table: Dataset, options: MonitorOptions) -> MonitorOptions:
@@ -187,7 +203,12 @@ def _judged(
         moved_since(calendar.recent(False))
     return replace(
         sum((each.draft for each in recents), Draft()),
-        setup={"as_of": written(calendar.as_of), "window": calendar.window, **question.setup},
+        setup={
+            "as_of": written(calendar.as_of),
+            "window": calendar.window,
+            "recent_periods": [calendar.ends(each.periods) for each in recents if each.periods],
+            **question.setup,
+        },
         unused=question.unused(),
         reading=[*_reading(log, calendar, options), question.reading],
         assumptions=list(_assumptions(options)),

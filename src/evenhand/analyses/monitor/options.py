@@ -25,10 +25,12 @@ _STATE_PATH = replace(OUTPUT_PATH, is_output=False, is_input=True)
 class MonitorOptions(QuestionOptions, PrimaryOptions):
     """Gives figures for each period of a log, and an alarm with its likely onset. While every
     period is inside the tolerance, the chance of ever raising one is at most 1 − level.
-
-    Example:
-      evenhand monitor log.csv --time date --period week --group sex --decision approved
     """
+
+    roles: ClassVar = ("time", "group", "decision", "outcome", "positive_is", "period", "state")
+    example: ClassVar = (
+        "examples/approvals.csv --time date --group sex --decision approved --count people"
+    )
 
     time: str | None = option(None, COLUMN, "The date or time of each decision.")
     period: str = option(
@@ -67,7 +69,9 @@ class MonitorOptions(QuestionOptions, PrimaryOptions):
         "people. By default the counts must show which.",
     )
     acknowledge: str | None = option(
-        None, TEXT, "Record the state's alarms with this note, and start a new watch."
+        None,
+        TEXT,
+        "Record the state's alarms with this note, and start a new watch. It needs no FILE.",
     )
     prometheus: str | None = option(
         None, OUTPUT_PATH, "Write the findings as gauges, in Prometheus's text format."
@@ -83,6 +87,10 @@ class MonitorOptions(QuestionOptions, PrimaryOptions):
         "sample": "each run would draw another sample, and so take another look",
     }
     idle: ClassVar = {"seed": "nothing here is random"}
+
+    @property
+    def needs_no_data(self) -> bool:
+        return self.acknowledge is not None
 
     @property
     def criteria(self) -> tuple[str, ...]:

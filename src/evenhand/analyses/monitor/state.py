@@ -111,6 +111,16 @@ def opened(options: MonitorOptions) -> Iterator[tuple[State, Log | None]]:
         yield state, log
 
 
+@contextmanager
+def reopened(name: str) -> Iterator[tuple[State, Log]]:
+    """A state that exists, whatever its settings. It is locked until the block ends."""
+    path = Path(name).expanduser().resolve()
+    if not path.exists():
+        raise InputError(f"there is no state {name}; check the path that --state gives")
+    with _locked(path):
+        yield _load(name, path)
+
+
 def question_of(state: State, options: MonitorOptions) -> tuple[Question, list[str]]:
     """The question that a state was made for, with a warning if a new state would ask another."""
     asked = Question.of(options, options.criteria)

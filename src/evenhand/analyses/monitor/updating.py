@@ -32,7 +32,8 @@ def acknowledged(state: State, held: Log | None, options: MonitorOptions) -> Sta
         else each
         for each in state.alarms
     ]
-    start = first_day(period_of(held.days[-1], options.period) + 1, options.period)
+    unit = state.settings["period"]
+    start = first_day(period_of(held.days[-1], unit) + 1, unit)
     return replace(state, alarms=alarms, watch_from=int(start))
 
 

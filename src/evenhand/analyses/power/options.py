@@ -27,11 +27,10 @@ class PowerOptions(DecisionOptions, PrimaryOptions):
     found, or with both for the power. With --tolerance or --min-ratio, the aim is a verdict.
 
     FILE is a saved result or a pilot's data; the answer is then whom to collect more of.
-
-    Example:
-      evenhand power --rate 0.75 --gap 0.05 --base-rate 0.2
-      evenhand power loans.csv --group region --decision approved
     """
+
+    roles: ClassVar = ("rate", "gap", "size", "power")
+    example: ClassVar = "--rate 0.75 --gap 0.05 --base-rate 0.2"
 
     rate: float | None = option(None, _SHARE, "The first group's true rate.")
     gap: float | None = option(

@@ -26,9 +26,10 @@ class RankingOptions(ModelOptions, PrimaryOptions, RowOptions):
     """Compare the attention that groups get in one ranked list, or in many.
 
     Each row is an item in a list. Tied items share their positions.
-
-    Example: evenhand ranking examples/searches.csv --group sex --query search --rank rank
     """
+
+    roles: ClassVar = ("group", "rank", "score", "query", "relevance", "top")
+    example: ClassVar = "examples/searches.csv --group sex --query search --rank rank"
 
     rank: str | None = option(None, COLUMN, "Each item's rank; the lowest comes first.")
     score: str | None = option(None, COLUMN, "Each item's score; the highest comes first.")

@@ -15,10 +15,10 @@ class RegressionOptions(ModelOptions, PrimaryOptions, RowOptions):
     """Compare the level, bias and size of a model's numeric errors between groups.
 
     An error is the prediction minus the outcome.
-
-    Example: evenhand regression examples/rents.csv --group district --prediction predicted
-    --outcome rent
     """
+
+    roles: ClassVar = ("group", "prediction", "outcome", "tolerance")
+    example: ClassVar = "examples/rents.csv --group district --prediction predicted --outcome rent"
 
     prediction: str | None = option(None, COLUMN, "The model's prediction, a number.")
     outcome: str | None = option(None, COLUMN, "The true value, in the same units.")

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from evenhand.analyses.repair.goal import Goal
+from evenhand.analyses.repair.present import LEVELS_DOWN, REVERSES
 from evenhand.analyses.repair.scored import Scored
+from evenhand.core.messages import coded
 from evenhand.core.results import Cell, Table
 from evenhand.core.tables import FRONTIER, GAINS
 from evenhand.core.wording import group_name, listed, percent, spoken
@@ -50,15 +52,23 @@ def gains(goal: Goal, people: Scored, before: Floats, after: Floats) -> Draft:
     warnings = []
     if fallen and change[worst] <= _SLIGHT:
         warnings.append(
-            f"This levels down: fewer are favoured in {listed(fallen)}, and no more in "
-            f"{names[worst]}, who fared worst ({percent(shares[0][worst])} before, "
-            f"{percent(shares[1][worst])} after). Set the costs of errors, or --places, to favour "
-            "more people."
+            coded(
+                LEVELS_DOWN,
+                f"This levels down: fewer are favoured in {listed(fallen)}, and no more in "
+                f"{names[worst]}, who fared worst ({percent(shares[0][worst])} before, "
+                f"{percent(shares[1][worst])} after). To favour more people, set the costs of "
+                "errors or the number of places (--places).",
+                groups=fallen,
+            )
         )
     if (changed := np.average(parts[2] + parts[3], weights=people.weight)) > 0.5:
         warnings.append(
-            f"The rule reverses {percent(changed)} of the original decisions. Check that the "
-            "score, the decision and the outcome are each read the right way round."
+            coded(
+                REVERSES,
+                f"The rule reverses {percent(changed)} of the original decisions. Check that the "
+                "score, the decision and the outcome are each read the right way round.",
+                share=changed,
+            )
         )
     return Draft(tables=[table], warnings=warnings)
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from evenhand.core.metrics import DECISION_CRITERIA
+from evenhand.core.vocabulary import side_suggested_by
 from evenhand.judge.decisions.options import PROFILES, TOLERANCE, ProfileOptions, QuestionOptions
-from evenhand.judge.decisions.sides import sounds_like_harm
 from evenhand.options import (
     COLUMN,
     INPUT_PATH,
@@ -33,10 +33,21 @@ OWN = {
 class RepairOptions(QuestionOptions, ComparisonOptions, ProfileOptions):
     """Finds the most accurate rule that is shown to meet the tolerance. At most 1 - level of runs
     return a rule that misses it on new people.
-
-    Example:
-      evenhand repair loans.csv --group sex --score score --outcome repaid --rule rule.json
     """
+
+    roles: ClassVar = (
+        "group",
+        "score",
+        "model",
+        "threshold",
+        "outcome",
+        "positive_is",
+        "method",
+        "rule",
+    )
+    example: ClassVar = (
+        "examples/loans.csv --group sex --score score --outcome repaid --rule rule.json"
+    )
 
     method: str = option(
         "thresholds",
@@ -134,7 +145,8 @@ class RepairOptions(QuestionOptions, ComparisonOptions, ProfileOptions):
         named = replace(self, threshold=None) if self.positive_side == "low" else self
         found = QuestionOptions.cautions(named)
         is_guide = self.outcome and not (self.decision or self.call)
-        if is_guide and "positive_is" not in self.stated() and sounds_like_harm(str(self.outcome)):
+        is_harm = side_suggested_by(str(self.outcome)) == "burden"
+        if is_guide and is_harm and "positive_is" not in self.stated():
             found.append(
                 f'"{self.outcome}" sounds like a harm, and the rule gives its positive decision to '
                 "those most likely to have it. If that decision is bad for them, add --positive-is "

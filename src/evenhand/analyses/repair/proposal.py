@@ -45,7 +45,7 @@ class Proposal:
 
 def _of_the_rule(account: Account, _: Ruling, *, is_returned: bool) -> Account:
     """A finding stands alone, and must not be taken for one on the decisions in use."""
-    step = "Save the rule with --rule, use it with `evenhand apply`, and go on auditing it."
+    step = "Save the rule (--rule), try it on new cases (`evenhand apply`), and go on auditing it."
     return replace(
         account,
         before=["This is about the proposed rule, and not the original.", *account.before],

@@ -22,9 +22,10 @@ from evenhand.options import (
 class ScanOptions(QuestionOptions, ComparisonOptions, ProfileOptions):
     """Try every combination of conditions on the features, and compare each subgroup with everyone
     else. Intervals and verdicts allow for the search.
-
-    Example: evenhand scan loans.csv --decision approved --feature sex --feature age
     """
+
+    roles: ClassVar = ("feature", "decision", "outcome", "score", "threshold", "positive_is")
+    example: ClassVar = "examples/loans.csv --decision approved --feature sex --feature age"
 
     feature: tuple[str, ...] = option((), many(COLUMN), "A column to form subgroups from.")
     metric: tuple[str, ...] = option((), many(one_of(*METRICS)), "A rate to search.")

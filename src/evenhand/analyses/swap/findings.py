@@ -172,7 +172,7 @@ def assessed(
         step, details = advice(standing, at, gap, [(unit, mean.units)], options.level, grown)
         if details["more_people"][0]["people"] > IMPRACTICAL:
             step = _more_names(mean, tolerance, options) or step
-        return replace(told, next_step=step.replace(" more in ", " more "), details=details)
+        return replace(told, next_step=step, details=details)
 
     figures = Figures(
         criterion=_CRITERION,

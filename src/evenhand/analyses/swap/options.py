@@ -39,9 +39,10 @@ class SwapOptions(ComparisonOptions, RowOptions):
 
     The texts are a column of a table, or a folder of .txt and .md files. A text that holds
     placeholders such as {name}, {he} and {his} is a template.
-
-    Example: evenhand swap examples/letters.csv --text letter --model examples/screener.py:score
     """
+
+    roles: ClassVar = ("text", "model", "attribute")
+    example: ClassVar = "examples/letters.csv --text letter --model examples/screener.py:score"
 
     text: str | None = option(None, COLUMN, "The column of texts.")
     model: Any = option(

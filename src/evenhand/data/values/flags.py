@@ -7,11 +7,10 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from evenhand.core.errors import InputError
+from evenhand.core.vocabulary import FALSE_WORDS, TRUE_WORDS
 from evenhand.data.messages import listed, quoted
 from evenhand.data.values.labels import Reading
 from evenhand.data.values.words import (
-    FALSE_WORDS,
-    TRUE_WORDS,
     YES_OR_NO,
     MissingWords,
     is_number,

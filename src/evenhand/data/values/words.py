@@ -6,10 +6,9 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 
+from evenhand.core.vocabulary import FALSE_WORDS, TRUE_WORDS
 from evenhand.data.messages import counted, quoted
 
-TRUE_WORDS = frozenset({"1", "true", "t", "yes", "y"})
-FALSE_WORDS = frozenset({"0", "false", "f", "no", "n"})
 YES_OR_NO = TRUE_WORDS | FALSE_WORDS
 
 ALWAYS_MISSING = frozenset(

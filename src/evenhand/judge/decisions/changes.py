@@ -36,6 +36,8 @@ class _Change:
     error: float
     df: float
     is_tested: bool
+    both_clear: bool = False
+    """Whether the intervals of the gap before and of the gap after both leave out parity."""
 
     @property
     def is_defined(self) -> bool:
@@ -52,10 +54,20 @@ class _Change:
             return _UNMOVED
         if not self.group:
             return "higher" if self.value > 0 else "lower"
-        equal = float(self.kind == "ratio")
-        if (self.before - equal) * (self.after - equal) < 0:
-            return "reversed"
-        return "wider" if abs(self.after - equal) > abs(self.before - equal) else "narrower"
+        with np.errstate(divide="ignore"):
+            gaps = self.before, self.after
+            before, after = np.log(gaps) if self.kind == "ratio" else gaps
+        return direction_of_change(before, after, self.both_clear)
+
+
+def direction_of_change(before: float, after: float, both_clear: bool) -> str:
+    """What to call a gap that is shown to have moved. A ratio is given as its logarithm.
+
+    A gap near zero changes its sign by chance, so only one that is clear on both sides reverses.
+    """
+    if before * after < 0 and both_clear:
+        return "reversed"
+    return "wider" if abs(after) > abs(before) else "narrower"
 
 
 def paired_changes(
@@ -69,13 +81,12 @@ def paired_changes(
 ) -> Draft:
     """`judged` gives each metric with the kind of gap that is tested. The second decision may be
     the last of some `looks` at the same people."""
-    changes = list(_accuracy(people.design, decisions))
+    changes, tail = list(_accuracy(people.design, decisions)), (1 - level) / 2
     for grouping in groupings:
         for metric, tested in judged.items():
             for kind in ("difference", "ratio"):
                 design = grouping.design(people)
-                changes += _gaps(design, grouping, decisions, metric, kind, kind == tested)
-    tail = (1 - level) / 2
+                changes += _gaps(design, grouping, decisions, metric, kind, kind == tested, tail)
     # A reference picked for faring best tends to fall back, so any pair might have been shown.
     picked = [each.judged.sum() / 2 for each in groupings if np.any(each.rivals)]
     looks *= max([1, *picked])
@@ -128,6 +139,7 @@ def _gaps(
     metric: str,
     kind: str,
     is_tested: bool,
+    tail: float,
 ) -> Iterator[_Change]:
     before, after, change = _changed(design, decisions, metric, log=kind == "ratio")
     first = np.flatnonzero(grouping.judged & (np.arange(design.size) != grouping.reference))
@@ -138,9 +150,15 @@ def _gaps(
         error = np.sqrt(np.maximum(np.add(*pairs.variances()) - 2 * pairs.covariance, 0))
         gaps = [contrast(rates[first], rates[second]) for rates in (before, after)]
         figures = np.transpose([*gaps, pairs.gap("difference"), error, pairs.df]).tolist()
-    for at, (was, now, value, spread, df) in zip(first.tolist(), figures, strict=True):
+    both_clear = np.ones(len(first), bool)
+    for share in (share_of(decision, metric) for decision in decisions):
+        rates = design.among(share.base > 0).rates(share.hit > 0)
+        low, high = rates.pairs(first, second).bounds("difference", np.full(len(first), tail))
+        both_clear &= (low > 0) | (high < 0)
+    for at, row, is_clear in zip(first.tolist(), figures, both_clear.tolist(), strict=True):
+        was, now, value, spread, df = row
         groups = grouping.groups[at], grouping.groups[grouping.reference]
-        yield _Change(metric, kind, *groups, was, now, value, spread, df, is_tested)
+        yield _Change(metric, kind, *groups, was, now, value, spread, df, is_tested, is_clear)
 
 
 def _gap(change: _Change, tail: float, joint_tail: float) -> Gap:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from evenhand.core.vocabulary import side_suggested_by
 from evenhand.data.options import RowOptions
-from evenhand.judge.decisions.sides import sounds_like_harm
 from evenhand.models.options import ModelOptions
 from evenhand.options import (
     COLUMN,
@@ -30,6 +30,8 @@ def _one_decision(value: Any) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class DecisionOptions(ModelOptions, RowOptions):
+    heading = "Decisions and outcomes"
+
     decision: Any = option(
         None,
         replace(COLUMN_WITH_VALUES, parse=_one_decision),
@@ -77,13 +79,15 @@ class DecisionOptions(ModelOptions, RowOptions):
             f'"{name}" sounds like a harm, but a positive decision was counted as good for the '
             "person. If it is a harm, add --positive-is burden; if not, --positive-is benefit."
             for name in named
-            if "positive_is" not in self.stated() and sounds_like_harm(name)
+            if "positive_is" not in self.stated() and side_suggested_by(name) == "burden"
         ]
 
 
 @dataclass(frozen=True, kw_only=True)
 class QuestionOptions(DecisionOptions):
     """How the criteria on decisions are judged. `Question` reads these."""
+
+    heading = "Limits"
 
     tolerance: float = option(TOLERANCE, SHARE, "The largest tolerated difference of rates.")
     min_ratio: float = option(
@@ -108,6 +112,8 @@ class QuestionOptions(DecisionOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class ProfileOptions(Options):
+    heading = "Legal profiles"
+
     profile: str | None = option(
         None, one_of(*PROFILES), "Add the tables that a law or a regulator asks for."
     )

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from evenhand.core.metrics import METRICS
+from evenhand.core.metrics import better
 from evenhand.core.results import Group
 from evenhand.data import Counted, Tally
 from evenhand.judge import Grouping, Measure
@@ -125,7 +125,6 @@ def measures_of(
         is_selection_again = (
             name == "favourable_rate" and not decision.is_burden and "selection_rate" in measures
         )
-        is_turned = decision.is_burden and name != "favourable_rate"
         measures[name] = Measure(
             metric=name,
             grouping=grouping,
@@ -134,7 +133,7 @@ def measures_of(
             counts=grouping.total(tally.count * share.hit),
             reasons=[share.obstacle] * design.size if share.obstacle else metric.when_empty,
             kinds=() if share.obstacle else ("difference", "ratio"),
-            favours=METRICS[name].better * (-1 if is_turned else 1),
+            favours=better(name, decision.is_burden),
             stratum=stratum,
             target=decision.target,
             spread=_spread(tally, decision, name),

@@ -7,6 +7,7 @@ from itertools import pairwise
 from evenhand.core import numbers
 from evenhand.core.results import Result, Table
 from evenhand.core.wording import attributes_name, group_name
+from evenhand.presenting import Presenter
 from evenhand.render.blocks import Block, Labels, blocks_of
 from evenhand.render.charts.panels import Multiples, Panel, Point, Record, column, grouped, points
 from evenhand.render.charts.scale import Scale, scale_for
@@ -50,7 +51,9 @@ class GroupCurves:
 def curves_by_set(table: Table, result: Result, most: int = MOST_PANELS) -> Iterator[GroupCurves]:
     """The single attributes; an intersection's curves are too many and too thin to read."""
     blocks = {
-        attributes_name(b.attributes): b for b in reversed(blocks_of(result)) if not b.stratum
+        attributes_name(b.attributes): b
+        for b in reversed(blocks_of(Presenter(result)))
+        if not b.stratum
     }
     by_set = grouped(table.records(), "attributes")
     single = [name for name in by_set if name not in blocks or len(blocks[name].attributes) == 1]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from evenhand.core import metrics, numbers
 from evenhand.core.results import Estimate, Finding, Gap, Table
 from evenhand.core.wording import capitalised, group_name, spoken
-from evenhand.render.answers import tolerated
+from evenhand.presenting.findings import tolerated
 from evenhand.render.blocks import Block, measure_name, measure_of, metrics_of
 from evenhand.render.charts.scale import Axis, Mark, Unit, mark, scale_for
 from evenhand.render.grids import Entry, as_number, cut_note, entry_of, table_entry

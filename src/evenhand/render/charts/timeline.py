@@ -7,7 +7,7 @@ from itertools import groupby
 
 from evenhand.core.results import Finding, Result, Table
 from evenhand.core.wording import attributes_name, capitalised, spoken
-from evenhand.render import digest
+from evenhand.presenting.findings import in_order, label
 from evenhand.render.charts.panels import Multiples, Panel, Record, column, points
 from evenhand.render.charts.scale import Scale, scale_for
 from evenhand.render.grids import cut_note
@@ -39,7 +39,7 @@ def timeline(table: Table, result: Result) -> Iterator[Multiples]:
         own.append(row | {"day": _day(row["period"])})
     drawn = [
         (finding, own)
-        for finding in digest.in_order(result.findings)
+        for finding in in_order(result.findings)
         if column(
             own := rows.get((finding.criterion, attributes_name(finding.attributes)), []), "value"
         )
@@ -56,7 +56,7 @@ def timeline(table: Table, result: Result) -> Iterator[Multiples]:
             max(column(own, "value")) > panel.y.high
         )
         yield Multiples(
-            f"{capitalised(digest.label(finding))}, {unit} by {unit}",
+            f"{capitalised(label(finding))}, {unit} by {unit}",
             f"The {spoken(str(first['metric']))} of {first['group']} "
             f"{'over' if is_ratio else 'minus'} that of {first['reference']} "
             f"{first['stratum'] or ''}".strip()

@@ -180,7 +180,7 @@ class Replay:
         if not has_data and not has_model:
             raise InputError(f"that needs {flag} as well")
         checked = "The data's" if has_data else "The model's"
-        return f"{checked} fingerprint matches. {premises} taken on trust; {flag} checks that."
+        return f"{checked} fingerprint matches. {premises} taken on trust ({flag} checks that)."
 
     def _matching(self, facts: Mapping[str, str], row: int | None) -> Ints:
         """The positions of the row named, or else of all with these facts."""

@@ -21,7 +21,7 @@ Kept = TypeVar("Kept")
 
 OF_THE_TABLE = (
     "That the attribute exists and has two values, that no other input is a copy of it, and that "
-    "the domain holds real people was taken on trust; --data checks that."
+    "the domain holds real people was taken on trust (--data checks that)."
 )
 """What only a table can show of a claim about a model's structure."""
 

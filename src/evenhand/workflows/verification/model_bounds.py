@@ -67,7 +67,7 @@ def recheck(certificate: Certificate, evidence: Evidence, given: Given) -> str:
     except InputError as error:
         raise RefusalError(str(error)) from None
     if people is None or seen is None:
-        trusted = " The people were taken on trust; --data checks that." if is_of_people else ""
+        trusted = " The people were taken on trust (--data checks that)." if is_of_people else ""
         return f"{said} {OF_THE_TABLE}{trusted}"
     said += f" {_against_table(certificate, plain, seen, people.source)}"
     if evidence.changed(table, None):

@@ -38,7 +38,6 @@ _PREMISES = {
     "model-change": ("model_bounds", "That these trees and slopes are the model was"),
     "model-range": ("model_bounds", "That these trees and slopes are the model was"),
 }
-_FOLLOWS = "The conclusion follows from the premises."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,10 +59,12 @@ class Verified:
     reason: str
     statement: str | None = None
     """What a valid certificate proves, and on which hypotheses: a line for each."""
+    is_test: bool = True
+    """False where it only derives a figure from its premises."""
 
     def __str__(self) -> str:
         outcome = "valid; its test holds." if self.holds else "valid; its test does not hold."
-        if self.reason.startswith(_FOLLOWS):
+        if not self.is_test:
             outcome = "valid."  # A derived probability is no test, and "holds" would read as fair.
         outcome = outcome if self.valid else "INVALID:"
         first = printable(f"{self.path or 'certificate'}: {outcome} {self.reason}")
@@ -99,12 +100,28 @@ def verify(
 ) -> Verification:
     """Re-check certificates, and report on each in the order given.
 
-    Args:
-        certificates: Paths, certificates as dicts, or results; one, several, or a list.
-        data: A table from which to recompute the premises. Without it they are taken on trust.
-        join: The table or tables that were joined to it.
-        model: The model with which to recompute them.
-        allow_pickle: Load a pickle or joblib file, which can run code.
+    Parameters
+    ----------
+    certificates, *more : path, dict or Result, or a list of them
+        What to check.
+    data : path or table, optional
+        The table from which to recompute the premises. Without it they are taken on trust.
+    model : model or reference, optional
+        The model with which to recompute them.
+    allow_pickle : bool
+        Whether a pickle or joblib file may be loaded, which can run code.
+    join : path or table, or a list of them, optional
+        The tables that were joined to `data`.
+
+    Returns
+    -------
+    Verification
+        It is true only if every certificate is valid.
+
+    Examples
+    --------
+    >>> bool(evenhand.verify("examples/certificate.json"))
+    True
     """
     given = [*as_list(certificates), *more]
     if not given:
@@ -180,9 +197,10 @@ def _verified(path: str | None, certificate: Any, given: Given) -> Verified:
     if theorem.claim == "counterfactual":
         reason = f"That alone shows neither fairness nor unfairness. {reason}"
     is_bare_range = theorem.claim == "model-range" and not theorem.conclusion["threshold"]
-    if theorem.claim == "derivation" or is_bare_range:
-        reason = f"{_FOLLOWS} {reason}"
-    return Verified(path, True, theorem.holds, reason, statement(theorem))
+    is_test = theorem.claim != "derivation" and not is_bare_range
+    if not is_test:
+        reason = f"The conclusion follows from the premises. {reason}"
+    return Verified(path, True, theorem.holds, reason, statement(theorem), is_test)
 
 
 def _on_premises(certificate: Certificate, theorem: kernel.Theorem, given: Given) -> str:
@@ -190,9 +208,9 @@ def _on_premises(certificate: Certificate, theorem: kernel.Theorem, given: Given
     module, premises = _PREMISES[theorem.claim]
     if given.data is None and given.model is None:
         if module == "model_bounds":
-            return f"{premises} taken on trust; --model checks that. {OF_THE_TABLE}"
+            return f"{premises} taken on trust (--model checks that). {OF_THE_TABLE}"
         flag = "--model" if theorem.claim == "non-effects" else "--data"
-        return f"{premises} taken on trust; {flag} checks that."
+        return f"{premises} taken on trust ({flag} checks that)."
     try:
         text = json.dumps(certificate, ensure_ascii=False, allow_nan=False, default=str)
     except (ValueError, RecursionError):

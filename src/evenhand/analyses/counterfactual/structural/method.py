@@ -34,6 +34,7 @@ from evenhand.analyses.counterfactual.structural.proxies import proxy_table
 from evenhand.analyses.counterfactual.structural.scoring import Scorer, raised_to
 from evenhand.causal.mechanisms.discrete import Discrete
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.results import Estimate, Gap
 from evenhand.core.wording import listed, percent
 from evenhand.data import progress
@@ -50,6 +51,7 @@ _RANKS = (
     "Each person would keep their rank in {names}, among people with the same causes. No data "
     "test this."
 )
+_DECLARED = "The mechanism of {names} is as declared."
 _FRACTIONS = (
     "Counterparts may have fractions in {names}, though the data have none; for codes, add "
     "--categorical."
@@ -254,7 +256,7 @@ def _assumptions(scm: StructuralModel, options: StructuralOptions) -> tuple[str,
             if not (effect.mechanism.variable.values % 1).any():
                 by_kind.setdefault(_FRACTIONS, []).append(name)
         if effect.family == "declared":
-            by_kind.setdefault("The mechanism of {names} is as declared.", []).append(name)
+            by_kind.setdefault(_DECLARED, []).append(name)
     if scm.allowed:
         by_kind["Influence through {names} is legitimate."] = list(scm.allowed)
     if scm.study.model is None:
@@ -264,7 +266,15 @@ def _assumptions(scm: StructuralModel, options: StructuralOptions) -> tuple[str,
     elif scm.study.model.inputs is None:
         probed = "The function reads no column beyond {names}, as far as shuffling could show."
         by_kind[probed] = sorted(scm.read)
-    return tuple(text.format(names=listed(names, 10)) for text, names in by_kind.items())
+    of_effects = [*_ASSUMED.values(), _RANKS, _DECLARED]
+    return tuple(
+        coded(
+            "how_effects_change" if text in of_effects else "model_assumption",
+            text.format(names=listed(names, 10)),
+            columns=names,
+        )
+        for text, names in by_kind.items()
+    )
 
 
 def _warnings(scm: StructuralModel, judged: list[Judged]) -> list[str]:

@@ -1,16 +1,15 @@
 """The answer to one person: whether their decision would have changed, and how far that goes."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-from evenhand.core.errors import InputError
-from evenhand.core.results import Finding, Result, Verdict
+from evenhand.analyses.counterfactual.options import DECISION
+from evenhand.core.results import Finding, Result
 from evenhand.core.tables import CAUSAL_GRAPH, CAUSAL_NODES
-from evenhand.core.wording import capitalised, figure, listed
-from evenhand.render import digest
-from evenhand.render.answers import decided
+from evenhand.core.wording import figure, listed, percent
+from evenhand.presenting.findings import in_order
+from evenhand.presenting.page import Complaint, Reply
 
 _NO_FINDING = "That is no finding that the decision was fair."
 _ANSWERS = {
@@ -28,50 +27,23 @@ _KEPT_RANK = (
     "high among otherwise similar people as it does in their own. No data test this."
 )
 _NO_RANK = "The answer does not assume that this person would keep their rank among other people."
-# Those of the structural method's assumptions that say how a person's effects would change.
-_OF_EFFECTS = re.compile("keep their rank in|drawn afresh|is as declared|assumed about who")
 
 
-@dataclass(frozen=True)
-class Question:
-    asked: str
-    verdict: Verdict
-    answer: str
-    said: str
-    others: str
-    """What is found of people like them, where that was judged."""
-
-
-@dataclass(frozen=True)
-class Complaint:
-    result: Result
-    record: str
-    questions: list[Question]
-    causes: list[str]
-    """Each causal graph, in words."""
-    ranks: list[str]
-    """What is assumed of the person's place among other people."""
-
-
-def complaint_of(results: Sequence[Result]) -> Complaint:
-    judged = [each for each in results if any(map(_is_decision, each.findings))]
-    if len(judged) != 1:
-        raise InputError(
-            "an answer to a complaint is about one person's decision; give one result of "
-            "`evenhand counterfactual` with --row or --person, and --threshold"
-        )
-    (result,) = judged
+def complaint_of(result: Result) -> Complaint | None:
+    findings = [each for each in in_order(result.findings) if each.criterion == DECISION]
+    if not findings:
+        return None
     person = result.setup.get("person") or {}
     record = ", ".join(f"{column} {value}" for column, value in person.items())
-    findings = list(filter(_is_decision, digest.in_order(result.findings)))
-    questions = [_question(result, finding) for finding in findings]
-    record = record or f"row {result.setup.get('row')}"
-    return Complaint(result, record, questions, list(_causes(result)), _ranks(result, findings))
+    return Complaint(
+        record or f"row {result.setup.get('row')}",
+        [_reply(result, finding) for finding in findings],
+        [*_causes(result), *_ranks(result, findings)],
+    )
 
 
 def _causes(result: Result) -> Iterator[str]:
-    nodes = [row for table in CAUSAL_NODES.found_in(result) for row in table.records()]
-    arrows = [row for table in CAUSAL_GRAPH.found_in(result) for row in table.records()]
+    nodes, arrows = CAUSAL_NODES.records_in(result), CAUSAL_GRAPH.records_in(result)
     graphs = list(dict.fromkeys(row.get("graph") for row in arrows))
     for number, graph in enumerate(graphs, start=1):
         roles = {row["node"]: row["role"] for row in nodes if row.get("graph") == graph}
@@ -93,10 +65,11 @@ def _causes(result: Result) -> Iterator[str]:
 
 def _ranks(result: Result, findings: Sequence[Finding]) -> list[str]:
     of_effects = " ".join(
-        capitalised(re.sub(r"^\w+: ", "", text))
-        for text in result.assumptions
-        if _OF_EFFECTS.search(text)
+        each.text for each in result.messages if each.code == "how_effects_change"
     )
+    if not result.messages and result.setup.get("method") == "structural":
+        # Earlier releases gave assumptions no codes, so the person is told them all.
+        of_effects = " ".join(result.assumptions)
     about = defaultdict(list)
     for finding in (each for each in findings if each.verdict != "undefined"):
         said = _NO_RANK if finding.details.get("proved") else of_effects or _NO_RANK
@@ -108,31 +81,37 @@ def _ranks(result: Result, findings: Sequence[Finding]) -> list[str]:
     return [f"For the question on {', and on '.join(own)}: {said}" for said, own in about.items()]
 
 
-def _is_decision(finding: Finding) -> bool:
-    return finding.criterion == "counterfactual_decision"
-
-
-def _question(result: Result, finding: Finding) -> Question:
+def _reply(result: Result, finding: Finding) -> Reply:
     setup, details = result.setup, finding.details
     imposed = {**(setup.get("reference") or {}), **(setup.get("set") or {})}
     changes = [f"{name} had been {imposed.get(name, 'different')}" for name in finding.attributes]
     asked = f"Would the decision have been different if this person’s {' and '.join(changes)}"
-    answer, allowed = _ANSWERS[finding.verdict], listed(list(setup.get("allow") or [""]))
-    asked += f", leaving aside what that would have done to their {allowed}" * bool(allowed)
+    answer, allowed = _ANSWERS[finding.verdict], listed(list(setup.get("allow") or ()))
+    untested = [f"any other {name}" for name in finding.attributes if name in imposed]
+    if allowed:
+        asked += f", leaving aside what that would have done to their {allowed}"
+        untested.append(f"an effect through {allowed}")
     asked += f" ({finding.target})?" if finding.target else "?"
-    untested = ["any other " + name for name in finding.attributes if name in imposed]
-    untested += [f"an effect through {allowed}"] * bool(allowed)
     if untested and finding.verdict == "within":
         answer = f"No, on the assumptions below. This says nothing of {' or '.join(untested)}."
-    # The record's place in the file means nothing to the person.
-    said = decided(finding).replace(f"Row {details.get('row', 0):,}", "This person")
-    if (score := details.get("score")) is not None:
-        said += f" Their score was {figure(score)}, and the cut-off {figure(setup['threshold'])}."
-    if (scores := details.get("counterpart_scores")) and not details.get("proved"):
-        span = " to ".join(dict.fromkeys(map(figure, scores)))
-        said += f" With that change, it is estimated at {span}."
     like = [f for f in result.findings if f.is_aside and f.attributes == finding.attributes]
-    verdict = next((each.verdict for each in digest.in_order(like)), "")
-    words = _LIKE_THEM.get(verdict, "may or may not depend on {}") * bool(verdict)
-    others = words.format(" and ".join(finding.attributes))
-    return Question(asked, finding.verdict, answer, said, others)
+    others = ""
+    for aside in in_order(like)[:1]:
+        words = _LIKE_THEM.get(aside.verdict, "may or may not depend on {}")
+        others = words.format(" and ".join(finding.attributes))
+    return Reply(asked, finding.verdict, answer, " ".join(_figures(setup, details)), others)
+
+
+def _figures(setup: Mapping[str, Any], details: Mapping[str, Any]) -> Iterator[str]:
+    if decision := details.get("decision"):
+        yield f"This person got a {decision} decision."
+    if (score := details.get("score")) is not None:
+        yield f"Their score was {figure(score)}, and the cut-off {figure(setup['threshold'])}."
+    if details.get("proved"):
+        yield "The answer is proved from the model, if the stated account of causes is right."
+    elif scores := details.get("counterpart_scores"):
+        span = " to ".join(dict.fromkeys(map(figure, scores)))
+        yield f"With that change, it is estimated at {span}."
+    elif chances := details.get("chance_of_change"):
+        span = " to ".join(dict.fromkeys(map(percent, chances)))
+        yield f"With that change, their chance of the opposite decision is estimated at {span}."

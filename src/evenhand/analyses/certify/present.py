@@ -1,0 +1,101 @@
+"""Proofs about a model in plain words. A violation is told by the two inputs that show it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from evenhand.core.messages import in_labels
+from evenhand.core.results import Finding
+from evenhand.core.wording import capitalised, figure, listed, percent
+from evenhand.presenting import Answer, Bar, Chart, FirstPage, Presenter
+from evenhand.presenting.page import HOW_MUCH, HOW_SURE
+
+_MOST_SHARED = 4
+
+
+@dataclass(frozen=True)
+class _Witness:
+    """Two inputs that the model scores differently, the lower first."""
+
+    lower: str
+    higher: str
+    shared: list[str]
+    scores: tuple[float, float]
+
+
+class CertifyPresenter(Presenter):
+    subject = "Proofs about the model"
+    has_group_tables = False
+    after_violation = (
+        "Refit the model without the attribute, and certify it again. Have the decisions that "
+        "could change reviewed."
+    )
+
+    @property
+    def interval_name(self) -> str:
+        return "proved range"
+
+    @property
+    def based_on(self) -> str:
+        return "based on the model itself, for every input in its domain"
+
+    def _score(self, value: float) -> str:
+        is_chance = self.setup.get("scale") in ("probability", "log-odds")
+        return percent(value).replace(".0%", "%") if is_chance else figure(value)
+
+    def _witness(self, finding: Finding) -> _Witness | None:
+        tables = {table.name: table for table in self.result.tables}
+        table = tables.get("direct_witness") or tables.get("witness")
+        if finding.criterion != "largest_change" or finding.verdict != "violation" or not table:
+            return None
+        # The table lists the inputs, and ends with the scores.
+        inputs = table.rows[: len(finding.details["witness"][0])]
+        lower, higher = (
+            listed([f"{row[0]} {row[side]}" for row in inputs if row[1] != row[2]])
+            for side in (1, 2)
+        )
+        shared = [f"{row[0]} {row[1]}" for row in inputs if row[1] == row[2]]
+        first, second = (float(str(each)) for each in table.rows[-1][1:3])
+        return _Witness(lower, higher, shared, (first, second))
+
+    def headline(self, finding: Finding) -> str:
+        if (pair := self._witness(finding)) is None:
+            return self.conclusion if finding is self.lead else str(finding.details["headline"])
+        person = listed([pair.lower, *pair.shared[:_MOST_SHARED]], _MOST_SHARED + 1)
+        first, second = map(self._score, pair.scores)
+        return (
+            f"The model gives {first} to a person with {person}, and {second} to the same person "
+            f"with {pair.higher}."
+        )
+
+    def who(self, finding: Finding) -> Answer | None:
+        if (pair := self._witness(finding)) is None:
+            return None
+        detail = (
+            f"They score lower than with {pair.higher}. This is the widest case that was found, "
+            "and need not be anyone in your records."
+        )
+        return Answer("Who scores lower", capitalised(pair.lower), detail)
+
+    def how_much(self, finding: Finding) -> Answer | None:
+        if (pair := self._witness(finding)) is None:
+            return super().how_much(finding)
+        limit = f"{figure(finding.tolerance or 0)}, in the model's {self.setup.get('scale')}"
+        size = " against ".join(map(self._score, pair.scores))
+        return Answer(HOW_MUCH, size, f"The accepted change is {limit}.")
+
+    def how_sure(self, finding: Finding) -> Answer:
+        if finding.verdict in ("violation", "within"):
+            proved = "It follows from the model's own rules, and does not depend on a sample."
+            return Answer(HOW_SURE, "Proved", proved)
+        doubts = [f"{capitalised(in_labels(c.text))}." for c in finding.caveats if c.rules_out]
+        return Answer(HOW_SURE, "Not settled", " ".join(doubts) or "Neither answer is proved.")
+
+    def first_page(self, beside: Sequence[Presenter] = ()) -> FirstPage | None:
+        page = super().first_page(beside)
+        if page is None or self.lead is None or (pair := self._witness(self.lead)) is None:
+            return page
+        bars = [
+            Bar(capitalised(name), score, self._score(score))
+            for name, score in zip((pair.lower, pair.higher), pair.scores, strict=True)
+        ]
+        return replace(page, chart=Chart("The model's score for the same person.", bars))

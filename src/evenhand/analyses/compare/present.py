@@ -1,0 +1,79 @@
+"""A comparison of distributions in plain words. It leads with the class that differs most."""
+
+from evenhand.core.results import Facts, Finding, Gap
+from evenhand.core.wording import capitalised
+from evenhand.presenting import Answer, Bar, Chart, Presenter, sizes
+from evenhand.presenting.page import HOW_MUCH
+from evenhand.presenting.phrases import both_in_hundred, in_hundred, name_of, the_group
+
+
+class ComparePresenter(Presenter):
+    subject = "Comparison of distributions"
+
+    @property
+    def is_of_copy(self) -> bool:
+        return bool(self.setup.get("original") or self.setup.get("original_data"))
+
+    def _result_of(self, label: str) -> str:
+        column = self.setup.get("decision") or self.setup.get("score") or "the score"
+        return f"“{label}” for “{column}”"
+
+    def _other(self, gap: Gap) -> str:
+        return "the expected shares" if self.setup.get("expected") else the_group(gap.reference)
+
+    def all_clear(self, by: str, scope: str) -> str:
+        if self.is_of_copy:
+            return (
+                f"The copy's results{by} match the original's, within the accepted limits{scope}."
+            )
+        return f"Results{by} are spread alike, within the accepted limits{scope}."
+
+    def statement(self, finding: Finding, facts: Facts) -> str:
+        assert finding.worst is not None
+        gap, among = finding.worst, self.among(finding)
+        if self.is_of_copy:
+            return capitalised(
+                f"{among}for {the_group(gap.group)}, the copy gives “{gap.target}” to "
+                f"{in_hundred(abs(gap.value or 0))} {'more' if (gap.value or 0) > 0 else 'fewer'} "
+                "people in every 100 than the original does."
+            )
+        said = f"{among}results for {the_group(gap.group)} differ from {self._other(gap)}"
+        if most := finding.details.get("differs_most"):
+            first, second = both_in_hundred(*most["shares"])
+            said += f": {first} in 100 got {self._result_of(most['class'])}, against {second}"
+        return capitalised(f"{said}.")
+
+    def who(self, finding: Finding) -> Answer | None:
+        if (gap := finding.worst) is None:
+            return None
+        other = "the original" if self.is_of_copy else self._other(gap)
+        detail = f"Compared with {other}. This does not say which result is the better one."
+        return Answer("Who differs most", capitalised(name_of(gap.group)), detail)
+
+    def how_much(self, finding: Finding) -> Answer | None:
+        facts = finding.facts
+        if facts and self.is_of_copy and finding.worst:
+            size = sizes.amount(facts, facts.value or 0)
+            return Answer(
+                HOW_MUCH, size, f"That is the change in who gets “{finding.worst.target}”."
+            )
+        if not facts or facts.metric != "total_variation":
+            return super().how_much(finding)
+        detail = "So many would need another result for the two spreads to match."
+        return Answer(HOW_MUCH, f"{in_hundred(facts.value or 0)} in every 100", detail)
+
+    def likely_range(self, finding: Finding, facts: Facts) -> str:
+        if facts.metric == "total_variation":
+            facts = sizes.as_share(facts)
+        return super().likely_range(finding, facts)
+
+    def chart(self, finding: Finding, facts: Facts) -> Chart | None:
+        if not (most := finding.details.get("differs_most")) or finding.worst is None:
+            return None
+        other = "expected" if self.setup.get("expected") else name_of(finding.worst.reference)
+        bars = [
+            Bar(name, share, sizes.value(sizes.as_share(facts), share))
+            for name, share in zip((name_of(facts.first.group), other), most["shares"], strict=True)
+        ]
+        caption = f"{self.among(finding)}those who got {self._result_of(most['class'])}."
+        return Chart(capitalised(caption), bars, of_people=True)

@@ -1,0 +1,119 @@
+"""A counterfactual test in plain words: for a group, or for one person."""
+
+from collections.abc import Sequence
+
+from evenhand.analyses.counterfactual.complaint import complaint_of
+from evenhand.analyses.counterfactual.options import DECISION
+from evenhand.core.results import Facts, Finding
+from evenhand.core.wording import capitalised, figure, listed, lower_case
+from evenhand.presenting import Answer, Presenter, findings, sizes
+from evenhand.presenting.page import HOW_MUCH, Complaint
+from evenhand.presenting.phrases import IF_CAUSES, in_hundred, name_of, rounded, the_group
+
+
+def _row_judged(finding: Finding) -> str | None:
+    """The row's number, where the verdict is about one person and not their group."""
+    if finding.criterion == DECISION:
+        return str(finding.details.get("row") or "") or None
+    if finding.criterion != "counterfactual_fairness" or finding.worst is None:
+        return None
+    return (finding.worst.stratum or {}).get("row")
+
+
+class CounterfactualPresenter(Presenter):
+    subject = "Counterfactual test"
+    after_violation = (
+        "Decide whether the inputs that carry this effect may be used. If not, refit the model "
+        "without their influence (`evenhand repair --method residuals`)."
+    )
+
+    @property
+    def conclusion(self) -> str:
+        if self.setup.get("headline") or self.lead is None:
+            return super().conclusion
+        row = _row_judged(self.lead)
+        scope = f", for the person in row {row} (nobody else was judged)" if row else ""
+        said = findings.conclusion(self.result.findings, scope)
+        is_settled = self.result.verdict in ("violation", "within")
+        return f"If the causal graph is right, {lower_case(said)}" if is_settled else said
+
+    @property
+    def provisos(self) -> str:
+        allowed = listed(list(self.setup.get("allow") or ()))
+        return super().provisos + (
+            f", leaving aside what works through {allowed}" if allowed else ""
+        )
+
+    @property
+    def _is_of_decisions(self) -> bool:
+        return self.setup.get("threshold") is not None
+
+    def advice(self, finding: Finding) -> str:
+        if finding.verdict == "violation" and _row_judged(finding):
+            return "Have someone review this decision, and tell the person what was found."
+        return super().advice(finding)
+
+    def complaint(self) -> Complaint | None:
+        return complaint_of(self.result)
+
+    def headline(self, finding: Finding) -> str:
+        if finding is self.lead and (self.setup.get("headline") or _row_judged(finding)):
+            return self.conclusion
+        return super().headline(finding)
+
+    def all_clear(self, by: str, scope: str) -> str:
+        is_average = self.lead is not None and self.lead.criterion == "counterfactual_effect"
+        names = dict.fromkeys(name for each in self.result.findings for name in each.attributes)
+        return (
+            f"With another {listed(list(names), joiner='or')}, "
+            f"{'average results' if is_average else 'people’s results'} would stay the same, "
+            f"within the accepted limits{scope}{IF_CAUSES}."
+        )
+
+    def statement(self, finding: Finding, facts: Facts) -> str:
+        assert finding.worst is not None
+        gap, size = finding.worst, finding.worst.value or 0
+        if facts.second is None:
+            change = f"{in_hundred(size)} in 100 of them would have been treated differently"
+        elif self._is_of_decisions:
+            change = (
+                f"{in_hundred(abs(size))} {'fewer' if size > 0 else 'more'} in every 100 would "
+                f"have got a score of at least {figure(self.setup['threshold'])}"
+            )
+        else:
+            score = f"“{self.setup['score']}”" if self.setup.get("score") else "score"
+            side = "lower" if size > 0 else "higher"
+            change = f"their average {score} would have been {rounded(size)} {side}"
+        had_been = f"had people in {the_group(gap.group)} been {name_of(gap.reference)}"
+        return capitalised(f"{self.among(finding)}{had_been}, {change}{self.provisos}{IF_CAUSES}.")
+
+    def who(self, finding: Finding) -> Answer | None:
+        if row := _row_judged(finding):
+            return Answer("Who was examined", f"Row {row}", "One person; nobody else was judged.")
+        facts = finding.facts
+        if facts and facts.second and finding.verdict == "violation":
+            lower, higher = name_of(facts.first.group), name_of(facts.second.group)
+            detail = f"The same person scores lower as {lower} than as {higher}."
+            return Answer("Who scores lower", lower, detail)
+        return super().who(finding)
+
+    def how_much(self, finding: Finding) -> Answer | None:
+        facts = finding.facts
+        if _row_judged(finding):
+            return Answer("What was found for this person", "", finding.summary)
+        if facts and facts.second and self._is_of_decisions:
+            detail = "That is the change in how many get a positive decision."
+            return Answer(HOW_MUCH, sizes.of_gap(sizes.as_share(facts)), detail)
+        if facts and facts.second:
+            return Answer(HOW_MUCH, sizes.of_gap(facts), "That is on the score's own scale.")
+        return super().how_much(finding)
+
+    def likely_range(self, finding: Finding, facts: Facts) -> str:
+        if _row_judged(finding):
+            return ""
+        return super().likely_range(
+            finding, sizes.as_share(facts) if self._is_of_decisions else facts
+        )
+
+    def further(self, lead: Finding, beside: Sequence[Presenter]) -> list[str]:
+        return [] if _row_judged(lead) else super().further(lead, beside)

@@ -1,0 +1,247 @@
+"""An explanation in plain words: who gets less, and how much of that no feature accounts for."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from evenhand.core.results import Finding, Gap
+from evenhand.core.wording import counted, figure, listed
+from evenhand.presenting import Answer, Bar, Chart, DecisionPresenter, FirstPage, Presenter
+from evenhand.presenting.page import HOW_MUCH, TO_DO, WHO
+from evenhand.presenting.phrases import in_hundred, name_of, rounded, the_group
+
+_MOST_PARTS = 4
+_JUDGED = {
+    "violation": "The gap between similar people is beyond the accepted limit.",
+    "inconclusive": "The gap between similar people may or may not be inside the accepted limit.",
+    "undefined": "The gap between similar people cannot be measured.",
+    "within": "The gap between similar people is inside the accepted limit.",
+}
+_NOT_A_CAUSE = (
+    "To account for a gap is not to cause it, nor to justify it. A column may itself carry unequal "
+    "treatment, and one that was left out may matter more."
+)
+
+
+def _clear_of_zero(gap: Gap) -> float:
+    """How far its interval keeps from zero, with its sign."""
+    if gap.low is None or gap.high is None:
+        return 0.0
+    return max(gap.low, 0) + min(gap.high, 0)
+
+
+def _rounded_to_add_up(parts: Sequence[float], step: float) -> list[float]:
+    """Round to multiples of `step`, keeping their sum, by the method of largest remainders."""
+    steps = [math.floor(part / step) for part in parts]
+    by_remainder = sorted(range(len(parts)), key=lambda at: steps[at] - parts[at] / step)
+    for at in by_remainder[: round(sum(parts) / step) - sum(steps)]:
+        steps[at] += 1
+    return [each * step for each in steps]
+
+
+@dataclass(frozen=True)
+class _Breakdown:
+    """One raw gap in the unit that a reader is given, and its parts, which add up to it."""
+
+    total: float
+    parts: dict[str, float]
+    unexplained: float | None
+    """None for a model's score, which its inputs account for wholly."""
+
+    @property
+    def largest(self) -> str | None:
+        """The feature with the largest part, unless that is too small to be worth naming."""
+        name = max(self.parts, key=self.parts.__getitem__, default=None)
+        return name if name and self.parts[name] >= 0.1 * self.total > 0 else None
+
+
+class ExplainPresenter(DecisionPresenter):
+    subject = "Explanation"
+    after_violation = (
+        "Ask why people who are alike get different results, and have those decisions reviewed. "
+        "Correct what cannot be justified."
+    )
+
+    @cached_property
+    def _raw_gaps(self) -> list[Gap]:
+        """The gap of the gravest finding comes first, and then those shown to be widest."""
+        worst = self.lead.worst if self.lead else None
+        judged = [worst.group, worst.reference] if worst else []
+        gaps = (g for g in self.result.gaps if g.metric == "raw_gap" and g.value is not None)
+        return sorted(
+            gaps,
+            key=lambda gap: (
+                gap.group not in judged or gap.reference not in judged,
+                -abs(_clear_of_zero(gap)),
+                -abs(gap.value or 0),
+            ),
+        )
+
+    def _of_pair(self, raw: Gap, metric: str) -> list[Gap]:
+        gaps = (gap for gap in self.result.gaps if gap.metric == metric and gap.value is not None)
+        return [gap for gap in gaps if (gap.group, gap.reference) == (raw.group, raw.reference)]
+
+    @cached_property
+    def _is_share(self) -> bool:
+        return any(each.metric == "selection_rate" for each in self.result.estimates)
+
+    def _size(self, value: float) -> str:
+        side = "lower" if value < 0 else "higher"
+        if self.setup.get("log"):
+            return f"{in_hundred(abs(math.expm1(value)))}% {side}"
+        if self._is_share:
+            return f"{in_hundred(abs(value))} {'fewer' if value < 0 else 'more'} in every 100"
+        return f"{rounded(value)} {side}"
+
+    def _span(self, gap: Gap) -> str:
+        if gap.low is None or gap.high is None:
+            return "of no known precision"
+        near, far = map(self._size, sorted((gap.low, gap.high), key=abs))
+        return f"likely from {near.removesuffix(' in every 100')} to {far}"
+
+    def _the_gap(self, raw: Gap) -> str:
+        first, second, value = the_group(raw.group), the_group(raw.reference), raw.value or 0
+        if self._is_share:
+            return (
+                f"People in {first} {self.decision_phrase()} {'less' if value < 0 else 'more'} "
+                f"often than those in {second}: {self._size(value)}."
+            )
+        average = "Typical" if self.setup.get("log") else "Average"
+        named = f"{average} “{self.setup.get('amount') or self.setup.get('score')}”"
+        if scale := self.setup.get("scale"):
+            named = f"The model's average {'log score' if scale == 'log' else scale}"
+        return f"{named} is {self._size(value)} in {first} than in {second}."
+
+    def _breakdown(self, raw: Gap) -> _Breakdown | None:
+        """A gap in logarithms is told in percent, and its parts are scaled in proportion."""
+        parts = sorted(self._of_pair(raw, "gap_contribution"), key=lambda g: -abs(g.value or 0))
+        left = [gap.value or 0 for gap in self._of_pair(raw, "adjusted_gap")]
+        if not raw.value or not _clear_of_zero(raw) or not (left or self.setup.get("scale")):
+            return None
+        total = abs(math.expm1(raw.value) if self.setup.get("log") else raw.value)
+        total *= 100 if self.setup.get("log") or self._is_share else 1
+        values = {str(gap.feature): gap.value or 0 for gap in parts[:_MOST_PARTS]}
+        rest = raw.value - sum(left) - sum(values.values())
+        if len(parts) > _MOST_PARTS or abs(rest) > 1e-6 * abs(raw.value):
+            values["the other columns"] = rest
+        step = 1 if total >= 10 else 10 ** (math.floor(math.log10(total)) - 2)
+        scaled = [each / raw.value * total for each in (*values.values(), *left)]
+        shown = _rounded_to_add_up(scaled, step)
+        return _Breakdown(
+            sum(shown), dict(zip(values, shown, strict=False)), shown[-1] if left else None
+        )
+
+    def _accounted_for(self, found: _Breakdown) -> str:
+        """Sentences on how a gap divides."""
+        total, name = figure(found.total), found.largest
+        of_total = f"Of those {total} points" if self.setup.get("log") else f"Of that {total}"
+        largest = f"{name} accounts for {figure(found.parts[name])}" if name else ""
+        if found.unexplained is None:
+            return f"{of_total}, {largest}." if name else ""
+        if (explained := found.total - found.unexplained) <= 0:
+            return "Taken together, the columns tried account for none of it."
+        said = (
+            f"{of_total}, the columns tried account for {figure(explained)}, and "
+            f"{figure(found.unexplained)} is left unexplained."
+        )
+        if found.unexplained <= 0:
+            said = "The columns tried account for all of it."
+        if name and found.parts[name] > explained and min(found.parts.values()) < 0:
+            return f"{said} Alone, {largest}, but other columns narrow the gap."
+        return f"{said} Alone, {largest}." if name else said
+
+    def _among_alike(self, raw: Gap) -> Answer | None:
+        """What is left, by the estimate that assumes least."""
+        for gap in self._of_pair(raw, "doubly_robust_gap")[:1]:
+            alike = listed(list(self.setup.get("feature") or ["those columns"]), 6)
+            said = f"Among people who are alike in {alike}, the gap is {self._span(gap)}."
+            is_clear = _clear_of_zero(gap)
+            short = self._size(gap.value or 0) if is_clear else "Cannot be told from chance"
+            return Answer("Between similar people", short, said)
+        return None
+
+    def first_page(self, beside: Sequence[Presenter] = ()) -> FirstPage | None:
+        if not self._raw_gaps:
+            return super().first_page(beside)
+        raw, others = self._raw_gaps[0], len(self._raw_gaps) - 1
+        found, between = (
+            self._breakdown(raw),
+            f"{the_group(raw.group)} and {name_of(raw.reference)}",
+        )
+        headline = f"{self._the_gap(raw)} {self._accounted_for(found) if found else ''}".strip()
+        step = "Ask what else differs between the groups, and have the decisions reviewed."
+        if found and found.largest:
+            step = (
+                f"Ask whether it is fair and needed to decide by {found.largest}, and record why."
+            )
+            if any(map(_clear_of_zero, self._of_pair(raw, "doubly_robust_gap"))):
+                step += " Then have the decisions reviewed for the part that is left."
+        if not _clear_of_zero(raw):
+            headline = f"Over everyone, a gap between {between} is neither shown nor ruled out."
+            step = "To learn whether the gap is inside accepted limits, have it audited."
+            if any(map(_clear_of_zero, self._of_pair(raw, "doubly_robust_gap"))):
+                headline = (
+                    f"A gap between {between} shows among people who are alike, though not over "
+                    "everyone."
+                )
+                step = self.after_violation
+        size = Answer(HOW_MUCH, self._size(raw.value or 0), f"The gap is {self._span(raw)}.")
+        answers = [self._who(raw), size, self._among_alike(raw), self._verdict()]
+        answers.append(Answer("What this does not show", "", _NOT_A_CAUSE))
+        closing = Presenter.closing(self, self.lead, ()) if self.lead else [Answer(TO_DO, "", step)]
+        return FirstPage(
+            headline=headline,
+            answers=[*filter(None, answers), *closing],
+            chart=self._chart(found) if found else None,
+            further=[f"The report also explains {counted(others, 'other gap')}."] if others else [],
+            better_side=self.better_side,
+            basis=self.basis,
+        )
+
+    def _who(self, raw: Gap) -> Answer:
+        is_worse = ((raw.value or 0) > 0) == self.is_burden
+        first, second = (raw.group, raw.reference) if is_worse else (raw.reference, raw.group)
+        question = WHO if _clear_of_zero(raw) else "Who was compared"
+        return Answer(question, name_of(first), f"Compared with {name_of(second)}.")
+
+    def _verdict(self) -> Answer | None:
+        """With a tolerance, it is the gap between similar people that is judged."""
+        if self.lead is None:
+            return None
+        sure = self.how_sure(self.lead)
+        return replace(sure, detail=f"{_JUDGED[self.lead.verdict]} {sure.detail}")
+
+    def likely_range(self, finding: Finding, facts: object) -> str:
+        limit = self._size(finding.tolerance or 0).removesuffix(" higher").replace(" more", "")
+        return f"Up to {limit} is accepted."
+
+    def _chart(self, found: _Breakdown) -> Chart:
+        parts = dict(found.parts)
+        if found.unexplained is not None:
+            parts["left unexplained"] = found.unexplained
+        parts["the whole gap"] = found.total
+        bars = [Bar(name, value, figure(value).replace("-", "−")) for name, value in parts.items()]
+        unit = ", in points of the percentage" if self.setup.get("log") else ""
+        unit = ", in people of every 100" if self._is_share else unit
+        narrows = " A part below zero narrows the gap." if min(parts.values()) < 0 else ""
+        return Chart(f"The parts of the gap{unit}. They add up to the whole.{narrows}", bars)
+
+    def explanation_for(self, audit: Presenter, finding: Finding) -> str:
+        facts, gap = finding.facts, finding.worst
+        is_model = bool(self.setup.get("scale"))
+        if not facts or not facts.second or not gap or gap.stratum or gap.target or finding.alarm:
+            return ""
+        if not self.has_same_decision(audit, any_threshold=is_model) or not facts.is_worse:
+            return ""
+        pair = facts.first.group, facts.second.group
+        for raw in self._raw_gaps:
+            if {str(raw.group), str(raw.reference)} != set(map(str, pair)):
+                continue
+            # Over everyone, the gap may run the other way.
+            is_higher = ((raw.value or 0) > 0) == (raw.group == pair[0])
+            is_burden = audit.setup.get("positive_is") == "burden"
+            if is_higher == is_burden and (found := self._breakdown(raw)):
+                said = [self._the_gap(raw), self._accounted_for(found)]
+                return " ".join([*filter(None, said), "That need not cause or justify it."])
+        return ""

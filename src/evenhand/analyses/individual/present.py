@@ -1,0 +1,43 @@
+"""A test of similar people in plain words."""
+
+from evenhand.core.results import Facts, Finding
+from evenhand.core.wording import capitalised, listed
+from evenhand.presenting import Answer, Presenter
+from evenhand.presenting.page import HOW_MUCH
+from evenhand.presenting.phrases import in_hundred, the_group
+
+
+class IndividualPresenter(Presenter):
+    subject = "Test of similar people"
+    after_violation = (
+        "Read the pairs that differ most, and find what sets them apart. Then take that out of the "
+        "rule, or record why it should matter."
+    )
+
+    @property
+    def alike(self) -> str:
+        return f"alike in {listed(list(self.setup.get('feature') or ['the given features']))}"
+
+    def all_clear(self, by: str, scope: str) -> str:
+        return f"People who are {self.alike} are treated alike, within the accepted limits{scope}."
+
+    def statement(self, finding: Finding, facts: Facts) -> str:
+        share, group = in_hundred(facts.value or 0), facts.first.group
+        among = f"in {the_group(group)}, " if group else ""
+        moves = f"{share} in 100 people get a result that moves by more than is allowed"
+        said = {
+            "flip_breach_share": f"{moves} when only their {listed(finding.attributes)} is changed",
+            "nudge_breach_share": f"{moves} when one feature is changed a little",
+        }.get(
+            facts.metric,
+            f"people who are {self.alike} are treated differently: in {share} of every 100 such "
+            "pairs, the results are further apart than is allowed",
+        )
+        return capitalised(f"{among}{said}.")
+
+    def how_much(self, finding: Finding) -> Answer | None:
+        if (facts := finding.facts) is None:
+            return super().how_much(finding)
+        unit = "pairs of similar people" if facts.metric == "breach_share" else "people"
+        detail = f"So many {unit} differ by more than is allowed."
+        return Answer(HOW_MUCH, f"{in_hundred(facts.value or 0)} in every 100", detail)

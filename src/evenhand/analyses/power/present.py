@@ -1,0 +1,7 @@
+"""A sample-size plan judges nothing, so its conclusion is all that its first page needs."""
+
+from evenhand.presenting.presenter import AdvicePresenter
+
+
+class PowerPresenter(AdvicePresenter):
+    subject = "Sample-size plan"

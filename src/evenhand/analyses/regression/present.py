@@ -1,0 +1,56 @@
+"""A regression audit in plain words, in the unit of what is predicted."""
+
+from evenhand.core.results import Facts, Finding
+from evenhand.core.wording import capitalised
+from evenhand.presenting import Answer, Presenter
+from evenhand.presenting.page import HOW_MUCH
+from evenhand.presenting.phrases import name_of, rounded, the_group
+
+
+def _miss(error: float | None) -> str:
+    return f"{rounded(error or 0)} too {'low' if (error or 0) < 0 else 'high'}"
+
+
+class RegressionPresenter(Presenter):
+    subject = "Regression audit"
+    after_violation = (
+        "Find what the model misses about these groups, and refit it. Until then, have its "
+        "predictions for them checked."
+    )
+
+    @property
+    def predicted(self) -> str:
+        return f"“{self.setup.get('outcome') or self.setup.get('prediction') or 'the score'}”"
+
+    def measure(self, metric: str) -> str:
+        return {
+            "mean_prediction": f"average of “{self.setup.get('prediction') or 'the score'}”",
+            "mean_error": f"average error in {self.predicted} (prediction minus truth)",
+            "mean_absolute_error": f"average size of the errors in {self.predicted}",
+            "error_variance": f"variance of the errors in {self.predicted}",
+        }.get(metric) or super().measure(metric)
+
+    def statement(self, finding: Finding, facts: Facts) -> str:
+        if facts.metric != "mean_error" or facts.second is None:
+            return super().statement(finding, facts)
+        high, low = (
+            f"{_miss(s.value)} for {the_group(s.group)}" for s in (facts.second, facts.first)
+        )
+        return capitalised(
+            f"{self.among(finding)}on average, {self.predicted} is predicted {high} and {low}."
+        )
+
+    def who(self, finding: Finding) -> Answer | None:
+        facts, usual = finding.facts, super().who(finding)
+        if not usual or not facts or facts.metric != "mean_error" or facts.second is None:
+            return usual
+        both = f"{name_of(facts.second.group)} and {name_of(facts.first.group)}"
+        harm = "Which of them is harmed depends on what a high prediction leads to."
+        return Answer(usual.question, both, harm)
+
+    def how_much(self, finding: Finding) -> Answer | None:
+        facts = finding.facts
+        if not facts or facts.metric != "mean_error":
+            return super().how_much(finding)
+        detail = f"That is the gap between their average errors, in the unit of {self.predicted}."
+        return Answer(HOW_MUCH, f"{rounded(facts.value or 0)} apart", detail)

@@ -1,0 +1,154 @@
+"""A repair in plain words: the rule, who gains and loses by it, and what it costs."""
+
+from collections.abc import Sequence
+
+from evenhand.core.metrics import CRITERIA
+from evenhand.core.results import Finding
+from evenhand.core.tables import CUT_OFFS, FRONTIER, GAINS
+from evenhand.core.wording import listed, people, percent
+from evenhand.presenting import Answer, Bar, Chart, DecisionPresenter, FirstPage, Presenter
+from evenhand.presenting.findings import among
+from evenhand.presenting.page import HOW_SURE, TO_DO
+from evenhand.presenting.phrases import IF_CAUSES, in_hundred
+
+LEVELS_DOWN, REVERSES = "levels_down", "rule_reverses"
+_MOST_CUT_OFFS = 6
+_LAWFUL = (
+    "Ask counsel whether it may be used: some laws forbid a rule that looks at a person's group."
+)
+_TRY = "Try it on new cases, and go on auditing it."
+
+
+def _question(presenter: Presenter) -> tuple[str, str | None]:
+    """A result of the first release records none, and judged the favourable ratio alone."""
+    return presenter.setup.get("ratio_of") or "favourable", presenter.setup.get("judge_by")
+
+
+class RepairPresenter(DecisionPresenter):
+    is_proposal = True
+
+    @property
+    def _groups(self) -> str:
+        return listed(list(self.setup["group"]))
+
+    def advice(self, finding: Finding) -> str:
+        if not self.setup.get("chosen_rule"):
+            return super().advice(finding)
+        lawful = "" if self.setup["method"] == "alternatives" else _LAWFUL
+        return f"{lawful} {finding.next_step or _TRY}".strip()
+
+    def first_page(self, beside: Sequence[Presenter] = ()) -> FirstPage | None:
+        if (finding := self.lead) is None:
+            return None
+        step = Answer(TO_DO, "", self.advice(finding))
+        if not self.setup.get("chosen_rule"):
+            means = "That does not show that none exists, nor that the rule in use is the best one."
+            return FirstPage(
+                headline=f"No rule was found that is shown to meet the limits by {self._groups}.",
+                answers=[Answer("What that means", "", means), step],
+                basis=self.basis,
+            )
+        scope = self.provisos + among(self.result.findings)
+        scope += IF_CAUSES if self.setup["method"] == "residuals" else ""
+        odds = f"{1 / (1 - self.setup['level']):.0f}"
+        sure = (
+            f"At most about 1 such search in {odds} gives a rule that fails on people like these."
+        )
+        answers = [self._who_gains(), self._accuracy(), Answer(HOW_SURE, "Confident", sure)]
+        return FirstPage(
+            headline=f"A proposed rule is shown to meet the limits by {self._groups}{scope}.",
+            answers=[*filter(None, answers), Answer("The rule", "", self._rule()), step],
+            chart=self._chart(),
+            further=self._notes(finding),
+            better_side=self.better_side,
+            basis=self.basis,
+        )
+
+    def _who_gains(self) -> Answer | None:
+        if not (gains := GAINS.records_in(self.result)):
+            return None
+        most = max(gains, key=lambda row: row["people_gaining"])
+        if not most["people_gaining"]:
+            return Answer("Who gains most", "Nobody", self._moves())
+        own = f"About {most['people_gaining']:,} of {most['people']:,} gain."
+        return Answer("Who gains most", most["group"], f"{own} {self._moves()}")
+
+    def _moves(self) -> str:
+        if not (rows := GAINS.records_in(self.result)):
+            return ""
+        tested, gain, lose = (
+            sum(row[name] for row in rows) for name in ("people", "people_gaining", "people_losing")
+        )
+        gained = f"about {people(gain)}" if gain else "nobody"
+        lost = f"about {lose:,.0f}" if lose else "nobody"
+        # A refitted model is tested on a held-out part, and these counts are of that part alone.
+        return (
+            f"Of the {people(tested)} it was tested on, {gained} would gain the better decision, "
+            f"and {lost} would lose it."
+        )
+
+    def _accuracy(self) -> Answer | None:
+        right = {row["role"]: row["accuracy"] for row in FRONTIER.records_in(self.result)}
+        if not right.get("chosen"):
+            return None
+        old = f", against {percent(right['original'])} now" if right.get("original") else ""
+        return Answer("How often it is right", percent(right["chosen"]), f"On those tested{old}.")
+
+    def _rule(self) -> str:
+        if self.setup["method"] == "alternatives":
+            return (
+                "The model, fitted again, with one cut-off for everyone. It is not given a "
+                f"person's {self._groups}, though other columns may reveal that."
+            )
+        if self.setup["method"] == "residuals":
+            return f"A new formula, from which the stated effects of {self._groups} are taken out."
+        cuts = CUT_OFFS.records_in(self.result)
+        side = f"A yes goes to {self.setup.get('positive_side') or 'high'} scores."
+        if any(row.get("chance_by_lot") for row in cuts):
+            return f"Cut-offs by group, and a lottery for some people. The report has both. {side}"
+        shown = "; ".join(f"{row['group']}: {row['cut_off']}" for row in cuts[:_MOST_CUT_OFFS])
+        more = "; the report has the rest" if len(cuts) > _MOST_CUT_OFFS else ""
+        return f"A cut-off of the score for each group. {shown}{more}. {side}"
+
+    def _chart(self) -> Chart | None:
+        gains = [row for row in GAINS.records_in(self.result) if row["favoured_before"] is not None]
+        bars = [
+            Bar(f"{row['group']}, {when}", row[column], f"{in_hundred(row[column])} in 100")
+            for row in sorted(gains, key=lambda row: row["favoured_before"])[:3]
+            for when, column in (("now", "favoured_before"), ("with the rule", "favoured_after"))
+        ]
+        return Chart("Those who get the better decision.", bars) if bars else None
+
+    def _notes(self, finding: Finding) -> list[str]:
+        said = [each.text for each in self.result.messages if each.code in (LEVELS_DOWN, REVERSES)]
+        criteria = dict.fromkeys(each.criterion for each in self.result.findings)
+        if asked := [CRITERIA[name].question for name in criteria if name in CRITERIA]:
+            said.append(f"The limits are on this alone: {' '.join(asked)}")
+        is_parity = finding.criterion == "demographic_parity"
+        if self.is_burden and is_parity and "ratio_of" not in self.setup:
+            said.append("It was made for the share who are spared, and not for those who are not.")
+        return [*said, "The verdict is on the proposed rule, and not on the one in use."]
+
+    def remedy_for(self, audit: Presenter, finding: Finding) -> list[Answer]:
+        names = ["positive_is", "strata"]
+        if self.setup.get("reference"):  # With none, a repair covers every pair.
+            names.append("reference")
+        if finding.criterion != "demographic_parity":
+            names.append("outcome")
+        is_same = all(self.setup.get(name) == audit.setup.get(name) for name in names)
+        passed = (each for each in self.result.findings if each.verdict == "within")
+        met = [each for each in passed if _asked(each) == _asked(finding)]
+        if not (met and self.setup.get("chosen_rule") and is_same):
+            return []
+        if _question(self) != _question(audit):
+            return []
+        # An audit's threshold always selects the high scores.
+        is_turned = self.setup.get("positive_side") == "low" and not self.setup["decision"]
+        moves = self._moves() if self.has_same_decision(audit) and not is_turned else ""
+        found = f"A rule was found that meets this limit{among(self.result.findings)}."
+        rule = Answer("A fairer rule", "", " ".join(filter(None, [found, self._rule(), moves])))
+        return [rule, Answer(TO_DO, "", self.advice(met[0]))]
+
+
+def _asked(finding: Finding) -> tuple[object, ...]:
+    return finding.criterion, finding.attributes, finding.tolerance

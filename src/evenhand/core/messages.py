@@ -1,0 +1,96 @@
+"""Messages for users: their codes, and the options that they concern.
+
+A message is written once, in a small notation. An option is written as its flag, a user's value
+stands in double quotes, and a command stands in backticks. Parentheses that hold only flags or a
+command say how to do something. This file is the only reader of that notation: a view asks for
+the message in its own reader's terms, and never looks inside it.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+_FLAG = r"--[a-z]+(?:-[a-z]+)*"
+_NOTATION = re.compile(
+    rf'"(?P<quoted>[^"]*)"|`[^`]*`|(?<![\w/.-])(?P<flag>{_FLAG})\b(?![./]\w)'
+    r'(?:(?:=| (?=[A-Z]+\b|-?\d|[^\s"]+=))(?P<value>"[^"]*"|[^\s";]*[^\s";,.:)]))?'
+)
+_HOW_TO = re.compile(rf'"[^"]*"| \((?P<how>(?:{_FLAG}|`evenhand )[^()"]*)\)')
+
+
+class Coded(str):
+    """The text of a warning, assumption or next step, which also carries its code and facts."""
+
+    code: str
+    arguments: Mapping[str, Any]
+
+
+def coded(code: str, text: str, /, **arguments: Any) -> str:
+    """Give a message a code and arguments, by which programs and views can know it."""
+    message = Coded(text)
+    message.code, message.arguments = code, arguments
+    return message
+
+
+class Mention(NamedTuple):
+    """An option that a message names, or a user's value that it quotes."""
+
+    option: str | None
+    value: str | None
+
+
+def mentions(text: str) -> list[Mention]:
+    """The options and the values in a message, in their order."""
+    return [
+        Mention(found["flag"] and _option(found["flag"]), found["quoted"])
+        for found in _NOTATION.finditer(text)
+        if found["flag"] or found["quoted"]
+    ]
+
+
+def options_in(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(each.option for each in mentions(text) if each.option))
+
+
+def in_keywords(text: str) -> str:
+    """A message for a Python program: `--bins age=25` becomes `bins="age=25"`."""
+
+    def keyword(name: str, value: str | None) -> str:
+        if value is None:
+            return f"`{name}`"
+        is_bare = (value.isupper() and value.isalpha()) or re.fullmatch(r'-?[\d.]+|".*"', value)
+        return f"{name}={value}" if is_bare else f'{name}="{value}"'
+
+    return _respelt(text, keyword)
+
+
+def in_labels(text: str, labels: Mapping[str, str] | None = None) -> str:
+    """A message for a reader with no command line.
+
+    An option is shown by its label on the reader's screen, or else as a setting by its name.
+    Directions in parentheses are left out unless the screen has every option that they name.
+    """
+    known = labels or {}
+
+    def directions(found: re.Match[str]) -> str:
+        named = options_in(found["how"] or "")
+        is_usable = not found["how"] or (named and all(name in known for name in named))
+        return found[0] if is_usable else ""
+
+    def label(name: str, value: str | None) -> str:
+        shown = f"“{known[name]}”" if name in known else f"the setting “{name.replace('_', ' ')}”"
+        # A word in capitals only stands for a value, as COL does in `--group COL`.
+        return shown if value is None or value.isupper() else f"{shown} ({value})"
+
+    return _respelt(_HOW_TO.sub(directions, text), label)
+
+
+def _option(flag: str) -> str:
+    return flag.removeprefix("--").replace("-", "_")
+
+
+def _respelt(text: str, spell: Callable[[str, str | None], str]) -> str:
+    def replaced(found: re.Match[str]) -> str:
+        return spell(_option(found["flag"]), found["value"]) if found["flag"] else found[0]
+
+    return _NOTATION.sub(replaced, text)

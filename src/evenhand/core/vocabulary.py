@@ -1,0 +1,58 @@
+"""The few English words that Evenhand knows in users' column names and labels."""
+
+import re
+from typing import Literal
+
+TRUE_WORDS = frozenset({"1", "true", "t", "yes", "y"})
+FALSE_WORDS = frozenset({"0", "false", "f", "no", "n"})
+PARTICIPLES = frozenset(
+    {
+        *("accepted", "admitted", "approved", "called", "called back", "chosen", "employed"),
+        *("funded", "granted", "hired", "interviewed", "invited", "offered", "paid", "promoted"),
+        *("released", "repaid", "retained", "screened", "selected", "shortlisted", "treated"),
+        *("arrested", "banned", "blocked", "convicted", "declined", "demoted", "denied"),
+        *("detained", "disciplined", "dismissed", "evicted", "expelled", "fired", "flagged"),
+        *("frisked", "laid off", "referred", "refused", "rejected", "sanctioned", "searched"),
+        *("stopped", "suspended", "terminated"),
+    }
+)
+"""Names that read rightly after "were"."""
+GRADES = frozenset({"very low", "low", "medium", "moderate", "high", "very high"})
+"""Labels that read rightly after "were rated"."""
+
+_ROLE_NAMES = frozenset(
+    {"decision", "pred", "predicted", "prediction", "y pred", "outcome", "label", "y true"}
+)
+_LAYOFFS = r"laid off|lay ?off|redundan"
+_HARMS = (
+    rf"reject|deni(ed|al)|deny|declin|refus|flag|fired|terminat|dismiss|{_LAYOFFS}"
+    r"|detain|detention|arrest|search(ed)|frisk|convict|suspend|suspension|expel|evict|sanction"
+    r"|disciplin|demot|block|banned|fail|fraud|risk|default|adverse|error"
+    r"|recid|reoffend"
+)
+_BENEFITS = r"hired|approv|select|accept|admit|grant|offer|promot|shortlist|low\b"
+_TELLING_WORD = re.compile(rf"\b(?:(?P<harm>{_HARMS})|{_BENEFITS})\w*")
+
+
+def as_words(name: str) -> str:
+    """A name in lower case with spaces: `laidOff` and `laid_off` both give `laid off`."""
+    return re.sub(r"[_\s]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().lower()
+
+
+def is_nameless(column: str) -> bool:
+    """Whether a column's name gives only its role, and says nothing of what happened."""
+    return len(column) <= 2 or as_words(column) in _ROLE_NAMES
+
+
+def side_suggested_by(decision: str) -> Literal["benefit", "burden"] | None:
+    """What a column, `COL=V,V` or a condition sounds like, by its last telling word."""
+    text = as_words(decision)
+    if not (found := list(_TELLING_WORD.finditer(text))):
+        return None
+    value = text.rpartition("=")[2].strip(" '\"")
+    denials = len(re.findall(r"\b(?:not|no|non)\b(?= )|!=|<>?", text)) + (value in FALSE_WORDS)
+    return "burden" if bool(found[-1]["harm"]) != bool(denials % 2) else "benefit"
+
+
+def sounds_like_layoff(decision: str) -> bool:
+    return bool(re.search(rf"\b({_LAYOFFS}|terminat|rif\b)", as_words(decision)))

@@ -1,0 +1,418 @@
+"""The presenter that every analysis starts from. It can word any finding from its facts."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import ClassVar
+
+from evenhand.core import metrics, numbers
+from evenhand.core.facts import with_facts
+from evenhand.core.messages import in_labels
+from evenhand.core.results import Facts, Finding, Result
+from evenhand.core.wording import STANDARDISED, capitalised, listed, people, spoken
+from evenhand.presenting import findings, sizes
+from evenhand.presenting.page import (
+    HOW_MUCH,
+    HOW_SURE,
+    TO_DO,
+    WHO,
+    Answer,
+    Bar,
+    Chart,
+    Complaint,
+    FirstPage,
+)
+from evenhand.presenting.phrases import day, name_of, the_group
+
+_MOST_FURTHER = 4
+_SURENESS = {
+    "violation": ("Confident", "It is shown to be beyond the accepted limit."),
+    "inconclusive": ("Not settled", "The evidence allows either answer."),
+    "undefined": ("Cannot be judged", "The data do not hold what is needed."),
+    "within": ("Confident", "It is shown to be inside the accepted limit."),
+}
+
+
+class Presenter:
+    """Says what a result means: its headline, key figures, first chart and advice.
+
+    A subclass most often overrides `statement`, the sentence on one gap, and `after_violation`.
+    A presenter reads a result's facts, codes and settings, and never its sentences.
+    """
+
+    subject: ClassVar[str] = ""
+    """What a title calls this kind of result, such as "Ranking audit"."""
+    counted: ClassVar[str] = "people"
+    """What the figures count."""
+    after_violation: ClassVar[str] = (
+        "Check that the data are right, and trace the cause. Then change the rule, or record why "
+        "it is needed and what else was tried."
+    )
+    """The advice after a violation whose finding gives none."""
+    has_group_tables: ClassVar[bool] = True
+    """False where the estimates are not of groups that divide up the people."""
+    plots_gaps_alone: ClassVar[bool] = False
+    """Whether the report plots the listed gaps together, in place of a plot for each group."""
+    is_proposal: ClassVar[bool] = False
+    """Whether the findings are about a rule that is not in use."""
+    compares_releases: ClassVar[bool] = False
+    can_be_published: ClassVar[bool] = False
+    """Whether a public summary of selection rates can be made from it."""
+
+    def __init__(self, result: Result) -> None:
+        self.result = with_facts(result)
+        self.setup = result.setup
+
+    # What every view shows, in the field's terms.
+
+    @property
+    def title(self) -> str:
+        subject = self.subject or capitalised(spoken(self.result.analysis))
+        usual = f"{subject}: {self.setup['data']}" if self.setup.get("data") else subject
+        return str(self.setup.get("title") or usual)
+
+    @property
+    def conclusion(self) -> str:
+        """The verdicts in one sentence, unless the analysis stated its own conclusion."""
+        return str(self.setup.get("headline") or findings.conclusion(self.result.findings))
+
+    @property
+    def reading(self) -> list[str]:
+        """Sentences on how the data were read, such as what counted as favourable."""
+        said = self.setup.get("reading") or []
+        return [str(each) for each in said] if isinstance(said, list) else [str(said)]
+
+    @property
+    def command(self) -> str:
+        return str(self.setup.get("command") or "")
+
+    @property
+    def interval_name(self) -> str:
+        level = self.setup.get("level")
+        return f"{numbers.level(level)} interval" if isinstance(level, float) else "interval"
+
+    @property
+    def period(self) -> str:
+        """The span of time that the tables by group are about, if it is not the whole table's."""
+        return ""
+
+    @property
+    def shows_people(self) -> bool:
+        """Whether its documents may show people's rows. To name one row is to ask for it."""
+        return bool(self.setup.get("row"))
+
+    @cached_property
+    def lead(self) -> Finding | None:
+        """The finding that the first page is about."""
+        return next(iter(findings.in_order(self.result.findings)), None)
+
+    def advice(self, finding: Finding) -> str:
+        """The next step, as every view gives it."""
+        usual = {
+            "violation": self.after_violation,
+            "inconclusive": "Collect more data before relying on this system either way.",
+            "undefined": "Supply what is missing, and run this again.",
+            "within": "Run this again when the system, or the people it serves, change.",
+        }
+        return finding.next_step or usual[finding.verdict]
+
+    def complaint(self) -> Complaint | None:
+        """The answer to one person, if the result is about one person's decision."""
+        return None
+
+    # The first page, in plain words.
+
+    def first_page(self, beside: Sequence["Presenter"] = ()) -> FirstPage | None:
+        """`beside` are the other results in the same document, which the page draws on too."""
+        if (finding := self.lead) is None:
+            return None
+        answers = [self.who(finding), self.how_much(finding), self.how_sure(finding)]
+        return FirstPage(
+            headline=self.headline(finding),
+            answers=[*filter(None, answers), *self.closing(finding, beside)],
+            chart=self.chart(finding, finding.facts) if finding.facts else None,
+            further=[*filter(None, self.further(finding, beside))],
+            basis=self.basis,
+        )
+
+    def headline(self, finding: Finding) -> str:
+        facts, verdict = finding.facts, finding.verdict
+        deciding = [each for each in self.result.findings if each.verdict == verdict]
+        names = listed(list(dict.fromkeys(name for each in deciding for name in each.attributes)))
+        by = f" by {names}" if names else ""
+        if verdict == "within":
+            return self.all_clear(by, self.provisos + findings.among(deciding))
+        if verdict == "undefined":
+            return f"Fairness{by} could not be judged from these data."
+        if facts and verdict == "violation":
+            return self.statement(finding, facts)
+        if facts and not facts.may_be_chance:
+            unsettled = "Whether that is beyond the accepted limit is not settled."
+            return f"{self.statement(finding, facts)} {unsettled}"
+        if verdict == "violation":
+            return self.conclusion
+        return f"No gap beyond the accepted limits is shown, but one{by} cannot be ruled out."
+
+    def all_clear(self, by: str, scope: str) -> str:
+        """The headline where every finding is `within`."""
+        said = f"every gap that was tested is inside the accepted limits{scope}."
+        return capitalised(f"{by.strip()}, {said}" if by else said)
+
+    def statement(self, finding: Finding, facts: Facts) -> str:
+        """One sentence on who gets more or less of what, with the figures."""
+        first, measure = the_group(facts.first.group), self.measure(facts.metric)
+        if facts.second is None:
+            size = sizes.amount(facts, facts.value or 0)
+            return capitalised(f"{self.among(finding)}the {measure} is {size} for {first}.")
+        side, second = "higher" if facts.is_higher else "lower", the_group(facts.second.group)
+        return capitalised(
+            f"{self.among(finding)}the {measure} is {side} for {first} than for {second}"
+            f"{sizes.both_values(facts)}."
+        )
+
+    def measure(self, metric: str) -> str:
+        """What a metric measures, as it follows "the"."""
+        return metrics.metric(metric).plain_words or spoken(metric)
+
+    def subgroups(self, finding: Finding) -> list[str]:
+        """Who is counted, where it is not everyone."""
+        stratum = finding.worst.stratum if finding.worst else None
+        return [
+            f"people who are alike in {column}"
+            if value == STANDARDISED
+            else f"people whose {column} is {value}"
+            for column, value in (stratum or {}).items()
+        ]
+
+    def among(self, finding: Finding) -> str:
+        subgroups = self.subgroups(finding)
+        return f"among {' and '.join(subgroups)}, " if subgroups else ""
+
+    def who(self, finding: Finding) -> Answer | None:
+        if (facts := finding.facts) is None:
+            return None
+        question = {"violation": WHO, "inconclusive": "Who may be affected"}.get(finding.verdict)
+        if facts.second and question and not facts.is_worse:
+            question = "Who scores lower"  # Only the user knows whether lower is worse.
+        if facts.second is None:
+            return Answer(
+                question or "Who was examined", capitalised(name_of(facts.first.group)), ""
+            )
+        compared = f"Compared with {name_of(facts.second.group)}."
+        return Answer(question or "Who was compared", name_of(facts.first.group), compared)
+
+    def how_much(self, finding: Finding) -> Answer | None:
+        if (facts := finding.facts) is None:
+            return Answer("What was found", "", in_labels(finding.summary))
+        if not (detail := sizes.both_values(facts).removeprefix(": ")):
+            return Answer(HOW_MUCH, sizes.of_gap(facts), metrics.metric(facts.metric).meaning)
+        said = [f"{detail}."]
+        if facts.excess_people:
+            said.append(
+                f"At equal rates, about {people(facts.excess_people)} would have fared otherwise."
+            )
+            if facts.may_be_chance:
+                said.append("That may owe much to chance.")
+        return Answer(HOW_MUCH, sizes.of_gap(facts), " ".join(said))
+
+    def how_sure(self, finding: Finding) -> Answer:
+        level, said = self.setup.get("level"), []
+        is_settled = finding.verdict in ("violation", "within")
+        if is_settled and isinstance(level, float):
+            said.append(f"Chance misleads at most about 1 such audit in {1 / (1 - level):.0f}.")
+        if finding.facts:
+            said.append(self.likely_range(finding, finding.facts))
+        if not is_settled:
+            doubts = [each.text for each in finding.caveats if each.rules_out]
+            said += [f"{capitalised(in_labels(text))}." for text in doubts[:2]]
+        short, meaning = _SURENESS[finding.verdict]
+        return Answer(HOW_SURE, short, " ".join(filter(None, said)) or meaning)
+
+    def likely_range(self, finding: Finding, facts: Facts) -> str:
+        limit = finding.tolerance if findings.tolerated(finding) else None
+        judged = finding.worst.metric if finding.worst else facts.metric
+        return sizes.likely_range(facts, self.measure(judged), limit)
+
+    def closing(self, finding: Finding, beside: Sequence["Presenter"]) -> list[Answer]:
+        """The answers that follow the key figures. The last says what to do.
+
+        Advice on the sample's size is the finding's own, without what could have been detected.
+        """
+        step, said = finding.advice, self.advice(finding)
+        if step and step.code == "more_people":
+            count, group = step.arguments["people"], step.arguments["group"]
+            whom = "" if not group or self.counted == "texts" else f" in {the_group(group)}"
+            said = (
+                f"Collect more data: about {count:,.0f} more {self.counted}{whom} would be a "
+                "start. If there are no more, report the gap with its range."
+            )
+        elif step and step.code == "too_near":
+            said = (
+                "No practical amount of data would settle it, since the gap lies so near the "
+                "limit. Report the gap with its range."
+            )
+        return [Answer(TO_DO, "", said)]
+
+    def chart(self, finding: Finding, facts: Facts) -> Chart | None:
+        """The two figures of the headline, side by side."""
+        if not facts.second or facts.first.value is None or facts.second.value is None:
+            return None
+        bars = [
+            Bar(
+                name_of(side.group),
+                side.value or 0,
+                sizes.value(facts, side.value or 0),
+                sizes.count_of(side),
+            )
+            for side in (facts.first, facts.second)
+        ]
+        is_shares = facts.unit == "share" and all(0 <= bar.value <= 1 for bar in bars)
+        return Chart(self.caption(finding, facts), bars, is_shares)
+
+    def caption(self, finding: Finding, facts: Facts) -> str:
+        return capitalised(f"{self.among(finding)}the {self.measure(facts.metric)}.")
+
+    def further(self, lead: Finding, beside: Sequence["Presenter"]) -> list[str]:
+        """A sentence on each other violation, and then on the attributes that have none."""
+        lines = [
+            other.aside(finding, is_apart=other is not self)
+            for other in (self, *beside)
+            if not other.is_proposal
+            for finding, _ in other.violations
+            if finding is not lead
+        ]
+        lines = list(dict.fromkeys(lines))
+        if len(lines) > _MOST_FURTHER:
+            lines[_MOST_FURTHER:] = [f"The findings hold {len(lines) - _MOST_FURTHER:,} more."]
+        if lead.verdict == "violation":
+            in_use = (each for each in (self, *beside) if not each.is_proposal)
+            lines.append(self._other_attributes([f for p in in_use for f in p.result.findings]))
+        return lines
+
+    def aside(self, finding: Finding, *, is_apart: bool) -> str:
+        """A violation in one line. One from another result says which people it is about."""
+        scope = [self.setup.get("title"), self.limits] if is_apart else []
+        scope.append(finding.alarm and f"alarm of {day(finding.alarm)}")
+        scoped, said = "; ".join(filter(None, scope)), self.headline(finding)
+        return f"{said} ({capitalised(scoped)}.)" if scoped else said
+
+    @cached_property
+    def violations(self) -> list[tuple[Finding, list[Finding]]]:
+        """Each violation that is news, with the later ones that only show the same again."""
+        found: list[tuple[Finding, list[Finding]]] = []
+        for finding in findings.in_order(self.result.findings):
+            if finding.verdict == "violation" and not finding.is_aside:
+                same = (echoes for earlier, echoes in found if self.repeats(finding, earlier))
+                if (echoes := next(same, None)) is None:
+                    found.append((finding, []))
+                else:
+                    echoes.append(finding)
+        return found
+
+    def repeats(self, later: Finding, earlier: Finding) -> bool:
+        """Whether a violation is about the same group as an earlier one, or about a part of it."""
+        if later.target != earlier.target and not self.setup.get("stages"):
+            return False
+        if not later.facts or not earlier.facts:
+            return False
+        named = earlier.facts.first.group
+        if len(later.facts.first.group) > len(named) > 0:
+            sides = filter(None, (later.facts.first, later.facts.second))
+            return any(named.items() <= side.group.items() for side in sides)
+        return later.facts.first.group == named and later.facts.is_worse and earlier.facts.is_worse
+
+    def _other_attributes(self, every: Sequence[Finding]) -> str:
+        """On the attributes with no violation. Any finding in the document can keep one open."""
+        single = [f for f in self.result.findings if len(f.attributes) == 1 and not f.is_aside]
+        verdicts = {
+            name: findings.most_severe(each for each in every if each.attributes == (name,))
+            for finding in single
+            for name in finding.attributes
+        }
+        said = []
+        if clear := [name for name, verdict in verdicts.items() if verdict == "within"]:
+            scope = self.provisos + findings.among(f for f in single if f.attributes[0] in clear)
+            if any(f.verdict != "within" and set(f.attributes) & set(clear) for f in every):
+                said.append(self.all_clear(f" by {listed(clear)} alone", scope))
+                said.append("That does not clear its combinations with other groups.")
+            else:
+                said.append(self.all_clear(f" by {listed(clear)}", scope))
+        if unsettled := [n for n, v in verdicts.items() if v in ("inconclusive", "undefined")]:
+            said.append(f"By {listed(unsettled)}, the data do not settle every question.")
+        return " ".join(said)
+
+    def explanation_for(self, audit: "Presenter", finding: Finding) -> str:
+        """What this result says of the cause of another result's violation, if anything."""
+        return ""
+
+    def remedy_for(self, audit: "Presenter", finding: Finding) -> list[Answer]:
+        """What this result proposes for another result's violation, ending in what to do."""
+        return []
+
+    # Whom the result is about.
+
+    def has_same_people(self, other: "Presenter") -> bool:
+        same = ("fingerprint", "where", "sample", "weight", "unique", "keep")
+        return all(other.setup.get(name) == self.setup.get(name) for name in same)
+
+    @property
+    def limits(self) -> str:
+        """How the people who were counted fall short of being everyone in the table."""
+        said = {
+            "where": f"only where {self.setup.get('where')}",
+            "sample": "a random sample",
+            "weight": "with survey weights",
+        }
+        return ", ".join(text for name, text in said.items() if self.setup.get(name))
+
+    @property
+    def provisos(self) -> str:
+        """The settings that narrow what a clean result clears, as clauses to end a sentence."""
+        said = ""
+        if strata := self.setup.get("strata"):
+            said += f", comparing only people who are alike in {listed(list(strata))}"
+        if fixed := self.setup.get("set") or self.setup.get("reference"):
+            names = listed([name_of({column: label}) for column, label in fixed.items()])
+            said += f", comparing only with {names}"
+        return said
+
+    @property
+    def based_on(self) -> str:
+        rows = self.result.rows
+        has_people = rows.used and self.counted == "people"
+        return f"based on {people(rows.people or rows.used)}" if has_people else ""
+
+    @property
+    def basis(self) -> str:
+        """Sentences on who was counted, and who was left out."""
+        rows, said = self.result.rows, []
+        if counted := ", ".join(filter(None, [self.based_on, self.limits])):
+            title = f"“{self.setup['title']}”: " if self.setup.get("title") else ""
+            said.append(capitalised(f"{title}{counted}."))
+        if left := rows.read - rows.used:
+            verb = "was" if left == 1 else "were"
+            said.append(f"Of {rows.read:,} rows, {left:,} {verb} left out.")
+        said += [f"The {name} of {people(n)} is unknown." for name, n in rows.unknown.items() if n]
+        return " ".join(said)
+
+
+class AdvicePresenter(Presenter):
+    """For a result that judges nothing, and only says what to do."""
+
+    subject = "Advice"
+    has_group_tables = False
+
+    @property
+    def conclusion(self) -> str:
+        # The first release put the conclusion first among the sentences on the reading.
+        return str(self.setup.get("headline") or next(iter(super().reading), super().conclusion))
+
+    @property
+    def reading(self) -> list[str]:
+        return super().reading[0 if self.setup.get("headline") else 1 :]
+
+
+class ChangesPresenter(Presenter):
+    """For the comparison of two releases' results."""
+
+    subject = "Changes between releases"
+    compares_releases = True

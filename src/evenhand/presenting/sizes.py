@@ -1,0 +1,89 @@
+"""The size of a gap and its range, in the metric's own unit and without signs or symbols."""
+
+from msgspec.structs import replace
+
+from evenhand.core import numbers
+from evenhand.core.results import Facts, Side
+from evenhand.core.wording import people
+from evenhand.presenting.phrases import both_in_hundred, in_hundred, rounded
+
+
+def amount(facts: Facts, size: float) -> str:
+    """A size without its sign, such as `24 in every 100` or `122`."""
+    return f"{in_hundred(abs(size))} in every 100" if facts.unit == "share" else rounded(size)
+
+
+def value(facts: Facts, figure: float) -> str:
+    """One group's figure, such as `about 59 in 100`."""
+    if facts.unit != "share":
+        return f"−{rounded(figure)}" if figure < 0 else rounded(figure)
+    is_exact = abs(100 * figure - float(in_hundred(figure))) < 1e-3
+    return f"{'' if is_exact else 'about '}{in_hundred(figure)} in 100"
+
+
+def count_of(side: Side) -> str:
+    if side.count is None or side.people is None:
+        return ""
+    return f"{numbers.count(side.count)} of {people(side.people)}"
+
+
+def both_values(facts: Facts) -> str:
+    """The end of a sentence, such as `: 59 in 100 against 35`, where both figures are known."""
+    first, second = facts.first.value, facts.second.value if facts.second else None
+    if first is None or second is None:
+        return ""
+    if facts.unit == "share":
+        return ": {} in 100 against {}".format(*both_in_hundred(first, second))
+    return f": {value(facts, first)} against {value(facts, second)}"
+
+
+def of_gap(facts: Facts) -> str:
+    """The gap in a few words, such as `24 more in every 100` or `33% less`."""
+    size, is_higher = facts.value or 0, facts.is_higher
+    if facts.kind == "distance":
+        return amount(facts, size)
+    if facts.second and facts.first.value is not None and facts.second.value is not None:
+        if facts.unit == "share":
+            size = facts.first.value - facts.second.value
+    elif facts.kind == "ratio":
+        return f"{size:.0%} as much"
+    if facts.unit == "share":
+        return f"{in_hundred(abs(size))} {'more' if is_higher else 'fewer'} in every 100"
+    if facts.kind == "ratio":
+        return f"{size:.1f} times as much" if is_higher else f"{1 - size:.0%} less"
+    return f"{rounded(size)} {'higher' if is_higher else 'lower'}"
+
+
+def likely_range(facts: Facts, measure: str, limit: float | None) -> str:
+    """A sentence on the interval, and on what is accepted."""
+    low, high = facts.low, facts.high
+    if facts.kind == "ratio":
+        return _range_of_ratio(facts, measure, limit)
+    if low is None or high is None:
+        return ""
+    near, far = (low, high) if (facts.value or 0) >= 0 else (-high, -low)
+    size = in_hundred if facts.unit == "share" else rounded
+    span = f"{size(near)} to" if near > 0 else "anything up to"
+    if near > 0 and size(near) == size(far):
+        span = "close to"
+    accepted = f"; up to {size(limit)} is accepted" if limit else ""
+    noun = "figure" if facts.kind == "distance" else "gap"
+    return f"The true {noun} is likely {span} {amount(facts, max(far, -near))}{accepted}."
+
+
+def _range_of_ratio(facts: Facts, measure: str, limit: float | None) -> str:
+    low, high = facts.low or 0.0, facts.high
+    if not low and high is None:
+        return ""
+    if facts.value is None or facts.value > 1:
+        span = f"{low:.2f} to {high:.2f}" if high and high < 100 else f"at least {low:.2f}"
+        accepted = f"; up to {1 / limit:.3g} times is accepted" if limit else ""
+        return f"Their {measure} is likely {span} times the others'{accepted}."
+    span = f"{low:.0%} to {high:.0%}" if high and high < 10 else f"{low:.0%} or more"
+    accepted = f"; {limit:.0%} or more is accepted" if limit else ""
+    return f"Their {measure} is likely {span} of the others'{accepted}."
+
+
+def as_share(facts: Facts) -> Facts:
+    """For a figure that is a share of people in this run, though its metric need not be."""
+    return replace(facts, unit="share")
