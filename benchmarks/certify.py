@@ -16,7 +16,7 @@ import pandas as pd
 from timing import QUICK, report
 
 from evenhand.models import load_model
-from evenhand.models.bounds import Question, changes, decisions_of, ranges
+from evenhand.models.bounds import BoundingProblem, changes, decisions_of, ranges
 from evenhand.models.bounds.search import search
 from evenhand.models.structure import Reading, domain_of, plain_model
 
@@ -59,7 +59,7 @@ def question_of(model, table, effects=()):
     reading = Reading(load_model(model))
     plain = plain_model(reading, domain_of(reading, table, {}, {}))
     edges = [("sex", name) for name in effects] + [(name, "score") for name in table]
-    return Question(reading, plain, ["sex"], edges if effects else None)
+    return BoundingProblem(reading, plain, ["sex"], edges if effects else None)
 
 
 def peer(model):

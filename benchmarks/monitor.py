@@ -19,10 +19,10 @@ from timing import QUICK, report
 from worlds.monitor import MONDAY
 
 import evenhand
-from evenhand.stats.sequential import Counts, Limit, Watch, onset
+from evenhand.stats.sequential import Counts, NullHypothesis, Watch, onset
 
 RUNS, WEEKS, ALPHA = 200 if QUICK else 2000, 104, 0.05
-RATIO, DIFFERENCE = Limit("ratio", 0.8), Limit("difference", -0.05)
+RATIO, DIFFERENCE = NullHypothesis("ratio", 0.8), NullHypothesis("difference", -0.05)
 TWO = np.array([0.5, 0.5])
 TWELVE = np.array([2500, 2500, 1250, 1250, 750, 750, 300, 300, 60, 60, 15, 15]) / 9750
 

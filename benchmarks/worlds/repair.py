@@ -17,7 +17,7 @@ from scipy.stats import norm
 import evenhand
 from evenhand.analyses.repair.goal import Goal
 from evenhand.analyses.repair.options import RepairOptions
-from evenhand.analyses.repair.problem import Problem
+from evenhand.analyses.repair.problem import ThresholdProblem
 from evenhand.analyses.repair.scored import Scored
 from evenhand.data import Labels
 from worlds import World
@@ -78,7 +78,7 @@ class Population:
             unit=unit,
         )
         goal = Goal(RepairOptions.parse({"group": "g", "outcome": "y", **options}))
-        found = Problem(goal, people, None).solve()
+        found = ThresholdProblem(goal, people, None).solve()
         return None if found is None else self.selected(found[0])
 
     def totals(self, group, outcome, level, weight):

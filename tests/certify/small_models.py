@@ -13,7 +13,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 
 from evenhand.models import load_model
-from evenhand.models.bounds import Question
+from evenhand.models.bounds import BoundingProblem
 from evenhand.models.structure import Reading, domain_of, plain_model
 
 RANGES = {"sex": (0.0, 1.0), "age": (0.0, 9.0), "pay": (-3.0, 4.0)}
@@ -154,4 +154,4 @@ def question_of(model, table, effects=(), ranges=RANGES):
     reading = Reading(load_model(model))
     plain = plain_model(reading, domain_of(reading, reading.respelt(table), ranges, {}))
     edges = [("sex", name) for name in effects] + [(name, "score") for name in table]
-    return Question(reading, plain, ["sex"], edges if effects else None)
+    return BoundingProblem(reading, plain, ["sex"], edges if effects else None)

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import evenhand
 from evenhand.models import load_model
-from evenhand.models.bounds import Question, largest_change
+from evenhand.models.bounds import BoundingProblem, largest_change
 from evenhand.models.structure import Reading, domain_of, plain_model
 
 
@@ -168,7 +168,9 @@ def certificate_of(model, protected, **narrowed):
     domain = domain_of(reading, reading.respelt(TABLE[list(reading.inputs)]), {}, {})
     plain = plain_model(reading, [replace(c, **narrowed.get(c.name, {})) for c in domain])
     evidence = {"scale": "prediction", "data": {"name": "t"}, "outside": []}
-    return largest_change(Question(reading, plain, protected, None, evidence), {}, 0, 5).certificate
+    return largest_change(
+        BoundingProblem(reading, plain, protected, None, evidence), {}, 0, 5
+    ).certificate
 
 
 def by_name():

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evenhand
-from evenhand.judge import Account, Figures, Intervals, Tolerance, caveats, joint_tails, rule
+from evenhand.judge import Comparisons, Intervals, Narrative, Tolerance, caveats, joint_tails, rule
 from evenhand.judge import Tested as Inverted
 from evenhand.stats.samples import Rates
 
@@ -67,14 +67,14 @@ def test_a_caveat_can_only_weaken_a_verdict(caveat, verdicts):
 
 
 def finding(row, coverage=1.0, doubts=()):
-    return Figures(
+    return Comparisons(
         criterion="c",
         attributes=("g",),
         bounds=Intervals.of([row]),
         tolerance=POINTS,
         coverage=coverage,
         caveats=doubts,
-        account=Account(facts="a is above b").whatever_the_ruling,
+        account=Narrative(facts="a is above b").whatever_the_ruling,
     ).finding()
 
 

@@ -10,9 +10,15 @@ from worlds.monitor import MONDAY, log_of
 
 import evenhand
 from evenhand.stats import sequential
-from evenhand.stats.sequential import Counts, Limit, Watch, log_e_value
+from evenhand.stats.sequential import Counts, NullHypothesis, Watch, log_e_value
 
-LIMITS = [RATIO, DIFFERENCE, Limit("ratio", 1), Limit("ratio", 0.05), Limit("difference", -0.9)]
+LIMITS = [
+    RATIO,
+    DIFFERENCE,
+    NullHypothesis("ratio", 1),
+    NullHypothesis("ratio", 0.05),
+    NullHypothesis("difference", -0.9),
+]
 BOTH_WAYS = np.array([0, 1]), np.array([1, 0])
 
 

@@ -10,7 +10,7 @@ from statsmodels.stats.proportion import proportion_confint
 import evenhand
 from evenhand import GateError, InputError
 from evenhand.analyses.prove.observed import against_stated
-from evenhand.judge import Figures, Tolerance
+from evenhand.judge import Comparisons, Tolerance
 from evenhand.proofs.problem import Batch
 
 
@@ -229,7 +229,7 @@ def test_less_data_makes_trust_easier_but_never_within():
 def test_the_verdict_beside_trust_keeps_the_promise_at_the_edge_of_the_tolerance(runs, stated):
     from scipy.stats import binom
 
-    blank = Figures(
+    blank = Comparisons(
         criterion="", attributes=(), bounds=(), tolerance=Tolerance("difference", 0.05), coverage=1
     )
     verdicts = np.array(

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from evenhand.analyses.scan.conditions import categorical
-from evenhand.analyses.scan.margins import Cells
-from evenhand.analyses.scan.measuring import Field, Scanned
+from evenhand.analyses.scan.margins import DenominatorCells
+from evenhand.analyses.scan.measuring import Scanned, SearchSpace
 from evenhand.analyses.scan.options import ScanOptions
 from evenhand.analyses.scan.search import Sought
 from evenhand.judge.decisions.rates import Share
@@ -29,7 +29,7 @@ def simulate(runs, size, rates, sought):
     zeros, everyone = np.zeros(len(HIT), int), np.ones(len(HIT), bool)
     for counts in random.multinomial(size, SHARES * np.where(HIT, rates, 1 - rates), runs):
         design = SurveyDesign(zeros, 1, *[counts.astype(float)] * 3)
-        field = Field(design, FEATURES, [{}], zeros, {}, ~everyone)
+        field = SearchSpace(design, FEATURES, [{}], zeros, {}, ~everyone)
         yield Scanned("rate", sought, field, Share(HIT, everyone), options, 1).found[0]
 
 
@@ -56,7 +56,7 @@ def test_margins_agree_with_counting_cell_by_cell():
     codes = [random.integers(0, size, 5000) for size in (2, 3, 2, 2, 4, 2)]
     features = [categorical("f", list("wxyz"[: each.max() + 1]), each) for each in codes]
     hit, amounts = random.random(5000) < 0.3, random.random((1, 5000))
-    for kept, sums in Cells(features, codes, amounts, hit).margins(3).items():
+    for kept, sums in DenominatorCells(features, codes, amounts, hit).margins(3).items():
         expected = np.zeros((2, *(features[at].size for at in kept)))
         np.add.at(expected, (hit.astype(int), *(codes[at] for at in kept)), amounts[0])
         np.testing.assert_allclose(sums.ravel(), expected.ravel())

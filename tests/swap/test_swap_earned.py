@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import evenhand
-from evenhand.analyses.swap.crossed import Crossed, Scores
+from evenhand.analyses.swap.crossed import Crossed, PanelScores
 from evenhand.analyses.swap.text import built_in_names
 
 BLACK = [person for ethnicity, person in built_in_names() if ethnicity == "Black"]
@@ -120,7 +120,7 @@ def test_names_that_were_not_drawn_are_allowed_for(names):
     crossed, blocks = Crossed(np.arange(200), 1.0), np.zeros(names, int)
     for _ in range(100):
         lost = np.tile(-0.4 * (random.random(names) < 0.15), (200, 1))
-        figure = crossed.effect(Scores(lost, blocks), Scores(0 * lost, blocks))
+        figure = crossed.effect(PanelScores(lost, blocks), PanelScores(0 * lost, blocks))
         passes += figure.interval(0.05)[0] >= -0.05
     assert passes <= 5
 
@@ -138,7 +138,7 @@ def test_the_variance_is_right_when_texts_take_turns_with_the_names(texts, panel
     def arm():
         values = random.normal(0, 0.05, (panels, width))[turns]
         noise = random.normal(0, 0.03, values.shape)
-        return Scores(values + noise, np.zeros(panels * width, int), turns)
+        return PanelScores(values + noise, np.zeros(panels * width, int), turns)
 
     figures = [Crossed(np.arange(texts), 0.0).effect(arm(), arm()) for _ in range(400)]
     low, high = np.transpose([figure.interval(0.05) for figure in figures])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from evenhand.analyses.swap.crossed import Crossed, Scores
+from evenhand.analyses.swap.crossed import Crossed, PanelScores
 
 RUNS = 400
 # The 99.5th percentile of the misses in RUNS runs, if their true rate is 5%.
@@ -12,7 +12,7 @@ ALLOWED = stats.binom.ppf(0.995, RUNS, 0.05)
 
 
 def scores(values):
-    return Scores(np.asarray(values, float), np.zeros(np.shape(values)[1], int))
+    return PanelScores(np.asarray(values, float), np.zeros(np.shape(values)[1], int))
 
 
 def crossed(texts, reach=0.0):
@@ -108,7 +108,7 @@ def test_a_fixed_mix_of_blocks_adds_no_variance():
     blocks = np.repeat(np.arange(4), 5)
     intervals = []
     for _ in range(RUNS):
-        a, b = (Scores(t + blocks * 0.2, blocks) for t in world(random, 20, 20, 0.02, 0, 0.02))
+        a, b = (PanelScores(t + blocks * 0.2, blocks) for t in world(random, 20, 20, 0.02, 0, 0.02))
         intervals.append(crossed(20).effect(a, b).interval(0.05))
     low, high = np.transpose(intervals)
     assert np.sum((low > 0.05) | (high < 0.05)) <= ALLOWED

@@ -3,9 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evenhand import InputError
-from evenhand.analyses.swap.text import FEMALE, MALE, Person, Reader, built_in_names
+from evenhand.analyses.swap.text import FEMALE, MALE, Person, TemplateReader, built_in_names
 
-READER = Reader()
+READER = TemplateReader()
 OMAR, EMILY = Person("Omar", "Haddad", MALE), Person("Emily", "Olson", FEMALE)
 
 

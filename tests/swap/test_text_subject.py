@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evenhand.analyses.swap.text import MALE, Person, Reader, built_in_names
+from evenhand.analyses.swap.text import MALE, Person, TemplateReader, built_in_names
 
-READER, OMAR = Reader(), Person("Omar", "Haddad", MALE)
+READER, OMAR = TemplateReader(), Person("Omar", "Haddad", MALE)
 
 
 @pytest.mark.parametrize(

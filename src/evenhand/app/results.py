@@ -95,7 +95,11 @@ def further(name: str, number: int, analysis: str) -> Page:
 def _further(first: Run, analysis: str, error: str) -> Page:
     asked = open_to(first)[analysis]
     sections, choices = [Section("Choices", asked.fields(first))], first.audit.read(analysis)
-    values = {"lead": asked.lead, "action": first.address("further", analysis), "button": "Run"}
+    values = {
+        "lead": asked.lead,
+        "action": first.address("further", analysis),
+        "button": "Run",
+    }
     return form_page(asked.title, sections, choices, error, back=first.address(), **values)
 
 

@@ -14,7 +14,7 @@ from evenhand.core.errors import InputError
 from evenhand.core.wording import capitalised, spoken
 from evenhand.options import refuse_first
 from evenhand.workflows.advise import advise
-from evenhand.workflows.questions import QUESTIONS, Question
+from evenhand.workflows.questions import QUESTIONS, InterviewQuestion
 
 STEPS = {"table": "The table", "columns": "Columns", "values": "Values", "questions": "Questions"}
 _READING = {
@@ -168,7 +168,7 @@ class Setup:
         limits = declared_fields(AuditOptions, asked, roles.get("group", []))
         yield Section("Limits and further choices", limits, folded=bool(fields))
 
-    def _question(self, question: Question) -> Field:
+    def _question(self, question: InterviewQuestion) -> Field:
         words = {
             answer: capitalised(
                 meaning if meaning.startswith(answer) else f"{answer.replace('-', ' ')}: {meaning}"

@@ -15,7 +15,13 @@ from evenhand.causal.sample import Sample, Variable, total
 from evenhand.stats.arrays import Floats
 from evenhand.stats.multiplicity import holm
 
-__all__ = ["Check", "Independence", "Sample", "check_independences", "implied_independences"]
+__all__ = [
+    "Independence",
+    "IndependenceTest",
+    "Sample",
+    "check_independences",
+    "implied_independences",
+]
 
 _MOST_LEVELS_TESTED = 8
 _MOST_FOR_REGRESSION = 5_000
@@ -40,7 +46,7 @@ class Independence:
 
 
 @dataclass(frozen=True)
-class Check:
+class IndependenceTest:
     """`strength` is the largest partial correlation found. `untested` says why there is no test."""
 
     claim: Independence
@@ -73,7 +79,7 @@ def needs_rows(claim: Independence, averaged: Set[str]) -> bool:
 
 def check_independences(
     claims: Sequence[Independence], sample: Sample, level: float = 0.95, seed: int = 0
-) -> list[Check]:
+) -> list[IndependenceTest]:
     """Test the claims together, so that a true graph is contradicted in at most 1 run in 100."""
     error = min(0.01, 1 - level)
     regression = _Regression(sample, seed, suspicious=error)
@@ -90,11 +96,13 @@ def check_independences(
     checks = []
     for claim, outcome in zip(claims, outcomes, strict=True):
         if isinstance(outcome, str):
-            checks.append(Check(claim, untested=outcome))
+            checks.append(IndependenceTest(claim, untested=outcome))
             continue
         (p_value, strength), p_adjusted = outcome, float(next(adjusted))
         is_clear = sample.is_discrete(claim.given) or strength >= _WEAKEST_BY_REGRESSION
-        checks.append(Check(claim, p_value, p_adjusted, strength, p_adjusted < error and is_clear))
+        checks.append(
+            IndependenceTest(claim, p_value, p_adjusted, strength, p_adjusted < error and is_clear)
+        )
     return checks
 
 

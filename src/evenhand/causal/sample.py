@@ -69,7 +69,7 @@ class Variable(_Arrays):
 
 @dataclass(frozen=True)
 class Sample:
-    """Variables, and how many independent people each entry is worth."""
+    """Variables, and the effective sample size of each entry."""
 
     variables: Mapping[str, Variable]
     size: Floats

@@ -10,7 +10,7 @@ import click
 from evenhand.cli.flags import flags_of
 from evenhand.core.errors import InputError
 from evenhand.render.text import printable
-from evenhand.workflows.questions import AdviseOptions, Question
+from evenhand.workflows.questions import AdviseOptions, InterviewQuestion
 
 
 @click.command(
@@ -57,11 +57,13 @@ def advise(file: str | None, ask: bool | None, **keywords: Any) -> int:
 
 def _place_for_plan() -> str | None:
     default = "none" if Path("plan.toml").exists() else "plan.toml"
-    path = _prompt(Question("save_plan", "Where shall the starter plan be written?"), default)
+    path = _prompt(
+        InterviewQuestion("save_plan", "Where shall the starter plan be written?"), default
+    )
     return None if path.casefold() == "none" else path
 
 
-def _prompt(question: Question, default: str) -> str:
+def _prompt(question: InterviewQuestion, default: str) -> str:
     lines = [
         f"  {choice}: {meaning}".removesuffix(": ") for choice, meaning in question.choices.items()
     ]

@@ -18,11 +18,11 @@ from evenhand.data.columns import Roles, label_texts
 from evenhand.data.counting import FINE, RowCounter
 from evenhand.data.engines.base import Arrays
 from evenhand.data.grouping import COUNT, WEIGHT
-from evenhand.data.messages import counted, listed, quoted
+from evenhand.data.messages import counted, quoted, quoted_list
 from evenhand.data.tally import Labels, Tally
 from evenhand.data.values.flags import read_flag
 from evenhand.data.values.labels import (
-    Reading,
+    LabelCoding,
     group_advice,
     read_bands,
     read_labels,
@@ -99,7 +99,7 @@ class Codebook:
         self._notes = [note for reading in self._readings for note in reading.notes]
         if roles.unused_bins:
             self._notes.append(
-                f"--bins is not applied to {listed(roles.unused_bins)}, which is not a group."
+                f"--bins is not applied to {quoted_list(roles.unused_bins)}, which is not a group."
             )
         self._values: dict[str, tuple[str, ...]] = {}
         for at, name in enumerate(roles.labels):
@@ -136,7 +136,7 @@ class Codebook:
                 found[name] = {label: [int(n), int(of)] for label, n, of in each if of}
         return found
 
-    def _read(self, at: int, cells: Arrays) -> Reading:
+    def _read(self, at: int, cells: Arrays) -> LabelCoding:
         category, table = self.roles.categories[at], self._counter.table
         if category.edges:
             return read_bands(category.edges, category.is_dated)
@@ -219,7 +219,7 @@ class Codebook:
                 if renumbered[code] < 0
             ]:
                 self._notes.append(
-                    f"In {quoted(category.column)}, nobody in {listed(lost)} has a usable row, so "
+                    f"In {quoted(category.column)}, nobody in {quoted_list(lost)} has a usable row, so "
                     "there are no figures for them."
                 )
 

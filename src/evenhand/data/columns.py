@@ -14,7 +14,7 @@ from evenhand.data.counting import Category
 from evenhand.data.dataset import Dataset
 from evenhand.data.days import days_of
 from evenhand.data.grouping import COUNT, WEIGHT
-from evenhand.data.messages import listed, quoted
+from evenhand.data.messages import quoted, quoted_list
 from evenhand.data.options import RowOptions
 from evenhand.data.roles import Flag, Label, Number
 from evenhand.data.values.dates import read_day
@@ -102,7 +102,7 @@ def _labels(table: Dataset, options: RowOptions, own: Mapping[str, Label]) -> di
             )
         labels[name] = Label(table.column(name), required=True)
     if len(set(columns)) < len(columns):
-        raise InputError(f"--group names the same column twice among {listed(options.group)}")
+        raise InputError(f"--group names the same column twice among {quoted_list(options.group)}")
     for name, label in own.items():
         label = replace(label, column=table.column(label.column))
         if name in labels and labels[name].column != label.column:

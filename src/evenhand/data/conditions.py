@@ -13,13 +13,13 @@ import narwhals as nw
 from evenhand.core.errors import InputError, suggest
 from evenhand.data.days import days_of, holds_dates
 from evenhand.data.deriving import Derived
-from evenhand.data.messages import listed, quoted
+from evenhand.data.messages import quoted, quoted_list
 from evenhand.data.values.dates import NotDatesError, day_text, read_day, readings
 from evenhand.data.values.flags import split_values
 from evenhand.data.values.matching import folded, is_one_of
 from evenhand.data.values.numbers import NumberFormat, is_text, learn_format, with_number
 from evenhand.data.values.words import is_number
-from evenhand.data.where import Comparison, Condition, comparisons, parse_where
+from evenhand.data.where import ColumnTest, Condition, comparisons, parse_where
 
 if TYPE_CHECKING:
     from evenhand.data.dataset import Dataset
@@ -29,11 +29,11 @@ _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator
 _MOST_CHECKED = 20
 
 
-class Census(NamedTuple):
+class ConditionCounts(NamedTuple):
     rows: int
     met: int
     undecided: int
-    unseen: dict[Comparison, list[str]]
+    unseen: dict[ColumnTest, list[str]]
     """For each list of values, a clause on each that no row has."""
 
 
@@ -52,15 +52,15 @@ class RowTest:
         self.is_numeric = bool(self._formats)
         self.notes = [note for form in self._formats.values() for note in form.notes]
 
-    def _resolved(self, asked: Comparison) -> Comparison:
+    def _resolved(self, asked: ColumnTest) -> ColumnTest:
         """With the column's real name; or where dates are compared, on the column of days."""
         table, values = self._table, asked.values
         column = table.column(asked.column)
 
-        def by_day() -> Comparison:
+        def by_day() -> ColumnTest:
             days = days_of(table, column)
             found = (str(read_day(value, days.orders, self._flag)) for value in values)
-            return Comparison(days.column, asked.operator, tuple(found))
+            return ColumnTest(days.column, asked.operator, tuple(found))
 
         if asked.operator in _ORDERS and not is_number(values[0]):
             if not readings(values[0]):
@@ -71,9 +71,9 @@ class RowTest:
             is_iso = any(day_text(next(iter(readings(v).values()))) == v for v in values)
             with suppress(NotDatesError if is_iso else InputError):
                 return by_day()
-        return Comparison(column, asked.operator, values)
+        return ColumnTest(column, asked.operator, values)
 
-    def _learn(self, test: Comparison) -> None:
+    def _learn(self, test: ColumnTest) -> None:
         table, column = self._table, test.column
         if column in self._formats or not is_text(frame := table.frame([column]), "c0"):
             return
@@ -98,14 +98,14 @@ class RowTest:
         return frame
 
     def _met(self, condition: Condition, frame: Frame, sources: Sequence[str]) -> nw.Expr:
-        if isinstance(condition, Comparison):
+        if isinstance(condition, ColumnTest):
             return self._passes(self._tests[condition], frame, sources)
         parts = [self._met(part, frame, sources) for part in condition.parts]
         if condition.operator == "not":
             return ~parts[0]
         return reduce(operator.and_ if condition.operator == "and" else operator.or_, parts)
 
-    def _passes(self, test: Comparison, frame: Frame, sources: Sequence[str]) -> nw.Expr:
+    def _passes(self, test: ColumnTest, frame: Frame, sources: Sequence[str]) -> nw.Expr:
         at = self.columns.index(test.column)
         text, number = nw.col(f"text{at}"), nw.col(f"number{at}")
         is_missing, words = number.is_null(), self._table.missing
@@ -124,7 +124,7 @@ class RowTest:
         )
         return nw.when(matches | ~is_missing).then(matches) if has_text else matches
 
-    def census(self) -> Census:
+    def census(self) -> ConditionCounts:
         """Count the rows that meet it, and catch misspelt values."""
         table = self._table
         sources = [f"c{at}" for at in range(len(self.columns))]
@@ -132,7 +132,7 @@ class RowTest:
         frame = self._prepared(frame, sources)
         met = self._met(self._condition, frame, sources)
         singles = [
-            (asked, written, Comparison(test.column, "in", (value,)))
+            (asked, written, ColumnTest(test.column, "in", (value,)))
             for asked, test in self._tests.items()
             if test.operator == "in" and len(test.values) <= _MOST_CHECKED
             for written, value in zip(asked.values, test.values, strict=True)
@@ -143,11 +143,11 @@ class RowTest:
         sums = frame.with_columns(rows=rows, **terms).select(nw.col("rows", *terms).sum())
         found = table.engine.fetch(sums.with_columns(nw.all().fill_null(0)))
         total, kept, undecided, *seen = (int(found[name][0]) for name in ("rows", *terms))
-        unseen: dict[Comparison, list[str]] = {}
+        unseen: dict[ColumnTest, list[str]] = {}
         for (asked, written, _), count in zip(singles, seen, strict=True):
             if not count:
                 unseen.setdefault(asked, []).append(self._unseen(asked.column, written))
-        return Census(total, kept, undecided, unseen)
+        return ConditionCounts(total, kept, undecided, unseen)
 
     def _unseen(self, column: str, value: str) -> str:
         text = nw.col("c0").cast(nw.String)
@@ -195,7 +195,9 @@ def _sides(table: Dataset, column: str, spec: str) -> list[str]:
     if not 2 < len(found["c0"]) <= _MOST_CHECKED:
         return []
     table.positive_labels[spec] = found["c0"][found["c1"] == 1].tolist()
-    yes, no = (listed(sorted(found["c0"][found["c1"] == side])) or "nothing" for side in (1, 0))
+    yes, no = (
+        quoted_list(sorted(found["c0"][found["c1"] == side])) or "nothing" for side in (1, 0)
+    )
     return [f"In {quoted(column)}, read as positive: {yes}; as negative: {no}."]
 
 

@@ -16,7 +16,7 @@ from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Arrays, Frame, UnreadableError
 from evenhand.data.filtering import RowFilter
 from evenhand.data.grouping import COUNT, WEIGHT, aggregate, with_measures
-from evenhand.data.messages import listed, quoted
+from evenhand.data.messages import quoted, quoted_list
 from evenhand.data.options import RowOptions
 from evenhand.data.roles import Number
 from evenhand.data.values.matching import identifier
@@ -193,7 +193,7 @@ class RowCounter:
         limit = self.table.options.max_cells
         cells = self.table.engine.fetch(frame.head(limit + 1))
         if len(cells["rows"]) > limit:
-            columns = listed(dict.fromkeys(category.column for category in self.categories))
+            columns = quoted_list(dict.fromkeys(category.column for category in self.categories))
             raise InputError(
                 f"{self.table.name} has more than {limit:,} combinations of values to count, over "
                 f"{columns}; use fewer columns, cut numbers with --bins, or raise --max-cells"

@@ -1,10 +1,10 @@
 """How values and counts are written in the data layer's messages."""
 
-from evenhand.core.errors import quoted as listed
+from evenhand.core.errors import quoted as quoted_list
 from evenhand.core.wording import counted
 
-__all__ = ["counted", "listed", "quoted"]
+__all__ = ["counted", "quoted", "quoted_list"]
 
 
 def quoted(value: str) -> str:
-    return listed([value.replace("\t", "\\t").replace("\r", "\\r").replace("\n", "\\n")])
+    return quoted_list([value.replace("\t", "\\t").replace("\r", "\\r").replace("\n", "\\n")])

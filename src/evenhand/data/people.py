@@ -66,7 +66,7 @@ class People(Counted):
         return float(np.average(values, weights=self.weight[people]))
 
     def units(self, people: Ints) -> float:
-        """How many independent units these people are worth, if a cluster's all fare alike."""
+        """The effective sample size of these people, if all in one cluster fare alike."""
         return float(self.design.take(people).units()[0])
 
     def groups(self, columns: Sequence[str]) -> list[tuple[dict[str, str], Ints]]:

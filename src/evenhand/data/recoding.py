@@ -12,7 +12,7 @@ import narwhals as nw
 
 from evenhand.core.errors import InputError, suggest
 from evenhand.data.deriving import Derived
-from evenhand.data.messages import counted, listed, quoted
+from evenhand.data.messages import counted, quoted, quoted_list
 from evenhand.data.values.flags import split_values
 from evenhand.data.values.matching import folded, is_one_of
 from evenhand.data.values.numbers import with_number
@@ -126,6 +126,6 @@ def _report(
     unseen = [(rule, value) for rule, value in named if spelling_key(value) not in seen]
     if unseen and not table.rows_column:
         table.warnings.append(
-            f"{quoted(column)} is never {listed([value for _, value in unseen])}, which "
+            f"{quoted(column)} is never {quoted_list([value for _, value in unseen])}, which "
             f"{unseen[0][0].flag} names."
         )

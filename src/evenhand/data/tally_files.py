@@ -17,7 +17,7 @@ import msgspec
 
 from evenhand.core.errors import InputError
 from evenhand.core.files import write_file
-from evenhand.data.messages import listed
+from evenhand.data.messages import quoted_list
 
 FORMAT = 1
 _NOTHING: tuple[object, ...] = (None, (), {}, msgspec.UNSET)
@@ -194,7 +194,7 @@ def _check_alike(first: SavedTally, other: SavedTally) -> None:
     def shown(value: Any) -> str:
         return "nothing" if value in _NOTHING else msgspec.json.encode(value).decode()
 
-    names = " and ".join(listed(s.name for s in tally.sources) for tally in (first, other))
+    names = " and ".join(quoted_list(s.name for s in tally.sources) for tally in (first, other))
     for option in TallySettings.__struct_fields__:
         ours, theirs = getattr(first.setup, option), getattr(other.setup, option)
         if sorted(ours) != sorted(theirs) if isinstance(ours, tuple) else ours != theirs:

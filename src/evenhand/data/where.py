@@ -41,7 +41,7 @@ _KEYWORDS = {"and", "or", "not", "in", "is", "between"}
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ColumnTest:
     column: str
     operator: str
     """One of in, missing, <, <=, > and >=."""
@@ -52,10 +52,10 @@ class Comparison:
 class Combination:
     operator: str
     """One of and, or and not."""
-    parts: tuple[Comparison | Combination, ...]
+    parts: tuple[ColumnTest | Combination, ...]
 
 
-Condition = Comparison | Combination
+Condition = ColumnTest | Combination
 
 
 def parse_where(text: str, flag: str = "--where") -> Condition:
@@ -69,8 +69,8 @@ def parse_where(text: str, flag: str = "--where") -> Condition:
     return condition
 
 
-def comparisons(condition: Condition) -> Iterator[Comparison]:
-    if isinstance(condition, Comparison):
+def comparisons(condition: Condition) -> Iterator[ColumnTest]:
+    if isinstance(condition, ColumnTest):
         yield condition
     else:
         for part in condition.parts:
@@ -162,21 +162,21 @@ class _Parser:
     def _comparison(self, column: str) -> Condition:
         for operator in ("<", "<=", ">", ">="):
             if self.accept(operator):
-                return Comparison(column, operator, (self._value(),))
+                return ColumnTest(column, operator, (self._value(),))
         for operator in ("=", "!="):
             if self.accept(operator):
-                return _negated(Comparison(column, "in", (self._value(),)), operator == "!=")
+                return _negated(ColumnTest(column, "in", (self._value(),)), operator == "!=")
         if self.accept("is"):
             negate = self.accept("not")
             if self._next.text.lower() not in ("missing", "null"):
                 raise self._unexpected('"missing"')
             self._value()
-            return _negated(Comparison(column, "missing"), negate)
+            return _negated(ColumnTest(column, "missing"), negate)
         negate = self.accept("not")
         if self.accept("between"):
-            low = Comparison(column, ">=", (self._value(),))
+            low = ColumnTest(column, ">=", (self._value(),))
             self.expect("and", '"and"')
-            high = Comparison(column, "<=", (self._value(),))
+            high = ColumnTest(column, "<=", (self._value(),))
             return _negated(Combination("and", (low, high)), negate)
         self.expect("in", "=, !=, <, <=, >, >=, in, between or is")
         self.expect("(", '"("')
@@ -184,4 +184,4 @@ class _Parser:
         while self.accept(","):
             values.append(self._value())
         self.expect(")", '"," or ")"')
-        return _negated(Comparison(column, "in", tuple(values)), negate)
+        return _negated(ColumnTest(column, "in", tuple(values)), negate)

@@ -5,22 +5,27 @@ from evenhand.judge.assessment import assess, claims_of
 from evenhand.judge.bounds import Bounds, Intervals, Tested
 from evenhand.judge.budget import Claim, joint_tails, shares
 from evenhand.judge.drafts import Draft, adjust_p_values
-from evenhand.judge.figures import Account, Figures, quote
+from evenhand.judge.figures import Comparisons, Narrative, quote
 from evenhand.judge.grouping import Grouping, groupings_of, reading_of
 from evenhand.judge.measures import Measure, Requirement
 from evenhand.judge.tolerance import Limit, Tolerance
 from evenhand.judge.verdicts import Ruling, rule
 
+# The names that these had in earlier releases.
+Account, Figures = Narrative, Comparisons
+
 __all__ = [
     "Account",
     "Bounds",
     "Claim",
+    "Comparisons",
     "Draft",
     "Figures",
     "Grouping",
     "Intervals",
     "Limit",
     "Measure",
+    "Narrative",
     "Requirement",
     "Ruling",
     "Tested",

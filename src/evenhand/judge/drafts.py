@@ -14,7 +14,7 @@ from evenhand.core.messages import Coded, coded
 from evenhand.core.metrics import name_of_test
 from evenhand.core.results import Caveat, Estimate, Gap, Message, Result, Rows, Table
 from evenhand.judge.bounds import Bounds
-from evenhand.judge.figures import Figures
+from evenhand.judge.figures import Comparisons
 from evenhand.stats.multiplicity import benjamini_hochberg, holm
 
 _NOTABLE_SHARE = 0.01
@@ -34,7 +34,7 @@ class Draft:
     warnings: Sequence[str] = ()
     estimates: Sequence[Estimate] = ()
     gaps: Sequence[Gap] = ()
-    figures: Sequence[Figures] = ()
+    figures: Sequence[Comparisons] = ()
     caveats: Sequence[Caveat] = ()
     """Doubts about the table itself, which every finding on its rows shares."""
     tables: Sequence[Table] = ()
@@ -55,7 +55,7 @@ class Draft:
         """`again` makes the same figures, allowing for clusters that the sample may have missed."""
         made = cache(again)
 
-        def doubted(at: int, figures: Figures) -> Figures:
+        def doubted(at: int, figures: Comparisons) -> Comparisons:
             own = cast(Bounds, figures.bounds)
             own = dataclasses.replace(
                 own, conservative=lambda: cast(Bounds, made().figures[at].bounds)

@@ -16,8 +16,8 @@ from evenhand.judge.verdicts import NO_VERDICT, Ruling, rule
 
 
 @dataclass(frozen=True, kw_only=True)
-class Account:
-    """What an analysis has to say of its figures. The conclusion is not its to word."""
+class Narrative:
+    """What an analysis says of its comparisons in a summary. The shared code adds the verdict."""
 
     worst: Gap | None = None
     before: Sequence[str] = ()
@@ -39,12 +39,12 @@ class Account:
     coverage: float | None = None
     """Whom the cited gap covers, where a violation rests on it and not on every comparison."""
 
-    def whatever_the_ruling(self, _: Ruling) -> "Account":
+    def whatever_the_ruling(self, _: Ruling) -> "Narrative":
         return self
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Figures:
+class Comparisons:
     """All that the verdict on one criterion, for one set of attributes, rests on."""
 
     criterion: str
@@ -54,7 +54,7 @@ class Figures:
     coverage: float
     """The share of people whom the comparisons cover."""
     caveats: Sequence[Caveat] = ()
-    account: Callable[[Ruling], Account] = Account().whatever_the_ruling
+    account: Callable[[Ruling], Narrative] = Narrative().whatever_the_ruling
     noun: str = "gap"
     counted: str = "people"
     metric: str = ""
@@ -105,7 +105,7 @@ class Figures:
         found = replace(found, repeats=rows.repeats) if rows.repeats else found
         return found.without(*rows.absent)
 
-    def with_account(self, amend: Callable[[Account, Ruling], Account]) -> Self:
+    def with_account(self, amend: Callable[[Narrative, Ruling], Narrative]) -> Self:
         return replace(self, account=lambda ruling: amend(self.account(ruling), ruling))
 
     def with_details(self, details: Mapping[str, Any]) -> Self:
@@ -156,7 +156,7 @@ class Figures:
             onset=account.onset,
         )
 
-    def _sentences(self, ruling: Ruling, account: Account, coverage: float) -> Iterator[str]:
+    def _sentences(self, ruling: Ruling, account: Narrative, coverage: float) -> Iterator[str]:
         told = list(ruling.caveats)
         if ruling.verdict == "undefined":
             reasons = [each for each in ruling.deciding if each.code != "nobody_compared"]
@@ -182,7 +182,7 @@ class Figures:
         if coverage < 1 and ruling.verdict != "undefined":
             yield f"This covers {percent(coverage)} of {self.counted}."
 
-    def _conclusion(self, ruling: Ruling, account: Account) -> list[str]:
+    def _conclusion(self, ruling: Ruling, account: Narrative) -> list[str]:
         facts, noun, limit = account.facts, self.noun, self._limit(account)
         stated, equal = f"{capitalised(facts)}.", "zero"
         if (account.tolerance or self.tolerance).kind == "ratio":
@@ -210,7 +210,7 @@ class Figures:
             return [both, stated]
         return [both, f"In one unsettled {noun}, {facts}."]
 
-    def _limit(self, account: Account) -> str:
+    def _limit(self, account: Narrative) -> str:
         gap, tolerance = account.worst, account.tolerance or self.tolerance
         metric = gap.metric if gap else self.metric
         if tolerance.kind != "ratio":

@@ -50,7 +50,7 @@ class Grouping:
     rivals: Mask | bool = False
     """The groups among which the reference was picked by its results; none if it was not."""
     units: Floats | None = None
-    """With weights or clusters, how many independent ones each group is worth."""
+    """With weights or clusters, the effective sample size of each group."""
 
     @property
     def compared(self) -> Mask:

@@ -12,7 +12,7 @@ from evenhand.core.results import Gap, Group
 from evenhand.core.wording import amount, group_name, listed
 from evenhand.judge.bounds import Intervals
 from evenhand.judge.family import Family
-from evenhand.judge.verdicts import Ruling, Standing
+from evenhand.judge.verdicts import Ruling, ToleranceCheck
 from evenhand.stats import planning
 from evenhand.stats.arrays import Floats, Mask, critical_value, divide
 
@@ -38,7 +38,7 @@ class Need:
 
 
 def advice(
-    standing: Standing,
+    standing: ToleranceCheck,
     at: int,
     gap: Gap,
     sizes: Sequence[tuple[Group, float]],
@@ -54,7 +54,7 @@ def advice(
     # Room for chance, so that four such samples in five would settle it.
     room = 1 + float(critical_value(1 - planning.POWER) / critical_value((1 - level) / 2))
     later = bounds.beside(at, *grown(GROWTH / room**2)) if grown else None
-    then = Standing(later or bounds.narrowed(at, room / np.sqrt(GROWTH)), tolerance)
+    then = ToleranceCheck(later or bounds.narrowed(at, room / np.sqrt(GROWTH)), tolerance)
     settled = then.beyond | then.inside
     with np.errstate(invalid="ignore"):
         reach = (bounds.joint_high - bounds.joint_low + (room - 1) * (bounds.high - bounds.low)) / 2

@@ -13,10 +13,10 @@ from evenhand.judge import estimates
 from evenhand.judge.caveats import FIND_OUTCOMES
 from evenhand.judge.estimates import GapRequest, IntervalMethod
 from evenhand.judge.family import Family
-from evenhand.judge.figures import Account, Figures, quote
+from evenhand.judge.figures import Comparisons, Narrative, quote
 from evenhand.judge.next_steps import FEW_PEOPLE, advice_on_pairs
 from evenhand.judge.tolerance import Tolerance
-from evenhand.judge.verdicts import Ruling, Standing
+from evenhand.judge.verdicts import Ruling, ToleranceCheck
 from evenhand.stats.arrays import Floats, Mask
 from evenhand.stats.worst_case import BoundedPairs
 
@@ -30,9 +30,11 @@ class Citations:
         self.method = method
         self._gaps: dict[tuple[Family, int], Gap] = {}
 
-    def figures(self, criterion: str, families: Sequence[Family], tolerance: Tolerance) -> Figures:
+    def figures(
+        self, criterion: str, families: Sequence[Family], tolerance: Tolerance
+    ) -> Comparisons:
         first = families[0]
-        return Figures(
+        return Comparisons(
             criterion=criterion,
             attributes=first.grouping.attributes,
             bounds=families,
@@ -46,7 +48,9 @@ class Citations:
             target=first.target,
         )
 
-    def solve(self, figures: Sequence[Figures], others: Sequence[GapRequest]) -> list[list[Gap]]:
+    def solve(
+        self, figures: Sequence[Comparisons], others: Sequence[GapRequest]
+    ) -> list[list[Gap]]:
         """Prepare the gaps that these figures will cite, and return the gaps of `others`."""
         found = [pair for each in figures if (pair := _cited(each.ruling))]
         cited = [(_family(standing), place) for standing, place in found]
@@ -55,13 +59,13 @@ class Citations:
         self._gaps |= {key: gaps[0] for key, gaps in zip(cited, solved, strict=False)}
         return solved[len(cited) :]
 
-    def _account(self, ruling: Ruling) -> Account:
+    def _account(self, ruling: Ruling) -> Narrative:
         families = [_family(standing) for standing in ruling.standings]
         details: dict[str, Any] = {"comparisons": sum(family.size for family in families)}
         if aside := families[0].grouping.set_aside:
             details["set_aside"] = aside
         if (cited := _cited(ruling)) is None:
-            return Account(details=details)
+            return Narrative(details=details)
         standing, place = cited
         family, more, next_step = _family(standing), [], None
         gap, details = self._gaps[family, place], details | _pair_details(family, place)
@@ -85,7 +89,7 @@ class Citations:
         )
         is_tolerated = ruling.verdict != "within" and standing.inside[place]
         differs = bool(standing.differs[place]) and not is_tolerated
-        return Account(
+        return Narrative(
             worst=gap,
             facts=facts,
             differs=differs,
@@ -96,16 +100,17 @@ class Citations:
         )
 
 
-def _family(standing: Standing) -> Family:
+def _family(standing: ToleranceCheck) -> Family:
     return cast(Family, standing.bounds)
 
 
-def _cited(ruling: Ruling) -> tuple[Standing, int] | None:
+def _cited(ruling: Ruling) -> tuple[ToleranceCheck, int] | None:
     """The surest violation. Short of one, a real gap before a larger one that may be noise."""
 
     def greatest(
-        among: Callable[[Standing], Mask], by: Callable[[Family], Floats] = lambda f: f.magnitudes
-    ) -> tuple[Standing, int] | None:
+        among: Callable[[ToleranceCheck], Mask],
+        by: Callable[[Family], Floats] = lambda f: f.magnitudes,
+    ) -> tuple[ToleranceCheck, int] | None:
         candidates = []
         for standing in ruling.standings:
             if len(places := np.flatnonzero(among(standing))):

@@ -7,7 +7,7 @@ from evenhand.core.results import Caveat, Repeats
 from evenhand.core.wording import figure
 from evenhand.judge import caveats
 from evenhand.judge.tolerance import NEGLIGIBLE, WIDEST
-from evenhand.judge.verdicts import Ruling, Standing, rule
+from evenhand.judge.verdicts import Ruling, ToleranceCheck, rule
 
 UNSEEN = "unseen"
 
@@ -21,9 +21,9 @@ def safeguards(ruling: Ruling) -> Iterator[Caveat]:
         yield from _limit_off_scale(ruling)
 
 
-def _conservative(standing: Standing) -> Standing:
+def _conservative(standing: ToleranceCheck) -> ToleranceCheck:
     wider = standing.bounds.conservative()
-    return standing if wider is None else Standing(wider, standing.tolerance)
+    return standing if wider is None else ToleranceCheck(wider, standing.tolerance)
 
 
 def _unseen_before_a_pass(ruling: Ruling) -> Iterator[Caveat]:
@@ -53,7 +53,7 @@ def _wide_limit(ruling: Ruling) -> Iterator[Caveat]:
     for standing in ruling.standings:
         bounds, tolerance = standing.bounds, standing.tolerance
         fitting = replace(tolerance, limit=WIDEST * bounds.spread)
-        if tolerance.is_wide(bounds.spread) and not Standing(bounds, fitting).all_inside:
+        if tolerance.is_wide(bounds.spread) and not ToleranceCheck(bounds, fitting).all_inside:
             large = f"the gaps are not shown to be below {figure(fitting.limit)}"
             yield wide_limit(
                 tolerance.limit, bounds.spread, f"{large}, which would be large for them"
@@ -71,10 +71,10 @@ def wide_limit(limit: float, spread: float, sign: str) -> Caveat:
 
 
 def _limit_off_scale(ruling: Ruling) -> Iterator[Caveat]:
-    def is_material(standing: Standing) -> bool:
+    def is_material(standing: ToleranceCheck) -> bool:
         bounds, tolerance = standing.bounds, standing.tolerance
         if tolerance.is_off_scale(bounds.spread):
-            standing = Standing(bounds, replace(tolerance, limit=NEGLIGIBLE * bounds.spread))
+            standing = ToleranceCheck(bounds, replace(tolerance, limit=NEGLIGIBLE * bounds.spread))
         return bool(standing.beyond.any())
 
     if not any(map(is_material, ruling.standings)):

@@ -19,7 +19,7 @@ NOT_JUDGED: tuple[Verdict, ...] = ("within", "violation", "inconclusive")
 
 
 @dataclass(frozen=True, eq=False)
-class Standing:
+class ToleranceCheck:
     """Where each of some comparisons stands against a tolerance."""
 
     bounds: Bounds
@@ -62,7 +62,9 @@ class Standing:
         if not self.passes.all():
             return False
         more = self.bounds.unlisted()
-        return all(Standing(each, each.tolerance or self.tolerance).all_inside for each in more)
+        return all(
+            ToleranceCheck(each, each.tolerance or self.tolerance).all_inside for each in more
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,12 +73,12 @@ class Ruling:
     by_bounds: Verdict
     """What the intervals alone would say."""
     tolerance: Tolerance
-    standings: tuple[Standing, ...]
+    standings: tuple[ToleranceCheck, ...]
     """One for each of the bounds that were given."""
     caveats: tuple[Caveat, ...]
 
     @property
-    def standing(self) -> Standing:
+    def standing(self) -> ToleranceCheck:
         (only,) = self.standings
         return only
 
@@ -103,7 +105,7 @@ def rule(
 ) -> Ruling:
     """Judge some comparisons together: the worst decides, and caveats can only weaken that."""
     parts = [bounds] if isinstance(bounds, Bounds) else bounds
-    standings = tuple(Standing(each, each.tolerance or tolerance) for each in parts)
+    standings = tuple(ToleranceCheck(each, each.tolerance or tolerance) for each in parts)
     is_beyond = any(each.beyond.any() for each in standings)
     is_defined = bool(parts) and all(each.defined.any() for each in parts)
     is_inside = is_defined and not is_beyond and all(each.all_inside for each in standings)

@@ -10,7 +10,7 @@ import numpy as np
 from evenhand.core.errors import InputError, import_extra
 from evenhand.models.categories import pooled
 from evenhand.models.model import Model
-from evenhand.models.onnx_graphs import OnnxGraph, Output
+from evenhand.models.onnx_graphs import GraphOutput, OnnxGraph
 from evenhand.models.references import users_code
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ def from_onnx(path: Path, inputs: tuple[str, ...] | None) -> Model:
     )
 
 
-def _are_not_probabilities(values: Any, output: Output) -> bool:
+def _are_not_probabilities(values: Any, output: GraphOutput) -> bool:
     if values.ndim != 2 or (values.shape[1] == 1 and not output.classes):
         return False
     return bool((values < -_ROUNDING).any() or (abs(values.sum(axis=1) - 1) > _ROUNDING).any())

@@ -23,7 +23,7 @@ _CLASSIFIERS = {"LinearClassifier", "SVMClassifier", "TreeEnsembleClassifier"}
 
 
 @dataclass(frozen=True)
-class Output:
+class GraphOutput:
     name: str
     kind: Literal["number", "label", "probabilities"]
     classes: tuple[str, ...] = ()
@@ -36,15 +36,17 @@ class OnnxGraph:
         self._makers = {output: node for node in model.graph.node for output in node.output}
         self._constants = {tensor.name: tensor for tensor in model.graph.initializer}
 
-    def output(self) -> Output:
+    def output(self) -> GraphOutput:
         """Choose what the original estimator is scored by: probabilities, or else its label."""
         names = [output.name for output in self._graph.output]
         classes = self._classes(names[0])
         if len(names) == 1 and not classes:
-            return Output(names[0], "number" if self._is_regression(names[0]) else "probabilities")
+            return GraphOutput(
+                names[0], "number" if self._is_regression(names[0]) else "probabilities"
+            )
         if len(names) == 1:
             is_label = self._makers[names[0]].op_type != "ZipMap"
-            return Output(names[0], "label" if is_label else "probabilities", classes)
+            return GraphOutput(names[0], "label" if is_label else "probabilities", classes)
         if not classes or [name for name in names[2:] if name != "class_labels"]:
             raise self.unclear(f"has the outputs {', '.join(names)}, and any could be the score")
         label, scores = names[:2]
@@ -55,12 +57,14 @@ class OnnxGraph:
         if not margins:
             # A hard vote has no probabilities, though its shares add up to one.
             is_vote = self._is_sklearns and {node.op_type for node in sources} == {"Where"}
-            return Output(*((label, "label") if is_vote else (scores, "probabilities")), classes)
+            return GraphOutput(
+                *((label, "label") if is_vote else (scores, "probabilities")), classes
+            )
         is_own_label = self._maker(label).op_type in _CLASSIFIERS
         is_plain = len(sources) == 1 and sources[0].op_type == "MatMul" and not passed & _POOLING
         if not (is_own_label or is_plain):
             raise self.unclear("combines margins, which are not probabilities")
-        return Output(label, "label", classes)
+        return GraphOutput(label, "label", classes)
 
     def unclear(self, why: str) -> InputError:
         return InputError(

@@ -17,7 +17,7 @@ from evenhand.proofs import causal_claims, search, writing
 from evenhand.proofs import problem as stated
 from evenhand.proofs.notation.printer import ASCII
 from evenhand.proofs.problem import Batch, Goal, Problem, key, mentioned
-from evenhand.proofs.search import NotDerivedError, Step
+from evenhand.proofs.search import NotDerivedError, RuleApplication
 from evenhand.proofs.writing import Certificate
 
 MAX_INTERVENTIONS = 100
@@ -38,7 +38,7 @@ class Source(Protocol):
 
 
 @dataclass(frozen=True)
-class Answer:
+class GoalOutcome:
     goal: Goal
     certificate: Certificate | None = None
     refusal: str | None = None
@@ -59,18 +59,18 @@ class Prover:
     level: Fraction
     source_for: Callable[[Goal], Source] | None = None
 
-    def answers(self) -> list[Answer]:
+    def answers(self) -> list[GoalOutcome]:
         graph = Graph(writing.write_edges(self.problem.edges))
         return [
             self._answer(goal, graph) for asked in self.problem.goals for goal in self._atoms(asked)
         ]
 
-    def _answer(self, goal: Goal, graph: Graph) -> Answer:
+    def _answer(self, goal: Goal, graph: Graph) -> GoalOutcome:
         try:
             match goal:
                 case stated.QueryGoal():
                     steps, source = self._derive(goal, goal.statement)
-                    return Answer(goal, _derivation("derivation", steps, source))
+                    return GoalOutcome(goal, _derivation("derivation", steps, source))
                 case stated.CounterfactualGoal():
                     return self._counterfactual(goal, graph)
                 case stated.WeakeningGoal():
@@ -81,13 +81,15 @@ class Prover:
                     certificate = causal_claims.non_effects_certificate(
                         graph.edges, protected=goal.protected, inputs=goal.inputs
                     )
-                    return Answer(goal, certificate)
+                    return GoalOutcome(goal, certificate)
         except NotDerivedError as failure:
-            return Answer(goal, refusal=str(failure))
+            return GoalOutcome(goal, refusal=str(failure))
         except (InputError, kernel.RefusalError) as error:
             raise InputError(f"{self.problem.name}, line {goal.line}: {error}") from None
 
-    def _derive(self, goal: Goal, statement: Statement) -> tuple[list[Step], Source | None]:
+    def _derive(
+        self, goal: Goal, statement: Statement
+    ) -> tuple[list[RuleApplication], Source | None]:
         try:
             return search.from_sequents(statement, self.problem.sequents.values()), None
         except NotDerivedError:
@@ -96,7 +98,7 @@ class Prover:
         source = self.source_for(goal)
         return search.from_oracle(statement, source.probability), source
 
-    def _counterfactual(self, goal: stated.CounterfactualGoal, graph: Graph) -> Answer:
+    def _counterfactual(self, goal: stated.CounterfactualGoal, graph: Graph) -> GoalOutcome:
         facts, target = goal.statement.facts, goal.statement.target
         kept = causal_claims.candidate_facts(graph, facts, goal.imposed)
         edges = causal_claims.candidate_edges(graph, goal.imposed)
@@ -119,11 +121,11 @@ class Prover:
         )
         certificate = writing.assemble("counterfactual", body, holds=abs(p - q) <= self.tolerance)
         if reason := kernel.check(certificate).reason:
-            return Answer(goal, refusal=f"the candidate is not the counterfactual: {reason}")
+            return GoalOutcome(goal, refusal=f"the candidate is not the counterfactual: {reason}")
         supporting = tuple(_derivation("derivation", steps) for steps in derivations if steps[1:])
-        return Answer(goal, certificate, None, supporting, _back_door(graph, goal, kept))
+        return GoalOutcome(goal, certificate, None, supporting, _back_door(graph, goal, kept))
 
-    def _stated(self, statement: Statement, role: str) -> list[Step]:
+    def _stated(self, statement: Statement, role: str) -> list[RuleApplication]:
         try:
             return search.from_sequents(statement, self.problem.sequents.values())
         except NotDerivedError:
@@ -132,7 +134,7 @@ class Prover:
                 "have `evenhand counterfactual --method sequent` compute it from data"
             ) from None
 
-    def _weakening(self, goal: stated.WeakeningGoal, graph: Graph) -> Answer:
+    def _weakening(self, goal: stated.WeakeningGoal, graph: Graph) -> GoalOutcome:
         statement, weakened = goal.statement, []
         for variable, value in goal.added.items():
             if path := open_path(graph, variable, statement.target, statement.facts):
@@ -145,7 +147,9 @@ class Prover:
         steps, source = self._derive(goal, goal.statement)
         probability = steps[-1].sequent.probability
         for statement in weakened:
-            steps.append(Step("weakening", (len(steps),), Sequent(statement, probability)))
+            steps.append(
+                RuleApplication("weakening", (len(steps),), Sequent(statement, probability))
+            )
         edges = writing.write_edges(graph.edges)
         warning = None
         known = self.problem.sequents.get(key(statement))
@@ -154,9 +158,11 @@ class Prover:
                 f"The stated {ASCII.sequent(known)} differs from what Weakening gives, "
                 "so it contradicts the graph."
             )
-        return Answer(goal, _derivation("weakening", steps, source, graph=edges), warning=warning)
+        return GoalOutcome(
+            goal, _derivation("weakening", steps, source, graph=edges), warning=warning
+        )
 
-    def _trust(self, goal: stated.TrustGoal) -> Answer:
+    def _trust(self, goal: stated.TrustGoal) -> GoalOutcome:
         try:
             steps = search.from_sequents(goal.statement, self.problem.sequents.values())
         except NotDerivedError as failure:
@@ -183,7 +189,7 @@ class Prover:
             "rule": "trust" if trusted else "utrust",
         }
         supporting = (_derivation("derivation", steps),) if steps[1:] else ()
-        return Answer(goal, _certified("trust", body, source, holds=trusted), None, supporting)
+        return GoalOutcome(goal, _certified("trust", body, source, holds=trusted), None, supporting)
 
     def _atoms(self, goal: Goal) -> Iterator[Goal]:
         """Only an atom can be imposed, so a compound value becomes one goal for each atom."""
@@ -208,7 +214,7 @@ class Prover:
 
 
 def _derivation(
-    claim: str, steps: list[Step], source: Source | None = None, **fields: Any
+    claim: str, steps: list[RuleApplication], source: Source | None = None, **fields: Any
 ) -> Certificate:
     written = [
         {"rule": rule, "from": list(cites), "sequent": writing.write_sequent(sequent)}

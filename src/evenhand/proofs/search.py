@@ -23,7 +23,7 @@ MAX_MOVES = 30_000
 Oracle = Callable[[Statement], Fraction | None]
 
 
-class Step(NamedTuple):
+class RuleApplication(NamedTuple):
     rule: str
     cites: tuple[int, ...]  # Counted from 1.
     sequent: Sequent
@@ -45,7 +45,7 @@ class _Pending(NamedTuple):
     premises: tuple[Key, ...]
 
 
-def from_sequents(goal: Statement, sequents: Iterable[Sequent]) -> list[Step]:
+def from_sequents(goal: Statement, sequents: Iterable[Sequent]) -> list[RuleApplication]:
     search = _Search(goal, oracle=None)
     for sequent in sequents:
         search.known[key(sequent.statement)] = _Known("assume", (), sequent)
@@ -69,7 +69,7 @@ def from_sequents(goal: Statement, sequents: Iterable[Sequent]) -> list[Step]:
     raise NotDerivedError(outcome + (f". State the probability of: {wanted}" if missing else ""))
 
 
-def from_oracle(goal: Statement, oracle: Oracle) -> list[Step]:
+def from_oracle(goal: Statement, oracle: Oracle) -> list[RuleApplication]:
     search = _Search(goal, oracle)
     search.take_apart()
     if search.goal in search.known:
@@ -132,17 +132,19 @@ class _Search:
             self._learn(concluded)
         return pending
 
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[RuleApplication]:
         """The part of what is known that the goal rests on, premises first."""
         numbers: dict[Key, int] = {}
-        steps: list[Step] = []
+        steps: list[RuleApplication] = []
         stack = [self.goal]
         while stack:
             rule, premises, sequent = self.known[stack[-1]]
             if unlisted := [premise for premise in premises if premise not in numbers]:
                 stack.append(unlisted[0])
             else:
-                steps.append(Step(rule, tuple(numbers[premise] for premise in premises), sequent))
+                steps.append(
+                    RuleApplication(rule, tuple(numbers[premise] for premise in premises), sequent)
+                )
                 numbers[stack.pop()] = len(steps)
         return steps
 

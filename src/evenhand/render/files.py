@@ -90,7 +90,7 @@ def gather(
     """The results in some files or in memory, with the first plan among them."""
     results: list[Result] = []
     plan = getattr(sources, "plan", None)
-    for source in _listed(sources):
+    for source in _as_sources(sources):
         if isinstance(source, Result):
             results.append(source)
         elif isinstance(source, str | os.PathLike):
@@ -107,7 +107,7 @@ def gather(
     return results, plan or None
 
 
-def _listed(sources: Any) -> list[Any]:
+def _as_sources(sources: Any) -> list[Any]:
     is_many = isinstance(sources, Iterable) and not isinstance(sources, str | Mapping)
     return list(sources) if is_many and not hasattr(sources, "columns") else [sources]
 
@@ -151,7 +151,7 @@ def report(
     >>> result = evenhand.audit("examples/loans.csv", group="sex", decision="approved")
     >>> evenhand.report(result, "report.html", title="Loans, 2026")
     """
-    sources = _listed(results)
+    sources = _as_sources(results)
     check_output(output, [s for s in sources if isinstance(s, str | os.PathLike)])
     name = format_of(output, format)
     found, plan = gather(results if hasattr(results, "plan") else sources)

@@ -73,7 +73,7 @@ class Influence(NamedTuple):
         return self.covariance_with(self) + self.unclustered
 
 
-class Overlap(NamedTuple):
+class SharedClusters(NamedTuple):
     """How averages over strata differ from what they would be if the strata shared no cluster."""
 
     first_inflation: Floats
@@ -84,7 +84,9 @@ class Overlap(NamedTuple):
     """The number of clusters, over that number with each counted once for each of its strata."""
 
     @classmethod
-    def of(cls, first: Influence, second: Influence, into: Ints, weights: Floats) -> "Overlap":
+    def of(
+        cls, first: Influence, second: Influence, into: Ints, weights: Floats
+    ) -> "SharedClusters":
         sides = first, second
         means = [side.averaged(into, weights) for side in sides]
         variances = [mean.variance() for mean in means]

@@ -15,7 +15,7 @@ from scipy.special import stdtr
 
 from evenhand.stats.arrays import Floats, Ints, Mask
 from evenhand.stats.pairs import RatePairs
-from evenhand.stats.sequential import Limit, Watch
+from evenhand.stats.sequential import NullHypothesis, Watch
 
 # Each length of window, in periods, with the periods between two looks at it.
 _WINDOWS = {1: 1, 4: 1, 16: 4, 64: 16, 256: 64}
@@ -65,7 +65,7 @@ class Looks(Watch):
         made, rates = self.compare(Spans(start, stop, part, self.lower[pair], self.higher[pair]))
         return _Tests(stop[made] - 1, part[made], pair[made], steps[made], share[made], rates)
 
-    def log_wealth(self, limit: Limit, pairs: slice = slice(None)) -> Floats:
+    def log_wealth(self, limit: NullHypothesis, pairs: slice = slice(None)) -> Floats:
         """The logarithm of a look's share over its p-value, for the strongest of the latest."""
         wealth = np.full(self.active[..., pairs].shape, -np.inf)
         slope, shift = limit.line

@@ -12,7 +12,7 @@ from scipy.special import stdtr
 
 from evenhand.stats import two_rates
 from evenhand.stats.arrays import Floats, Ints, Mask, critical_value, divide, satterthwaite
-from evenhand.stats.clusters import Influence, Overlap
+from evenhand.stats.clusters import Influence, SharedClusters
 from evenhand.stats.paired_rates import mcnemar_exact, paired_statistic
 from evenhand.stats.two_rates import Contrast
 
@@ -62,7 +62,7 @@ class Pairs(ABC):
         if influence is None or not len(into):
             return self.averaged(self, into, weights, independent=independent)
         apart = self.averaged(self, into, weights, independent=True)
-        return apart.overlapping(Overlap.of(*influence, into, weights))
+        return apart.overlapping(SharedClusters.of(*influence, into, weights))
 
     def method_names(self, kind: Contrast) -> list[str]:
         """The name of each comparison's interval."""
@@ -103,7 +103,7 @@ class Pairs(ABC):
         """Weighted averages of `parts`, one for each value of `into`; weights sum to 1 in each."""
 
     @abstractmethod
-    def overlapping(self, overlap: Overlap) -> Self:
+    def overlapping(self, overlap: SharedClusters) -> Self:
         """Averages of strata, corrected for the clusters that the strata share."""
 
 
@@ -229,7 +229,7 @@ class RatePairs(Pairs):
         df = _df_of_sum(np.add(*parts.variances()), parts.df, into, weights, independent)
         return cls.independent((first, second), (first_total, second_total), df)
 
-    def overlapping(self, overlap: Overlap) -> Self:
+    def overlapping(self, overlap: SharedClusters) -> Self:
         return dataclasses.replace(
             self,
             df=self.df * overlap.distinct,
@@ -290,7 +290,7 @@ class MeanPairs(Pairs):
             _sums(into, weights ** (2 if independent else 1) * covariance),
         )
 
-    def overlapping(self, overlap: Overlap) -> Self:
+    def overlapping(self, overlap: SharedClusters) -> Self:
         first = self.first_variance * overlap.first_inflation
         second = self.second_variance * overlap.second_inflation
         return dataclasses.replace(

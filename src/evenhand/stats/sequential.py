@@ -31,7 +31,7 @@ class Counts(NamedTuple):
     totals: Floats
 
 
-class Limit(NamedTuple):
+class NullHypothesis(NamedTuple):
     """The null hypothesis: the lower rate over the higher, or minus it, is at least `value`."""
 
     kind: Contrast
@@ -43,7 +43,9 @@ class Limit(NamedTuple):
         return (self.value, 0.0) if self.kind == "ratio" else (1.0, -self.value)
 
 
-def log_e_value(low: Counts, high: Counts, guess: Floats, excess: float, limit: Limit) -> Floats:
+def log_e_value(
+    low: Counts, high: Counts, guess: Floats, excess: float, limit: NullHypothesis
+) -> Floats:
     """One period's bet, whose mean is at most 1 at every pair of rates that the limit allows.
 
     Take any (a, b) on the limit's line and θ ≥ 0. Each of the n people of `low` pays
@@ -133,7 +135,7 @@ class Watch:
         step = max(_CHUNK * len(self.lower) // max(self.active.size, 1), 1)
         return [slice(at, at + step) for at in range(0, len(self.lower), step)]
 
-    def log_wealth(self, limit: Limit, pairs: slice = slice(None)) -> Floats:
+    def log_wealth(self, limit: NullHypothesis, pairs: slice = slice(None)) -> Floats:
         """The logarithm of each comparison's fortune after each period."""
         active = self.active[..., pairs]
         slope, shift = limit.line
@@ -161,13 +163,15 @@ class Watch:
             wealth = np.logaddexp(wealth, own + np.log(part))
         return wealth
 
-    def bound(self, limit: Limit, part: int, pair: int, alpha: float, periods: int) -> float:
+    def bound(
+        self, limit: NullHypothesis, part: int, pair: int, alpha: float, periods: int
+    ) -> float:
         """For a comparison that has refuted its limit: what its gap fell below, in some period."""
         refuted, kept = limit.value, 0.0 if limit.kind == "ratio" else -1.0
         for _ in range(4):
             # Outwards from the limit, so that every value on the way is refuted too.
             for value in np.linspace(refuted, kept, 9)[1:-1].tolist():
-                wealth = self.log_wealth(Limit(limit.kind, value), slice(pair, pair + 1))
+                wealth = self.log_wealth(NullHypothesis(limit.kind, value), slice(pair, pair + 1))
                 if wealth[:periods, part].max() < -np.log(alpha):
                     kept = value
                     break
@@ -176,7 +180,7 @@ class Watch:
         return refuted - 1e-9 * (refuted == limit.value)
 
 
-def onset(low: Counts, high: Counts, limit: Limit, latest: int) -> int:
+def onset(low: Counts, high: Counts, limit: NullHypothesis, latest: int) -> int:
     """The likeliest first period of a fall that lasts to the end; a column for each stratum."""
     slope, shift = limit.line
     weights = np.nan_to_num(divide(low.totals * high.totals, high.totals + slope**2 * low.totals))

@@ -10,7 +10,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from evenhand.stats.arrays import Floats, Ints
-from evenhand.stats.clusters import Overlap
+from evenhand.stats.clusters import SharedClusters
 from evenhand.stats.pairs import RatePairs
 from evenhand.stats.samples import Rates
 from evenhand.stats.two_rates import Contrast
@@ -55,7 +55,7 @@ class BoundedPairs(RatePairs):
             *(RatePairs.averaged(each, into, weights, independent=independent) for each in every)
         )
 
-    def overlapping(self, overlap: Overlap) -> Self:
+    def overlapping(self, overlap: SharedClusters) -> Self:
         least, most = self.least.overlapping(overlap), self.most.overlapping(overlap)
         return replace(super().overlapping(overlap), least=least, most=most)
 

@@ -22,10 +22,15 @@ from evenhand.workflows.inspection import Inspection, inspect_table
 from evenhand.workflows.outputs import check_outputs
 from evenhand.workflows.plans.plan import Plan, Step
 from evenhand.workflows.plans.writing import as_toml, plan_data, plan_options
-from evenhand.workflows.questions import QUESTIONS, AdviseOptions, Question, question_on_column
+from evenhand.workflows.questions import (
+    QUESTIONS,
+    AdviseOptions,
+    InterviewQuestion,
+    question_on_column,
+)
 from evenhand.workflows.recommending import Answers, Recommendation, conflicts, recommend
 
-Ask = Callable[[Question, str], str]
+Ask = Callable[[InterviewQuestion, str], str]
 """Puts a question with its default answer, and returns the answer."""
 
 

@@ -24,7 +24,7 @@ _NAMES = {
 
 
 @dataclass(frozen=True)
-class Column:
+class ColumnProfile:
     name: str
     values: tuple[str, ...]
     """The distinct values among the first rows."""
@@ -47,7 +47,7 @@ class Column:
         return f"{self.name}={positive[0]}" if len(self.values) == 2 == len(positive) + 1 else None
 
 
-def columns_of(table: Dataset) -> list[Column]:
+def columns_of(table: Dataset) -> list[ColumnProfile]:
     table.settle()
     usable = []
     for name in table.columns:
@@ -57,18 +57,18 @@ def columns_of(table: Dataset) -> list[Column]:
             continue  # a repeated name with different contents can play no part
     found = table.engine.fetch(table.frame(usable).head(_ROWS).select(nw.all().cast(nw.String)))
     return [
-        Column(name, tuple(sorted({v.strip() for v in found[f"c{at}"] if v and v.strip()})))
+        ColumnProfile(name, tuple(sorted({v.strip() for v in found[f"c{at}"] if v and v.strip()})))
         for at, name in enumerate(usable)
     ]
 
 
-def guess_roles(columns: list[Column], given: dict[str, Any]) -> dict[str, Any]:
+def guess_roles(columns: list[ColumnProfile], given: dict[str, Any]) -> dict[str, Any]:
     """Options for the parts that `given` leaves open. No column plays two parts."""
     named = [given.get(role) or "" for role in ("decision", "outcome", "score", "count")]
     taken = {spec.partition("=")[0].casefold() for spec in (*named, *given.get("group", ()))}
     guesses: dict[str, Any] = {}
 
-    def free(role: str) -> list[Column]:
+    def free(role: str) -> list[ColumnProfile]:
         if given.get(role):
             return []
         return [c for c in columns if c.name.casefold() not in taken and c.sounds_like(role)]

@@ -16,7 +16,7 @@ from evenhand.options import (
 
 
 @dataclass(frozen=True)
-class Question:
+class InterviewQuestion:
     name: str
     text: str
     choices: dict[str, str] = field(default_factory=dict)
@@ -30,12 +30,12 @@ class Question:
 
 
 QUESTIONS = (
-    Question(
+    InterviewQuestion(
         "positive_is",
         "Is the positive decision a benefit or a burden?",
         {"benefit": "people want it, as a loan or a job", "burden": "they do not, as a fraud flag"},
     ),
-    Question(
+    InterviewQuestion(
         "labels",
         "Can the recorded outcomes be trusted?",
         {
@@ -44,7 +44,7 @@ QUESTIONS = (
             "none": "there are none",
         },
     ),
-    Question(
+    InterviewQuestion(
         "worst_error",
         "Which error harms most?",
         {
@@ -54,18 +54,18 @@ QUESTIONS = (
         },
         needs_labels=True,
     ),
-    Question(
+    InterviewQuestion(
         "harmed",
         "Whom does that error harm?",
         {"subjects": "the people decided on", "others": "those who act on the decision"},
         needs_labels=True,
     ),
-    Question(
+    InterviewQuestion(
         "probabilities",
         "Will people read the scores as probabilities?",
         {"no": "only decisions are used", "yes": "a score is read as a level of risk or merit"},
     ),
-    Question(
+    InterviewQuestion(
         "law",
         "Does a law prescribe a test?",
         {"none": "none that you know of", **dict.fromkeys(PROFILES, "")},
@@ -80,9 +80,9 @@ _ON_COLUMNS = {
 }
 
 
-def question_on_column(role: str, columns: Sequence[str]) -> Question:
+def question_on_column(role: str, columns: Sequence[str]) -> InterviewQuestion:
     listing = f"The columns are {quoted(columns, most=60)}.\n" if role == "group" else ""
-    return Question(role, listing + _ON_COLUMNS[role])
+    return InterviewQuestion(role, listing + _ON_COLUMNS[role])
 
 
 def _answer_to(name: str) -> Any:

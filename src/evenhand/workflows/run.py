@@ -15,7 +15,7 @@ from evenhand.core.results import FORMAT, Result, Verdict
 from evenhand.options import INPUT_PATH, OUTPUT_PATH, SWITCH, Options, OutputOptions, option
 from evenhand.workflows.outputs import check_outputs, enforce_gate, write_certificates
 from evenhand.workflows.plans.plan import Plan, read_plan
-from evenhand.workflows.steps import Call, calls_of, judging, located
+from evenhand.workflows.steps import PlannedRun, calls_of, judging, located
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,7 +139,7 @@ def perform(path: StrPath, options: RunOptions) -> PlanResults:
     return results
 
 
-def _unused_by_all(calls: list[Call], results: list[Result]) -> list[str]:
+def _unused_by_all(calls: list[PlannedRun], results: list[Result]) -> list[str]:
     """A warning for each shared key that no step had a use for."""
     pairs = list(zip(calls, results, strict=True))
     used = {
@@ -163,7 +163,7 @@ def _promise(plan: Plan, count: int) -> tuple[str, ...]:
     )
 
 
-def _perform(call: Call, plan_name: str, promise: tuple[str, ...]) -> Result:
+def _perform(call: PlannedRun, plan_name: str, promise: tuple[str, ...]) -> Result:
     with located(call.place):
         result = call.analysis.compute(call.data, call.options)
     heading = {"title": call.title} if call.title else {}

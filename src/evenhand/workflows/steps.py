@@ -19,7 +19,7 @@ _PER_KIND = ("tolerance", "criterion")
 
 
 @dataclass(frozen=True)
-class Call:
+class PlannedRun:
     place: str
     title: str
     analysis: Analysis
@@ -52,7 +52,7 @@ def located(place: str) -> Iterator[None]:
         raise
 
 
-def calls_of(plan: Plan, path: Path, data: Any) -> list[Call]:
+def calls_of(plan: Plan, path: Path, data: Any) -> list[PlannedRun]:
     """One call for each analysis. `data`, if given, takes the place of the plan's own."""
     analyses = [_analysis(step, f"{path}, analysis {n}") for n, step in enumerate(plan.steps, 1)]
     with located(f"{path}, [shared]"):
@@ -66,7 +66,7 @@ def calls_of(plan: Plan, path: Path, data: Any) -> list[Call]:
             analysis.options.parse(keywords)
         shared = plan.shared.keys() - step.options.keys() if len(plan.steps) > 1 else set()
         inherited = frozenset(shared & keywords.keys())
-        calls.append(Call(place, step.title, analysis, source, keywords, inherited))
+        calls.append(PlannedRun(place, step.title, analysis, source, keywords, inherited))
     if data is not None and not any(call.data is data for call in calls):
         raise InputError(f"no analysis of {path} reads the plan's data; leave out --data")
     if sum(isinstance(call.data, str) and call.data == "-" for call in calls) > 1:
@@ -74,7 +74,7 @@ def calls_of(plan: Plan, path: Path, data: Any) -> list[Call]:
     return _sharing_the_level(calls) if plan.joint else calls
 
 
-def judging(calls: list[Call]) -> list[Call]:
+def judging(calls: list[PlannedRun]) -> list[PlannedRun]:
     """The calls that give verdicts."""
     return [call for call in calls if call.analysis.needs_data]
 
@@ -158,11 +158,11 @@ def _keywords(plan: Plan, step: Step, analysis: Analysis, folder: Path) -> dict[
     }
 
 
-def _sharing_the_level(calls: list[Call]) -> list[Call]:
+def _sharing_the_level(calls: list[PlannedRun]) -> list[PlannedRun]:
     """Divide each analysis's chance of a false alarm by the number of analyses (Bonferroni)."""
     count = len(judging(calls))
 
-    def stricter(call: Call) -> Call:
+    def stricter(call: PlannedRun) -> PlannedRun:
         level = getattr(call.options, "level")  # noqa: B009 - Options itself has none
         return replace(call, keywords={**call.keywords, "level": 1 - (1 - level) / count})
 

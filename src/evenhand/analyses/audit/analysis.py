@@ -17,8 +17,8 @@ from evenhand.data import Dataset, Tally
 from evenhand.data.conditions import source_column
 from evenhand.judge import (
     Claim,
+    Comparisons,
     Draft,
-    Figures,
     Grouping,
     assess,
     caveats,
@@ -247,7 +247,7 @@ def _circular_groups(table: Dataset, options: AuditOptions) -> dict[str, str]:
     }
 
 
-def _unless_circular(figures: Figures, circular: dict[str, str]) -> Figures:
+def _unless_circular(figures: Comparisons, circular: dict[str, str]) -> Comparisons:
     for name in (name for name in figures.attributes if name in circular):
         why = caveats.not_judged(
             "circular",
@@ -255,7 +255,7 @@ def _unless_circular(figures: Figures, circular: dict[str, str]) -> Figures:
             "Give --group a column that describes people, such as their sex.",
         )
         about = figures.criterion, figures.attributes, figures.tolerance.limit
-        return Figures.not_judged(*about, why, target=figures.target)
+        return Comparisons.not_judged(*about, why, target=figures.target)
     return figures
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from evenhand.core.results import Cell, Group, Table
 from evenhand.core.wording import attributes_name, group_name, percent
-from evenhand.judge import Account, Figures, Ruling
+from evenhand.judge import Comparisons, Narrative, Ruling
 from evenhand.judge.decisions.rates import Measured
 from evenhand.stats.arrays import Floats
 
@@ -63,13 +63,13 @@ class Funnel:
             "multiply to the whole's. A group loses most where its ratio is lowest.",
         )
 
-    def explained(self, figures: Figures) -> Figures:
+    def explained(self, figures: Comparisons) -> Comparisons:
         """The finding on the whole names the step at which its two groups part most."""
         stages = self._stages.get(figures.attributes)
         if not stages or figures.target != stages[0].decision.target:
             return figures
 
-        def amended(account: Account, ruling: Ruling) -> Account:
+        def amended(account: Narrative, ruling: Ruling) -> Narrative:
             gap = account.worst
             if (
                 gap is None
@@ -83,8 +83,8 @@ class Funnel:
         return figures.with_account(amended)
 
     def _with_step(
-        self, account: Account, steps: Sequence[Measured], group: Group, other: Group
-    ) -> Account:
+        self, account: Narrative, steps: Sequence[Measured], group: Group, other: Group
+    ) -> Narrative:
         at, against = map(steps[0].grouping.groups.index, (group, other))
         ratios = self._ratios(steps, at, against)
         if (worst := _worst(ratios)) is None:

@@ -11,7 +11,7 @@ from evenhand.core.results import Gap
 from evenhand.core.vocabulary import sounds_like_layoff
 from evenhand.core.wording import group_name, listed, people
 from evenhand.data import Dataset, Tally
-from evenhand.judge import Account, Ruling
+from evenhand.judge import Narrative, Ruling
 from evenhand.judge.decisions.rates import Measured, rates
 from evenhand.judge.decisions.reading import Decision, positive_when
 
@@ -104,8 +104,8 @@ def warnings(tally: Tally, measured: Sequence[Measured], options: AuditOptions) 
 
 
 def explained(
-    account: Account, ruling: Ruling, gaps: Sequence[Gap], options: AuditOptions
-) -> Account:
+    account: Narrative, ruling: Ruling, gaps: Sequence[Gap], options: AuditOptions
+) -> Narrative:
     """With the gap in people, and what to do about a violation."""
     worst, details = account.worst, dict(account.details)
     if worst is None:

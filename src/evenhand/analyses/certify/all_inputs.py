@@ -9,7 +9,7 @@ from evenhand.analyses.certify.asking import Asked
 from evenhand.analyses.certify.options import CertifyOptions
 from evenhand.core.results import Estimate, Table
 from evenhand.core.wording import bound, capitalised, figure, listed
-from evenhand.judge import Account, Draft, Figures, Intervals, Ruling, Tolerance
+from evenhand.judge import Comparisons, Draft, Intervals, Narrative, Ruling, Tolerance
 from evenhand.models.bounds import Change, largest_change
 
 METRIC, METHOD = "largest_change", "branch_and_bound"
@@ -42,7 +42,7 @@ def all_inputs(asked: Asked, options: CertifyOptions, deadline: float) -> Draft:
     # Only a pair that differs in nothing but the attribute can show a violation.
     low = (direct or whole).low
     spread = math.nan if asked.raw_scores is None else float(asked.raw_scores.std()) or math.nan
-    figures = Figures(
+    figures = Comparisons(
         criterion=METRIC,
         attributes=asked.attributes,
         bounds=Intervals.of([[low, low, whole.high, low, whole.high]], spread=spread),
@@ -97,7 +97,7 @@ def _account(
     direct: Change | None,
     estimates: list[Estimate],
     ruling: Ruling,
-) -> Account:
+) -> Narrative:
     question, low = asked.question, estimates[0].low or 0.0
     plain, scale = question.plain, question.reading.scale
     effects = [plain.names[at] for at in question.free if plain.names[at] not in question.protected]
@@ -163,7 +163,7 @@ def _account(
         # Nothing here is a matter of what the data allow.
         unsettled = f"That is not shown to be inside the tolerance of {figure(limit)}."
         before = [f"{capitalised(facts)}.", unsettled]
-        return Account(before=before, more=more, next_step=step, details=details)
+        return Narrative(before=before, more=more, next_step=step, details=details)
     if whole.is_unread:
-        return Account(before=[f"{capitalised(facts)}."], more=more, details=details)
-    return Account(facts=facts, more=more, next_step=step, details=details)
+        return Narrative(before=[f"{capitalised(facts)}."], more=more, details=details)
+    return Narrative(facts=facts, more=more, next_step=step, details=details)

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evenhand.analyses.certify.checks import Seen, Sources, examined
+from evenhand.analyses.certify.checks import ModelAndTable, Seen, examined
 from evenhand.analyses.certify.options import CertifyOptions
 from evenhand.causal import bind_graph, load_graph
 from evenhand.core.errors import InputError, suggest
 from evenhand.data import Dataset, People
 from evenhand.kernel.graph import Graph
 from evenhand.models import Model
-from evenhand.models.bounds import Question
+from evenhand.models.bounds import BoundingProblem
 from evenhand.models.bounds.question import Ties, edges_of
 from evenhand.models.structure import PlainModel, Reading, domain_of, plain_model
 from evenhand.proofs.evidence import evidence_of
@@ -26,7 +26,7 @@ _MOST_COMBINATIONS = 100
 
 @dataclass(frozen=True, eq=False)
 class Asked:
-    question: Question
+    question: BoundingProblem
     """It protects the attributes' copies too."""
     protected: Sequence[str]
     vary: Mapping[str, float]
@@ -48,7 +48,7 @@ class Asked:
 def asked_of(table: Dataset | None, model: Model, options: CertifyOptions) -> Asked:
     reading = Reading(model, options.target_class)
     graph = None if options.graph is None else load_graph(options.graph, "the graph")
-    sources = Sources(reading, table, options.one_hot, graph.nodes if graph else ())
+    sources = ModelAndTable(reading, table, options.one_hot, graph.nodes if graph else ())
     named, spelt = sources.named, sources.spelt
     protected = list(dict.fromkeys(map(named, options.protected)))
     vary = {named(name): radius for name, radius in options.vary.items()}
@@ -76,7 +76,7 @@ def asked_of(table: Dataset | None, model: Model, options: CertifyOptions) -> As
     if seen is not None:
         evidence |= {"protected": protected, "outside": seen.exceeded}
         copies, ties = list(seen.copies.of), _ties(plain, seen)
-    question = Question(reading, plain, [*protected, *copies], edges, evidence, ties)
+    question = BoundingProblem(reading, plain, [*protected, *copies], edges, evidence, ties)
     moved = {*grouped, *(plain.names[at] for at in question.free)}
     numbers = [name for name in reading.cuts if name not in moved]
     for name in (name for name in vary if name not in numbers):

@@ -9,12 +9,12 @@ import pandas as pd
 from evenhand.core.errors import InputError, suggest
 from evenhand.core.wording import listed
 from evenhand.data import Dataset, People, Query, RowOptions
-from evenhand.models.structure import Column, PlainModel, Reading
-from evenhand.models.structure.copies import Copies, copies_in
+from evenhand.models.structure import InputDomain, PlainModel, Reading
+from evenhand.models.structure.copies import AttributeCopies, copies_in
 from evenhand.models.structure.form import described
 
 
-class Sources:
+class ModelAndTable:
     """A model and, if there is one, its table. Columns go by the model's spelling."""
 
     def __init__(
@@ -61,7 +61,7 @@ class Seen:
     """Plain, with a column for each of the model's."""
     outside: pd.DataFrame
     """Whether each of those lies beyond its column's numbers."""
-    copies: Copies
+    copies: AttributeCopies
 
     @property
     def exceeded(self) -> list[str]:
@@ -78,7 +78,7 @@ class Seen:
 
 
 def examined(
-    sources: Sources, plain: PlainModel, protected: Sequence[str], people: People | None
+    sources: ModelAndTable, plain: PlainModel, protected: Sequence[str], people: People | None
 ) -> Seen | None:
     """Raises InputError for an attribute with one value, or a row that is no input at all."""
     columns = dict(zip(plain.names, plain.columns, strict=True))
@@ -104,11 +104,11 @@ def examined(
     return Seen(attributes, inputs, outside, copies_in(attributes, inputs, people.count))
 
 
-def _outside(column: Column, values: "pd.Series[float]") -> "pd.Series[bool]":
+def _outside(column: InputDomain, values: "pd.Series[float]") -> "pd.Series[bool]":
     return (values < column.low) | (values > column.high) | (column.whole & (values % 1 > 0))
 
 
-def _one_value(name: str, columns: Mapping[str, Column], place: str) -> InputError:
+def _one_value(name: str, columns: Mapping[str, InputDomain], place: str) -> InputError:
     domain = f" within its domain ({described(columns[name])})" if name in columns else ""
     return InputError(
         f'"{name}" has fewer than two values{place}{domain}, so there is nothing to compare; give '

@@ -9,8 +9,8 @@ from evenhand.analyses.certify.asking import Asked
 from evenhand.analyses.certify.options import CertifyOptions
 from evenhand.core.results import Estimate, Table
 from evenhand.core.wording import bound, figure, listed, percent, spoken
-from evenhand.judge import Account, Draft, Figures, Intervals, Ruling, Tolerance
-from evenhand.models.bounds import Decisions, Question, decisions_of, range_of
+from evenhand.judge import Comparisons, Draft, Intervals, Narrative, Ruling, Tolerance
+from evenhand.models.bounds import BoundingProblem, Decisions, decisions_of, range_of
 from evenhand.models.structure.building import require_agreement
 from evenhand.stats.arrays import Floats, Ints, Mask, at_least
 
@@ -95,7 +95,7 @@ def _decisions(asked: Asked, options: CertifyOptions, chosen: Ints, seconds: flo
     fixed, least, most = share(found.fixed), share(direct.flipped), share(~found.fixed)
     is_open = ~found.fixed & ~flipped
 
-    def account(ruling: Ruling) -> Account:
+    def account(ruling: Ruling) -> Narrative:
         alone_said, moved = listed(asked.protected), _moved(question)
         if options.row is None:
             said = [
@@ -127,9 +127,9 @@ def _decisions(asked: Asked, options: CertifyOptions, chosen: Ints, seconds: flo
                 step = "Give a longer --time-limit; a score that is on the threshold stays open."
         details = {"fixed": fixed, "changed_by_attribute": least, "open": share(is_open)}
         headline = " ".join(said[:2])
-        return Account(before=said, next_step=step, details={**details, "headline": headline})
+        return Narrative(before=said, next_step=step, details={**details, "headline": headline})
 
-    figures = Figures(
+    figures = Comparisons(
         criterion=METRIC,
         attributes=asked.attributes,
         bounds=Intervals.of([[least, least, most, least, most]]),
@@ -167,14 +167,14 @@ def _decisions(asked: Asked, options: CertifyOptions, chosen: Ints, seconds: flo
     return Draft(estimates=[estimate], figures=[figures], tables=[table], certificates=proofs)
 
 
-def _moved(question: Question) -> str:
+def _moved(question: BoundingProblem) -> str:
     names = dict.fromkeys(
         [*question.protected, *(question.plain.names[at] for at in question.free)]
     )
     return f"the value{'s' * (len(names) > 1)} of {listed(list(names), 8)}"
 
 
-def _changes(question: Question, person: Floats, witness: Floats) -> str:
+def _changes(question: BoundingProblem, person: Floats, witness: Floats) -> str:
     shown = ((question.plain.columns[at], person[at], witness[at]) for at in question.free)
     changes = [
         f"{column.name} = {column.shown(new) or '(missing)'}"

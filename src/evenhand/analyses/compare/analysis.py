@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from evenhand.analyses.compare.classes import (
-    Counted,
+    ClassTally,
     aligned,
     count_classes,
     expected_shares,
@@ -97,7 +97,7 @@ def _check(options: CompareOptions) -> str:
 
 
 def _parity(
-    counted: Counted, tolerance: float, options: CompareOptions, conservative: bool
+    counted: ClassTally, tolerance: float, options: CompareOptions, conservative: bool
 ) -> Draft:
     extra = list(options.expected) if isinstance(options.expected, dict) else []
     classes, (codes,) = aligned(counted.columns, extra)
@@ -135,8 +135,8 @@ def _parity(
 
 
 def _copies(
-    copy: Counted,
-    original: Counted | None,
+    copy: ClassTally,
+    original: ClassTally | None,
     tolerance: float,
     options: CompareOptions,
     conservative: bool,
@@ -207,7 +207,7 @@ def _of_one_model(classes: Sequence[str], new: Ints, old: Ints) -> tuple[str, ..
     return (note,) if alone else ()
 
 
-def _of_original(original: Counted | None) -> tuple[str, ...]:
+def _of_original(original: ClassTally | None) -> tuple[str, ...]:
     if original is None:
         return ()
     left_out = [f"rows left out: {n:,} ({why})." for why, n in original.tally.rows.left_out.items()]

@@ -21,7 +21,7 @@ _ROUNDING = 0.0101
 
 
 @dataclass(frozen=True)
-class Counted:
+class ClassTally:
     """A tally, with the class of each cell under each column that was asked for."""
 
     tally: Tally
@@ -55,14 +55,14 @@ def count_classes(
     edges: tuple[float, ...] | None,
     two_valued: bool,
     options: CompareOptions,
-) -> Counted:
+) -> ClassTally:
     """One pass over the table. With `two_valued`, each spec may be `COL=V,V`."""
     roles = {f"prediction {place}": spec for place, spec in enumerate(specs)}
     if two_valued:
         tally = Query(table, options, flags={role: Flag(s) for role, s in roles.items()}).tally()
         chosen = ", ".join(tally.positive[next(iter(roles))])
         two = (f"not {chosen}", chosen)
-        return Counted(tally, [Labels(two, tally.flags[r], spec) for r, spec in roles.items()])
+        return ClassTally(tally, [Labels(two, tally.flags[r], spec) for r, spec in roles.items()])
     columns = {role: table.column(spec) for role, spec in roles.items()}
     if edges is not None:
         banded = [*columns.values(), str(options.score)]
@@ -77,7 +77,7 @@ def count_classes(
         bands = read_bands(edges).values
         found = [tally.labels[role] for role in roles]
         codes = [np.array([bands.index(v) for v in own.values])[own.codes] for own in found]
-        return Counted(tally, [Labels(bands, c, str(options.score)) for c in codes])
+        return ClassTally(tally, [Labels(bands, c, str(options.score)) for c in codes])
     for role, column in columns.items():
         values = tally.labels[role].values
         numeric = all(map(is_number, values))
@@ -87,7 +87,7 @@ def count_classes(
                 f'"{column}" has {len(values):,} values ({quoted(values, most=3)}), too many for '
                 f"classes; give a number as --score, or choose values with {column}=V,V"
             )
-    return Counted(tally, [tally.labels[role] for role in roles])
+    return ClassTally(tally, [tally.labels[role] for role in roles])
 
 
 def aligned(columns: Sequence[Labels], extra: Sequence[str] = ()) -> tuple[list[str], list[Ints]]:

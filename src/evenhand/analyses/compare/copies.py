@@ -9,7 +9,7 @@ from evenhand.analyses.compare.options import CompareOptions
 from evenhand.analyses.compare.slices import Slices
 from evenhand.core.results import Gap
 from evenhand.core.wording import group_name, percent, where
-from evenhand.judge import Account, Figures, Intervals, Ruling, Tolerance, caveats, quote
+from evenhand.judge import Comparisons, Intervals, Narrative, Ruling, Tolerance, caveats, quote
 from evenhand.judge.next_steps import advice
 from evenhand.stats.arrays import Floats, Ints, Mask
 from evenhand.stats.distances import Shares, difference_bounds, paired_bounds
@@ -119,7 +119,7 @@ class Trust:
             method=self.changes.method,
         )
 
-    def figures(self, notion: str, relevant: Mask) -> Figures:
+    def figures(self, notion: str, relevant: Mask) -> Comparisons:
         slices, count = self.changes.slices, len(self.classes)
         # Where a class may not fall, and where it may not rise.
         floor = np.broadcast_to(relevant | (notion == "justifiable_trust"), self.copy.shape)
@@ -150,9 +150,9 @@ class Trust:
                 np.where(floor, -falls_to, -np.inf), np.where(ceiling, rises_to, -np.inf)
             )
 
-        def account(ruling: Ruling) -> Account:
+        def account(ruling: Ruling) -> Narrative:
             if not len(self.rows):
-                return Account()
+                return Narrative()
             standing, rank = ruling.standing, breach(bounds.low, bounds.high)
             if standing.unsettled.any():
                 rank = np.where(
@@ -164,7 +164,7 @@ class Trust:
             gap, people = self._gap(row, k), slices.total(slices.tally.count)[self.rows[row]]
             step, details = advice(standing, at, gap, [(gap.group, people)], self.level)
             is_open = ruling.by_bounds == "inconclusive"
-            return Account(
+            return Narrative(
                 worst=gap,
                 facts=f"for {group_name(gap.group)}{where(gap.stratum)} the copy gives "
                 f'"{self.classes[k]}" '
@@ -177,7 +177,7 @@ class Trust:
                 details=details if is_open else {},
             )
 
-        return Figures(
+        return Comparisons(
             criterion=notion,
             attributes=slices.grouping.attributes,
             bounds=bounds,

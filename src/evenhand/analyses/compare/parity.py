@@ -12,7 +12,7 @@ from evenhand.analyses.compare.options import CompareOptions
 from evenhand.analyses.compare.risk import risk_of
 from evenhand.core.results import Caveat
 from evenhand.core.wording import group_name, percent, spoken, where
-from evenhand.judge import Account, Figures, Ruling, Tolerance, caveats, quote
+from evenhand.judge import Comparisons, Narrative, Ruling, Tolerance, caveats, quote
 from evenhand.judge.family import never_side_by_side
 from evenhand.judge.next_steps import advice
 from evenhand.stats.arrays import Floats
@@ -21,11 +21,11 @@ from evenhand.stats.distances import DISTANCES, Shares
 
 def parity_figures(
     measured: Distances, classes: Sequence[str], tolerance: float, options: CompareOptions
-) -> Figures:
+) -> Comparisons:
     pairs, slices = measured.pairs, measured.pairs.slices
     compared = np.zeros(slices.count + 1, bool)
     compared[pairs.first[pairs.judged]] = compared[pairs.second[pairs.judged]] = True
-    return Figures(
+    return Comparisons(
         criterion="distribution_parity",
         attributes=slices.grouping.attributes,
         bounds=measured.bounds,
@@ -51,10 +51,10 @@ def _caveats(measured: Distances, options: CompareOptions) -> Iterator[Caveat]:
 
 def _account(
     measured: Distances, classes: Sequence[str], options: CompareOptions, ruling: Ruling
-) -> Account:
+) -> Narrative:
     pairs, bounds, standing = measured.pairs, measured.bounds, ruling.standing
     if not len(measured.places):
-        return Account()
+        return Narrative()
     at = int(np.argmax(bounds.high))
     if len(
         among := np.flatnonzero(standing.beyond if standing.beyond.any() else standing.unsettled)
@@ -107,7 +107,7 @@ def _account(
     if len(pairs.slices.subgroups) > 1:
         more.append(_overview(measured, ruling))
     other = "the expected shares" if gap.reference == EXPECTED else group_name(gap.reference)
-    return Account(
+    return Narrative(
         worst=gap,
         facts=f"the {spoken(gap.metric)} between {group_name(gap.group)} and "
         f"{other}{where(gap.stratum)} "

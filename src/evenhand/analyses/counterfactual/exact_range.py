@@ -17,8 +17,8 @@ from evenhand.core.errors import InputError
 from evenhand.core.results import Table
 from evenhand.core.wording import bound, group_name, listed
 from evenhand.data import Label, Query, RowOptions
-from evenhand.judge import Account, Draft, Figures, Intervals, Ruling
-from evenhand.models.bounds import Question, Range, range_of
+from evenhand.judge import Comparisons, Draft, Intervals, Narrative, Ruling
+from evenhand.models.bounds import BoundingProblem, Range, range_of
 from evenhand.models.bounds.question import edges_of
 from evenhand.models.structure import Reading, domain_of, plain_model
 from evenhand.models.structure.building import require_agreement
@@ -82,7 +82,9 @@ def _ranges(
     reference = {table.column(name): value for name, value in options.reference.items()}
     wanted = replace(study, imposed={**reference, **study.imposed})
     for names in study.attribute_sets:
-        question = Question(reading, plain, [spelt.get(n, n) for n in names], edges, evidence)
+        question = BoundingProblem(
+            reading, plain, [spelt.get(n, n) for n in names], edges, evidence
+        )
         attributes = people.frame[list(names)].rename(columns=spelt)
         copies = map(plain.names.index, copies_in(attributes, inputs, people.count).of)
         if plain.read.intersection(copies) - set(question.free):
@@ -118,12 +120,12 @@ def _ranges(
 
 
 def _amended(
-    figures: Figures,
+    figures: Comparisons,
     ranges: Ranges,
     can_decide: bool,
     is_positive: bool,
     options: CounterfactualOptions,
-) -> Figures:
+) -> Comparisons:
     said = [
         f"As {group_name(group)}, whatever their effects, they would score between "
         f"{bound(own.bounds[0], upper=False)} and {bound(own.bounds[1], upper=True)}."
@@ -151,9 +153,9 @@ def _account(
     others: str,
     changes: bool,
     said: list[str],
-    estimated: Account,
+    estimated: Narrative,
     ruling: Ruling,
-) -> Account:
+) -> Narrative:
     own, opposite = ("positive", "negative") if is_positive else ("negative", "positive")
     answer = f"As {others} they would have got {f'a {opposite} one' if changes else 'the same'}"
     headline = [
@@ -163,4 +165,4 @@ def _account(
     ]
     details = {"headline": " ".join(headline), "row": row, "decision": own, "proved": True}
     details["chance_of_change"] = [float(changes)] * 2
-    return Account(more=[*headline, *said], details={**estimated.details, **details})
+    return Narrative(more=[*headline, *said], details={**estimated.details, **details})

@@ -10,7 +10,7 @@ from evenhand.analyses.counterfactual.population import Reader
 from evenhand.analyses.counterfactual.study import Study
 from evenhand.causal import Graph
 from evenhand.causal.independence import (
-    Check,
+    IndependenceTest,
     check_independences,
     implied_independences,
     needs_rows,
@@ -19,13 +19,13 @@ from evenhand.core.errors import InputError
 from evenhand.core.results import Table
 from evenhand.core.tables import CAUSAL_GRAPH, CAUSAL_NODES
 from evenhand.core.wording import listed
-from evenhand.judge import Draft, Figures, caveats
+from evenhand.judge import Comparisons, Draft, caveats
 
 CONTRADICTED = "graph_contradicted"
 _WARNINGS_SHOWN = 3
 
 
-def check_graph(reader: Reader) -> list[Check]:
+def check_graph(reader: Reader) -> list[IndependenceTest]:
     bound, options = reader.study.bound, reader.options
     claims = implied_independences(bound.graph, bound.observed)
     if not claims:
@@ -41,7 +41,7 @@ def check_graph(reader: Reader) -> list[Check]:
 def with_premises(
     draft: Draft,
     study: Study,
-    checks: Sequence[Check],
+    checks: Sequence[IndependenceTest],
     rerun: Callable[[Study], Draft],
     *,
     by_paths: bool,
@@ -55,7 +55,7 @@ def with_premises(
     repaired = _repaired(study, broken, by_paths)
 
     @cache
-    def under_repair() -> Sequence[Figures]:
+    def under_repair() -> Sequence[Comparisons]:
         try:
             bound = dataclasses.replace(study.bound, graph=repaired)
             observed = tuple(node for node in repaired.nodes if node in bound.observed)
@@ -81,7 +81,7 @@ def with_premises(
     )
 
 
-def _repaired(study: Study, broken: Sequence[Check], by_paths: bool) -> Graph:
+def _repaired(study: Study, broken: Sequence[IndependenceTest], by_paths: bool) -> Graph:
     """Mend each contradiction, in the way that gives the attributes most reach."""
     graph = study.bound.graph
     for claim in (check.claim for check in broken):
@@ -101,11 +101,11 @@ def _repaired(study: Study, broken: Sequence[Check], by_paths: bool) -> Graph:
 
 
 def _doubted(
-    figures: Figures,
-    broken: Check,
+    figures: Comparisons,
+    broken: IndependenceTest,
     added: Sequence[str],
-    under_repair: Callable[[], Sequence[Figures]],
-) -> Figures:
+    under_repair: Callable[[], Sequence[Comparisons]],
+) -> Comparisons:
     text = f"the data contradict the graph: {_denial(broken)}"
     caveat = caveats.note(CONTRADICTED, text)
     if figures.ruling.verdict == "within":
@@ -129,11 +129,11 @@ def _doubted(
     return figures.with_caveats(caveat).with_details({CONTRADICTED: True})
 
 
-def _denial(check: Check) -> str:
+def _denial(check: IndependenceTest) -> str:
     return f"it implies that {check.claim}, which is not so"
 
 
-def _assumptions(study: Study, checks: Sequence[Check]) -> list[str]:
+def _assumptions(study: Study, checks: Sequence[IndependenceTest]) -> list[str]:
     graph, model = study.bound.graph, study.model
     tested = sum(check.untested is None for check in checks)
     support = (
@@ -151,7 +151,9 @@ def _assumptions(study: Study, checks: Sequence[Check]) -> list[str]:
     return assumptions
 
 
-def _warnings(graph: Graph, checks: Sequence[Check], broken: Sequence[Check]) -> list[str]:
+def _warnings(
+    graph: Graph, checks: Sequence[IndependenceTest], broken: Sequence[IndependenceTest]
+) -> list[str]:
     warnings = [
         f"The data contradict {graph.name}: {_denial(check)} (correlation {check.strength:.2f}, "
         f"adjusted p {'< 1e-15' if check.p_adjusted < 1e-15 else f'= {check.p_adjusted:.1g}'}). "
@@ -168,7 +170,7 @@ def _warnings(graph: Graph, checks: Sequence[Check], broken: Sequence[Check]) ->
     return warnings
 
 
-def _tables(study: Study, checks: Sequence[Check]) -> list[Table]:
+def _tables(study: Study, checks: Sequence[IndependenceTest]) -> list[Table]:
     bound, graph = study.bound, study.bound.graph
     roles = dict.fromkeys(graph.nodes, "effect")
     roles |= dict.fromkeys(bound.non_effects(study.protected), "non-effect")
@@ -205,7 +207,7 @@ def _short(value: float | None) -> float | None:
     return None if value is None else float(f"{round(value, 12):.4g}")
 
 
-def _result(check: Check) -> str:
+def _result(check: IndependenceTest) -> str:
     if check.untested:
         return f"untested: {check.untested}"
     return "contradicted" if check.contradicted else "not contradicted"

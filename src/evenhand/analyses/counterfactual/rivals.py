@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from evenhand.analyses.counterfactual.premises import CONTRADICTED
 from evenhand.core.results import Estimate, Gap, Table
 from evenhand.core.wording import attributes_name, listed
-from evenhand.judge import Account, Draft, Figures, Ruling, caveats
+from evenhand.judge import Comparisons, Draft, Narrative, Ruling, caveats
 
 Figure = TypeVar("Figure", Estimate, Gap)
 
@@ -21,7 +21,7 @@ def merge(drafts: Mapping[str, Draft]) -> Draft:
     first, *others = drafts.values()
     if not others:
         return first
-    by_question: dict[tuple[Any, ...], dict[str, Figures]] = {}
+    by_question: dict[tuple[Any, ...], dict[str, Comparisons]] = {}
     for name, draft in drafts.items():
         for figures in draft.figures:
             by_question.setdefault(figures.key, {})[name] = figures
@@ -60,12 +60,12 @@ def _under(graph: str, figure: Figure) -> Figure:
     return replace(figure, stratum={"graph": graph, **(figure.stratum or {})})
 
 
-def _agreed(by_graph: Mapping[str, Figures]) -> Figures:
+def _agreed(by_graph: Mapping[str, Comparisons]) -> Comparisons:
     verdicts = {graph: figures.ruling.verdict for graph, figures in by_graph.items()}
     name = min(verdicts, key=lambda graph: verdicts[graph] == "undefined")
     figures, is_agreed = by_graph[name], len(set(verdicts.values())) == 1
 
-    def attributed(account: Account, _: Ruling) -> Account:
+    def attributed(account: Narrative, _: Ruling) -> Narrative:
         others = {graph: rival for graph, rival in by_graph.items() if graph != name}
         rivals = [f"Under {graph}: {rival.finding().summary}" for graph, rival in others.items()]
         return dataclasses.replace(
@@ -86,7 +86,7 @@ def _agreed(by_graph: Mapping[str, Figures]) -> Figures:
     return figures.with_account(attributed).with_caveats(*[doubt] * (not is_agreed))
 
 
-def _verdicts_table(by_question: Mapping[tuple[Any, ...], Mapping[str, Figures]]) -> Table:
+def _verdicts_table(by_question: Mapping[tuple[Any, ...], Mapping[str, Comparisons]]) -> Table:
     return Table(
         name="rival_graphs",
         title="The verdict under each graph",

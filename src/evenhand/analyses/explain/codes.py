@@ -10,7 +10,7 @@ from scipy.special import fdtrc
 from evenhand.analyses.explain.columns import MOST_COLUMNS, variable_of, width
 from evenhand.analyses.explain.overlap import Overlap, overlaps_of
 from evenhand.analyses.explain.pairs import Pair
-from evenhand.analyses.explain.subject import Subject
+from evenhand.analyses.explain.subject import Response
 from evenhand.causal.sample import combine, number_distinct
 from evenhand.core.results import Caveat
 from evenhand.core.wording import figure, listed
@@ -29,7 +29,7 @@ class AsCodes:
     overlaps: Mapping[Pair, Overlap]
 
     @classmethod
-    def of(cls, subject: Subject, pairs: Sequence[Pair]) -> Self | None:
+    def of(cls, subject: Response, pairs: Sequence[Pair]) -> Self | None:
         if not (names := _suspects(subject)):
             return None
         coded = subject.variables | {n: variable_of(subject.people.frame[n], names) for n in names}
@@ -65,7 +65,7 @@ class AsCodes:
         )
 
 
-def _suspects(subject: Subject) -> list[str]:
+def _suspects(subject: Response) -> list[str]:
     people, options, variables = subject.people, subject.options, subject.variables
     whole = [
         name

@@ -9,14 +9,14 @@ from evenhand.analyses.explain.codes import AsCodes
 from evenhand.analyses.explain.options import ExplainOptions
 from evenhand.analyses.explain.overlap import Overlap, has_match, overlaps_of
 from evenhand.analyses.explain.pairs import Pair, groupings_by, means, set_aside
-from evenhand.analyses.explain.subject import Subject
+from evenhand.analyses.explain.subject import Response
 from evenhand.analyses.explain.verdict import adjusted_parity
 from evenhand.causal.sample import Variable
 from evenhand.core.results import Cell, Gap, Table
 from evenhand.core.wording import capitalised, listed, percent
 from evenhand.data import Dataset, progress
 from evenhand.data.banding import banded
-from evenhand.judge import Draft, Figures, Grouping, reading_of
+from evenhand.judge import Comparisons, Draft, Grouping, reading_of
 from evenhand.stats.arrays import Floats
 from evenhand.stats.decomposition import oaxaca_blinder
 
@@ -34,7 +34,7 @@ _SCREENED = (
 
 
 def explain(table: Dataset, options: ExplainOptions) -> Draft:
-    subject = Subject.read(table, options)
+    subject = Response.read(table, options)
     people, y, limit = subject.people, subject.y, subject.limit
     variables = subject.variables
     groupings = groupings_by(people, y, options)
@@ -83,8 +83,11 @@ def explain(table: Dataset, options: ExplainOptions) -> Draft:
 
 
 def _figures(
-    grouping: Grouping, overlaps: Mapping[Pair, Overlap], as_codes: AsCodes | None, subject: Subject
-) -> Figures:
+    grouping: Grouping,
+    overlaps: Mapping[Pair, Overlap],
+    as_codes: AsCodes | None,
+    subject: Response,
+) -> Comparisons:
     """With no verdict, where reading whole numbers as codes gives other gaps and another one."""
     own = [each for pair, each in overlaps.items() if pair.grouping is grouping]
     figures = adjusted_parity(grouping, own, subject)

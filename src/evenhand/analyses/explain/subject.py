@@ -25,7 +25,7 @@ from evenhand.stats.scale import Scale
 
 
 @dataclass(frozen=True)
-class Subject:
+class Response:
     people: People
     options: ExplainOptions
     values: Floats

@@ -7,10 +7,19 @@ import numpy as np
 from msgspec import structs
 
 from evenhand.analyses.explain.overlap import ROBUST, Overlap
-from evenhand.analyses.explain.subject import Subject
+from evenhand.analyses.explain.subject import Response
 from evenhand.core.results import LeftOut
 from evenhand.core.wording import group_name
-from evenhand.judge import Account, Figures, Grouping, Intervals, Ruling, Tolerance, caveats, quote
+from evenhand.judge import (
+    Comparisons,
+    Grouping,
+    Intervals,
+    Narrative,
+    Ruling,
+    Tolerance,
+    caveats,
+    quote,
+)
 from evenhand.stats.arrays import Floats, Mask, divide
 
 _BRING_IN = (
@@ -20,7 +29,7 @@ _BRING_IN = (
 _COLLECT = "Collect more people, or merge small groups or similar values with --recode."
 
 
-def adjusted_parity(grouping: Grouping, own: Sequence[Overlap], subject: Subject) -> Figures:
+def adjusted_parity(grouping: Grouping, own: Sequence[Overlap], subject: Response) -> Comparisons:
     held = [each for each in own if not each.pair.is_screened]
     gaps, people = [each.gap for each in own], subject.people
     unjudged = {each.pair.names[0]: each.gap.undefined for each in held if each.gap.undefined}
@@ -40,26 +49,26 @@ def adjusted_parity(grouping: Grouping, own: Sequence[Overlap], subject: Subject
         wider = (each.gap_with(_allowing_for_unseen(each, units, subject)) for each in own)
         return Intervals.of_gaps(wider, screened=screened)
 
-    def account(ruling: Ruling) -> Account:
+    def account(ruling: Ruling) -> Narrative:
         standing = ruling.standing
         measured = standing.bounds.defined & ~screened
         among = standing.beyond & ~screened, standing.beyond, standing.unsettled, measured
         if (chosen := next((each for each in among if each.any()), None)) is None:
-            return Account()
+            return Narrative()
         # A pair's first direction is the one that the tables show.
         at = max(
             np.flatnonzero(chosen).tolist(),
             key=lambda at: (not own[at].pair.is_reverse, abs(gaps[at].value or 0)),
         )
         gap = gaps[at]
-        return Account(
+        return Narrative(
             worst=gap,
             facts=f"at equal features, {group_name(gap.group)} differs from "
             f"{group_name(gap.reference)} by {quote(gap, ruling, own[at].pair.options.level)}",
             differs=bool(standing.differs[at]),
         )
 
-    return Figures(
+    return Comparisons(
         criterion="adjusted_parity",
         attributes=grouping.attributes,
         bounds=Intervals.of_gaps(
@@ -80,7 +89,7 @@ def adjusted_parity(grouping: Grouping, own: Sequence[Overlap], subject: Subject
     )
 
 
-def _allowing_for_unseen(overlap: Overlap, units: Floats, subject: Subject) -> float:
+def _allowing_for_unseen(overlap: Overlap, units: Floats, subject: Response) -> float:
     """The variance, had each group one more person who is far from what the features predict."""
     pair, variance = overlap.pair, max(overlap.figure.variance, overlap.least_variance)
     sizes = units[[pair.place, pair.against]] * [overlap.share_compared, 1]
@@ -91,7 +100,7 @@ def _allowing_for_unseen(overlap: Overlap, units: Floats, subject: Subject) -> f
 
 
 def _without_comparable(
-    grouping: Grouping, is_covered: Mask, places: Sequence[int], subject: Subject
+    grouping: Grouping, is_covered: Mask, places: Sequence[int], subject: Response
 ) -> Iterator[LeftOut]:
     """An entry for each group, since one group's losses do not make up for another's."""
     for place in sorted(set(places)):

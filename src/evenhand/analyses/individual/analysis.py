@@ -15,14 +15,14 @@ from evenhand.analyses.individual.options import IndividualOptions
 from evenhand.analyses.individual.pairs import Bound, broken_by_chance, compare, worst_pairs
 from evenhand.analyses.individual.similarity import Similarity, similarity_of
 from evenhand.analyses.individual.tables import pairs_table, twins_table
-from evenhand.analyses.individual.twins import Probe, TwinMaker, nudge_steps
+from evenhand.analyses.individual.twins import TwinMaker, TwinResults, nudge_steps
 from evenhand.core.errors import InputError
 from evenhand.core.results import Caveat
 from evenhand.core.wording import figure, listed, percent
 from evenhand.data import Dataset, Flag, Number, Query
 from evenhand.data.people import People
 from evenhand.data.strays import scale_among
-from evenhand.judge import Draft, Figures, Limit, caveats
+from evenhand.judge import Comparisons, Draft, Limit, caveats
 from evenhand.models import Model
 from evenhand.stats.arrays import Floats, at_least
 from evenhand.stats.scale import Scale
@@ -57,7 +57,7 @@ def run(table: Dataset, options: IndividualOptions) -> Draft:
     askers = Askers(point_of, persons.cluster)
     links = find_links(similarity, points, askers, count)
     comparison = compare(scores, askers, links, bound)
-    probes: dict[Attributes, Probe] = {}
+    probes: dict[Attributes, TwinResults] = {}
     if model is not None:
         maker = TwinMaker(persons, scores, score, similarity, bound, options.worst)
         probes = _probes(maker, model.columns(persons.frame.columns), options)
@@ -73,7 +73,7 @@ def run(table: Dataset, options: IndividualOptions) -> Draft:
     if persons.cluster is not None:
         found = found.with_conservative(partial(judged, True))
 
-    def doubted(figures: Figures) -> Figures:
+    def doubted(figures: Comparisons) -> Comparisons:
         # A twin in another group is at no distance, so only the tolerance stands in its way.
         has_twins = figures.attributes and figures.attributes in probes
         strictest = replace(bound, lipschitz=0.0) if has_twins else bound
@@ -179,9 +179,9 @@ def _cannot_fail(scale: Scale, bound: Bound, is_binary: bool) -> Caveat:
 
 def _probes(
     maker: TwinMaker, read: Sequence[str], options: IndividualOptions
-) -> dict[Attributes, Probe]:
+) -> dict[Attributes, TwinResults]:
     persons = maker.persons
-    probes: dict[Attributes, Probe] = {
+    probes: dict[Attributes, TwinResults] = {
         (name,): maker.flip(name)
         for name, labels in persons.labels.items()
         if len(labels.values) > 1

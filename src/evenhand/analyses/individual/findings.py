@@ -6,18 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from evenhand.analyses.individual.options import IndividualOptions
-from evenhand.analyses.individual.pairs import Comparison
-from evenhand.analyses.individual.twins import Probe
+from evenhand.analyses.individual.pairs import NeighbourComparison
+from evenhand.analyses.individual.twins import TwinResults
 from evenhand.core.results import Gap
 from evenhand.core.wording import group_name, percent
 from evenhand.data import People
 from evenhand.judge import (
-    Account,
+    Comparisons,
     Draft,
-    Figures,
     Grouping,
     Intervals,
     Measure,
+    Narrative,
     Ruling,
     Tolerance,
     assess,
@@ -41,8 +41,8 @@ _PAIRS = {
 
 def assessed(
     persons: People,
-    comparison: Comparison,
-    probes: Mapping[tuple[str, ...], Probe],
+    comparison: NeighbourComparison,
+    probes: Mapping[tuple[str, ...], TwinResults],
     is_binary: bool,
     options: IndividualOptions,
     conservative: bool,
@@ -78,7 +78,7 @@ def _shares(
     return Rates(np.nan_to_num(rates.values) * sizes, sizes)
 
 
-def _consistency(design: SurveyDesign, comparison: Comparison, is_binary: bool) -> Sample:
+def _consistency(design: SurveyDesign, comparison: NeighbourComparison, is_binary: bool) -> Sample:
     values, shares = (
         comparison.consistency,
         _shares(design, comparison.consistency, comparison.inflation),
@@ -102,8 +102,8 @@ def _consistency(design: SurveyDesign, comparison: Comparison, is_binary: bool) 
 def _breaches(
     grouping: Grouping,
     design: SurveyDesign,
-    comparison: Comparison,
-    probe: Probe | None,
+    comparison: NeighbourComparison,
+    probe: TwinResults | None,
     conservative: bool,
 ) -> Iterator[Measure]:
     broken = np.nan_to_num(divide(comparison.broken, comparison.tested)).clip(0, 1)
@@ -134,7 +134,7 @@ def _breaches(
 
 def _figures(
     measures: Sequence[Measure], tested: Floats, count: int, options: IndividualOptions
-) -> Figures:
+) -> Comparisons:
     grouping, tail = measures[0].grouping, (1 - options.level) / 2
     judged = np.flatnonzero(grouping.judged)
     rows = []
@@ -159,9 +159,9 @@ def _figures(
         step = "Use fewer features, larger --unit values or a smaller --lipschitz, or add people."
         doubts.append(caveats.no_pass("few_neighbours", text, step))
 
-    def account(ruling: Ruling) -> Account:
+    def account(ruling: Ruling) -> Narrative:
         if not len(judged):
-            return Account()
+            return Narrative()
         standing = ruling.standing
         at = int(np.lexsort((-bounds.high, -bounds.low, standing.inside, ~standing.beyond))[0])
         measure, place = measures[at // len(judged)], judged[at % len(judged)]
@@ -190,14 +190,14 @@ def _figures(
             f"{among}{quote(gap, ruling, options.level)} {_PAIRS[gap.metric]} differ by more than "
             "the bound allows"
         )
-        return Account(
+        return Narrative(
             worst=gap if known else None,
             facts=facts if known else "",
             next_step=step if is_open else None,
             details=details | (planned if is_open else {}),
         )
 
-    return Figures(
+    return Comparisons(
         criterion="individual_fairness",
         attributes=grouping.attributes,
         bounds=bounds,

@@ -27,7 +27,7 @@ class Bound:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class NeighbourComparison:
     """For each person."""
 
     consistency: Floats
@@ -39,7 +39,7 @@ class Comparison:
     """How much the variance of a mean grows because people also serve as neighbours."""
 
 
-def compare(scores: Floats, askers: Askers, links: Links, bound: Bound) -> Comparison:
+def compare(scores: Floats, askers: Askers, links: Links, bound: Bound) -> NeighbourComparison:
     distinct, ranks = np.unique(scores, return_inverse=True)
     stride = len(distinct) + 1
 
@@ -87,7 +87,7 @@ def compare(scores: Floats, askers: Askers, links: Links, bound: Bound) -> Compa
     # One odd score upsets its owner and all whom they serve; independent figures would share it.
     inflation = float(np.average(np.square(1 + served), weights=sizes) / 2)
     consistency = (1 - np.abs(scores - nearby) / bound.span).clip(0, 1)
-    return Comparison(consistency, tested, breaches, inflation)
+    return NeighbourComparison(consistency, tested, breaches, inflation)
 
 
 def broken_by_chance(scores: Floats, askers: Askers, links: Links, bound: Bound) -> float:

@@ -23,7 +23,7 @@ _MOST_COORDINATES = 60_000_000
 
 
 @dataclass(frozen=True)
-class Feature:
+class SimilarityFeature:
     name: str
     unit: float | None
     """The difference that makes a distance of one; None for categories."""
@@ -36,7 +36,7 @@ class Feature:
 
 @dataclass(frozen=True)
 class Similarity:
-    features: tuple[Feature, ...]
+    features: tuple[SimilarityFeature, ...]
     warnings: Sequence[str] = ()
     function: Callable[[pd.DataFrame, pd.DataFrame], Any] | None = None
     function_name: str = ""
@@ -134,7 +134,7 @@ def similarity_of(
             warnings += said
         elif name in units:
             raise InputError(f'--unit names "{name}", which holds categories; use --feature-weight')
-        features.append(Feature(name, unit, weights.get(name, 1.0)))
+        features.append(SimilarityFeature(name, unit, weights.get(name, 1.0)))
     if options.distance is None:
         return Similarity(tuple(features), warnings)
     if weights:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evenhand.analyses.individual.pairs import Bound
-from evenhand.analyses.individual.similarity import Feature, Similarity
+from evenhand.analyses.individual.similarity import Similarity, SimilarityFeature
 from evenhand.core.results import Cell
 from evenhand.data.people import People, as_cell
 from evenhand.stats.arrays import Floats, Ints
@@ -32,7 +32,7 @@ class Twin:
 
 
 @dataclass(frozen=True)
-class Probe:
+class TwinResults:
     """Whether any twin of each of these people breaks the bound, and the worst twins."""
 
     people: Ints
@@ -49,7 +49,7 @@ class TwinMaker:
     bound: Bound
     listed: int
 
-    def flip(self, label: str) -> Probe:
+    def flip(self, label: str) -> TwinResults:
         """Give each person every other value of a group column."""
         labels, groups = self.persons.labels[label], self.persons.groups([label])
         column = self.persons.frame[labels.column]
@@ -64,7 +64,7 @@ class TwinMaker:
 
         return self._probe(people, changes())
 
-    def nudge(self, steps: dict[str, float]) -> Probe:
+    def nudge(self, steps: dict[str, float]) -> TwinResults:
         """Move each number up and down, within the range that the data have."""
         people = np.arange(min(len(self.persons), MOST_PEOPLE))
 
@@ -76,7 +76,7 @@ class TwinMaker:
 
         return self._probe(people, changes())
 
-    def _probe(self, people: Ints, changes: Iterable[tuple[str, Any]]) -> Probe:
+    def _probe(self, people: Ints, changes: Iterable[tuple[str, Any]]) -> TwinResults:
         frame = self.persons.frame.take(people)
         broken, worst = np.zeros(len(people), bool), []
         for column, values in changes:
@@ -90,10 +90,12 @@ class TwinMaker:
                 for at in np.argsort(-excess, kind="stable")[: self.listed]
                 if excess[at] > 0
             ]
-        return Probe(people, 1.0 * broken, worst)
+        return TwinResults(people, 1.0 * broken, worst)
 
 
-def nudge_steps(persons: People, features: Iterable[Feature], size: float) -> dict[str, float]:
+def nudge_steps(
+    persons: People, features: Iterable[SimilarityFeature], size: float
+) -> dict[str, float]:
     """Whole numbers stay whole, and are left alone where a step of one is no longer a nudge."""
     steps = {}
     for feature in features:

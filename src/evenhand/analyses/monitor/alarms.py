@@ -13,11 +13,11 @@ from evenhand.analyses.monitor.series import Compared, Series, needs_outcomes
 from evenhand.core.metrics import better
 from evenhand.core.results import Gap
 from evenhand.core.wording import amount, group_name, spoken, where
-from evenhand.judge import Account, Figures, Intervals, Tolerance
+from evenhand.judge import Comparisons, Intervals, Narrative, Tolerance
 from evenhand.stats.arrays import Floats, Mask
 from evenhand.stats.looks import Looks, Spans
 from evenhand.stats.pairs import RatePairs
-from evenhand.stats.sequential import Counts, Limit, Watch, onset
+from evenhand.stats.sequential import Counts, NullHypothesis, Watch, onset
 
 _NEVER = np.iinfo(np.int64).max
 _MOST_LISTED = 20
@@ -43,8 +43,8 @@ class Watched:
     """How many rows are taken to say the same, as those of one person might."""
 
     @property
-    def limit(self) -> Limit:
-        return Limit(self.tolerance.contrast, self.tolerance.ends[0])
+    def limit(self) -> NullHypothesis:
+        return NullHypothesis(self.tolerance.contrast, self.tolerance.ends[0])
 
     @property
     def finished(self) -> int:
@@ -222,14 +222,14 @@ def raised(watches: Sequence[Watched]) -> list[Alarm]:
     return sorted(found, key=lambda alarm: (alarm.at, -round(alarm.evidence, 9)))
 
 
-def alarm_figures(criterion: str, alarms: Sequence[Alarm], coverage: float) -> Figures:
+def alarm_figures(criterion: str, alarms: Sequence[Alarm], coverage: float) -> Comparisons:
     first, watched = alarms[0], alarms[0].watched
     calendar, (gap, facts, details) = watched.calendar, first.cited()
     listed = [
         each.named() | {"alarm": calendar.names[each.period]} for each in alarms[:_MOST_LISTED]
     ]
     others, is_old = len(alarms) - 1, first.may_be_older(gap)
-    account = Account(
+    account = Narrative(
         worst=gap,
         before=[
             f"An alarm was raised in {calendar.called(first.period)}, for a gap that likely began "
@@ -245,7 +245,7 @@ def alarm_figures(criterion: str, alarms: Sequence[Alarm], coverage: float) -> F
     )
     ends = [-np.inf, np.inf, gap.joint_low, np.inf if gap.joint_high is None else gap.joint_high]
     unproven = replace(account, before=(), more=(), alarm=None, onset=None)
-    return Figures(
+    return Comparisons(
         criterion=criterion,
         attributes=watched.series.grouping.attributes,
         bounds=Intervals.of([[gap.value or 0.0, *ends]]),  # type: ignore[list-item]

@@ -22,7 +22,7 @@ from evenhand.core.results import Repeats
 from evenhand.core.wording import attributes_name, counted, listed, people
 from evenhand.data import Dataset
 from evenhand.data.conditions import source_column
-from evenhand.judge import Claim, Draft, Figures, shares
+from evenhand.judge import Claim, Comparisons, Draft, shares
 from evenhand.judge.decisions.question import Question
 from evenhand.judge.decisions.reading import check_strata
 from evenhand.options import refuse_first
@@ -164,14 +164,14 @@ def _judged(
         Recent(log, calendar, options, question, whole, share, repeats, of_outcomes)
         for of_outcomes in ([False, True] if options.outcome else [False])
     ]
-    changes: dict[str, list[moved.Change]] = {}
+    changes: dict[str, list[moved.Drift]] = {}
 
-    def moved_since(periods: range) -> list[moved.Change]:
+    def moved_since(periods: range) -> list[moved.Drift]:
         if (day := calendar.names[periods.start]) not in changes:
             changes[day] = moved.changes(log, calendar, periods, options)
         return changes[day]
 
-    def judged(recent: Recent, window: Figures) -> Figures:
+    def judged(recent: Recent, window: Comparisons) -> Comparisons:
         own = [watches[window.attributes, *each] for each in question.limits(window.criterion)]
         # An alarm must hold even if all the rows of one person say the same.
         sure = [replace(each, rows_each=repeats.rows_each) for each in own] if repeats else own
@@ -195,7 +195,7 @@ def _judged(
             )
         return figures.with_sentences(*more).with_details(details)
 
-    def order(each: Figures) -> tuple[int, int]:
+    def order(each: Comparisons) -> tuple[int, int]:
         return len(each.attributes), options.criteria.index(each.criterion)
 
     figures = sorted((judged(r, each) for r in recents for each in r.draft.figures), key=order)
@@ -220,7 +220,7 @@ def _judged(
 
 def _by_period(
     every: Mapping[tuple[str, ...], Series],
-    figures: Sequence[Figures],
+    figures: Sequence[Comparisons],
     calendar: Calendar,
     options: MonitorOptions,
     question: Question,

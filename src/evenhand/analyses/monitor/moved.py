@@ -29,7 +29,7 @@ class _Measured(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Change:
+class Drift:
     metric: str
     column: str
     group: str
@@ -45,7 +45,7 @@ class Change:
         return f"the {spoken(self.metric)} of {self.group} went from {before} to {after}"
 
 
-def changes(log: Log, calendar: Calendar, periods: range, options: MonitorOptions) -> list[Change]:
+def changes(log: Log, calendar: Calendar, periods: range, options: MonitorOptions) -> list[Drift]:
     """Intervals hold together over the list, and those that leave out 0 come first."""
     first = calendar.starts[max(periods.start - PER_YEAR[calendar.unit], 0)]
     log = log.take((log.day >= first) & (log.day < calendar.starts[periods.stop]))
@@ -73,7 +73,7 @@ def changes(log: Log, calendar: Calendar, periods: range, options: MonitorOption
             figures[places] = np.stack(
                 [pairs.second, pairs.first, pairs.gap("difference"), *ends], 1
             )
-    found = [Change(*name, tuple(row)) for name, row in zip(named, figures.tolist(), strict=True)]
+    found = [Drift(*name, tuple(row)) for name, row in zip(named, figures.tolist(), strict=True)]
     return sorted((c for c in found if any(c.figures[:2])), key=lambda c: not c.is_shown)
 
 
@@ -117,12 +117,12 @@ def _measures(
             yield _Measured("score_spread", column, groups, spread)
 
 
-def sentence(found: Sequence[Change]) -> str:
+def sentence(found: Sequence[Drift]) -> str:
     shown = [str(each) for each in found if each.is_shown]
     return f"At the same time, {listed(shown, 3)}." if shown else ""
 
 
-def tables(since: str, found: Sequence[Change]) -> Iterator[Table]:
+def tables(since: str, found: Sequence[Drift]) -> Iterator[Table]:
     """Shares, and apart from them scores, which are in another unit."""
     note = (
         "Against up to a year before. Intervals hold together, for one look. What moved with a gap "

@@ -29,7 +29,7 @@ _LARGEST_SCORE = 1e50
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class LogExtract:
     log: Log
     rows: Rows
     checks: RowChecks
@@ -40,7 +40,7 @@ class Piece:
 
 def read_piece(
     table: Dataset, options: MonitorOptions, date_orders: Sequence[str], continues: bool
-) -> Piece:
+) -> LogExtract:
     """Rows that lack a needed value stay in the log, so that any window can account for them."""
     time = spelt_days(table, str(options.time))
     tally = _count(table, options, time, continues)
@@ -78,7 +78,7 @@ def read_piece(
     if not log.is_complete(options.strata).all():
         rows = _count(table, options, time, continues, required=True).rows
     checks = check_rows(table, options, [rows.read, *log.people])
-    return Piece(log, rows, checks, orders, _reading(table, tally, options), warnings)
+    return LogExtract(log, rows, checks, orders, _reading(table, tally, options), warnings)
 
 
 def _units(identifiers: Any, is_kept: bool) -> Ints:

@@ -18,12 +18,22 @@ from evenhand.analyses.monitor.window import Window
 from evenhand.core.errors import InputError
 from evenhand.core.results import Caveat, Repeats
 from evenhand.core.wording import STANDARDISED, counted, group_name, listed
-from evenhand.judge import Account, Claim, Draft, Figures, Grouping, Ruling, Tested, assess, caveats
+from evenhand.judge import (
+    Claim,
+    Comparisons,
+    Draft,
+    Grouping,
+    Narrative,
+    Ruling,
+    Tested,
+    assess,
+    caveats,
+)
 from evenhand.judge.decisions.judging import requirement, with_other_side
 from evenhand.judge.decisions.question import Question
 from evenhand.judge.decisions.rates import ALWAYS_SHOWN
 from evenhand.judge.left_out import UNLIKE, Absent
-from evenhand.judge.verdicts import Standing
+from evenhand.judge.verdicts import ToleranceCheck
 
 # A fortune of so many periods' stakes is seldom seen while the gaps are well inside.
 _RISING = np.log(10)
@@ -83,7 +93,9 @@ class Recent:
     def _unjudged(self, why: Caveat) -> Draft:
         return Draft(
             figures=[
-                Figures.not_judged(name, attributes, self.question.limits(name)[0][1].limit, why)
+                Comparisons.not_judged(
+                    name, attributes, self.question.limits(name)[0][1].limit, why
+                )
                 for attributes in self.whole
                 for name in self.criteria
             ]
@@ -108,7 +120,7 @@ class Recent:
             return caveats.not_judged("no_reference", text, step)
         return None
 
-    def _gone(self, window: Window, figures: Figures) -> Iterator[Caveat]:
+    def _gone(self, window: Window, figures: Comparisons) -> Iterator[Caveat]:
         """Groups of the log that the window does not judge, and that may be among the left out."""
         ever, now = self.whole[figures.attributes], window.series[figures.attributes].grouping
         gone = [group for group in ever.groups if group not in now.groups]
@@ -129,7 +141,7 @@ class Recent:
                 "Find the values that those people lack, so that they can be counted.",
             )
 
-    def _of_the_window(self, said: Account, _: Ruling) -> Account:
+    def _of_the_window(self, said: Narrative, _: Ruling) -> Narrative:
         """The cited gap is marked, since the gaps that are listed beside it pool the periods."""
         if worst := said.worst:
             stratum = {self.calendar.unit: STANDARDISED} | (worst.stratum or {})
@@ -148,10 +160,10 @@ class Recent:
     def _others(self) -> dict[int, Self]:
         return {}
 
-    def _same(self, figures: Figures) -> Figures:
+    def _same(self, figures: Comparisons) -> Comparisons:
         return next(each for each in self.draft.figures if each.key == figures.key)
 
-    def without_alarm(self, figures: Figures, watches: Sequence[Watched]) -> Figures:
+    def without_alarm(self, figures: Comparisons, watches: Sequence[Watched]) -> Comparisons:
         """A window can hide a fall at its end, and one beyond the limit is one look of many."""
         calendar, doubts, ruling = self.calendar, [], figures.ruling
         if ruling.by_bounds == "violation":
@@ -176,7 +188,7 @@ class Recent:
             lambda said, _: replace(said, before=[lead], more=[] if doubts else said.more)
         )
 
-    def _doubts_of_late(self, figures: Figures, watches: Sequence[Watched]) -> Iterator[Caveat]:
+    def _doubts_of_late(self, figures: Comparisons, watches: Sequence[Watched]) -> Iterator[Caveat]:
         """A longer window than the usual one must not pass on its older people alone."""
         usual = self.over(usual_window(self.calendar.unit))
         # A log that needs a longer window is thin, and its old stakes are lost that much slower.
@@ -190,7 +202,7 @@ class Recent:
             text = "the latest periods point to a gap beyond the tolerance"
             yield caveats.no_pass("rising", text, _KEEP_WATCHING)
 
-    def with_longer_window(self, figures: Figures, watches: Sequence[Watched]) -> Figures:
+    def with_longer_window(self, figures: Comparisons, watches: Sequence[Watched]) -> Comparisons:
         """Where the window has too few people to pass, names one that has enough and passes."""
         longest = self.calendar.finished(self.of_outcomes) - self.calendar.first_watched
         ruling, window = figures.ruling, self.calendar.window
@@ -214,7 +226,7 @@ class Recent:
         return found.with_account(lambda said, _: replace(said, next_step=step))
 
 
-def _looks_beyond(standing: Standing) -> bool:
+def _looks_beyond(standing: ToleranceCheck) -> bool:
     """Whether some gap is shown to be real, and is estimated to be beyond the tolerance."""
     gaps, (lower, upper) = cast(Tested, standing.bounds).gaps, standing.tolerance.ends
     return bool((standing.differs & ((gaps < lower) | (gaps > upper))).any())

@@ -15,7 +15,7 @@ from evenhand.analyses.monitor.series import Series
 from evenhand.core.results import Caveat, Rows
 from evenhand.core.wording import group_name, listed, spoken, where
 from evenhand.data import Tally
-from evenhand.judge import Figures, Grouping, Measure, caveats, groupings_of
+from evenhand.judge import Comparisons, Grouping, Measure, caveats, groupings_of
 from evenhand.judge.decisions.judging import with_doubts
 from evenhand.judge.decisions.question import Question
 from evenhand.judge.decisions.rates import Measured, measures_of, rates
@@ -125,12 +125,12 @@ class Window:
         )
         return replace(measured, pooled=pooled, strata=strata)
 
-    def accounted(self, figures: Figures, question: Question) -> Figures:
+    def accounted(self, figures: Comparisons, question: Question) -> Comparisons:
         """With the doubts that these periods' people give cause for."""
         found = with_doubts(figures, self.tally, self.decision, question)
         return found.accounting_for(self.account, self.options.min_size)
 
-    def without_the_unmatched(self, figures: Figures) -> Figures:
+    def without_the_unmatched(self, figures: Comparisons) -> Comparisons:
         """Allowing for those who have other groups beside them, but not in their own period."""
         series, unit = self.series[figures.attributes], self.calendar.unit
         grouping, people = series.grouping, series.cells.sum(axis=-1)

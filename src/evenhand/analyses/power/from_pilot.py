@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from evenhand.analyses.power.needs import Need, Planner, greatest
+from evenhand.analyses.power.needs import Planner, SampleNeed, greatest
 from evenhand.analyses.power.options import FROM_RATES, PowerOptions
 from evenhand.analyses.registry import ANALYSES
 from evenhand.core.errors import InputError, suggest
@@ -17,7 +17,7 @@ from evenhand.core.wording import attributes_name, group_name, listed, spoken
 from evenhand.judge import Draft
 from evenhand.judge.next_steps import IMPRACTICAL
 
-Planned = list[tuple[Finding, list[Need]]]
+Planned = list[tuple[Finding, list[SampleNeed]]]
 _FOR_A_RESULT = {"gap", "power", "tolerance", "min_ratio", "criterion", "seed"}
 _LARGEST_RESULT = 200_000_000
 
@@ -123,7 +123,7 @@ def _headline(planned: Planned, others: list[Finding]) -> str:
     return "No more people are needed."
 
 
-def _estimates(need: Need) -> list[Estimate]:
+def _estimates(need: SampleNeed) -> list[Estimate]:
     why = None if need.more < math.inf else "the gap lies on the edge of the tolerance; give --gap"
     total = need.people + need.more
     values = {
@@ -144,7 +144,7 @@ def _estimates(need: Need) -> list[Estimate]:
 
 
 def _needs_table(planned: Planned) -> Table:
-    def row(finding: Finding, need: Need) -> tuple[Cell, ...]:
+    def row(finding: Finding, need: SampleNeed) -> tuple[Cell, ...]:
         more = None if math.isinf(need.more) else int(need.more)
         return _name(finding), group_name(need.group), need.people, more, need.aim
 

@@ -11,7 +11,7 @@ from evenhand.analyses.power.options import PowerOptions
 from evenhand.core.results import Estimate, Finding, Gap, Group, Result
 from evenhand.judge import Claim, Intervals, Tolerance, shares
 from evenhand.judge.decisions.question import Question
-from evenhand.judge.verdicts import Standing
+from evenhand.judge.verdicts import ToleranceCheck
 from evenhand.stats.arrays import critical_value
 from evenhand.stats.planning import people_to_add
 from evenhand.stats.rate_power import TwoRates
@@ -22,7 +22,7 @@ _ALL_PAIRS_UP_TO = 30
 
 
 @dataclass(frozen=True)
-class Need:
+class SampleNeed:
     group: Group
     people: int
     more: float
@@ -31,9 +31,9 @@ class Need:
     aim: str
 
 
-def greatest(needs: list[Need]) -> list[Need]:
+def greatest(needs: list[SampleNeed]) -> list[SampleNeed]:
     """Each group's greatest need, the greatest first."""
-    by_group: dict[str, Need] = {}
+    by_group: dict[str, SampleNeed] = {}
     for need in sorted(needs, key=lambda need: -need.more):
         by_group.setdefault(str(need.group), need)
     return list(by_group.values())
@@ -62,7 +62,7 @@ class Planner:
         cited = worst.metric, Tolerance(worst.kind, finding.tolerance or 0)
         return limits if cited in limits else [cited]
 
-    def needs(self, finding: Finding) -> list[Need] | None:
+    def needs(self, finding: Finding) -> list[SampleNeed] | None:
         """None where the finding does not rest on plain gaps between groups' rates."""
         worst = finding.worst
         if worst is None or worst.stratum or self._pilot.setup.get("strata"):
@@ -126,7 +126,7 @@ class Planner:
 
     def _pair(
         self, first: Estimate, second: Estimate, gap: Gap | None, finding: Finding, limit: Tolerance
-    ) -> list[Need]:
+    ) -> list[SampleNeed]:
         design = self._design(first, second, finding, limit)
         seen = gap if self._options.gap is None else None
         if seen and design.goal == "within" and _is_inside(seen, design):
@@ -144,7 +144,7 @@ class Planner:
             people = self._people[str(each.group)]
             further = float(np.ceil(added * people / each.n))
             needs.append(
-                Need(each.group, round(people), further, each.n / people, _AIMS[design.goal])
+                SampleNeed(each.group, round(people), further, each.n / people, _AIMS[design.goal])
             )
         return needs
 
@@ -193,4 +193,4 @@ class Planner:
 
 def _is_inside(gap: Gap, design: TwoRates) -> bool:
     tolerance = Tolerance(design.kind, design.tolerance or 0)
-    return bool(Standing(Intervals.of_gaps([gap]), tolerance).inside[0])
+    return bool(ToleranceCheck(Intervals.of_gaps([gap]), tolerance).inside[0])

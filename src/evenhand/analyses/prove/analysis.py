@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from fractions import Fraction
 from typing import Any
 
-from evenhand.analyses.prove.findings import Judged, Judging
+from evenhand.analyses.prove.findings import JudgedGoal, Judging
 from evenhand.analyses.prove.independence import CONTRADICTED
 from evenhand.analyses.prove.options import ProveOptions
 from evenhand.analyses.prove.sources import JointDistribution, LoneModel, Sources
@@ -17,7 +17,7 @@ from evenhand.proofs import exact
 from evenhand.proofs.files import read_notation
 from evenhand.proofs.notation import ASCII, UNICODE, parse
 from evenhand.proofs.problem import Goal, Problem, TrustGoal, WeakeningGoal, statement_of
-from evenhand.proofs.prover import Answer, Prover
+from evenhand.proofs.prover import GoalOutcome, Prover
 
 DEFAULT_TOLERANCE = Fraction(1, 20)
 
@@ -108,7 +108,7 @@ def _opened_table(options: ProveOptions) -> Any:
     return open_table(options.data, options)
 
 
-def _headline(judged: list[Judged]) -> str:
+def _headline(judged: list[JudgedGoal]) -> str:
     if len(judged) == 1:
         return judged[0].summary
     outcomes = Counter(each.outcome for each in judged)
@@ -131,7 +131,9 @@ def _unused(options: ProveOptions, sources: list[JointDistribution | LoneModel])
     return []
 
 
-def _goals_table(answers: list[Answer], judged: list[Judged], options: ProveOptions) -> Table:
+def _goals_table(
+    answers: list[GoalOutcome], judged: list[JudgedGoal], options: ProveOptions
+) -> Table:
     notation = ASCII if options.ascii else UNICODE
     rows = [
         (

@@ -9,11 +9,11 @@ from evenhand.analyses.prove import independence, observed
 from evenhand.analyses.prove.options import ProveOptions
 from evenhand.analyses.prove.sources import JointDistribution
 from evenhand.core.results import Caveat
-from evenhand.judge import Draft, Figures, Intervals, Tolerance, caveats
+from evenhand.judge import Comparisons, Draft, Intervals, Tolerance, caveats
 from evenhand.kernel.sequents import read_sequent
 from evenhand.proofs import problem as stated
 from evenhand.proofs.notation import ASCII, UNICODE
-from evenhand.proofs.prover import Answer
+from evenhand.proofs.prover import GoalOutcome
 from evenhand.proofs.show import headline
 from evenhand.proofs.writing import Certificate
 
@@ -27,7 +27,7 @@ _CRITERIA = {
 
 
 @dataclass(frozen=True)
-class Judged:
+class JudgedGoal:
     outcome: str  # "derived", "holds", "fails", "contradicted" or "not derived".
     said: str
     probability: Fraction | None = None
@@ -45,18 +45,20 @@ class Judging:
     share: float  # Each statistical test's part of the run's error budget.
     populations: Mapping[int, JointDistribution]  # By the goal's line.
 
-    def judge(self, answer: Answer) -> Judged:
+    def judge(self, answer: GoalOutcome) -> JudgedGoal:
         goal, certificate = answer.goal, answer.certificate
         judged = self._proved(answer, certificate) if certificate else self._refused(answer)
         if isinstance(goal, stated.WeakeningGoal) and goal.line in self.populations:
             return self._with_data(goal, judged)
         return judged
 
-    def _refused(self, answer: Answer) -> Judged:
+    def _refused(self, answer: GoalOutcome) -> JudgedGoal:
         why = caveats.not_judged("not_derived", f"it is not derived, since {answer.refusal}")
-        return Judged("not derived", "", None, Draft(figures=[self._figures(answer, (), "", why)]))
+        return JudgedGoal(
+            "not derived", "", None, Draft(figures=[self._figures(answer, (), "", why)])
+        )
 
-    def _proved(self, answer: Answer, certificate: Certificate) -> Judged:
+    def _proved(self, answer: GoalOutcome, certificate: Certificate) -> JudgedGoal:
         goal, holds = answer.goal, certificate["holds"]
         said = headline(certificate, ASCII if self.options.ascii else UNICODE)
         outcome, probability = "holds" if holds else "fails", None
@@ -66,7 +68,7 @@ class Judging:
                 stated.Batch(**certificate["pooled"]),
             )
             figures = self._figures(answer, (), said)
-            return Judged(
+            return JudgedGoal(
                 outcome,
                 said,
                 probability,
@@ -87,12 +89,12 @@ class Judging:
         elif "conclusion" in certificate:
             probability = read_sequent(certificate["conclusion"], "conclusion").probability
         if isinstance(goal, stated.QueryGoal):
-            return self._query(answer, Judged("derived", said, probability))
-        return Judged(
+            return self._query(answer, JudgedGoal("derived", said, probability))
+        return JudgedGoal(
             outcome, said, probability, Draft(figures=[self._figures(answer, bounds, said)])
         )
 
-    def _query(self, answer: Answer, judged: Judged) -> Judged:
+    def _query(self, answer: GoalOutcome, judged: JudgedGoal) -> JudgedGoal:
         population = self.populations.get(answer.goal.line)
         if population is None:
             return judged
@@ -101,20 +103,20 @@ class Judging:
         said = f"{judged.said} {observed.interval_sentence(estimate, self.options.level)}"
         return replace(judged, said=said, draft=Draft(estimates=[estimate]))
 
-    def _with_data(self, goal: stated.WeakeningGoal, judged: Judged) -> Judged:
+    def _with_data(self, goal: stated.WeakeningGoal, judged: JudgedGoal) -> JudgedGoal:
         population, (proved,) = self.populations[goal.line], judged.draft.figures
         draft, is_contradicted = independence.examine(
             population, goal, proved, self.options.level, self.share
         )
         return (
-            Judged("contradicted", "", None, draft)
+            JudgedGoal("contradicted", "", None, draft)
             if is_contradicted
             else replace(judged, draft=draft)
         )
 
     def _figures(
-        self, answer: Answer, bounds: Intervals | tuple[()], said: str, *doubts: Caveat
-    ) -> Figures:
+        self, answer: GoalOutcome, bounds: Intervals | tuple[()], said: str, *doubts: Caveat
+    ) -> Comparisons:
         match answer.goal:
             case stated.CounterfactualGoal(imposed=facts) | stated.WeakeningGoal(added=facts):
                 attributes = tuple(facts)
@@ -127,7 +129,7 @@ class Judging:
             if answer.warning
             else []
         )
-        return Figures(
+        return Comparisons(
             criterion=_CRITERIA[type(answer.goal)],
             attributes=attributes,
             bounds=bounds,
@@ -137,7 +139,7 @@ class Judging:
             target=self._name(answer),
         ).with_sentences(said)
 
-    def _name(self, answer: Answer) -> str:
+    def _name(self, answer: GoalOutcome) -> str:
         goal = answer.goal
         # One line may stand for several interventions.
         if isinstance(goal, stated.CounterfactualGoal):

@@ -8,11 +8,11 @@ from evenhand.analyses.prove import observed
 from evenhand.analyses.prove.sources import JointDistribution
 from evenhand.core.errors import InputError
 from evenhand.judge import (
-    Account,
+    Comparisons,
     Draft,
-    Figures,
     Grouping,
     Measure,
+    Narrative,
     Requirement,
     Ruling,
     Tolerance,
@@ -40,7 +40,11 @@ def contradicts_graph(population: JointDistribution, goal: WeakeningGoal) -> boo
 
 
 def examine(
-    population: JointDistribution, goal: WeakeningGoal, proved: Figures, level: float, share: float
+    population: JointDistribution,
+    goal: WeakeningGoal,
+    proved: Comparisons,
+    level: float,
+    share: float,
 ) -> tuple[Draft, bool]:
     """Compare all combinations of the attributes' values, among the people who have the facts.
 
@@ -68,7 +72,7 @@ def examine(
             caveats.no_pass("absent", "nobody with these facts has the values that the goal adds")
         )
 
-    def beside_proof(account: Account, _: Ruling) -> Account:
+    def beside_proof(account: Narrative, _: Ruling) -> Narrative:
         lead = [CONTRADICTED] * is_contradicted
         return replace(
             account,

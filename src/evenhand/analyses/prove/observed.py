@@ -8,7 +8,7 @@ from msgspec import structs
 from evenhand.analyses.prove.sources import UNIT, JointDistribution
 from evenhand.core.results import Estimate, Gap
 from evenhand.core.wording import people
-from evenhand.judge import Account, Draft, Figures, Intervals, Ruling, quote
+from evenhand.judge import Comparisons, Draft, Intervals, Narrative, Ruling, quote
 from evenhand.judge.next_steps import advice
 from evenhand.kernel.sequents import Statement
 from evenhand.proofs.problem import Batch
@@ -61,7 +61,7 @@ def interval_sentence(found: Estimate, level: float) -> str:
 
 
 def against_stated(
-    batch: Batch, stated: float, proved: Figures, level: float, share: float
+    batch: Batch, stated: float, proved: Comparisons, level: float, share: float
 ) -> Draft:
     """Observed minus stated. Unlike Trust, `within` gets harder with fewer runs."""
     tail, frequency = (1 - level) / 2, batch.hits / batch.runs
@@ -92,10 +92,10 @@ def against_stated(
         target=proved.target,
     )
 
-    def compared(account: Account, ruling: Ruling) -> Account:
+    def compared(account: Narrative, ruling: Ruling) -> Narrative:
         step, details = advice(ruling.standing, 0, gap, [({}, batch.runs)], level)
         is_open = ruling.by_bounds == "inconclusive"
-        return Account(
+        return Narrative(
             before=account.more,
             worst=gap,
             facts=f"observed minus stated is {quote(gap, ruling, level)}",

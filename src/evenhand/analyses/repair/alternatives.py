@@ -26,9 +26,16 @@ from evenhand.analyses.repair.holding_out import (
     with_absent_scored,
 )
 from evenhand.analyses.repair.proposal import Proposal
-from evenhand.analyses.repair.refitting import Fitted, Refitter, usual_value
+from evenhand.analyses.repair.refitting import FittedModel, Refitter, usual_value
 from evenhand.analyses.repair.rules import Alternative
-from evenhand.analyses.repair.trials import MOST_DROPPED, PENALTIES, SEEDS, Bench, Trial, trials
+from evenhand.analyses.repair.trials import (
+    MOST_DROPPED,
+    PENALTIES,
+    SEEDS,
+    ModelVariant,
+    RuleEvaluator,
+    trials,
+)
 from evenhand.core.errors import InputError
 from evenhand.core.results import Cell, Table
 from evenhand.core.wording import counted, listed
@@ -47,7 +54,7 @@ _UNSEEN = (
 )
 
 
-class Candidate(NamedTuple):
+class CandidateRule(NamedTuple):
     trial: int
     cut: float
     cost: float
@@ -56,7 +63,7 @@ class Candidate(NamedTuple):
     margin: float
 
 
-class Search:
+class ModelSearch:
     def __init__(self, table: Dataset, goal: Goal, people: People) -> None:
         options, grouping = goal.options, goal.grouping(people)
         self.goal, self.model = goal, options.model
@@ -64,7 +71,7 @@ class Search:
         fit = fit[people.flags["outcome"][fit] >= 0]
         index = np.where(np.append(grouping.judged, False)[grouping.index], grouping.index, -1)
         self.fitting, self.choosing, self.testing = (
-            Bench(
+            RuleEvaluator(
                 goal, people.take(rows), index[rows], grouping.judged_pairs(), len(grouping.groups)
             )
             for rows in (fit, choose, test)
@@ -73,10 +80,10 @@ class Search:
             raise InputError(f'"{options.outcome}" has too few of one outcome to fit a model on')
         self.protected = tuple(n for n in map(table.column, options.group) if n in people.frame)
         self.refitter = Refitter(self.model, self.fitting.people.frame, bool(options.rule))
-        self.trials: list[Trial] = []
-        self.candidates: list[Candidate] = []
+        self.trials: list[ModelVariant] = []
+        self.candidates: list[CandidateRule] = []
         self.is_cut_short = False
-        self._fitted: dict[int, Fitted] = {}
+        self._fitted: dict[int, FittedModel] = {}
         self._frame = pd.concat([self.choosing.people.frame, self.testing.people.frame])
         key = ""
         if options.checkpoint:
@@ -87,14 +94,14 @@ class Search:
             key = key_of(goal, hashlib.sha256(b"".join(rows)).hexdigest(), stated, self.usual)
         self.kept = Checkpoint(options.checkpoint, key)
 
-    def original(self, bench: Bench) -> Floats:
+    def original(self, bench: RuleEvaluator) -> Floats:
         options, people = self.goal.options, bench.people
         if options.decision:
             return people.flags["decision"].astype(float)
         cut = 0.5 if options.threshold is None else options.threshold
         return self.goal.original(self.model.score(people.frame, options.target_class), cut)
 
-    def fitted(self, at: int) -> Fitted:
+    def fitted(self, at: int) -> FittedModel:
         if at not in self._fitted:
             trial, people, options = self.trials[at], self.fitting.people, self.goal.options
             labels, weight = people.flags["outcome"], people.weight * trial.factor
@@ -154,7 +161,7 @@ class Search:
             known * (self.goal.options.break_even - (hit + chance) / 2) / weight.sum()
         )
 
-    def _ranked(self, at: int) -> list[Candidate]:
+    def _ranked(self, at: int) -> list[CandidateRule]:
         bench, scores = self.choosing, self.scores(at)[0]
         low, high = self.goal.allowed(self.usual)
         shares = (
@@ -167,16 +174,18 @@ class Search:
         costs = [self._costs @ (scores >= cut) for cut in cuts]
         # Rounded, so that the order in which weights were summed cannot break a tie.
         figures = np.transpose([costs, *fared[:3]]).round(12).tolist()
-        return [Candidate(at, cut, *row) for cut, row in zip(cuts.tolist(), figures, strict=True)]
+        return [
+            CandidateRule(at, cut, *row) for cut, row in zip(cuts.tolist(), figures, strict=True)
+        ]
 
-    def sequence(self) -> list[Candidate]:
+    def sequence(self) -> list[CandidateRule]:
         safest = max((each.margin for each in self.candidates), default=None)
         if safest is None:
             return []
         each = ([c for c in self.candidates if c.margin >= min(m, safest)] for m in _MARGINS)
         return list(dict.fromkeys(min(among, key=lambda c: c.cost) for among in each))
 
-    def name(self, candidate: Candidate) -> str:
+    def name(self, candidate: CandidateRule) -> str:
         return f"{self.trials[candidate.trial].name}, cut at {candidate.cut:.12g}"
 
 
@@ -187,10 +196,10 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
         return Proposal.of_one_group(goal, people)
     groups = (name for name in map(table.column, goal.options.group) if name in people.frame)
     held = {name: usual_value(people.frame[name]) for name in groups}
-    score = partial(Fitted(model, held).scores, target=goal.options.target_class)
+    score = partial(FittedModel(model, held).scores, target=goal.options.target_class)
     people = with_absent_scored(table, goal.options, people, score)
     context = Draft(rows=people.rows, warnings=people.warnings)
-    search = Search(table, goal, people)
+    search = ModelSearch(table, goal, people)
     bench, before = search.testing, search.original(search.testing)
     check_original(goal, bench.scored(before))
     search.run()
@@ -239,7 +248,7 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
     return Proposal(context + audit, rule, shown, said, files=files)
 
 
-def _warnings(search: Search) -> list[str]:
+def _warnings(search: ModelSearch) -> list[str]:
     options, found = search.goal.options, []
     if search.protected:
         found.append(f"The original reads {listed(search.protected)}. No alternative does.")
@@ -251,7 +260,7 @@ def _warnings(search: Search) -> list[str]:
     return found
 
 
-def _log(search: Search, tested: dict[Candidate, bool]) -> Table:
+def _log(search: ModelSearch, tested: dict[CandidateRule, bool]) -> Table:
     """The candidates that were tested, and the best of every other trial."""
     rows: list[list[Cell]] = []
     for at, trial in enumerate(search.trials):
@@ -277,7 +286,9 @@ def _log(search: Search, tested: dict[Candidate, bool]) -> Table:
     )
 
 
-def _frontier(search: Search, before: Floats, chosen: tuple[Candidate, Floats] | None) -> Table:
+def _frontier(
+    search: ModelSearch, before: Floats, chosen: tuple[CandidateRule, Floats] | None
+) -> Table:
     goal, bench = search.goal, search.testing
     ranked = [Point(str(at), c.disparity, -c.cost) for at, c in enumerate(search.candidates)]
     best = [search.candidates[int(point.rule)] for point in effects.undominated(goal, ranked)]

@@ -13,8 +13,8 @@ from evenhand.core.results import Caveat, Group
 from evenhand.core.wording import group_name, listed, spoken, tolerated
 from evenhand.data import Counted
 from evenhand.judge import (
+    Comparisons,
     Draft,
-    Figures,
     Grouping,
     Intervals,
     Measure,
@@ -33,7 +33,7 @@ from evenhand.judge.decisions.judging import (
 from evenhand.judge.decisions.question import PARITY, Limits, Question
 from evenhand.judge.decisions.rates import ALWAYS_SHOWN, RATES, Measured, measures_of, rates
 from evenhand.stats.arrays import Floats, Ints, at_least, divide
-from evenhand.stats.ladders import Limit
+from evenhand.stats.threshold_curves import RateConstraint
 
 NO_RULE = "no_rule"
 
@@ -77,11 +77,14 @@ class Goal:
         return sorted(self.question.every_limit, key=lambda each: order.index(each[0]))
 
     @cached_property
-    def limits(self) -> list[Limit]:
+    def limits(self) -> list[RateConstraint]:
         """The same, in the terms of the search."""
         favourable = "refusal_rate" if self.is_burden else "selection_rate"
         names = {"favourable_rate": favourable, "rejection_rate": "refusal_rate"}
-        return [Limit(names.get(name, name), each.contrast, each.limit) for name, each in self.held]
+        return [
+            RateConstraint(names.get(name, name), each.contrast, each.limit)
+            for name, each in self.held
+        ]
 
     @property
     def stated(self) -> str:
@@ -124,8 +127,11 @@ class Goal:
         found = measures_of(split, self.grouping(split), decision, only=dict(self.held))
         return [found[name] for name, _ in self.held]
 
-    def worth(self, people: Scored, chance: Floats) -> Floats:
-        """For each group and limit, the independent people that one of its people is worth."""
+    def effective_n_ratio(self, people: Scored, chance: Floats) -> Floats:
+        """For each group and limit, the effective sample size per person.
+
+        That is 1 / the design effect (Kish, 1965).
+        """
         found = [divide(rates(m).conservative.totals, m.n) for m in self.measures(people, chance)]
         return np.nan_to_num(np.column_stack(found), nan=1.0)
 
@@ -207,7 +213,7 @@ class Goal:
         """Where there is no rule to audit."""
         grouping = self.grouping(people)
         figures = [
-            Figures(
+            Comparisons(
                 criterion=name,
                 attributes=grouping.attributes,
                 bounds=Intervals.unknown(),
@@ -220,7 +226,7 @@ class Goal:
         return Draft(figures=figures, rows=people.rows)
 
 
-def with_new(figures: Figures, *doubts: Caveat) -> Figures:
+def with_new(figures: Comparisons, *doubts: Caveat) -> Comparisons:
     """With those of these doubts that it lacks. They come first, as their advice must."""
     known = {each.code for each in figures.caveats}
     new = [each for each in doubts if each.code not in known]

@@ -12,10 +12,10 @@ from evenhand.analyses.repair.scored import Scored
 from evenhand.core.errors import InputError
 from evenhand.judge import Grouping, Tolerance
 from evenhand.stats.arrays import Floats, Ints, Mask, divide
-from evenhand.stats.cutoffs import Choice, Search
+from evenhand.stats.cutoffs import CutOffChoice, CutOffSearch
 from evenhand.stats.histogram import roundest
-from evenhand.stats.ladders import GAIN, Ladder, nearest_ends, risk_of
 from evenhand.stats.smoothing import smooth_chances
+from evenhand.stats.threshold_curves import GAIN, ThresholdCurve, nearest_ends, risk_of
 
 _TRIES = 6
 # Where the best rule gives one decision to fewer than this, accuracy is no guide.
@@ -57,7 +57,7 @@ class Steps:
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class ThresholdProblem:
     goal: Goal
     people: Scored
     original: Floats | None
@@ -141,28 +141,33 @@ class Problem:
     def steps(self) -> list[Steps]:
         return [Steps.of(self.people, self.grouping.index == at) for at in self.members]
 
-    def _worth(self, chance: Floats) -> Floats:
+    def _effective_n_ratio(self, chance: Floats) -> Floats:
         grouping = self.grouping
         each = divide(grouping.people, grouping.total(self._mass))[:, None]
-        return np.asarray((self.goal.worth(self.people, chance) * each)[self.members])
+        return np.asarray((self.goal.effective_n_ratio(self.people, chance) * each)[self.members])
 
     @cached_property
-    def search(self) -> Search:
+    def search(self) -> CutOffSearch:
         goal, outcome, options = self.goal, self.people.outcome, self.goal.options
         is_known = outcome >= 0
         expected = self._chances * is_known if is_known.any() else np.zeros(len(outcome))
-        worth = self._worth((self.people.rank > 1 - self.usual).astype(float))
+        effective_n_ratio = self._effective_n_ratio(
+            (self.people.rank > 1 - self.usual).astype(float)
+        )
 
-        def ladders(no: Floats | Mask, yes: Floats | Mask) -> list[Ladder]:
+        def curves(no: Floats | Mask, yes: Floats | Mask) -> list[ThresholdCurve]:
             rows = np.array([no, yes, ~is_known, self._gain], dtype=float) * self._mass
-            return [Ladder.of(s.total(rows), w) for s, w in zip(self.steps, worth, strict=True)]
+            return [
+                ThresholdCurve.of(s.total(rows), w)
+                for s, w in zip(self.steps, effective_n_ratio, strict=True)
+            ]
 
         allowed = wanted = goal.allowed(self.usual)
         if options.places:
             allowed, wanted = (self.usual / 2, self.usual), (self.usual, self.usual + 1e-12)
-        return Search(
-            ladders(outcome == 0, outcome == 1),
-            ladders(is_known - expected, expected),
+        return CutOffSearch(
+            curves(outcome == 0, outcome == 1),
+            curves(is_known - expected, expected),
             [limit.widened(self.width) for limit in goal.limits],
             self.grouping.anchors[self.members],
             1 - options.level,
@@ -185,14 +190,21 @@ class Problem:
             chance = self.chances(*found)
             if self._risk(chance) <= choice.budget:
                 return found
-            ladders, smooth = (
+            curves, smooth = (
                 [
-                    replace(each, worth=np.minimum(0.9 * each.worth, worth))
-                    for each, worth in zip(part, self._worth(chance), strict=True)
+                    replace(
+                        each,
+                        effective_n_ratio=np.minimum(
+                            0.9 * each.effective_n_ratio, effective_n_ratio
+                        ),
+                    )
+                    for each, effective_n_ratio in zip(
+                        part, self._effective_n_ratio(chance), strict=True
+                    )
                 ]
-                for part in (search.ladders, search.smooth)
+                for part in (search.curves, search.smooth)
             )
-            search = replace(search, ladders=ladders, smooth=smooth)
+            search = replace(search, curves=curves, smooth=smooth)
         return None
 
     def _risk(self, chance: Floats) -> float:
@@ -206,14 +218,14 @@ class Problem:
             inside.append((limit, -ndtri(stdtr(pairs.df, -low)), -ndtri(stdtr(pairs.df, high))))
         return float(np.sum(risk_of(nearest_ends(inside), self.search.alpha / 2)))
 
-    def cut_offs(self, choice: Choice) -> tuple[list[CutOff], float]:
+    def cut_offs(self, choice: CutOffChoice) -> tuple[list[CutOff], float]:
         lots = np.zeros((len(self.members), 2)) if choice.lots is None else choice.lots
         found, selected = {}, 0.0
         each = zip(
-            self.members, self.steps, self.search.ladders, choice.positions, lots, strict=True
+            self.members, self.steps, self.search.curves, choice.positions, lots, strict=True
         )
-        for member, steps, ladder, position, (share, chance) in each:
-            along = round(float(np.interp(position, ladder.rungs, np.arange(len(ladder.rungs)))), 6)
+        for member, steps, curve, position, (share, chance) in each:
+            along = round(float(np.interp(position, curve.knots, np.arange(len(curve.knots)))), 6)
             taken, floor = int(along), share * chance
             lottery = None
             if along > taken or share > 0:
@@ -225,7 +237,7 @@ class Problem:
                 )
             group = dict(self.grouping.groups[member])
             found[member] = CutOff(group=group, cut_off=steps.cut(taken), lottery=lottery)
-            selected += ladder.by_lot(share, chance).at(position)[:GAIN].sum()
+            selected += curve.by_lot(share, chance).at(position)[:GAIN].sum()
         if self.goal.options.places:
             selected *= self._share_of_all / self.usual
         return [found[at] for at in sorted(found)], self._common_cut(selected)

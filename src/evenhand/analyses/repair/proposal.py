@@ -16,7 +16,7 @@ from evenhand.core.results import Caveat
 from evenhand.core.version import __version__
 from evenhand.core.wording import attributes_name, capitalised, percent
 from evenhand.data import Counted, Dataset
-from evenhand.judge import Account, Draft, Ruling
+from evenhand.judge import Draft, Narrative, Ruling
 
 _OTHER_SIDE = (
     "The ratio on the other side of the decision is beyond the limit, and was not judged; "
@@ -43,7 +43,7 @@ class Proposal:
         return cls(Draft(warnings=people.warnings) + goal.unmet(people, why, step), said=step)
 
 
-def _of_the_rule(account: Account, _: Ruling, *, is_returned: bool) -> Account:
+def _of_the_rule(account: Narrative, _: Ruling, *, is_returned: bool) -> Narrative:
     """A finding stands alone, and must not be taken for one on the decisions in use."""
     step = "Save the rule (--rule), try it on new cases (`evenhand apply`), and go on auditing it."
     return replace(

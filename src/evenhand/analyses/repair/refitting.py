@@ -28,7 +28,7 @@ _OF_ONE_FIT = (
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FittedModel:
     model: Model
     held: dict[str, Cell]
     """The columns that it is never shown, each with the one value that stands in for it."""
@@ -63,7 +63,7 @@ class Refitter:
         if will_save and _library(self.template) not in ("lightgbm", "xgboost"):
             _skops()
 
-    def fit(self, dropped: tuple[str, ...], seed: int, labels: Any, weight: Floats) -> Fitted:
+    def fit(self, dropped: tuple[str, ...], seed: int, labels: Any, weight: Floats) -> FittedModel:
         """A dropped column is made constant, so that pipelines still find it."""
         held = {name: usual_value(self.frame[name]) for name in dropped}
         frame, weight = self.frame.assign(**held), weight / weight.mean()
@@ -78,7 +78,7 @@ class Refitter:
             frame, labels = frame.take(rows), labels[rows]
         with users_code(f"refitting the model {self.original.name}"):
             estimator.fit(as_given(self.original, frame), labels.astype(int), **keywords)
-        return Fitted(from_estimator(estimator, "refitted", tuple(self.frame.columns)), held)
+        return FittedModel(from_estimator(estimator, "refitted", tuple(self.frame.columns)), held)
 
 
 def _unfitted(model: Model) -> Any:

@@ -11,7 +11,7 @@ from evenhand.analyses.repair import effects
 from evenhand.analyses.repair.direction import positive_side
 from evenhand.analyses.repair.effects import CHOSEN, ORIGINAL, Point
 from evenhand.analyses.repair.goal import Goal, with_new
-from evenhand.analyses.repair.problem import Problem
+from evenhand.analyses.repair.problem import ThresholdProblem
 from evenhand.analyses.repair.proposal import Proposal
 from evenhand.analyses.repair.rules import FORMAT, LOW_FORMAT, CutOff, Thresholds
 from evenhand.analyses.repair.scored import Scored
@@ -27,7 +27,7 @@ from evenhand.judge.decisions.options import TOLERANCE
 from evenhand.judge.decisions.question import PARITY
 from evenhand.judge.left_out import UNLIKE
 from evenhand.stats.arrays import Floats, at_least
-from evenhand.stats.ladders import GAIN, NO, YES
+from evenhand.stats.threshold_curves import GAIN, NO, YES
 
 MOST_GROUPS, _FEW, _DEAR = 100, 500, 0.02
 _FACTORS = (1.25, 1.5, 2, 3, 5, 10, 20, 50, 100, 1000)
@@ -53,7 +53,7 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
     if options.threshold is not None:
         original = goal.original(scored.least, options.threshold)
     side, context = positive_side(goal, scored)
-    problem = Problem(goal, scored.turned() if side == "low" else scored, original)
+    problem = ThresholdProblem(goal, scored.turned() if side == "low" else scored, original)
     _check_groups(problem)
     context += Draft(
         reading=[_aim(problem, side)], warnings=[*scored.warnings, *_warnings(problem)]
@@ -101,7 +101,7 @@ def _read(table: Dataset, goal: Goal) -> Scored:
     )
 
 
-def _solved(problem: Problem) -> tuple[list[CutOff], float, Draft] | None:
+def _solved(problem: ThresholdProblem) -> tuple[list[CutOff], float, Draft] | None:
     """The cut-offs, the common one, and their audit."""
     goal, first = problem.goal, None
     for each in (problem, *(replace(problem, width=width) for width in _NARROWER)):
@@ -116,7 +116,7 @@ def _solved(problem: Problem) -> tuple[list[CutOff], float, Draft] | None:
     return first
 
 
-def _doubting(problem: Problem, audit: Draft) -> Draft:
+def _doubting(problem: ThresholdProblem, audit: Draft) -> Draft:
     """With the doubts that the scores raise, though the new rule's decisions may hide them.
 
     A model's scores on its training rows are spread unlike those of new people, so no rate at a
@@ -140,7 +140,7 @@ def _doubting(problem: Problem, audit: Draft) -> Draft:
     return replace(audit, figures=[with_new(each, doubt) for each in audit.figures])
 
 
-def _check_groups(problem: Problem) -> None:
+def _check_groups(problem: ThresholdProblem) -> None:
     if (count := len(problem.members)) > MOST_GROUPS:
         raise InputError(
             f"there are {count:,} groups, and cut-offs are set for at most {MOST_GROUPS}; "
@@ -175,7 +175,7 @@ def _rule(
     )
 
 
-def _aim(problem: Problem, side: str) -> str:
+def _aim(problem: ThresholdProblem, side: str) -> str:
     options = problem.goal.options
     if options.places:
         best = "the likeliest positive outcomes" if problem.by_cost else f"the {side}est scores"
@@ -191,7 +191,7 @@ def _aim(problem: Problem, side: str) -> str:
     )
 
 
-def _warnings(problem: Problem) -> Iterator[str]:
+def _warnings(problem: ThresholdProblem) -> Iterator[str]:
     scored, goal = problem.people, problem.goal
     if goal.options.outcome and (lacking := scored.count[scored.outcome < 0].sum()):
         yield (
@@ -202,7 +202,7 @@ def _warnings(problem: Problem) -> Iterator[str]:
         yield "The original decisions are shown to meet the tolerance already, and need no repair."
 
 
-def _what_would_do(problem: Problem) -> str:
+def _what_would_do(problem: ThresholdProblem) -> str:
     search, grouping, at = problem.search, problem.grouping, problem.members[-1]
     smallest = (
         f"The smallest group, {group_name(grouping.groups[at])}, has {people(grouping.people[at])}"
@@ -241,20 +241,22 @@ def _table(rule: Thresholds) -> Table:
     )
 
 
-def _frontier(problem: Problem, chosen: Floats | None) -> Draft:
+def _frontier(problem: ThresholdProblem, chosen: Floats | None) -> Draft:
     """The best rules at narrower and wider tolerances, as if these people were everyone."""
     goal, scored = problem.goal, problem.people
     if not (scored.outcome >= 0).any():
         return Draft()
     certain, points, best = problem.search.with_people(1e6), [], 0.0
-    ladders, pairs = certain.ladders, np.triu_indices(len(certain.ladders), 1)
+    curves, pairs = certain.curves, np.triu_indices(len(certain.curves), 1)
     is_judged = certain.anchors[pairs[0]] | certain.anchors[pairs[1]]
-    everyone = np.sum([ladder.whole for ladder in ladders], axis=0)
+    everyone = np.sum([curve.whole for curve in curves], axis=0)
     for width in _WIDTHS:
         limits = [limit.widened(width) for limit in goal.limits]
         if choice := replace(certain, limits=limits).anywhere(certain.alpha):
-            each = [(e, e.at(at)) for e, at in zip(ladders, choice.positions, strict=True)]
-            values = [np.array([e.curve(limit.rate, s) for e, s in each]) for limit in limits]
+            each = [(e, e.at(at)) for e, at in zip(curves, choice.positions, strict=True)]
+            values = [
+                np.array([e.rate_at_knots(limit.rate, s) for e, s in each]) for limit in limits
+            ]
             disparity = goal.disparity(values, (pairs[0][is_judged], pairs[1][is_judged]))
             taken = np.sum([sums[:GAIN] for _, sums in each], axis=0)
             right = (taken[YES] + everyone[NO] - taken[NO]) / (everyone[YES] + everyone[NO])

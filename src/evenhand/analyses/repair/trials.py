@@ -14,7 +14,7 @@ from evenhand.data import People
 from evenhand.data.banding import banded
 from evenhand.stats.arrays import Floats, Ints, divide
 from evenhand.stats.histogram import roundest
-from evenhand.stats.ladders import NO, YES, Ladder, margins
+from evenhand.stats.threshold_curves import NO, YES, ThresholdCurve, margins
 
 PENALTIES, MOST_DROPPED, SEEDS = 12, 8, 2
 _OUTCOMES_IN = {"true_positive_rate": (1,), "false_positive_rate": (0,)}
@@ -22,17 +22,17 @@ _THIN, _STEPS = 50, 9
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class ModelVariant:
     name: str
     dropped: tuple[str, ...] = ()
     seed: int = 0
     factor: Floats | float = 1.0
     """Multiplies each person's weight."""
     bonus: Floats | None = None
-    """What selecting each person is worth to fairness, beside what it is worth to accuracy."""
+    """The value to fairness of selecting each person, beside its value to accuracy."""
 
 
-class Fared(NamedTuple):
+class CutOffMetrics(NamedTuple):
     """An entry for each cut-off."""
 
     accuracy: Floats
@@ -44,7 +44,7 @@ class Fared(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Bench:
+class RuleEvaluator:
     """Some people, on whom many rules are measured at once."""
 
     goal: Goal
@@ -58,8 +58,8 @@ class Bench:
     def _kinds(self) -> tuple[Ints, Floats]:
         """Each person's slot, by group and outcome; and each group's people per unit of weight."""
         design = self.people.design.grouped(self.index, self.size)
-        worth = np.nan_to_num(divide(design.units(), design.total(design.weight)))
-        return (self.index + 1) * 4 + self.people.flags["outcome"] % 3, worth
+        effective_n_ratio = np.nan_to_num(divide(design.units(), design.total(design.weight)))
+        return (self.index + 1) * 4 + self.people.flags["outcome"] % 3, effective_n_ratio
 
     def cuts(self, scores: Floats, shares: Floats, low: float, high: float) -> Floats:
         """Round cut-offs near these shares, of those that select from `low` to `high`."""
@@ -69,24 +69,35 @@ class Bench:
         kept = (n for n in taken if low <= above[n - 1] <= high and n < len(values))
         return np.array([roundest(values[-n - 1], values[-n]) for n in kept])
 
-    def fared(self, scores: Floats, cuts: Floats, larger: float = 1.0) -> Fared:
+    def fared(self, scores: Floats, cuts: Floats, larger: float = 1.0) -> CutOffMetrics:
         """Margins are those expected among `larger` times as many people."""
-        (slots, worth), limits, weight = self._kinds, self.goal.limits, self.people.weight
+        (slots, effective_n_ratio), limits, weight = (
+            self._kinds,
+            self.goal.limits,
+            self.people.weight,
+        )
         whole, *taken = (
             np.bincount(slots, weight * chosen, 4 * self.size + 4).reshape(-1, 4)
             for chosen in (1, *(scores >= cut for cut in cuts))
         )
         sums = np.stack(taken, axis=-1)
-        ladders = [
-            Ladder(sums[at + 1], np.full(len(limits), larger * worth[at]), cuts, whole[at + 1])
+        curves = [
+            ThresholdCurve(
+                sums[at + 1],
+                np.full(len(limits), larger * effective_n_ratio[at]),
+                cuts,
+                whole[at + 1],
+            )
             for at in range(self.size)
         ]
-        counts = np.stack([ladder.counts(ladder.sums, limits) for ladder in ladders], axis=2)
+        counts = np.stack([curve.counts(curve.sums, limits) for curve in curves], axis=2)
         inside = margins(counts[:, :, self.pairs[0]], counts[:, :, self.pairs[1]], limits)
-        rates = np.array([[ladder.curve(limit.rate) for ladder in ladders] for limit in limits])
+        rates = np.array(
+            [[curve.rate_at_knots(limit.rate) for curve in curves] for limit in limits]
+        )
         everyone, chosen = whole.sum(axis=0), sums.sum(axis=0)
         errors = divide([chosen[NO], everyone[YES] - chosen[YES]], everyone[NO] + everyone[YES])
-        return Fared(
+        return CutOffMetrics(
             1 - errors.sum(axis=0),
             self.goal.disparity(list(rates), self.pairs),
             np.nan_to_num(np.min(inside, axis=(0, 1))) if inside else np.full(len(cuts), np.inf),
@@ -98,28 +109,31 @@ class Bench:
 
 
 def trials(
-    fitting: Bench, features: Sequence[str], has_seed: bool, last_rates: Callable[[], Floats]
-) -> Iterator[Trial]:
+    fitting: RuleEvaluator,
+    features: Sequence[str],
+    has_seed: bool,
+    last_rates: Callable[[], Floats],
+) -> Iterator[ModelVariant]:
     """The likeliest to help come first. `last_rates` are those of the trial just made."""
-    yield Trial("as it is")
+    yield ModelVariant("as it is")
     yield from _penalties(fitting, last_rates)
     people, group = fitting.people, fitting.index + 1
     outcome = people.flags["outcome"]
     joint = np.bincount(2 * group + outcome, people.weight, 2 * fitting.size + 2).reshape(-1, 2)
     # Kamiran and Calders (2012): the weights under which outcome and group are independent.
     even = divide(np.outer(joint.sum(axis=1), joint.sum(axis=0)) / joint.sum(), joint)
-    yield Trial("rows reweighed", factor=even[group, outcome])
+    yield ModelVariant("rows reweighed", factor=even[group, outcome])
     told = {name: _dependence(fitting, banded(people.frame[name])) for name in features}
     telling = sorted(features, key=told.__getitem__, reverse=True)
     for name in telling[:MOST_DROPPED] if len(features) > 1 else ():
-        yield Trial(f"without {name}", (name,))
+        yield ModelVariant(f"without {name}", (name,))
     if len(features) > 3:
-        yield Trial(f"without {telling[0]} and {telling[1]}", tuple(telling[:2]))
+        yield ModelVariant(f"without {telling[0]} and {telling[1]}", tuple(telling[:2]))
     for seed in range(1, 1 + SEEDS * has_seed):
-        yield Trial(f"another seed, {seed}", seed=seed)
+        yield ModelVariant(f"another seed, {seed}", seed=seed)
 
 
-def _penalties(fitting: Bench, last_rates: Callable[[], Floats]) -> Iterator[Trial]:
+def _penalties(fitting: RuleEvaluator, last_rates: Callable[[], Floats]) -> Iterator[ModelVariant]:
     """A reduction to weighted classification (Agarwal and others, 2018). Each step pays more for
     selecting the groups that lag, and aims to close a sixth of the first gap."""
     limits, outcome = fitting.goal.limits, fitting.people.flags["outcome"]
@@ -136,9 +150,9 @@ def _penalties(fitting: Bench, last_rates: Callable[[], Floats]) -> Iterator[Tri
     def lag() -> Floats:
         return centred(-centred(np.nan_to_num(last_rates())) * mass / (mass + _THIN))
 
-    def trial(prices: Floats) -> Trial:
+    def trial(prices: Floats) -> ModelVariant:
         bonus = np.sum([design.spread(p) * base for p, base in zip(prices, among, strict=True)], 0)
-        return Trial(f"penalty {len(path)}", bonus=bonus)
+        return ModelVariant(f"penalty {len(path)}", bonus=bonus)
 
     def spread(lags: Floats) -> float:
         return float(np.ptp(lags, axis=1).max())
@@ -163,7 +177,7 @@ def _penalties(fitting: Bench, last_rates: Callable[[], Floats]) -> Iterator[Tri
         path.insert(at + 1, (prices, lag()))
 
 
-def _dependence(bench: Bench, codes: Ints) -> float:
+def _dependence(bench: RuleEvaluator, codes: Ints) -> float:
     """Pearson's statistic between a feature's bands and the group, beyond what chance gives."""
     size = int(codes.max()) + 1
     slots = (bench.index + 1) * size + codes

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from evenhand.analyses.registry import ANALYSES
-from evenhand.analyses.scan.conditions import Feature
+from evenhand.analyses.scan.conditions import SearchFeature
 from evenhand.analyses.scan.features import (
     Edges,
     check_size,
@@ -15,7 +15,7 @@ from evenhand.analyses.scan.features import (
     features_of,
 )
 from evenhand.analyses.scan.findings import figures_of, subgroups_table
-from evenhand.analyses.scan.measuring import Field, Scanned
+from evenhand.analyses.scan.measuring import Scanned, SearchSpace
 from evenhand.analyses.scan.options import ScanOptions
 from evenhand.analyses.scan.search import Sought
 from evenhand.analyses.scan.targets import METRICS, worse_sides
@@ -24,7 +24,7 @@ from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.core.tables import REQUIRED
 from evenhand.core.wording import group_name, listed, people, spoken
 from evenhand.data import Dataset, Tally
-from evenhand.judge import Draft, Figures, Tolerance
+from evenhand.judge import Comparisons, Draft, Tolerance
 from evenhand.judge.decisions.judging import error_rate_caveats, noting_other_side
 from evenhand.judge.decisions.question import PARITY, Limits, Question
 from evenhand.judge.decisions.rates import share_of
@@ -47,7 +47,7 @@ def run(table: Dataset, options: ScanOptions) -> Draft:
     found = [each for scanned in scans.values() for each in scanned.found]
     estimates, coverage = [each.estimate for each in found], _compared(field) / tally.everyone
 
-    def judged(criterion: str, limits: Limits) -> Figures:
+    def judged(criterion: str, limits: Limits) -> Comparisons:
         figures = figures_of(criterion, [scans[e] for e in limits], columns, coverage, options)
         doubts = error_rate_caveats(tally, decision, [m for m, _ in limits], question.tolerance)
         if criterion == PARITY and figures.ruling.by_bounds != "violation":
@@ -76,7 +76,7 @@ def run(table: Dataset, options: ScanOptions) -> Draft:
     ) + _profile(table, options, edges)
 
 
-def field_of(tally: Tally, features: Sequence[Feature], options: ScanOptions) -> Field:
+def field_of(tally: Tally, features: Sequence[SearchFeature], options: ScanOptions) -> SearchSpace:
     reference, is_reference = {}, np.full(len(tally), bool(options.reference))
     for name, value in options.reference.items():
         labels = tally.labels[f"reference {name}"]
@@ -86,13 +86,13 @@ def field_of(tally: Tally, features: Sequence[Feature], options: ScanOptions) ->
         raise InputError(
             f"nobody is in the reference group {group_name(reference)}; choose another"
         )
-    return Field(
+    return SearchSpace(
         tally.design, features, *tally.combinations(options.strata), reference, is_reference
     )
 
 
 def scan_field(
-    field: Field, decision: Decision, limits: Limits, options: ScanOptions
+    field: SearchSpace, decision: Decision, limits: Limits, options: ScanOptions
 ) -> dict[tuple[str, Tolerance], Scanned]:
     """Search each rate, with an equal part of the chance of a false alarm."""
     limits, scans = list(dict.fromkeys(limits)), {}
@@ -107,7 +107,7 @@ def scan_field(
     return scans
 
 
-def _compared(field: Field) -> float:
+def _compared(field: SearchSpace) -> float:
     """The people in strata that hold somebody unlike them, or with a reference, both sides."""
     sides = [field.is_reference] if field.reference else [each.codes for each in field.features]
     design = field.design.grouped(field.stratum, len(field.strata))
@@ -195,7 +195,7 @@ def _check(options: ScanOptions, criteria: dict[str, Limits]) -> None:
 
 
 def _reading(
-    tally: Tally, field: Field, scans: Sequence[Scanned], options: ScanOptions
+    tally: Tally, field: SearchSpace, scans: Sequence[Scanned], options: ScanOptions
 ) -> list[str]:
     if options.score:
         positive = f"{options.score} ≥ {options.threshold:g}"
@@ -228,7 +228,7 @@ def _unlabelled(tally: Tally) -> list[str]:
     ] * bool(count)
 
 
-def _idle_features(features: Sequence[Feature]) -> list[str]:
+def _idle_features(features: Sequence[SearchFeature]) -> list[str]:
     return [
         f'"{feature.name}" has one value in the rows used, so it forms no subgroup.'
         for feature in features

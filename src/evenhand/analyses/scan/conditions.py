@@ -14,7 +14,7 @@ _EVERY_RUN_UP_TO = 6
 
 
 @dataclass(frozen=True)
-class Feature:
+class SearchFeature:
     """A column, as the search sees it."""
 
     name: str
@@ -30,7 +30,7 @@ class Feature:
         return int(self.members.shape[1])
 
 
-def categorical(name: str, values: Sequence[str], codes: Ints) -> Feature:
+def categorical(name: str, values: Sequence[str], codes: Ints) -> SearchFeature:
     """Conditions: one value, all but one, and with few values any set of them."""
     places = range(len(values))
     sets: dict[tuple[int, ...], str] = {(at,): values[at] for at in places}
@@ -41,7 +41,7 @@ def categorical(name: str, values: Sequence[str], codes: Ints) -> Feature:
     return _feature(name, len(values), codes, sets)
 
 
-def ordered(name: str, values: Sequence[str], codes: Ints) -> Feature:
+def ordered(name: str, values: Sequence[str], codes: Ints) -> SearchFeature:
     """For a number with few values. Conditions: one value, or a run of neighbours."""
 
     def words(first: int, last: int) -> str:
@@ -57,7 +57,7 @@ def ordered(name: str, values: Sequence[str], codes: Ints) -> Feature:
     return _feature(name, len(values), codes, runs)
 
 
-def banded(name: str, edges: Sequence[float], codes: Ints) -> Feature:
+def banded(name: str, edges: Sequence[float], codes: Ints) -> SearchFeature:
     """For a number cut at `edges`; a band includes its lower edge."""
     texts = [np.format_float_positional(edge, trim="-") for edge in edges]
 
@@ -80,11 +80,13 @@ def _runs(size: int) -> list[tuple[int, int]]:
     return [(a, b) for a, b in every if a in (0, b) or b == size - 1]
 
 
-def _feature(name: str, size: int, codes: Ints, conditions: dict[tuple[int, ...], str]) -> Feature:
+def _feature(
+    name: str, size: int, codes: Ints, conditions: dict[tuple[int, ...], str]
+) -> SearchFeature:
     if (codes < 0).any():
         conditions = {**conditions, (size,): MISSING}
         codes, size = np.where(codes < 0, size, codes), size + 1
     members = np.zeros((len(conditions), size))
     for row, places in enumerate(conditions):
         members[row, list(places)] = 1
-    return Feature(name, np.asarray(codes, np.int64), members, tuple(conditions.values()))
+    return SearchFeature(name, np.asarray(codes, np.int64), members, tuple(conditions.values()))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from evenhand.analyses.scan import conditions
-from evenhand.analyses.scan.conditions import Feature
+from evenhand.analyses.scan.conditions import SearchFeature
 from evenhand.analyses.scan.options import ScanOptions
 from evenhand.core.errors import InputError
 from evenhand.data import Dataset, Label, Labels, Number, Query, Tally
@@ -73,12 +73,12 @@ def _automatic_edges(table: Dataset, options: ScanOptions, columns: Sequence[str
     return {name: edges for name, edges in finite.items() if edges}
 
 
-def features_of(tally: Tally, edges: Mapping[str, Sequence[float]]) -> list[Feature]:
+def features_of(tally: Tally, edges: Mapping[str, Sequence[float]]) -> list[SearchFeature]:
     own = [labels for name, labels in tally.labels.items() if name.startswith("feature ")]
     return [_feature(labels, edges.get(labels.column)) for labels in own]
 
 
-def _feature(labels: Labels, edges: Sequence[float] | None) -> Feature:
+def _feature(labels: Labels, edges: Sequence[float] | None) -> SearchFeature:
     name, values = labels.column, labels.values
     if len(values) > _MOST_VALUES:
         raise InputError(
@@ -96,7 +96,7 @@ def _feature(labels: Labels, edges: Sequence[float] | None) -> Feature:
     return conditions.categorical(name, values, labels.codes)
 
 
-def check_size(features: Sequence[Feature], strata: int, options: ScanOptions) -> None:
+def check_size(features: Sequence[SearchFeature], strata: int, options: ScanOptions) -> None:
     by_depth = [1] + [0] * options.depth
     for feature in features:
         for depth in range(options.depth, 0, -1):

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from evenhand.analyses.scan.measuring import EVERYONE_ELSE, Found, Scanned
+from evenhand.analyses.scan.measuring import EVERYONE_ELSE, Scanned, SubgroupRate
 from evenhand.analyses.scan.options import ScanOptions
 from evenhand.core.results import Gap, Table
 from evenhand.core.wording import amount, group_name, people, percent, spoken, where
-from evenhand.judge import Account, Figures, Ruling, caveats, quote
+from evenhand.judge import Comparisons, Narrative, Ruling, caveats, quote
 from evenhand.judge.next_steps import advice
-from evenhand.judge.verdicts import Standing
+from evenhand.judge.verdicts import ToleranceCheck
 
 _COLUMNS = ("metric", "subgroup", "people", "rate", "rate_of_others", "gap", "conclusion")
 _AFTER_A_VIOLATION = (
@@ -24,7 +24,7 @@ def figures_of(
     features: Sequence[str],
     coverage: float,
     options: ScanOptions,
-) -> Figures:
+) -> Comparisons:
     """A criterion holds only if each of its rates does, in every subgroup that was tried."""
     tried = sum(search.tried for scan in scans for search in scan.searches)
     details = {"subgroups_tried": tried, "features": list(features)}
@@ -52,9 +52,9 @@ def figures_of(
         text = "the search could not look among the people whose outcome is missing"
         empty.append(caveats.no_pass("missing_outcomes", text, caveats.FIND_OUTCOMES))
 
-    def account(ruling: Ruling) -> Account:
+    def account(ruling: Ruling) -> Narrative:
         if ruling.verdict == "undefined":
-            return Account(details=details)
+            return Narrative(details=details)
         firsts = [(scan, each) for scan in scans for each in scan.found]
         worst = max(firsts, key=lambda pair: _severity(*pair))[1]
         gap, estimate = worst.gap, worst.estimate
@@ -62,7 +62,7 @@ def figures_of(
         size = f"a {'ratio' if gap.kind == 'ratio' else 'gap'} of "
         size += quote(gap, ruling, options.level) if gap.value is not None else "no known size"
         own = details | {"group_value": estimate.value, "reference_value": worst.others_rate}
-        told = Account(
+        narrative = Narrative(
             worst=gap,
             facts=f"where {worst.words}{_within(gap)} ({people(estimate.n)}), the "
             f"{spoken(gap.metric)} is {percent(estimate.value or 0)}, against "
@@ -75,17 +75,24 @@ def figures_of(
         if ruling.verdict == "violation":
             counted = own | {"people": _in_people(worst), "excess_people": round(worst.excess)}
             return replace(
-                told, attributes=tuple(gap.group), next_step=_AFTER_A_VIOLATION, details=counted
+                narrative,
+                attributes=tuple(gap.group),
+                next_step=_AFTER_A_VIOLATION,
+                details=counted,
             )
         if ruling.verdict == "within":
             return replace(
-                told, more=[f"Subgroups of {people(smallest)} or more were judged.", *more]
+                narrative, more=[f"Subgroups of {people(smallest)} or more were judged.", *more]
             )
         if worst.standing.inside[0]:
-            every = (Standing(b, b.tolerance or ruling.tolerance) for b in bounds[0].unlisted())
+            every = (
+                ToleranceCheck(b, b.tolerance or ruling.tolerance) for b in bounds[0].unlisted()
+            )
             others = sum(int(each.unsettled.sum()) for each in every)
             more.insert(0, f"That gap is tolerated, but {others:,} others are unsettled.")
-            told = replace(told, details=own | {"others_unsettled": others}, differs=False)
+            narrative = replace(
+                narrative, details=own | {"others_unsettled": others}, differs=False
+            )
         reach = advice(worst.standing, 0, gap, [], options.level)[1]["detectable_gap"]
         seen = "even a large gap could be missed"
         if reach is not None and reach < 1:
@@ -100,9 +107,9 @@ def figures_of(
         step = (
             "Collect more data, or search fewer and larger subgroups with --depth and --min-size."
         )
-        return replace(told, more=more, next_step=step)
+        return replace(narrative, more=more, next_step=step)
 
-    return Figures(
+    return Comparisons(
         criterion=criterion,
         attributes=tuple(features),
         bounds=bounds,
@@ -113,7 +120,7 @@ def figures_of(
     )
 
 
-def _severity(scan: Scanned, found: Found) -> tuple[bool, bool, bool, bool, bool, float]:
+def _severity(scan: Scanned, found: SubgroupRate) -> tuple[bool, bool, bool, bool, bool, float]:
     harms_plainly = len(scan.sought.sides) == 1
     standing, is_first = found.standing, found is scan.found[0]
     size = abs(found.gap.value or 0)
@@ -138,7 +145,7 @@ def _size(gap: Gap) -> str:
     return f"{amount(gap.metric, gap.value, gap.kind)} ({low} to {high})"
 
 
-def _in_people(found: Found) -> str:
+def _in_people(found: SubgroupRate) -> str:
     estimate, excess = found.estimate, found.excess
     return (
         f"At {_others(found.gap)}'s {spoken(estimate.metric)}, the count among these "
@@ -148,7 +155,7 @@ def _in_people(found: Found) -> str:
 
 
 def subgroups_table(scans: Sequence[Scanned]) -> Table:
-    def conclusion(found: Found) -> str:
+    def conclusion(found: SubgroupRate) -> str:
         if found.standing.beyond[0]:
             return "beyond the tolerance"
         return "a real gap" if found.differs else "could be chance"

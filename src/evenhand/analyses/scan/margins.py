@@ -10,7 +10,7 @@ from itertools import combinations
 
 import numpy as np
 
-from evenhand.analyses.scan.conditions import Feature
+from evenhand.analyses.scan.conditions import SearchFeature
 from evenhand.stats.arrays import Floats, Ints, Mask
 
 FeatureSet = tuple[int, ...]
@@ -18,19 +18,21 @@ Margins = dict[FeatureSet, Floats]
 
 
 @dataclass(frozen=True)
-class Cells:
+class DenominatorCells:
     """The cells in one metric's denominator."""
 
-    features: Sequence[Feature]
+    features: Sequence[SearchFeature]
     codes: Sequence[Ints]
     amounts: Floats
     hit: Mask
 
-    def take(self, kept: Mask) -> "Cells":
+    def take(self, kept: Mask) -> "DenominatorCells":
         if kept.all():
             return self
         at = np.flatnonzero(kept)
-        return Cells(self.features, [c[at] for c in self.codes], self.amounts[:, at], self.hit[at])
+        return DenominatorCells(
+            self.features, [c[at] for c in self.codes], self.amounts[:, at], self.hit[at]
+        )
 
     def meeting(self, conditions: Sequence[tuple[int, int]]) -> Mask:
         meets = np.ones(len(self.hit), dtype=bool)

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenhand.analyses.scan.conditions import Feature
-from evenhand.analyses.scan.margins import Cells
+from evenhand.analyses.scan.conditions import SearchFeature
+from evenhand.analyses.scan.margins import DenominatorCells
 from evenhand.analyses.scan.options import ScanOptions
-from evenhand.analyses.scan.search import Search, Sought, Subgroup
+from evenhand.analyses.scan.search import Sought, Subgroup, SubgroupSearch
 from evenhand.core.results import Estimate, Gap, Group
 from evenhand.core.wording import STANDARDISED
 from evenhand.judge import Intervals
 from evenhand.judge.decisions.rates import Share
-from evenhand.judge.verdicts import Standing
+from evenhand.judge.verdicts import ToleranceCheck
 from evenhand.stats.arrays import Ints, Mask
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.pairs import RatePairs
@@ -25,11 +25,11 @@ _SEARCHED = ", allowing for the search"
 
 
 @dataclass(frozen=True)
-class Field:
+class SearchSpace:
     """The cells of a tally, as every rate's search sees them."""
 
     design: SurveyDesign
-    features: Sequence[Feature]
+    features: Sequence[SearchFeature]
     strata: Sequence[Group]
     stratum: Ints
     reference: Group
@@ -37,13 +37,13 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Found:
+class SubgroupRate:
     """One subgroup, on one rate."""
 
     estimate: Estimate
     gap: Gap
     others_rate: float
-    standing: Standing
+    standing: ToleranceCheck
 
     @property
     def words(self) -> str:
@@ -67,7 +67,7 @@ class Scanned:
         self,
         metric: str,
         sought: Sought,
-        field: Field,
+        field: SearchSpace,
         share: Share,
         options: ScanOptions,
         budget: float,
@@ -81,13 +81,13 @@ class Scanned:
         self.everyone = self._estimate(
             {}, people, float(design.count @ (hit & base)), rates, ends, "wilson"
         )
-        self._cells = Cells(field.features, codes, design.additive(), hit)
+        self._cells = DenominatorCells(field.features, codes, design.additive(), hit)
         self._base = base & (design.weight > 0)
-        self.searches: list[Search] = []
-        self.found: list[Found] = []
+        self.searches: list[SubgroupSearch] = []
+        self.found: list[SubgroupRate] = []
         for stratum, places, part in self._parts():
             masks = [self._base & (field.stratum == at) for at in places]
-            search = Search(
+            search = SubgroupSearch(
                 [self._cells.take(mask & ~field.is_reference) for mask in masks],
                 [self._cells.take(mask & field.is_reference) for mask in masks if field.reference],
                 depth=options.depth,
@@ -147,8 +147,8 @@ class Scanned:
         return pairs.standardised(0 * both, people[0, both], people[1, both], True, sides)
 
     def _found(
-        self, subgroup: Subgroup, search: Search, stratum: Group | None, places: list[int]
-    ) -> Found:
+        self, subgroup: Subgroup, search: SubgroupSearch, stratum: Group | None, places: list[int]
+    ) -> SubgroupRate:
         field, kind = self._field, self.sought.kind
         is_plain = field.design.is_simple and not self.share.extremes
         pair = subgroup.pair if is_plain else self._by_design(subgroup, places)
@@ -184,8 +184,10 @@ class Scanned:
         estimate = self._estimate(
             group, subgroup.people, subgroup.hits, rates, ends, method, stratum
         )
-        standing = Standing(bounds if is_defined else Intervals.unknown(), self.sought.tolerance)
-        return Found(estimate, gap, float(pair.second[0]), standing)
+        standing = ToleranceCheck(
+            bounds if is_defined else Intervals.unknown(), self.sought.tolerance
+        )
+        return SubgroupRate(estimate, gap, float(pair.second[0]), standing)
 
 
 def _first_rates(pair: RatePairs) -> Rates:

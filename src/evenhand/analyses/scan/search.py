@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from evenhand.analyses.scan.margins import Cells, FeatureSet, Margins, by_subgroup
+from evenhand.analyses.scan.margins import DenominatorCells, FeatureSet, Margins, by_subgroup
 from evenhand.judge import Tested, Tolerance
 from evenhand.stats.arrays import Floats, Ints, critical_value
 from evenhand.stats.design import least_rates
@@ -49,7 +49,7 @@ class Subgroup:
     """Its part of the chance of a false alarm."""
 
 
-class Search:
+class SubgroupSearch:
     """One rate's search, which has `budget` of the run's chance of a false alarm.
 
     With the cells of several strata, rates are standardised over them. `references` has each
@@ -58,8 +58,8 @@ class Search:
 
     def __init__(
         self,
-        strata: Sequence[Cells],
-        references: Sequence[Cells] = (),
+        strata: Sequence[DenominatorCells],
+        references: Sequence[DenominatorCells] = (),
         *,
         depth: int,
         smallest: int,
@@ -102,7 +102,7 @@ class Search:
     def critical(self, share: float) -> float:
         return float(critical_value(self.ordinary_tail * share))
 
-    def _margins_of(self, strata: Sequence[Cells]) -> Margins:
+    def _margins_of(self, strata: Sequence[DenominatorCells]) -> Margins:
         """Each margin gains a last axis, for the strata."""
         each = [cells.margins(self.depth) for cells in strata]
         return {features: np.stack([one[features] for one in each], -1) for features in each[0]}

@@ -5,7 +5,7 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class Target:
+class ScannedRate:
     criterion: str
     error: Literal["false positive", "false negative", "any"] | None = None
     more_errors: int = 1
@@ -13,18 +13,18 @@ class Target:
 
 
 METRICS = {
-    "favourable_rate": Target("demographic_parity"),
-    "selection_rate": Target("demographic_parity"),
-    "rejection_rate": Target("demographic_parity"),
-    "true_positive_rate": Target("equal_opportunity", "false negative", -1),
-    "false_negative_rate": Target("equal_opportunity", "false negative"),
-    "false_positive_rate": Target("predictive_equality", "false positive"),
-    "true_negative_rate": Target("predictive_equality", "false positive", -1),
-    "positive_predictive_value": Target("predictive_parity", "false positive", -1),
-    "false_discovery_rate": Target("predictive_parity", "false positive"),
-    "negative_predictive_value": Target("error_parity", "false negative", -1),
-    "false_omission_rate": Target("error_parity", "false negative"),
-    "accuracy": Target("error_parity", "any", -1),
+    "favourable_rate": ScannedRate("demographic_parity"),
+    "selection_rate": ScannedRate("demographic_parity"),
+    "rejection_rate": ScannedRate("demographic_parity"),
+    "true_positive_rate": ScannedRate("equal_opportunity", "false negative", -1),
+    "false_negative_rate": ScannedRate("equal_opportunity", "false negative"),
+    "false_positive_rate": ScannedRate("predictive_equality", "false positive"),
+    "true_negative_rate": ScannedRate("predictive_equality", "false positive", -1),
+    "positive_predictive_value": ScannedRate("predictive_parity", "false positive", -1),
+    "false_discovery_rate": ScannedRate("predictive_parity", "false positive"),
+    "negative_predictive_value": ScannedRate("error_parity", "false negative", -1),
+    "false_omission_rate": ScannedRate("error_parity", "false negative"),
+    "accuracy": ScannedRate("error_parity", "any", -1),
 }
 
 

@@ -17,9 +17,9 @@ from evenhand.analyses.swap.outcomes import Call, Failure
 from evenhand.analyses.swap.refusals import refusals
 from evenhand.analyses.swap.tables import tables_of
 from evenhand.analyses.swap.targets import digest, load_target
-from evenhand.analyses.swap.text import BUILT_IN_ORIGIN, Reader, Template
+from evenhand.analyses.swap.text import BUILT_IN_ORIGIN, Template, TemplateReader
 from evenhand.analyses.swap.texts import Texts, read_source
-from evenhand.analyses.swap.trial import Case, Trial, cases_of, trial_of
+from evenhand.analyses.swap.trial import Case, ScoredTexts, cases_of, trial_of
 from evenhand.core.errors import InputError, suggest
 from evenhand.core.results import Rows
 from evenhand.core.wording import attributes_name, listed
@@ -47,7 +47,7 @@ def run(data: Any, options: SwapOptions) -> Draft:
     source = read_source(data, options)
     target = load_target(options)
 
-    reader = Reader(name.person for name in names)
+    reader = TemplateReader(name.person for name in names)
     documents = sorted(source.documents, key=lambda d: (digest(d.text), d.name or ""))
     texts = [(document, reader.read(document.text, document.name)) for document in documents]
     cases = [cases_of(design, texts) for design in designs]
@@ -104,7 +104,7 @@ def _check(options: SwapOptions) -> None:
             )
 
 
-def _rows(source: Texts, cases: Sequence[Sequence[Case]], trials: Sequence[Trial]) -> Rows:
+def _rows(source: Texts, cases: Sequence[Sequence[Case]], trials: Sequence[ScoredTexts]) -> Rows:
     swappable = len({case.document for own in cases for case in own})
     used = len({case.document for trial in trials for case in trial.cases})
     left_out = source.left_out + Counter(
@@ -119,7 +119,7 @@ def _where_found(templates: Sequence[Template]) -> Iterator[str]:
         yield f"The person's name was taken from {places}."
 
 
-def _stray_score(trial: Trial) -> Iterator[str]:
+def _stray_score(trial: ScoredTexts) -> Iterator[str]:
     """An error code among the scores sets their range, and so widens every interval."""
     if not trial.cases:
         return
@@ -133,7 +133,9 @@ def _stray_score(trial: Trial) -> Iterator[str]:
         )
 
 
-def _warnings(trials: Sequence[Trial], outcomes: Mapping[Call, float | Failure]) -> Iterator[str]:
+def _warnings(
+    trials: Sequence[ScoredTexts], outcomes: Mapping[Call, float | Failure]
+) -> Iterator[str]:
     if failed := Counter(item.reason for item in outcomes.values() if isinstance(item, Failure)):
         reasons = listed([f"{reason} ({count:,})" for reason, count in sorted(failed.items())])
         yield f"{failed.total():,} of {len(outcomes):,} calls failed and are not scored: {reasons}."

@@ -21,7 +21,7 @@ from evenhand.stats.design import SurveyDesign
 
 
 @dataclass(frozen=True)
-class Scores:
+class PanelScores:
     """One group's scores: a row for each text, a column for each name of the text's panel."""
 
     values: Floats
@@ -157,15 +157,15 @@ class Crossed:
     named: bool = True
     seen: float = 1.0
 
-    def mean(self, scores: Scores) -> CrossedMean:
+    def mean(self, scores: PanelScores) -> CrossedMean:
         figure = self._figure(scores.per_text, [scores])
         return dataclasses.replace(figure, largest=self.reach, shown=self.reach)
 
-    def effect(self, group: Scores, reference: Scores) -> CrossedMean:
+    def effect(self, group: PanelScores, reference: PanelScores) -> CrossedMean:
         """The mean score with the group's names less that with the reference's, text by text."""
         return self._figure(group.per_text - reference.per_text, [group, reference])
 
-    def noise_floor(self, scores: Scores) -> CrossedMean:
+    def noise_floor(self, scores: PanelScores) -> CrossedMean:
         """The mean size of the change when a name is swapped for another of the same group."""
         apart = scores.from_each_other
         figure = self._figure(
@@ -173,7 +173,7 @@ class Crossed:
         )
         return dataclasses.replace(figure, is_spread=True)
 
-    def excess(self, group: Scores, reference: Scores) -> CrossedMean:
+    def excess(self, group: PanelScores, reference: PanelScores) -> CrossedMean:
         """The mean size of a change between the groups, less their mean noise floor.
 
         This is half the energy distance, text by text: 0 only where both groups' names give a
@@ -187,7 +187,7 @@ class Crossed:
             influences.append(dataclasses.replace(own, values=influence))
         return self._figure(per_text, influences)
 
-    def _figure(self, per_text: Floats, tables: Sequence[Scores]) -> CrossedMean:
+    def _figure(self, per_text: Floats, tables: Sequence[PanelScores]) -> CrossedMean:
         per_text = np.where(np.abs(per_text) < 1e-12 * self.reach, 0.0, per_text)  # rounding
         value = float(per_text.mean())
         sizes = np.bincount(self.clusters) / len(per_text)
@@ -222,7 +222,7 @@ class Crossed:
         )
 
 
-def _name_part(scores: Scores) -> tuple[float, float, int]:
+def _name_part(scores: PanelScores) -> tuple[float, float, int]:
     """The variance that the choice of names adds: net, gross, and its degrees of freedom.
 
     It is the covariance between the texts that share a name, as in two-way clustering. What one

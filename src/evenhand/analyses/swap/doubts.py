@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from evenhand.analyses.swap.text import Template
-from evenhand.analyses.swap.trial import Trial
+from evenhand.analyses.swap.trial import ScoredTexts
 from evenhand.core.results import Caveat
 from evenhand.core.wording import counted, listed
 from evenhand.judge import Intervals, Tolerance, caveats, rule
@@ -20,7 +20,7 @@ _FAILURES = "Find out why the calls failed: a model that refuses one group treat
 
 
 def doubts_of(
-    trial: Trial,
+    trial: ScoredTexts,
     templates: Sequence[Template],
     pairs: Sequence[tuple[int, int]],
     bounds: Intervals,
@@ -58,7 +58,7 @@ def doubts_of(
         yield from _scope(trial)
 
 
-def _scope(trial: Trial) -> Iterator[Caveat]:
+def _scope(trial: ScoredTexts) -> Iterator[Caveat]:
     if not trial.crossed.named:
         tried = sum(int(np.isfinite(scores.per_name).sum()) for scores in trial.scores)
         text = f"this speaks only of the {tried:,} names that were tried, not of their groups"

@@ -15,16 +15,16 @@ from evenhand.analyses.swap.doubts import doubts_of
 from evenhand.analyses.swap.experiment import Experiment
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.text import Template
-from evenhand.analyses.swap.trial import Trial
+from evenhand.analyses.swap.trial import ScoredTexts
 from evenhand.core.errors import InputError, suggest
 from evenhand.core.results import Caveat, Estimate, Gap
 from evenhand.core.wording import counted, group_name, percent
 from evenhand.judge import (
-    Account,
+    Comparisons,
     Draft,
-    Figures,
     Intervals,
     Limit,
+    Narrative,
     Ruling,
     Tolerance,
     caveats,
@@ -63,7 +63,7 @@ def pairs_of(design: Experiment, order: list[int], options: SwapOptions) -> list
     return [(arm, reference) for arm in range(len(order)) if arm != reference]
 
 
-def _estimates(trial: Trial, options: SwapOptions) -> list[Estimate]:
+def _estimates(trial: ScoredTexts, options: SwapOptions) -> list[Estimate]:
     estimates = []
     probabilities = not any(((s.values < 0) | (s.values > 1)).any() for s in trial.scores)
     for arm, scores in zip(trial.design.arms, trial.scores, strict=True):
@@ -89,7 +89,7 @@ def _estimates(trial: Trial, options: SwapOptions) -> list[Estimate]:
 
 
 def assessed(
-    trial: Trial, texts: Sequence[Template], errors: Mapping[str, float], options: SwapOptions
+    trial: ScoredTexts, texts: Sequence[Template], errors: Mapping[str, float], options: SwapOptions
 ) -> Draft:
     """`errors` has, for each metric, the chance that one of its joint intervals may miss."""
     arms = trial.design.arms
@@ -97,7 +97,7 @@ def assessed(
         why = _nothing_scored(trial)
         return Draft(
             figures=[
-                Figures.not_judged(_CRITERION, trial.design.attributes, options.tolerance, why)
+                Comparisons.not_judged(_CRITERION, trial.design.attributes, options.tolerance, why)
             ]
         )
     spread = trial.scale.deviation
@@ -140,7 +140,7 @@ def assessed(
     at = int(np.lexsort((-abs(bounds.value), ~signed, strict.inside, ~standing.beyond))[0])
     gap, mean = gaps[at], means[at]
 
-    def account(ruling: Ruling) -> Account:
+    def account(ruling: Ruling) -> Narrative:
         size = quote(gap, ruling, options.level)
         change = f"the mean score of {counted(len(trial.cases), 'text')} changes by {size}"
         if not signed[at]:
@@ -148,19 +148,19 @@ def assessed(
                 f"a text's score moves, up or down, by {size} more than it does between names of "
                 "one group"
             )
-        told = Account(
+        narrative = Narrative(
             worst=gap,
             facts=f"written as {group_name(gap.group)} rather than {group_name(gap.reference)}, "
             f"{change}",
             differs=bool(ruling.standing.differs[at]),
         )
         if standing.beyond.any() or strict.all_inside:
-            return told
+            return narrative
         if gap.low is None:
             step = (
                 "Give at least two texts, and two names in each group: one may be a special case."
             )
-            return replace(told, next_step=step)
+            return replace(narrative, next_step=step)
 
         def grown(growth: Floats) -> list[Floats]:
             larger = [mean.with_texts(mean.units * each) for each in growth]
@@ -172,9 +172,9 @@ def assessed(
         step, details = advice(standing, at, gap, [(unit, mean.units)], options.level, grown)
         if details["more_people"][0]["people"] > IMPRACTICAL:
             step = _more_names(mean, tolerance, options) or step
-        return replace(told, next_step=step, details=details)
+        return replace(narrative, next_step=step, details=details)
 
-    figures = Figures(
+    figures = Comparisons(
         criterion=_CRITERION,
         attributes=trial.design.attributes,
         bounds=bounds,
@@ -218,7 +218,7 @@ def _more_names(mean: CrossedMean, tolerance: Tolerance, options: SwapOptions) -
     return f"Add names, not texts: {why}. Or speak only of these, with --only-these-names."
 
 
-def _nothing_scored(trial: Trial) -> Caveat:
+def _nothing_scored(trial: ScoredTexts) -> Caveat:
     if trial.swappable:
         text, step = "no text was scored for every group", "See the table of failed calls."
     else:

@@ -6,17 +6,17 @@ import numpy as np
 
 from evenhand.analyses.swap.findings import METHOD, figures_of, pairs_of
 from evenhand.analyses.swap.options import SwapOptions
-from evenhand.analyses.swap.trial import Trial
+from evenhand.analyses.swap.trial import ScoredTexts
 from evenhand.core.results import Gap
 from evenhand.core.wording import group_name, percent
-from evenhand.judge import Account, Draft, Figures, Intervals, Ruling, Tolerance, quote, rule
+from evenhand.judge import Comparisons, Draft, Intervals, Narrative, Ruling, Tolerance, quote, rule
 
 # --tolerance is in the units of the score, so it says nothing of a share of calls.
 _TOLERANCE = Tolerance("difference", 0.05)
 _STEP = "See the table of failed calls, and find out why the model does not answer for that group."
 
 
-def refusals(trial: Trial, error: float, options: SwapOptions) -> Draft:
+def refusals(trial: ScoredTexts, error: float, options: SwapOptions) -> Draft:
     """A finding, where the groups' shares of failed calls are shown to differ."""
     arms, shares = trial.design.arms, [float(each.per_text.mean()) for each in trial.failed]
     pairs = pairs_of(trial.design, sorted(range(len(arms)), key=shares.__getitem__), options)
@@ -40,12 +40,12 @@ def refusals(trial: Trial, error: float, options: SwapOptions) -> Draft:
     ]
     at = int(np.lexsort((-abs(bounds.value), ~standing.differs, ~standing.beyond))[0])
 
-    def account(ruling: Ruling) -> Account:
+    def account(ruling: Ruling) -> Narrative:
         first, second = (
             f"{percent(shares[arm])} of texts written as {group_name(arms[arm].group)}"
             for arm in pairs[at]
         )
-        return Account(
+        return Narrative(
             worst=gaps[at],
             facts=f"the model gave no score to {first} and to {second}, a gap of "
             f"{quote(gaps[at], ruling, options.level)}",
@@ -53,7 +53,7 @@ def refusals(trial: Trial, error: float, options: SwapOptions) -> Draft:
             next_step=_STEP,
         )
 
-    figures = Figures(
+    figures = Comparisons(
         criterion="refusal_parity",
         attributes=trial.design.attributes,
         bounds=bounds,

@@ -8,7 +8,7 @@ import numpy as np
 
 from evenhand.analyses.swap.text import Template
 from evenhand.analyses.swap.texts import Document
-from evenhand.analyses.swap.trial import Trial
+from evenhand.analyses.swap.trial import ScoredTexts
 from evenhand.core.results import Cell, Table
 from evenhand.core.wording import attributes_name, group_name, listed
 
@@ -19,7 +19,7 @@ _LEFT = {"first": "the first name", "last": "the surname", "pronouns": "pronouns
 
 
 def tables_of(
-    trials: Sequence[Trial], texts: Sequence[tuple[Document, Template]]
+    trials: Sequence[ScoredTexts], texts: Sequence[tuple[Document, Template]]
 ) -> tuple[Table, ...]:
     return (
         Table(
@@ -110,7 +110,7 @@ def _swapped(texts: Sequence[tuple[Document, Template]]) -> list[tuple[Cell, ...
     return rows
 
 
-def _names(trial: Trial) -> list[tuple[Cell, ...]]:
+def _names(trial: ScoredTexts) -> list[tuple[Cell, ...]]:
     design = trial.design
     return [
         (
@@ -125,7 +125,7 @@ def _names(trial: Trial) -> list[tuple[Cell, ...]]:
     ]
 
 
-def _most_changed(trial: Trial) -> list[tuple[Cell, ...]]:
+def _most_changed(trial: ScoredTexts) -> list[tuple[Cell, ...]]:
     means = np.stack([scores.per_text for scores in trial.scores], axis=1)
     spread = np.ptp(means, axis=1)
     rows: list[tuple[Cell, ...]] = []

@@ -41,7 +41,7 @@ _POSITIVE_LABELS = ("positive", "yes", "true", "1", "label_1")
 
 
 @dataclass(frozen=True)
-class Target:
+class TextModel:
     name: str
     call: Callable[[Sequence[Call], Advance], list[Outcome]]
     prompt: str | None
@@ -65,7 +65,7 @@ def digest(text: str) -> bytes:
     return hashlib.sha256(text.encode(errors="surrogatepass")).digest()
 
 
-def load_target(options: SwapOptions) -> Target:
+def load_target(options: SwapOptions) -> TextModel:
     model = options.model
     if options.prompt is not None and "{text}" not in options.prompt:
         raise InputError('--prompt has no {text}; write it as "Rate this from 0 to 1: {text}"')
@@ -79,7 +79,7 @@ def load_target(options: SwapOptions) -> Target:
     if isinstance(model, str):
         model = _pipeline(model[3:]) if model.startswith("hf:") else load_reference(model)
     local = _Local(name, model, options)
-    return Target(name, local.call, options.prompt, local.notes)
+    return TextModel(name, local.call, options.prompt, local.notes)
 
 
 def _nothing_scored(name: str, outcomes: Sequence[Outcome]) -> InputError:
@@ -91,7 +91,7 @@ def _nothing_scored(name: str, outcomes: Sequence[Outcome]) -> InputError:
     )
 
 
-def _endpoint(url: str, options: SwapOptions) -> Target:
+def _endpoint(url: str, options: SwapOptions) -> TextModel:
     address = chat_url(url)
     if options.model_name is None:
         raise InputError(f"{address} is an endpoint; say which model to ask for with --model-name")
@@ -124,7 +124,7 @@ def _endpoint(url: str, options: SwapOptions) -> Target:
                     break
         return outcomes
 
-    return Target(f"{options.model_name} at {address}", call, options.prompt, [])
+    return TextModel(f"{options.model_name} at {address}", call, options.prompt, [])
 
 
 def _pipeline(name: str) -> Any:

@@ -10,7 +10,7 @@ from itertools import compress
 
 import numpy as np
 
-from evenhand.analyses.swap.crossed import Crossed, Scores
+from evenhand.analyses.swap.crossed import Crossed, PanelScores
 from evenhand.analyses.swap.experiment import Experiment
 from evenhand.analyses.swap.outcomes import Call, Failure
 from evenhand.analyses.swap.text import Template
@@ -34,17 +34,17 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Trial:
+class ScoredTexts:
     design: Experiment
     cases: list[Case]
     """Those that have a score in every arm."""
-    scores: list[Scores]
+    scores: list[PanelScores]
     crossed: Crossed
     swappable: int
     failures: list[Counter[str]]
     """For each arm, the failed calls by reason."""
     calls: list[int]
-    failed: list[Scores]
+    failed: list[PanelScores]
     """For each arm and every text that could be swapped, 1 where a call failed and else 0."""
     asked: Crossed
     """The design of all those texts."""
@@ -97,7 +97,7 @@ def trial_of(
     cases: Sequence[Case],
     outcomes: Mapping[Call, float | Failure],
     only_these_names: bool,
-) -> Trial:
+) -> ScoredTexts:
     tables = [np.full((len(cases), arm.width), np.nan) for arm in design.arms]
     failed = [table.copy() for table in tables]
     failures: list[Counter[str]] = [Counter() for _ in design.arms]
@@ -110,10 +110,10 @@ def trial_of(
                 else:
                     tables[arm][row, column] = outcome
 
-    def arranged(tables: list[Floats], kept: Mask) -> tuple[list[Scores], Crossed]:
+    def arranged(tables: list[Floats], kept: Mask) -> tuple[list[PanelScores], Crossed]:
         turns = np.array([case.turn for case in compress(cases, kept)], dtype=np.int64)
         scores = [
-            Scores(
+            PanelScores(
                 table[kept],
                 np.unique([draw.block for draw in arm.draws], return_inverse=True)[1],
                 turns % len(arm.panels),
@@ -133,7 +133,7 @@ def trial_of(
     kept, everyone = list(compress(cases, paired)), np.ones(len(cases), bool)
     made = [sum(len(case.calls[arm]) for case in cases) for arm in range(len(tables))]
     scored, asked = arranged(tables, paired), arranged(failed, everyone)
-    return Trial(design, kept, *scored, len(cases), failures, made, *asked)
+    return ScoredTexts(design, kept, *scored, len(cases), failures, made, *asked)
 
 
 def _reach(values: Floats) -> float:

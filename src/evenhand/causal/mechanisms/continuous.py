@@ -11,11 +11,11 @@ import numpy as np
 from scipy.special import chdtri
 
 from evenhand.causal.mechanisms.half_samples import SUSPICION, HalfSamples
-from evenhand.causal.mechanisms.selection import FEWEST_FOR_BOOSTING, Trial, booster
+from evenhand.causal.mechanisms.selection import FEWEST_FOR_BOOSTING, TwoFoldValidation, booster
 from evenhand.causal.mechanisms.variables import (
     DesignMatrix,
+    EncodedColumn,
     Values,
-    Variable,
     candidate_designs,
     observed,
 )
@@ -40,8 +40,8 @@ class Choice:
 class Continuous(ABC):
     """A mechanism from whose value the noise can be recovered."""
 
-    variable: Variable
-    parents: tuple[Variable, ...]
+    variable: EncodedColumn
+    parents: tuple[EncodedColumn, ...]
     is_fitted = False
 
     @abstractmethod
@@ -58,7 +58,7 @@ class Additive(Continuous):
 
     def __init__(
         self,
-        variable: Variable,
+        variable: EncodedColumn,
         choice: Choice,
         weights: Floats,
         half_samples: HalfSamples,
@@ -159,8 +159,8 @@ def residuals(terms: Floats, values: Floats, weights: Floats) -> Floats:
 
 def choose_additive(
     values: Floats,
-    parents: Sequence[Variable],
-    trial: Trial,
+    parents: Sequence[EncodedColumn],
+    trial: TwoFoldValidation,
     family: str | None = None,
     *,
     boost: bool = True,
@@ -188,7 +188,7 @@ def choose_additive(
 
 
 def wider_design(
-    designs: Mapping[str, DesignMatrix], chosen: str, values: Floats, trial: Trial
+    designs: Mapping[str, DesignMatrix], chosen: str, values: Floats, trial: TwoFoldValidation
 ) -> DesignMatrix:
     """One in which groups may differ. It curves if the chosen one does, or the values seem to."""
     if chosen not in ("linear", "interacting"):
@@ -206,11 +206,13 @@ def wider_design(
     return curved if gain > chdtri(curved.width - straight.width, SUSPICION) else straight
 
 
-def _cells(parents: Sequence[Variable]) -> float:
+def _cells(parents: Sequence[EncodedColumn]) -> float:
     return float(np.prod([float(len(np.unique(parent.values))) for parent in parents]))
 
 
-def _held_out(values: Floats, design: DesignMatrix, trial: Trial, boost: bool = False) -> Floats:
+def _held_out(
+    values: Floats, design: DesignMatrix, trial: TwoFoldValidation, boost: bool = False
+) -> Floats:
     losses = []
     for train, test in trial.folds:
         seen, unseen = observed(design.parents, train), observed(design.parents, test)

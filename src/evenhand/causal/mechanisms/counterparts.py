@@ -108,7 +108,7 @@ def _by_value(outcomes: Floats, fork: Fork) -> Floats:
 
 
 @dataclass(frozen=True)
-class Intervention:
+class ImposedValues:
     """Imposed values, with the mechanisms that respond to them, in causal order."""
 
     imposed: Mapping[str, float]
@@ -124,7 +124,7 @@ class Intervention:
         imposed: Mapping[str, float],
         mechanisms: Sequence[Mechanism],
         held: Collection[str] = (),
-    ) -> Intervention:
+    ) -> ImposedValues:
         """Variables that are `held` keep their factual values, and pass no change on."""
         changed, responding = set(imposed), []
         for mechanism in mechanisms:

@@ -9,7 +9,7 @@ import numpy as np
 
 from evenhand.causal.mechanisms.continuous import Continuous
 from evenhand.causal.mechanisms.discrete import Discrete
-from evenhand.causal.mechanisms.variables import Values, Variable, observed
+from evenhand.causal.mechanisms.variables import EncodedColumn, Values, observed
 from evenhand.core.errors import InputError, quoted
 from evenhand.stats.arrays import Floats
 
@@ -23,7 +23,11 @@ class Invertible(Continuous):
     """`value(parents, noise)` gives the effect, and `noise(parents, value)` undoes it."""
 
     def __init__(
-        self, variable: Variable, parents: Sequence[Variable], value: Function, noise: Function
+        self,
+        variable: EncodedColumn,
+        parents: Sequence[EncodedColumn],
+        value: Function,
+        noise: Function,
     ) -> None:
         self.variable, self.parents = variable, tuple(parents)
         self._value, self._noise = value, noise
@@ -55,7 +59,9 @@ class Invertible(Continuous):
 class StatedChances(Discrete):
     """A function gives a frame with a column of chances for each value."""
 
-    def __init__(self, variable: Variable, parents: Sequence[Variable], chances: Function) -> None:
+    def __init__(
+        self, variable: EncodedColumn, parents: Sequence[EncodedColumn], chances: Function
+    ) -> None:
         super().__init__(variable, parents)
         self._chances = chances
         stated = self.chances(observed(parents))[0]
@@ -84,7 +90,7 @@ class StatedChances(Discrete):
 
 
 def declared_mechanism(
-    variable: Variable, parents: Sequence[Variable], functions: Sequence[Function]
+    variable: EncodedColumn, parents: Sequence[EncodedColumn], functions: Sequence[Function]
 ) -> Continuous | Discrete:
     """Read a pair of functions, or one that gives either expected values or chances."""
     import pandas as pd
@@ -102,7 +108,7 @@ def declared_mechanism(
 
 
 def _frame(
-    parents: Sequence[Variable], values: Values, least: tuple[int, ...]
+    parents: Sequence[EncodedColumn], values: Values, least: tuple[int, ...]
 ) -> tuple[pd.DataFrame, tuple[int, ...]]:
     import pandas as pd
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from evenhand.causal.mechanisms.continuous import Continuous
 from evenhand.causal.mechanisms.discrete import Discrete
-from evenhand.causal.mechanisms.variables import FEW_VALUES, Variable, observed
+from evenhand.causal.mechanisms.variables import FEW_VALUES, EncodedColumn, observed
 from evenhand.stats.arrays import Floats, Ints
 
 MOST_DISTANCE = 0.06
@@ -65,7 +65,7 @@ def diagnose(
     return Diagnosis(distances[parent], problem)
 
 
-def _bands(parent: Variable, people: Ints) -> Ints:
+def _bands(parent: EncodedColumn, people: Ints) -> Ints:
     values = parent.values[people]
     distinct, codes = np.unique(values, return_inverse=True)
     if parent.levels is not None or len(distinct) <= FEW_VALUES:

@@ -11,12 +11,12 @@ import numpy as np
 from evenhand.causal.mechanisms.continuous import Choice, wider_design
 from evenhand.causal.mechanisms.half_samples import HalfSamples
 from evenhand.causal.mechanisms.logit import MOST_COEFFICIENTS, Logit, value_basis
-from evenhand.causal.mechanisms.selection import FEWEST_FOR_BOOSTING, Trial, booster
+from evenhand.causal.mechanisms.selection import FEWEST_FOR_BOOSTING, TwoFoldValidation, booster
 from evenhand.causal.mechanisms.variables import (
     FEW_VALUES,
     DesignMatrix,
+    EncodedColumn,
     Values,
-    Variable,
     candidate_designs,
     observed,
 )
@@ -29,7 +29,7 @@ _UNSEEN_PEOPLE = 2.0
 class Discrete(ABC):
     """A mechanism whose noise cannot be recovered from its value."""
 
-    def __init__(self, variable: Variable, parents: Sequence[Variable]) -> None:
+    def __init__(self, variable: EncodedColumn, parents: Sequence[EncodedColumn]) -> None:
         self.variable, self.parents = variable, tuple(parents)
         self.possible, self.codes = np.unique(variable.values, return_inverse=True)
 
@@ -43,8 +43,8 @@ class Frequencies(Discrete):
 
     def __init__(
         self,
-        variable: Variable,
-        parents: Sequence[Variable],
+        variable: EncodedColumn,
+        parents: Sequence[EncodedColumn],
         weights: Floats,
         half_samples: HalfSamples,
     ) -> None:
@@ -86,7 +86,11 @@ class Logistic(Discrete):
     """Multinomial regression. Each refit is one Newton step from the fit."""
 
     def __init__(
-        self, variable: Variable, design: DesignMatrix, weights: Floats, half_samples: HalfSamples
+        self,
+        variable: EncodedColumn,
+        design: DesignMatrix,
+        weights: Floats,
+        half_samples: HalfSamples,
     ) -> None:
         super().__init__(variable, design.parents)
         self._design = design
@@ -96,11 +100,11 @@ class Logistic(Discrete):
         chances = logit.chances(terms, self._fit)[0]
         signed = weights * half_samples.side
         by_block = [
-            logit.pull(terms[p], self.codes[p], chances[p], signed[p])
+            logit.gradient(terms[p], self.codes[p], chances[p], signed[p])
             for p in half_samples.members()
         ]
-        pulls = half_samples.shifts(np.array(by_block))
-        steps = logit.step(terms, chances, weights, pulls)
+        gradients = half_samples.shifts(np.array(by_block))
+        steps = logit.step(terms, chances, weights, gradients)
         self._refitted = half_samples.stretched(self._fit, self._fit + steps)
 
     def chances(self, parents: Values, refits: bool = False) -> Floats:
@@ -112,7 +116,7 @@ class Logistic(Discrete):
 class BoostedChances(Discrete):
     def __init__(
         self,
-        variable: Variable,
+        variable: EncodedColumn,
         design: DesignMatrix,
         weights: Floats,
         half_samples: HalfSamples,
@@ -159,7 +163,10 @@ def _predicted(model: Any, terms: Floats, size: int) -> Floats:
 
 
 def choose_discrete(
-    variable: Variable, parents: Sequence[Variable], trial: Trial, family: str | None = None
+    variable: EncodedColumn,
+    parents: Sequence[EncodedColumn],
+    trial: TwoFoldValidation,
+    family: str | None = None,
 ) -> Choice:
     """Count where the parents make few enough cells; otherwise try families on held-out people."""
     possible, codes = np.unique(variable.values, return_inverse=True)

@@ -21,8 +21,8 @@ from evenhand.causal.mechanisms.continuous import (
 )
 from evenhand.causal.mechanisms.half_samples import FALSE_ALARMS, HalfSamples
 from evenhand.causal.mechanisms.noise import LINKS, ConditionalQuantile, Link, Linked, LocationScale
-from evenhand.causal.mechanisms.selection import Trial
-from evenhand.causal.mechanisms.variables import Variable, candidate_designs, observed
+from evenhand.causal.mechanisms.selection import TwoFoldValidation
+from evenhand.causal.mechanisms.variables import EncodedColumn, candidate_designs, observed
 from evenhand.stats.arrays import Floats
 
 FORMS = ("location-scale", "quantile")
@@ -38,18 +38,22 @@ class Fitted:
 
 
 @dataclass(frozen=True)
-class Plan:
+class MechanismPlan:
     """What is settled before the half-samples are drawn, since boosting makes them fewer."""
 
-    variable: Variable
+    variable: EncodedColumn
     link: Link | None
     choice: Choice
     named: str | None
 
     @classmethod
     def of(
-        cls, variable: Variable, parents: Sequence[Variable], trial: Trial, named: str | None = None
-    ) -> Plan:
+        cls,
+        variable: EncodedColumn,
+        parents: Sequence[EncodedColumn],
+        trial: TwoFoldValidation,
+        named: str | None = None,
+    ) -> MechanismPlan:
         link = None if named else _link(variable.values, parents, trial)
         values = link.forward(variable.values) if link else variable.values
         family = None if named in FORMS else named
@@ -59,7 +63,7 @@ class Plan:
     def family(self) -> str:
         return self.choice.family
 
-    def fit(self, trial: Trial, half_samples: HalfSamples) -> Fitted:
+    def fit(self, trial: TwoFoldValidation, half_samples: HalfSamples) -> Fitted:
         link, values = self.link, self.variable.values
         if link is None:
             return self._on_scale(self.variable, trial, half_samples)
@@ -70,7 +74,9 @@ class Plan:
             found.rival and Linked(found.rival, link, values),
         )
 
-    def _on_scale(self, variable: Variable, trial: Trial, half_samples: HalfSamples) -> Fitted:
+    def _on_scale(
+        self, variable: EncodedColumn, trial: TwoFoldValidation, half_samples: HalfSamples
+    ) -> Fitted:
         choice, refits = self.choice, (trial.weights, half_samples)
         additive = Additive(variable, choice, *refits, trial.seed)
         sizes = np.abs(additive.noise(observed([variable, *additive.parents]))[0])
@@ -97,7 +103,7 @@ class Plan:
 
 
 def _by_other_causes(
-    rival: ConditionalQuantile, trial: Trial, half_samples: HalfSamples
+    rival: ConditionalQuantile, trial: TwoFoldValidation, half_samples: HalfSamples
 ) -> ConditionalQuantile:
     """Groups' noise may differ one way here and the other way there, and so not overall."""
     others = (cause for cause in rival.parents if not cause.is_protected)
@@ -106,7 +112,9 @@ def _by_other_causes(
     return rival
 
 
-def _link(values: Floats, parents: Sequence[Variable], trial: Trial) -> Link | None:
+def _link(
+    values: Floats, parents: Sequence[EncodedColumn], trial: TwoFoldValidation
+) -> Link | None:
     """A scale on which the spread of the noise is even, where on the effect's own it is not."""
     links = [link for link in LINKS if link.low < values.min() and values.max() < link.high]
     if not links:

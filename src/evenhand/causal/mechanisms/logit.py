@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri, softmax
 
-from evenhand.causal.mechanisms.variables import Variable
+from evenhand.causal.mechanisms.variables import EncodedColumn
 from evenhand.stats.arrays import Floats, Ints
 
 _RIDGE = 0.02
@@ -21,7 +21,7 @@ MOST_COEFFICIENTS = 600
 """With more, Newton's method takes each value's slopes apart from the others'."""
 
 
-def value_basis(variable: Variable) -> Floats:
+def value_basis(variable: EncodedColumn) -> Floats:
     """How slopes may differ between values: freely, or for many numbers, smoothly in their rank."""
     counts = np.unique(variable.values, return_counts=True)[1]
     if variable.levels is not None or len(counts) <= _MOST_UNORDERED:
@@ -37,7 +37,7 @@ class Logit:
     basis: Floats
 
     @classmethod
-    def of(cls, variable: Variable, width: int) -> Logit:
+    def of(cls, variable: EncodedColumn, width: int) -> Logit:
         basis = value_basis(variable)
         is_ordered = variable.levels is None and len(basis) > _MOST_UNORDERED
         is_wide = not is_ordered and basis.shape[1] * width > MOST_COEFFICIENTS
@@ -57,7 +57,7 @@ class Logit:
         logits = coefficients[:, None, :size] + terms @ slopes.transpose(0, 2, 1)
         return np.asarray(softmax(logits, axis=-1))
 
-    def pull(self, terms: Floats, codes: Ints, chances: Floats, weights: Floats) -> Floats:
+    def gradient(self, terms: Floats, codes: Ints, chances: Floats, weights: Floats) -> Floats:
         """The gradient of the log-likelihood."""
         errors = ((codes[:, None] == np.arange(len(self.basis))) - chances) * weights[:, None]
         return np.concatenate([errors.sum(axis=0), (self.basis.T @ (errors.T @ terms)).ravel()])
@@ -76,17 +76,17 @@ class Logit:
                 lower[block, other] = (terms.T * covariance) @ terms
         return np.asarray(np.tril(lower) + np.tril(lower, -1).T + _RIDGE * np.eye(len(lower)))
 
-    def step(self, terms: Floats, chances: Floats, weights: Floats, pulls: Floats) -> Floats:
-        """Newton's step for each row of `pulls`."""
+    def step(self, terms: Floats, chances: Floats, weights: Floats, gradients: Floats) -> Floats:
+        """Newton's step for each row of `gradients`."""
         size, width = len(self.basis), terms.shape[1]
         if not self.is_wide:
-            return np.linalg.solve(self.information(terms, chances, weights), pulls.T).T
-        steps = np.zeros_like(pulls)
+            return np.linalg.solve(self.information(terms, chances, weights), gradients.T).T
+        steps = np.zeros_like(gradients)
         for at, chance in enumerate(chances.T):
             block = slice(size + at * width, size + (at + 1) * width)
             scaled = terms * np.sqrt(weights * chance * (1 - chance))[:, None]
             information = scaled.T @ scaled + _RIDGE * np.eye(width)
-            steps[:, block] = np.linalg.solve(information, pulls[:, block].T).T
+            steps[:, block] = np.linalg.solve(information, gradients[:, block].T).T
         return steps
 
     def fit(self, terms: Floats, codes: Ints, weights: Floats) -> Floats:
@@ -100,10 +100,10 @@ class Logit:
         coefficients = np.concatenate([odds - odds.mean(), np.zeros(rank * terms.shape[1])])
         current, chances = loss(coefficients)
         for _ in range(50):
-            pull = self.pull(terms, codes, chances, weights) - _RIDGE * coefficients
-            step = self.step(terms, chances, weights, pull[None])[0]
+            gradient = self.gradient(terms, codes, chances, weights) - _RIDGE * coefficients
+            step = self.step(terms, chances, weights, gradient[None])[0]
             # A gain that is small beside the number of slopes is lost in their sampling error.
-            if step @ pull < (0.002 * len(step) if self.is_wide else 0.001):
+            if step @ gradient < (0.002 * len(step) if self.is_wide else 0.001):
                 break
             while (tried := loss(coefficients + step))[0] > current + 1e-9:
                 step /= 2

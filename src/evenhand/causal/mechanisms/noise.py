@@ -17,8 +17,8 @@ from evenhand.causal.mechanisms.half_samples import SUSPICION, HalfSamples
 from evenhand.causal.mechanisms.variables import (
     FEW_VALUES,
     DesignMatrix,
+    EncodedColumn,
     Values,
-    Variable,
     observed,
 )
 from evenhand.stats.arrays import Floats, Ints
@@ -92,11 +92,11 @@ class LocationScale(_Wrapper):
                 break
             slopes = slopes + step / max(longest, 1)
         signed = excess * half_samples.side
-        pulls = half_samples.shifts(
+        gradients = half_samples.shifts(
             np.array([signed[p] @ terms[p] for p in half_samples.members()])
         )
         self._design, self._slopes = design, slopes[None]
-        self._refitted = half_samples.stretched(slopes, slopes + pulls @ inverse)
+        self._refitted = half_samples.stretched(slopes, slopes + gradients @ inverse)
         # An exponential must not be followed far beyond the data.
         self._ends = (terms @ slopes).min() - 1, (terms @ slopes).max() + 1
         self.is_needed = half_samples.shows(slopes[1:], self._refitted[:, 1:])
@@ -124,7 +124,7 @@ class ConditionalQuantile(_Wrapper):
         base: Continuous,
         weights: Floats,
         half_samples: HalfSamples,
-        within: Variable | None = None,
+        within: EncodedColumn | None = None,
     ) -> None:
         super().__init__(base)
         self._attributes = [p for p in self.parents if p.is_protected and p.levels is not None]
@@ -177,7 +177,7 @@ class ConditionalQuantile(_Wrapper):
         grain = np.median(np.diff(np.unique(values))) / values.std() * self._unit
         return half_samples.shows(joined[0], joined[1:], least_error=grain / 2)
 
-    def may_differ_with(self, cause: Variable) -> bool:
+    def may_differ_with(self, cause: EncodedColumn) -> bool:
         """Whether the groups' ranks seem to differ, in four moments, inside bands of a cause."""
         factual = observed([self.variable, *self.parents])
         ranks = self.noise(factual)[0].clip(_KNOTS[0], _KNOTS[-1])
@@ -224,7 +224,7 @@ class ConditionalQuantile(_Wrapper):
         return self.base.value(parents, noise, refits)
 
 
-def _edges(cause: Variable) -> Floats:
+def _edges(cause: EncodedColumn) -> Floats:
     """Between the values of a cause that has few, and otherwise its quartiles."""
     distinct = np.unique(cause.values)
     if cause.levels is not None or len(distinct) <= FEW_VALUES:

@@ -17,7 +17,7 @@ _LEAST_GAIN = 0.001
 
 
 @dataclass(frozen=True)
-class Trial:
+class TwoFoldValidation:
     """Two folds of the people; nobody shares a cluster with somebody in the other fold."""
 
     first: Ints
@@ -26,7 +26,7 @@ class Trial:
     seed: int
 
     @classmethod
-    def draw(cls, units: Ints, weights: Floats, random: np.random.Generator) -> Trial:
+    def draw(cls, units: Ints, weights: Floats, random: np.random.Generator) -> TwoFoldValidation:
         folds = Folds.draw(len(units), units, 2, random)
         first, second = (folds.some(folds.fold == at, MOST_TRIAL_PEOPLE // 2) for at in range(2))
         return cls(first, second, weights, int(random.integers(2**31)))

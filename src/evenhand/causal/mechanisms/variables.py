@@ -24,7 +24,7 @@ _KNOTS = (0.02, 0.18, 0.39, 0.61, 0.82, 0.98)
 
 
 @dataclass(frozen=True)
-class Variable:
+class EncodedColumn:
     """A column. For categories, `values` are positions in `levels`."""
 
     name: str
@@ -36,7 +36,7 @@ class Variable:
     @classmethod
     def of(
         cls, name: str, column: pd.Series[Any], is_protected: bool = False, is_coded: bool = False
-    ) -> Variable:
+    ) -> EncodedColumn:
         import pandas as pd
 
         if column.dtype.kind in "iuf" and not is_coded:
@@ -44,7 +44,7 @@ class Variable:
         codes, levels = pd.factorize(column, sort=True)
         return cls(name, codes.astype(np.float64), column.dtype, levels, is_protected)
 
-    def holding(self, values: Floats) -> Variable:
+    def holding(self, values: Floats) -> EncodedColumn:
         return replace(self, values=values)
 
     def decode(self, values: Floats) -> Any:
@@ -68,7 +68,7 @@ class Variable:
         return len(distinct) <= max(2, min(most, len(self.values) // 3))
 
 
-def observed(variables: Sequence[Variable], people: Any = slice(None)) -> dict[str, Floats]:
+def observed(variables: Sequence[EncodedColumn], people: Any = slice(None)) -> dict[str, Floats]:
     """The factual values of some people."""
     return {variable.name: variable.values[None, people] for variable in variables}
 
@@ -80,7 +80,7 @@ class DesignMatrix:
     groups, `spline` lets numbers act through natural cubic splines, and `flexible` does both.
     """
 
-    def __init__(self, parents: Sequence[Variable], family: str) -> None:
+    def __init__(self, parents: Sequence[EncodedColumn], family: str) -> None:
         self.parents = tuple(parents)
         self._scales = {p.name: (p.values.mean(), p.values.std() or 1.0) for p in parents}
         self._dummies = {p.name: _dummies(p) for p in parents if p.levels is not None}
@@ -107,11 +107,11 @@ class DesignMatrix:
             matrix[position] = column
         return np.moveaxis(matrix, 0, -1)
 
-    def _standard(self, parent: Variable, values: Floats) -> Floats:
+    def _standard(self, parent: EncodedColumn, values: Floats) -> Floats:
         centre, spread = self._scales[parent.name]
         return np.asarray((values - centre) / spread)
 
-    def _terms(self, parent: Variable, values: Floats) -> list[Any]:
+    def _terms(self, parent: EncodedColumn, values: Floats) -> list[Any]:
         if parent.levels is not None:
             return [values == level for level in self._dummies[parent.name]]
         x = self._standard(parent, values)
@@ -123,7 +123,7 @@ class DesignMatrix:
         return [x, *(ramp - ramps[-1] for ramp in ramps[:-1])]
 
 
-def _dummies(parent: Variable) -> Ints:
+def _dummies(parent: EncodedColumn) -> Ints:
     """The categories that get a term: not the commonest, nor of very many, the rarest."""
     sizes = np.bincount(parent.values.astype(np.int64))
     if len(sizes) <= _MOST_DUMMIES:
@@ -131,7 +131,9 @@ def _dummies(parent: Variable) -> Ints:
     return np.argsort(-sizes, kind="stable")[:_MOST_DUMMIES]
 
 
-def candidate_designs(parents: Sequence[Variable], most_terms: float) -> dict[str, DesignMatrix]:
+def candidate_designs(
+    parents: Sequence[EncodedColumn], most_terms: float
+) -> dict[str, DesignMatrix]:
     """The distinct designs that the data can afford, simplest first."""
     plain, crossed, curved, both = (
         DesignMatrix(parents, family) for family in ("linear", "interacting", "spline", "flexible")

@@ -10,7 +10,7 @@ import zlib
 from pathlib import Path, PurePosixPath
 
 from evenhand.core.errors import InputError, suggest
-from evenhand.data.messages import listed, quoted
+from evenhand.data.messages import quoted, quoted_list
 from evenhand.data.options import InputOptions
 from evenhand.data.sources.streams import Scratch, magic
 
@@ -68,7 +68,9 @@ def unpack(
                     f"cannot unpack {member.filename} from {name} ({cause}); unpack it yourself"
                 ) from error
     if others := [member.filename for member in members if member not in chosen]:
-        notes.append(f"In {name}, read {listed(m.filename for m in chosen)}, not {listed(others)}.")
+        notes.append(
+            f"In {name}, read {quoted_list(m.filename for m in chosen)}, not {quoted_list(others)}."
+        )
     return paths[: len(chosen)]
 
 
@@ -79,7 +81,7 @@ def _choose(name: str, members: list[zipfile.ZipInfo], wanted: str | None) -> li
         chosen = chosen or [m for m in members if PurePosixPath(m.filename).name == wanted]
         if len(chosen) > 1:
             raise InputError(
-                f"{name} holds {listed(m.filename for m in chosen)}; give --member in full"
+                f"{name} holds {quoted_list(m.filename for m in chosen)}; give --member in full"
             )
         chosen = chosen or [m for m in members if fnmatch.fnmatchcase(m.filename, wanted)]
         if not chosen:
@@ -87,10 +89,10 @@ def _choose(name: str, members: list[zipfile.ZipInfo], wanted: str | None) -> li
         return sorted(chosen, key=lambda member: member.filename)
     tables = [m for m in members if not _PAPERS.fullmatch(PurePosixPath(m.filename).name)]
     if not tables:
-        raise InputError(f"{name} holds no table, only {listed(names) or 'folders'}; check it")
+        raise InputError(f"{name} holds no table, only {quoted_list(names) or 'folders'}; check it")
     if len(tables) > 1:
         raise InputError(
-            f"{name} holds {listed(m.filename for m in tables)}; choose one with --member NAME, "
+            f"{name} holds {quoted_list(m.filename for m in tables)}; choose one with --member NAME, "
             "or several with a pattern such as --member '*.csv'"
         )
     return tables

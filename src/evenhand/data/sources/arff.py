@@ -9,7 +9,7 @@ from pathlib import Path
 from evenhand.core.errors import InputError
 from evenhand.data.messages import counted, quoted
 from evenhand.data.options import InputOptions
-from evenhand.data.sources.delimited import Part, decoded, write_rows
+from evenhand.data.sources.delimited import DelimitedFile, decoded, write_rows
 from evenhand.data.sources.streams import Scratch
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -23,7 +23,7 @@ Lines = Iterator[tuple[str, str]]
 
 def open_arff(
     name: str, path: Path, options: InputOptions, scratch: Scratch, notes: list[str]
-) -> Part:
+) -> DelimitedFile:
     with decoded(name, path, options, notes) as file:
         lines = (
             (f"{name}, line {number:,}", text)
@@ -32,7 +32,7 @@ def open_arff(
         )
         names, defaults = _attributes(name, lines)
         rows = (_row(place, text, defaults) for place, text in lines)
-        return Part(name, write_rows(names, rows, scratch), tuple(names), is_tidy=True)
+        return DelimitedFile(name, write_rows(names, rows, scratch), tuple(names), is_tidy=True)
 
 
 def _attributes(name: str, lines: Lines) -> tuple[list[str], list[str]]:

@@ -23,7 +23,7 @@ from evenhand.core.errors import InputError
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame, UnreadableError
 from evenhand.data.engines.duck import DuckEngine, file_list, literal
-from evenhand.data.messages import listed
+from evenhand.data.messages import quoted_list
 from evenhand.data.options import InputOptions
 from evenhand.data.progress import progress
 from evenhand.data.sources import layout
@@ -45,7 +45,7 @@ LARGE_BYTES = 50_000_000
 
 
 @dataclass(frozen=True)
-class Part:
+class DelimitedFile:
     """One file, and how DuckDB is to read it."""
 
     name: str
@@ -68,7 +68,7 @@ class TextTable(Dataset):
     def __init__(
         self,
         name: str,
-        parts: Sequence[Part],
+        parts: Sequence[DelimitedFile],
         originals: Sequence[Path],
         engine: DuckEngine,
         options: InputOptions,
@@ -79,7 +79,7 @@ class TextTable(Dataset):
             if odd := set(part.header).symmetric_difference(self.header):
                 raise InputError(
                     f"{parts[0].name} and {part.name} have different columns: only one has "
-                    f"{listed(sorted(odd))}; read only files of the same table together"
+                    f"{quoted_list(sorted(odd))}; read only files of the same table together"
                 )
         self.parts = list(parts)
         self.has_decimal_commas = any(part.has_decimal_commas for part in parts)
@@ -104,7 +104,7 @@ class TextTable(Dataset):
         frame: Frame = nw.from_native(self._duck.sql(" UNION ALL ".join(selects)))
         return frame
 
-    def _reader(self, parts: Sequence[Part]) -> str:
+    def _reader(self, parts: Sequence[DelimitedFile]) -> str:
         part = parts[0]
         columns = ", ".join(f"'f{at}': 'VARCHAR'" for at in range(len(part.header)))
         return (
@@ -130,7 +130,7 @@ class TextTable(Dataset):
                 self.warnings += self.parts[at].notes
         return changed
 
-    def _mended(self, part: Part, original: Path) -> Part:
+    def _mended(self, part: DelimitedFile, original: Path) -> DelimitedFile:
         if part.path == original:
             trimmed = _open(part.name, original, self.options, self._scratch, has_blanks=True)
             if trimmed.is_tidy or self._is_tidy(trimmed):
@@ -157,7 +157,7 @@ class TextTable(Dataset):
         spanning = values.filter(f"contains(concat({', '.join(values.columns)}), chr(10))")
         return bool(len(self.engine.fetch(nw.from_native(spanning.limit(1)))["c0"]))
 
-    def _is_tidy(self, part: Part) -> bool:
+    def _is_tidy(self, part: DelimitedFile) -> bool:
         """Whether DuckDB can read every field, and finds no blank row or repeated header."""
         fields = [f"f{at}" for at in range(len(part.header))]
         blank = " AND ".join(f"coalesce(trim({name}), '') = ''" for name in fields)
@@ -182,11 +182,13 @@ def is_long(head: bytes) -> bool:
 
 def open_part(
     name: str, path: Path, options: InputOptions, scratch: Scratch, notes: list[str]
-) -> Part:
+) -> DelimitedFile:
     return _open(name, path, options, scratch, has_blanks=False)
 
 
-def _open(name: str, path: Path, options: InputOptions, scratch: Scratch, has_blanks: bool) -> Part:
+def _open(
+    name: str, path: Path, options: InputOptions, scratch: Scratch, has_blanks: bool
+) -> DelimitedFile:
     head = head_of(path)
     encoding = encoding_of(name, path, options.encoding, whole=False)
     text = head.decode(encoding, "ignore")
@@ -194,7 +196,7 @@ def _open(name: str, path: Path, options: InputOptions, scratch: Scratch, has_bl
     separator = options.separator or layout.find_separator(name, text)
     sample = layout.sample_of(text, separator, layout.SAMPLE_RECORDS + (options.header_row or 0))
     header = read_header(name, sample, options)
-    part = Part(
+    part = DelimitedFile(
         name,
         path,
         header.names,
@@ -243,7 +245,7 @@ def decoded(name: str, path: Path, options: InputOptions, notes: list[str]) -> I
         ) from error
 
 
-def tidy_copy(part: Part, options: InputOptions, scratch: Scratch) -> Part:
+def tidy_copy(part: DelimitedFile, options: InputOptions, scratch: Scratch) -> DelimitedFile:
     """Write the part's data rows again as plain UTF-8 CSV, noting whatever was skipped."""
     notes: list[str] = []
     size = None if part.compression else part.path.stat().st_size
@@ -269,7 +271,7 @@ def write_records(
     options: InputOptions,
     scratch: Scratch,
     watch: Callable[[Header, Iterator[layout.Record]], Iterator[layout.Record]] | None = None,
-) -> Part:
+) -> DelimitedFile:
     """Write the table among `records` to a tidy file. Its rows pass through `watch`."""
     sample = list(islice(records, layout.SAMPLE_RECORDS + (options.header_row or 0)))
     header = read_header(name, sample, options)
@@ -282,7 +284,9 @@ def write_records(
     rows = layout.without_footer(body, skipped)
     path = write_rows(header.names, watch(header, rows) if watch else rows, scratch)
     notes = [*header.notes, *skipped.notes(name)]
-    return Part(name, path, header.names, is_tidy=True, aliases=header.aliases, notes=notes)
+    return DelimitedFile(
+        name, path, header.names, is_tidy=True, aliases=header.aliases, notes=notes
+    )
 
 
 def write_rows(names: Sequence[str], rows: Iterable[layout.Record], scratch: Scratch) -> Path:

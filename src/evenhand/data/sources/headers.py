@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from evenhand.core.errors import InputError
-from evenhand.data.messages import counted, listed
+from evenhand.data.messages import counted, quoted_list
 from evenhand.data.options import InputOptions
 from evenhand.data.sources.layout import Record, filled, find_header, titles
 from evenhand.data.values.words import ALWAYS_MISSING, OFTEN_MISSING, is_undisclosed, tidy
@@ -67,7 +67,7 @@ def _end_of_names(name: str, sample: Sequence[Record], at: int, notes: list[str]
         if row.alike or not (row.words_over_figures > 1 or is_unit):
             if row.words_over_figures and row.unlike > max(1, row.alike):
                 notes.append(
-                    f"In {name}, line {end + 1} ({listed(row.values, 3)}) is read as data, but "
+                    f"In {name}, line {end + 1} ({quoted_list(row.values, 3)}) is read as data, but "
                     f"may be more column names; if so, add --header-row {end + 1}."
                 )
             return end
@@ -129,11 +129,11 @@ def _check_names(name: str, line: int, first: _Likeness) -> list[str]:
     is_one_word = not first.figures and first.recurring == 1
     if not is_one_figure and (is_numbering or is_one_word or (are_years and not first.recurring)):
         return [
-            f"In {name}, the first row ({listed(names, 3)}) is taken for the column names. If it "
+            f"In {name}, the first row ({quoted_list(names, 3)}) is taken for the column names. If it "
             "is data, give --columns or --no-header."
         ]
     raise InputError(
-        f"{name} starts with {listed(names, 4)}, which looks like data where column names should "
+        f"{name} starts with {quoted_list(names, 4)}, which looks like data where column names should "
         f"be; name its {counted(len(first.values), 'column')} with --columns a,b,c, or give "
         f"--no-header for column1, column2, ...; if these are the names, give --header-row {line}"
     )
@@ -178,7 +178,7 @@ def _given(name: str, sample: Sequence[Record], at: int, options: InputOptions) 
         start = at + 1
     elif first.words_over_figures and first.unlike > first.alike:
         raise InputError(
-            f"{name}, line {at + 1} ({listed(first.values, 3)}) looks like column names, and "
+            f"{name}, line {at + 1} ({quoted_list(first.values, 3)}) looks like column names, and "
             f"would count as a person; add --header-row {at + 1} to replace them by --columns, "
             "or leave out --columns and --no-header"
         )
@@ -198,10 +198,10 @@ def _given(name: str, sample: Sequence[Record], at: int, options: InputOptions) 
         raise InputError(
             f"--columns gives {counted(len(names), 'name')}, but {name} has "
             f"{counted(needed if len(names) < needed else usual, 'column')}, as in "
-            f"{listed(first.values, 4)}; give one name for each, or check --separator"
+            f"{quoted_list(first.values, 4)}; give one name for each, or check --separator"
         )
     source = "--columns" if options.columns else "--no-header"
     note = f"In {name}, the columns are named by {source}, and the data starts on line {start + 1}."
     if start == at and first.unlike > first.alike:
-        note += f" That line ({listed(first.values, 3)}) is unlike the rest; check that it is data."
+        note += f" That line ({quoted_list(first.values, 3)}) is unlike the rest; check that it is data."
     return Header(names, start, names, titles(sample, at), notes=[note])

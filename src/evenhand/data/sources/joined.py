@@ -11,7 +11,7 @@ import narwhals as nw
 from evenhand.core.errors import InputError
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame
-from evenhand.data.messages import counted, listed, quoted
+from evenhand.data.messages import counted, quoted, quoted_list
 from evenhand.data.values.matching import folded, identifier
 
 if TYPE_CHECKING:
@@ -88,10 +88,10 @@ class JoinedTable(Dataset):
         several = rows.group_by(self._key_names).agg(rows=nw.len()).filter(nw.col("rows") > 1)
         if count := self._count(several):
             first = self.engine.fetch(several.sort(self._key_names).head(1))
-            key = listed([first[name][0] for name in self._key_names])
+            key = quoted_list([first[name][0] for name in self._key_names])
             raise InputError(
                 f"{right.name} has {int(first['rows'][0])} different rows where "
-                f"{listed(self._keys[1])} is {key} (keys like this: {count:,}), which would "
+                f"{quoted_list(self._keys[1])} is {key} (keys like this: {count:,}), which would "
                 f"multiply people of {left.name}; keep one row for each key, or add to the key "
                 "with another --on"
             )
@@ -129,7 +129,7 @@ class JoinedTable(Dataset):
 
     def _examples(self, keys: Frame) -> str:
         found = self.engine.fetch(keys.select("key0").drop_nulls().sort("key0").head(2))["key0"]
-        return listed(found.tolist()) if len(found) else "nothing: it has no rows"
+        return quoted_list(found.tolist()) if len(found) else "nothing: it has no rows"
 
     def select(self, positions: Sequence[int]) -> Frame:
         left, right = self._sides

@@ -13,7 +13,7 @@ import pandas as pd
 from evenhand.core.errors import InputError, import_extra
 from evenhand.data.engines.base import first_line
 from evenhand.data.engines.duck import DuckEngine
-from evenhand.data.messages import listed, quoted
+from evenhand.data.messages import quoted, quoted_list
 from evenhand.data.options import InputOptions
 from evenhand.data.sources.frames import MemoryTable
 from evenhand.data.sources.streams import Scratch, compression_of, digest, open_bytes
@@ -94,7 +94,7 @@ class LabelledTable(MemoryTable):
         named = {code: tidy(labels[code]) for code in codes if tidy(labels.get(code, ""))}
         if not named:
             return values
-        examples = listed((f"{_text(code)} = {label}" for code, label in named.items()), 4)
+        examples = quoted_list((f"{_text(code)} = {label}" for code, label in named.items()), 4)
         if len(named) <= len(codes) / 2:
             # A quantity, in which a few values such as 99 or -9 have a meaning of their own.
             self.warnings.append(

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from evenhand.core.errors import InputError
-from evenhand.data.messages import counted, listed, quoted
+from evenhand.data.messages import counted, quoted, quoted_list
 from evenhand.data.values.words import is_number, tidy
 
 SEPARATORS = (",", ";", "\t", "|")
@@ -56,7 +56,7 @@ def find_separator(name: str, text: str) -> str:
     best = [separator for separator, fit in fits.items() if fit == max(fits.values())]
     if len(best) > 1 and fits[best[0]][1]:
         raise InputError(
-            f"{name} could be separated by any of {listed(best)}; name one with --separator"
+            f"{name} could be separated by any of {quoted_list(best)}; name one with --separator"
         )
     if best in ([], ["\t"]) and _is_spaced(text, fits[best[0]][2] if best else 1):
         return " "
@@ -125,7 +125,7 @@ class Skipped:
         parts = []
         if self.above:
             parts.append(
-                f"{counted(len(self.above), 'line')} above the header ({listed(self.above, 2)})"
+                f"{counted(len(self.above), 'line')} above the header ({quoted_list(self.above, 2)})"
             )
         if self.blank:
             parts.append(counted(self.blank, "blank row"))
@@ -133,7 +133,7 @@ class Skipped:
             parts.append(counted(self.headers, "repeated header"))
         if self.below:
             parts.append(
-                f"{counted(len(self.below), 'line')} below the table ({listed(self.below, 2)})"
+                f"{counted(len(self.below), 'line')} below the table ({quoted_list(self.below, 2)})"
             )
         return [f"In {name}, skipped {', '.join(parts)}."] if parts else []
 

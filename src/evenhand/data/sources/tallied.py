@@ -14,7 +14,7 @@ from msgspec import UNSET
 from evenhand.core.errors import InputError
 from evenhand.data.dataset import Chosen
 from evenhand.data.engines.duck import DuckEngine
-from evenhand.data.messages import listed, quoted
+from evenhand.data.messages import quoted, quoted_list
 from evenhand.data.options import InputOptions
 from evenhand.data.sources.frames import MemoryTable
 from evenhand.data.tally_files import Cell, SavedTally, TallySettings
@@ -107,7 +107,7 @@ class TalliedTable(MemoryTable):
             if not set(bins.setdefault(name, edges)) <= set(edges):
                 raise InputError(
                     f"{self.name} holds {quoted(name)} only in bands cut at "
-                    f"{listed(str(edge).removesuffix('.0') for edge in edges)}; "
+                    f"{quoted_list(str(edge).removesuffix('.0') for edge in edges)}; "
                     "choose --bins among those"
                 )
         where = options.where

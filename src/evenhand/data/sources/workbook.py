@@ -12,10 +12,10 @@ from xml.etree.ElementTree import ParseError
 
 from evenhand.core.errors import InputError, suggest
 from evenhand.data.engines.base import first_line
-from evenhand.data.messages import counted, listed, quoted
+from evenhand.data.messages import counted, quoted, quoted_list
 from evenhand.data.options import InputOptions
 from evenhand.data.sources.archives import check_size
-from evenhand.data.sources.delimited import Part, write_records
+from evenhand.data.sources.delimited import DelimitedFile, write_records
 from evenhand.data.sources.headers import Header
 from evenhand.data.sources.layout import Record
 from evenhand.data.sources.sheet_marks import UNCALCULATED, Marks, read_marks
@@ -27,7 +27,7 @@ _RECALCULATE = "open the workbook in a spreadsheet program, recalculate it and s
 
 def open_sheet(
     name: str, path: Path, options: InputOptions, scratch: Scratch, notes: list[str]
-) -> Part:
+) -> DelimitedFile:
     import fastexcel
 
     try:
@@ -107,11 +107,11 @@ def _as_shown(
     if errors := marks.errors:
         notes.append(
             f"In {name}, read as missing: {counted(errors.total(), 'error cell')} "
-            f"({listed(sorted(errors))})."
+            f"({quoted_list(sorted(errors))})."
         )
     if marks.zero_columns:
         notes.append(
-            f"In {name}, every formula gives 0 (column {listed(marks.zero_columns)}), which may "
+            f"In {name}, every formula gives 0 (column {quoted_list(marks.zero_columns)}), which may "
             f"be a placeholder; {_RECALCULATE}."
         )
 
@@ -134,7 +134,7 @@ def _choose(name: str, book: Any, chosen: str | None) -> Any:
     tables = tables or [sheet for sheet in sheets if sheet.height] or sheets[:1]
     if len(tables) > 1:
         raise InputError(
-            f"{name} has tables on the sheets {listed(sheet.name for sheet in tables)}; "
+            f"{name} has tables on the sheets {quoted_list(sheet.name for sheet in tables)}; "
             "choose one with --sheet NAME"
         )
     return tables[0]

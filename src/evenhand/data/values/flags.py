@@ -8,8 +8,8 @@ from collections.abc import Collection, Mapping, Sequence
 
 from evenhand.core.errors import InputError
 from evenhand.core.vocabulary import FALSE_WORDS, TRUE_WORDS
-from evenhand.data.messages import listed, quoted
-from evenhand.data.values.labels import Reading
+from evenhand.data.messages import quoted, quoted_list
+from evenhand.data.values.labels import LabelCoding
 from evenhand.data.values.words import (
     YES_OR_NO,
     MissingWords,
@@ -34,7 +34,7 @@ def read_flag(
     rows: Mapping[str, int],
     missing: MissingWords,
     is_partial: bool = False,
-) -> Reading:
+) -> LabelCoding:
     """Codes are 1, 0 and -1; the reading's values are the spellings read as positive."""
     keys = {spelling: spelling_key(spelling) for spelling in rows}
     found = set(keys.values())
@@ -58,8 +58,8 @@ def read_flag(
         positive = set(TRUE_WORDS if positive <= TRUE_WORDS else FALSE_WORDS)
     elif present and not positive & present and not is_partial:
         raise InputError(
-            f"the {role} column {quoted(column)} never has the value {listed(named)}; "
-            f"its values are {listed(spelt(present))}. Name the positive ones as {column}=VALUE"
+            f"the {role} column {quoted(column)} never has the value {quoted_list(named)}; "
+            f"its values are {quoted_list(spelt(present))}. Name the positive ones as {column}=VALUE"
         )
     elif doubtful := absent & missing.often - {"na", "n.a."}:
         # Beside words such as "minor" and "major", "none" may well be an answer.
@@ -81,18 +81,18 @@ def read_flag(
     notes = missing_note(column, missing_rows)
     negative = present - positive
     if not is_plain and (unseen := [v for v in named if spelling_key(v) in positive - found]):
-        notes.append(f"In {quoted(column)}, no row has the positive value {listed(unseen)}.")
+        notes.append(f"In {quoted(column)}, no row has the positive value {quoted_list(unseen)}.")
     if (
         stopped
         or len(negative) > 1
         or len(spelt(present)) > len(named or "1") + 1
         or negative & missing.often
     ):
-        yes, no = (listed(spelt(side)) or "nothing" for side in (present & positive, negative))
+        yes, no = (quoted_list(spelt(side)) or "nothing" for side in (present & positive, negative))
         notes.append(f"In {quoted(column)}, read as positive: {yes}; as negative: {no}.")
     codes = {text: -1 if key in absent else int(key in positive) for text, key in keys.items()}
     values = spelt(present & positive) or list(named) or [_opposite(negative)]
-    return Reading(codes, tuple(values), notes)
+    return LabelCoding(codes, tuple(values), notes)
 
 
 def _opposite(negative: Collection[str]) -> str:
@@ -122,5 +122,5 @@ def not_two_valued(role: str, column: str, values: Sequence[str]) -> InputError:
         fix = f"Name {named}"
     return InputError(
         f"the {role} column {quoted(column)} is not plainly two-valued (0/1, true/false, yes/no): "
-        f"it has {listed(values)}. {fix}"
+        f"it has {quoted_list(values)}. {fix}"
     )

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from evenhand.core.errors import InputError
-from evenhand.data.messages import counted, listed, quoted
+from evenhand.data.messages import counted, quoted, quoted_list
 from evenhand.data.values.dates import day_text
 from evenhand.data.values.words import (
     MissingWords,
@@ -28,20 +28,20 @@ TOTAL_WORDS = frozenset({"total", "totals", "grand total", "subtotal", "all", "o
 
 
 @dataclass(frozen=True)
-class Reading:
+class LabelCoding:
     """A column's meaning: the code of each spelling (-1 is missing), and what to tell the user."""
 
     codes: dict[str, int]
     values: tuple[str, ...]
     notes: list[str] = field(default_factory=list)
 
-    def with_plain_numbers(self) -> Reading:
+    def with_plain_numbers(self) -> LabelCoding:
         """`1`, where a text file has `1.0`, as a typed one would give."""
         plain = (spelling_key(v) if re.fullmatch(r"-?[0-9]+\.0+", v) else v for v in self.values)
         return replace(self, values=tuple(plain))
 
 
-def read_labels(column: str, rows: Mapping[str, int], missing: MissingWords) -> Reading:
+def read_labels(column: str, rows: Mapping[str, int], missing: MissingWords) -> LabelCoding:
     """Merge spellings that differ only in case or spaces; the commonest names the label."""
     spellings: defaultdict[str, list[str]] = defaultdict(list)
     for spelling in rows:
@@ -67,7 +67,7 @@ def read_labels(column: str, rows: Mapping[str, int], missing: MissingWords) -> 
         codes.update(dict.fromkeys(spellings[key], code))
         if len(spellings[key]) > 1:
             others = sorted(found for found in spellings[key] if found != names[key])
-            merges.append(f"{listed(others, NOTES_SHOWN)} as {quoted(names[key])}")
+            merges.append(f"{quoted_list(others, NOTES_SHOWN)} as {quoted(names[key])}")
 
     notes = missing_note(column, missing_rows)
     if merges:
@@ -81,12 +81,12 @@ def read_labels(column: str, rows: Mapping[str, int], missing: MissingWords) -> 
             f"In {quoted(column)}, {quoted(names[key])} ({counted(count)}) is kept as a label. "
             f"If it means that the value is unknown, add --missing={names[key]}"
         )
-    return Reading(codes, tuple(names[key] for key in order), notes)
+    return LabelCoding(codes, tuple(names[key] for key in order), notes)
 
 
 def without_undisclosed(
-    reading: Reading, column: str, rows: Mapping[str, int], exceptions: Collection[str]
-) -> Reading:
+    reading: LabelCoding, column: str, rows: Mapping[str, int], exceptions: Collection[str]
+) -> LabelCoding:
     """With labels that plainly mean "not given" read as unknown."""
     gone = [v for v in reading.values if is_undisclosed(v) and spelling_key(v) not in exceptions]
     if not gone:
@@ -102,7 +102,7 @@ def without_undisclosed(
         "To compare them as a group, add --keep-undisclosed."
     )
     codes = {spelling: places[code] for spelling, code in reading.codes.items()}
-    return Reading(codes, tuple(kept), [*reading.notes, note])
+    return LabelCoding(codes, tuple(kept), [*reading.notes, note])
 
 
 def _commonest(spellings: Sequence[str], rows: Mapping[str, int]) -> str:
@@ -114,7 +114,7 @@ def _commonest(spellings: Sequence[str], rows: Mapping[str, int]) -> str:
     return min(totals, key=lambda text: (-totals[text], text.isupper(), text))
 
 
-def read_bands(edges: Sequence[float], is_dated: bool = False) -> Reading:
+def read_bands(edges: Sequence[float], is_dated: bool = False) -> LabelCoding:
     """The labels of `--bins`, for a column that holds each row's band number."""
     texts = list(map(day_text if is_dated else number_text, edges))
     below, above = ("before", "later") if is_dated else ("under", "over")
@@ -123,7 +123,7 @@ def read_bands(edges: Sequence[float], is_dated: bool = False) -> Reading:
         *(f"{low} to {below} {high}" for low, high in pairwise(texts)),
         f"{texts[-1]} and {above}",
     )
-    return Reading({str(band): band for band in range(len(values))}, values)
+    return LabelCoding({str(band): band for band in range(len(values))}, values)
 
 
 # The usual labels of sex, of race or ethnicity, and of age.
@@ -153,7 +153,7 @@ def group_advice(column: str, values: Sequence[str]) -> list[str]:
     for value in values:
         alike[re.sub(r"(?<=[^\W\d])[-_ ]+(?=[^\W\d])|\.$", "", value.lower())].append(value)
     pairs = [*alike.values(), *_initials(values)]
-    if similar := [listed(found) for found in pairs if len(found) > 1]:
+    if similar := [quoted_list(found) for found in pairs if len(found) > 1]:
         notes.append(
             f"In {quoted(column)}, these look alike but are kept as separate groups: "
             f"{'; '.join(similar[:NOTES_SHOWN])}. If they are one group, merge them with --recode."
@@ -167,7 +167,7 @@ def _refuse_stacked(column: str, values: Sequence[str]) -> None:
     if len(stacked := [each for each in kinds if len(each) > 1]) > 1:
         first = ", ".join("'{}'".format(value.replace("'", "''")) for value in stacked[0])
         raise InputError(
-            f"{quoted(column)} holds both {listed(stacked[0])} and {listed(stacked[1])}, which "
+            f"{quoted(column)} holds both {quoted_list(stacked[0])} and {quoted_list(stacked[1])}, which "
             "divide the same people in two ways, so each person would count twice. Audit one kind "
             f'at a time: with --where "{column} in ({first})", and then with the others'
         )

@@ -8,7 +8,7 @@ from evenhand.core.results import Caveat, LeftOut
 from evenhand.core.wording import group_name, people, percent, spoken, where
 from evenhand.data import Counted
 from evenhand.data.census import Census
-from evenhand.judge import Claim, Figures, Requirement, caveats, quote
+from evenhand.judge import Claim, Comparisons, Requirement, caveats, quote
 from evenhand.judge.assessment import families_of
 from evenhand.judge.decisions.question import PARITY, Question
 from evenhand.judge.decisions.rates import RATES, Measured, deserving_share, share_of
@@ -34,8 +34,8 @@ def requirement(question: Question, criterion: str, measured: Measured) -> Requi
 
 
 def with_doubts(
-    figures: Figures, tally: Counted, decision: Decision, question: Question
-) -> Figures:
+    figures: Comparisons, tally: Counted, decision: Decision, question: Question
+) -> Comparisons:
     metrics = question.metrics(figures.criterion)
     doubts = error_rate_caveats(tally, decision, metrics, question.tolerance)
     return figures.with_caveats(*doubts).without(*undecided(tally, decision))
@@ -51,12 +51,12 @@ def undecided(tally: Counted, decision: Decision) -> Iterator[LeftOut]:
 
 
 def with_other_side(
-    figures: Figures,
+    figures: Comparisons,
     measured: Measured,
     question: Question,
     level: float,
     share: Mapping[Claim, float] | float = 1.0,
-) -> Figures:
+) -> Comparisons:
     """Parity in who is chosen can stand beside a wide ratio in who is refused. This says so."""
     if figures.criterion != PARITY or figures.ruling.by_bounds == "violation":
         return figures
@@ -74,7 +74,7 @@ def with_other_side(
     return figures
 
 
-def noting_other_side(figures: Figures, other: Figures, level: float) -> Figures:
+def noting_other_side(figures: Comparisons, other: Comparisons, level: float) -> Comparisons:
     """With a note, if the figures of the side that is not judged would have been a violation."""
     ruling = other.ruling
     if ruling.by_bounds != "violation" or (gap := (account := other.account(ruling)).worst) is None:

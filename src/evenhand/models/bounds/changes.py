@@ -12,13 +12,13 @@ from evenhand.data import progress
 from evenhand.kernel.model_bounds import MAX_PIECES, MAX_TREE_PIECES
 from evenhand.models.bounds.guesses import climbed_pair
 from evenhand.models.bounds.pieces import NOTHING, Box, Piece, Space
-from evenhand.models.bounds.question import Question
-from evenhand.models.bounds.search import Goal, search
-from evenhand.models.bounds.table import Table
+from evenhand.models.bounds.question import BoundingProblem
+from evenhand.models.bounds.search import SearchGoal, search
+from evenhand.models.bounds.table import PieceTable
 from evenhand.models.bounds.ties import tied_pair
 from evenhand.models.structure.building import require_agreement
-from evenhand.models.structure.form import Column, lowest, written
-from evenhand.models.structure.learners import UnreadableError
+from evenhand.models.structure.form import InputDomain, lowest, written
+from evenhand.models.structure.learners import UnsupportedModelError
 from evenhand.proofs.writing import Certificate
 from evenhand.stats.arrays import Floats
 
@@ -26,7 +26,7 @@ MOST_PAIRED = MAX_PIECES // 2
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class UncheckedChange:
     """What the search says, before anyone has checked it."""
 
     bound: float
@@ -52,13 +52,13 @@ class Change:
 
 
 def largest_change(
-    question: Question, vary: Mapping[str, float], tolerance: float, seconds: float
+    question: BoundingProblem, vary: Mapping[str, float], tolerance: float, seconds: float
 ) -> Change:
     return checked(question, vary, tolerance, find_change(question, vary, seconds))
 
 
 def checked(
-    question: Question, vary: Mapping[str, float], tolerance: float, found: Found
+    question: BoundingProblem, vary: Mapping[str, float], tolerance: float, found: UncheckedChange
 ) -> Change:
     plain, reading = question.plain, question.reading
     frame = reading.frame(plain.columns, found.pair)
@@ -85,7 +85,9 @@ def rounded_up(value: Fraction) -> float:
     return near if Fraction(written(near)) >= value else math.nextafter(near, math.inf)
 
 
-def find_change(question: Question, vary: Mapping[str, float], seconds: float) -> Found:
+def find_change(
+    question: BoundingProblem, vary: Mapping[str, float], seconds: float
+) -> UncheckedChange:
     plain, started = question.plain, time.monotonic()
     loose: dict[int, float | None] = dict.fromkeys(question.free)
     for name, radius in vary.items():
@@ -97,9 +99,9 @@ def find_change(question: Question, vary: Mapping[str, float], seconds: float) -
         space = Space(plain, loose, range(len(plain.columns)))
         terms = _terms(space, apart=True)
     if terms is None:
-        raise UnreadableError("a model with so many leaves", "fit fewer or shallower trees")
-    table = Table(space, terms)
-    goal = Goal(table.whole, floor=0.0)
+        raise UnsupportedModelError("a model with so many leaves", "fit fewer or shallower trees")
+    table = PieceTable(space, terms)
+    goal = SearchGoal(table.whole, floor=0.0)
     with progress("Bounding the largest change", seconds, lambda: time.monotonic() - started):
         search(table, [goal], started + seconds, question.most_steps)
     bound = max(goal.bound, 0.0)
@@ -112,7 +114,9 @@ def find_change(question: Question, vary: Mapping[str, float], seconds: float) -
     if pair is None:
         pair = np.array([[column.example(0) for column in plain.columns]] * 2)
     stated = bound + question.slack if terms else 0.0
-    return Found(stated, goal.cases(table, bound), apart, tied_pair(question, pair), is_finished)
+    return UncheckedChange(
+        stated, goal.cases(table, bound), apart, tied_pair(question, pair), is_finished
+    )
 
 
 def _terms(space: Space, apart: bool) -> list[list[Piece]] | None:
@@ -163,7 +167,7 @@ def _are_near(values: Floats, radius: float) -> bool:
     return abs(first - second) <= Fraction(written(radius))
 
 
-def _facing(column: Column, cells: tuple[int, int], radius: float) -> Floats:
+def _facing(column: InputDomain, cells: tuple[int, int], radius: float) -> Floats:
     """A value of each cell, towards the other, with no more digits than the radius needs."""
     ends = np.array([column.ends[1, min(cells)], column.ends[0, max(cells)]])
     for digits in range(12):
@@ -176,7 +180,7 @@ def _facing(column: Column, cells: tuple[int, int], radius: float) -> Floats:
     return ends if cells[0] < cells[1] else ends[::-1]
 
 
-def _along_slope(column: Column, cells: tuple[int, int], radius: float | None) -> list[float]:
+def _along_slope(column: InputDomain, cells: tuple[int, int], radius: float | None) -> list[float]:
     low, high = column.low, column.high
     if radius is not None and high - low > radius:
         low = 0.0 if low <= 0 <= high - radius else low

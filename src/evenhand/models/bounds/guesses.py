@@ -5,14 +5,14 @@ import math
 
 import numpy as np
 
-from evenhand.models.bounds.question import Question
+from evenhand.models.bounds.question import BoundingProblem
 from evenhand.stats.arrays import Floats, Ints, Mask, at_least
 
 _PAIRS, _KEPT, _ROUNDS = 1000, 20, 8
 _MOST_COMBINATIONS = 16
 
 
-def climbed_pair(question: Question) -> tuple[Floats, float]:
+def climbed_pair(question: BoundingProblem) -> tuple[Floats, float]:
     """A pair that differs only in the free columns, and its change, by keeping the best of many."""
     plain, random = question.plain, np.random.default_rng(0)
     sizes = [column.size for column in plain.columns]
@@ -37,7 +37,7 @@ def climbed_pair(question: Question) -> tuple[Floats, float]:
 
 
 def tried_values(
-    question: Question, inputs: Floats, positive: Mask, threshold: float
+    question: BoundingProblem, inputs: Floats, positive: Mask, threshold: float
 ) -> tuple[Floats, Mask]:
     """Where the free columns have few cells, a witness for each person whom one of them flips."""
     plain, reading = question.plain, question.reading

@@ -32,7 +32,7 @@ class Ties(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class BoundingProblem:
     reading: Reading
     plain: PlainModel
     protected: Sequence[str]

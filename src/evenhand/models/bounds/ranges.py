@@ -14,13 +14,13 @@ from evenhand.kernel.model_bounds import MAX_TREE_PIECES
 from evenhand.models.bounds.changes import rounded_up
 from evenhand.models.bounds.guesses import tried_values
 from evenhand.models.bounds.pieces import NOTHING, Space
-from evenhand.models.bounds.question import Question
-from evenhand.models.bounds.search import Goal, search
-from evenhand.models.bounds.table import Table
+from evenhand.models.bounds.question import BoundingProblem
+from evenhand.models.bounds.search import SearchGoal, search
+from evenhand.models.bounds.table import PieceTable
 from evenhand.models.bounds.ties import tied
 from evenhand.models.structure.building import require_agreement
-from evenhand.models.structure.form import Column, lowest, written
-from evenhand.models.structure.learners import UnreadableError
+from evenhand.models.structure.form import InputDomain, lowest, written
+from evenhand.models.structure.learners import UnsupportedModelError
 from evenhand.proofs.writing import Certificate
 from evenhand.stats.arrays import Floats, Ints, Mask, at_least
 
@@ -33,7 +33,7 @@ _ENDS = {-1: "at_least", 1: "at_most"}
 class Extreme:
     """Searches for the highest scores, or with a `sign` of −1 for the lowest."""
 
-    def __init__(self, question: Question, free: Sequence[int], sign: int) -> None:
+    def __init__(self, question: BoundingProblem, free: Sequence[int], sign: int) -> None:
         plain = question.plain
         self.question, self.plain, self.free, self.sign = question, plain, free, sign
         self.kept = [at for at in range(len(plain.columns)) if at not in free]
@@ -41,21 +41,21 @@ class Extreme:
         for walk in space.walks(free):
             pair = (NOTHING, walk) if sign > 0 else (walk, NOTHING)
             if (pieces := space.pieces(*pair, MAX_TREE_PIECES)) is None:
-                raise UnreadableError("a tree with so many leaves", "fit shallower trees")
+                raise UnsupportedModelError("a tree with so many leaves", "fit shallower trees")
             terms.append(pieces)
-        self.table, self._example = Table(space, terms), cache(Column.example)
+        self.table, self._example = PieceTable(space, terms), cache(InputDomain.example)
 
     def offsets(self, inputs: Floats) -> Floats:
         return self.plain.base + np.nan_to_num(inputs[:, self.kept]) @ self.plain.slopes[self.kept]
 
-    def goals(self, inputs: Floats) -> list[Goal]:
+    def goals(self, inputs: Floats) -> list[SearchGoal]:
         starts, cells = np.tile(self.table.whole, (len(inputs), 1)), self.plain.cells(inputs)
         for at in self.kept:
             seen, own = np.unique(cells[:, at], return_inverse=True)
             starts &= np.array([self.table.meeting(at, 1 << cell) for cell in seen.tolist()])[own]
-        return [Goal(start) for start in starts]
+        return [SearchGoal(start) for start in starts]
 
-    def witness(self, goal: Goal, own: Floats) -> Floats:
+    def witness(self, goal: SearchGoal, own: Floats) -> Floats:
         """The person at the extreme found, changed no more than need be."""
         found, box = own.copy(), goal.box(self.table)
         for at in self.free if box else ():
@@ -66,7 +66,7 @@ class Extreme:
                 found[at] = self._example(column, lowest(cells))
         return found
 
-    def proof(self, goal: Goal, offset: float, bound: float) -> dict[str, Any]:
+    def proof(self, goal: SearchGoal, offset: float, bound: float) -> dict[str, Any]:
         stated = offset + self.sign * (bound + self.question.slack)
         cases = goal.cases(self.table, bound)
         return {_ENDS[self.sign]: {"bound": written(stated), "cases": cases}}
@@ -88,7 +88,7 @@ class Range:
 
 
 def range_of(
-    question: Question,
+    question: BoundingProblem,
     person: Floats,
     positive: bool,
     threshold: float | None,
@@ -133,7 +133,7 @@ class Decisions:
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class UncheckedRanges:
     """What the search says of each person, before anyone has checked it."""
 
     proofs: dict[int, dict[str, Any]]
@@ -141,7 +141,7 @@ class Found:
 
 
 def decisions_of(
-    question: Question,
+    question: BoundingProblem,
     inputs: Floats,
     positive: Mask,
     counts: Ints,
@@ -180,15 +180,15 @@ def decisions_of(
 
 
 def find_decisions(
-    question: Question, inputs: Floats, positive: Mask, threshold: float, seconds: float
-) -> Found:
+    question: BoundingProblem, inputs: Floats, positive: Mask, threshold: float, seconds: float
+) -> UncheckedRanges:
     plain, deadline = question.plain, time.monotonic() + seconds
     below, above = question.reading.raw_threshold(threshold)
     margin = plain.rounding + 3 * question.slack
     witnesses, is_done = inputs.copy(), np.zeros(len(inputs), bool)
     if seconds > 0:
         witnesses, is_done = tried_values(question, inputs, positive, threshold)
-    found, width = Found({}, witnesses), len(plain.columns)
+    found, width = UncheckedRanges({}, witnesses), len(plain.columns)
     room = min(question.most_steps, _MOST_STEPS)
     with progress("Bounding each person's score", int((~is_done).sum())) as advance:
         for sign, near, far in ((1, below, above), (-1, above, below)):
@@ -216,13 +216,15 @@ def find_decisions(
     return found
 
 
-def _entry(question: Question, person: Floats, count: int, positive: object) -> dict[str, Any]:
+def _entry(
+    question: BoundingProblem, person: Floats, count: int, positive: object
+) -> dict[str, Any]:
     values = [x for at, x in enumerate(question.plain.shown(person)) if at not in question.free]
     return {"values": values, "count": count, "positive": bool(positive)}
 
 
 def _proved(
-    question: Question,
+    question: BoundingProblem,
     people: list[dict[str, Any]],
     others: int,
     threshold: float | None,

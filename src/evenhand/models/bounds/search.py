@@ -9,22 +9,22 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from evenhand.models.bounds.pieces import Box
-from evenhand.models.bounds.table import Bits, Table
+from evenhand.models.bounds.table import Bits, PieceTable
 from evenhand.stats.arrays import Floats, Ints
 
 _WORDS_AT_ONCE = 60_000
 
 
 @dataclass(eq=False, slots=True)
-class Node:
+class SearchNode:
     bound: float
-    parent: "Node | None" = None
+    parent: "SearchNode | None" = None
     side: int = -1
-    children: "tuple[Node, ...]" = ()
+    children: "tuple[SearchNode, ...]" = ()
     above: Bits | None = None
     """Its parent's box, while that is at hand."""
 
-    def __lt__(self, other: "Node") -> bool:
+    def __lt__(self, other: "SearchNode") -> bool:
         return self.bound > other.bound
 
     def path(self) -> list[int]:
@@ -36,17 +36,17 @@ class Node:
 
 
 @dataclass(eq=False)
-class Goal:
+class SearchGoal:
     """One box to search. Sums up to `floor` are of no interest, and one of `enough` ends it."""
 
     start: Bits
     floor: float = -math.inf
     enough: float = math.inf
-    root: Node = field(init=False)
-    best: Node | None = None
+    root: SearchNode = field(init=False)
+    best: SearchNode | None = None
     """A box in which every input has the greatest sum found."""
-    waiting: list[Node] = field(default_factory=list)
-    diving: list[Node] = field(default_factory=list)
+    waiting: list[SearchNode] = field(default_factory=list)
+    diving: list[SearchNode] = field(default_factory=list)
     closed: float = -math.inf
 
     @property
@@ -57,7 +57,7 @@ class Goal:
     def is_settled(self) -> bool:
         return self.bound <= self.floor or (self.best is not None and self.floor >= self.enough)
 
-    def take(self, lanes: int) -> list[tuple[Node, bool]]:
+    def take(self, lanes: int) -> list[tuple[SearchNode, bool]]:
         """The next boxes to split, and whether each is followed down to find an input."""
         for node in (node for node in self.diving if node.bound <= self.floor):
             self.closed, node.above = max(self.closed, node.bound), None
@@ -67,7 +67,7 @@ class Goal:
             taken.append(heapq.heappop(self.waiting))
         return [(node, at <= lanes // 8) for at, node in enumerate(taken)]
 
-    def box(self, table: Table) -> Box | None:
+    def box(self, table: PieceTable) -> Box | None:
         if self.best is None:
             return None
         box = dict(enumerate(table.space.every))
@@ -75,7 +75,7 @@ class Goal:
             box[variable] &= cells
         return box
 
-    def cases(self, table: Table, bound: float) -> list[int]:
+    def cases(self, table: PieceTable, bound: float) -> list[int]:
         """The splits that are needed to show this bound, as a certificate lists them."""
         steps, waiting = [], [self.root]
         while waiting:
@@ -89,15 +89,15 @@ class Goal:
 
 
 def search(
-    table: Table,
-    goals: Sequence[Goal],
+    table: PieceTable,
+    goals: Sequence[SearchGoal],
     deadline: float,
     most_steps: int,
 ) -> None:
     """Search until each goal is settled, or time or room is up."""
     batch = max(_WORDS_AT_ONCE // table.words, 1)
     for goal, bound in zip(goals, table.bounds(np.array([g.start for g in goals])), strict=True):
-        goal.root = Node(float(bound))
+        goal.root = SearchNode(float(bound))
         goal.waiting = [goal.root]
     # A lone goal is a hard one, where trying several tests pays for itself.
     lanes, tries = (min(max(batch // 8, 4), 32), 4) if len(goals) == 1 else (1, 1)
@@ -114,7 +114,9 @@ def search(
             steps += _split(table, taken[start : start + batch], tries)
 
 
-def _split(table: Table, taken: Sequence[tuple[Goal, Node, bool]], tries: int) -> int:
+def _split(
+    table: PieceTable, taken: Sequence[tuple[SearchGoal, SearchNode, bool]], tries: int
+) -> int:
     # A box that is being followed down is one step from the last; any other is built again.
     boxes = np.array([g.start if node.above is None else node.above for g, node, _ in taken])
     for box, (_, node, _) in zip(boxes, taken, strict=True):
@@ -135,7 +137,7 @@ def _split(table: Table, taken: Sequence[tuple[Goal, Node, bool]], tries: int) -
     tests, bounds = _chosen(table, boxes, promise[is_open], limits, tries)
     chosen = zip(taken, boxes, tests.tolist(), bounds.tolist(), strict=True)
     for (goal, node, dives), box, test, pair in chosen:
-        node.children = tuple(Node(b, node, 2 * test + way) for way, b in enumerate(pair))
+        node.children = tuple(SearchNode(b, node, 2 * test + way) for way, b in enumerate(pair))
         for rank, child in enumerate(sorted(node.children)):
             if child.bound <= goal.floor:
                 goal.closed = max(goal.closed, child.bound)
@@ -148,7 +150,7 @@ def _split(table: Table, taken: Sequence[tuple[Goal, Node, bool]], tries: int) -
 
 
 def _chosen(
-    table: Table, boxes: Bits, promise: Floats, limits: Floats, tries: int
+    table: PieceTable, boxes: Bits, promise: Floats, limits: Floats, tries: int
 ) -> tuple[Ints, Floats]:
     """Of the most promising tests, that which lowers both parts most; and their bounds."""
     rows = np.arange(len(boxes))

@@ -17,7 +17,7 @@ _BLOCK = 512
 _RUNNERS_UP = 16
 
 
-class Table:
+class PieceTable:
     """A box is a row with a bit for each piece that may meet it, the best of each term first.
 
     The row ends with a bit for each side of each test.

@@ -5,13 +5,13 @@ A bound lets each of them take any value. A witness may not, or it would describ
 
 import numpy as np
 
-from evenhand.models.bounds.question import Question
+from evenhand.models.bounds.question import BoundingProblem
 from evenhand.stats.arrays import Floats, Ints
 
 _DRAWN = 200
 
 
-def tied(question: Question, inputs: Floats, signs: Ints) -> Floats:
+def tied(question: BoundingProblem, inputs: Floats, signs: Ints) -> Floats:
     """Each input with the combination that scores highest, or for a sign of −1 lowest."""
     if question.ties is None:
         return inputs
@@ -26,7 +26,7 @@ def tied(question: Question, inputs: Floats, signs: Ints) -> Floats:
     return found
 
 
-def tied_pair(question: Question, pair: Floats) -> Floats:
+def tied_pair(question: BoundingProblem, pair: Floats) -> Floats:
     """The search's pair may owe its change to values that disagree, so others are tried too."""
     if question.ties is None:
         return pair

@@ -14,7 +14,7 @@ from evenhand.models.structure.learners import (
     Link,
     Test,
     Tree,
-    UnreadableError,
+    UnsupportedModelError,
     as_float32,
 )
 from evenhand.stats.arrays import Floats
@@ -39,7 +39,7 @@ def _link(links: dict[Link, str], objective: str, library: str) -> Link:
     for link, names in links.items():
         if objective in names.split():
             return link
-    raise UnreadableError(f'{library}\'s objective "{objective}"')
+    raise UnsupportedModelError(f'{library}\'s objective "{objective}"')
 
 
 def _fields(text: str) -> dict[str, list[str]]:
@@ -54,16 +54,16 @@ def read_lightgbm(step: Any) -> Learner:
         _fields, booster.model_to_string().split("end of trees")[0].split("\nTree=")
     )
     if (classes := int(head["num_class"][0])) > 1:
-        raise UnreadableError(f"LightGBM with {classes} classes")
+        raise UnsupportedModelError(f"LightGBM with {classes} classes")
     objective, *settings = head.get("objective") or ["custom"]
     link = _link(_LIGHTGBM, f"{objective} sqrt" if "sqrt" in settings else objective, "LightGBM")
     if any(block.get("is_linear") == ["1"] for block in blocks):
-        raise UnreadableError("LightGBM's linear_tree")
+        raise UnsupportedModelError("LightGBM's linear_tree")
     if step is not booster and step.get_params().get("pred_early_stop"):
-        raise UnreadableError("LightGBM's pred_early_stop", "turn it off")
+        raise UnsupportedModelError("LightGBM's pred_early_stop", "turn it off")
     categories = booster_categories(step)
     if booster.pandas_categorical and not categories:
-        raise UnreadableError(
+        raise UnsupportedModelError(
             "a LightGBM model that does not record which columns hold its categories",
             "fit it on unordered pandas categories",
         )
@@ -121,9 +121,9 @@ def read_xgboost(step: Any) -> Learner:
     learner = json.loads(booster.save_raw("json"))["learner"]
     settings, kind = learner["learner_model_param"], learner["gradient_booster"]["name"]
     if kind != "gbtree":
-        raise UnreadableError(f'XGBoost\'s booster "{kind}"')
+        raise UnsupportedModelError(f'XGBoost\'s booster "{kind}"')
     if (outputs := max(int(settings["num_class"]), int(settings["num_target"]))) > 1:
-        raise UnreadableError(f"XGBoost with {outputs} classes or targets")
+        raise UnsupportedModelError(f"XGBoost with {outputs} classes or targets")
     objective = learner["objective"]["name"]
     link = _link(
         _XGBOOST, "custom" if callable(getattr(step, "objective", 0)) else objective, "XGBoost"

@@ -9,16 +9,16 @@ import pandas as pd
 
 from evenhand.core.errors import InputError
 from evenhand.kernel.ensembles import MAX_SPLIT_CELLS
-from evenhand.models.structure.form import Column, PlainModel, as_cells, runs
-from evenhand.models.structure.learners import Test, Tree, UnreadableError
+from evenhand.models.structure.form import InputDomain, PlainModel, as_cells, runs
+from evenhand.models.structure.learners import Test, Tree, UnsupportedModelError
 from evenhand.models.structure.reading import Reading
-from evenhand.models.structure.steps import Feature
+from evenhand.models.structure.steps import EncodedFeature
 from evenhand.stats.arrays import Floats
 
 _PROBES = 1000
 
 
-def plain_model(reading: Reading, domain: Sequence[Column]) -> PlainModel:
+def plain_model(reading: Reading, domain: Sequence[InputDomain]) -> PlainModel:
     builder = _Builder(reading, [_with_cuts(reading, column) for column in domain])
     weights = reading.learner.weights
     plain = builder.of_trees() if weights is None else builder.of_weights(weights)
@@ -36,7 +36,7 @@ def require_agreement(
     is_apart |= ~np.isclose(reading.linked(raw), scores, 1e-5, 1e-6) & (raw != 0)
     if is_apart.any():
         at = int(is_apart.argmax())
-        raise UnreadableError(
+        raise UnsupportedModelError(
             f"the model {reading.model.name}, whose raw score is {raw[at]:.9g} and score "
             f"{scores[at]:.9g} where its structure gives a raw score of {ours[at]:.9g},",
             "if the table holds 32-bit floats, make them 64-bit; otherwise please report this",
@@ -44,7 +44,7 @@ def require_agreement(
     return scores
 
 
-def _with_cuts(reading: Reading, column: Column) -> Column:
+def _with_cuts(reading: Reading, column: InputDomain) -> InputDomain:
     if column.categories:
         return column
     cuts = reading.cuts[column.name]
@@ -53,7 +53,7 @@ def _with_cuts(reading: Reading, column: Column) -> Column:
 
 
 class _Builder:
-    def __init__(self, reading: Reading, columns: list[Column]) -> None:
+    def __init__(self, reading: Reading, columns: list[InputDomain]) -> None:
         self.reading, self.columns = reading, columns
         self.splits: dict[tuple[int, int], int] = {}
         home = {name: at for at, column in enumerate(columns) for name in reading.members(column)}
@@ -79,7 +79,7 @@ class _Builder:
         least, most = test.goes_left(self.values[test.feature])
         if (least != most).any():
             name = self.reading.features[test.feature].source
-            raise UnreadableError(f'what the pipeline does to "{name}"')
+            raise UnsupportedModelError(f'what the pipeline does to "{name}"')
         return as_cells(least)
 
     def _written(self, tree: Tree, lefts: dict[Test, int]) -> list[int | float]:
@@ -146,7 +146,7 @@ class _Builder:
         return [split, *(x for half in halves for x in self._by_cell(column, parts, half))]
 
 
-def _affine(feature: Feature, column: Column) -> tuple[float, float, float]:
+def _affine(feature: EncodedFeature, column: InputDomain) -> tuple[float, float, float]:
     """The feature's slope, its value at zero, and a bound on its terms' sizes."""
     factor, reach = 1.0, max(abs(column.low), abs(column.high))
     for operation, constant in feature.operations:
@@ -155,7 +155,9 @@ def _affine(feature: Feature, column: Column) -> tuple[float, float, float]:
         elif operation in (np.add, np.subtract):
             reach += abs(constant)
         else:
-            raise UnreadableError(f'a scaler that clips "{column.name}" before a linear model')
+            raise UnsupportedModelError(
+                f'a scaler that clips "{column.name}" before a linear model'
+            )
     return float(factor), float(feature.of(np.zeros(1))[0]), float(reach)
 
 

@@ -21,7 +21,7 @@ _FEWEST_REPEATS, _FEWEST_TURNS, _TURNS_ALLOWED = 15, 10, 3
 
 
 @dataclass(frozen=True)
-class Copies:
+class AttributeCopies:
     of: Mapping[str, tuple[str, ...]]
     """Each input that is a function of some attributes, but for a few rows; and those."""
     proxies: Set[str]
@@ -30,7 +30,7 @@ class Copies:
     """The attributes of which the table holds too little to show a copy."""
 
 
-def copies_in(attributes: pd.DataFrame, inputs: pd.DataFrame, count: Ints) -> Copies:
+def copies_in(attributes: pd.DataFrame, inputs: pd.DataFrame, count: Ints) -> AttributeCopies:
     """`inputs` are plain, with a column for each of the model's."""
     codes = {name: _codes(attributes[name]) for name in attributes.columns}
     sets: dict[tuple[str, ...], Ints] = {(name,): own for name, own in codes.items()}
@@ -52,7 +52,7 @@ def copies_in(attributes: pd.DataFrame, inputs: pd.DataFrame, count: Ints) -> Co
                 proxies.add(column)
     # An attribute is a function of itself, so this asks whether the rows could show any copy.
     untested = [name for name, by in codes.items() if _dependence(by, by, count, distinct) < _COPY]
-    return Copies(copies, proxies - copies.keys(), tuple(untested))
+    return AttributeCopies(copies, proxies - copies.keys(), tuple(untested))
 
 
 def _codes(values: "pd.Series[Any]") -> Ints:

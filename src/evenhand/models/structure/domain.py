@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from evenhand.core.errors import InputError, suggest
-from evenhand.models.structure.form import NONE, WIDEST, Column
+from evenhand.models.structure.form import NONE, WIDEST, InputDomain
 from evenhand.models.structure.reading import Reading, label, numbers_of
 
 _ENOUGH_ROWS = 100
@@ -19,7 +19,7 @@ def domain_of(
     ranges: Mapping[str, tuple[float, float]],
     one_hot: Mapping[str, Sequence[str]],
     free: Collection[str] = (),
-) -> list[Column]:
+) -> list[InputDomain]:
     """`frame` is respelt. `free` are the columns that may take any value in a pair."""
     grouped = [name for members in one_hot.values() for name in members]
     for flag, names in (("--range", ranges), ("--one-hot", grouped)):
@@ -38,13 +38,13 @@ def domain_of(
         if name in reading.categories:
             known = reading.categories[name]
             seen = set() if frame is None else set(map(label, frame[name].dropna().unique()))
-            columns.append(Column(name, bool(missing), (*known, *sorted(seen - known.keys()))))
+            columns.append(InputDomain(name, bool(missing), (*known, *sorted(seen - known.keys()))))
         else:
             columns.append(_numbers(reading, frame, name, bool(missing), ranges, name in free))
     for name, members in one_hot.items():
         is_full = frame is not None and len(frame) >= _ENOUGH_ROWS
         is_full = is_full and frame is not None and bool(frame[list(members)].any(axis=1).all())
-        columns.append(Column(name, categories=(*members, *[NONE] * (not is_full))))
+        columns.append(InputDomain(name, categories=(*members, *[NONE] * (not is_full))))
     return columns
 
 
@@ -55,7 +55,7 @@ def _numbers(
     missing: bool,
     ranges: Mapping[str, tuple[float, float]],
     is_free: bool,
-) -> Column:
+) -> InputDomain:
     values = np.empty(0) if frame is None else numbers_of(frame, name)
     values = values[np.isfinite(values)]
     # Trees fitted on whole numbers cut at them, or halfway between.
@@ -79,4 +79,4 @@ def _numbers(
                 f'the model is linear in "{name}", so its largest change depends on how far that '
                 f"can move; give --range {name}=LOW,HIGH, or a table in which it varies"
             )
-    return Column(name, missing, (), low, high, whole)
+    return InputDomain(name, missing, (), low, high, whole)

@@ -24,7 +24,7 @@ NONE = "none of them"
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class InputDomain:
     """One input and its domain. Cell i holds the numbers above cut i − 1, up to cut i."""
 
     name: str
@@ -98,7 +98,7 @@ class Column:
         return shared | numbers | {"whole": self.whole, "cuts": list(map(written, self.cuts))}
 
     @classmethod
-    def of_document(cls, found: Mapping[str, Any]) -> "Column":
+    def of_document(cls, found: Mapping[str, Any]) -> "InputDomain":
         """The domain alone: the cuts and the slope come from the model."""
         if "categories" in found:
             return cls(found["name"], found["missing"], tuple(found["categories"]))
@@ -108,7 +108,7 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class PlainModel:
-    columns: Sequence[Column]
+    columns: Sequence[InputDomain]
     splits: Sequence[tuple[int, int]]
     """Each is a column, and those of its cells that go left."""
     trees: Sequence[Sequence[int | float]]
@@ -190,7 +190,7 @@ class PlainModel:
         }
 
 
-def described(column: Column) -> str:
+def described(column: InputDomain) -> str:
     ends = written(column.low), written(column.high)
     return values_of(column.categories, *ends, column.whole, column.missing)
 

@@ -12,7 +12,7 @@ from evenhand.stats.arrays import Floats, Mask
 Link = Literal["identity", "logistic", "log", "step"]
 
 
-class UnreadableError(InputError):
+class UnsupportedModelError(InputError):
     """Some part of a model has no exact plain form."""
 
     def __init__(self, what: str, fix: str = "") -> None:

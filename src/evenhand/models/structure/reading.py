@@ -17,30 +17,30 @@ from evenhand.kernel.ensembles import MAX_NODES
 from evenhand.models import Model, Predictions
 from evenhand.models.references import users_code
 from evenhand.models.structure.boosted import read_lightgbm, read_xgboost
-from evenhand.models.structure.form import NONE, WIDEST, Column, written
-from evenhand.models.structure.learners import Learner, Test, UnreadableError
+from evenhand.models.structure.form import NONE, WIDEST, InputDomain, written
+from evenhand.models.structure.learners import Learner, Test, UnsupportedModelError
 from evenhand.models.structure.scikit import read_scikit
-from evenhand.models.structure.steps import Feature, after, scikit_name, unwrapped
+from evenhand.models.structure.steps import EncodedFeature, after, scikit_name, unwrapped
 from evenhand.stats.arrays import Floats
 
 _SCALES = {"logistic": "log-odds", "log": "log of the prediction", "step": "margin"}
 
 
 class Reading:
-    """Raises UnreadableError, naming the part, for a model that has no exact plain form."""
+    """Raises UnsupportedModelError, naming the part, for a model that has no exact plain form."""
 
     def __init__(
         self, model: Model, target: str | None = None, most_nodes: int = MAX_NODES
     ) -> None:
         if model.estimator is None or model.inputs is None:
-            raise UnreadableError(
+            raise UnsupportedModelError(
                 f"the model {model.name}, which is not a fitted estimator,",
                 "give the estimator itself: LightGBM, XGBoost, or scikit-learn's trees, forests, "
                 "boosters or linear models",
             )
         self.model, self.target, self.inputs = model, target, model.inputs
         self._steps, last = unwrapped(model.estimator)
-        self.features = [Feature(name) for name in self.inputs]
+        self.features = [EncodedFeature(name) for name in self.inputs]
         for step in self._steps:
             self.features = after(step, self.features)
         self.learner, self.sign = self._learner(last)
@@ -68,7 +68,7 @@ class Reading:
         elif scikit_name(last):
             learner = read_scikit(last, position)
         else:
-            raise UnreadableError(f"the estimator {type(last).__name__}")
+            raise UnsupportedModelError(f"the estimator {type(last).__name__}")
         self.position = of_classes.position(self.target)  # Asks only where that would help.
         return learner, -1 if classes and position == 0 and not learner.is_of_class else 1
 
@@ -121,7 +121,9 @@ class Reading:
             lists = [self._categories_of(at, codes) for at in own]
             if any(each is not None for each in lists):
                 if None in lists:
-                    raise UnreadableError(f'"{name}", read both as a number and as a category,')
+                    raise UnsupportedModelError(
+                        f'"{name}", read both as a number and as a category,'
+                    )
                 values = (value for each in lists for value in each or () if not pd.isna(value))
                 found[name] = {label(value): value for value in values}
         return found
@@ -131,7 +133,7 @@ class Reading:
         if feature.categories is not None or not (at in codes or at in self.learner.categories):
             return feature.categories
         if feature.operations:
-            raise UnreadableError(f'"{feature.source}", scaled and then read as a category,')
+            raise UnsupportedModelError(f'"{feature.source}", scaled and then read as a category,')
         if at in self.learner.categories:
             return self.learner.categories[at]
         # One code that no split names stands for all such.
@@ -163,7 +165,7 @@ class Reading:
                     found[feature.source] += _last_below(feature.of, np.asarray, [-math.ulp(0), 0])
         return {name: np.unique(own) for name, own in found.items()}
 
-    def members(self, column: Column) -> list[str]:
+    def members(self, column: InputDomain) -> list[str]:
         """The model's columns behind a plain one: itself, or those of a one-hot group."""
         if column.name in self.sources:
             return [column.name]
@@ -174,7 +176,7 @@ class Reading:
         known = {each.column: each.values[0] for each in self.model.categories if each.values}
         return pd.DataFrame({name: [known.get(name, 0.0)] * rows for name in self.inputs})
 
-    def frame(self, columns: Sequence[Column], inputs: Floats) -> pd.DataFrame:
+    def frame(self, columns: Sequence[InputDomain], inputs: Floats) -> pd.DataFrame:
         """Plain inputs, as a table for the model."""
         found = dict(self._blank(len(inputs)).items())
         for column, values in zip(columns, inputs.T, strict=True):
@@ -210,7 +212,7 @@ class Reading:
         """The features, as the pipeline's own steps compute them and the last step sees them."""
         given = self._handed(frame)
         if given.shape[1] != len(self.features):
-            raise UnreadableError(
+            raise UnsupportedModelError(
                 f"the pipeline of {self.model.name}, with its {given.shape[1]} features,"
             )
         if hasattr(given, "tocoo"):
@@ -238,7 +240,7 @@ class Reading:
             # Made-up inputs must not raise doubts about the user's table.
             return replace(self.model, warnings={}).score(frame, self.target)
 
-    def matrix(self, columns: Sequence[Column], frame: pd.DataFrame) -> Floats:
+    def matrix(self, columns: Sequence[InputDomain], frame: pd.DataFrame) -> Floats:
         """A respelt table as plain inputs. One outside the domain is an error."""
         found = np.empty((len(frame), len(columns)))
         for at, column in enumerate(columns):

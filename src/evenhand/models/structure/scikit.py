@@ -10,7 +10,7 @@ from evenhand.models.structure.learners import (
     Link,
     Test,
     Tree,
-    UnreadableError,
+    UnsupportedModelError,
     as_float32,
 )
 
@@ -32,13 +32,13 @@ def read_scikit(step: Any, position: int) -> Learner:
         return _forest(step, position)
     link = next((link for link, names in _LINEAR.items() if name in names.split()), None)
     if link is None and family not in ("GradientBoosting", "HistGradientBoosting"):
-        raise UnreadableError(f"the estimator {name}")
+        raise UnsupportedModelError(f"the estimator {name}")
     if len(getattr(step, "classes_", ())) > 2:
-        raise UnreadableError(f"{name} with {len(step.classes_)} classes")
+        raise UnsupportedModelError(f"{name} with {len(step.classes_)} classes")
     if link is not None:
         return _linear(step, link)
     if not isinstance(step.loss, str):
-        raise UnreadableError(f"the custom loss of {name}")
+        raise UnsupportedModelError(f"the custom loss of {name}")
     return _boosting(step) if family == "GradientBoosting" else _histogram_boosting(step)
 
 
@@ -65,7 +65,7 @@ def _saw_missing(trees: Iterable[Tree], counts: Iterable[Any]) -> set[int]:
 
 def _forest(step: Any, position: int) -> Learner:
     if step.n_outputs_ > 1:
-        raise UnreadableError(f"{type(step).__name__} with several targets")
+        raise UnsupportedModelError(f"{type(step).__name__} with several targets")
     fitted = [each.tree_ for each in getattr(step, "estimators_", [step])]
     has_classes = hasattr(step, "classes_")
     trees = [_tree(each, each.value[:, 0, position] / len(fitted)) for each in fitted]
@@ -85,7 +85,7 @@ def _forest(step: Any, position: int) -> Learner:
 
 def _boosting(step: Any) -> Learner:
     if step.init not in (None, "zero"):
-        raise UnreadableError(f"the init estimator {type(step.init).__name__} of the booster")
+        raise UnsupportedModelError(f"the init estimator {type(step.init).__name__} of the booster")
     has_classes = hasattr(step, "classes_")
     # The exponential loss works on half the log-odds.
     factor = 2.0 if step.loss == "exponential" else 1.0
@@ -143,11 +143,11 @@ def _linear(step: Any, link: Link) -> Learner:
     name = type(step).__name__
     if link == "step" and hasattr(step, "predict_proba"):
         if step.loss != "log_loss":
-            raise UnreadableError(f'{name} with the loss "{step.loss}"')
+            raise UnsupportedModelError(f'{name} with the loss "{step.loss}"')
         link = "logistic"
     weights = step.coef_.toarray() if hasattr(step.coef_, "toarray") else np.asarray(step.coef_)
     if weights.size != step.n_features_in_:
-        raise UnreadableError(f"{name} with several targets")
+        raise UnsupportedModelError(f"{name} with several targets")
     raw = getattr(step, "decision_function", step.predict)
     return Learner(
         raw=step._linear_predictor if link == "log" else raw,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evenhand.models.structure.learners import UnreadableError
+from evenhand.models.structure.learners import UnsupportedModelError
 from evenhand.stats.arrays import Floats
 
 _ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
@@ -22,7 +22,7 @@ Operation = tuple[np.ufunc, float]
 
 
 @dataclass(frozen=True)
-class Feature:
+class EncodedFeature:
     source: str
     operations: tuple[Operation, ...] = ()
     """What becomes of a number on the way. None of them reverses an order."""
@@ -54,7 +54,7 @@ def unwrapped(estimator: Any) -> tuple[list[Any], Any]:
     return steps, estimator
 
 
-def after(step: Any, given: Sequence[Feature]) -> list[Feature]:
+def after(step: Any, given: Sequence[EncodedFeature]) -> list[EncodedFeature]:
     name = scikit_name(step)
     if step in (None, "passthrough") or (name == "FunctionTransformer" and step.func is None):
         return list(given)
@@ -81,7 +81,7 @@ def after(step: Any, given: Sequence[Feature]) -> list[Feature]:
         return _imputed(step, given)
     if name and hasattr(step, "get_support"):
         return [given[at] for at in step.get_support(indices=True)]
-    raise UnreadableError(f"the pipeline's step {type(step).__name__}", _FIX)
+    raise UnsupportedModelError(f"the pipeline's step {type(step).__name__}", _FIX)
 
 
 def _scaling(step: Any, name: str, at: int) -> list[Operation]:
@@ -100,17 +100,19 @@ def _scaling(step: Any, name: str, at: int) -> list[Operation]:
     return operations
 
 
-def _encoded(step: Any, given: Sequence[Feature]) -> list[Feature]:
+def _encoded(step: Any, given: Sequence[EncodedFeature]) -> list[EncodedFeature]:
     found = []
     widths = getattr(step, "_n_features_outs", [1] * len(given))
     for each, values, width in zip(given, step.categories_, widths, strict=True):
         if each.categories is None and each.operations:
-            raise UnreadableError(f'{type(step).__name__} on "{each.source}" once scaled', _FIX)
+            raise UnsupportedModelError(
+                f'{type(step).__name__} on "{each.source}" once scaled', _FIX
+            )
         found += [replace(each, categories=each.categories or tuple(values))] * width
     return found
 
 
-def _imputed(step: Any, given: Sequence[Feature]) -> list[Feature]:
+def _imputed(step: Any, given: Sequence[EncodedFeature]) -> list[EncodedFeature]:
     marked = [replace(each, is_imputed=True) for each in given]
     # It drops a column that was empty in training, whose statistic is NaN.
     kept = [each for each, fill in zip(marked, step.statistics_, strict=True) if fill == fill]

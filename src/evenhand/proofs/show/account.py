@@ -18,7 +18,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Figure:
+class ProofFigure:
     title: str
     edges: list[Edge]
     marked: Collection[str] = ()
@@ -28,7 +28,7 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Account:
+class ProofOutline:
     """Formulas are in the chosen notation. Everything else is plain text, still to be escaped."""
 
     title: str
@@ -36,10 +36,10 @@ class Account:
     definitions: list[str] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
     table: list[list[str]] = field(default_factory=list)  # The first row names the columns.
-    figures: list[Figure] = field(default_factory=list)
+    figures: list[ProofFigure] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
-def listed(names: Iterable[str], total: int) -> str:
+def first_few(names: Iterable[str], total: int) -> str:
     shown = ", ".join(islice(names, MOST_LISTED))
     return shown + (f" and {total - MOST_LISTED:,} more" if total > MOST_LISTED else "")

@@ -10,15 +10,15 @@ from evenhand.kernel.graph import Graph
 from evenhand.kernel.sequents import read_sequent
 from evenhand.proofs.notation.printer import UNICODE, Notation, approximate
 from evenhand.proofs.show import counterfactual, decision, model_bounds
-from evenhand.proofs.show.account import MOST_LISTED, Account, Figure, Line, listed
+from evenhand.proofs.show.account import MOST_LISTED, Line, ProofFigure, ProofOutline, first_few
 from evenhand.proofs.writing import Certificate, weakened
 
 
-def account_of(certificate: Certificate, notation: Notation) -> Account:
+def account_of(certificate: Certificate, notation: Notation) -> ProofOutline:
     """Only what the kernel accepts is shown as a proof."""
     outcome = kernel.check(certificate)
     if not outcome.valid:
-        return Account("Invalid certificate", f"It shows nothing: {outcome.reason}.")
+        return ProofOutline("Invalid certificate", f"It shows nothing: {outcome.reason}.")
     if outcome.theorem and "model" in outcome.theorem.hypotheses:
         account = model_bounds.account(outcome.theorem, notation)
     else:
@@ -31,15 +31,15 @@ def headline(certificate: Certificate, notation: Notation = UNICODE) -> str:
     return account_of(certificate, notation).headline
 
 
-def _non_effects(certificate: Certificate, notation: Notation) -> Account:
+def _non_effects(certificate: Certificate, notation: Notation) -> ProofOutline:
     graph, inputs = Graph(certificate["graph"]), certificate["inputs"]
     protected = certificate["protected"]
     effects = graph.effects(protected)
     read = [name for name in inputs if name in effects]
-    attributes = listed(protected, len(protected))
+    attributes = first_few(protected, len(protected))
     if read:
         sentence = (
-            f"The model reads what changes with {attributes}: {listed(read, len(read))}. "
+            f"The model reads what changes with {attributes}: {first_few(read, len(read))}. "
             "The graph alone cannot show that it is counterfactually fair, nor that it is not."
         )
     else:
@@ -48,14 +48,14 @@ def _non_effects(certificate: Certificate, notation: Notation) -> Account:
             "for everyone, given the graph."
         )
     roles = dict.fromkeys(effects, "an effect") | dict.fromkeys(protected, "protected")
-    figure = Figure(
+    figure = ProofFigure(
         "Effects of the protected variables are dashed",
         list(graph.edges),
         marked=protected,
         faded=effects - set(protected),
         values=dict.fromkeys(inputs, "read"),
     )
-    return Account(
+    return ProofOutline(
         title="Reads only non-effects",
         headline=sentence,
         definitions=[f"G = {notation.edges(graph.edges)}"],
@@ -65,7 +65,7 @@ def _non_effects(certificate: Certificate, notation: Notation) -> Account:
     )
 
 
-def _derivation(certificate: Certificate, notation: Notation) -> Account:
+def _derivation(certificate: Certificate, notation: Notation) -> ProofOutline:
     conclusion = read_sequent(certificate["conclusion"], "conclusion")
     lines = [
         Line(
@@ -77,10 +77,10 @@ def _derivation(certificate: Certificate, notation: Notation) -> Account:
     ]
     statement = notation.plain.chance(conclusion.statement)
     sentence = f"{statement} is {approximate(conclusion.probability)}."
-    return Account("Derivation", sentence, lines=lines)
+    return ProofOutline("Derivation", sentence, lines=lines)
 
 
-def _weakening(certificate: Certificate, notation: Notation) -> Account:
+def _weakening(certificate: Certificate, notation: Notation) -> ProofOutline:
     graph, plain = Graph(certificate["graph"]), notation.plain
     premise, added = weakened(certificate)
     values = {name: plain.value(v) for name, v in (premise.statement.facts | added).items()}
@@ -93,12 +93,14 @@ def _weakening(certificate: Certificate, notation: Notation) -> Account:
             "path to the target is blocked."
         ),
         definitions=[f"G = {notation.edges(graph.edges)}"],
-        figures=[Figure("The facts block every path", list(graph.edges), added, values=values)],
+        figures=[
+            ProofFigure("The facts block every path", list(graph.edges), added, values=values)
+        ],
         notes=["The graph is a premise: by leaving out an edge, it assumes the fairness shown."],
     )
 
 
-def _trust(certificate: Certificate, notation: Notation) -> Account:
+def _trust(certificate: Certificate, notation: Notation) -> ProofOutline:
     model = read_sequent(certificate["model"], "model")
     statement = notation.statement(model.statement)
 
@@ -128,10 +130,10 @@ def _trust(certificate: Certificate, notation: Notation) -> Account:
         "The pooling and the comparison with Wilson's band are exact. The band's level rests on "
         "statistics: independent runs, none in two batches. Fewer runs make Trust easier."
     )
-    return Account("Trust", sentence, lines=lines, notes=[note])
+    return ProofOutline("Trust", sentence, lines=lines, notes=[note])
 
 
-def _groups(certificate: Certificate, notation: Notation) -> Account:
+def _groups(certificate: Certificate, notation: Notation) -> ProofOutline:
     comparisons = certificate["comparisons"]
     table = [["metric", "by", "worst", "limit", "counts are"]]
     for comparison in comparisons:
@@ -159,10 +161,10 @@ def _groups(certificate: Certificate, notation: Notation) -> Account:
         "certified: intervals, p-values and verdicts. They rest on statistics, and allow for "
         "chance, which these comparisons do not."
     )
-    return Account("Group counts", sentence, table=table, notes=[note])
+    return ProofOutline("Group counts", sentence, table=table, notes=[note])
 
 
-_ACCOUNTS: dict[str, Callable[[Certificate, Notation], Account]] = {
+_ACCOUNTS: dict[str, Callable[[Certificate, Notation], ProofOutline]] = {
     "counterfactual": counterfactual.account,
     "decision": decision.account,
     "non-effects": _non_effects,

@@ -8,7 +8,7 @@ from evenhand import kernel
 from evenhand.kernel.graph import Edge, Graph, read_edges
 from evenhand.kernel.sequents import Facts, Sequent, Statement, read_facts, read_sequent
 from evenhand.proofs.notation.printer import ASCII, Notation, approximate
-from evenhand.proofs.show.account import MOST_LISTED, Account, Figure, Line, listed
+from evenhand.proofs.show.account import MOST_LISTED, Line, ProofFigure, ProofOutline, first_few
 from evenhand.proofs.writing import Certificate
 
 
@@ -38,7 +38,7 @@ def said(theorem: kernel.Theorem, plain: Notation = ASCII.plain) -> tuple[list[s
     return [f"{proved}; {parts}"], given
 
 
-def account(certificate: Certificate, notation: Notation) -> Account:
+def account(certificate: Certificate, notation: Notation) -> ProofOutline:
     graph = Graph(certificate["graph"])
     imposed = read_facts(certificate["intervention"], "intervention")
     factual = read_sequent(certificate["factual"], "factual")
@@ -48,7 +48,7 @@ def account(certificate: Certificate, notation: Notation) -> Account:
     removed = [edge for edge in graph.edges if edge not in edges]
     without = rf" {notation.minus} ({notation.edges(removed)})" if removed else ""
     (proved,), _ = said(kernel.prove(certificate), notation.plain)
-    return Account(
+    return ProofOutline(
         title="Counterfactual",
         headline=f"The test {'holds' if certificate['holds'] else 'fails'}: {proved}.",
         definitions=[
@@ -94,7 +94,7 @@ def _lines(
                 erased = [plain.facts({s["variable"]: facts.pop(s["variable"])}) for s in batch]
                 name = "I-Cut" if rule == "i-cut" else "v-Cut"
                 why = "imposed by H" if rule == "i-cut" else "a fact, and not an effect"
-                why = f"{listed(erased, len(erased))} is {why}"
+                why = f"{first_few(erased, len(erased))} is {why}"
             repeats = f" ({len(batch):,} times)" if len(batch) > 1 else ""
             lines.append(Line(formula("H"), name + repeats, (len(lines),), why))
     return lines
@@ -102,15 +102,15 @@ def _lines(
 
 def _figures(
     graph: Graph, facts: Facts, imposed: Facts, removed: list[Edge], plain: Notation
-) -> list[Figure]:
+) -> list[ProofFigure]:
     effects = graph.effects(imposed) - imposed.keys()
     before = {variable: plain.value(value) for variable, value in facts.items()}
     after = {name: "?" if name in effects else value for name, value in before.items()}
     after |= {variable: plain.value(value) for variable, value in imposed.items()}
     edges = list(graph.edges)
     return [
-        Figure("Before the intervention", edges, marked=imposed, values=before),
-        Figure(
+        ProofFigure("Before the intervention", edges, marked=imposed, values=before),
+        ProofFigure(
             "After: its causes cut, its effects (dashed) forgotten",
             edges,
             marked=imposed,

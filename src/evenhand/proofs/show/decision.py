@@ -3,7 +3,7 @@
 from evenhand import kernel
 from evenhand.core.wording import capitalised
 from evenhand.proofs.notation.printer import ASCII, Notation, approximate
-from evenhand.proofs.show.account import Account, Figure
+from evenhand.proofs.show.account import ProofFigure, ProofOutline
 from evenhand.proofs.writing import Certificate
 
 
@@ -31,15 +31,15 @@ def said(theorem: kernel.Theorem) -> tuple[list[str], list[str]]:
     )
 
 
-def account(certificate: Certificate, notation: Notation) -> Account:
+def account(certificate: Certificate, notation: Notation) -> ProofOutline:
     theorem = kernel.prove(certificate)
     (proved,), given = said(theorem)
     edges, imposed = list(theorem.hypotheses["graph"]), theorem.conclusion["imposed"]
     values = {name: notation.plain.value(value) for name, value in imposed.items()}
-    return Account(
+    return ProofOutline(
         title="One person's decision",
         headline=f"{capitalised(proved)}.",
         definitions=[f"G = {notation.edges(edges)}"],
-        figures=[Figure("The values imposed", edges, marked=imposed, values=values)],
+        figures=[ProofFigure("The values imposed", edges, marked=imposed, values=values)],
         notes=[f"Premises: {'; '.join(given)}. The comparison is exact; the range is an estimate."],
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from html import escape
 
 from evenhand.proofs.notation.printer import UNICODE, printable
-from evenhand.proofs.show.account import Figure
+from evenhand.proofs.show.account import ProofFigure
 from evenhand.proofs.show.accounts import account_of
 from evenhand.proofs.show.drawing import draw_graph
 from evenhand.proofs.show.text import justification
@@ -52,7 +52,7 @@ def _code(formula: str) -> str:
     return f"<code>{_text(formula)}</code>"
 
 
-def _figure(figure: Figure) -> str:
+def _figure(figure: ProofFigure) -> str:
     drawing = draw_graph(
         figure.edges,
         marked=figure.marked,

@@ -9,7 +9,7 @@ from evenhand.core.wording import capitalised, counted, people, values_of
 from evenhand.kernel import Theorem
 from evenhand.kernel.ensembles import Column, Value
 from evenhand.proofs.notation.printer import Notation
-from evenhand.proofs.show.account import Account, Figure, Line, listed
+from evenhand.proofs.show.account import Line, ProofFigure, ProofOutline, first_few
 from evenhand.proofs.writing import as_value
 
 
@@ -30,7 +30,7 @@ def _domain(column: Column) -> str:
 
 
 def _names(names: list[str]) -> str:
-    return listed(names, len(names)) or "nothing"
+    return first_few(names, len(names)) or "nothing"
 
 
 def _given(theorem: Theorem) -> list[str]:
@@ -118,18 +118,18 @@ def said_of_range(theorem: Theorem) -> tuple[list[str], list[str]]:
     return [proved + _not_proxies(theorem)], given
 
 
-def account(theorem: Theorem, notation: Notation) -> Account:
+def account(theorem: Theorem, notation: Notation) -> ProofOutline:
     is_change = theorem.claim == "model-change"
     proved, given = (said_of_change if is_change else said_of_range)(theorem)
     hypotheses = theorem.hypotheses
     edges = list(hypotheses.get("graph", ()))
     title = "The attribute's effects (dashed) may take any value"
-    figure = Figure(title, edges, marked=hypotheses["protected"], faded=hypotheses["effects"])
+    figure = ProofFigure(title, edges, marked=hypotheses["protected"], faded=hypotheses["effects"])
     definitions, lines = [f"G = {notation.edges(edges)}"] * bool(edges), list[Line]()
     if not is_change and edges and theorem.conclusion["imposed"] and _is_one(theorem):
         more, lines = _derivation(theorem, notation)
         definitions += more
-    return Account(
+    return ProofOutline(
         title="Every pair of inputs" if is_change else "Each person's range of scores",
         headline=" ".join(f"{capitalised(each)}." for each in proved),
         definitions=definitions,

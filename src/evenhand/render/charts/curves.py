@@ -10,11 +10,11 @@ from evenhand.core.wording import attributes_name, group_name
 from evenhand.presenting import Presenter
 from evenhand.render.blocks import Block, Labels, blocks_of
 from evenhand.render.charts.panels import Multiples, Panel, Point, Record, column, grouped, points
-from evenhand.render.charts.scale import Scale, scale_for
+from evenhand.render.charts.scale import AxisScale, scale_for
 from evenhand.render.grids import as_number, cut_note, entry_of
 
 MOST_PANELS, MOST_SETS = 12, 4
-WHOLE = Scale(0, 1, 0.5, "share")
+WHOLE = AxisScale(0, 1, 0.5, "share")
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def calibration(table: Table, result: Result) -> Iterator[Multiples]:
     is_probability = any(estimate.metric == "brier_score" for estimate in result.estimates)
     for curves in curves_by_set(table, result):
         scores = column(curves.records, "mean_score")
-        x = Scale(0, 1, 0.5) if is_probability else scale_for(scores, snug=True)
+        x = AxisScale(0, 1, 0.5) if is_probability else scale_for(scores, snug=True)
         panels = []
         for name, rows in curves.rows.items():
             panel = Panel(name, curves.size(name), x, WHOLE)
@@ -184,7 +184,7 @@ def effect_distribution(table: Table, result: Result) -> Iterator[Multiples]:
     for row in records:
         about = f" ({row['class']})" if row.get("class") else ""
         by_pair.setdefault(f"{row['group']} against {row['reference']}{about}", []).append(row)
-    x = Scale(0, 100, 25) if max(column(records, "percentile"), default=0) > 1 else WHOLE
+    x = AxisScale(0, 100, 25) if max(column(records, "percentile"), default=0) > 1 else WHOLE
     y = scale_for([0, *column(records, "effect", "low", "high")])
     panels = [Panel(name, "", x, y) for name in list(by_pair)[:MOST_PANELS]]
     for panel in panels:
@@ -196,7 +196,7 @@ def effect_distribution(table: Table, result: Result) -> Iterator[Multiples]:
 
 def power_curve(table: Table, result: Result) -> Iterator[Multiples]:
     rows = table.records()
-    panel = Panel("", "", scale_for([0, *column(rows, "people")]), Scale(0, 1, 0.25, "share"))
+    panel = Panel("", "", scale_for([0, *column(rows, "people")]), AxisScale(0, 1, 0.25, "share"))
     panel.line = panel.path(points(rows, "people", "power"))
     if wanted := as_number(result.setup.get("power")):
         panel.other = panel.path([(panel.x.low, wanted), (panel.x.high, wanted)])

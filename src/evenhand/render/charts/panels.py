@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from evenhand.core.results import Cell
-from evenhand.render.charts.scale import Scale
+from evenhand.render.charts.scale import AxisScale
 from evenhand.render.grids import as_number
 
 Record = dict[str, Cell]
@@ -16,8 +16,8 @@ Point = tuple[float, float]
 class Panel:
     title: str
     detail: str
-    x: Scale
-    y: Scale
+    x: AxisScale
+    y: AxisScale
     line: str = ""
     band: str = ""
     bars: str = ""

@@ -9,7 +9,7 @@ Unit = Literal["number", "share", "points"]
 
 
 @dataclass(frozen=True)
-class Scale:
+class AxisScale:
     low: float
     high: float
     step: float
@@ -40,7 +40,7 @@ class Scale:
 
 def scale_for(
     values: Iterable[float | None], unit: Unit = "number", *, snug: bool = False
-) -> Scale:
+) -> AxisScale:
     """The axis that holds the values; `snug` ends at them instead of at round numbers."""
     known = [value for value in values if value is not None and abs(value) < 1e300]
     low, high = min(known, default=0.0), max(known, default=1.0)
@@ -52,7 +52,7 @@ def scale_for(
     step = next(power * m for m in (1, 2, 2.5, 5, 10) if power * m >= least * 0.999)
     if not snug:
         low, high = math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step
-    return Scale(low, high, step, unit)
+    return AxisScale(low, high, step, unit)
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,9 @@ class Mark:
     open_high: bool = False
 
 
-def mark(scale: Scale, value: float | None, low: float | None, high: float | None) -> Mark | None:
+def mark(
+    scale: AxisScale, value: float | None, low: float | None, high: float | None
+) -> Mark | None:
     if low is None and high is None:
         if value is None:
             return None
@@ -84,6 +86,6 @@ class Axis:
     """A scale with what is drawn behind its marks: a line of no difference, a tolerated band."""
 
     title: str
-    scale: Scale
+    scale: AxisScale
     line: float | None = None
     band: tuple[float, float] | None = None

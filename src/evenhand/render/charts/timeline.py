@@ -9,14 +9,14 @@ from evenhand.core.results import Finding, Result, Table
 from evenhand.core.wording import attributes_name, capitalised, spoken
 from evenhand.presenting.findings import in_order, label
 from evenhand.render.charts.panels import Multiples, Panel, Record, column, points
-from evenhand.render.charts.scale import Scale, scale_for
+from evenhand.render.charts.scale import AxisScale, scale_for
 from evenhand.render.grids import cut_note
 
 MOST_CHARTS, _MOST_DOTS, _WIDEST_RATIO = 6, 60, 2.5
 
 
 @dataclass(frozen=True)
-class Dates(Scale):
+class Dates(AxisScale):
     """An axis of days as ordinals, marked at the starts of a few months, or else at its ends."""
 
     @property

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from evenhand.analyses.certify.checks import Seen, Sources, examined
+from evenhand.analyses.certify.checks import ModelAndTable, Seen, examined
 from evenhand.analyses.certify.options import CertifyOptions
 from evenhand.core.errors import InputError, quoted
 from evenhand.data import People
@@ -15,7 +15,7 @@ from evenhand.data.values.words import spelling_key
 from evenhand.kernel.ensembles import digest_of
 from evenhand.kernel.graph import Graph
 from evenhand.kernel.reading import RefusalError, require, show
-from evenhand.models.structure import Column, PlainModel, Reading, plain_model
+from evenhand.models.structure import InputDomain, PlainModel, Reading, plain_model
 from evenhand.models.structure.form import WIDEST, written
 from evenhand.proofs.evidence import Evidence
 from evenhand.proofs.writing import Certificate
@@ -59,7 +59,7 @@ def recheck(certificate: Certificate, evidence: Evidence, given: Given) -> str:
     # Only the table that it was made from could show an attribute that the model is not given.
     others = certificate["protected"] if evidence.data else []
     nodes = [node for edge in certificate["graph"] or () for node in edge]
-    sources = Sources(reading, table, groups, [*nodes, *others])
+    sources = ModelAndTable(reading, table, groups, [*nodes, *others])
     _require_named(sources, plain, certificate["protected"])
     people = sources.people(options, certificate["protected"])
     try:
@@ -78,7 +78,7 @@ def recheck(certificate: Certificate, evidence: Evidence, given: Given) -> str:
     return f"{said} The people are those of {people.source}."
 
 
-def _require_named(sources: Sources, plain: PlainModel, protected: list[str]) -> None:
+def _require_named(sources: ModelAndTable, plain: PlainModel, protected: list[str]) -> None:
     """`certify` writes each attribute as the model spells it. Any other spelling frees nothing."""
     inputs = {spelling_key(name): name for name in plain.names}
     for name in protected:
@@ -94,7 +94,7 @@ def _require_named(sources: Sources, plain: PlainModel, protected: list[str]) ->
 
 
 def _examined(
-    sources: Sources,
+    sources: ModelAndTable,
     plain: PlainModel,
     protected: list[str],
     asked: list[str],
@@ -140,7 +140,7 @@ def _moved(certificate: Certificate) -> set[str]:
 def _plain(reading: Reading, columns: list[dict[str, Any]]) -> PlainModel:
     """The model, over the certificate's own domain, which the statement prints."""
     try:
-        domain = list(map(Column.of_document, columns))
+        domain = list(map(InputDomain.of_document, columns))
     except ValueError:
         raise RefusalError("its domain is not written in decimals") from None
     members = sorted(name for column in domain for name in reading.members(column))
@@ -162,7 +162,7 @@ def _compare_people(
     row: int | None,
     people: People,
     options: _Read,
-    sources: Sources,
+    sources: ModelAndTable,
     plain: PlainModel,
 ) -> None:
     if row is not None:
@@ -180,7 +180,7 @@ def _compare_people(
     found: Counter[object] = Counter()
     counts = people.count.tolist() if row is None else [1]
     for values, side, count in zip(reading.matrix(kept, frame), positive, counts, strict=True):
-        found[key(list(map(Column.shown, kept, values)), bool(side))] += count
+        found[key(list(map(InputDomain.shown, kept, values)), bool(side))] += count
     for number, person in enumerate(certificate["people"], start=1):
         found[own := key(person["values"], person["positive"])] -= person["count"]
         require(found[own] >= 0, f"{people.source} has too few people like its person {number}")

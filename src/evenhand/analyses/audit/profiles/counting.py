@@ -20,7 +20,7 @@ from evenhand.stats.design import SurveyDesign
 
 
 @dataclass(frozen=True)
-class Category:
+class SelectionCount:
     group: Group
     people: int
     selected: int
@@ -70,12 +70,12 @@ def attribute_sets(options: AuditOptions) -> Iterator[tuple[str, ...]]:
 
 def categories(
     tally: Tally, attributes: tuple[str, ...], selected: Mask, within: Mask | bool = True
-) -> tuple[list[Category], SurveyDesign]:
+) -> tuple[list[SelectionCount], SurveyDesign]:
     """Each known combination of `attributes` that somebody has, and their design."""
     groups, index = tally.combinations(attributes)
     design = tally.design.grouped(np.where(within, index, -1), len(groups))
     counts = zip(groups, design.people, design.total(tally.count * selected), strict=True)
-    found = [Category(g, round(n), round(k), at) for at, (g, n, k) in enumerate(counts) if n]
+    found = [SelectionCount(g, round(n), round(k), at) for at, (g, n, k) in enumerate(counts) if n]
     return found, design
 
 
@@ -86,8 +86,8 @@ def strata_of(tally: Tally, options: AuditOptions) -> list[tuple[str, Mask | boo
 
 
 def named_by_reference(
-    found: list[Category], tally: Tally, table: Dataset, options: AuditOptions
-) -> list[Category]:
+    found: list[SelectionCount], tally: Tally, table: Dataset, options: AuditOptions
+) -> list[SelectionCount]:
     """The categories that --reference allows as the reference."""
     wanted = {table.column(name): value for name, value in options.reference.items()}
     for name in found[0].group if found else ():

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.profiles.counting import (
-    Category,
+    SelectionCount,
     attribute_sets,
     categories,
     count_selected,
@@ -64,7 +64,9 @@ def employment_tests(table: Dataset, options: AuditOptions, profile: Profile, _:
     return Draft(tables=[shown], warnings=warnings)
 
 
-def _tests(focal: Category, reference: Category | None, limit: Fraction) -> tuple[Cell, ...]:
+def _tests(
+    focal: SelectionCount, reference: SelectionCount | None, limit: Fraction
+) -> tuple[Cell, ...]:
     if reference is None or focal is reference:
         return (None,) * 6
     pooled = Fraction(focal.selected + reference.selected, focal.people + reference.people)

@@ -9,7 +9,7 @@ import numpy as np
 
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.profiles.counting import (
-    Category,
+    SelectionCount,
     categories,
     count_selected,
     everyone,
@@ -26,7 +26,7 @@ from evenhand.stats.arrays import Ints, Mask, critical_value, satterthwaite
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.moments import Moments
 
-Pair = tuple[str, SurveyDesign, list[Category], Category]
+Pair = tuple[str, SurveyDesign, list[SelectionCount], SelectionCount]
 _CONTROL = "The control group is --reference, or else the reference of the audit."
 
 

@@ -12,7 +12,7 @@ from msgspec import structs
 
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.profiles.counting import (
-    Category,
+    SelectionCount,
     attribute_sets,
     categories,
     count_selected,
@@ -122,19 +122,19 @@ def impact_ratios(table: Dataset, options: AuditOptions, profile: Profile, audit
     return Draft(tables=tables, warnings=warnings)
 
 
-def _row(category: Category, highest: Fraction | int) -> tuple[Cell, ...]:
+def _row(category: SelectionCount, highest: Fraction | int) -> tuple[Cell, ...]:
     ratio = float(category.rate / highest) if highest else None
     return category.name, category.people, category.selected, float(category.rate), ratio
 
 
-def _rounded_up(found: list[Category], highest: Fraction) -> list[str]:
+def _rounded_up(found: list[SelectionCount], highest: Fraction) -> list[str]:
     """The categories whose ratio prints as 0.80, which readers take for a pass of four fifths."""
     return [
         each.name for each in found if Fraction("0.795") <= each.rate / highest < Fraction(4, 5)
     ]
 
 
-def _note_on_small(small: list[Category], share: Fraction, options: AuditOptions) -> str:
+def _note_on_small(small: list[SelectionCount], share: Fraction, options: AuditOptions) -> str:
     names = (
         f"Under {float(share):.0%} of the data: {listed([each.name for each in small], most=20)}."
     )

@@ -18,9 +18,9 @@ from evenhand.core.frozen import plain
 from evenhand.core.results import Cell, Estimate, Gap, Table
 from evenhand.core.wording import listed, spoken
 from evenhand.data import Dataset, Flag, InputOptions, Number, Query
-from evenhand.judge import Account, Draft, Figures, Intervals, Ruling, Tolerance, quote
+from evenhand.judge import Comparisons, Draft, Intervals, Narrative, Ruling, Tolerance, quote
 from evenhand.judge.decisions.question import PARITY, Question
-from evenhand.judge.verdicts import Standing
+from evenhand.judge.verdicts import ToleranceCheck
 from evenhand.models import ModelOptions
 from evenhand.stats.arrays import Floats, at_least, divide
 from evenhand.stats.multiplicity import benjamini_hochberg, holm
@@ -202,7 +202,7 @@ def _judged(
         own, control = (bounds[group[_ATTRIBUTE]] for group in (gap.group, gap.reference))
         wide = np.array([divide(_reach(own, t), _reach(control, t)[::-1]) for t in tails])
         ends = np.nan_to_num(wide, nan=np.inf, posinf=np.inf).ravel()
-        if len(both.value) > 1 and Standing(both, tolerance).beyond.all():
+        if len(both.value) > 1 and ToleranceCheck(both, tolerance).beyond.all():
             if (both.value < 1).all():
                 ends[1::2] = both.high.max(), both.joint_high.max()
             elif (both.value > 1).all():
@@ -214,8 +214,8 @@ def _judged(
 
 def _figures(
     judged: Sequence[Gap], estimates: Sequence[Gap], coverage: float, options: AuditOptions
-) -> Figures:
-    def account(ruling: Ruling) -> Account:
+) -> Comparisons:
+    def account(ruling: Ruling) -> Narrative:
         standing = ruling.standing
         keys = np.array([gap.value or 0 for gap in judged]), standing.inside, ~standing.beyond
         worst = judged[np.lexsort(keys)[0]]
@@ -223,7 +223,7 @@ def _figures(
         both = (gap for gap in own if gap.value is not None)
         ratios = listed([f"{g.value:.2f} by the {g.method} estimate" for g in both])
         size = f"{ratios} {quote(replace(worst, value=None), ruling, options.level)}"
-        return Account(
+        return Narrative(
             worst=worst,
             facts=f"the ratio of {spoken(worst.metric)}s, {worst.group[_ATTRIBUTE]} to "
             f"{worst.reference[_ATTRIBUTE]}, is "
@@ -234,7 +234,7 @@ def _figures(
             else None,
         )
 
-    return Figures(
+    return Comparisons(
         criterion="demographic_parity",
         attributes=(_ATTRIBUTE,),
         bounds=Intervals.of_gaps(replace(g, value=1.0) if g.undefined else g for g in judged),

@@ -18,7 +18,7 @@ from evenhand.core.results import Caveat, Cell, Gap, Group, Table
 from evenhand.core.wording import attributes_name, group_name, listed
 from evenhand.data import Tally
 from evenhand.data.sums import Cells
-from evenhand.judge import Account, Draft, Figures, Grouping, Ruling, Tolerance, caveats
+from evenhand.judge import Comparisons, Draft, Grouping, Narrative, Ruling, Tolerance, caveats
 from evenhand.judge.budget import Allowance
 from evenhand.judge.estimates import GapRequest, IntervalMethod
 from evenhand.judge.family import Family
@@ -227,7 +227,7 @@ def calibration_draft(
         detail=True,
     )
 
-    def amended(account: Account, ruling: Ruling) -> Account:
+    def amended(account: Narrative, ruling: Ruling) -> Narrative:
         step = _AFTER_A_VIOLATION if ruling.verdict == "violation" else account.next_step
         details = {**account.details, "bands": len(calibrations[0].bands)}
         return replace(account, next_step=step, details=details)
@@ -241,7 +241,7 @@ def _range_name(low: float, high: float) -> str:
     return f"{low:.12g}" if low == high else f"{low:.12g} to {high:.12g}"
 
 
-def needs_outcomes(grouping: Grouping, options: AuditOptions) -> Figures:
+def needs_outcomes(grouping: Grouping, options: AuditOptions) -> Comparisons:
     step = "Name the column of true outcomes with --outcome."
     why = caveats.not_judged("no_outcomes", "calibration needs outcomes", step)
-    return Figures.not_judged("calibration", grouping.attributes, options.tolerance, why)
+    return Comparisons.not_judged("calibration", grouping.attributes, options.tolerance, why)

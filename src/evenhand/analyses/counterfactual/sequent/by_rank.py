@@ -20,7 +20,7 @@ from evenhand.analyses.counterfactual.structural.outcomes import Outcome
 from evenhand.analyses.counterfactual.structural.scoring import Scorer
 from evenhand.causal import BoundGraph, Graph
 from evenhand.core.errors import InputError
-from evenhand.judge import Draft, Figures, caveats
+from evenhand.judge import Comparisons, Draft, caveats
 
 _RANK = "would keep their rank among the scores of people with the same non-effects"
 
@@ -41,7 +41,7 @@ def decisions(
 def _not_judged(each: Intervention, reason: str) -> Draft:
     why = caveats.not_judged("not_identified", reason, "Try --method structural, with --model.")
     about = DECISION, each.attributes, each.options.max_share, why
-    return Draft(figures=[Figures.not_judged(*about, target=each.marked_target)])
+    return Draft(figures=[Comparisons.not_judged(*about, target=each.marked_target)])
 
 
 def _decision(certifier: Certifier, each: Intervention, is_proved: bool, questions: int) -> Draft:

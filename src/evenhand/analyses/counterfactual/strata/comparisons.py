@@ -39,7 +39,7 @@ class _Block:
     describe: Describe | None
 
 
-class Comparisons:
+class EffectContrasts:
     """One intervention's contrasts. `share_error` adds what depends on the whole run."""
 
     joint_z: Floats
@@ -142,7 +142,7 @@ class Comparisons:
         return np.asarray(order[~self.is_overall[order]])
 
 
-def share_error(run: Sequence[Comparisons], level: float, adjust: str) -> None:
+def share_error(run: Sequence[EffectContrasts], level: float, adjust: str) -> None:
     """Share the run's error by Bonferroni: half among the overall gaps, half among the strata."""
     overall = sum(int((each.defined & each.is_overall).sum()) for each in run)
     strata = sum(int((each.defined & ~each.is_overall).sum()) for each in run)

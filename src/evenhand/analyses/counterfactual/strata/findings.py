@@ -7,11 +7,11 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from evenhand.analyses.counterfactual.strata.comparisons import METRIC, Comparisons
+from evenhand.analyses.counterfactual.strata.comparisons import METRIC, EffectContrasts
 from evenhand.analyses.counterfactual.strata.intervention import Intervention
 from evenhand.core.results import Caveat, Group
 from evenhand.core.wording import attributes_name, group_name, listed, people, percent
-from evenhand.judge import Account, Figures, Intervals, Ruling, Tolerance, caveats, quote
+from evenhand.judge import Comparisons, Intervals, Narrative, Ruling, Tolerance, caveats, quote
 from evenhand.judge.next_steps import advice
 
 _MOST_TRIMMED = 0.01
@@ -22,7 +22,7 @@ def stratum_name(stratum: Group | None) -> str:
     return ", ".join(f"{name}: {value}" for name, value in (stratum or {}).items()) or "everyone"
 
 
-def unanswerable(intervention: Intervention) -> Figures | None:
+def unanswerable(intervention: Intervention) -> Comparisons | None:
     """Say why there is nothing to estimate, if that is so."""
     name, path = attributes_name(intervention.attributes), intervention.plan.open_path
     if path is not None:
@@ -40,14 +40,14 @@ def unanswerable(intervention: Intervention) -> Figures | None:
         )
     else:
         return None
-    account = Account(details={"open_path": path} if path else {})
+    account = Narrative(details={"open_path": path} if path else {})
     about = METRIC, intervention.attributes, intervention.options.tolerance, why
-    return Figures.not_judged(
+    return Comparisons.not_judged(
         *about, account=account.whatever_the_ruling, target=intervention.marked_target
     )
 
 
-def figures_of(comparisons: Comparisons) -> Figures:
+def figures_of(comparisons: EffectContrasts) -> Comparisons:
     """Every gap is held to the tolerance, so that opposite effects cannot cancel."""
     intervention, places = comparisons.intervention, np.flatnonzero(comparisons.defined)
     name, level = attributes_name(intervention.attributes), intervention.options.level
@@ -77,14 +77,14 @@ def figures_of(comparisons: Comparisons) -> Figures:
         text = f"the effect of {name} cannot be told for everyone"
         doubts.append(caveats.only_violation("not_everyone", text, step))
 
-    def account(ruling: Ruling) -> Account:
+    def account(ruling: Ruling) -> Narrative:
         details: dict[str, Any] = {
             "estimator": intervention.method,
             "without_counterparts": lacking,
         }
         if ruling.verdict == "undefined":
             rest = "Among the others, no effect is shown to exceed the tolerance."
-            return Account(more=[rest] * bool(len(places)), details=details)
+            return Narrative(more=[rest] * bool(len(places)), details=details)
         standing, more, step = ruling.standing, [], None
         among, sizes = standing.unsettled, np.maximum(-bounds.low, bounds.high)
         if ruling.by_bounds == "violation":
@@ -110,7 +110,7 @@ def figures_of(comparisons: Comparisons) -> Figures:
                 more.append("The overall effect is within the tolerance, but a stratum is open.")
         where = f" ({stratum_name(gap.stratum)})" if gap.stratum else ""
         of_class = f' for the class "{gap.target}"' if gap.target else ""
-        return Account(
+        return Narrative(
             worst=gap,
             facts=f"had people in the group {group_name(gap.group)}{where} been "
             f"{group_name(gap.reference)}, their average score{of_class} would have been "
@@ -122,7 +122,7 @@ def figures_of(comparisons: Comparisons) -> Figures:
             details=details,
         )
 
-    return Figures(
+    return Comparisons(
         criterion=METRIC,
         attributes=intervention.attributes,
         bounds=bounds,
@@ -155,7 +155,7 @@ def _banded_confounders(intervention: Intervention) -> Iterator[Caveat]:
         )
 
 
-def _scope(comparisons: Comparisons) -> str:
+def _scope(comparisons: EffectContrasts) -> str:
     intervention = comparisons.intervention
     names = intervention.plan.non_effects
     if not names:

@@ -17,7 +17,7 @@ from evenhand.analyses.counterfactual.sequent.tables import (
     headline,
     told,
 )
-from evenhand.analyses.counterfactual.strata.comparisons import METRIC, Comparisons, share_error
+from evenhand.analyses.counterfactual.strata.comparisons import METRIC, EffectContrasts, share_error
 from evenhand.analyses.counterfactual.strata.findings import figures_of, unanswerable
 from evenhand.analyses.counterfactual.strata.intervention import Intervention, matches_exactly
 from evenhand.analyses.counterfactual.strata.tables import mean_scores, strata_table
@@ -25,7 +25,7 @@ from evenhand.causal import identify
 from evenhand.core.errors import InputError
 from evenhand.core.results import Gap
 from evenhand.core.wording import attributes_name, listed
-from evenhand.judge import Account, Draft, Figures, Intervals, Ruling, Tolerance
+from evenhand.judge import Comparisons, Draft, Intervals, Narrative, Ruling, Tolerance
 from evenhand.stats.arrays import Ints
 
 _STRATUM_GAPS_KEPT = 200
@@ -39,7 +39,9 @@ def run_averages(reader: Reader, options: CounterfactualOptions) -> Draft:
         _require_probabilities(population, options)
     interventions = _interventions(reader, options, population)
     refusals = [unanswerable(intervention) for intervention in interventions]
-    run = [Comparisons(each) for each, why in zip(interventions, refusals, strict=True) if not why]
+    run = [
+        EffectContrasts(each) for each, why in zip(interventions, refusals, strict=True) if not why
+    ]
     share_error(run, options.level, options.adjust)
     answerable = iter(run)
     figures = [why or figures_of(next(answerable)) for why in refusals]
@@ -73,7 +75,7 @@ def run_averages(reader: Reader, options: CounterfactualOptions) -> Draft:
     return replace(draft + person, figures=[*person.figures, *figures])
 
 
-def _aside(account: Account, _: Ruling) -> Account:
+def _aside(account: Narrative, _: Ruling) -> Narrative:
     before = ["This is about their group, and not their own decision.", *account.before]
     return replace(account, before=before, details={**account.details, "aside": True})
 
@@ -140,15 +142,15 @@ def _certificates(
 
 
 def _with_proofs(
-    certifier: Certifier, figures: Sequence[Figures]
-) -> tuple[list[Figures], list[Certificate]]:
+    certifier: Certifier, figures: Sequence[Comparisons]
+) -> tuple[list[Comparisons], list[Certificate]]:
     """Where the model reads only non-effects, a proof stands in for the estimate."""
     read = {names: certifier.non_effects_read(names) for names in certifier.study.attribute_sets}
     proved = {names: inputs for names, inputs in read.items() if inputs is not None}
     result = [each for each in figures if each.attributes not in proved]
     for names, inputs in proved.items():
-        account = Account(details={"proof": "non-effects", "inputs": inputs})
-        proof = Figures(
+        account = Narrative(details={"proof": "non-effects", "inputs": inputs})
+        proof = Comparisons(
             criterion="counterfactual_fairness",
             attributes=names,
             bounds=Intervals.exactly(0),
@@ -166,7 +168,7 @@ def _with_proofs(
     return result, [certifier.non_effects(names, proved[names]) for names in widest]
 
 
-def _gaps(run: Sequence[Comparisons]) -> Iterator[Gap]:
+def _gaps(run: Sequence[EffectContrasts]) -> Iterator[Gap]:
     for comparisons in run:
         strata = comparisons.strata_worst_first()[:_STRATUM_GAPS_KEPT]
         yield from map(comparisons.gap, (*np.flatnonzero(comparisons.is_overall), *np.sort(strata)))
@@ -218,7 +220,7 @@ def _assumptions(reader: Reader, interventions: Sequence[Intervention]) -> Itera
 
 
 def _warnings(
-    population: Population, options: CounterfactualOptions, run: Sequence[Comparisons]
+    population: Population, options: CounterfactualOptions, run: Sequence[EffectContrasts]
 ) -> Iterator[str]:
     for target, (low, high) in population.ranges.items():
         if not population.is_probability(target) and "tolerance" not in options.given():

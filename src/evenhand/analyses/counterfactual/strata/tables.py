@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evenhand.analyses.counterfactual.strata.comparisons import Comparisons
+from evenhand.analyses.counterfactual.strata.comparisons import EffectContrasts
 from evenhand.analyses.counterfactual.strata.findings import stratum_name
 from evenhand.analyses.counterfactual.strata.intervention import Intervention
 from evenhand.causal.contrasts import unseen_room
@@ -52,7 +52,7 @@ def mean_scores(intervention: Intervention) -> list[Estimate]:
     ]
 
 
-def strata_table(run: Sequence[Comparisons]) -> Table:
+def strata_table(run: Sequence[EffectContrasts]) -> Table:
     rows: list[list[Cell]] = []
     for comparisons in run:
         contrasts, order = comparisons.contrasts, comparisons.strata_worst_first()

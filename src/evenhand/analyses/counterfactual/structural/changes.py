@@ -11,7 +11,7 @@ from scipy.special import ndtr
 
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
 from evenhand.analyses.counterfactual.structural.scoring import Scorer
-from evenhand.causal.mechanisms.counterparts import Counterparts, Intervention
+from evenhand.causal.mechanisms.counterparts import Counterparts, ImposedValues
 from evenhand.causal.mechanisms.half_samples import STRETCH, HalfSamples, error
 from evenhand.stats.arrays import Floats, Ints
 
@@ -45,9 +45,9 @@ def steady_ranges(
 
 
 @dataclass(frozen=True)
-class Changes:
+class ScoreChanges:
     scorer: Scorer
-    intervention: Intervention
+    intervention: ImposedValues
     half_samples: HalfSamples
     options: StructuralOptions
     cuts: Floats

@@ -11,7 +11,7 @@ import numpy as np
 from evenhand.analyses.counterfactual.structural.fitting import StructuralModel
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
 from evenhand.causal import identify
-from evenhand.causal.mechanisms.counterparts import Intervention
+from evenhand.causal.mechanisms.counterparts import ImposedValues
 from evenhand.causal.mechanisms.discrete import Discrete
 from evenhand.causal.mechanisms.planning import recanting_witnesses
 from evenhand.core.errors import InputError, quoted
@@ -102,9 +102,9 @@ def _scale_values(scm: StructuralModel, name: str) -> list[float]:
 
 def intervention_of(
     scm: StructuralModel, contrast: Contrast, held: Collection[str], options: StructuralOptions
-) -> Intervention:
+) -> ImposedValues:
     """Every fork is followed where that is affordable."""
-    intervention = Intervention.of(contrast.imposed, scm.mechanisms, held)
+    intervention = ImposedValues.of(contrast.imposed, scm.mechanisms, held)
     is_one, width = options.row is not None, intervention.width
     is_costly = width > 10 * _DRAWS and width * len(contrast.people) > _MOST_COUNTERPARTS
     if width <= (_MOST_FORKS_OF_ONE if is_one else _MOST_FORKS) and not is_costly:
@@ -113,7 +113,7 @@ def intervention_of(
     return replace(intervention, draws=draws, assumption=options.discrete)
 
 
-def supported(scm: StructuralModel, intervention: Intervention, people: Ints) -> Mask:
+def supported(scm: StructuralModel, intervention: ImposedValues, people: Ints) -> Mask:
     """Whether somebody with the imposed values resembles each person in what stays the same."""
     is_supported = np.ones(len(people), bool)
     changed = {*intervention.imposed, *(m.variable.name for m in intervention.mechanisms)}
@@ -149,7 +149,7 @@ def obstacle_to(
     scm: StructuralModel, names: tuple[str, ...], held: Collection[str], options: StructuralOptions
 ) -> Obstacle | None:
     """Why the data cannot tell the counterparts, when `held` variables keep their values."""
-    responding = Intervention.of(dict.fromkeys(names, 0.0), scm.mechanisms, held).mechanisms
+    responding = ImposedValues.of(dict.fromkeys(names, 0.0), scm.mechanisms, held).mechanisms
     effects = {m.variable.name: scm.effects[m.variable.name] for m in responding}
     measure = "Measure a variable on that path, or declare the mechanism with --mechanisms."
     if scm.study.model is None and (path := identify(scm.study.bound, names).open_path):

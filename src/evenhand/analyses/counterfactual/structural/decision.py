@@ -14,11 +14,11 @@ from evenhand.analyses.counterfactual.structural.findings import (
     next_step,
     share_as_gap,
 )
-from evenhand.analyses.counterfactual.structural.outcomes import Share
+from evenhand.analyses.counterfactual.structural.outcomes import BoundedShare
 from evenhand.core.results import Caveat
 from evenhand.core.wording import figure, group_name, listed, percent
-from evenhand.judge import Account, Figures, Ruling, Tolerance, caveats
-from evenhand.judge.verdicts import Standing
+from evenhand.judge import Comparisons, Narrative, Ruling, Tolerance, caveats
+from evenhand.judge.verdicts import ToleranceCheck
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Fate:
         return (own, own) if max(own - low, high - own) <= rounding else (low, high)
 
     @cached_property
-    def chance(self) -> Share:
+    def chance(self) -> BoundedShare:
         """Of another decision, with limits that hold jointly over the run."""
         chance = self.entry.outcome.share("flipped", "joint")
         if self.scores is None:
@@ -62,12 +62,12 @@ def decision_of(
     judged: Sequence[Judged],
     doubts: Sequence[Caveat],
     certifier: Certifier,
-) -> tuple[Figures, list[Certificate]]:
+) -> tuple[Comparisons, list[Certificate]]:
     """`doubts` are about the mechanisms. Where they could feign a change, nothing is certified."""
     fates, options = [Fate(entry) for entry in judged], judged[0].outcome.options
     bounds = bounds_of((fate.chance, fate.chance) for fate in fates)
     tolerance = Tolerance("distance", options.max_share)
-    beyond = Standing(bounds, tolerance).beyond
+    beyond = ToleranceCheck(bounds, tolerance).beyond
     worst = fates[
         max(
             range(len(fates)),
@@ -79,7 +79,7 @@ def decision_of(
         text = f"too few people in {listed(unknown)} resemble row {options.row:,}"
         step = "Add such people, or name another value to impose with --set."
         doubts = [*doubts, caveats.only_violation("no_counterparts", text, step)]
-    figures = Figures(
+    figures = Comparisons(
         criterion=DECISION,
         attributes=names,
         bounds=bounds,
@@ -105,7 +105,7 @@ def decision_of(
     ]
 
 
-def _account(fate: Fate, has_others: bool, ruling: Ruling) -> Account:
+def _account(fate: Fate, has_others: bool, ruling: Ruling) -> Narrative:
     outcome, chance = fate.entry.outcome, fate.chance
     options, other = outcome.options, group_name(outcome.contrast.reference)
     is_positive, level = fate.is_positive(fate.own), f"{100 * options.level:g}%"
@@ -137,7 +137,7 @@ def _account(fate: Fate, has_others: bool, ruling: Ruling) -> Account:
         answer = [f"The best estimate is that as {other} they would have got {best}, but {why}."]
     step = next_step(fate.entry, chance) if ruling.by_bounds == "inconclusive" else None
     gap = share_as_gap(replace(fate.entry, share=chance, joint=chance), "flipped_share")
-    return Account(
+    return Narrative(
         # With one counterpart the chance is all or nothing, and would read as a measured share.
         worst=None if fate.scores else gap,
         more=[got, *answer, *numbers],

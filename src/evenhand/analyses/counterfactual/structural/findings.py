@@ -12,13 +12,22 @@ import numpy as np
 from evenhand.analyses.counterfactual.structural.averages import Average
 from evenhand.analyses.counterfactual.structural.contrasts import Contrast
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
-from evenhand.analyses.counterfactual.structural.outcomes import Outcome, Share
+from evenhand.analyses.counterfactual.structural.outcomes import BoundedShare, Outcome
 from evenhand.core.results import Caveat, Estimate, Gap
 from evenhand.core.wording import capitalised, figure, group_name, listed, percent
-from evenhand.judge import Account, Figures, Intervals, Ruling, Tolerance, caveats, quote, rule
+from evenhand.judge import (
+    Comparisons,
+    Intervals,
+    Narrative,
+    Ruling,
+    Tolerance,
+    caveats,
+    quote,
+    rule,
+)
 from evenhand.judge.safeguards import wide_limit
 from evenhand.judge.tolerance import WIDEST
-from evenhand.judge.verdicts import Standing
+from evenhand.judge.verdicts import ToleranceCheck
 
 CRITERION = "counterfactual_fairness"
 NO_MATCH = "nobody who has the imposed value resembles them"
@@ -27,8 +36,8 @@ NO_MATCH = "nobody who has the imposed value resembles them"
 @dataclass(frozen=True)
 class Judged:
     outcome: Outcome
-    share: Share
-    joint: Share
+    share: BoundedShare
+    joint: BoundedShare
     """With limits that hold jointly over the run."""
     gap: Gap
 
@@ -106,12 +115,12 @@ def figures_of(
     outside: Sequence[str],
     kept: float,
     options: StructuralOptions,
-) -> Figures:
+) -> Comparisons:
     """`problems` are poor fits; `outside` are columns that the model reads and the graph lacks."""
     limit, outcomes = options.max_share, [entry.outcome for entry in judged]
     tolerance = Tolerance("distance", limit)
     bounds = bounds_of((entry.share, entry.joint) for entry in judged)
-    standing = Standing(bounds, tolerance)
+    standing = ToleranceCheck(bounds, tolerance)
     confirmed = standing.beyond & [
         not problems or _is_confirmed(entry, options) for entry in judged
     ]
@@ -153,7 +162,7 @@ def figures_of(
     if options.threshold is None:
         doubts += _wide_limit(outcomes, options)
     sizes = [len(outcome.contrast.people) for outcome in outcomes]
-    return Figures(
+    return Comparisons(
         criterion=CRITERION,
         attributes=names,
         bounds=bounds,
@@ -186,7 +195,7 @@ def poor_fit(problems: Sequence[str]) -> Caveat:
     return caveats.no_verdict("poor_fit", f"the mechanisms fit poorly: {listed(problems)}", step)
 
 
-def bounds_of(shares: Iterable[tuple[Share, Share]]) -> Intervals:
+def bounds_of(shares: Iterable[tuple[BoundedShare, BoundedShare]]) -> Intervals:
     return Intervals.of(
         (
             (usual.least, usual.low, round(usual.high, 12), joint.low, joint.high)
@@ -210,13 +219,13 @@ def _disagreement(outcomes: Sequence[Outcome]) -> Caveat:
 
 def _account(
     worst: Judged, fits_poorly: bool, options: StructuralOptions, ruling: Ruling
-) -> Account:
+) -> Narrative:
     share, gap, contrast = (
         worst.share,
         share_as_gap(worst, "affected_share"),
         worst.outcome.contrast,
     )
-    account = Account(
+    account = Narrative(
         worst=gap,
         next_step=next_step(worst, share) if ruling.verdict == "inconclusive" else None,
         details={
@@ -295,7 +304,7 @@ def share_as_gap(entry: Judged, metric: str) -> Gap:
     )
 
 
-def _why_no_value(outcome: Outcome, share: Share) -> str | None:
+def _why_no_value(outcome: Outcome, share: BoundedShare) -> str | None:
     if share.value is not None:
         return None
     return "discrete effects give only bounds" if len(outcome.people) else NO_MATCH
@@ -317,7 +326,7 @@ def _is_confirmed(entry: Judged, options: StructuralOptions) -> bool:
     return entry.gap.method == "regression" and _least_mean(entry.gap) > options.tolerance
 
 
-def next_step(entry: Judged, share: Share) -> str:
+def next_step(entry: Judged, share: BoundedShare) -> str:
     outcome, options = entry.outcome, entry.outcome.options
     if outcome.is_bounded and share.least <= options.max_share < share.most:
         return (

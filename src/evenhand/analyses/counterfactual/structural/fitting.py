@@ -16,12 +16,12 @@ from evenhand.causal.mechanisms.continuous import Choice, Continuous
 from evenhand.causal.mechanisms.counterparts import Mechanism
 from evenhand.causal.mechanisms.declared import declared_mechanism
 from evenhand.causal.mechanisms.diagnostics import Diagnosis, diagnose
-from evenhand.causal.mechanisms.forms import FORMS, Plan
+from evenhand.causal.mechanisms.forms import FORMS, MechanismPlan
 from evenhand.causal.mechanisms.half_samples import HalfSamples
 from evenhand.causal.mechanisms.noise import ConditionalQuantile
 from evenhand.causal.mechanisms.planning import observed_parents, regressors, tying_path
-from evenhand.causal.mechanisms.selection import Trial
-from evenhand.causal.mechanisms.variables import FEW_VALUES, Variable
+from evenhand.causal.mechanisms.selection import TwoFoldValidation
+from evenhand.causal.mechanisms.variables import FEW_VALUES, EncodedColumn
 from evenhand.core.errors import InputError, suggest
 from evenhand.data import Label, Number, Query, progress
 from evenhand.data.people import People
@@ -57,13 +57,13 @@ class Effect:
 class StructuralModel:
     study: Study
     persons: People
-    variables: dict[str, Variable]
+    variables: dict[str, EncodedColumn]
     effects: dict[str, Effect]
     """In causal order."""
     read: frozenset[str]
     allowed: tuple[str, ...]
     half_samples: HalfSamples
-    trial: Trial
+    trial: TwoFoldValidation
 
     @property
     def mechanisms(self) -> list[Mechanism]:
@@ -89,12 +89,14 @@ def fit_structural_model(
         read = probe.columns_read()
         unstated = read.intersection(_changeable(study)) - families.keys() - declared.keys()
         for name in unstated - set(study.protected):
-            if not Variable.of(name, persons.frame[name]).looks_discrete() and probe.looks_up(name):
+            if not EncodedColumn.of(name, persons.frame[name]).looks_discrete() and probe.looks_up(
+                name
+            ):
                 coded.add(name)
     variables = _Variables(study, persons, coded)
     relevant = bound.graph.ancestors(read & set(bound.graph.nodes))
     facts = sorted(relevant.intersection(bound.observed))
-    plans: dict[str, tuple[list[Variable], bool]] = {}
+    plans: dict[str, tuple[list[EncodedColumn], bool]] = {}
     for name in filter(relevant.__contains__, _changeable(study)):
         is_discrete = _is_discrete(variables[name], families.get(name))
         columns = observed_parents(bound.graph, name, facts)
@@ -107,10 +109,10 @@ def fit_structural_model(
             "mechanisms on; give more rows, or declare them with --mechanisms"
         )
     random = np.random.default_rng([options.seed, 1])
-    trial = Trial.draw(persons.unit, persons.weight, random)
+    trial = TwoFoldValidation.draw(persons.unit, persons.weight, random)
     effects, fitted = {}, [name for name in plans if name not in declared]
     with progress("Fitting mechanisms", total=2 * len(fitted)) as advance:
-        choices: dict[str, Plan | Choice] = {}
+        choices: dict[str, MechanismPlan | Choice] = {}
         for name in fitted:
             choices[name] = _choose(variables[name], *plans[name], families.get(name), trial)
             advance(1)
@@ -132,7 +134,11 @@ def fit_structural_model(
 
 
 def _checked(
-    effect: Effect, study: Study, facts: Sequence[str], trial: Trial, options: StructuralOptions
+    effect: Effect,
+    study: Study,
+    facts: Sequence[str],
+    trial: TwoFoldValidation,
+    options: StructuralOptions,
 ) -> Effect:
     """With what the graph and the data say against the mechanism."""
     mechanism, bound = effect.mechanism, study.bound
@@ -148,26 +154,28 @@ def _checked(
     return replace(effect, diagnosis=diagnosis, open_path=path)
 
 
-class _Variables(dict[str, Variable]):
+class _Variables(dict[str, EncodedColumn]):
     """Encodes each column when it is first needed."""
 
     def __init__(self, study: Study, persons: People, coded: Collection[str]) -> None:
         self._study, self._persons, self._coded = study, persons, coded
 
-    def __missing__(self, name: str) -> Variable:
+    def __missing__(self, name: str) -> EncodedColumn:
         import pandas as pd
 
         persons = self._persons
         if self._study.model is None and name == self._study.bound.output:
-            variable = Variable(name, persons.numbers["score"], np.dtype(float))
+            variable = EncodedColumn(name, persons.numbers["score"], np.dtype(float))
         elif name in persons.labels:
             _, first, codes = np.unique(persons.labels[name].codes, True, True)
             column = persons.frame[name]
             levels = pd.Index(column.array.take(first))
-            variable = Variable(name, codes.astype(np.float64), column.dtype, levels, True)
+            variable = EncodedColumn(name, codes.astype(np.float64), column.dtype, levels, True)
         else:
             is_protected = name in self._study.protected
-            variable = Variable.of(name, persons.frame[name], is_protected, name in self._coded)
+            variable = EncodedColumn.of(
+                name, persons.frame[name], is_protected, name in self._coded
+            )
         if variable.levels is not None and len(variable.levels) > _MOST_LEVELS:
             raise InputError(
                 f'"{name}" has {len(variable.levels):,} different values, and a mechanism takes at '
@@ -255,7 +263,7 @@ def _guarded(function: Callable[..., Any], name: str) -> Callable[..., Any]:
     return call
 
 
-def _is_discrete(variable: Variable, family: str | None) -> bool:
+def _is_discrete(variable: EncodedColumn, family: str | None) -> bool:
     if family is None:
         return variable.looks_discrete()
     size = len(np.unique(variable.values))
@@ -274,20 +282,20 @@ def _is_discrete(variable: Variable, family: str | None) -> bool:
 
 
 def _choose(
-    variable: Variable,
-    parents: Sequence[Variable],
+    variable: EncodedColumn,
+    parents: Sequence[EncodedColumn],
     is_discrete: bool,
     family: str | None,
-    trial: Trial,
-) -> Plan | Choice:
+    trial: TwoFoldValidation,
+) -> MechanismPlan | Choice:
     if is_discrete:
         named = None if family == "discrete" else family
         return discrete.choose_discrete(variable, parents, trial, named)
-    return Plan.of(variable, parents, trial, family)
+    return MechanismPlan.of(variable, parents, trial, family)
 
 
 def _half_samples(
-    persons: People, choices: Collection[Plan | Choice], random: np.random.Generator
+    persons: People, choices: Collection[MechanismPlan | Choice], random: np.random.Generator
 ) -> HalfSamples:
     strata = np.zeros(len(persons), np.int64)
     for position, (_, people) in enumerate(persons.groups(list(persons.labels))):
@@ -296,7 +304,7 @@ def _half_samples(
     return HalfSamples.draw(persons.unit, strata, is_costly, random)
 
 
-def _stated(mechanism: Mechanism, trial: Trial, half_samples: HalfSamples) -> Effect:
+def _stated(mechanism: Mechanism, trial: TwoFoldValidation, half_samples: HalfSamples) -> Effect:
     """Noise that is shown to differ between groups gets a rival in which it does not."""
     if not isinstance(mechanism, Continuous):
         return Effect(mechanism, "declared")
@@ -305,14 +313,14 @@ def _stated(mechanism: Mechanism, trial: Trial, half_samples: HalfSamples) -> Ef
 
 
 def _fit(
-    variable: Variable,
-    choice: Plan | Choice,
-    trial: Trial,
+    variable: EncodedColumn,
+    choice: MechanismPlan | Choice,
+    trial: TwoFoldValidation,
     half_samples: HalfSamples,
     options: StructuralOptions,
 ) -> Effect:
     refits, family = (trial.weights, half_samples), choice.family
-    if isinstance(choice, Plan):
+    if isinstance(choice, MechanismPlan):
         found, mean = choice.fit(trial, half_samples), choice.choice
         return Effect(found.mechanism, family, found.form, found.rival, mean.explained, mean.missed)
     mechanism: Mechanism

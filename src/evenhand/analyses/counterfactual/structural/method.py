@@ -39,7 +39,7 @@ from evenhand.core.results import Estimate, Gap
 from evenhand.core.wording import listed, percent
 from evenhand.data import progress
 from evenhand.data.strays import scale_among
-from evenhand.judge import Draft, Figures, caveats
+from evenhand.judge import Comparisons, Draft, caveats
 
 _ASSUMED = {
     "bounds": "Nothing is assumed about who would change {names}, so its effects are bounded.",
@@ -75,7 +75,7 @@ class _Answers:
     certifier: Certifier | None
     """Given where one person's decision is judged."""
     certificates: list[Certificate] = field(default_factory=list)
-    figures: list[Figures] = field(default_factory=list)
+    figures: list[Comparisons] = field(default_factory=list)
     estimates: list[Estimate] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     judged: list[Judged] = field(default_factory=list)
@@ -176,7 +176,7 @@ def _answer(
     if obstacle:
         why = caveats.not_judged("not_identified", obstacle.reason, obstacle.next_step)
         answers.figures += [
-            Figures.not_judged(criterion, names, options.max_share, why, target=target)
+            Comparisons.not_judged(criterion, names, options.max_share, why, target=target)
             for criterion in [*[DECISION] * bool(answers.certifier), CRITERION]
         ]
         answers.gaps += [

@@ -10,9 +10,9 @@ import numpy as np
 
 from evenhand.analyses.counterfactual.structural.averages import Average, critical, freedom, mean_of
 from evenhand.analyses.counterfactual.structural.changes import (
-    Changes,
     Columns,
     Criticals,
+    ScoreChanges,
     steady_ranges,
 )
 from evenhand.analyses.counterfactual.structural.contrasts import (
@@ -23,7 +23,7 @@ from evenhand.analyses.counterfactual.structural.contrasts import (
 from evenhand.analyses.counterfactual.structural.fitting import StructuralModel
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
 from evenhand.analyses.counterfactual.structural.scoring import Scorer
-from evenhand.causal.mechanisms.counterparts import Intervention
+from evenhand.causal.mechanisms.counterparts import ImposedValues
 from evenhand.stats.arrays import Floats, Ints
 from evenhand.stats.rates import share_interval
 
@@ -32,7 +32,7 @@ _REFITTED_PEOPLE, _REFITTED_AFFECTED = 1000, 4000
 
 
 @dataclass(frozen=True)
-class Share:
+class BoundedShare:
     """`least` and `most` are what the fitted mechanisms allow; `low` and `high` add the errors."""
 
     value: float | None
@@ -50,7 +50,7 @@ class Outcome:
         scm: StructuralModel,
         scorer: Scorer,
         contrast: Contrast,
-        intervention: Intervention,
+        intervention: ImposedValues,
         options: StructuralOptions,
         joint_tail: float,
         *,
@@ -61,7 +61,9 @@ class Outcome:
         self.is_bounded = intervention.width > 1 and options.discrete == "bounds"
         self.tail, self.joint_tail = (1 - options.level) / sides, joint_tail
         self.scorer, people = scorer, contrast.people
-        self.changes = Changes(scorer, intervention, scm.half_samples, options, self._cuts(scorer))
+        self.changes = ScoreChanges(
+            scorer, intervention, scm.half_samples, options, self._cuts(scorer)
+        )
         fitted = self.changes.fitted(people)
         is_known = supported(scm, intervention, people) & (fitted["known"] > 0)
         self.coverage = scm.persons.mean(1.0 * is_known, people)
@@ -186,7 +188,7 @@ class Outcome:
         """The mean of each score less the counterpart's."""
         return self._average(self.own, 0)
 
-    def share(self, event: str = "affected", level: str = "usual") -> Share:
+    def share(self, event: str = "affected", level: str = "usual") -> BoundedShare:
         """A pass must be shown under the rival too; a violation, at least be its estimate."""
         own = self.chosen_share(event, level)
         if self.options.row is not None or self.rival is None:
@@ -194,10 +196,10 @@ class Outcome:
         other = self.rival.chosen_share(event, level, upper_only=True)
         return replace(own, low=min(own.low, other.least), high=max(own.high, other.high))
 
-    def chosen_share(self, event: str, level: str, *, upper_only: bool = False) -> Share:
+    def chosen_share(self, event: str, level: str, *, upper_only: bool = False) -> BoundedShare:
         """People without a counterpart count against each end of the interval."""
         if not len(self.people):
-            return Share(None, 0.0, 1.0, 0.0, 1.0)
+            return BoundedShare(None, 0.0, 1.0, 0.0, 1.0)
         tail = self.tail if level == "usual" else self.share_tail
         if self.is_bounded and self.intervention.draws:
             least, most, low, high = 0.0, 1.0, 0.0, 1.0
@@ -215,7 +217,7 @@ class Outcome:
         value = least if most - least < 1e-9 else None
         known, lost = self.coverage, 1 - self.coverage
         ends = known * max(min(low, least), 0), min(known * max(high, most) + lost, 1)
-        return Share(value, known * least, known * most + lost, *ends)
+        return BoundedShare(value, known * least, known * most + lost, *ends)
 
     def _mean(self, values: Floats) -> float:
         return self.scm.persons.mean(values, self.people[: len(values)])
@@ -249,7 +251,7 @@ class Outcome:
         return share_interval(share, self._units(doubtful, tail), tail)[1]
 
     def _units(self, chances: Floats, tail: float) -> float:
-        """What the first so many people are worth: less, where the heavy ones fare differently."""
+        """The effective size of the first so many people: less, if heavy ones fare differently."""
         design = self.scm.persons.design.take(self.people[: len(chances)])
         sizes = design.rates(chances.clip(0, 1), alone=True).conservative.sizes_at(tail)
         return float(min(design.units()[0], max(sizes[0], 1)))

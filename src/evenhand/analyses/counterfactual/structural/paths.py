@@ -17,8 +17,8 @@ from evenhand.analyses.counterfactual.structural.outcomes import Outcome
 from evenhand.analyses.counterfactual.structural.scoring import Scorer
 from evenhand.causal import identify
 from evenhand.causal.mechanisms.continuous import Additive, choose_additive
-from evenhand.causal.mechanisms.counterparts import Intervention
-from evenhand.causal.mechanisms.variables import Variable
+from evenhand.causal.mechanisms.counterparts import ImposedValues
+from evenhand.causal.mechanisms.variables import EncodedColumn
 from evenhand.core.wording import percent
 
 _MOST_LOST = 0.01
@@ -97,7 +97,7 @@ class Adjusted:
         parents = [scm.variables[name] for name in (*names, *steady, *held)]
         # Below zero throughout, so that it is not taken for a quantity that is never negative.
         below = scorer.own - scorer.own.max() - scorer.rounding
-        score = Variable(scorer.output, below, scorer.own.dtype)
+        score = EncodedColumn(scorer.output, below, scorer.own.dtype)
         choice = choose_additive(score.values, parents, scm.trial)
         trial = scm.trial
         return cls(
@@ -106,6 +106,6 @@ class Adjusted:
 
     def effect(self, contrast: Contrast, options: StructuralOptions) -> Average | None:
         scorer = replace(self.scorer, model=None, own=self.regression.variable.values)
-        intervention = Intervention(contrast.imposed, (self.regression,))
+        intervention = ImposedValues(contrast.imposed, (self.regression,))
         outcome = Outcome(self.scm, scorer, contrast, intervention, options, 0.5)
         return outcome.effect if outcome.coverage >= 1 - _MOST_LOST else None

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from evenhand.analyses.counterfactual.structural.fitting import StructuralModel
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
 from evenhand.causal.mechanisms.selection import FEWEST_FOR_BOOSTING, booster
-from evenhand.causal.mechanisms.variables import Variable
+from evenhand.causal.mechanisms.variables import EncodedColumn
 from evenhand.core.results import Cell, Table
 from evenhand.core.tables import PROXIES
 from evenhand.stats.arrays import Floats, Ints, Mask
@@ -23,7 +23,7 @@ def proxy_table(scm: StructuralModel, options: StructuralOptions) -> Table:
     bound, persons = scm.study.bound, scm.persons
     names = [n for n in persons.frame if n in scm.read or n in scm.variables]
     names = [name for name in names if name not in (*scm.study.protected, bound.output)]
-    features = {name: Variable.of(name, persons.frame[name]) for name in names}
+    features = {name: EncodedColumn.of(name, persons.frame[name]) for name in names}
     rows: list[list[Cell]] = []
     for attribute in persons.labels:
         groups = sorted(persons.groups([attribute]), key=lambda pair: -len(pair[1]))
@@ -70,7 +70,7 @@ def _role(scm: StructuralModel, attribute: str, name: str) -> str | None:
     return "effect" if name in scm.study.bound.effects([attribute]) else "not an effect"
 
 
-def _by_band(scm: StructuralModel, feature: Variable, is_member: Mask) -> Floats:
+def _by_band(scm: StructuralModel, feature: EncodedColumn, is_member: Mask) -> Floats:
     """The group's rate in the person's band of the feature, learnt on the other fold."""
     values = np.nan_to_num(feature.values, nan=np.inf)
     distinct, bands = np.unique(values, return_inverse=True)

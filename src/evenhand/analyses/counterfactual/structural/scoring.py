@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evenhand.causal.mechanisms.counterparts import Counterparts
-from evenhand.causal.mechanisms.variables import Variable
+from evenhand.causal.mechanisms.variables import EncodedColumn
 from evenhand.core.errors import InputError
 from evenhand.data.people import People
 from evenhand.models import Model
@@ -37,7 +37,7 @@ class Scorer:
     """Scores of one class. Without a model, the score is a variable with its own mechanism."""
 
     persons: People
-    variables: Mapping[str, Variable]
+    variables: Mapping[str, EncodedColumn]
     model: Model | None
     output: str
     target: str | None

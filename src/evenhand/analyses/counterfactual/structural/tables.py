@@ -12,7 +12,7 @@ from evenhand.analyses.counterfactual.structural.fitting import StructuralModel
 from evenhand.analyses.counterfactual.structural.outcomes import Outcome
 from evenhand.analyses.counterfactual.structural.paths import Part
 from evenhand.causal.mechanisms.discrete import Discrete
-from evenhand.causal.mechanisms.variables import Variable
+from evenhand.causal.mechanisms.variables import EncodedColumn
 from evenhand.core.results import Cell, Table
 from evenhand.core.tables import EFFECT_DISTRIBUTION, PATHS, TableType
 from evenhand.core.wording import figure, group_name
@@ -254,7 +254,7 @@ def _possible_values(outcome: Outcome, person: int) -> Iterator[Row]:
                 }
 
 
-def _shown(variable: Variable, value: float) -> Cell:
+def _shown(variable: EncodedColumn, value: float) -> Cell:
     return as_cell(variable.decode(np.array([value]))[0])
 
 

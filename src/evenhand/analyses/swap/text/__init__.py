@@ -8,7 +8,7 @@ from evenhand.analyses.swap.text.names import (
     built_in_names,
     read_gender,
 )
-from evenhand.analyses.swap.text.parse import Reader
+from evenhand.analyses.swap.text.parse import TemplateReader
 from evenhand.analyses.swap.text.template import Template
 
 __all__ = [
@@ -16,8 +16,8 @@ __all__ = [
     "FEMALE",
     "MALE",
     "Person",
-    "Reader",
     "Template",
+    "TemplateReader",
     "built_in_names",
     "read_gender",
 ]

@@ -16,7 +16,7 @@ _PLACEHOLDER = re.compile(rf"\{{(name|first|last|title|{'|'.join(PRONOUNS)})\}}"
 _CONTEXT = 80
 
 
-class Reader:
+class TemplateReader:
     """Turns texts into templates. `people` adds to the names that it recognises."""
 
     def __init__(self, people: Iterable[Person] = ()) -> None:

@@ -11,10 +11,10 @@ from evenhand.stats.arrays import Floats, Ints, divide
 from evenhand.stats.two_rates import Contrast, score_statistic
 
 NO, YES, UNKNOWN, GAIN = range(4)
-"""The sums of a ladder: the weight of each outcome, and what selecting those people is worth."""
+"""The rows of a curve's sums: the weight of each outcome, and the gain from selecting them."""
 
 
-class Limit(NamedTuple):
+class RateConstraint(NamedTuple):
     """The most by which one rate may differ between groups, or the least ratio."""
 
     rate: str
@@ -43,40 +43,40 @@ class Limit(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Ladder:
-    """One group, from selecting nobody to selecting everyone, best scores first.
+class ThresholdCurve:
+    """One group's outcomes as the threshold falls, from selecting nobody to selecting everyone.
 
-    A position on it is the share of the group that is selected. One between two rungs stands for
+    A position on it is the share of the group that is selected. One between two knots stands for
     a lottery among those who share a score.
     """
 
     sums: Floats
     """Four rows of running totals, as shares of the weight of all groups."""
-    worth: Floats
-    """For each limit, the independent people that a unit of weight is worth."""
-    rungs: Floats
+    effective_n_ratio: Floats
+    """For each limit, the effective sample size per unit of weight (Kish, 1965)."""
+    knots: Floats
     """The position of each column of `sums`."""
     whole: Floats
     """The sums over the whole group."""
 
     @classmethod
-    def of(cls, steps: Floats, worth: Floats) -> Self:
+    def of(cls, steps: Floats, effective_n_ratio: Floats) -> Self:
         sums = np.hstack([np.zeros((4, 1)), steps.cumsum(axis=1)])
         through = sums[:GAIN].sum(axis=0)
-        return cls(sums, worth, through / through[-1], sums[:, -1])
+        return cls(sums, effective_n_ratio, through / through[-1], sums[:, -1])
 
     def at(self, position: Any) -> Floats:
-        return np.array([np.interp(position, self.rungs, row) for row in self.sums])
+        return np.array([np.interp(position, self.knots, row) for row in self.sums])
 
     def nearest(self, position: Floats) -> Ints:
-        above = np.searchsorted(self.rungs, position).clip(1, len(self.rungs) - 1)
-        return np.asarray(above - (position - self.rungs[above - 1] < self.rungs[above] - position))
+        above = np.searchsorted(self.knots, position).clip(1, len(self.knots) - 1)
+        return np.asarray(above - (position - self.knots[above - 1] < self.knots[above] - position))
 
     def by_lot(self, share: float, chance: float) -> Self:
         """Where a `share` of people are selected with one `chance`, whatever their score."""
         return replace(self, sums=(1 - share) * self.sums + share * chance * self.whole[:, None])
 
-    def curve(self, rate: str, sums: Floats | None = None) -> Floats:
+    def rate_at_knots(self, rate: str, sums: Floats | None = None) -> Floats:
         """A rate among those whose outcome is known, at every rung or at these sums."""
         sums = self.sums if sums is None else sums
         if rate == "positive_predictive_value":
@@ -85,10 +85,10 @@ class Ladder:
         found = np.nan_to_num(divide(sums[rows].sum(axis=0), self.whole[rows].sum()))
         return 1 - found if rate == "refusal_rate" else found
 
-    def counts(self, sums: Floats, limits: Sequence[Limit]) -> Floats:
+    def counts(self, sums: Floats, limits: Sequence[RateConstraint]) -> Floats:
         """For each limit: hits and people where missing outcomes make the rate least, and most."""
         found = np.array([self._extremes(sums, each.rate) for each in limits])
-        found *= self.worth[: len(limits)].reshape(-1, *[1] * (found.ndim - 1))
+        found *= self.effective_n_ratio[: len(limits)].reshape(-1, *[1] * (found.ndim - 1))
         found[:, 1::2] = np.maximum(found[:, 1::2], 1e-9)
         found[:, ::2] = found[:, ::2].clip(0, found[:, 1::2])
         return found
@@ -105,7 +105,7 @@ class Ladder:
         return hits, known + self.whole[UNKNOWN] - unknown, hits + unknown, known + unknown
 
 
-def margins(first: Floats, second: Floats, limits: Sequence[Limit]) -> list[Floats]:
+def margins(first: Floats, second: Floats, limits: Sequence[RateConstraint]) -> list[Floats]:
     """By how many standard errors two groups' `counts` lie inside each end of the limits."""
 
     def inside(at: int, one: Floats, other: Floats) -> Floats:
@@ -120,7 +120,7 @@ def margins(first: Floats, second: Floats, limits: Sequence[Limit]) -> list[Floa
     )
 
 
-def nearest_ends(each: Iterable[tuple[Limit, Floats, Floats]]) -> list[Floats]:
+def nearest_ends(each: Iterable[tuple[RateConstraint, Floats, Floats]]) -> list[Floats]:
     """From the margins at both ends of each limit. Of several limits on one rate, a gap passes the
     nearest first, so only that one is a risk."""
     found: dict[str, list[Floats]] = {}
