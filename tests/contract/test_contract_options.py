@@ -1,7 +1,8 @@
 """Every option in a signature has an effect, or else is refused or reported as having none."""
 
+import ast
+import inspect
 import json
-import re
 from pathlib import Path
 
 import numpy as np
@@ -340,7 +341,9 @@ def outcome(example, options):
     # Rounded, or the order in which an engine adds up would pass for an effect.
     document = json.loads(result.to_json(), parse_float=lambda text: round(float(text), 8))
     warnings = [each for each in document["warnings"] if "had no effect" not in each]
+    messages = [each for each in document["messages"] if each["code"] != "no_effect"]
     return document | {
+        "messages": messages,
         "setup": None,
         "warnings": warnings,
         "unused": result.setup.get("unused", []),
@@ -364,6 +367,20 @@ def has_effect(changed, unchanged):
     return changed | {"unused": None} != unchanged | {"unused": None}
 
 
+def is_given_in(path, entry):
+    """Whether a test there gives the option a value: as a keyword, a key or a flag."""
+    tests = [node for node in ast.parse(path.read_text()).body if isinstance(node, ast.FunctionDef)]
+    return any(
+        (isinstance(node, ast.keyword) and node.arg == entry.name)
+        or (isinstance(node, ast.Constant) and node.value == entry.flag)
+        or (
+            isinstance(node, ast.Dict) and entry.name in [getattr(k, "value", 0) for k in node.keys]
+        )
+        for test in tests
+        for node in ast.walk(test)
+    )
+
+
 OPTIONS = [
     pytest.param(name, entry, id=f"{name} {entry.flag}")
     for name, analysis in ANALYSES.items()
@@ -377,7 +394,7 @@ OPTIONS = [
 def test_an_option_has_an_effect_or_a_declared_refusal(name, entry, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     if entry.name in ELSEWHERE:
-        assert re.search(f"{entry.name}|{entry.flag}", (TESTS / ELSEWHERE[entry.name]).read_text())
+        assert is_given_in(TESTS / ELSEWHERE[entry.name], entry)
         return
     if entry.name == "criterion" and name in ("individual", "swap", "counterfactual"):
         # Each method has one criterion, so naming it can only confirm that.
@@ -392,9 +409,7 @@ def test_an_option_has_an_effect_or_a_declared_refusal(name, entry, tmp_path, mo
     changed = outcome(EXAMPLES[name], needs | {entry.name: value})
     if entry.refused:
         assert entry.refused.partition("--")[0] in changed
-        assert entry.refused in (TESTS.parent / "docs" / "reference.md").read_text().replace(
-            "`", ""
-        )
+        assert entry.name not in inspect.signature(getattr(evenhand, name)).parameters
         return
     if entry.kind.is_output:
         assert Path(value).exists()

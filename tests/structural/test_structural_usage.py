@@ -6,7 +6,9 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from structural_worlds import LINEAR, structural, unfair, verdict
 
+import evenhand
 from evenhand import InputError
+from evenhand.extend import contract
 
 DATA = LINEAR.sample(250, seed=0)[0]
 
@@ -106,3 +108,13 @@ def test_one_group_is_undefined():
 def test_bad_input_is_explained(options, message):
     with pytest.raises(InputError, match=message):
         structural(**{"data": DATA, "model": unfair, **options})
+
+
+def test_a_column_that_nothing_reads_moves_no_interval():
+    table = contract.people(600)[["g", "z", "m", "x"]]
+    options = {"graph": "g, z -> m; m, x, z -> f", "protected": "g", "method": "structural"}
+    plain, wider = (
+        evenhand.counterfactual(rows, **options, model=lambda t: np.tanh(t.m + t.x + t.z))
+        for rows in (table, table.assign(note=np.arange(600) % 7))
+    )
+    contract.assert_same(plain, wider)

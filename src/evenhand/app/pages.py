@@ -81,4 +81,4 @@ def check() -> Page:
     lines = [in_labels(line) for line in lines[:200]]
     meaning = "Its reasoning is right. Whether it shows fairness or its lack is in what it proves."
     title = "The certificate is valid" if outcome else "The certificate is not valid"
-    return page_of("message", title, lines=[meaning] * bool(outcome) + lines)
+    return page_of("message", title, lines=([meaning] if outcome else []) + lines)

@@ -35,7 +35,8 @@ class Values:
                 yield Section(f"The {role}", [self._positive(role, self.roles[role])])
         if stages := self.roles.get("stages"):
             lead = "Number them from the first to the last."
-            lead += " Labels with the same number are one stage." * (len(stages) == 1)
+            if len(stages) == 1:
+                lead += " Labels with the same number are one stage."
             yield Section("The stages", list(self._stages(stages)), lead)
         for column in self.roles.get("group", ()):
             yield Section(f"Groups by {column}", list(self._groups(column)))

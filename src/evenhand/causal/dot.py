@@ -143,7 +143,7 @@ def _arrow(attributes: Attributes, name: str, tail: str, head: str) -> str:
     at_head = way in ("forward", "both") and marks[1] != "none"
     if not (at_tail or at_head):
         raise undirected_edge(name, tail, head)
-    return "<" * at_tail + "-" + ">" * at_head
+    return ("<" if at_tail else "") + "-" + (">" if at_head else "")
 
 
 def _is_invisible(attributes: Attributes) -> bool:

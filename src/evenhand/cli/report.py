@@ -88,7 +88,7 @@ def report(results: tuple[str, ...], compare: bool, schema: bool, **flags: Any) 
             write_file(path, content)
     if not outputs:
         for place, result in enumerate(changes or judged):
-            print("\n" * bool(place), end="")
+            print("\n" if place else "", end="")
             terminal.show(result)
     return _gate_code(judged) if flags["gate"] else 0
 

@@ -1,5 +1,6 @@
 """Small files in and out. An output appears whole or not at all, and never replaces an input."""
 
+import codecs
 import glob
 import os
 import uuid
@@ -10,6 +11,13 @@ from pathlib import Path
 from evenhand.core.errors import InputError
 
 StrPath = str | os.PathLike[str]
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
 # The files that a folder given as input may be read from.
 _DATA_ENDINGS = (
     ".parquet",
@@ -81,6 +89,11 @@ def write_file(path: StrPath, content: str | bytes) -> None:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def unicode_text(content: bytes) -> str:
-    """UTF-8, with or without Windows' byte-order mark, or the UTF-16 of PowerShell's `>`."""
-    return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+def marked_encoding(content: bytes) -> str | None:
+    """The encoding that a byte-order mark declares, as Windows and PowerShell's `>` write one."""
+    return next((name for mark, name in _MARKS if content.startswith(mark)), None)
+
+
+def unicode_text(content: bytes, encoding: str | None = None) -> str:
+    """A small file's text. Without a mark or a given encoding, it must be UTF-8."""
+    return content.decode(marked_encoding(content) or encoding or "utf-8")

@@ -43,9 +43,11 @@ def values_of(categories: Sequence[str], low: str, high: str, whole: bool, missi
     """A column's domain: `a whole number from 18 to 70, or missing`."""
     span = f"up to {high} in size" if low == f"-{high}" else f"from {low} to {high}"
     said = (
-        f"one of {listed(categories, 40)}" if categories else f"a {'whole ' * whole}number {span}"
+        f"one of {listed(categories, 40)}"
+        if categories
+        else f"a {'whole ' if whole else ''}number {span}"
     )
-    return said + ", or missing" * missing
+    return said + (", or missing" if missing else "")
 
 
 def percent(share: float) -> str:

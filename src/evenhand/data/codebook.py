@@ -219,8 +219,8 @@ class Codebook:
                 if renumbered[code] < 0
             ]:
                 self._notes.append(
-                    f"In {quoted(category.column)}, nobody in {quoted_list(lost)} has a usable row, so "
-                    "there are no figures for them."
+                    f"In {quoted(category.column)}, nobody in {quoted_list(lost)} has a usable "
+                    "row, so there are no figures for them."
                 )
 
     def coded(self, cells: Arrays) -> Arrays:

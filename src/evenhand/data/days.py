@@ -116,8 +116,11 @@ def _read(
             raise NotDatesError(
                 f"{_place(table, column, text)}: {quoted(column)} should hold dates but has "
                 f"{quoted(text)}; correct it, or name any word for no date with --missing"
-                + ". If it is a spreadsheet's day number, format it as a date"
-                * text.isdigit()
+                + (
+                    ". If it is a spreadsheet's day number, format it as a date"
+                    if text.isdigit()
+                    else ""
+                )
             )
         if not (left := [order for order in orders if order in days]):
             why = f"has {quoted(narrowing)} too" if narrowing else f"--date-format is {given}"

@@ -29,7 +29,7 @@ def derived_frame(table: Dataset, columns: Sequence[str]) -> Frame:
     def source(name: str, is_stored: bool = False) -> str:
         derived = None if is_stored else table.derivation(name)
         if derived is None:
-            stored.extend([name] * (name not in stored))
+            stored.extend([name] if name not in stored else [])
             return f"c{stored.index(name)}"
         if name not in steps:
             inputs = [source(need, need == name) for need in derived.needs]

@@ -80,7 +80,7 @@ def _keep(value: Any) -> str:
     rule, _, column = str(value).partition(":")
     if rule.lower() not in (("max", "min") if column else ("first", "last")):
         raise ValueError("give first, last, max:COL or min:COL")
-    return rule.lower() + f":{column}" * bool(column)
+    return rule.lower() + (f":{column}" if column else "")
 
 
 def _spark_address(value: Any) -> str:

@@ -146,11 +146,12 @@ class People(Counted):
         )
         return replace(kept, rows=account, left_out=self.left_out + lost)
 
-    def one_by_one(self, seed: int) -> People:
+    def one_by_one(self, seed: int, used: Sequence[str] | None = None) -> People:
         """An entry for each person, in a random order that does not depend on the file's order.
 
         Weights then average one. A later shuffle by the bare seed would undo this one, so it must
-        take a stream of its own, such as `[seed, 1]`.
+        take a stream of its own, such as `[seed, 1]`. Where only some columns are `used`, the
+        others move nobody, but for people who are alike in all that is used.
         """
         import pandas as pd
 
@@ -160,9 +161,9 @@ class People(Counted):
                 f"--count adds up to {total:,} people, and this analysis follows each one; "
                 f"it takes at most {_MOST_COUNTED:,}, so use a sample"
             )
-        each = self.weight / self.count
+        each, names = self.weight / self.count, set(self.frame.columns if used is None else used)
         described = [
-            *(_hashed(self.frame[name]) for name in sorted(self.frame.columns)),
+            *(_hashed(self.frame[name]) for name in sorted(names)),
             *(labels.codes for labels in self.labels.values()),
             *self.flags.values(),
             *self.numbers.values(),
@@ -172,7 +173,8 @@ class People(Counted):
             *([] if self.cluster is None else [_shared(self.cluster)]),
         ]
         hashes = pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(described))), index=False)
-        order = np.argsort(hashes.to_numpy(), kind="stable")
+        unused = (_hashed(self.frame[name]) for name in sorted(set(self.frame.columns) - names))
+        order = np.lexsort([*unused, hashes.to_numpy()])
         order = np.random.default_rng(seed).permutation(np.repeat(order, self.count[order]))
         people = self.take(order)
         return replace(
@@ -194,7 +196,7 @@ def _shared(cluster: Ints) -> Ints:
     return np.where(np.bincount(cluster)[cluster] > 1, cluster, -1)
 
 
-def _hashed(column: pd.Series[Any]) -> object:
+def _hashed(column: pd.Series[Any]) -> Any:
     import pandas as pd
 
     try:

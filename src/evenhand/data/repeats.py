@@ -98,9 +98,10 @@ class OneRowEach:
         if alone:
             notes.append(f"{counted(alone)} without a {quoted(self._key)} each count as a person.")
         if tied:
+            tie = f", at an equal {quoted(self._named)}" if self._by else ""
             problem = (
                 f"{counted(tied, 'value')} of {quoted(self._key)} have rows that differ in the "
-                f"columns used{f', at an equal {quoted(self._named)}' * bool(self._by)}"
+                f"columns used{tie}"
             )
             fix = "choose by a column that tells them apart, as in --keep max:COL"
             if table.is_remote:

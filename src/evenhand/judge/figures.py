@@ -157,24 +157,24 @@ class Comparisons:
         )
 
     def _sentences(self, ruling: Ruling, account: Narrative, coverage: float) -> Iterator[str]:
-        told = list(ruling.caveats)
+        remaining = list(ruling.caveats)
         if ruling.verdict == "undefined":
             reasons = [each for each in ruling.deciding if each.code != "nobody_compared"]
             reasons[:0] = [
                 each
-                for each in told
+                for each in remaining
                 if each.code == caveats.INCOMPARABLE
                 and not any(cause.text in each.text for cause in reasons)
             ]
             yield f"This cannot be judged: {_clauses(reasons or ruling.deciding)}."
-            told = [each for each in told if not each.rules_out]
+            remaining = [each for each in remaining if not each.rules_out]
         yield from account.before
         if account.facts:
             yield from self._conclusion(ruling, account)
-        if obstacles := [each for each in told if each.code == caveats.INCOMPARABLE]:
+        if obstacles := [each for each in remaining if each.code == caveats.INCOMPARABLE]:
             yield f"Not every group can be compared: {_clauses(obstacles)}."
         yield from account.more
-        for each in told:
+        for each in remaining:
             # What stands only in the way of a pass is beside the point of a violation.
             is_moot = each.rules_out and ruling.verdict == "violation"
             if each not in obstacles and not is_moot:
@@ -192,7 +192,7 @@ class Comparisons:
         if ruling.verdict == "violation":
             return [stated, f"That is shown to be beyond {limit}."]
         if ruling.verdict == "within":
-            real = f"That differs from {equal}, but is tolerated." * account.differs
+            real = f"That differs from {equal}, but is tolerated." if account.differs else ""
             return [
                 f"Every {noun} is shown to be inside {limit}.",
                 f"At the widest, {facts}.",
@@ -245,4 +245,4 @@ def quote(gap: Gap, ruling: Ruling, level: float, *, unsigned: bool = False) -> 
     low, high = (
         "unbounded" if end is None else amount(gap.metric, end, gap.kind, bare=True) for end in ends
     )
-    return f"{size}({100 * level:g}% {'joint ' * is_joint}interval {low} to {high})"
+    return f"{size}({100 * level:g}% {'joint ' if is_joint else ''}interval {low} to {high})"

@@ -74,7 +74,7 @@ def advice_on_pairs(
     detectable = _detectable_gap(family, place, limit)
     if detectable and family.kind == "ratio" and family.gaps[place] > 1:
         detectable = 1 / detectable
-    ending = ", in new clusters like the present ones" * grouping.clustered
+    ending = ", in new clusters like the present ones" if grouping.clustered else ""
     if needs and grouping.people[grouping.groups.index(needs[0].group)] < FEW_PEOPLE:
         ending += "; but figures from so few people seldom hold, so expect to need more"
     step, details = _worded(family.metric, _PAIR, family.kind, detectable, needs, ending)

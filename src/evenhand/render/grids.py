@@ -86,11 +86,11 @@ def estimate_grid(block: Block, metrics: Sequence[str], most: int, *, gaps: bool
     """Groups down, metrics across; with `gaps`, each metric's gaps from the reference too."""
     groups = block.shown(most)
     sized = any(block.people.values())
-    header = [attributes_name(block.attributes) or "group", *[block.counted] * sized]
+    header = [attributes_name(block.attributes) or "group", *([block.counted] if sized else [])]
     rows = [
         [
-            Entry(block.name(labels) + " *" * block.is_reference(labels)),
-            *[Entry(numbers.count(block.people[labels]))] * sized,
+            Entry(block.name(labels) + (" *" if block.is_reference(labels) else "")),
+            *([Entry(numbers.count(block.people[labels]))] if sized else []),
         ]
         for labels in groups
     ]
@@ -108,7 +108,7 @@ def estimate_grid(block: Block, metrics: Sequence[str], most: int, *, gaps: bool
                 header.append(kind)
                 for labels, row in zip(groups, rows, strict=True):
                     row.append(entry_of(by_group.get(labels)))
-    notes = ["* the reference group"] * any(map(block.is_reference, groups))
+    notes = ["* the reference group"] if any(map(block.is_reference, groups)) else []
     notes += [f"{numbers.MISSING} undefined: {listed(list(reasons), most=3)}"] if reasons else []
     notes += cut_note(len(groups), len(block.people), "groups")
     title = capitalised(block.scope)
@@ -205,7 +205,7 @@ def _change_grid(table: Table, most: int) -> Grid:
             as_number(record[c]) for c in ("before", "after", "change", "low", "high")
         )
         moved = entry_of(replace(like, value=change, low=low, high=high))
-        name = f"{spoken(metric)}{' ratio' * is_ratio}: {record['group']}"
+        name = f"{spoken(metric)}{' ratio' if is_ratio else ''}: {record['group']}"
         rows.append(
             [
                 Entry(f"{name} against {record['reference']}" if record["reference"] else name),
@@ -215,7 +215,7 @@ def _change_grid(table: Table, most: int) -> Grid:
                     else Entry(numbers.cell(value, as_share=True))
                     for value in (before, after)
                 ),
-                moved._replace(text="×" * (is_ratio and change is not None) + moved.text),
+                moved._replace(text=("×" if is_ratio and change is not None else "") + moved.text),
                 Entry(str(record["status"])),
             ]
         )

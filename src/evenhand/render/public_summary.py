@@ -70,7 +70,9 @@ def public_summary(shown: Sequence[Presenter], given: Mapping[str, Any], below: 
     facts = [(a, phrases.day(b) if _is_day(b) else b) for a, b in facts]
     # With the unknown counts, a total would give one more sum to subtract from.
     facts += [] if hidden else [("People assessed", f"{total:,}")]
-    title = "Summary of bias audit results" + ": New York City Local Law 144" * is_new_york
+    title = "Summary of bias audit results" + (
+        ": New York City Local Law 144" if is_new_york else ""
+    )
     return Summary(title, facts, _explanation(audit, below if hidden else 0), grids)
 
 
@@ -118,10 +120,14 @@ def _explanation(audit: DecisionPresenter, below: int) -> list[str]:
         said.append(f"Only people for whom this holds are counted: {condition}.")
     if lacking := result.rows.incomplete:
         said.append(f"Not counted, since a needed value is missing: {people(lacking)}.")
-    return said + [
-        f"To protect privacy, categories of fewer than {people(below)} are {_HIDDEN}, and so are "
-        "enough others that these cannot be worked out by subtraction."
-    ] * bool(below)
+    return said + (
+        [
+            f"To protect privacy, categories of fewer than {people(below)} are {_HIDDEN}, and so "
+            "are enough others that these cannot be worked out by subtraction."
+        ]
+        if below
+        else []
+    )
 
 
 def _grid(result: Result, counts: Sequence[Count], unknown: int, hidden: set[int]) -> Grid:

@@ -93,14 +93,14 @@ def _findings(screen: "_Screen", result: Result, advised: str) -> None:
             f"The gravest follow; --html report.html explains all {len(result.findings):,}."
         )
         screen.grid(grid)
-    told = {""} if result.verdict == "inconclusive" else {"", advised}
+    steps_shown = {""} if result.verdict == "inconclusive" else {"", advised}
     for finding in leading:
         screen.gap()
         lead = f"{finding.verdict}: "
         screen.paragraph(label(finding), "bold", lead=lead, lead_style=finding.verdict)
         screen.paragraph(finding.summary, lead="  ")
-        if (step := finding.next_step or "") not in told:
-            told.add(step)
+        if (step := finding.next_step or "") not in steps_shown:
+            steps_shown.add(step)
             screen.paragraph(step, lead="  Next: ", lead_style="dim")
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
@@ -35,6 +35,11 @@ def critical_value(tail: ArrayLike, df: ArrayLike = np.inf) -> Floats:
     finite = np.isfinite(dfs)
     values[finite] = -stdtrit(dfs[finite], tails[finite])
     return values
+
+
+def two_sided_p(value: float, error: float, df: float) -> float:
+    """The p-value of Student's t test that an estimate with this standard error is of zero."""
+    return float(2 * stdtr(df, -np.nan_to_num(divide(abs(value), error))))
 
 
 def satterthwaite(variances: ArrayLike, dfs: ArrayLike) -> Floats:

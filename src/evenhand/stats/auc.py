@@ -58,11 +58,21 @@ def placements_of(design: SurveyDesign, is_positive: Mask, level: Ints) -> Place
     )
 
 
+def _pairs(placements: Placements) -> Floats:
+    design, positive = placements.design, placements.is_positive
+    return design.total(design.weight * positive) * design.total(design.weight * ~positive)
+
+
+def areas(placements: Placements) -> Floats:
+    """Each group's AUC alone, with no variance."""
+    beaten = placements.design.total(placements.weighted * placements.is_positive)
+    return divide(beaten, _pairs(placements)).clip(0, 1)
+
+
 def auc(placements: Placements) -> Rates:
     """The AUC as a rate whose effective size carries the variance of DeLong and others (1988)."""
     design, positive = placements.design, placements.is_positive
-    pairs = design.total(design.weight * positive) * design.total(design.weight * ~positive)
-    values = divide(design.total(placements.weighted * positive), pairs).clip(0, 1)
+    pairs, values = _pairs(placements), areas(placements)
     centre, scale = np.zeros(len(positive)), np.zeros(len(positive))
     units = []
     for side, sign in ((positive, 1), (~positive, -1)):

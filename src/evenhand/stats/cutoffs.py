@@ -31,7 +31,7 @@ from evenhand.stats.threshold_curves import (
 
 _PLANNED, _OTHERS = 0.7, 20
 # A predictive value can move either way with the cut-off, so each pair of cut-offs is one test.
-_FREE_RUNGS = np.linspace(0.04, 0.96, 24)
+_FREE_CUT_OFFS = np.linspace(0.04, 0.96, 24)
 _STEEP = 1e3
 
 
@@ -62,8 +62,8 @@ class CutOffSearch:
 
     def choose(self) -> CutOffChoice | None:
         if not all(limit.is_monotone for limit in self.limits):
-            budget = self.alpha / len(_FREE_RUNGS) ** 2
-            return self._best(_FREE_RUNGS, np.full(len(_FREE_RUNGS), budget))
+            budget = self.alpha / len(_FREE_CUT_OFFS) ** 2
+            return self._best(_FREE_CUT_OFFS, np.full(len(_FREE_CUT_OFFS), budget))
         others = np.unique(self._placed(self.curves[0], (np.arange(_OTHERS) + 0.5) / _OTHERS))
         budgets = np.full(len(others), (1 - _PLANNED) * self.alpha / len(others))
         planned = _PLANNED * self.alpha
@@ -140,7 +140,7 @@ class CutOffSearch:
     def _options(self, curve: ThresholdCurve, anchor: Floats) -> Floats:
         """For each of the first group's sums, positions at which this group's rate is near."""
         if not all(limit.is_monotone for limit in self.limits):
-            return np.tile(self._placed(curve, _FREE_RUNGS), (anchor.shape[1], 1))
+            return np.tile(self._placed(curve, _FREE_CUT_OFFS), (anchor.shape[1], 1))
         spread = np.linspace(-1, 1, 2 * max(120 // len(self.curves) ** 2 * 2, 16) + 1)
         each = []
         for rate, kind, limit in self._leading:

@@ -77,7 +77,7 @@ class ThresholdCurve:
         return replace(self, sums=(1 - share) * self.sums + share * chance * self.whole[:, None])
 
     def rate_at_knots(self, rate: str, sums: Floats | None = None) -> Floats:
-        """A rate among those whose outcome is known, at every rung or at these sums."""
+        """A rate among those whose outcome is known, at every knot or at these sums."""
         sums = self.sums if sums is None else sums
         if rate == "positive_predictive_value":
             return divide(sums[YES], sums[NO] + sums[YES])

@@ -302,9 +302,12 @@ def _headline(verdicts: Table, moves: Sequence[_Move]) -> str:
     ended = sum(was == "violation" for was, _ in changed)
     remaining = sum(was == now == "violation" for _, _, was, now in verdicts.rows)
     parts = [f"{counted(len(changed), 'verdict')} changed" if changed else "No verdict changed"]
-    parts += [counted(new, "new violation")] * bool(new)
-    parts += [f"{counted(ended, 'violation')} no longer shown"] * bool(ended)
-    parts += [f"{counted(remaining, 'violation')} as before"] * bool(remaining)
+    if new:
+        parts.append(counted(new, "new violation"))
+    if ended:
+        parts.append(f"{counted(ended, 'violation')} no longer shown")
+    if remaining:
+        parts.append(f"{counted(remaining, 'violation')} as before")
     statuses = [move.status for move in moves]
     shown = [f"{statuses.count(each):,} {each}" for each in _STATUS[:3] if each in statuses]
     tested = len(statuses) - statuses.count("not tested")

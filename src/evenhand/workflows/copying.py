@@ -110,7 +110,7 @@ def _as_text(
         f"A spreadsheet would run {counted(marked, 'value')} as formulas, so each has an "
         "apostrophe put before it. --verbatim, or any other format, leaves them as they are."
     )
-    return [said] * bool(marked)
+    return [said] if marked else []
 
 
 def _as_workbook(

@@ -72,7 +72,8 @@ def challenge(table: Dataset, options: AuditOptions, audit: Draft) -> Draft:
     if len(set(after.decided.tolist())) < 2:
         warnings.append(f"The challenger decides alike for everyone ({meaning}); check it.")
     reading = [f"The challenger is positive when {meaning}. The verdicts are not about it."]
-    reading += ["Its changes are pooled over the strata."] * bool(options.strata)
+    if options.strata:
+        reading.append("Its changes are pooled over the strata.")
     found = paired_changes(tally, groupings, (before, after), judged, options.level)
     return Draft(reading=reading, warnings=warnings) + found
 

@@ -65,8 +65,8 @@ def _row(tally: Tally, each: Measured, min_ratio: float) -> tuple[list[Cell], st
     attribute = grouping.attributes[0]
     warning = (
         f"The {attribute} of {people(unknown)} is unknown. They could move the favourable-rate "
-        f"ratio of {names[0]} to {names[1]}{f' ({decision.target})' * bool(decision.target)} from "
-        f"{now:.3f} to anywhere between {least:.3f} and {most:.3f}"
+        f"ratio of {names[0]} to {names[1]}{f' ({decision.target})' if decision.target else ''} "
+        f"from {now:.3f} to anywhere between {least:.3f} and {most:.3f}"
         + (f", on either side of {min_ratio:g}." if least < min_ratio <= most else ".")
     )
     whole = ratio(group, group), ratio(other, other)

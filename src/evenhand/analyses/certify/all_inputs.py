@@ -74,7 +74,8 @@ def _pair_table(asked: Asked, change: Change, name: str, title: str) -> Table:
     plain, reading = asked.question.plain, asked.question.reading
     first, second = ([x or "(missing)" for x in plain.shown(each)] for each in change.pair)
     rows = [
-        (*row, "yes" * (row[1] != row[2])) for row in zip(plain.names, first, second, strict=True)
+        (*row, "yes" if row[1] != row[2] else "")
+        for row in zip(plain.names, first, second, strict=True)
     ]
     scores = {f"({reading.scale})": change.raw}
     if reading.learner.link != "identity":

@@ -46,8 +46,8 @@ def run(data: Any, options: CertifyOptions) -> Draft:
     judged = (each for each in found.result("certify").findings if not each.is_aside)
     gravest = min(judged, key=lambda each: BY_SEVERITY.index(each.verdict))
     # What was not tested cannot undo a violation, but is part of any other conclusion.
-    told = [each for each in doubts if gravest.verdict != "violation" or each.code == COPIES]
-    limits = (f"{capitalised(each.text)}." for each in told)
+    relevant = [each for each in doubts if gravest.verdict != "violation" or each.code == COPIES]
+    limits = (f"{capitalised(each.text)}." for each in relevant)
     setup["headline"] = " ".join([gravest.details["headline"], *limits])
     shown = Draft(tables=[_bounds_table(found.estimates)])
     return shown + found + replace(_hypotheses(asked, options), setup=setup)

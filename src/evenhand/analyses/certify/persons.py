@@ -101,10 +101,12 @@ def _decisions(asked: Asked, options: CertifyOptions, chosen: Ints, seconds: flo
             said = [
                 f"Whatever {moved}, the decision is proved to stay for {percent(fixed)} of people."
             ]
-            said += [f"For {percent(least)}, {alone_said} alone can change it."] * bool(least)
+            if least:
+                said.append(f"For {percent(least)}, {alone_said} alone can change it.")
             if others := share(flipped & ~direct.flipped):
                 said += [f"For {percent(others)}, it can change only with the effects.", _POSSIBLE]
-            said += [f"For {percent(share(is_open))}, it is open."] * bool(is_open.any())
+            if is_open.any():
+                said.append(f"For {percent(share(is_open))}, it is open.")
             said.append(f"The tolerance is {100 * options.max_share:g}% of people.")
         else:
             said = [
@@ -115,7 +117,8 @@ def _decisions(asked: Asked, options: CertifyOptions, chosen: Ints, seconds: flo
             elif flipped[0]:
                 witness = (direct if least else found).witnesses[0]
                 said.append(f"With {_changes(question, inputs[0], witness)}, it is the opposite.")
-                said += [_POSSIBLE] * (not least)
+                if not least:
+                    said.append(_POSSIBLE)
             else:
                 said.append("Whether it could change is open.")
         step = None
@@ -171,7 +174,7 @@ def _moved(question: BoundingProblem) -> str:
     names = dict.fromkeys(
         [*question.protected, *(question.plain.names[at] for at in question.free)]
     )
-    return f"the value{'s' * (len(names) > 1)} of {listed(list(names), 8)}"
+    return f"the value{'s' if len(names) > 1 else ''} of {listed(list(names), 8)}"
 
 
 def _changes(question: BoundingProblem, person: Floats, witness: Floats) -> str:

@@ -111,7 +111,8 @@ def _account(
         worst=gap,
         facts=f"the {spoken(gap.metric)} between {group_name(gap.group)} and "
         f"{other}{where(gap.stratum)} "
-        f"is {'infinite in this sample ' * (gap.value is None)}{quote(gap, ruling, options.level)}",
+        f"is {'infinite in this sample ' if gap.value is None else ''}"
+        f"{quote(gap, ruling, options.level)}",
         differs=bool(standing.differs[at]),
         more=more,
         next_step=step,
@@ -126,12 +127,12 @@ def _overview(measured: Distances, ruling: Ruling) -> str:
         for mask in (slice(None), ruling.standing.unsettled, ruling.standing.beyond)
     )
 
-    def told(subgroup: int) -> str:
+    def status_of(subgroup: int) -> str:
         if subgroup in unsettled:
             return "beyond it" if subgroup in beyond else "unsettled"
         return "inside it" if subgroup in compared else "with nobody to compare"
 
     count = len(measured.pairs.slices.subgroups) - 1
-    parts = sorted(Counter(map(told, range(1, count + 1))).items())
-    listed = ", ".join(f"{number:,} {what}" for what, number in parts)
-    return f"Overall the distance is {told(0)}; of {count:,} subgroups: {listed}."
+    parts = sorted(Counter(map(status_of, range(1, count + 1))).items())
+    counts = ", ".join(f"{number:,} {what}" for what, number in parts)
+    return f"Overall the distance is {status_of(0)}; of {count:,} subgroups: {counts}."

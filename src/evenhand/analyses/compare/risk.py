@@ -8,7 +8,7 @@ from evenhand.analyses.compare.distances import Distances
 from evenhand.core.results import Table
 from evenhand.core.wording import attributes_name
 
-_LADDER = (0.25, 0.5, 1, 2, 4)
+_MULTIPLES = (0.25, 0.5, 1, 2, 4)
 
 
 def risk_of(measured: Distances, tolerance: float) -> tuple[float, float]:
@@ -44,7 +44,7 @@ def risk_table(all_measured: Sequence[Distances], tolerance: float) -> Table:
             )
             for measured in all_measured
             if len(measured.places)
-            for limit in sorted({tolerance * step for step in _LADDER})
+            for limit in sorted({tolerance * step for step in _MULTIPLES})
         ],
         percent=("shown", "not ruled out"),
         note="Averaged over the sets of conditioning columns, the empty set included.",

@@ -118,7 +118,7 @@ class Certifier:
             self._edges,
             protected=protected,
             inputs=inputs,
-            assumptions=[_GRAPH, *[handed] * bool(self.options.model_input)],
+            assumptions=[_GRAPH, *([handed] if self.options.model_input else [])],
             evidence=self._evidence,
         )
 

@@ -19,10 +19,12 @@ def with_headline(draft: Draft, options: CounterfactualOptions) -> Draft:
     if options.criterion == (DECISION,):
         draft = replace(draft, figures=[f for f in draft.figures if f.criterion == DECISION])
     findings = draft.result("counterfactual", min_size=options.min_size).findings
-    told = [each for each in findings if "headline" in each.details or each.criterion == DECISION]
-    if not told:
+    decided = [
+        each for each in findings if "headline" in each.details or each.criterion == DECISION
+    ]
+    if not decided:
         return draft
-    first = min(told, key=lambda each: (BY_SEVERITY.index(each.verdict), len(each.attributes)))
+    first = min(decided, key=lambda each: (BY_SEVERITY.index(each.verdict), len(each.attributes)))
     sentences = [first.details.get("headline", f"Row {options.row:,}'s decision cannot be judged.")]
     if options.allow:
         sentences.append(f"What works through {listed(list(options.allow))} is not counted.")

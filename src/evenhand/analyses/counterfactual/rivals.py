@@ -83,7 +83,7 @@ def _agreed(by_graph: Mapping[str, Comparisons]) -> Comparisons:
         f"is {each}",
         "Settle the arrows on which the graphs differ; more rows alone may not.",
     )
-    return figures.with_account(attributed).with_caveats(*[doubt] * (not is_agreed))
+    return figures.with_account(attributed).with_caveats(*([doubt] if not is_agreed else []))
 
 
 def _verdicts_table(by_question: Mapping[tuple[Any, ...], Mapping[str, Comparisons]]) -> Table:

@@ -75,7 +75,7 @@ def explain(table: Dataset, options: ExplainOptions) -> Draft:
             "people, in which small groups are kept whole."
         )
     note = _WITHOUT + "".join(f" With them all, accuracy is {percent(a)}." for a in accuracy[:1])
-    more = ("gap_without", *["accuracy_without"] * bool(accuracy))
+    more = ("gap_without", *(["accuracy_without"] if accuracy else []))
     return Draft(
         rows=everyone.rows,
         setup={"headline": parts.headline(gaps, what), "scale": found.scale},

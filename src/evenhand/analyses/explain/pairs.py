@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtr
 
 from evenhand.analyses.explain.options import ExplainOptions
 from evenhand.core.results import Estimate, Gap
@@ -13,7 +12,8 @@ from evenhand.core.wording import group_name, listed
 from evenhand.data import People
 from evenhand.judge import Grouping, Measure, groupings_of
 from evenhand.judge.estimates import IntervalMethod, estimates_of
-from evenhand.stats.arrays import Floats, Ints, critical_value, divide
+from evenhand.stats.arrays import Floats, Ints, critical_value, two_sided_p
+from evenhand.stats.auc import areas, placements_of
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.folds import Folds
 from evenhand.stats.least_squares import Figure
@@ -122,12 +122,11 @@ class Pair:
         tail, error = (1 - self.options.level) / 2, np.sqrt(figure.variance)
         near, far = critical_value([tail, tail / self.looks / among], figure.df) * error
         ends = {"low": -near, "high": near, "joint_low": -far, "joint_high": far}
-        z = abs(np.nan_to_num(divide(figure.value, error)))
         return self._gap(
             metric,
             value=figure.value,
             **{name: figure.value + reach for name, reach in ends.items()},
-            p_value=2 * stdtr(figure.df, -z),
+            p_value=two_sided_p(figure.value, error, figure.df),
             method=method,
             test="t",
             feature=feature,
@@ -168,8 +167,11 @@ class Pair:
         for learnt, tested in (halves, halves[::-1]):
             share = (learnt[1] + learnt[1].sum() / learnt.sum()) / (learnt.sum(axis=0) + 1)
             level = np.unique(share.round(9), return_inverse=True)[1]
-            others, own = (np.bincount(level, side) / side.sum() for side in tested)
-            found.append(own @ (others.cumsum() - others / 2))
+            weight = tested.ravel()
+            cells = SurveyDesign(np.zeros(2 * size, np.int64), 1, weight, weight, weight)
+            found.append(
+                areas(placements_of(cells, np.arange(2 * size) >= size, np.tile(level, 2)))
+            )
         return float(np.mean(found))
 
 

@@ -205,8 +205,11 @@ class Alarm:
             f"from {calendar.span(periods)}, the {spoken(metric)}{where(gap.stratum)} is "
             f"{amount(metric, first)} for {group_name(gap.group)} and {amount(metric, second)} for "
             f"{group_name(gap.reference)}"
-            + (f", a {'ratio' if is_ratio else 'gap'} of {amount(metric, size, limit.kind)}")
-            * bool(np.isfinite(value))
+            + (
+                f", a {'ratio' if is_ratio else 'gap'} of {amount(metric, size, limit.kind)}"
+                if np.isfinite(value)
+                else ""
+            )
             + f"; allowing for every look and comparison, in some {calendar.unit} it was "
             f"{'below' if is_ratio and is_below else 'above'} {sure} "
             f"({100 * watched.options.level:g}% confidence)"
@@ -233,10 +236,12 @@ def alarm_figures(criterion: str, alarms: Sequence[Alarm], coverage: float) -> C
         worst=gap,
         before=[
             f"An alarm was raised in {calendar.called(first.period)}, for a gap that likely began "
-            f"in {calendar.called(first.periods.start)}{' or earlier' * is_old}."
+            f"in {calendar.called(first.periods.start)}{' or earlier' if is_old else ''}."
         ],
         facts=facts,
-        more=[f"{others:,} other comparison{'s' * (others > 1)} raised one too."] * bool(others),
+        more=[f"{others:,} other comparison{'s' if others > 1 else ''} raised one too."]
+        if others
+        else [],
         next_step=_NEXT_STEP,
         details=details
         | {"violation_count": len(alarms), "violations": listed, "or_earlier": is_old},

@@ -129,7 +129,7 @@ def _check_size(series: Series) -> None:
         raise InputError(
             f"{attributes_name(series.grouping.attributes)} has {groups:,} groups, too many to "
             f"watch over {counted(periods, 'period')}"
-            + f" in {strata:,} strata" * bool(series.strata)
+            + (f" in {strata:,} strata" if series.strata else "")
             + "; give a --reference, a lower --depth or a longer --period"
         )
 
@@ -226,7 +226,9 @@ def _by_period(
     question: Question,
 ) -> Draft:
     judged = list(dict.fromkeys(metric for metric, _ in question.every_limit))
-    metrics = dict.fromkeys(["selection_rate", *judged, *["base_rate"] * bool(options.outcome)])
+    metrics = dict.fromkeys(
+        ["selection_rate", *judged, *(["base_rate"] if options.outcome else [])]
+    )
     shown = [each for each in every.values() if each.grouping.groups]
     each_period = sum(len(s.grouping.groups) * (len(s.strata) + 1) for s in shown) * len(metrics)
     if options.strata:
@@ -247,7 +249,7 @@ def _by_period(
             for gap in history.gaps(series, metric, limit.contrast, calendar, first)
         ],
         tables=[history.timeline(cited, calendar, first)],
-        reading=[cut] * bool(first),
+        reading=[cut] if first else [],
     )
 
 
@@ -257,8 +259,11 @@ def _reading(log: Log, calendar: Calendar, options: MonitorOptions) -> Iterator[
         f"{written(log.days[0])} to {written(log.days[-1])}. Alarms rest on the "
         f"{counted(max(calendar.size - 1 - calendar.first_watched, 0), calendar.unit)} that ended "
         f"before {calendar.names[calendar.size - 1]}"
-        + f", in the watch that starts on {written(calendar.watch_from or 1)}"
-        * bool(calendar.watch_from)
+        + (
+            f", in the watch that starts on {written(calendar.watch_from or 1)}"
+            if calendar.watch_from
+            else ""
+        )
         + "."
     )
     if periods := calendar.recent(False):
@@ -304,7 +309,9 @@ def _warnings(log: Log, calendar: Calendar, options: MonitorOptions) -> Iterator
         yield f"The log has nobody after {written(log.days[-1])}; check that it is still being fed."
     is_due = (log.day >= calendar.begins) & (log.day < calendar.starts[calendar.shown(True)])
     if options.outcome and (lacking := log.people[is_due & (log.outcome < 0)].sum()):
-        wait = " If they are only pending, give --outcome-after." * (not options.outcome_after)
+        wait = (
+            " If they are only pending, give --outcome-after." if not options.outcome_after else ""
+        )
         yield (
             f"The outcome of {people(lacking)} is missing. Alarms and intervals allow for any "
             f"outcomes that they had.{wait}"

@@ -23,7 +23,9 @@ def estimates(series: Series, metric: str, calendar: Calendar, first: int) -> It
     is_listed[:first] = False
     places, cells = np.argwhere(is_listed), series.cells[is_listed]
     rates, share = series.rates(metric), series.share(metric)
-    method = "wilson" + ", worst case" * isinstance(rates, BoundedRates) + _errors(series)
+    method = (
+        "wilson" + (", worst case" if isinstance(rates, BoundedRates) else "") + _errors(series)
+    )
     found = (each[is_listed.ravel()] for each in (rates.values, *rates.interval(series.tail)))
     figures = np.stack([cells @ share.base, cells @ share.hit, *found], axis=1)
     has_outcomes = (cells @ series.share("base_rate").base > 0).tolist()

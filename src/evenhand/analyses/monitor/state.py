@@ -155,7 +155,7 @@ def _locked(path: Path) -> Iterator[None]:
 def _shown(name: str, value: Any) -> str:
     if value is None or value is False or value in ([], {}):
         return f"no {flag_of(name)}"
-    return flag_of(name) + f" {msgspec.json.encode(value).decode()}" * (value is not True)
+    return flag_of(name) + (f" {msgspec.json.encode(value).decode()}" if value is not True else "")
 
 
 def _load(name: str, path: Path) -> tuple[State, Log]:

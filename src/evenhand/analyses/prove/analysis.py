@@ -114,7 +114,9 @@ def _headline(judged: list[JudgedGoal]) -> str:
     outcomes = Counter(each.outcome for each in judged)
     verdicts = Counter(f.ruling.verdict for each in judged for f in each.draft.figures)
     counted = [", ".join(f"{name}: {n}" for name, n in c.items()) for c in (outcomes, verdicts)]
-    return f"{len(judged)} goals ({counted[0]})." + f" Verdicts ({counted[1]})." * bool(verdicts)
+    return f"{len(judged)} goals ({counted[0]})." + (
+        f" Verdicts ({counted[1]})." if verdicts else ""
+    )
 
 
 def _unused(options: ProveOptions, sources: list[JointDistribution | LoneModel]) -> list[str]:

@@ -73,7 +73,7 @@ def examine(
         )
 
     def beside_proof(account: Narrative, _: Ruling) -> Narrative:
-        lead = [CONTRADICTED] * is_contradicted
+        lead = [CONTRADICTED] if is_contradicted else []
         return replace(
             account,
             before=[*lead, *proved.account(proved.ruling).more],

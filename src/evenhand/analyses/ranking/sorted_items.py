@@ -52,9 +52,11 @@ class SortedItems:
         self._engine, self._source = engine, source
         held = rows.collect_schema().names()
         kept = [*source.labels.values(), *(["relevance"] if "relevance" in held else [])]
-        kept += ["weight"] * source.tally.weighted
+        if source.tally.weighted:
+            kept.append("weight")
         names = ["query", *(["cluster"] if options.cluster and lists.number > 1 else [])]
-        kept += ["cluster"] * bool(options.cluster and lists.number == 1)
+        if options.cluster and lists.number == 1:
+            kept.append("cluster")
         self._items = engine.arrow(rows.select(*names, "order", *kept).sort("query", "order"))
         query, order = self._items["query"], self._items["order"].to_numpy()
         self._opens_list = np.ones(len(order), bool)

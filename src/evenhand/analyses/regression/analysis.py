@@ -118,7 +118,7 @@ def _too_few(
         yield caveats.no_pass(
             "unseen_tail",
             f"with only {people(fewest)} in "
-            f"{name}{' (in effect)' * (not cells.together().is_simple)}, "
+            f"{name}{' (in effect)' if not cells.together().is_simple else ''}, "
             f"{percent(1 - (1 - level) ** (1 / fewest))} of that group could be off by "
             f"{figure(reach)} ({_UNSEEN_DEVIATIONS} standard deviations) and go unseen",
             f"Collect at least {people(needed)} in each group.",

@@ -271,14 +271,15 @@ def _log(search: ModelSearch, tested: dict[CandidateRule, bool]) -> Table:
             rows.append(
                 [trial.name, len(own), f"{each.cut:.12g}", each.disparity, each.accuracy, fate]
             )
-        rows += [[trial.name, 0, None, None, None, "decides alike for nearly all"]] * (not own)
+        if not own:
+            rows.append([trial.name, 0, None, None, None, "decides alike for nearly all"])
     is_ratio = search.goal.tolerance_of(search.goal.question.criteria[0]).kind == "ratio"
     return Table(
         name="search_log",
         title="Everything that was tried",
         columns=("model", "cut_offs_tried", "cut_off", "disparity", "accuracy", "held_out_test"),
         rows=rows,
-        percent=("accuracy", *["disparity"] * (not is_ratio)),
+        percent=("accuracy", *(["disparity"] if not is_ratio else [])),
         note="Among the people that models were ranked on. A model that was not tested is at its "
         "most accurate cut-off that looked safe, or else at its safest. Disparity is the "
         + ("lowest ratio." if is_ratio else "widest gap."),

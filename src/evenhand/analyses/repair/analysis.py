@@ -42,8 +42,11 @@ def run(table: Dataset, options: RepairOptions) -> Draft:
         assumptions=[
             f"{units} are independent draws, and new people come from the same process. If they "
             "or the model change, audit again.",
-            *["The recorded outcomes are true, and were measured alike in every group."]
-            * bool(options.outcome),
+            *(
+                ["The recorded outcomes are true, and were measured alike in every group."]
+                if options.outcome
+                else []
+            ),
         ],
     )
     if options.profile:

@@ -115,7 +115,8 @@ def _by_thresholds(rule: Thresholds, table: Dataset, options: ApplyOptions) -> D
             f"{quoted(rule.groups)}, or translate it with --recode"
         )
     found = Decided(chance, [*people.warnings, *notes])
-    names += ["no known group"] * bool((index < 0).any())
+    if (index < 0).any():
+        names.append("no known group")
     _unseen(found, is_unseen, names, f"the common cut-off, {rule.otherwise:.12g}", options)
     if lacking := int(np.isnan(score).sum()):
         found.chance[np.isnan(score)] = np.nan

@@ -91,7 +91,7 @@ def frontier(goal: Goal, points: Sequence[Point], note: str) -> Table:
         f"Accuracy against {spoken(name)}",
         (*Point._fields, "kind", "tolerance"),
         rows,
-        percent=("accuracy", *["disparity", "tolerance"] * (tolerance.kind != "ratio")),
+        percent=("accuracy", *(["disparity", "tolerance"] if tolerance.kind != "ratio" else [])),
         note=note,
         detail=True,
     )

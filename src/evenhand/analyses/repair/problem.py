@@ -192,15 +192,8 @@ class ThresholdProblem:
                 return found
             curves, smooth = (
                 [
-                    replace(
-                        each,
-                        effective_n_ratio=np.minimum(
-                            0.9 * each.effective_n_ratio, effective_n_ratio
-                        ),
-                    )
-                    for each, effective_n_ratio in zip(
-                        part, self._effective_n_ratio(chance), strict=True
-                    )
+                    replace(each, effective_n_ratio=np.minimum(0.9 * each.effective_n_ratio, ratio))
+                    for each, ratio in zip(part, self._effective_n_ratio(chance), strict=True)
                 ]
                 for part in (search.curves, search.smooth)
             )

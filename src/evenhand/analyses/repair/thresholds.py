@@ -217,7 +217,7 @@ def _what_would_do(problem: ThresholdProblem) -> str:
     helps = not search.lottery and replace(search, lottery=True).with_people(_FACTORS[-1]).choose()
     fix = "allow --lottery" if helps else "widen the tolerance, or ask for fewer criteria"
     said = f"No cut-offs make these people's rates alike enough; {fix}."
-    return said + f" More people may help too. {smallest}" * bool(grouping.people[at] < _FEW)
+    return said + (f" More people may help too. {smallest}" if grouping.people[at] < _FEW else "")
 
 
 def _table(rule: Thresholds) -> Table:

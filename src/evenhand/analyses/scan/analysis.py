@@ -208,11 +208,14 @@ def _reading(
         f"A positive decision ({positive}) is a {options.positive_is}.",
         f"Subgroups have up to {scans[0].searches[0].depth} conditions and at least "
         f"{people(max(options.min_size, 1))}. Sought: {listed(sought, most=12)}.",
-        *[
-            f"They are drawn from everyone outside {group_name(field.reference)}, and compared "
-            "with that group."
-        ]
-        * bool(field.reference),
+        *(
+            [
+                f"They are drawn from everyone outside {group_name(field.reference)}, and compared "
+                "with that group."
+            ]
+            if field.reference
+            else []
+        ),
         *(
             f"They are judged within each {listed(names)}, not pooled."
             for names in [options.strata]
@@ -223,9 +226,11 @@ def _reading(
 
 def _unlabelled(tally: Tally) -> list[str]:
     count = tally.count[tally.flags["outcome"] < 0].sum() if "outcome" in tally.flags else 0
-    return [
-        f"Error rates leave out {people(count)} with no outcome; intervals allow for them."
-    ] * bool(count)
+    return (
+        [f"Error rates leave out {people(count)} with no outcome; intervals allow for them."]
+        if count
+        else []
+    )
 
 
 def _idle_features(features: Sequence[SearchFeature]) -> list[str]:

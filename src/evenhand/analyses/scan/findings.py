@@ -100,7 +100,7 @@ def figures_of(
                 f"a {gap.kind} of about {amount(gap.metric, reach, gap.kind)} would have been found"
             )
         more = [
-            *["No subgroup stands out from chance."] * (not worst.differs),
+            *(["No subgroup stands out from chance."] if not worst.differs else []),
             f"In a subgroup of {people(estimate.n)}, {seen}.",
             *more,
         ]

@@ -14,9 +14,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
-from evenhand.stats.arrays import Floats, Ints, divide
+from evenhand.stats.arrays import Floats, Ints, critical_value, divide, two_sided_p
 from evenhand.stats.design import SurveyDesign
 
 
@@ -112,7 +111,8 @@ class CrossedMean:
         """
         if self.units <= 1 or not self.df > 0:
             return math.nan, math.nan
-        sampling = -stdtrit(self.df, alpha / 2) * math.sqrt(self.text_variance + self.name_variance)
+        error = math.sqrt(self.text_variance + self.name_variance)
+        sampling = float(critical_value(alpha / 2, self.df)) * error
         texts, names = (1 - (alpha / 2) ** (1 / seen) for seen in (self.units, self.names))
         outward = math.hypot(sampling, max(texts, names) * self.reach)
         against = max(texts * min(self.largest, self.reach), names * self.shown)
@@ -132,7 +132,7 @@ class CrossedMean:
         if self.units <= 1 or not self.df > 0:
             return math.nan
         if self._error:
-            return float(2 * stdtr(self.df, -abs(self.value) / self._error))
+            return two_sided_p(self.value, self._error, self.df)
         names = round(min(self.names, 100))
         return max(float(self.value == 0), 2.0 ** (1 - self.units), 2 / math.comb(2 * names, names))
 

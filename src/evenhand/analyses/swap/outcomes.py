@@ -74,7 +74,10 @@ def _read_fields(fields: list[tuple[str, object]], answers: Mapping[str, float])
     Taking the only number instead would score {"verdict": "reject", "years": 5} as 5.
     """
     keys = [key.casefold() for key, _ in fields]
-    patterns = ["decision|answer|verdict"] * bool(answers) + ["score|rating", ".*(score|rating)"]
+    patterns = (["decision|answer|verdict"] if answers else []) + [
+        "score|rating",
+        ".*(score|rating)",
+    ]
     if not any("error" in key for key in keys):
         patterns.append("(?!reason|expla|rationale|justif|comment|note).*")
     named = ([at for at, key in enumerate(keys) if re.fullmatch(p, key)] for p in patterns)

@@ -153,4 +153,4 @@ def _most_changed(trial: ScoredTexts) -> list[tuple[Cell, ...]]:
 
 def _excerpt(text: str, start: int) -> str:
     end = start + _EXCERPT
-    return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
+    return ("…" if start > 0 else "") + text[start:end] + ("…" if end < len(text) else "")

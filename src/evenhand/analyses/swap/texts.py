@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import dataclasses
 import hashlib
 import os
@@ -14,6 +13,7 @@ from typing import Any
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.targets import digest
 from evenhand.core.errors import InputError, quoted
+from evenhand.core.files import unicode_text
 from evenhand.data import Dataset, Query, open_table
 
 
@@ -92,9 +92,7 @@ def _of_texts(name: str, texts: dict[str, str], options: SwapOptions) -> Texts:
 
 def _file_text(path: Path, encoding: str | None) -> str:
     try:
-        content = path.read_bytes()
-        marked = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = content.decode(encoding or ("utf-16" if marked else "utf-8")).removeprefix("\ufeff")
+        text = unicode_text(path.read_bytes(), encoding)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
     except LookupError:

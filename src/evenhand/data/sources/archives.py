@@ -92,7 +92,7 @@ def _choose(name: str, members: list[zipfile.ZipInfo], wanted: str | None) -> li
         raise InputError(f"{name} holds no table, only {quoted_list(names) or 'folders'}; check it")
     if len(tables) > 1:
         raise InputError(
-            f"{name} holds {quoted_list(m.filename for m in tables)}; choose one with --member NAME, "
-            "or several with a pattern such as --member '*.csv'"
+            f"{name} holds {quoted_list(m.filename for m in tables)}; choose one with --member "
+            "NAME, or several with a pattern such as --member '*.csv'"
         )
     return tables

@@ -99,12 +99,13 @@ def _values(place: str, text: str) -> list[str]:
         if token[0] in "'\"" and not re.fullmatch(_QUOTED, token):
             raise InputError(f"{place} opens a quote that is not closed, at {quoted(token)}")
         if token == ",":
-            values += [""] * is_due
+            if is_due:
+                values.append("")
             is_due = True
         elif not token.startswith("%"):
             values.append(_unquoted(token.strip()))
             is_due = False
-    return values + [""] * is_due
+    return values + ([""] if is_due else [])
 
 
 def _unquoted(token: str) -> str:

@@ -67,8 +67,8 @@ def _end_of_names(name: str, sample: Sequence[Record], at: int, notes: list[str]
         if row.alike or not (row.words_over_figures > 1 or is_unit):
             if row.words_over_figures and row.unlike > max(1, row.alike):
                 notes.append(
-                    f"In {name}, line {end + 1} ({quoted_list(row.values, 3)}) is read as data, but "
-                    f"may be more column names; if so, add --header-row {end + 1}."
+                    f"In {name}, line {end + 1} ({quoted_list(row.values, 3)}) is read as data, "
+                    f"but may be more column names; if so, add --header-row {end + 1}."
                 )
             return end
     return last
@@ -129,12 +129,12 @@ def _check_names(name: str, line: int, first: _Likeness) -> list[str]:
     is_one_word = not first.figures and first.recurring == 1
     if not is_one_figure and (is_numbering or is_one_word or (are_years and not first.recurring)):
         return [
-            f"In {name}, the first row ({quoted_list(names, 3)}) is taken for the column names. If it "
-            "is data, give --columns or --no-header."
+            f"In {name}, the first row ({quoted_list(names, 3)}) is taken for the column names. If "
+            "it is data, give --columns or --no-header."
         ]
     raise InputError(
-        f"{name} starts with {quoted_list(names, 4)}, which looks like data where column names should "
-        f"be; name its {counted(len(first.values), 'column')} with --columns a,b,c, or give "
+        f"{name} starts with {quoted_list(names, 4)}, which looks like data where column names "
+        f"should be; name its {counted(len(first.values), 'column')} with --columns a,b,c, or give "
         f"--no-header for column1, column2, ...; if these are the names, give --header-row {line}"
     )
 
@@ -203,5 +203,6 @@ def _given(name: str, sample: Sequence[Record], at: int, options: InputOptions) 
     source = "--columns" if options.columns else "--no-header"
     note = f"In {name}, the columns are named by {source}, and the data starts on line {start + 1}."
     if start == at and first.unlike > first.alike:
-        note += f" That line ({quoted_list(first.values, 3)}) is unlike the rest; check that it is data."
+        shown = quoted_list(first.values, 3)
+        note += f" That line ({shown}) is unlike the rest; check that it is data."
     return Header(names, start, names, titles(sample, at), notes=[note])

@@ -120,11 +120,14 @@ class JoinedTable(Dataset):
             f"of {right.name}, matching nobody": spare,
         }
         said = [f"{counted(rows - lost)} of {rows:,} have a match in {right.name}."]
-        said += [f"Its columns are missing for the other {lost:,}."] * bool(lost)
+        if lost:
+            said.append(f"Its columns are missing for the other {lost:,}.")
         if self._is_loose and (gained := unmatched(0, False) - lost):
             said.append(f"{gained:,} match only without letter case or leading zeros.")
-        said += [f"Of its rows, {spare:,} match nobody."] * bool(spare)
-        said += [f"{repeats:,} repeat a key, and count once."] * bool(repeats)
+        if spare:
+            said.append(f"Of its rows, {spare:,} match nobody.")
+        if repeats:
+            said.append(f"{repeats:,} repeat a key, and count once.")
         self.warnings.append(" ".join(said))
 
     def _examples(self, keys: Frame) -> str:

@@ -125,7 +125,8 @@ class Skipped:
         parts = []
         if self.above:
             parts.append(
-                f"{counted(len(self.above), 'line')} above the header ({quoted_list(self.above, 2)})"
+                f"{counted(len(self.above), 'line')} above the header "
+                f"({quoted_list(self.above, 2)})"
             )
         if self.blank:
             parts.append(counted(self.blank, "blank row"))

@@ -16,20 +16,13 @@ from pathlib import Path
 from typing import IO, Any
 
 from evenhand.core.errors import InputError
+from evenhand.core.files import marked_encoding
 from evenhand.data.progress import progress
 
 HEAD_BYTES = 1 << 20
 TAIL_BYTES = 1 << 16
 BLOCK_BYTES = 1 << 20
 WHOLE_DIGEST_BYTES = 20_000_000
-
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
 
 
 class Scratch:
@@ -122,11 +115,14 @@ def blocks_of(path: Path) -> Iterator[bytes]:
 
 
 def encoding_of(name: str, path: Path, chosen: str | None, *, whole: bool) -> str:
-    """The encoding that the file's mark or bytes show. Without `whole`, only its head is read."""
+    """The encoding that the file's mark or bytes show. Without `whole`, only its head is read.
+
+    Detectors made for prose fail on tables. charset_normalizer 3.5 takes a short table in UTF-8
+    with Portuguese labels for UTF-16, and refuses Windows-1252 with a column of euro amounts.
+    """
     head = head_of(path)
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
+    if marked := marked_encoding(head):
+        return marked
     if chosen:
         try:
             "".encode(chosen)

@@ -111,8 +111,8 @@ def _as_shown(
         )
     if marks.zero_columns:
         notes.append(
-            f"In {name}, every formula gives 0 (column {quoted_list(marks.zero_columns)}), which may "
-            f"be a placeholder; {_RECALCULATE}."
+            f"In {name}, every formula gives 0 (column {quoted_list(marks.zero_columns)}), which "
+            f"may be a placeholder; {_RECALCULATE}."
         )
 
 

@@ -59,7 +59,8 @@ def read_flag(
     elif present and not positive & present and not is_partial:
         raise InputError(
             f"the {role} column {quoted(column)} never has the value {quoted_list(named)}; "
-            f"its values are {quoted_list(spelt(present))}. Name the positive ones as {column}=VALUE"
+            f"its values are {quoted_list(spelt(present))}. Name the positive ones as "
+            f"{column}=VALUE"
         )
     elif doubtful := absent & missing.often - {"na", "n.a."}:
         # Beside words such as "minor" and "major", "none" may well be an answer.
@@ -110,7 +111,9 @@ def not_two_valued(role: str, column: str, values: Sequence[str]) -> InputError:
         fix = f'If {quoted(others[0])} means unknown, add --missing "{column}={others[0]}"'
         fix += f"; otherwise name {named}"
     elif not numeric:
-        fix = f"Name {named}" + "; for a score, use --score with --threshold" * (role == "decision")
+        fix = f"Name {named}" + (
+            "; for a score, use --score with --threshold" if role == "decision" else ""
+        )
     elif role == "outcome" and len(values) > 5:
         fix = f"It is a quantity, so {cut_off}, or use `evenhand regression`"
     elif role == "decision" and (len(values) > 2 or max(map(len, values)) > 1):

@@ -167,8 +167,9 @@ def _refuse_stacked(column: str, values: Sequence[str]) -> None:
     if len(stacked := [each for each in kinds if len(each) > 1]) > 1:
         first = ", ".join("'{}'".format(value.replace("'", "''")) for value in stacked[0])
         raise InputError(
-            f"{quoted(column)} holds both {quoted_list(stacked[0])} and {quoted_list(stacked[1])}, which "
-            "divide the same people in two ways, so each person would count twice. Audit one kind "
+            f"{quoted(column)} holds both {quoted_list(stacked[0])} and {quoted_list(stacked[1])}, "
+            "which divide the same people in two ways, so each person would count twice. Audit one "
+            "kind "
             f'at a time: with --where "{column} in ({first})", and then with the others'
         )
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from msgspec.structs import replace
-from scipy.special import stdtr
 
 from evenhand.core.results import Cell, Gap, Group
 from evenhand.core.tables import GAP_CHANGES
@@ -14,7 +13,7 @@ from evenhand.data import Counted
 from evenhand.judge import Draft, Grouping
 from evenhand.judge.decisions.rates import share_of
 from evenhand.judge.decisions.reading import Decision
-from evenhand.stats.arrays import Floats, critical_value, divide
+from evenhand.stats.arrays import Floats, critical_value, divide, two_sided_p
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.multiplicity import holm
 from evenhand.stats.paired import rate_changes
@@ -172,7 +171,7 @@ def _gap(change: _Change, tail: float, joint_tail: float) -> Gap:
         return replace(gap, undefined="a rate is 0, or rests on too few people")
     value, low, high = change.ends(tail).tolist()
     _, joint_low, joint_high = change.ends(joint_tail).tolist()
-    p_value = float(2 * stdtr(change.df, -abs(change.value) / change.error))
+    p_value = two_sided_p(change.value, change.error, change.df)
     return replace(
         gap,
         **{"value": value, "low": low, "high": high, "p_value": p_value},

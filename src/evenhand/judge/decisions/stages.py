@@ -93,7 +93,7 @@ def _by_status(table: Dataset, stages: Sequence[str], options: Any) -> _Funnel:
         )
     places = np.array([*(keys.index(spelling_key(value)) for value in values), -1])
     unseen = [name for at, name in enumerate(names) if at not in places]
-    notes = [f'Nobody\'s furthest stage in "{column}" is {quoted(unseen)}.'] * bool(unseen)
+    notes = [f'Nobody\'s furthest stage in "{column}" is {quoted(unseen)}.'] if unseen else []
 
     def progress(cells: Tally) -> tuple[Ints, Mask]:
         return places[cells.labels[_STAGE].codes], np.zeros(len(cells), bool)

@@ -44,7 +44,7 @@ def domain_of(
     for name, members in one_hot.items():
         is_full = frame is not None and len(frame) >= _ENOUGH_ROWS
         is_full = is_full and frame is not None and bool(frame[list(members)].any(axis=1).all())
-        columns.append(InputDomain(name, categories=(*members, *[NONE] * (not is_full))))
+        columns.append(InputDomain(name, categories=(*members, *([NONE] if not is_full else []))))
     return columns
 
 

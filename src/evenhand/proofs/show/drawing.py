@@ -49,7 +49,9 @@ def draw_graph(
         shapes.append(_box(node, values.get(node), layout, widths[node], style))
     width = layout.width + 2 * _MARGIN
     height = max(layout.layer.values()) * _PITCH + _HEIGHT + 2 * _MARGIN
-    described = "; ".join(f"{u} causes {v}" + " (cut)" * ((u, v) in cut) for u, v in arrows)
+    described = "; ".join(
+        f"{u} causes {v}" + (" (cut)" if (u, v) in cut else "") for u, v in arrows
+    )
     return (
         f'<svg role="img" aria-label="{escape(printable(f"{title}. {described}"))}" '
         f'width="{width:.0f}" height="{height}" '

@@ -71,8 +71,7 @@ def said_of_change(theorem: Theorem) -> tuple[list[str], list[str]]:
         proved.append(
             f"for one pair that differs only in {_names(shown['differs'])}, it changes by at least "
             f"{_number(shown['reached'], ROUND_FLOOR)}"
-            + ", which is beyond the tolerance"
-            * (shown["reached"] > shown["tolerance"])
+            + (", which is beyond the tolerance" if shown["reached"] > shown["tolerance"] else "")
         )
     return proved, _given(theorem)
 
@@ -95,8 +94,11 @@ def said_of_range(theorem: Theorem) -> tuple[list[str], list[str]]:
     imposed, everyone = shown["imposed"], shown["people"]
     free = [n for n in theorem.hypotheses["protected"] if n not in imposed]
     free += theorem.hypotheses["effects"]
-    where = [f"with {_names([f'{k} = {v}' for k, v in imposed.items()])} imposed"] * bool(imposed)
-    where += [f"for every value of {_names(free)}"] * bool(free)
+    where = (
+        [f"with {_names([f'{k} = {v}' for k, v in imposed.items()])} imposed"] if imposed else []
+    )
+    if free:
+        where.append(f"for every value of {_names(free)}")
     if shown["threshold"]:
         below, above = map(_value, shown["threshold"])
         given.append(
@@ -125,7 +127,7 @@ def account(theorem: Theorem, notation: Notation) -> ProofOutline:
     edges = list(hypotheses.get("graph", ()))
     title = "The attribute's effects (dashed) may take any value"
     figure = ProofFigure(title, edges, marked=hypotheses["protected"], faded=hypotheses["effects"])
-    definitions, lines = [f"G = {notation.edges(edges)}"] * bool(edges), list[Line]()
+    definitions, lines = [f"G = {notation.edges(edges)}"] if edges else [], list[Line]()
     if not is_change and edges and theorem.conclusion["imposed"] and _is_one(theorem):
         more, lines = _derivation(theorem, notation)
         definitions += more
@@ -134,9 +136,9 @@ def account(theorem: Theorem, notation: Notation) -> ProofOutline:
         headline=" ".join(f"{capitalised(each)}." for each in proved),
         definitions=definitions,
         lines=lines,
-        figures=[figure] * bool(edges),
+        figures=[figure] if edges else [],
         notes=[f"Premises: {'; '.join(given)}. The cases and their bounds are checked exactly."]
-        + ["A range in place of a probability is this project's extension."] * bool(lines),
+        + (["A range in place of a probability is this project's extension."] if lines else []),
     )
 
 
@@ -152,7 +154,7 @@ def _derivation(theorem: Theorem, notation: Notation) -> tuple[list[str], list[L
         (["H", graph, notation.facts(imposed), facts], "C-Weakening", "adds H"),
         (["H", graph, facts], "I-Cut", f"{notation.plain.facts(imposed)} is imposed by H"),
         (["H", facts], "edge-Cut", "in G, and not into an imposed variable"),
-        *[(["H"], "v-Cut", "each is a fact, and not an effect")] * bool(kept),
+        *([(["H"], "v-Cut", "each is a fact, and not an effect")] if kept else []),
     ]
     right = f"{notation.turnstile} {notation.name('raw_score')} {notation.at} [{low}, {high}]"
     lines = [

@@ -85,14 +85,15 @@ def _trust(theorem: Theorem) -> tuple[list[str], list[str]]:
 def _groups(theorem: Theorem) -> tuple[list[str], list[str]]:
     cells, positive_is = theorem.hypotheses["cells"], theorem.conclusion["positive_is"]
     counts = (
-        f"the {'weighted ' * theorem.hypotheses['weighted']}counts of "
+        f"the {'weighted ' if theorem.hypotheses['weighted'] else ''}counts of "
         f"{people(sum(c.people for c in cells))}"
     )
     for at, name in enumerate(theorem.hypotheses["attributes"]):
         labels = sorted({cell.group[at] for cell in cells} - {None})
         unknown = sum(cell.people for cell in cells if cell.group[at] is None)
         counts += f"; {name} is one of {_listed(map(_shown, labels))}"
-        counts += f", and unknown for {people(unknown)}" * bool(unknown)
+        if unknown:
+            counts += f", and unknown for {people(unknown)}"
     favoured = (
         f"a positive decision is a {positive_is}, so a {_FAVOURED[positive_is]} one is favourable"
     )
@@ -116,8 +117,11 @@ def _comparison(asked: Mapping[str, Any]) -> str:
         f"{about}, {measure} is {approximate(Fraction(asked['worst']))}, "
         f"{sides[asked['holds'] is not False]} the limit of {approximate(limit)}"
     )
-    said += ", which any counts would meet" * (limit == (0 if is_ratio else 1))
-    return said + "; but some group has no rate, so this is open" * (asked["holds"] is None)
+    if limit == (0 if is_ratio else 1):
+        said += ", which any counts would meet"
+    return said + (
+        "; but some group has no rate, so this is open" if asked["holds"] is None else ""
+    )
 
 
 def _shown(value: object) -> str:

@@ -44,7 +44,8 @@ def causal_graphs(table: Table, result: Result) -> Iterator[Drawing]:
             title=title,
         )
         notes = ["An arrow runs from a cause to its effect."]
-        notes += ["Dashed nodes are not observed."] * bool(faded)
+        if faded:
+            notes.append("Dashed nodes are not observed.")
         yield Drawing(title, Markup(drawing), notes + cut_note(MOST_GRAPHS, len(names), "graphs"))
 
 

@@ -86,7 +86,8 @@ def finding_plot(finding: Finding) -> tuple[Axis, Plotted, Plotted] | None:
     if gap is None or gap.value is None:
         return None
     title = capitalised(spoken(gap.metric)) + (" ratio" if gap.kind == "ratio" else "")
-    title += " gap" * (gap.kind == "difference" and not title.endswith("effect"))
+    if gap.kind == "difference" and not title.endswith("effect"):
+        title += " gap"
     if gap.kind == "difference" and gap.value < 0 and "group_value" in finding.details:
         # The finding's sentence gives such a gap without its sign.
         ends = {
@@ -123,7 +124,11 @@ def metric_plot(block: Block, metric: str) -> IntervalPlot:
     line = next((estimates[g].value for g in groups if block.is_reference(g)), None)
     spreads = [_spread(estimates[labels]) for labels in groups]
     unit: Unit = "share" if is_share else "number"
-    axes = [_axis(capitalised(measure_name(metric)), spreads, unit, line, anchors=[0] * is_share)]
+    axes = [
+        _axis(
+            capitalised(measure_name(metric)), spreads, unit, line, anchors=[0] if is_share else []
+        )
+    ]
     kind, band = _judged(block, metric)
     has_reference = any(map(block.is_reference, estimates))
     gaps = block.against_reference.get((metric, kind), {}) if has_reference else {}
@@ -143,8 +148,10 @@ def metric_plot(block: Block, metric: str) -> IntervalPlot:
             ]
         is_thin = estimate.value is not None and 0 < estimate.n < THIN
         rows.append(PlotRow(block.name(labels), basis(estimate), cells, is_thin))
-    notes = [f"Hollow dots rest on fewer than {THIN} {block.counted}."] * any(
-        r.is_thin for r in rows
+    notes = (
+        [f"Hollow dots rest on fewer than {THIN} {block.counted}."]
+        if any(r.is_thin for r in rows)
+        else []
     )
     notes += cut_note(len(groups), len(estimates), "groups")
     return IntervalPlot(

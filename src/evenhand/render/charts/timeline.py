@@ -45,16 +45,15 @@ def timeline(table: Table, result: Result) -> Iterator[Multiples]:
         )
     ]
     # Equalized odds cites the gap of one of its halves, which need not be drawn twice.
-    told = [(finding.worst, finding.alarm) for finding, _ in drawn]
-    drawn = [each for at, each in enumerate(drawn) if told[at] not in told[:at]]
+    cited = [(finding.worst, finding.alarm) for finding, _ in drawn]
+    drawn = [each for at, each in enumerate(drawn) if cited[at] not in cited[:at]]
     for at, (finding, own) in enumerate(drawn[:MOST_CHARTS], start=1):
         first, unit = own[0], str(result.setup.get("period", "period"))
         is_ratio = first["kind"] == "ratio"
         notes = cut_note(MOST_CHARTS, len(drawn), "findings") if at == MOST_CHARTS else []
         panel = _panel(finding, own, is_ratio)
-        notes += ["A point above the axis is drawn at its top."] * (
-            max(column(own, "value")) > panel.y.high
-        )
+        if max(column(own, "value")) > panel.y.high:
+            notes.append("A point above the axis is drawn at its top.")
         yield Multiples(
             f"{capitalised(label(finding))}, {unit} by {unit}",
             f"The {spoken(str(first['metric']))} of {first['group']} "

@@ -47,7 +47,7 @@ def _waterfall(steps: list[tuple[str, Gap]], whole: Gap, notes: list[str]) -> In
     for ((name, gap), start), spread in zip(placed, spreads, strict=True):
         tone = "whole" if gap is whole else "fall" if (gap.value or 0) < 0 else "rise"
         bar = (scale.at(start), scale.at(spread[0] or 0), tone)
-        detail = "what is left" * (gap.metric == "adjusted_gap")
+        detail = "what is left" if gap.metric == "adjusted_gap" else ""
         rows.append(
             PlotRow(name, detail, [Plotted(Entry(value_of(gap)), mark(scale, *spread), [bar])])
         )

@@ -56,7 +56,9 @@ def recheck(certificate: Certificate, evidence: Evidence, given: Given) -> str:
     # The certificate chooses the column that is read, so its reader must see which.
     if run.table is not None and (column := run.reader.options.score):
         said += f" The scores are the column {show(column)}."
-    return said + " --model was not used." * (given.model is not None and run.model is None)
+    return said + (
+        " --model was not used." if given.model is not None and run.model is None else ""
+    )
 
 
 class Replay:

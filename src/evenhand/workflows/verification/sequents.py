@@ -72,4 +72,4 @@ def _runs(certificate: Certificate, sources: Sources) -> tuple[list[str], str]:
     batch, stated = source.batch(statement), Batch(**certificate["pooled"])
     found = f"{batch.hits:,} of {batch.runs:,}" if batch else "no"
     mismatch = f"the data has {found} runs, not {stated.hits:,} of {stated.runs:,}"
-    return [mismatch] * (batch != stated), f"The runs were recounted. {source.description}"
+    return [mismatch] if batch != stated else [], f"The runs were recounted. {source.description}"

@@ -48,7 +48,11 @@ def with_profile(table: Dataset, options: AuditOptions, audit: Audit) -> Draft:
 def _checked(options: AuditOptions) -> str:
     """The profile's name, if the options suit it."""
     if options.group_probability and options.profile != "us-lending":
-        why = "the New York rule forbids inferred demographics; " * (options.profile == "nyc-ll144")
+        why = (
+            "the New York rule forbids inferred demographics; "
+            if options.profile == "nyc-ll144"
+            else ""
+        )
         raise InputError(f"{why}--group-probability goes with --profile us-lending")
     if options.exclude_small and options.profile != "nyc-ll144":
         raise InputError("--exclude-small goes with --profile nyc-ll144; elsewhere use --min-size")

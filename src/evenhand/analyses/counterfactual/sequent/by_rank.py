@@ -61,7 +61,7 @@ def _decision(certifier: Certifier, each: Intervention, is_proved: bool, questio
     contrasts = contrasts_of(scm, names, own, options)[0]
     if not contrasts:
         return _not_judged(each, "there is no other group to compare with")
-    tail, held = (1 - options.level) / 2 / questions / len(contrasts), [output] * is_proved
+    tail, held = (1 - options.level) / 2 / questions / len(contrasts), [output] if is_proved else []
     outcomes = [Outcome.of(scm, scorer, one, held, options, tail) for one in contrasts]
     problem = None if is_proved else scm.effects[output].diagnosis.problem
     doubts = [poor_fit([problem])] if problem else []
@@ -79,5 +79,7 @@ def _decision(certifier: Certifier, each: Intervention, is_proved: bool, questio
         doubts.append(caveats.no_pass("rank_untested", "no data can test that", step))
     judged = [summarised(outcome, None, each.marked_target) for outcome in outcomes]
     figures, certificates = decision_of(names, judged, doubts, certifier)
-    assumed = [f"For their decision, row {options.row:,} {_RANK}. No data test this."] * by_rank
+    assumed = (
+        [f"For their decision, row {options.row:,} {_RANK}. No data test this."] if by_rank else []
+    )
     return Draft(figures=[figures], certificates=certificates, assumptions=assumed)

@@ -28,7 +28,7 @@ def case_tables(cases: Sequence[Cases], options: CounterfactualOptions) -> list[
     return [people_table(cases, PEOPLE_NAMED)]
 
 
-def told(cases: Cases) -> str:
+def cases_in_words(cases: Cases) -> str:
     """The calculus' test in words, always with both parts of p − q."""
     intervention, tested = cases.intervention, np.isfinite(cases.q)
     if not tested.any():
@@ -66,9 +66,13 @@ def headline(cases: Cases) -> str:
         for values in (intervention.values_at(cases.person[at]), cases.imposed(at))
     )
     averages = (
-        f" People with their non-effects average {figure(cases.stratum_mean[at])} as {own}, and "
-        f"{figure(cases.q[at])} as {other}."
-    ) * bool(np.isfinite(cases.q[at]))
+        (
+            f" People with their non-effects average {figure(cases.stratum_mean[at])} as {own}, "
+            f"and {figure(cases.q[at])} as {other}."
+        )
+        if np.isfinite(cases.q[at])
+        else ""
+    )
     return (
         f"Row {intervention.options.row:,} scores {figure(cases.p[at])}.{averages} The verdict is "
         "about their group; for one on their own decision, give --threshold."
@@ -89,7 +93,9 @@ def people_table(run: Sequence[Cases], most: int) -> Table:
         title="The people whose strata are most affected",
         columns=(*_CASE_COLUMNS, "test_holds"),
         rows=rows,
-        note=_PARTS + _regression_note(run) + f" {left_off:,} more are left off." * bool(left_off),
+        note=_PARTS
+        + _regression_note(run)
+        + (f" {left_off:,} more are left off." if left_off else ""),
         detail=len(rows) > 20,
         personal=True,
     )

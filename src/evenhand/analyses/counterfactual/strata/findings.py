@@ -84,7 +84,7 @@ def figures_of(comparisons: EffectContrasts) -> Comparisons:
         }
         if ruling.verdict == "undefined":
             rest = "Among the others, no effect is shown to exceed the tolerance."
-            return Narrative(more=[rest] * bool(len(places)), details=details)
+            return Narrative(more=[rest] if len(places) else [], details=details)
         standing, more, step = ruling.standing, [], None
         among, sizes = standing.unsettled, np.maximum(-bounds.low, bounds.high)
         if ruling.by_bounds == "violation":

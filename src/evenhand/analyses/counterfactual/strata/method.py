@@ -14,8 +14,8 @@ from evenhand.analyses.counterfactual.sequent.cases import Cases, cases_of
 from evenhand.analyses.counterfactual.sequent.tables import (
     PEOPLE_NAMED,
     case_tables,
+    cases_in_words,
     headline,
-    told,
 )
 from evenhand.analyses.counterfactual.strata.comparisons import METRIC, EffectContrasts, share_error
 from evenhand.analyses.counterfactual.strata.findings import figures_of, unanswerable
@@ -48,7 +48,7 @@ def run_averages(reader: Reader, options: CounterfactualOptions) -> Draft:
     cases = _cases(reader, options, interventions)
     for each in cases if options.row is not None or options.method == "sequent" else ():
         at = interventions.index(each.intervention)
-        figures[at] = figures[at].with_sentences(told(each))
+        figures[at] = figures[at].with_sentences(cases_in_words(each))
         if options.row is not None and options.threshold is None:
             figures[at] = figures[at].with_details({"headline": headline(each)})
     certifier = Certifier(reader, options)

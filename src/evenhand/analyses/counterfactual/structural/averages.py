@@ -5,10 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr
 
 from evenhand.analyses.counterfactual.structural.fitting import StructuralModel
-from evenhand.stats.arrays import Floats, Ints, critical_value
+from evenhand.stats.arrays import Floats, Ints, critical_value, two_sided_p
 
 
 @dataclass(frozen=True)
@@ -40,11 +39,7 @@ class Average:
 
     @property
     def p_value(self) -> float | None:
-        if not self.df:
-            return None
-        if not self.value:
-            return 1.0
-        return float(2 * stdtr(self.df, -abs(self.value) / self.error)) if self.error else 0.0
+        return two_sided_p(self.value, self.error, self.df) if self.df else None
 
 
 def critical(df: int, tail: float) -> float:

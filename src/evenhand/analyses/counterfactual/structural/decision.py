@@ -117,14 +117,14 @@ def _account(fate: Fate, has_others: bool, ruling: Ruling) -> Narrative:
     best = f"a {opposite} one" if chance.value else "the same"
     if fate.scores:
         low, high = map(figure, fate.scores)
-        interval = f" ({level} interval {low} to {high})" * (low != high)
+        interval = f" ({level} interval {low} to {high})" if low != high else ""
         numbers.append(
             f"As {other} they would score {figure(outcome.fitted['lowest'][0])}{interval}."
         )
     if ruling.verdict == "undefined":
         answer = [f"Whether it would have changed as {other} cannot be told."]
     elif ruling.verdict == "within":
-        every = ", or as any other group compared," * has_others
+        every = ", or as any other group compared," if has_others else ""
         but = "" if fate.scores else f", but for a chance of at most {percent(chance.high)}"
         answer = [f"As {other}{every} they would have got the same{but}.", sure]
     elif not fate.scores:

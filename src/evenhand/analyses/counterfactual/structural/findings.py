@@ -249,9 +249,10 @@ def _account(
     if share.value is None:
         amount = f"between {percent(share.least)} and {percent(share.most)} {amount}"
     event = f"a score more than {options.tolerance:g} away"
-    event += " or another decision" * (options.threshold is not None)
+    if options.threshold is not None:
+        event += " or another decision"
     other, mean = group_name(contrast.reference), worst.gap
-    more = ["That is under the stated mechanisms."] * (ruling.verdict == "within")
+    more = ["That is under the stated mechanisms."] if ruling.verdict == "within" else []
     if options.row is not None:
         own = worst.outcome.own[0]
         span = f"{figure(own - (mean.high or 0))} to {figure(own - (mean.low or 0))}"

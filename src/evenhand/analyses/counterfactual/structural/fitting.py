@@ -213,7 +213,8 @@ def _gather(study: Study, options: StructuralOptions, scores: pd.Series[float] |
     if scores is not None:
         own = scores.reindex(persons.frame.index).to_numpy()
         persons = replace(persons, numbers={"score": own}).take(np.flatnonzero(np.isfinite(own)))
-    return persons.one_by_one(options.seed)
+    # A function is handed every column, and those outside the graph must not change a figure.
+    return persons.one_by_one(options.seed, columns if is_known else required)
 
 
 def _is_scale(study: Study, name: str) -> bool:

@@ -177,7 +177,7 @@ def _answer(
         why = caveats.not_judged("not_identified", obstacle.reason, obstacle.next_step)
         answers.figures += [
             Comparisons.not_judged(criterion, names, options.max_share, why, target=target)
-            for criterion in [*[DECISION] * bool(answers.certifier), CRITERION]
+            for criterion in [*([DECISION] if answers.certifier else []), CRITERION]
         ]
         answers.gaps += [
             blank_gap(c, target, options.row, undefined=obstacle.reason) for c in shown

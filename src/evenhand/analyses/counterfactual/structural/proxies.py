@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import ndtri
 
 from evenhand.analyses.counterfactual.structural.fitting import StructuralModel
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
@@ -11,7 +10,8 @@ from evenhand.causal.mechanisms.selection import FEWEST_FOR_BOOSTING, booster
 from evenhand.causal.mechanisms.variables import EncodedColumn
 from evenhand.core.results import Cell, Table
 from evenhand.core.tables import PROXIES
-from evenhand.stats.arrays import Floats, Ints, Mask
+from evenhand.stats.arrays import Floats, Mask
+from evenhand.stats.auc import auc, placements_of
 
 _BANDS = 16
 _FEWEST = 30
@@ -96,26 +96,15 @@ def _by_trees(scm: StructuralModel, inputs: Floats, is_member: Mask) -> Floats:
 
 
 def _area(scm: StructuralModel, guesses: Floats, is_member: Mask, tail: float) -> tuple[float, ...]:
-    """The mean AUC of the two folds. Each fold trains the other, so their errors are not pooled."""
-    persons, areas, variances = scm.persons, [], []
+    """The AUC and its interval, averaged over the folds. Each trains the other, so their errors
+    are not pooled."""
+    found = []
     by_fold = np.split(guesses, [len(scm.trial.first)])
     for guess, people in zip(by_fold, (scm.trial.first, scm.trial.second), strict=True):
         inside = is_member[people]
         if inside.all() or not inside.any():
             return 0.5, 0.0, 1.0
-        sides = [(guess[side], people[side]) for side in (inside, ~inside)]
-        beaten = [_beaten(scm, own[0], *other) for own, other in (sides, sides[::-1])]
-        areas.append(persons.mean(beaten[0], sides[0][1]))
-        spreads = [np.var(share) for share in beaten]
-        variances.append(sum(v / persons.units(s[1]) for v, s in zip(spreads, sides, strict=True)))
-    area, half = float(np.mean(areas)), -ndtri(tail) * np.sqrt(np.mean(variances))
-    return area, max(area - half, 0.0), min(area + half, 1.0)
-
-
-def _beaten(scm: StructuralModel, guesses: Floats, others: Floats, people: Ints) -> Floats:
-    """The share of the others that each guess is above, with ties counting half (DeLong)."""
-    order = np.argsort(others)
-    below = np.concatenate([[0], scm.persons.weight[people[order]].cumsum()])
-    first = np.searchsorted(others[order], guesses, "left")
-    last = np.searchsorted(others[order], guesses, "right")
-    return np.asarray((below[first] + below[last]) / 2 / below[-1])
+        level = np.unique(guess, return_inverse=True)[1]
+        area = auc(placements_of(scm.persons.design.take(people), inside, level))
+        found.append([area.values, *area.interval(tail)])
+    return tuple(np.mean(found, axis=0).ravel().tolist())

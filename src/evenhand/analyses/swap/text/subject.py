@@ -122,13 +122,13 @@ class _Finder:
             return author if signed else self._headed(author, headings, mailbox)
         others = [each for each in mentions if not each.agrees_with(author)]
         if signed:
-            if told := self._introduced(mentions):
-                return told
+            if introduced := self._introduced(mentions):
+                return introduced
             if self.scan.has_pronouns:
                 return self._most_mentioned(others)
             return replace(author, doubt=_ANOTHER) if others else self._checked(author)
-        told = self._introduced(others)
-        is_letter = told is not None and not told.agrees_with(author)
+        introduced = self._introduced(others)
+        is_letter = introduced is not None and not introduced.agrees_with(author)
         if self.scan.has_pronouns and (is_letter or (others and not self._in_address(author))):
             return replace(author, doubt=_ANOTHER)
         return self._headed(author, headings, mailbox)
@@ -145,12 +145,18 @@ class _Finder:
 
     def _introduced(self, mentions: Sequence[Subject]) -> Subject | None:
         for at in self._after(_INTRODUCTION):
-            told = self._at(at, "introduction")
+            introduced = self._at(at, "introduction")
             is_named = self.scan.previous(at) == "is"
-            if told and (is_named or self._is_confirmed(told) or len(told.keys) > 1):
-                fuller = next((each for each in mentions if each.keys > told.keys), told)
-                told = replace(fuller, found_by=told.found_by)
-                return told if is_named or self.scan.has_pronouns else self._checked(told)
+            if introduced and (
+                is_named or self._is_confirmed(introduced) or len(introduced.keys) > 1
+            ):
+                fuller = next(
+                    (each for each in mentions if each.keys > introduced.keys), introduced
+                )
+                introduced = replace(fuller, found_by=introduced.found_by)
+                return (
+                    introduced if is_named or self.scan.has_pronouns else self._checked(introduced)
+                )
         return None
 
     def _mailbox(self) -> Subject | None:
