@@ -38,10 +38,6 @@ def p_value(value: float | None) -> str:
     return MISSING if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
-def level(value: float) -> str:
-    return f"{100 * value:g}%"
-
-
 def precise_enough(*values: float | None) -> Style:
     """One number of decimals for a value and its bounds, enough to tell them apart."""
     known = [value for value in values if value is not None]

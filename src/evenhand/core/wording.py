@@ -58,6 +58,11 @@ def percent(share: float) -> str:
     return "over 99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
 
 
+def as_stated(share: float) -> str:
+    """A level or a limit as its user would write it: `95%`, `2.5%`."""
+    return f"{100 * share:g}%"
+
+
 def figure(value: float) -> str:
     """Three significant digits, or a whole number where that shows more."""
     return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from evenhand.core.results import Caveat, Finding, Gap, LeftOut, Message, Repeats, Rows
-from evenhand.core.wording import amount, capitalised, percent, tolerated
+from evenhand.core.wording import amount, as_stated, capitalised, percent, tolerated
 from evenhand.judge import caveats
 from evenhand.judge.bounds import Bounds
 from evenhand.judge.left_out import left_out_caveats
@@ -245,4 +245,4 @@ def quote(gap: Gap, ruling: Ruling, level: float, *, unsigned: bool = False) -> 
     low, high = (
         "unbounded" if end is None else amount(gap.metric, end, gap.kind, bare=True) for end in ends
     )
-    return f"{size}({100 * level:g}% {'joint ' if is_joint else ''}interval {low} to {high})"
+    return f"{size}({as_stated(level)} {'joint ' if is_joint else ''}interval {low} to {high})"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from evenhand.core.results import Caveat, Repeats
-from evenhand.core.wording import figure
+from evenhand.core.wording import as_stated, figure
 from evenhand.judge import caveats
 from evenhand.judge.tolerance import NEGLIGIBLE, WIDEST
 from evenhand.judge.verdicts import Ruling, ToleranceCheck, rule
@@ -84,7 +84,7 @@ def _limit_off_scale(ruling: Ruling) -> Iterator[Caveat]:
             f"a tolerance of {figure(limit)} is next to nothing in these units, and may have been "
             "meant as a share",
             ("violation",),
-            f"Give --tolerance {100 * limit:g}% for a share of the mean, or 0 to allow no gap.",
+            f"Give --tolerance {as_stated(limit)} for a share of the mean, or 0 to allow no gap.",
         )
 
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import ClassVar
 
-from evenhand.core import metrics, numbers
+from evenhand.core import metrics
 from evenhand.core.facts import with_facts
 from evenhand.core.messages import in_labels
 from evenhand.core.results import Facts, Finding, Result
-from evenhand.core.wording import STANDARDISED, capitalised, listed, people, spoken
+from evenhand.core.wording import STANDARDISED, as_stated, capitalised, listed, people, spoken
 from evenhand.presenting import findings, sizes
 from evenhand.presenting.page import (
     HOW_MUCH,
@@ -88,7 +88,7 @@ class Presenter:
     @property
     def interval_name(self) -> str:
         level = self.setup.get("level")
-        return f"{numbers.level(level)} interval" if isinstance(level, float) else "interval"
+        return f"{as_stated(level)} interval" if isinstance(level, float) else "interval"
 
     @property
     def period(self) -> str:

@@ -9,7 +9,7 @@ from evenhand.analyses.audit.options import AuditOptions
 from evenhand.core.messages import coded
 from evenhand.core.results import Gap
 from evenhand.core.vocabulary import sounds_like_layoff
-from evenhand.core.wording import group_name, listed, people
+from evenhand.core.wording import amount, as_stated, group_name, listed, people
 from evenhand.data import Dataset, Tally
 from evenhand.judge import Narrative, Ruling
 from evenhand.judge.decisions.rates import Measured, rates
@@ -64,7 +64,7 @@ def assumptions(options: AuditOptions, tally: Tally) -> Iterator[str]:
     yield f"{units} are independent draws from the process that is being audited."
     yield (
         f"If no true gap exceeds its tolerance, the chance of any violation in this run is at most "
-        f"{100 * (1 - options.level):g}%. The tolerances are a choice, not a finding."
+        f"{as_stated(1 - options.level)}. The tolerances are a choice, not a finding."
     )
     if options.outcome:
         yield "The recorded outcomes are true, and were measured alike in every group."
@@ -132,7 +132,7 @@ def _pooled_remark(worst: Gap, gaps: Sequence[Gap]) -> str:
         if is_same and not gap.stratum and gap.group in pair and gap.reference in pair:
             if gap.value is None:
                 break
-            size = f"{gap.value:.3f}" if gap.kind == "ratio" else f"{100 * gap.value:+.1f} points"
+            size = amount(gap.metric, gap.value, gap.kind)
             names = group_name(gap.group), group_name(gap.reference)
             return f"Pooled over the strata, {names[0]} against {names[1]} is {size}."
     return ""

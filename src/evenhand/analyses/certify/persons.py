@@ -8,7 +8,7 @@ from evenhand.analyses.certify.all_inputs import METHOD, UNTIE
 from evenhand.analyses.certify.asking import Asked
 from evenhand.analyses.certify.options import CertifyOptions
 from evenhand.core.results import Estimate, Table
-from evenhand.core.wording import bound, figure, listed, percent, spoken
+from evenhand.core.wording import as_stated, bound, figure, listed, percent, spoken
 from evenhand.judge import Comparisons, Draft, Intervals, Narrative, Ruling, Tolerance
 from evenhand.models.bounds import BoundingProblem, Decisions, decisions_of, range_of
 from evenhand.models.structure.building import require_agreement
@@ -107,7 +107,7 @@ def _decisions(asked: Asked, options: CertifyOptions, chosen: Ints, seconds: flo
                 said += [f"For {percent(others)}, it can change only with the effects.", _POSSIBLE]
             if is_open.any():
                 said.append(f"For {percent(share(is_open))}, it is open.")
-            said.append(f"The tolerance is {100 * options.max_share:g}% of people.")
+            said.append(f"The tolerance is {as_stated(options.max_share)} of people.")
         else:
             said = [
                 f"Row {options.row:,} got a {'positive' if positive[0] else 'negative'} decision."

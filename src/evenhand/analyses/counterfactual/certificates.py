@@ -14,7 +14,7 @@ from evenhand.analyses.counterfactual.population import Reader
 from evenhand.analyses.counterfactual.sequent.cases import Cases
 from evenhand.causal.graph import Edge
 from evenhand.core.frozen import plain
-from evenhand.core.wording import capitalised
+from evenhand.core.wording import as_stated, capitalised
 from evenhand.proofs import (
     counterfactual_certificate,
     decision_certificate,
@@ -82,7 +82,7 @@ class Certifier:
         assert options.threshold is not None
         settings = {name: plain(given[name]) for name in SETTINGS if name in given}
         estimated = (
-            f"The counterpart's range is a {100 * options.level:g}% interval, under the "
+            f"The counterpart's range is a {as_stated(options.level)} interval, under the "
             f"assumptions of the {options.method} method."
         )
         model = self.study.model

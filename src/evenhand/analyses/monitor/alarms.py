@@ -12,7 +12,7 @@ from evenhand.analyses.monitor.periods import PER_YEAR, Calendar
 from evenhand.analyses.monitor.series import Compared, Series, needs_outcomes
 from evenhand.core.metrics import better
 from evenhand.core.results import Gap
-from evenhand.core.wording import amount, group_name, spoken, where
+from evenhand.core.wording import amount, as_stated, group_name, spoken, where
 from evenhand.judge import Comparisons, Intervals, Narrative, Tolerance
 from evenhand.stats.arrays import Floats, Mask
 from evenhand.stats.looks import Looks, Spans
@@ -212,7 +212,7 @@ class Alarm:
             )
             + f"; allowing for every look and comparison, in some {calendar.unit} it was "
             f"{'below' if is_ratio and is_below else 'above'} {sure} "
-            f"({100 * watched.options.level:g}% confidence)"
+            f"({as_stated(watched.options.level)} confidence)"
         )
         details = {"group_value": first, "reference_value": second}
         timing = {"measured": calendar.ends(periods), "has_narrowed": self.has_narrowed(gap)}

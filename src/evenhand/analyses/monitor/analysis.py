@@ -19,7 +19,7 @@ from evenhand.analyses.monitor.window import Window
 from evenhand.core.errors import InputError
 from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.core.results import Repeats
-from evenhand.core.wording import attributes_name, counted, listed, people
+from evenhand.core.wording import as_stated, attributes_name, counted, listed, people
 from evenhand.data import Dataset
 from evenhand.data.conditions import source_column
 from evenhand.judge import Claim, Comparisons, Draft, shares
@@ -281,7 +281,7 @@ def _reading(log: Log, calendar: Calendar, options: MonitorOptions) -> Iterator[
 
 
 def _assumptions(options: MonitorOptions) -> Iterator[str]:
-    risk = f"{100 * (1 - options.level):g}%"
+    risk = as_stated(1 - options.level)
     whom = "Each row is another person, and people"
     if options.cluster:
         whom = f"The values of {options.cluster}"

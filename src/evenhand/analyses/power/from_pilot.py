@@ -13,7 +13,7 @@ from evenhand.analyses.registry import ANALYSES
 from evenhand.core.errors import InputError, suggest
 from evenhand.core.result_files import load
 from evenhand.core.results import Cell, Estimate, Finding, Result, Table
-from evenhand.core.wording import attributes_name, group_name, listed, spoken
+from evenhand.core.wording import as_stated, attributes_name, group_name, listed, spoken
 from evenhand.judge import Draft
 from evenhand.judge.next_steps import IMPRACTICAL
 
@@ -42,7 +42,7 @@ def plan_from_pilot(data: Any, options: PowerOptions) -> Draft:
         assumptions=(
             f"It is assumed that {truth}, and that new people are like the pilot's. "
             "A small pilot measures rates poorly, so leave a margin.",
-            f"Each comparison then has a chance of {100 * options.power:g}% of being settled.",
+            f"Each comparison then has a chance of {as_stated(options.power)} of being settled.",
             "Audit once, when the people are in: stopping when it suits raises false alarms.",
         ),
         unused=dict.fromkeys(pilot.setup.get("unused", ()), "the pilot's audit has no use for it"),

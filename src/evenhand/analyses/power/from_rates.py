@@ -9,7 +9,7 @@ from evenhand.analyses.power.options import AMONG_NEGATIVES, FROM_RATES, PowerOp
 from evenhand.core.errors import InputError
 from evenhand.core.results import Estimate, Table
 from evenhand.core.tables import POWER_CURVE
-from evenhand.core.wording import people, percent
+from evenhand.core.wording import as_stated, people, percent
 from evenhand.judge import Draft
 from evenhand.judge.decisions.question import PARITY, Question
 from evenhand.stats.rate_power import LARGEST_SIZE, TwoRates, second_size
@@ -171,9 +171,7 @@ def _in_groups(sizes: list[int]) -> str:
 
 
 def _on_size(design: TwoRates, counted: list[int], needed: list[int], power: float) -> str:
-    said = (
-        f"To show {_aim(design)}, with a chance of {100 * power:g}%, you need {_in_groups(needed)}"
-    )
+    said = f"To show {_aim(design)}, with a chance of {as_stated(power)}, you need {_in_groups(needed)}"
     if counted == needed:
         return f"{said}."
     return f"{said}, so that {_in_groups(counted)} count towards the rate."
@@ -209,7 +207,7 @@ def _at_size(
         )
     else:
         sentences.append(
-            f"{having}, the smallest gap that is {shown} with a chance of {100 * power:g}% is "
+            f"{having}, the smallest gap that is {shown} with a chance of {as_stated(power)} is "
             f"{_points(abs(gap))}: {percent(design.first)} against {percent(second)}."
         )
     return estimates, sentences
@@ -241,7 +239,7 @@ def _curve(design: TwoRates, groups: _Groups, scale: int) -> Table:
 
 def _assumptions(design: TwoRates, options: PowerOptions) -> tuple[str, ...]:
     said = [
-        f"The true rates are as given, and intervals are two-sided at {100 * options.level:g}%."
+        f"The true rates are as given, and intervals are two-sided at {as_stated(options.level)}."
     ]
     if options.comparisons == 1:
         said.append("The audit judges this gap alone. If it judges more, give --comparisons.")

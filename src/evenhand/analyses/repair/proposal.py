@@ -14,7 +14,7 @@ from evenhand.analyses.repair.rules import IN_SETUP, READING, Rule, document, sa
 from evenhand.core.files import write_file
 from evenhand.core.results import Caveat
 from evenhand.core.version import __version__
-from evenhand.core.wording import attributes_name, capitalised, percent
+from evenhand.core.wording import as_stated, attributes_name, capitalised, percent
 from evenhand.data import Counted, Dataset
 from evenhand.judge import Draft, Narrative, Ruling
 
@@ -80,7 +80,7 @@ def concluded(proposal: Proposal, goal: Goal, table: Dataset) -> Draft:
     if (covered := min(each.coverage for each in audit.figures)) < 1:
         meets += f", among the {percent(covered)} who could be judged"
     promise = (
-        f"At most {100 * (1 - options.level):g}% of repairs return a rule that misses {meets}, "
+        f"At most {as_stated(1 - options.level)} of repairs return a rule that misses {meets}, "
         "on new people drawn as these were."
     )
     reading = {name: value for name, value in options.given().items() if name in READING}

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from evenhand.core.results import Cell, Gap, Group
 from evenhand.core.tables import GAP_CHANGES
-from evenhand.core.wording import amount, group_name, percent
+from evenhand.core.wording import amount, as_stated, group_name, percent
 from evenhand.data import Counted
 from evenhand.judge import Draft, Grouping
 from evenhand.judge.decisions.rates import share_of
@@ -203,5 +203,5 @@ def _summary(rows: Sequence[Sequence[Cell]], first: Gap, names: Sequence[str], l
     size = amount("accuracy", first.value, "difference")
     return (
         f"{said} Accuracy goes from {before} to {after}, a change of {size} "
-        f"({100 * level:g}% interval {low} to {high})."
+        f"({as_stated(level)} interval {low} to {high})."
     )

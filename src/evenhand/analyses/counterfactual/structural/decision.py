@@ -16,7 +16,7 @@ from evenhand.analyses.counterfactual.structural.findings import (
 )
 from evenhand.analyses.counterfactual.structural.outcomes import BoundedShare
 from evenhand.core.results import Caveat
-from evenhand.core.wording import figure, group_name, listed, percent
+from evenhand.core.wording import as_stated, figure, group_name, listed, percent
 from evenhand.judge import Comparisons, Narrative, Ruling, Tolerance, caveats
 from evenhand.judge.verdicts import ToleranceCheck
 
@@ -108,7 +108,7 @@ def decision_of(
 def _account(fate: Fate, has_others: bool, ruling: Ruling) -> Narrative:
     outcome, chance = fate.entry.outcome, fate.chance
     options, other = outcome.options, group_name(outcome.contrast.reference)
-    is_positive, level = fate.is_positive(fate.own), f"{100 * options.level:g}%"
+    is_positive, level = fate.is_positive(fate.own), as_stated(options.level)
     own, opposite = ("positive", "negative") if is_positive else ("negative", "positive")
     got = f"Row {options.row:,} got a {own} decision."
     numbers = [f"They score {figure(fate.own)}, against a threshold of {options.threshold:g}."]
