@@ -46,7 +46,7 @@ def test_true_certificates_are_valid_with_their_model_and_data(made):
         "The people are those",
     ):
         assert said in str(outcome)
-    assert "taken on trust; --model" in str(evenhand.verify(result))
+    assert "taken on trust (--model" in str(evenhand.verify(result))
 
 
 def test_every_removed_case_is_refused(made):

@@ -53,6 +53,6 @@ def test_the_answer_to_a_complaint_gives_its_assumptions(examples, tmp_path, opt
     complaint = complaint_of(result)
     evenhand.report(result, tmp_path / "c.html", document="complaint")
     page = (tmp_path / "c.html").read_text()
-    assert ranks in complaint.ranks[0] and ranks in page
+    assert ranks in complaint.assumptions[-1] and ranks in page
     for link in ("sex and degree may affect income", "may share a cause", "affect the score"):
         assert link in page

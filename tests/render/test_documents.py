@@ -51,13 +51,13 @@ def text_of(path):
 def test_the_first_screen_answers_four_questions_in_people_and_rates(made):
     header = Parsed(page([made()]).split('<header id="top">')[1].split("</header>")[0]).text
     for expected in (
-        "Who is affectedGreen Compared with Blue",
+        "Who is affectedGreen They fare worse than Blue",
         "By how much21 fewer in every 100 23.4 in 100 against 44.9",
         "How sure we areConfident",
         "likely 16 to 26 in every 100; up to 5 is accepted",
         "What to do next",
         "805 of 1,795 people",
-        "about 45 in 100",
+        "about 44.9 in 100",
     ):
         assert expected in header
 

@@ -165,7 +165,7 @@ def test_banded_strata_rule_no_cause_out(examples):
 def test_a_challenger_is_told_apart_from_the_decision_in_use(examples):
     options = {"decision": "approved", "challenger": "score", "challenger_threshold": 0.5}
     said = words_of(evenhand.audit(examples / "loans.csv", group="sex", **options))
-    assert "about the decision in use. With the challenger, 1 gap is narrower" in said
+    assert re.search("about the decision in use. With the challenger.*1 gap is narrower", said)
 
 
 def test_a_gap_that_ended_is_dated_and_hides_no_later_one():

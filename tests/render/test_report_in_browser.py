@@ -34,7 +34,7 @@ def slider_row(tab, group):
 
 def test_the_keyboard_moves_the_slider(visit, compas):
     tab = visit(compas, viewport={"width": 1280, "height": 800})
-    box = tab.locator(".answers").bounding_box()
+    box = tab.locator(".answers").last.bounding_box()
     assert box["y"] + box["height"] < 800
     assert "44.8%" in slider_row(tab, "African-American")
     tab.locator("input[type=range]").press("ArrowRight")

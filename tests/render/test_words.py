@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import evenhand
 from evenhand.core import numbers
@@ -119,7 +119,7 @@ def test_a_monitor_names_the_period_of_each_figure_and_says_whether_the_gap_goes
     assert headline(lasting).startswith("Since about 17 March 2025")
     assert "until" not in headline(lasting)
     ended = evenhand.monitor(weekly([0.5] * 4 + [0.3] * 6 + [0.5] * 20), **WATCH)
-    assert "16 March 2025" in headline(ended) and "has narrowed since" in headline(ended)
+    assert "16 March 2025" in headline(ended) and "since narrowed" in headline(ended)
     assert "By g, from 28 April 2025 to 28 July 2025" in str(ended)
     assert "from 3 February 2025 to 16 March 2025" in Digest([ended]).first_page.chart.caption
 
@@ -179,3 +179,53 @@ def test_a_finished_layoff_is_not_told_to_find_more_people():
 
 def test_an_exact_whole_is_a_hundred_percent():
     assert numbers.share(sum([0.1] * 10)) == "100%" and numbers.share(0.9999) == ">99.9%"
+
+
+def test_a_gap_that_reversed_is_not_said_to_go_on():
+    said = headline(evenhand.monitor(weekly([0.3] * 8 + [0.8] * 12), **WATCH))
+    assert "until at least 2 March 2025" in said and "reversed" in said
+
+
+def test_a_small_gap_is_not_rounded_away():
+    rare = {"g": [*"aabb"], "d": [1, 0] * 2, "n": [100, 999_900, 400, 999_600]}
+    assert "0.01 in 100 against 0.04" in headline(
+        evenhand.audit(rare, group="g", decision="d", count="n")
+    )
+    close = {"g": ["a", "b"] * 500, "p": np.tile([45.1, 45.4, 45.11, 45.41], 250)}
+    result = evenhand.regression(close, group="g", prediction="p", tolerance=0.1)
+    assert "45.1 against 45.4" in headline(result)
+    table = pd.DataFrame({"g": [0, 1] * 50, "x": np.arange(100.0)})
+    model = LinearRegression().fit(table, 0.4 * table.g - 1000)
+    said = headline(evenhand.certify(table, model=model, protected="g"))
+    assert "−1,000.0" in said and "−999.6" in said
+
+
+def test_an_explanation_with_a_verdict_names_those_whom_the_verdict_is_about():
+    random, is_a = np.random.default_rng(0), np.arange(2000) % 2
+    x = random.normal(size=2000) + is_a
+    table = {"g": np.where(is_a, "Ash", "Elm"), "x": x}
+    table["pay"] = np.exp(0.8 * x - 0.36 * is_a + random.normal(0, 0.05, 2000))
+    result = evenhand.explain(table, group="g", amount="pay", log=True, feature="x", tolerance=0.2)
+    assert result.verdict == "violation"
+    assert answers_of(result)["Who is affected"].startswith("Ash.")
+    assert headline(result).startswith("Among people who are alike in x")
+
+
+def test_a_one_sided_pass_is_not_told_as_a_match():
+    table = {"new": [1, 1, 0], "old": [1, 0, 0], "n": [2000, 4000, 4000]}
+    options = {"decision": "new", "original": "old", "count": "n", "criterion": "almost_trust"}
+    result = evenhand.compare(table, **options)
+    assert result.verdict == "within" and "match" not in headline(result)
+    assert answers_of(result)["By how much"].startswith("40 more in every 100")
+
+
+def test_too_little_attention_for_ones_merit_is_not_told_as_a_low_place():
+    table = {"q": np.repeat(np.arange(200), 2), "rank": [1, 2] * 200, "g": ["Ash", "Elm"] * 200}
+    options = {
+        "query": "q",
+        "rank": "rank",
+        "relevance": "fit",
+        "criterion": "proportional_exposure",
+    }
+    said = headline(evenhand.ranking(table | {"fit": [10, 1] * 200}, group="g", **options))
+    assert said.startswith("For each unit of merit, those in the group Ash get 84% less")

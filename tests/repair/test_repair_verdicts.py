@@ -81,8 +81,9 @@ def test_a_burden_is_held_to_both_ratios_and_the_rule_records_that():
         recorded = result.setup["chosen_rule"]["reading"]["question"]
         assert recorded["ratio_of"] == result.setup["ratio_of"] == asked_of
     audit = evenhand.audit(table, **asked)
-    steps = [Digest([audit, each]).first_page.answers[-1].detail for each in (both, spared)]
-    assert ["A rule was found" in step for step in steps] == [True, False]
+    pages = [Digest([audit, each]).first_page for each in (both, spared)]
+    offered = ["A fairer rule" in [each.question for each in page.answers] for page in pages]
+    assert offered == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec import structs
 from scipy import stats
 
 import evenhand
@@ -23,7 +24,9 @@ def scan(data, **options):
 
 
 def figures(result):
-    return result.estimates, result.gaps, result.findings
+    # A burden's facts count those who got it, and a benefit's those who got that.
+    findings = [structs.replace(each, facts=None) for each in result.findings]
+    return result.estimates, result.gaps, findings
 
 
 def test_a_planted_three_way_subgroup_is_named_with_its_own_counts():

@@ -59,6 +59,32 @@ def test_a_test_split_is_matched_by_position_with_fresh_predictions():
     assert_same(evenhand.audit(part, group="g", decision="d"), found)
 
 
+@pytest.mark.parametrize("kind", [pd.Series, np.asarray])
+def test_a_tables_own_column_is_the_one_that_a_model_is_probed_on(kind):
+    table = TABLE[["h", "s"]]
+    options = {"model": lambda rows: rows.s + 0.5 * (rows.h == "u"), "feature": "s"}
+    expected = evenhand.individual(table, group="h", **options)
+    assert expected.estimate("flip_breach_share", "u").value == 1
+    assert_same(expected, evenhand.individual(table, group=kind(table.h), **options))
+
+
+def test_a_model_is_not_handed_the_values_of_other_roles():
+    def model(rows):
+        assert list(rows.columns) == ["s"]
+        return rows.s
+
+    found = evenhand.audit(TABLE[["s"]], group=TABLE.g, outcome=TABLE.y, model=model, threshold=0.5)
+    assert_same(evenhand.audit(TABLE, group="g", outcome="y", score="s", threshold=0.5), found)
+
+
+def test_a_table_of_two_rows_takes_names_and_no_table_takes_values():
+    table = {"Sex": ["f", "m"], "Town": ["x", "x"], "hired": [10, 40], "n": [100, 100]}
+    by_name = evenhand.audit(table, group=["sex", "town"], selected="hired", count="n")
+    by_value = evenhand.audit(group=table["Sex"], selected=table["hired"], count=table["n"])
+    for result in (by_name, by_value):
+        assert result.estimate("selection_rate", "f").value == 0.1
+
+
 def test_two_series_of_one_name_stay_apart():
     found = evenhand.audit(group=TABLE.g, decision=TABLE.d.rename("y"), outcome=TABLE.y)
     assert_same(evenhand.audit(TABLE, group="g", decision="d", outcome="y"), found)
@@ -69,6 +95,10 @@ def test_two_series_of_one_name_stay_apart():
     [
         ({"decision": TABLE.d[:-1]}, "has 400 values, and `decision` has 399"),
         ({"decision": TABLE.d.sample(frac=1, random_state=0)}, "same index in different orders"),
+        ({"decision": TABLE.d, "data": {"x": TABLE.s[::-1]}}, "same index in different orders"),
+        ({"decision": TABLE.d, "data": {"x": [1]}}, "has 400 values, and column"),
+        ({"decision": TABLE.d.set_axis(range(1, 401))}, "same index in different orders"),
+        ({"decision": TABLE.d.to_numpy()[:4], "data": TABLE}, "has 4 values"),
         ({"score": TABLE[["s", "w"]].to_numpy()}, "holds 2 values for each person"),
         ({"decision": TABLE.d, "data": "loans.csv"}, "can only go beside a table in memory"),
     ],

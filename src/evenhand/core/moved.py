@@ -18,8 +18,10 @@ MOVED = {
     "outputs": "workflows.outputs",
     "plain_form": "models.structure",
     "plans": "workflows.plans",
+    "render.numbers": "core.numbers",
     "result_files": "core.result_files",
     "results": "core.results",
+    "stats.ladders": "stats.threshold_curves",
     "tables": "core.tables",
     "text": "analyses.swap.text",
     "verification": "workflows.verification",
@@ -29,10 +31,10 @@ MOVED = {
 
 
 def _present_name(name: str) -> str | None:
-    package, first, *rest = [*name.split("."), ""]
-    if package != "evenhand" or first not in MOVED:
-        return None
-    return ".".join([package, MOVED[first], *rest[:-1]])
+    for old, new in MOVED.items():
+        if f"{name}.".startswith(f"evenhand.{old}."):
+            return name.replace(f"evenhand.{old}", f"evenhand.{new}", 1)
+    return None
 
 
 class MovedModules:

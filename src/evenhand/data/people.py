@@ -175,13 +175,16 @@ class People(Counted):
         hashes = pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(described))), index=False)
         unused = (_hashed(self.frame[name]) for name in sorted(set(self.frame.columns) - names))
         order = np.lexsort([*unused, hashes.to_numpy()])
+        # Clusters are numbered before the shuffle, so that copies of rows change no number.
+        cluster = None if self.cluster is None else pd.factorize(self.cluster[order])[0]
+        cluster = None if cluster is None else cluster[np.argsort(order)]
         order = np.random.default_rng(seed).permutation(np.repeat(order, self.count[order]))
         people = self.take(order)
         return replace(
             people,
             count=np.ones(total, np.int64),
             weight=each[order] / each[order].mean(),
-            cluster=None if people.cluster is None else pd.factorize(people.cluster)[0],
+            cluster=None if cluster is None else cluster[order],
         )
 
 

@@ -15,6 +15,8 @@ from evenhand.presenting.presenter import Presenter
 
 _ERROR_RATES = ("true_positive_rate", "false_positive_rate")
 _OF_OUTCOMES = ("positive_predictive_value", metrics.AT_EQUAL_SCORE)
+_OVERSTATED = "So their risk is overstated, which works against them."
+_HIGHER_BAR = "So they have to be better than the others to be judged as good."
 _CAUTION = (
     "Check this first: a decision that sounds like a harm was counted as the better one. If it is "
     "a harm, its groups are the wrong way round, and the audit must be run again."
@@ -45,7 +47,7 @@ class DecisionPresenter(Presenter):
         if target or not is_nameless(spec):
             return flag_phrase(spec, happened, setup.get("positive_labels", {}).get(spec, ()))
         if not spec and isinstance(threshold := setup.get("threshold"), int | float):
-            return f"{were} given a score of at least {figure(threshold)}"
+            return f"{were} given a high score ({figure(threshold)} or more)"
         return f"{were} {'flagged' if self.is_burden else 'selected'}"
 
     def outcome_phrase(self, happened: bool = True) -> str:
@@ -81,6 +83,9 @@ class DecisionPresenter(Presenter):
 
     def statement(self, finding: Finding, facts: Facts) -> str:
         event, first, second = self.event(finding, facts.metric), facts.first, facts.second
+        if facts.metric in _OF_OUTCOMES and second:
+            meaning = _OVERSTATED if self.is_burden else _HIGHER_BAR
+            return f"{super().statement(finding, facts)} {meaning}"
         if not event or not second or first.value is None or second.value is None:
             return super().statement(finding, facts)
         among = self.among(finding)
@@ -111,7 +116,10 @@ class DecisionPresenter(Presenter):
         """A sentence where the side of the decision that was not judged is beyond the limit."""
         for finding in self.result.findings:
             if noted := finding.details.get("other_side"):
-                event = self.decision_phrase(finding.target, noted["metric"] == "selection_rate")
+                is_positive = noted["metric"] == "selection_rate"
+                # "Were not hired twice as often" would read as a denial.
+                refused = "were spared" if self.is_burden else "got the worse decision"
+                event = self.decision_phrase(finding.target) if is_positive else refused
                 first, second = noted["rates"]
                 return (
                     f"But people in {the_group(noted['group'])} {event} "
@@ -136,11 +144,12 @@ class DecisionPresenter(Presenter):
         following = [each for each in beside if each.has_same_people(self)]
         reasons = filter(None, (each.explanation_for(self, finding) for each in following))
         remedies = filter(None, (each.remedy_for(self, finding) for each in following))
-        why = Answer(WHY, "", next(reasons, None) or self.why(finding))
-        return [why, *(next(remedies, None) or super().closing(finding, beside))]
+        why = next(reasons, None) or self.why(finding)
+        steps = next(remedies, None) or super().closing(finding, beside)
+        return [Answer(WHY, "", why), *steps] if why else steps
 
     def why(self, finding: Finding) -> str:
-        """What this result alone says of the cause of a violation."""
+        """What this result alone says of the cause of a violation, if anything."""
         if strata := self.setup.get("strata"):
             return (
                 f"The gap remains within the same value, or band, of {listed(list(strata))}. "
@@ -150,12 +159,10 @@ class DecisionPresenter(Presenter):
         own = (each.worst for each in echoes if each.attributes == finding.attributes)
         if any(gap and gap.metric in _ERROR_RATES for gap in own):
             return (
-                "It is not only that outcomes differ: a gap shows among people with the same "
-                "outcome too. Beyond that, the audit does not say."
+                "Different outcomes in the groups do not explain it all, since a gap also shows "
+                "among people who had the same outcome."
             )
-        return (
-            "The audit does not say. A gap may come from the rule itself, or from what it is given."
-        )
+        return ""
 
     @property
     def better_side(self) -> str:

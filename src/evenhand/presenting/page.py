@@ -7,6 +7,7 @@ from evenhand.core.results import Verdict
 
 WHO, HOW_MUCH, HOW_SURE = "Who is affected", "By how much", "How sure we are"
 WHY, TO_DO = "Why", "What to do next"
+LOWER_OR_WORSE = "If a high score is the bad one, it is the others who are harmed."
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,11 @@ class Chart:
     bars: Sequence[Bar]
     of_people: bool = False
     """Whether the values are shares of people, which are drawn as a hundred dots."""
+
+    @property
+    def zero(self) -> float:
+        """Where zero lies, in percent of the axis."""
+        return self.extent(Bar("", 0, ""))[0]
 
     def extent(self, bar: Bar) -> tuple[float, float]:
         """Where a bar starts and how long it is, in percent of an axis that includes zero."""

@@ -1,9 +1,11 @@
 """Groups, shares, dates and decisions as a manager would say them."""
 
+import math
 import re
 from collections.abc import Sequence
 from datetime import date
 
+from evenhand.core.numbers import precise_enough
 from evenhand.core.results import Group
 from evenhand.core.vocabulary import FALSE_WORDS, GRADES, PARTICIPLES, TRUE_WORDS, as_words
 from evenhand.core.wording import figure, group_name, listed
@@ -28,7 +30,11 @@ def name_of(group: Group) -> str:
 
 
 def the_group(group: Group) -> str:
-    return name_of(group) if group in (EVERYONE_ELSE, {}) else f"the group {name_of(group)}"
+    name = name_of(group)
+    if group in (EVERYONE_ELSE, {}):
+        return name
+    # Without quotes, "the group other than" would read as something else.
+    return f"the group “{name}”" if name in ("other", "others") else f"the group {name}"
 
 
 def day(text: str) -> str:
@@ -43,15 +49,29 @@ def rounded(value: float) -> str:
 
 def in_hundred(share: float) -> str:
     """A share as a number of people in 100, with a decimal where it is near 0 or 100."""
+    if (room := 100 * min(abs(share), abs(1 - share))) < 0.1 and round(room, 9):
+        return f"{100 * share:.{-math.floor(math.log10(room))}f}"
     return figure(round(100 * share, 1 if abs(share) < 0.02 or 0.995 <= share < 1 else None))
 
 
 def both_in_hundred(first: float, second: float) -> tuple[str, str]:
-    """Two shares, with a decimal if a reader's subtraction would otherwise disagree with ours."""
-    whole = in_hundred(first), in_hundred(second)
-    if figure(abs(float(whole[0]) - float(whole[1]))) == in_hundred(abs(first - second)):
-        return whole
-    return f"{100 * first:.1f}", f"{100 * second:.1f}"
+    """Two shares, with decimals if a reader's subtraction would otherwise disagree with ours."""
+    usual, gap = (in_hundred(first), in_hundred(second)), in_hundred(abs(first - second))
+    if math.isclose(abs(float(usual[0]) - float(usual[1])), float(gap), abs_tol=1e-9):
+        return usual
+    decimals = max(len(gap.partition(".")[2]), 1)
+    return f"{100 * first:.{decimals}f}", f"{100 * second:.{decimals}f}"
+
+
+def both_rounded(first: float, second: float) -> tuple[str, str]:
+    """Two amounts with their signs, and with enough digits to show how far apart they are."""
+    are_close = abs(first - second) < 0.1 * max(abs(first), abs(second))
+    style = precise_enough(first, second) if are_close else _signed
+    return style(first), style(second)
+
+
+def _signed(value: float) -> str:
+    return f"−{rounded(value)}" if value < 0 else rounded(value)
 
 
 def how_often(first: float, second: float) -> str:

@@ -13,10 +13,10 @@ from evenhand.presenting import findings, sizes
 from evenhand.presenting.page import (
     HOW_MUCH,
     HOW_SURE,
+    LOWER_OR_WORSE,
     TO_DO,
     WHO,
     Answer,
-    Bar,
     Chart,
     Complaint,
     FirstPage,
@@ -191,14 +191,16 @@ class Presenter:
         if (facts := finding.facts) is None:
             return None
         question = {"violation": WHO, "inconclusive": "Who may be affected"}.get(finding.verdict)
-        if facts.second and question and not facts.is_worse:
-            question = "Who scores lower"  # Only the user knows whether lower is worse.
+        name = name_of(facts.first.group)
         if facts.second is None:
-            return Answer(
-                question or "Who was examined", capitalised(name_of(facts.first.group)), ""
-            )
-        compared = f"Compared with {name_of(facts.second.group)}."
-        return Answer(question or "Who was compared", name_of(facts.first.group), compared)
+            return Answer(question or "Who was examined", capitalised(name), "")
+        other = name_of(facts.second.group)
+        if not question or facts.value == (1 if facts.kind == "ratio" else 0):
+            return Answer("Who was compared", name, f"Compared with {other}.")
+        if not facts.is_worse:
+            return Answer("Who scores lower", name, f"Compared with {other}. {LOWER_OR_WORSE}")
+        fare = "may fare" if facts.may_be_chance else "fare"
+        return Answer(question, name, f"They {fare} worse than {other}.")
 
     def how_much(self, finding: Finding) -> Answer | None:
         if (facts := finding.facts) is None:
@@ -218,7 +220,8 @@ class Presenter:
         level, said = self.setup.get("level"), []
         is_settled = finding.verdict in ("violation", "within")
         if is_settled and isinstance(level, float):
-            said.append(f"Chance misleads at most about 1 such audit in {1 / (1 - level):.0f}.")
+            odds = f"{1 / (1 - level):.0f}"
+            said.append(f"It is unlikely to be luck, which misleads at most 1 audit in {odds}.")
         if finding.facts:
             said.append(self.likely_range(finding, finding.facts))
         if not is_settled:
@@ -245,6 +248,11 @@ class Presenter:
                 f"Collect more data: about {count:,.0f} more {self.counted}{whom} would be a "
                 "start. If there are no more, report the gap with its range."
             )
+            if count > 5 * (self.result.rows.people or self.result.rows.used):
+                said = (
+                    f"Report the gap with its range. To settle it would take about {count:,.0f} "
+                    f"more {self.counted}{whom}, which may not be practical."
+                )
         elif step and step.code == "too_near":
             said = (
                 "No practical amount of data would settle it, since the gap lies so near the "
@@ -256,15 +264,13 @@ class Presenter:
         """The two figures of the headline, side by side."""
         if not facts.second or facts.first.value is None or facts.second.value is None:
             return None
-        bars = [
-            Bar(
-                name_of(side.group),
-                side.value or 0,
-                sizes.value(facts, side.value or 0),
-                sizes.count_of(side),
-            )
-            for side in (facts.first, facts.second)
-        ]
+        first, second = facts.first, facts.second
+        bars = sizes.bars(
+            facts,
+            (name_of(first.group), first.value or 0),
+            (name_of(second.group), second.value or 0),
+            notes=(sizes.count_of(first), sizes.count_of(second)),
+        )
         is_shares = facts.unit == "share" and all(0 <= bar.value <= 1 for bar in bars)
         return Chart(self.caption(finding, facts), bars, is_shares)
 

@@ -1,11 +1,14 @@
 """The size of a gap and its range, in the metric's own unit and without signs or symbols."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from evenhand.core import numbers
 from evenhand.core.results import Facts, Side
 from evenhand.core.wording import people
-from evenhand.presenting.phrases import both_in_hundred, in_hundred, rounded
+from evenhand.presenting.page import Bar
+from evenhand.presenting.phrases import both_in_hundred, both_rounded, in_hundred, rounded
 
 
 def amount(facts: Facts, size: float) -> str:
@@ -13,12 +16,18 @@ def amount(facts: Facts, size: float) -> str:
     return f"{in_hundred(abs(size))} in every 100" if facts.unit == "share" else rounded(size)
 
 
-def value(facts: Facts, figure: float) -> str:
-    """One group's figure, such as `about 59 in 100`."""
-    if facts.unit != "share":
-        return f"−{rounded(figure)}" if figure < 0 else rounded(figure)
-    is_exact = abs(100 * figure - float(in_hundred(figure))) < 1e-3
-    return f"{'' if is_exact else 'about '}{in_hundred(figure)} in 100"
+def bars(facts: Facts, *sides: tuple[str, float], notes: Sequence[str] = ("", "")) -> list[Bar]:
+    """Two labelled figures, written as the headline writes them."""
+    (_, first), (_, second) = sides
+    texts = both_rounded(first, second)
+    if facts.unit == "share":
+        shown = both_in_hundred(first, second)
+        texts = _about(shown[0], first), _about(shown[1], second)
+    return [Bar(*side, *said) for side, *said in zip(sides, texts, notes, strict=True)]
+
+
+def _about(shown: str, share: float) -> str:
+    return f"{shown} in 100" if abs(100 * share - float(shown)) < 1e-6 else f"about {shown} in 100"
 
 
 def count_of(side: Side) -> str:
@@ -34,7 +43,7 @@ def both_values(facts: Facts) -> str:
         return ""
     if facts.unit == "share":
         return ": {} in 100 against {}".format(*both_in_hundred(first, second))
-    return f": {value(facts, first)} against {value(facts, second)}"
+    return ": {} against {}".format(*both_rounded(first, second))
 
 
 def of_gap(facts: Facts) -> str:

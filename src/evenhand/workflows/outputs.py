@@ -19,7 +19,7 @@ _MOST_CERTIFICATE_FILES = 20
 
 def perform(analysis: Analysis, data: Any, keywords: Mapping[str, Any]) -> Result:
     """Compute, and write the files asked for. The gate is the caller's to apply."""
-    data, keywords = with_values_as_columns(analysis.options, data, keywords)
+    data, keywords = with_values_as_columns(analysis, data, keywords)
     names = {entry.name for entry in OutputOptions.declared()}
     options = analysis.options.parse({k: v for k, v in keywords.items() if k not in names})
     outputs = OutputOptions.parse({k: v for k, v in keywords.items() if k in names})

@@ -27,7 +27,8 @@ class AuditPresenter(DecisionPresenter):
                 if (count := statuses.count(status))
             ]
             said.append(
-                "The above is about the decision in use. With the challenger, "
+                "The above is about the decision in use. With the challenger, the second "
+                "decision that was tried on the same people, "
                 f"{listed(moved) or 'no gap is shown to change'}."
             )
         return said

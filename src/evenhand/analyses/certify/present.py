@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 from evenhand.core.messages import in_labels
 from evenhand.core.results import Finding
-from evenhand.core.wording import capitalised, figure, listed, percent
+from evenhand.core.wording import capitalised, figure, listed
 from evenhand.presenting import Answer, Bar, Chart, FirstPage, Presenter
-from evenhand.presenting.page import HOW_MUCH, HOW_SURE
+from evenhand.presenting.page import HOW_MUCH, HOW_SURE, LOWER_OR_WORSE
+from evenhand.presenting.phrases import both_in_hundred, both_rounded
 
 _MOST_SHARED = 4
 
@@ -20,6 +21,8 @@ class _Witness:
     higher: str
     shared: list[str]
     scores: tuple[float, float]
+    texts: tuple[str, str]
+    unit: str
 
 
 class CertifyPresenter(Presenter):
@@ -38,10 +41,6 @@ class CertifyPresenter(Presenter):
     def based_on(self) -> str:
         return "based on the model itself, for every input in its domain"
 
-    def _score(self, value: float) -> str:
-        is_chance = self.setup.get("scale") in ("probability", "log-odds")
-        return percent(value).replace(".0%", "%") if is_chance else figure(value)
-
     def _witness(self, finding: Finding) -> _Witness | None:
         tables = {table.name: table for table in self.result.tables}
         table = tables.get("direct_witness") or tables.get("witness")
@@ -54,25 +53,31 @@ class CertifyPresenter(Presenter):
             for side in (1, 2)
         )
         shared = [f"{row[0]} {row[1]}" for row in inputs if row[1] == row[2]]
-        first, second = (float(str(each)) for each in table.rows[-1][1:3])
-        return _Witness(lower, higher, shared, (first, second))
+        scores = [(float(str(row[1])), float(str(row[2]))) for row in table.rows[len(inputs) :]]
+        raw, final = scores[0], scores[-1]
+        scale = str(self.setup.get("scale"))
+        # Near 0 or 1, a large change in the log-odds is hardly any in the probability.
+        if scale in ("probability", "log-odds") and final[1] - final[0] >= 0.01:
+            first, second = both_in_hundred(*final)
+            return _Witness(lower, higher, shared, final, (f"{first}%", f"{second}%"), "")
+        return _Witness(lower, higher, shared, raw, both_rounded(*raw), f"a {scale} of ")
 
     def headline(self, finding: Finding) -> str:
         if (pair := self._witness(finding)) is None:
             return self.conclusion if finding is self.lead else str(finding.details["headline"])
         person = listed([pair.lower, *pair.shared[:_MOST_SHARED]], _MOST_SHARED + 1)
-        first, second = map(self._score, pair.scores)
+        first, second = pair.texts
         return (
-            f"The model gives {first} to a person with {person}, and {second} to the same person "
-            f"with {pair.higher}."
+            f"The model gives {pair.unit}{first} to a person with {person}, and {second} to the "
+            f"same person with {pair.higher}."
         )
 
     def who(self, finding: Finding) -> Answer | None:
         if (pair := self._witness(finding)) is None:
             return None
         detail = (
-            f"They score lower than with {pair.higher}. This is the widest case that was found, "
-            "and need not be anyone in your records."
+            f"Compared with {pair.higher}. {LOWER_OR_WORSE} This is the widest case that was "
+            "found, and need not be anyone in your records."
         )
         return Answer("Who scores lower", capitalised(pair.lower), detail)
 
@@ -80,7 +85,7 @@ class CertifyPresenter(Presenter):
         if (pair := self._witness(finding)) is None:
             return super().how_much(finding)
         limit = f"{figure(finding.tolerance or 0)}, in the model's {self.setup.get('scale')}"
-        size = " against ".join(map(self._score, pair.scores))
+        size = " against ".join(pair.texts)
         return Answer(HOW_MUCH, size, f"The accepted change is {limit}.")
 
     def how_sure(self, finding: Finding) -> Answer:
@@ -95,7 +100,7 @@ class CertifyPresenter(Presenter):
         if page is None or self.lead is None or (pair := self._witness(self.lead)) is None:
             return page
         bars = [
-            Bar(capitalised(name), score, self._score(score))
-            for name, score in zip((pair.lower, pair.higher), pair.scores, strict=True)
+            Bar(capitalised(name), pair.scores[side], pair.texts[side])
+            for side, name in enumerate((pair.lower, pair.higher))
         ]
         return replace(page, chart=Chart("The model's score for the same person.", bars))

@@ -2,7 +2,7 @@
 
 from evenhand.core.results import Facts, Finding, Gap
 from evenhand.core.wording import capitalised
-from evenhand.presenting import Answer, Bar, Chart, Presenter, sizes
+from evenhand.presenting import Answer, Chart, Presenter, sizes
 from evenhand.presenting.page import HOW_MUCH
 from evenhand.presenting.phrases import both_in_hundred, in_hundred, name_of, the_group
 
@@ -23,9 +23,7 @@ class ComparePresenter(Presenter):
 
     def all_clear(self, by: str, scope: str) -> str:
         if self.is_of_copy:
-            return (
-                f"The copy's results{by} match the original's, within the accepted limits{scope}."
-            )
+            return f"The new model passes each test against the original{by}{scope}."
         return f"Results{by} are spread alike, within the accepted limits{scope}."
 
     def statement(self, finding: Finding, facts: Facts) -> str:
@@ -47,19 +45,20 @@ class ComparePresenter(Presenter):
         if (gap := finding.worst) is None:
             return None
         other = "the original" if self.is_of_copy else self._other(gap)
-        detail = f"Compared with {other}. This does not say which result is the better one."
+        if self.is_of_copy and not gap.group:
+            return None
+        detail = f"Compared with {other}. Either may be the worse off: that depends on the result."
         return Answer("Who differs most", capitalised(name_of(gap.group)), detail)
 
     def how_much(self, finding: Finding) -> Answer | None:
         facts = finding.facts
         if facts and self.is_of_copy and finding.worst:
-            size = sizes.amount(facts, facts.value or 0)
-            return Answer(
-                HOW_MUCH, size, f"That is the change in who gets “{finding.worst.target}”."
-            )
+            got = self._result_of(str(finding.worst.target))
+            detail = f"That is the largest change from the original, in those who get {got}."
+            return Answer(HOW_MUCH, sizes.of_gap(facts), detail)
         if not facts or facts.metric != "total_variation":
             return super().how_much(finding)
-        detail = "So many would need another result for the two spreads to match."
+        detail = "Over all the possible results, that many would need another for the two to match."
         return Answer(HOW_MUCH, f"{in_hundred(facts.value or 0)} in every 100", detail)
 
     def likely_range(self, finding: Finding, facts: Facts) -> str:
@@ -71,9 +70,7 @@ class ComparePresenter(Presenter):
         if not (most := finding.details.get("differs_most")) or finding.worst is None:
             return None
         other = "expected" if self.setup.get("expected") else name_of(finding.worst.reference)
-        bars = [
-            Bar(name, share, sizes.value(sizes.as_share(facts), share))
-            for name, share in zip((name_of(facts.first.group), other), most["shares"], strict=True)
-        ]
+        sides = zip((name_of(facts.first.group), other), most["shares"], strict=True)
+        bars = sizes.bars(sizes.as_share(facts), *sides)
         caption = f"{self.among(finding)}those who got {self._result_of(most['class'])}."
         return Chart(capitalised(caption), bars, of_people=True)

@@ -30,7 +30,7 @@ def with_headline(draft: Draft, options: CounterfactualOptions) -> Draft:
         sentences.append(f"What works through {listed(list(options.allow))} is not counted.")
     if aside := [each.verdict for each in findings if each.is_aside]:
         gravest = min(aside, key=BY_SEVERITY.index)
-        sentences.append(f'The verdict on their group, "{gravest}", stands apart.')
+        sentences.append(f'Their group as a whole gets a verdict of its own, "{gravest}".')
     elif first.verdict != "violation" and first.criterion == DECISION:
         others = [f.verdict for f in findings if f.criterion != DECISION and f.verdict != "within"]
         if others:

@@ -7,7 +7,7 @@ from evenhand.analyses.counterfactual.options import DECISION
 from evenhand.core.results import Facts, Finding
 from evenhand.core.wording import capitalised, figure, listed, lower_case
 from evenhand.presenting import Answer, Presenter, findings, sizes
-from evenhand.presenting.page import HOW_MUCH, Complaint
+from evenhand.presenting.page import HOW_MUCH, LOWER_OR_WORSE, Complaint
 from evenhand.presenting.phrases import IF_CAUSES, in_hundred, name_of, rounded, the_group
 
 
@@ -78,7 +78,7 @@ class CounterfactualPresenter(Presenter):
         elif self._is_of_decisions:
             change = (
                 f"{in_hundred(abs(size))} {'fewer' if size > 0 else 'more'} in every 100 would "
-                f"have got a score of at least {figure(self.setup['threshold'])}"
+                f"have scored {figure(self.setup['threshold'])} or more"
             )
         else:
             score = f"“{self.setup['score']}”" if self.setup.get("score") else "score"
@@ -93,7 +93,7 @@ class CounterfactualPresenter(Presenter):
         facts = finding.facts
         if facts and facts.second and finding.verdict == "violation":
             lower, higher = name_of(facts.first.group), name_of(facts.second.group)
-            detail = f"The same person scores lower as {lower} than as {higher}."
+            detail = f"The same person scores lower as {lower} than as {higher}. {LOWER_OR_WORSE}"
             return Answer("Who scores lower", lower, detail)
         return super().who(finding)
 

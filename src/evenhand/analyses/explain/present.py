@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from evenhand.core.results import Finding, Gap
-from evenhand.core.wording import counted, figure, listed
+from evenhand.core.wording import counted, figure, listed, lower_case
 from evenhand.presenting import Answer, Bar, Chart, DecisionPresenter, FirstPage, Presenter
 from evenhand.presenting.page import HOW_MUCH, TO_DO, WHO
 from evenhand.presenting.phrases import in_hundred, name_of, rounded, the_group
@@ -31,12 +31,13 @@ def _clear_of_zero(gap: Gap) -> float:
     return max(gap.low, 0) + min(gap.high, 0)
 
 
-def _rounded_to_add_up(parts: Sequence[float], step: float) -> list[float]:
-    """Round to multiples of `step`, keeping their sum, by the method of largest remainders."""
+def _rounded_to(parts: Sequence[float], total: float, step: float) -> list[float]:
+    """Round to multiples of `step` that add up to `total`, by the method of largest remainders."""
     steps = [math.floor(part / step) for part in parts]
     by_remainder = sorted(range(len(parts)), key=lambda at: steps[at] - parts[at] / step)
-    for at in by_remainder[: round(sum(parts) / step) - sum(steps)]:
-        steps[at] += 1
+    lacking = round(total / step) - sum(steps)
+    for place, at in enumerate(by_remainder):
+        steps[at] += (lacking + len(parts) - 1 - place) // len(parts)
     return [each * step for each in steps]
 
 
@@ -114,23 +115,31 @@ class ExplainPresenter(DecisionPresenter):
         return f"{named} is {self._size(value)} in {first} than in {second}."
 
     def _breakdown(self, raw: Gap) -> _Breakdown | None:
-        """A gap in logarithms is told in percent, and its parts are scaled in proportion."""
+        """A gap in logarithms is told in percent, and so is the part that is left. The features
+        share the difference between those two in proportion."""
         parts = sorted(self._of_pair(raw, "gap_contribution"), key=lambda g: -abs(g.value or 0))
         left = [gap.value or 0 for gap in self._of_pair(raw, "adjusted_gap")]
         if not raw.value or not _clear_of_zero(raw) or not (left or self.setup.get("scale")):
             return None
-        total = abs(math.expm1(raw.value) if self.setup.get("log") else raw.value)
-        total *= 100 if self.setup.get("log") or self._is_share else 1
+        total, unexplained = (self._in_unit(each, raw.value) for each in (raw.value, sum(left)))
         values = {str(gap.feature): gap.value or 0 for gap in parts[:_MOST_PARTS]}
         rest = raw.value - sum(left) - sum(values.values())
         if len(parts) > _MOST_PARTS or abs(rest) > 1e-6 * abs(raw.value):
             values["the other columns"] = rest
         step = 1 if total >= 10 else 10 ** (math.floor(math.log10(total)) - 2)
-        scaled = [each / raw.value * total for each in (*values.values(), *left)]
-        shown = _rounded_to_add_up(scaled, step)
+        explained = raw.value - sum(left)
+        scale = (total - unexplained) / explained if explained else total / raw.value
+        # The whole and what is left are rounded as they are elsewhere on the page.
+        total, unexplained = (round(each / step) * step for each in (total, unexplained))
+        shown = _rounded_to([scale * each for each in values.values()], total - unexplained, step)
         return _Breakdown(
-            sum(shown), dict(zip(values, shown, strict=False)), shown[-1] if left else None
+            total, dict(zip(values, shown, strict=True)), unexplained if left else None
         )
+
+    def _in_unit(self, value: float, raw: float) -> float:
+        """A gap in the reader's unit, counted as positive where it runs the same way as `raw`."""
+        size = math.expm1(value) if self.setup.get("log") else value
+        return math.copysign(100 if self.setup.get("log") or self._is_share else 1, raw) * size
 
     def _accounted_for(self, found: _Breakdown) -> str:
         """Sentences on how a gap divides."""
@@ -152,14 +161,27 @@ class ExplainPresenter(DecisionPresenter):
         return f"{said} Alone, {largest}." if name else said
 
     def _among_alike(self, raw: Gap) -> Answer | None:
-        """What is left, by the estimate that assumes least."""
-        for gap in self._of_pair(raw, "doubly_robust_gap")[:1]:
-            alike = listed(list(self.setup.get("feature") or ["those columns"]), 6)
-            said = f"Among people who are alike in {alike}, the gap is {self._span(gap)}."
-            is_clear = _clear_of_zero(gap)
-            short = self._size(gap.value or 0) if is_clear else "Cannot be told from chance"
-            return Answer("Between similar people", short, said)
-        return None
+        """What is left: the judged gap if there is one, and otherwise the one in the chart."""
+        linear, robust = (self._of_pair(raw, m) for m in ("adjusted_gap", "doubly_robust_gap"))
+        judged = [self.lead.worst] if self.lead and self.lead.worst else []
+        if not (found := [*judged, *linear, *robust]):
+            return None
+        gap = found[0]
+        said = (
+            f"Among people who are {self._alike}, the gap for {name_of(gap.group)} is "
+            f"{self._span(gap)}."
+        )
+        if judged and linear:
+            said += " The chart uses a simpler estimate, which can differ."
+        elif robust and not (robust[0].low or 0) <= (gap.value or 0) <= (robust[0].high or 0):
+            said += f" An estimate that assumes less puts it at {self._size(robust[0].value or 0)}."
+        is_clear = _clear_of_zero(gap)
+        short = self._size(gap.value or 0) if is_clear else "Cannot be told from chance"
+        return Answer("Between similar people", short, said)
+
+    @property
+    def _alike(self) -> str:
+        return f"alike in {listed(list(self.setup.get('feature') or ['those columns']), 6)}"
 
     def first_page(self, beside: Sequence[Presenter] = ()) -> FirstPage | None:
         if not self._raw_gaps:
@@ -186,15 +208,25 @@ class ExplainPresenter(DecisionPresenter):
                     "everyone."
                 )
                 step = self.after_violation
-        size = Answer(HOW_MUCH, self._size(raw.value or 0), f"The gap is {self._span(raw)}.")
-        answers = [self._who(raw), size, self._among_alike(raw), self._verdict()]
+        cited, further = raw, ["No limit was set, so there is no verdict."]
+        if self.lead:
+            further = []
+            if (judged := self.lead.worst) and _clear_of_zero(judged):
+                # The verdict is on similar people, whose gap can even run the other way.
+                cited, among = judged, f"Among people who are {self._alike}"
+                headline = f"{among}, {lower_case(self._the_gap(judged))}"
+        if others:
+            further.append(f"The report also explains {counted(others, 'other gap')}.")
+        whole = f"Over everyone, the gap for {name_of(raw.group)} is {self._span(raw)}."
+        size = Answer(HOW_MUCH, self._size(raw.value or 0), whole)
+        answers = [self._who(cited), size, self._among_alike(raw), self._verdict()]
         answers.append(Answer("What this does not show", "", _NOT_A_CAUSE))
         closing = Presenter.closing(self, self.lead, ()) if self.lead else [Answer(TO_DO, "", step)]
         return FirstPage(
             headline=headline,
             answers=[*filter(None, answers), *closing],
             chart=self._chart(found) if found else None,
-            further=[f"The report also explains {counted(others, 'other gap')}."] if others else [],
+            further=further,
             better_side=self.better_side,
             basis=self.basis,
         )
@@ -202,8 +234,9 @@ class ExplainPresenter(DecisionPresenter):
     def _who(self, raw: Gap) -> Answer:
         is_worse = ((raw.value or 0) > 0) == self.is_burden
         first, second = (raw.group, raw.reference) if is_worse else (raw.reference, raw.group)
-        question = WHO if _clear_of_zero(raw) else "Who was compared"
-        return Answer(question, name_of(first), f"Compared with {name_of(second)}.")
+        if not _clear_of_zero(raw):
+            return Answer("Who was compared", name_of(first), f"Compared with {name_of(second)}.")
+        return Answer(WHO, name_of(first), f"They fare worse than {name_of(second)}.")
 
     def _verdict(self) -> Answer | None:
         """With a tolerance, it is the gap between similar people that is judged."""
@@ -213,8 +246,9 @@ class ExplainPresenter(DecisionPresenter):
         return replace(sure, detail=f"{_JUDGED[self.lead.verdict]} {sure.detail}")
 
     def likely_range(self, finding: Finding, facts: object) -> str:
-        limit = self._size(finding.tolerance or 0).removesuffix(" higher").replace(" more", "")
-        return f"Up to {limit} is accepted."
+        towards = finding.worst.value if finding.worst else None
+        limit = math.copysign(finding.tolerance or 0, towards or 1)
+        return f"Up to {self._size(limit)} is accepted."
 
     def _chart(self, found: _Breakdown) -> Chart:
         parts = dict(found.parts)
@@ -222,7 +256,7 @@ class ExplainPresenter(DecisionPresenter):
             parts["left unexplained"] = found.unexplained
         parts["the whole gap"] = found.total
         bars = [Bar(name, value, figure(value).replace("-", "−")) for name, value in parts.items()]
-        unit = ", in points of the percentage" if self.setup.get("log") else ""
+        unit = ", in percentage points" if self.setup.get("log") else ""
         unit = ", in people of every 100" if self._is_share else unit
         narrows = " A part below zero narrows the gap." if min(parts.values()) < 0 else ""
         return Chart(f"The parts of the gap{unit}. They add up to the whole.{narrows}", bars)

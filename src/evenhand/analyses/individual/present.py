@@ -39,5 +39,5 @@ class IndividualPresenter(Presenter):
         if (facts := finding.facts) is None:
             return super().how_much(finding)
         unit = "pairs of similar people" if facts.metric == "breach_share" else "people"
-        detail = f"So many {unit} differ by more than is allowed."
+        detail = f"That is the share of {unit} whose results differ by more than is allowed."
         return Answer(HOW_MUCH, f"{in_hundred(facts.value or 0)} in every 100", detail)

@@ -164,14 +164,18 @@ class Alarm:
         return not (value < low or value > high)
 
     def has_narrowed(self, gap: Gap) -> bool:
-        """Whether the later periods, taken together, are shown to be nearer parity."""
+        """Whether the later periods, taken together, show it to have narrowed or reversed."""
         later = self.periods.stop, self.watched.calendar.first_watched + self.watched.finished
         if later[0] >= later[1]:
             return False
         *_, low, high = (float(each[0]) for each in self.compared(*later))
-        value = np.inf if gap.value is None else gap.value
-        is_tolerable = low <= self.watched.tolerance.ends[1] and high >= self.watched.limit.value
-        return is_tolerable and (value < low if value < gap.parity else value > high)
+        value, (least, most) = (
+            np.inf if gap.value is None else gap.value,
+            self.watched.tolerance.ends,
+        )
+        if value < gap.parity:
+            return value < low and high >= least
+        return value > high and low <= most
 
     def cited(self) -> tuple[Gap, str, dict[str, Any]]:
         """The gap over its periods, whose joint end holds however often one has looked."""

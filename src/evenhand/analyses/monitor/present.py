@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from evenhand.core.results import Facts, Finding
 from evenhand.core.wording import lower_case
 from evenhand.presenting import DecisionPresenter, Presenter
+from evenhand.presenting.findings import tolerance_text
 from evenhand.presenting.phrases import day, name_of
 
 
@@ -37,11 +38,15 @@ class MonitorPresenter(DecisionPresenter):
         began = day(finding.onset)
         began = f"{began} or earlier" if finding.details.get("or_earlier") else f"about {began}"
         if finding.details.get("has_narrowed") is False:
-            return f"Since {began}, {lower_case(said)} The gap is not shown to have narrowed."
+            return f"Since {began}, {lower_case(said)} There is no sign that it has stopped."
         until = "".join(
             f" until at least {day(end)}" for end in finding.details.get("measured", ())[1:]
         )
-        later = " The gap has narrowed since." if finding.details.get("has_narrowed") else ""
+        later = (
+            " That gap has since narrowed or reversed."
+            if finding.details.get("has_narrowed")
+            else ""
+        )
         return f"From {began}{until}, {lower_case(said)}{later}"
 
     def caption(self, finding: Finding, facts: Facts) -> str:
@@ -49,7 +54,11 @@ class MonitorPresenter(DecisionPresenter):
 
     def likely_range(self, finding: Finding, facts: Facts) -> str:
         if finding.alarm:
-            return f"That allows for looking every period. The figures are {self._when(finding)}."
+            unit, limit = self.setup.get("period"), tolerance_text(finding) or "the one set"
+            return (
+                f"That holds although each {unit} was checked. The limit is {limit}, and the "
+                f"figures are {self._when(finding)}."
+            )
         return super().likely_range(finding, facts)
 
     def why(self, finding: Finding) -> str:
@@ -66,9 +75,13 @@ class MonitorPresenter(DecisionPresenter):
         later: dict[str, str] = {}
         for each in raised[1:]:
             is_same = all(each[side] == raised[0][side] for side in ("group", "reference"))
-            # With a fixed reference, a gap that turns round is the same pair again.
-            if not is_same or each["stratum"] == raised[0]["stratum"]:
+            if not is_same:
                 pair = f", for {name_of(each['group'])} against {name_of(each['reference'])}"
-                later.setdefault("" if is_same else pair, each["alarm"])
+                later.setdefault(pair, each["alarm"])
+            elif each["alarm"] != lead.alarm and all(
+                each[name] == raised[0][name] for name in ("stratum", "metric")
+            ):
+                # With a fixed reference, a gap that turns round is the same pair again.
+                later.setdefault(", for the same two groups", each["alarm"])
         said = [f"Another alarm came on {day(when)}{whom}." for whom, when in later.items()]
         return [*said[:3], *super().further(lead, beside)]

@@ -171,7 +171,8 @@ def _in_groups(sizes: list[int]) -> str:
 
 
 def _on_size(design: TwoRates, counted: list[int], needed: list[int], power: float) -> str:
-    said = f"To show {_aim(design)}, with a chance of {as_stated(power)}, you need {_in_groups(needed)}"
+    aim = f"To show {_aim(design)}, with a chance of {as_stated(power)}"
+    said = f"{aim}, you need {_in_groups(needed)}"
     if counted == needed:
         return f"{said}."
     return f"{said}, so that {_in_groups(counted)} count towards the rate."

@@ -25,8 +25,13 @@ class RankingPresenter(Presenter):
                 f"Those in {names[0]} reached {top} {often} those in {names[1]}"
                 f"{sizes.both_values(facts)}."
             )
-        merit = " of the same merit" if facts.metric == "exposure_per_relevance" else ""
+        less = f"{1 - first.value / second.value:.0%} less"
+        if facts.metric == "exposure_per_relevance":
+            return (
+                f"For each unit of merit, those in {names[0]} get {less} of readers' attention "
+                f"than those in {names[1]}."
+            )
         return (
-            f"Those in {names[0]} are placed lower than those{merit} in {names[1]}, and so get "
-            f"{1 - first.value / second.value:.0%} less of readers' attention."
+            f"Those in {names[0]} are placed lower than those in {names[1]}, and so get {less} "
+            "of readers' attention."
         )

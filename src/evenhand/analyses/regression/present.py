@@ -3,12 +3,8 @@
 from evenhand.core.results import Facts, Finding
 from evenhand.core.wording import capitalised
 from evenhand.presenting import Answer, Presenter
-from evenhand.presenting.page import HOW_MUCH
-from evenhand.presenting.phrases import name_of, rounded, the_group
-
-
-def _miss(error: float | None) -> str:
-    return f"{rounded(error or 0)} too {'low' if (error or 0) < 0 else 'high'}"
+from evenhand.presenting.page import HOW_MUCH, WHO
+from evenhand.presenting.phrases import both_rounded, name_of, rounded, the_group
 
 
 class RegressionPresenter(Presenter):
@@ -33,8 +29,12 @@ class RegressionPresenter(Presenter):
     def statement(self, finding: Finding, facts: Facts) -> str:
         if facts.metric != "mean_error" or facts.second is None:
             return super().statement(finding, facts)
+        sides = facts.second, facts.first
+        sizes = both_rounded(*(side.value or 0 for side in sides))
         high, low = (
-            f"{_miss(s.value)} for {the_group(s.group)}" for s in (facts.second, facts.first)
+            f"{size.removeprefix('−')} too {'low' if (side.value or 0) < 0 else 'high'} for "
+            f"{the_group(side.group)}"
+            for size, side in zip(sizes, sides, strict=True)
         )
         return capitalised(
             f"{self.among(finding)}on average, {self.predicted} is predicted {high} and {low}."
@@ -46,7 +46,7 @@ class RegressionPresenter(Presenter):
             return usual
         both = f"{name_of(facts.second.group)} and {name_of(facts.first.group)}"
         harm = "Which of them is harmed depends on what a high prediction leads to."
-        return Answer(usual.question, both, harm)
+        return Answer(WHO if finding.verdict == "violation" else "Who was compared", both, harm)
 
     def how_much(self, finding: Finding) -> Answer | None:
         facts = finding.facts

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from evenhand.core.metrics import CRITERIA
 from evenhand.core.results import Finding
 from evenhand.core.tables import CUT_OFFS, FRONTIER, GAINS
-from evenhand.core.wording import listed, people, percent
+from evenhand.core.wording import capitalised, listed, people, percent
 from evenhand.presenting import Answer, Bar, Chart, DecisionPresenter, FirstPage, Presenter
 from evenhand.presenting.findings import among
 from evenhand.presenting.page import HOW_SURE, TO_DO
@@ -56,7 +56,8 @@ class RepairPresenter(DecisionPresenter):
         )
         answers = [self._who_gains(), self._accuracy(), Answer(HOW_SURE, "Confident", sure)]
         return FirstPage(
-            headline=f"A proposed rule is shown to meet the limits by {self._groups}{scope}.",
+            headline=f"A proposed rule, which is not in use yet, is shown to meet the limits by "
+            f"{self._groups}{scope}.",
             answers=[*filter(None, answers), Answer("The rule", "", self._rule()), step],
             chart=self._chart(),
             further=self._notes(finding),
@@ -70,8 +71,7 @@ class RepairPresenter(DecisionPresenter):
         most = max(gains, key=lambda row: row["people_gaining"])
         if not most["people_gaining"]:
             return Answer("Who gains most", "Nobody", self._moves())
-        own = f"About {most['people_gaining']:,} of {most['people']:,} gain."
-        return Answer("Who gains most", most["group"], f"{own} {self._moves()}")
+        return Answer("Who gains most", most["group"], self._moves())
 
     def _moves(self) -> str:
         if not (rows := GAINS.records_in(self.result)):
@@ -81,10 +81,12 @@ class RepairPresenter(DecisionPresenter):
         )
         gained = f"about {people(gain)}" if gain else "nobody"
         lost = f"about {lose:,.0f}" if lose else "nobody"
+        most = max(rows, key=lambda row: row["people_losing"])
+        whose = f" ({most['people_losing']:,} of them in {most['group']})" if lose else ""
         # A refitted model is tested on a held-out part, and these counts are of that part alone.
         return (
             f"Of the {people(tested)} it was tested on, {gained} would gain the better decision, "
-            f"and {lost} would lose it."
+            f"and {lost} would lose it{whose}."
         )
 
     def _accuracy(self) -> Answer | None:
@@ -103,7 +105,8 @@ class RepairPresenter(DecisionPresenter):
         if self.setup["method"] == "residuals":
             return f"A new formula, from which the stated effects of {self._groups} are taken out."
         cuts = CUT_OFFS.records_in(self.result)
-        side = f"A yes goes to {self.setup.get('positive_side') or 'high'} scores."
+        scores = capitalised(self.setup.get("positive_side") or "high")
+        side = f"{scores} scores get the {'worse' if self.is_burden else 'better'} decision."
         if any(row.get("chance_by_lot") for row in cuts):
             return f"Cut-offs by group, and a lottery for some people. The report has both. {side}"
         shown = "; ".join(f"{row['group']}: {row['cut_off']}" for row in cuts[:_MOST_CUT_OFFS])

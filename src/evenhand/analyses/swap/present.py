@@ -2,7 +2,7 @@
 
 from evenhand.core.results import Facts, Finding
 from evenhand.core.wording import counted
-from evenhand.presenting import Answer, Bar, Chart, Presenter, sizes
+from evenhand.presenting import Answer, Chart, Presenter, sizes
 from evenhand.presenting.page import HOW_MUCH
 from evenhand.presenting.phrases import in_hundred, name_of, rounded
 
@@ -55,11 +55,13 @@ class SwapPresenter(Presenter):
     def chart(self, finding: Finding, facts: Facts) -> Chart | None:
         if facts.metric != "swap_effect" or facts.second is None:
             return None
-        bars = [
-            Bar(f"As {name_of(each.group)}", each.value, sizes.value(facts, each.value))
+        means = [
+            (f"As {name_of(each.group)}", each.value)
             for side in (facts.first, facts.second)
             for each in self.result.estimates
             if (each.metric, each.group) == ("mean_prediction", side.group)
             if each.value is not None
         ]
-        return Chart("The average score of the same texts.", bars) if bars else None
+        if len(means) != 2:
+            return None
+        return Chart("The average score of the same texts.", sizes.bars(facts, *means))

@@ -36,8 +36,10 @@ class HalfSamples:
     ) -> HalfSamples:
         """Pair off independent units within strata. Where refits are costly, they are fewer."""
         refits = 16 if is_costly else 32
-        _, first, unit_of = np.unique(units, return_index=True, return_inverse=True)
-        order = np.lexsort((random.random(len(first)), strata[first]))
+        distinct, unit_of = np.unique(units, return_inverse=True)
+        stratum = np.zeros(len(distinct), np.int64)
+        np.maximum.at(stratum, unit_of, strata)
+        order = np.lexsort((random.random(len(distinct)), stratum))
         place = np.argsort(order)[unit_of]
         plan = hadamard(refits)[:, 1:].astype(np.float64)
         return cls(place // 2 % (refits - 1), 1.0 - 2 * (place % 2), plan)

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, TypeGuard
 
 from evenhand import kernel
@@ -87,7 +87,8 @@ class Verification:
         return "\n".join(map(str, self.certificates))
 
     def to_dict(self) -> dict[str, Any]:
-        return {"certificates": [asdict(certificate) for certificate in self.certificates]}
+        names = ("path", "valid", "holds", "reason", "statement")
+        return {"certificates": [{n: getattr(c, n) for n in names} for c in self.certificates]}
 
 
 def verify(

@@ -116,6 +116,9 @@ def fit_structural_model(
         for name in fitted:
             choices[name] = _choose(variables[name], *plans[name], families.get(name), trial)
             advance(1)
+        if persons.cluster is not None:
+            # A stream of their own, so that the halves of the clusters do not depend on their sizes.
+            random = np.random.default_rng([options.seed, 2])
         half_samples = _half_samples(persons, choices.values(), random)
         for name, (parents, _) in plans.items():
             if name in declared:
