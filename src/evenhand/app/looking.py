@@ -29,7 +29,7 @@ def look_at(audit: Audit, keywords: dict[str, Any]) -> dict[str, Any]:
             "count": int(table.engine.fetch(frame.select(n=nw.len()))["n"][0]),
             "numeric": [column.name for column in columns if column.is_numeric],
             "guesses": guess_roles(columns, {}),
-            "warnings": list(table.warnings),
+            "warnings": list(map(str, table.warnings)),
             "values": {},
         }
     audit.update("look", found)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from evenhand.causal.graph import Graph
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,10 @@ def bind_graph(
             continue
         if is_output and meant.casefold() == node.casefold() and meant not in graph.nodes:
             warnings.append(
-                f'"{node}" is read as the model\'s output, not as the column "{meant}".'
+                coded(
+                    "node_is_output",
+                    f'"{node}" is read as the model\'s output, not as the column "{meant}".',
+                )
             )
             continue
         raise InputError(
@@ -77,8 +81,11 @@ def bind_graph(
             )
     if added:
         warnings.append(
-            f"The model reads {', '.join(added)}, which {graph.name} does not show as a cause "
-            f'of "{output}". The missing arrows were added.'
+            coded(
+                "arrows_added",
+                f"The model reads {', '.join(added)}, which {graph.name} does not show as a cause "
+                f'of "{output}". The missing arrows were added.',
+            )
         )
     upstream = [node for node in graph.nodes if node not in downstream]
     observed = tuple(n for n in upstream if n in columns and n not in graph.unobserved)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from evenhand.analyses.registry import Analysis
+from evenhand.analyses.running import Analysis
 from evenhand.core.errors import InputError
 from evenhand.options import Declared, Options, OutputOptions
 from evenhand.workflows.outputs import perform

@@ -51,6 +51,8 @@ def plain(value: Any) -> Any:
     """A value as strict JSON holds it, frozen: NumPy unwrapped, NaN and infinities as None."""
     if type(value) in _SETTLED:
         return value
+    if isinstance(value, str):
+        return str(value)
     if isinstance(value, float):
         return float(value) + 0.0 if math.isfinite(value) else None
     if isinstance(value, dict):

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.results import LeftOut, Rows
 from evenhand.data.cells import cell_numbers, factorize, totals
 from evenhand.data.census_taking import census_of
@@ -49,9 +50,9 @@ class Codebook:
         flags = self._readings[len(roles.labels) :]
         self.positive = {name: r.values for name, r in zip(roles.flags, flags, strict=True)}
 
-        coded = self._with_codes(cells)
+        keyed = self._with_codes(cells)
         self.incomplete_categories = [
-            at for at, needed in enumerate(roles.required) if needed and (coded[f"v{at}"] < 0).any()
+            at for at, needed in enumerate(roles.required) if needed and (keyed[f"v{at}"] < 0).any()
         ]
         self.incomplete_numbers = [
             name
@@ -63,20 +64,20 @@ class Codebook:
         ]
         left_out = dict(filtered)
         used = np.ones(len(cells["rows"]), bool)
-        for reason, affected in self._reasons(coded):
+        for reason, affected in self._reasons(keyed):
             left_out[reason] = left_out.get(reason, 0) + int(cells["rows"][used & affected].sum())
             used &= ~affected
         people = cells.get(COUNT, cells["rows"])
         unknown = {
-            name: int(people[used & (coded[f"v{at}"] < 0)].sum())
+            name: int(people[used & (keyed[f"v{at}"] < 0)].sum())
             for at, name in enumerate(roles.groups)
         }
-        nameless = used & self.is_unknown(coded)
+        nameless = used & self.is_unknown(keyed)
         self.has_unknown = bool(nameless.any())
         left_out[UNKNOWN_GROUP] = int(cells["rows"][nameless].sum())
         used &= ~nameless
         self.left_out = float(np.nansum(people[~used]))
-        lost = self._losses(coded, np.nan_to_num(people), used)
+        lost = self._losses(keyed, np.nan_to_num(people), used)
         is_anyone_absent = used.any() and (self.left_out or any(unknown.values()))
         self.rows = Rows(
             read=read,
@@ -99,19 +100,23 @@ class Codebook:
         self._notes = [note for reading in self._readings for note in reading.notes]
         if roles.unused_bins:
             self._notes.append(
-                f"--bins is not applied to {quoted_list(roles.unused_bins)}, which is not a group."
+                coded(
+                    "bins_unused",
+                    f"--bins is not applied to {quoted_list(roles.unused_bins)}, which is not a "
+                    "group.",
+                )
             )
         self._values: dict[str, tuple[str, ...]] = {}
         for at, name in enumerate(roles.labels):
-            self._keep_used_values(at, name, coded[f"v{at}"], used)
+            self._keep_used_values(at, name, keyed[f"v{at}"], used)
 
     def _absent(self) -> Iterator[LeftOut]:
         """Those who lack a needed value, by the first that they lack; then those of no group."""
         names = {name: self._readings[at].values for at, name in enumerate(self.roles.labels)}
-        census, coded = census_of(
+        census, keyed = census_of(
             self.roles, self._counter, self._first_pass, self._with_codes, names
         )
-        reasons = list(self._reasons(coded))
+        reasons = list(self._reasons(keyed))
         remaining = census.design.count > 0
         complete = remaining & ~np.any([affected for _, affected in reasons], axis=0)
         for reason, affected in reasons:
@@ -125,11 +130,11 @@ class Codebook:
                 yield census.left_out(UNKNOWN_GROUP, *sides, column)
 
     def _losses(
-        self, coded: Arrays, people: NDArray[Any], used: NDArray[np.bool_]
+        self, keyed: Arrays, people: NDArray[Any], used: NDArray[np.bool_]
     ) -> dict[str, dict[str, list[int]]]:
         found = {}
         for at, name in enumerate(self.roles.groups):
-            codes, labels = coded[f"v{at}"] + 1, self._readings[at].values
+            codes, labels = keyed[f"v{at}"] + 1, self._readings[at].values
             lost, everyone = (np.bincount(codes, p)[1:] for p in (people * ~used, people))
             if lost.any():
                 each = zip(labels, lost, everyone, strict=False)
@@ -166,25 +171,25 @@ class Codebook:
         return replace(reading, codes={value: reading.codes[text] for value, text in texts.items()})
 
     def _with_codes(self, cells: Arrays) -> Arrays:
-        coded = dict(cells)
+        keyed = dict(cells)
         for at, codes in enumerate(self.codes):
             is_known = cells is self._first_pass
             stored, positions = self._stored[at] if is_known else factorize(cells[f"v{at}"])
-            coded[f"v{at}"] = np.array([codes.get(v, -1) for v in stored], np.int64)[positions]
-        return coded
+            keyed[f"v{at}"] = np.array([codes.get(v, -1) for v in stored], np.int64)[positions]
+        return keyed
 
-    def _reasons(self, coded: Arrays) -> Iterable[tuple[str, NDArray[np.bool_]]]:
+    def _reasons(self, keyed: Arrays) -> Iterable[tuple[str, NDArray[np.bool_]]]:
         """Each reason to leave a row out. A row counts under the first that applies."""
         names = [*self.roles.labels, *self.roles.flags]
         for at in sorted(self.incomplete_categories, key=lambda at: at < len(self.roles.labels)):
-            yield f"missing {names[at]}", coded[f"v{at}"] < 0
+            yield f"missing {names[at]}", keyed[f"v{at}"] < 0
         for name in self.incomplete_numbers:
-            yield f"missing {name}", coded[self._counter.state(name)] != FINE
+            yield f"missing {name}", keyed[self._counter.state(name)] != FINE
 
-    def is_unknown(self, coded: Arrays) -> NDArray[np.bool_]:
-        unknown = np.full(len(coded["rows"]), bool(self.roles.groups))
+    def is_unknown(self, keyed: Arrays) -> NDArray[np.bool_]:
+        unknown = np.full(len(keyed["rows"]), bool(self.roles.groups))
         for at in self.roles.group_positions:
-            unknown &= coded[f"v{at}"] < 0
+            unknown &= keyed[f"v{at}"] < 0
         return unknown
 
     def _check_used(self, cells: Arrays, used: NDArray[np.bool_]) -> None:
@@ -219,17 +224,20 @@ class Codebook:
                 if renumbered[code] < 0
             ]:
                 self._notes.append(
-                    f"In {quoted(category.column)}, nobody in {quoted_list(lost)} has a usable "
-                    "row, so there are no figures for them."
+                    coded(
+                        "vanished_group",
+                        f"In {quoted(category.column)}, nobody in {quoted_list(lost)} has a usable "
+                        "row, so there are no figures for them.",
+                    )
                 )
 
     def coded(self, cells: Arrays) -> Arrays:
         """The cells of a pass, with codes for stored values, less those that lack a needed one."""
-        coded = self._with_codes(cells)
+        keyed = self._with_codes(cells)
         complete = np.ones(len(cells["rows"]), bool)
-        for _, affected in self._reasons(coded):
+        for _, affected in self._reasons(keyed):
             complete &= ~affected
-        return {name: values[complete] for name, values in coded.items()}
+        return {name: values[complete] for name, values in keyed.items()}
 
     def labels(self, name: str, codes: Ints) -> Labels:
         return Labels(self._values[name], codes, self.roles.labels[name].column)
@@ -248,7 +256,7 @@ class Codebook:
 def build_tally(
     codebook: Codebook, cells: Arrays, keys: Iterable[str], sums: Iterable[str]
 ) -> Tally:
-    """Merge coded cells that differ only in spelling, and set apart those of no known group."""
+    """Merge keyed cells that differ only in spelling, and set apart those of no known group."""
     roles = codebook.roles
     people = cells.get(COUNT, cells["rows"])
     weight = cells.get(WEIGHT, people)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 import narwhals as nw
 
 from evenhand.core.errors import InputError, suggest
+from evenhand.core.messages import coded
 from evenhand.data.deriving import Derived, derived_frame
 from evenhand.data.engines.base import Engine, Frame
 from evenhand.data.messages import quoted
@@ -127,7 +128,8 @@ class Dataset(ABC):
         found = self.find(str(name))
         if found is None:
             hint = suggest(str(name), self.columns)
-            raise InputError(f"{self.name} has no column {quoted(str(name))}; {hint}")
+            message = f"{self.name} has no column {quoted(str(name))}; {hint}"
+            raise InputError(coded("no_such_column", message, column=str(name)))
         if found not in self._checked:
             self._check_copies(found)
             self._checked.add(found)

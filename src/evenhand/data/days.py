@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import narwhals as nw
 
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.data.deriving import Derived
 from evenhand.data.messages import quoted
 from evenhand.data.values.dates import (
@@ -139,11 +140,20 @@ def _read(
             )
     if narrowing and orders != ["ymd"]:
         table.warnings.append(
-            f"In {quoted(column)}, dates are {ORDERS[orders[0]]}, as {quoted(narrowing)} shows."
+            coded(
+                "date_order",
+                f"In {quoted(column)}, dates are {ORDERS[orders[0]]}, as {quoted(narrowing)} "
+                "shows.",
+            )
         )
     if any(not re.search("[0-9]{4}", text) for text in texts):
         first = 1901 + LAST_SHORT_YEAR
-        table.warnings.append(f"In {quoted(column)}, two-digit years are {first} to {first + 99}.")
+        table.warnings.append(
+            coded(
+                "two_digit_years",
+                f"In {quoted(column)}, two-digit years are {first} to {first + 99}.",
+            )
+        )
     return {text: days[orders[0]] for text, days in found.items()}, orders
 
 

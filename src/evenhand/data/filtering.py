@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import narwhals as nw
 
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.wording import people
 from evenhand.data.conditions import RowTest
 from evenhand.data.dataset import Dataset
@@ -38,9 +39,12 @@ class RowFilter:
             self.notes += notes
             if self._test and (split := self._each.shared(*self._sides(every))):
                 self.notes.append(
-                    f"For {people(split)}, --where removes one row and keeps another, which then "
-                    "stands for them. If the row removed was their latest, as for someone who "
-                    "withdrew, name that value with --missing instead."
+                    coded(
+                        "filtered_repeats",
+                        f"For {people(split)}, --where removes one row and keeps another, which "
+                        "then stands for them. If the row removed was their latest, as for someone "
+                        "who withdrew, name that value with --missing instead.",
+                    )
                 )
 
     @property

@@ -9,6 +9,7 @@ from dataclasses import replace
 import narwhals as nw
 import numpy as np
 
+from evenhand.core.messages import coded
 from evenhand.data.cells import factorize
 from evenhand.data.clusters import cluster_gram
 from evenhand.data.codebook import Codebook, build_tally
@@ -233,7 +234,10 @@ class Query:
         warnings = tally.warnings
         if alone:
             warnings += (
-                f"{quoted(self._counter.cluster or '')} is missing for {counted(alone)}; "
-                "each is taken as a cluster of its own.",
+                coded(
+                    "cluster_missing",
+                    f"{quoted(self._counter.cluster or '')} is missing for {counted(alone)}; "
+                    "each is taken as a cluster of its own.",
+                ),
             )
         return replace(tally, gram=gram, warnings=warnings)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import narwhals as nw
 
 from evenhand.core.errors import InputError, suggest
+from evenhand.core.messages import coded
 from evenhand.data.deriving import Derived
 from evenhand.data.messages import counted, quoted, quoted_list
 from evenhand.data.values.flags import split_values
@@ -48,7 +49,9 @@ def rules_of(table: Dataset) -> dict[str, list[Rule]]:
             problem = f"--missing {quoted(word)} names no column of {table.name}"
             if difflib.get_close_matches(head[1], table.columns, cutoff=0.7):
                 raise InputError(f"{problem}; {suggest(head[1], table.columns)}")
-            table.warnings.append(f"{problem}, so the whole text is a word that means missing.")
+            table.warnings.append(
+                coded("missing_word", f"{problem}, so the whole text is a word that means missing.")
+            )
     for text in table.options.recode:
         column, rest = table.split(text, ":") or (table.column(text.partition(":")[0]), "")
         for part in re.split(f";{_OUTSIDE_QUOTES}", rest):
@@ -121,11 +124,14 @@ def _report(
             step = f"changed in {column} by {rule.flag}"
             table.steps[step] = table.steps.get(step, 0) + rows
     if changes:
-        table.warnings.append(f"In {quoted(column)}, read {'; '.join(changes)}.")
+        table.warnings.append(coded("recoded", f"In {quoted(column)}, read {'; '.join(changes)}."))
     seen = {spelling_key(value) for at, (_, value) in enumerate(named) if at in counts}
     unseen = [(rule, value) for rule, value in named if spelling_key(value) not in seen]
     if unseen and not table.rows_column:
         table.warnings.append(
-            f"{quoted(column)} is never {quoted_list([value for _, value in unseen])}, which "
-            f"{unseen[0][0].flag} names."
+            coded(
+                "value_not_found",
+                f"{quoted(column)} is never {quoted_list([value for _, value in unseen])}, which "
+                f"{unseen[0][0].flag} names.",
+            )
         )

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import narwhals as nw
 
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.vocabulary import TRUE_WORDS
 from evenhand.data.dataset import Dataset
 from evenhand.data.days import days_of, holds_dates
@@ -94,9 +95,14 @@ class OneRowEach:
         removed, alone, tied = (int(found[name][0]) for name in terms)
         side = "highest" if self._rule == "max" else "lowest"
         rule = f"the one with the {side} {quoted(self._named)}" if self._by else f"the {self._rule}"
-        notes = [f"One row is kept for each {quoted(self._key)}, {rule}."]
+        notes = [coded("one_row_kept", f"One row is kept for each {quoted(self._key)}, {rule}.")]
         if alone:
-            notes.append(f"{counted(alone)} without a {quoted(self._key)} each count as a person.")
+            notes.append(
+                coded(
+                    "identifier_missing",
+                    f"{counted(alone)} without a {quoted(self._key)} each count as a person.",
+                )
+            )
         if tied:
             tie = f", at an equal {quoted(self._named)}" if self._by else ""
             problem = (
@@ -106,5 +112,9 @@ class OneRowEach:
             fix = "choose by a column that tells them apart, as in --keep max:COL"
             if table.is_remote:
                 raise InputError(f"{problem}, and rows on {table.engine.name} have no order; {fix}")
-            notes.append(f"{problem}, so the order of the rows decides; or {fix}.")
+            notes.append(
+                coded(
+                    "row_order_decides", f"{problem}, so the order of the rows decides; or {fix}."
+                )
+            )
         return removed, notes

@@ -11,6 +11,7 @@ from itertools import islice
 
 import narwhals as nw
 
+from evenhand.core.messages import coded
 from evenhand.core.results import Repeats
 from evenhand.data.dataset import Dataset
 from evenhand.data.messages import counted, quoted
@@ -59,10 +60,11 @@ def _checked(table: Dataset, options: object, sizes: Iterable[float]) -> RowChec
     names = [name for name in table.columns if table.header.count(name) == 1]
     unread = set(names) - table.used
     if not getattr(options, "weight", None) and (column := _column_of_counts(table, names, unread)):
-        warning = (
+        warning = coded(
+            "counts_as_people",
             f"Each combination of values is in one row only, beside the whole numbers of "
             f"{quoted(column)}, and each row was counted as one person. If {quoted(column)} says "
-            f"how many people a row stands for, add --count {quoted(column)}."
+            f"how many people a row stands for, add --count {quoted(column)}.",
         )
         return RowChecks([warning], counts=column)
     if any(getattr(options, name, None) for name in ("unique", "cluster", "query")):
@@ -98,10 +100,11 @@ def _repeated_identifier(
     if not repeats:
         return None
     among = f" of the first {_LOOKED_AT:,}" if rows == _LOOKED_AT else ""
-    warning = (
+    warning = coded(
+        "repeated_people",
         f"A value of {quoted(name)} is repeated in {counted(repeats)}{among}, and each counts as "
         f"one more person. If it identifies people, keep one row each with --unique {quoted(name)}"
-        f", or keep them all with --cluster {quoted(name)}."
+        f", or keep them all with --cluster {quoted(name)}.",
     )
     return RowChecks([warning], Repeats(rows_each, name))
 
@@ -119,9 +122,10 @@ def _copies(table: Dataset, names: Sequence[str], sizes: Sequence[float]) -> Row
     times = math.gcd(*map(int, found["times"]))
     if times < 2 or found["rows"].sum() < _FEWEST_COPIED:
         return None
-    warning = (
+    warning = coded(
+        "copied_rows",
         f"Every row of {table.name} is there {times:,} times, or a multiple of that, and each copy "
-        "counts as one more person. If they are copies, remove them."
+        "counts as one more person. If they are copies, remove them.",
     )
     return RowChecks([warning], Repeats(times))
 

@@ -90,7 +90,7 @@ def tally_table(table: Dataset, options: RowOptions, setup: TallySettings) -> Sa
         sources=(Origin(table.name, table.fingerprint(), options.where),),
         setup=msgspec.structs.replace(setup, bins=bins),
         left_out={reason: count for reason, count in left_out.items() if count},
-        warnings=tuple(counter.notes()),
+        warnings=tuple(map(str, counter.notes())),
         columns=(*categories, *([setup.score] if setup.score else [])),
         cells=cells,
     )

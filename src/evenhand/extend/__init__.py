@@ -5,7 +5,7 @@ a function, a step for plans and a report. `evenhand.extend.contract` checks tha
 Evenhand's own analyses do.
 """
 
-from evenhand.analyses.registry import Analysis
+from evenhand.analyses.running import Analysis
 from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
 from evenhand.core.metrics import Criterion, Metric

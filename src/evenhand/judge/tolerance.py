@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from evenhand.core.messages import coded
 from evenhand.core.results import GapKind
 from evenhand.core.wording import figure
 from evenhand.options import Percent
@@ -71,12 +72,20 @@ class Limit:
         warnings = []
         if Tolerance("difference", value).is_off_scale(spread):
             warnings.append(
-                f"The tolerance of {figure(value)} is in the same units as {what}, and {scale}. "
-                f"If you meant a share of the mean, give --tolerance {Percent(value)}."
+                coded(
+                    "tolerance_units",
+                    f"The tolerance of {figure(value)} is in the same units as {what}, and "
+                    f"{scale}. If you meant a share of the mean, give --tolerance "
+                    f"{Percent(value)}.",
+                )
             )
         elif 0 < spread < value and not per_person:
             warnings.append(
-                f"The tolerance of {figure(value)} is too wide to be of use, since {scale}. Only "
-                f"gaps below {figure(WIDEST * spread)} can pass; give a lower --tolerance."
+                coded(
+                    "wide_limit",
+                    f"The tolerance of {figure(value)} is too wide to be of use, since {scale}. "
+                    f"Only gaps below {figure(WIDEST * spread)} can pass; give a lower "
+                    "--tolerance.",
+                )
             )
         return cls(value, tuple(reading), tuple(warnings))

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.data import Dataset, Query, RowOptions
 from evenhand.data.sources.frames import ExtendedTable
 from evenhand.models.model import Model
@@ -26,7 +27,9 @@ def with_scores(table: Dataset, model: Model, options: Chosen) -> tuple[Dataset,
     for name in (
         name for name in people.frame if any(r.becomes for r in table.rules.get(str(name), ()))
     ):
-        table.warnings.append(f'The model reads "{name}" as --recode leaves it.')
+        table.warnings.append(
+            coded("recoded_input", f'The model reads "{name}" as --recode leaves it.')
+        )
     predictions = model.predict(people.frame)
     scores = np.full(people.rows.read - sum(table.left_out.values()), np.nan)
     scores[people.row - 1] = predictions.score(options.target_class)

@@ -99,7 +99,7 @@ def perform(data: Any, options: AdviseOptions, ask: Ask | None = None) -> Result
                 else []
             ),
         ),
-        warnings=(*seen.warnings, *_cautions(answers)),
+        warnings=(*map(str, seen.warnings), *_cautions(answers)),
         rows=seen.rows,
         tables=_tables(chosen),
     )

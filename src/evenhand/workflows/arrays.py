@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from evenhand.analyses.registry import Analysis
+from evenhand.analyses.running import Analysis
 from evenhand.core.errors import InputError
 
 if TYPE_CHECKING:

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
-from evenhand.analyses.registry import ANALYSES, Analysis
+from evenhand.analyses.registry import ANALYSES
+from evenhand.analyses.running import Analysis
 from evenhand.core.errors import naming_keywords
 from evenhand.core.messages import in_keywords
 from evenhand.core.results import Result

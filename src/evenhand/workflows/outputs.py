@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from evenhand.analyses.registry import Analysis
+from evenhand.analyses.running import Analysis
 from evenhand.core.errors import GateError, InputError
 from evenhand.core.files import check_output, write_file
 from evenhand.core.results import Result

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from evenhand.analyses.registry import ANALYSES, Analysis
+from evenhand.analyses.registry import ANALYSES
+from evenhand.analyses.running import Analysis
 from evenhand.core.errors import InputError, quoted, suggest
 from evenhand.data import input_paths
 from evenhand.options import ConfidenceOptions, Declared, Options, OutputOptions, as_list

@@ -11,6 +11,7 @@ from evenhand.analyses.audit import four_fifths, funnel, strata, trade_off, unkn
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.remarks import assumptions, explained, reading, warnings
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.core.results import Table
 from evenhand.data import Dataset, Tally
@@ -199,7 +200,12 @@ def _scores_apart(
     notes = list(tally.warnings)
     if tally.rows != decided.rows:
         lacking = ", ".join(f"{why} ({n:,})" for why, n in tally.rows.left_out.items()) or "none"
-        notes.append(f"The figures on scores use {tally.rows.used:,} rows. Left out: {lacking}.")
+        notes.append(
+            coded(
+                "score_rows_differ",
+                f"The figures on scores use {tally.rows.used:,} rows. Left out: {lacking}.",
+            )
+        )
     figures = [each.accounting_for(tally.rows, options.min_size) for each in draft.figures]
     return Draft(warnings=notes) + replace(draft, figures=figures)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.wording import counted
 from evenhand.data import Dataset, Flag, Number, Query, Tally
 from evenhand.data.conditions import flag_column
@@ -66,11 +67,25 @@ def challenge(table: Dataset, options: AuditOptions, audit: Draft) -> Draft:
     judged = {metric: limit.kind for metric, limit in question.every_limit if metric in RATES}
     groupings = groupings_of(tally, options, tally.weight * before.favourable())
     if lost := audit.rows.used - tally.rows.used:
-        warnings.append(f"The challenger is missing in {counted(lost)}, which are in no change.")
+        warnings.append(
+            coded(
+                "challenger_missing",
+                f"The challenger is missing in {counted(lost)}, which are in no change.",
+            )
+        )
     if outcome is not None and (outcome < 0).any():
-        warnings.append("Changes in error rates and accuracy are among those with known outcomes.")
+        warnings.append(
+            coded(
+                "outcomes_missing",
+                "Changes in error rates and accuracy are among those with known outcomes.",
+            )
+        )
     if len(set(after.decided.tolist())) < 2:
-        warnings.append(f"The challenger decides alike for everyone ({meaning}); check it.")
+        warnings.append(
+            coded(
+                "one_decision", f"The challenger decides alike for everyone ({meaning}); check it."
+            )
+        )
     reading = [f"The challenger is positive when {meaning}. The verdicts are not about it."]
     if options.strata:
         reading.append("Its changes are pooled over the strata.")

@@ -79,28 +79,37 @@ def warnings(tally: Tally, measured: Sequence[Measured], options: AuditOptions) 
     for decision in decisions:
         counts = [tally.count[decision.decided == value].sum() for value in (-1, 0, 1)]
         if counts[0] and not options.stages:
-            yield f"{decision.target} is missing for {people(counts[0])}, who are not in its rates."
+            yield coded(
+                "decisions_missing",
+                f"{decision.target} is missing for {people(counts[0])}, who are not in its rates.",
+            )
         if not counts[1] or not counts[2]:
-            yield (
+            yield coded(
+                "one_decision",
                 f"{'Every' if counts[2] else 'No'} decision is positive ({decision.meaning}); "
-                "check the column, its positive values or the threshold."
+                "check the column, its positive values or the threshold.",
             )
     outcome = decisions[0].outcome if decisions else tally.flags.get("outcome")
     if outcome is not None and (lacking := tally.count[outcome < 0].sum()):
-        yield (
+        yield coded(
+            "outcomes_missing",
             f"The outcome of {people(lacking)} is missing. They count in selection rates. An "
-            "error rate is that of the others, and its interval allows for any outcomes they had."
+            "error rate is that of the others, and its interval allows for any outcomes they had.",
         )
     if options.intervals == "bootstrap":
         samples = [rates(m) for each in measured for m in each.pooled.values()]
         rarer = [np.minimum(s.events, s.totals - s.events)[s.totals > 0] for s in samples]
         if thin := sum(int((each < _THIN).sum()) for each in rarer):
-            yield (
+            yield coded(
+                "bootstrap_small_cells",
                 f"{thin:,} rates rest on small cells (fewer than {_THIN} people on one side), "
-                "where bootstrap intervals are too narrow; prefer --intervals score or exact."
+                "where bootstrap intervals are too narrow; prefer --intervals score or exact.",
             )
         if options.resamples * (1 - options.level) < 20:
-            yield f"{options.resamples:,} resamples are too few for steady ends; raise --resamples."
+            yield coded(
+                "few_resamples",
+                f"{options.resamples:,} resamples are too few for steady ends; raise --resamples.",
+            )
 
 
 def explained(

@@ -11,7 +11,7 @@ from evenhand.analyses.certify.asking import Asked, asked_of
 from evenhand.analyses.certify.doubts import COPIES, doubts_of
 from evenhand.analyses.certify.options import CertifyOptions
 from evenhand.analyses.certify.persons import everyone, one_person
-from evenhand.analyses.registry import source_of
+from evenhand.analyses.running import source_of
 from evenhand.core.metrics import is_share
 from evenhand.core.results import BY_SEVERITY, Estimate, Table
 from evenhand.core.wording import bound, capitalised, listed, spoken

@@ -16,6 +16,7 @@ from evenhand.causal.independence import (
     needs_rows,
 )
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.results import Table
 from evenhand.core.tables import CAUSAL_GRAPH, CAUSAL_NODES
 from evenhand.core.wording import listed
@@ -155,17 +156,29 @@ def _warnings(
     graph: Graph, checks: Sequence[IndependenceTest], broken: Sequence[IndependenceTest]
 ) -> list[str]:
     warnings = [
-        f"The data contradict {graph.name}: {_denial(check)} (correlation {check.strength:.2f}, "
-        f"adjusted p {'< 1e-15' if check.p_adjusted < 1e-15 else f'= {check.p_adjusted:.1g}'}). "
-        "An arrow or a hidden common cause is missing."
+        coded(
+            "graph_contradicted",
+            f"The data contradict {graph.name}: {_denial(check)} (correlation "
+            f"{check.strength:.2f}, adjusted p "
+            f"{'< 1e-15' if check.p_adjusted < 1e-15 else f'= {check.p_adjusted:.1g}'}). An arrow "
+            "or a hidden common cause is missing.",
+        )
         for check in broken[:_WARNINGS_SHOWN]
         if check.p_adjusted is not None
     ]
     if more := len(broken[_WARNINGS_SHOWN:]):
-        warnings.append(f"The data contradict {more} more of the independences of {graph.name}.")
+        warnings.append(
+            coded(
+                "graph_contradicted",
+                f"The data contradict {more} more of the independences of {graph.name}.",
+            )
+        )
     if unread := [check for check in checks if (check.untested or "").startswith("it needs")]:
         warnings.append(
-            f"{len(unread)} independences of {graph.name} went untested: {unread[0].untested}."
+            coded(
+                "graph_untested",
+                f"{len(unread)} independences of {graph.name} went untested: {unread[0].untested}.",
+            )
         )
     return warnings
 

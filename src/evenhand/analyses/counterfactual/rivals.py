@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from evenhand.analyses.counterfactual.premises import CONTRADICTED
+from evenhand.core.messages import coded
 from evenhand.core.results import Estimate, Gap, Table
 from evenhand.core.wording import attributes_name, listed
 from evenhand.judge import Comparisons, Draft, Narrative, Ruling, caveats
@@ -27,7 +28,10 @@ def merge(drafts: Mapping[str, Draft]) -> Draft:
             by_question.setdefault(figures.key, {})[name] = figures
     warnings = [warning for draft in drafts.values() for warning in draft.warnings]
     warnings += [
-        f"Under {name}, {draft.rows.used:,} rows are used, since other columns must be known."
+        coded(
+            "rows_differ",
+            f"Under {name}, {draft.rows.used:,} rows are used, since other columns must be known.",
+        )
         for name, draft in drafts.items()
         if draft.rows != first.rows
     ]

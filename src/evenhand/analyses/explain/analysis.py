@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from evenhand.analyses.explain.options import ExplainOptions
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.data import Dataset
 from evenhand.judge import Draft
 from evenhand.options import refuse_first
@@ -33,7 +34,14 @@ def run(table: Dataset, options: ExplainOptions) -> Draft:
     units = f'Values of "{options.cluster}"' if options.cluster else "People"
     found = explain(table, options) + Draft(reading=[_NOT_CAUSES])
     if options.threshold is not None and options.model is not None and options.outcome:
-        found += Draft(warnings=["The gaps are in scores. --threshold serves only for accuracy."])
+        found += Draft(
+            warnings=[
+                coded(
+                    "threshold_unused",
+                    "The gaps are in scores. --threshold serves only for accuracy.",
+                )
+            ]
+        )
     return Draft(reading=[_side(options)], assumptions=[f"{units} are independent draws."]) + found
 
 

@@ -12,6 +12,7 @@ from evenhand.analyses.explain.pairs import Pair, groupings_by, means, set_aside
 from evenhand.analyses.explain.subject import Response
 from evenhand.analyses.explain.verdict import adjusted_parity
 from evenhand.causal.sample import Variable
+from evenhand.core.messages import coded
 from evenhand.core.results import Cell, Gap, Table
 from evenhand.core.wording import capitalised, listed, percent
 from evenhand.data import Dataset, progress
@@ -63,7 +64,11 @@ def explain(table: Dataset, options: ExplainOptions) -> Draft:
         assumptions=[_ASSUMED],
         warnings=[
             *people.warnings,
-            *([f"{capitalised(doubt.text)}. {doubt.next_step}"] if doubt else []),
+            *(
+                [coded("codes_as_numbers", f"{capitalised(doubt.text)}. {doubt.next_step}")]
+                if doubt
+                else []
+            ),
             *_warnings(found, overlaps, as_codes),
             *set_aside(groupings),
         ],
@@ -127,15 +132,17 @@ def _warnings(
         if linear.value is None:
             continue
         if tangled := [f'"{gap.feature}"' for gap in gaps if gap.feature and gap.value is None]:
-            yield (
+            yield coded(
+                "features_collinear",
                 f"The parts of {listed(tangled)} cannot be told apart, as when each job lies in "
-                "one department. The explained gap holds their sum; leave one out to split it."
+                "one department. The explained gap holds their sum; leave one out to split it.",
             )
         if (share := overlaps[pair].share_compared) < _FEW_COMPARABLE:
-            yield (
+            yield coded(
+                "few_comparable",
                 f"Only {percent(share)} of {pair.names[0]} have comparable people in "
                 f"{pair.names[1]}. The linear figures take in the others too; the doubly robust "
-                "gap does not."
+                "gap does not.",
             )
         if robust.low is not None and not robust.low <= linear.value <= (robust.high or 0):
             said = (

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from evenhand.core.messages import coded
 from evenhand.core.vocabulary import side_suggested_by
 from evenhand.data.options import RowOptions
 from evenhand.judge.decisions.options import DecisionOptions
@@ -86,6 +87,9 @@ class ExplainOptions(ModelOptions, ComparisonOptions, RowOptions):
         if not name or "positive_is" in self.stated() or side_suggested_by(name) != "burden":
             return []
         return [
-            f'"{name}" sounds like a harm, but more of it was counted as good for the person. If '
-            "it is a harm, add --positive-is burden; if not, --positive-is benefit."
+            coded(
+                "sounds_like_harm",
+                f'"{name}" sounds like a harm, but more of it was counted as good for the person. '
+                "If it is a harm, add --positive-is burden; if not, --positive-is benefit.",
+            )
         ]

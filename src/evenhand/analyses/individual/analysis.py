@@ -17,6 +17,7 @@ from evenhand.analyses.individual.similarity import Similarity, similarity_of
 from evenhand.analyses.individual.tables import pairs_table, twins_table
 from evenhand.analyses.individual.twins import TwinMaker, TwinResults, nudge_steps
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.results import Caveat
 from evenhand.core.wording import figure, listed, percent
 from evenhand.data import Dataset, Flag, Number, Query
@@ -219,24 +220,44 @@ def _warnings(
     warnings = []
     if is_binary:
         warnings.append(
-            "A yes/no decision breaks any bound just either side of its cut-off, however "
-            "fair the rule. Test the score behind it too."
+            coded(
+                "binary_result",
+                "A yes/no decision breaks any bound just either side of its cut-off, however "
+                "fair the rule. Test the score behind it too.",
+            )
         )
     if count < options.neighbours:
-        warnings.append(f"There are only {len(persons)} people, so each has {count} neighbours.")
+        warnings.append(
+            coded(
+                "few_neighbours",
+                f"There are only {len(persons)} people, so each has {count} neighbours.",
+            )
+        )
     for labels in persons.labels.values():
         if labels.column in similarity.names:
             warnings.append(
-                f'"{labels.column}" is both a group and a feature, so people of different groups '
-                "count as unlike, and treating them differently goes unnoticed."
+                coded(
+                    "group_is_feature",
+                    f'"{labels.column}" is both a group and a feature, so people of different '
+                    "groups count as unlike, and treating them differently goes unnoticed.",
+                )
             )
     for feature in similarity.features:
         distinct = persons.frame[feature.name].nunique()
         if distinct == 1:
-            warnings.append(f'Everyone has the same "{feature.name}", so it tells nobody apart.')
+            warnings.append(
+                coded(
+                    "constant_feature",
+                    f'Everyone has the same "{feature.name}", so it tells nobody apart.',
+                )
+            )
         elif feature.unit is None and distinct > max(20, len(persons) // 20):
             warnings.append(
-                f'"{feature.name}" is read as {distinct:,} categories, each unlike every other. If '
-                "it holds numbers, some value is not one; name that value with --missing."
+                coded(
+                    "many_categories",
+                    f'"{feature.name}" is read as {distinct:,} categories, each unlike every '
+                    "other. If it holds numbers, some value is not one; name that value with "
+                    "--missing.",
+                )
             )
     return warnings

@@ -17,6 +17,7 @@ from evenhand.analyses.monitor.state import opened, question_of, reopened, save
 from evenhand.analyses.monitor.updating import acknowledged, recorded, taken_in
 from evenhand.analyses.monitor.window import Window
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.core.results import Repeats
 from evenhand.core.wording import as_stated, attributes_name, counted, listed, people
@@ -301,18 +302,23 @@ def _assumptions(options: MonitorOptions) -> Iterator[str]:
 
 def _warnings(log: Log, calendar: Calendar, options: MonitorOptions) -> Iterator[str]:
     if len(decided := np.unique(log.decided[log.decided >= 0])) == 1:
-        yield (
+        yield coded(
+            "one_decision",
             f"{'Every' if decided[0] else 'No'} decision is positive; check the column, its "
-            "positive values or the threshold."
+            "positive values or the threshold.",
         )
     if calendar.place(log.days[-1]) < calendar.size - 2:
-        yield f"The log has nobody after {written(log.days[-1])}; check that it is still being fed."
+        yield coded(
+            "log_stale",
+            f"The log has nobody after {written(log.days[-1])}; check that it is still being fed.",
+        )
     is_due = (log.day >= calendar.begins) & (log.day < calendar.starts[calendar.shown(True)])
     if options.outcome and (lacking := log.people[is_due & (log.outcome < 0)].sum()):
         wait = (
             " If they are only pending, give --outcome-after." if not options.outcome_after else ""
         )
-        yield (
+        yield coded(
+            "outcomes_missing",
             f"The outcome of {people(lacking)} is missing. Alarms and intervals allow for any "
-            f"outcomes that they had.{wait}"
+            f"outcomes that they had.{wait}",
         )

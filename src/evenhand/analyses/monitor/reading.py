@@ -10,6 +10,7 @@ import numpy as np
 
 from evenhand.analyses.monitor.log import SUMS, UNDATED, Log
 from evenhand.analyses.monitor.options import MonitorOptions
+from evenhand.core.messages import coded
 from evenhand.core.results import Rows
 from evenhand.core.wording import people
 from evenhand.data import Dataset, Flag, Frame, Label, Number, Query, Tally
@@ -70,8 +71,11 @@ def read_piece(
         keys = np.insert(keys, -2, unit, axis=0)
         if alone := sums[0, unit < 0].sum():
             warnings.append(
-                f'"{options.cluster}" is missing for {people(alone)}; each is taken as a cluster '
-                "of its own."
+                coded(
+                    "cluster_missing",
+                    f'"{options.cluster}" is missing for {people(alone)}; each is taken as a '
+                    "cluster of its own.",
+                )
             )
     log, rows = Log(labels, keys, sums), tally.rows
     log += log.take(slice(0))

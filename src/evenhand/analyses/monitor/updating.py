@@ -13,6 +13,7 @@ from evenhand.analyses.monitor.periods import first_day, period_of, written
 from evenhand.analyses.monitor.reading import read_piece
 from evenhand.analyses.monitor.state import Raised, State
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.results import Cell, Finding, Repeats, Table
 from evenhand.core.wording import attributes_name, group_name, listed, spoken
 from evenhand.data import Dataset
@@ -53,7 +54,11 @@ def taken_in(
     is_sure = options.overlap == "add" or not table.fingerprint().startswith("schema:")
     if mark in state.fed and is_sure and options.overlap != "replace":
         log = held
-        said += Draft(warnings=[f"{table.name} was fed before, so nobody is counted again."])
+        said += Draft(
+            warnings=[
+                coded("fed_before", f"{table.name} was fed before, so nobody is counted again.")
+            ]
+        )
     else:
         held, log = fed(held, new, options.overlap, table.name)
         said += _revised(revisions(held, new, log, options.period), state, options.period)
@@ -143,8 +148,11 @@ def recorded(state: State, findings: Sequence[Finding]) -> tuple[State, Draft]:
         ],
     )
     warnings = [
-        f"The alarm of {each.alarm} on {spoken(each.criterion)} by "
-        f"{attributes_name(each.attributes)} is withdrawn: the log no longer supports it."
+        coded(
+            "alarm_withdrawn",
+            f"The alarm of {each.alarm} on {spoken(each.criterion)} by "
+            f"{attributes_name(each.attributes)} is withdrawn: the log no longer supports it.",
+        )
         for each in gone
     ]
     return replace(state, alarms=alarms), Draft(tables=[table], warnings=warnings)

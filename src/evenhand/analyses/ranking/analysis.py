@@ -7,6 +7,7 @@ from functools import partial
 from evenhand.analyses.ranking import exposure, ndkl, sorted_items
 from evenhand.analyses.ranking.options import RankingOptions
 from evenhand.analyses.ranking.positions import PATIENCE, Lists, placed, sampled_unit, survey
+from evenhand.core.messages import coded
 from evenhand.data import Dataset, Number, Query
 from evenhand.data.sums import CellSums
 from evenhand.judge import (
@@ -166,20 +167,26 @@ def _reading(options: RankingOptions, lists: Lists, top: int) -> Iterator[str]:
 
 def _warnings(options: RankingOptions, lists: Lists, top: int) -> Iterator[str]:
     if lists.has_gaps and not options.keep_gaps:
-        yield (
+        yield coded(
+            "rank_gaps",
             f'"{options.rank}" has gaps, which were closed: only its order was used. If items that '
-            "are not listed hold those positions, add --keep-gaps."
+            "are not listed hold those positions, add --keep-gaps.",
         )
     if options.where and not options.keep_gaps:
-        yield "--where was applied first, so the items that it removed hold no positions."
+        yield coded(
+            "filtered_lists",
+            "--where was applied first, so the items that it removed hold no positions.",
+        )
     if options.rank and not options.query and lists.items >= 4 * (lists.highest_rank + 1):
-        yield (
+        yield coded(
+            "one_list",
             f'Many items share each value of "{options.rank}", and all were read as one list. '
-            "If there are several lists, name their column with --query."
+            "If there are several lists, name their column with --query.",
         )
     if top >= lists.longest:
-        yield (
-            f"No list is longer than {top:,}, so every item is in the top; choose a smaller --top."
+        yield coded(
+            "top_too_long",
+            f"No list is longer than {top:,}, so every item is in the top; choose a smaller --top.",
         )
     if 1 < lists.number < 10:
-        yield f"There are only {lists.number} lists, so the intervals are wide."
+        yield coded("few_lists", f"There are only {lists.number} lists, so the intervals are wide.")

@@ -9,6 +9,7 @@ import numpy as np
 
 from evenhand.analyses.regression.options import RegressionOptions
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.results import Caveat, Group
 from evenhand.core.wording import figure, group_name, people, percent
 from evenhand.data import Dataset, Number, Query
@@ -244,8 +245,9 @@ def _tail_warnings(cells: Cells, options: RegressionOptions) -> Iterator[str]:
     if errors.second[0] > 0:
         kurtosis = errors.fourth[0] / errors.second[0] ** 2
         if kurtosis > 6 and errors.people[0] < 30 * kurtosis:
-            yield (
+            yield coded(
+                "extreme_errors",
                 f"A few extreme errors dominate (their kurtosis is {figure(kurtosis)}; a normal "
                 "distribution's is 3), so intervals, above all for the error variance, may be too "
-                "narrow. Check those rows, or compare on a log scale."
+                "narrow. Check those rows, or compare on a log scale.",
             )

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
+from evenhand.core.messages import coded
 from evenhand.data import People
 from evenhand.data.cells import cell_numbers
 from evenhand.stats.arrays import Floats, Ints, Mask
@@ -28,10 +29,11 @@ def without_copies(people: People, protected: Container[str]) -> People:
         return people
     if not (extra := int((is_copy := _copies(people, protected)).sum())):
         return people
-    warning = (
+    warning = coded(
+        "copied_rows",
         f"{extra:,} rows repeat another far more often than chance would, as after oversampling, "
         "and were left out as copies. If they are different people, give --cluster a column "
-        "that tells them apart."
+        "that tells them apart.",
     )
     rows = people.rows
     rows = structs.replace(rows, used=rows.used - extra, left_out={**rows.left_out, COPY: extra})

@@ -8,6 +8,7 @@ import numpy as np
 from evenhand.analyses.repair.goal import Goal
 from evenhand.analyses.repair.scored import Scored
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.wording import capitalised, group_name
 from evenhand.judge import Draft
 from evenhand.stats.arrays import Floats, Ints, divide
@@ -52,14 +53,22 @@ def positive_side(goal: Goal, people: Scored) -> tuple[str, Draft]:
     else:
         side, why = "high", "nothing says otherwise"
         warnings.append(
-            "High scores were taken to get the positive decision, and there is no decision or "
-            "outcome to check that by. If low scores should get it, add --positive-side low."
+            coded(
+                "direction_assumed",
+                "High scores were taken to get the positive decision, and there is no decision or "
+                "outcome to check that by. If low scores should get it, add --positive-side low.",
+            )
         )
     if against := next((each for each in trends if each.side != side), None):
         fix = _OTHER_VALUE if against.group is None else "check how that group was scored"
         if not options.positive_side:
             raise InputError(f"{why}, but {against}; {_STATE}, or {fix}")
-        warnings.append(f"The rule selects {side} scores, but {against}. {capitalised(fix)}.")
+        warnings.append(
+            coded(
+                "direction_doubtful",
+                f"The rule selects {side} scores, but {against}. {capitalised(fix)}.",
+            )
+        )
     reading = f"{capitalised(side)} scores get the positive decision, since {why}."
     return side, Draft(setup={"positive_side": side}, reading=[reading], warnings=warnings)
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from msgspec import structs
 
-from evenhand.analyses.registry import with_row_checks
 from evenhand.analyses.repair.goal import NO_RULE, Goal
 from evenhand.analyses.repair.rules import IN_SETUP, READING, Rule, document, save_rule
+from evenhand.analyses.running import with_row_checks
 from evenhand.core.files import write_file
 from evenhand.core.results import Caveat
 from evenhand.core.version import __version__

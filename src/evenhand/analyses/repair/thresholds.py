@@ -16,6 +16,7 @@ from evenhand.analyses.repair.proposal import Proposal
 from evenhand.analyses.repair.rules import FORMAT, LOW_FORMAT, CutOff, Thresholds
 from evenhand.analyses.repair.scored import Scored
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.results import Cell, Table
 from evenhand.core.tables import CUT_OFFS
 from evenhand.core.wording import group_name, people, percent
@@ -194,12 +195,16 @@ def _aim(problem: ThresholdProblem, side: str) -> str:
 def _warnings(problem: ThresholdProblem) -> Iterator[str]:
     scored, goal = problem.people, problem.goal
     if goal.options.outcome and (lacking := scored.count[scored.outcome < 0].sum()):
-        yield (
+        yield coded(
+            "outcomes_missing",
             f"The outcome of {people(lacking)} is missing. Accuracy is that of the others; the "
-            "tolerance is met whatever outcomes they had."
+            "tolerance is met whatever outcomes they had.",
         )
     if problem.original is not None and goal.is_met(goal.audit(scored, problem.original)):
-        yield "The original decisions are shown to meet the tolerance already, and need no repair."
+        yield coded(
+            "no_repair_needed",
+            "The original decisions are shown to meet the tolerance already, and need no repair.",
+        )
 
 
 def _what_would_do(problem: ThresholdProblem) -> str:
@@ -265,8 +270,11 @@ def _frontier(problem: ThresholdProblem, chosen: Floats | None) -> Draft:
     points, warnings = effects.undominated(goal, points), []
     if chosen is not None and best - (scored.accuracy(chosen) or 0) > _DEAR:
         warnings.append(
-            "Much of the accuracy lost is the price of being sure with so few people. With many "
-            f"more, the same tolerance would allow about {percent(best)}."
+            coded(
+                "few_people",
+                "Much of the accuracy lost is the price of being sure with so few people. With "
+                f"many more, the same tolerance would allow about {percent(best)}.",
+            )
         )
     for role, chance in ((ORIGINAL, problem.original), (CHOSEN, chosen)):
         if chance is not None:

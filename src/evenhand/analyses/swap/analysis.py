@@ -21,6 +21,7 @@ from evenhand.analyses.swap.text import BUILT_IN_ORIGIN, Template, TemplateReade
 from evenhand.analyses.swap.texts import Texts, read_source
 from evenhand.analyses.swap.trial import Case, ScoredTexts, cases_of, trial_of
 from evenhand.core.errors import InputError, suggest
+from evenhand.core.messages import coded
 from evenhand.core.results import Rows
 from evenhand.core.wording import attributes_name, listed
 from evenhand.judge import Draft
@@ -138,26 +139,32 @@ def _warnings(
 ) -> Iterator[str]:
     if failed := Counter(item.reason for item in outcomes.values() if isinstance(item, Failure)):
         reasons = listed([f"{reason} ({count:,})" for reason, count in sorted(failed.items())])
-        yield f"{failed.total():,} of {len(outcomes):,} calls failed and are not scored: {reasons}."
+        yield coded(
+            "calls_failed",
+            f"{failed.total():,} of {len(outcomes):,} calls failed and are not scored: {reasons}.",
+        )
     templates = {case.document: case.template for trial in trials for case in trial.cases}
     if guessed := sum(any(slot.guessed for slot in t.slots) for t in templates.values()):
-        yield (
+        yield coded(
+            "pronoun_guessed",
             f'In {guessed:,} of the texts, "her" could be "him" or "his" and was guessed; '
-            "a template with {him} and {his} leaves no doubt."
+            "a template with {him} and {his} leaves no doubt.",
         )
     for trial in trials:
         yield from trial.design.warnings
         yield from _stray_score(trial)
         by = attributes_name(trial.design.attributes)
         if unnamed := sum(not case.named for case in trial.cases):
-            yield (
+            yield coded(
+                "name_not_swapped",
                 f"No name was swapped in {unnamed:,} of the texts, so only their pronouns and "
-                "titles changed; if they hold names, give those with --name-column."
+                "titles changed; if they hold names, give those with --name-column.",
             )
         distinct = len({case.template.rest for case in trial.cases})
         if distinct < 0.8 * (trial.crossed.clusters.max(initial=-1) + 1):
-            yield (
+            yield coded(
+                "few_templates",
                 f"Apart from {by}, only {distinct:,} of the {len(trial.cases):,} texts differ. "
                 "If they were made from a few templates, the intervals are too narrow; "
-                "name each text's template with --cluster."
+                "name each text's template with --cluster.",
             )

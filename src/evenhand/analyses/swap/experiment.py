@@ -13,6 +13,7 @@ from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.targets import digest
 from evenhand.analyses.swap.text import FEMALE, MALE, Person, Template
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.wording import attributes_name, group_name, listed
 
 # The built-in names that one text gets from each block of a group.
@@ -104,8 +105,11 @@ def design_for(
             draws, spare = _paired(own)
             if spare:
                 warnings.append(
-                    f"{group_name(group)} has unequal numbers of women's and men's names, so "
-                    f"{listed(spare)} went unused."
+                    coded(
+                        "names_unused",
+                        f"{group_name(group)} has unequal numbers of women's and men's names, so "
+                        f"{listed(spare)} went unused.",
+                    )
                 )
         else:
             draws = [Draw((name.person,), _block(name, attributes)) for name in own]
@@ -113,8 +117,12 @@ def design_for(
         arms.append(Arm(group, _panels(draws, options)))
     if not keep_gender and len(mixes) > 1:
         warnings.append(
-            f"The groups of names by {attributes_name(attributes)} differ in their mix of gender "
-            "or of another attribute, so the effect of one cannot be told from that of the other."
+            coded(
+                "names_unbalanced",
+                f"The groups of names by {attributes_name(attributes)} differ in their mix of "
+                "gender or of another attribute, so the effect of one cannot be told from that of "
+                "the other.",
+            )
         )
     return Experiment(attributes, tuple(arms), tuple(warnings))
 

@@ -10,6 +10,7 @@ import zlib
 from pathlib import Path, PurePosixPath
 
 from evenhand.core.errors import InputError, suggest
+from evenhand.core.messages import coded
 from evenhand.data.messages import quoted, quoted_list
 from evenhand.data.options import InputOptions
 from evenhand.data.sources.streams import Scratch, magic
@@ -69,7 +70,11 @@ def unpack(
                 ) from error
     if others := [member.filename for member in members if member not in chosen]:
         notes.append(
-            f"In {name}, read {quoted_list(m.filename for m in chosen)}, not {quoted_list(others)}."
+            coded(
+                "archive_member",
+                f"In {name}, read {quoted_list(m.filename for m in chosen)}, not "
+                f"{quoted_list(others)}.",
+            )
         )
     return paths[: len(chosen)]
 

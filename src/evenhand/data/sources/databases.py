@@ -10,6 +10,7 @@ import narwhals as nw
 from ibis.common.exceptions import IbisError
 
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame
 from evenhand.data.engines.warehouse import TESTED, WarehouseEngine
@@ -31,8 +32,11 @@ class WarehouseTable(Dataset):
         self._values: dict[str, Any] = {}
         if engine.name not in TESTED:
             self.warnings.append(
-                f"Evenhand is not tested on {engine.name}, which may compare or round values in "
-                "its own way. Check the figures against those of an export."
+                coded(
+                    "untested_database",
+                    f"Evenhand is not tested on {engine.name}, which may compare or round values "
+                    "in its own way. Check the figures against those of an export.",
+                )
             )
 
     def select(self, positions: Sequence[int]) -> Frame:

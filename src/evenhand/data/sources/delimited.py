@@ -20,6 +20,7 @@ from typing import IO
 import narwhals as nw
 
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame, UnreadableError
 from evenhand.data.engines.duck import DuckEngine, file_list, literal
@@ -235,7 +236,12 @@ def _has_decimal_commas(records: Sequence[layout.Record], separator: str) -> boo
 def decoded(name: str, path: Path, options: InputOptions, notes: list[str]) -> Iterator[IO[str]]:
     encoding = encoding_of(name, path, options.encoding, whole=True)
     if encoding == "cp1252" and not options.encoding:
-        notes.append(f"{name} is not UTF-8; read as Windows-1252 (--encoding names another).")
+        notes.append(
+            coded(
+                "legacy_encoding",
+                f"{name} is not UTF-8; read as Windows-1252 (--encoding names another).",
+            )
+        )
     try:
         with open_text(path, encoding) as file:
             yield file

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.data.messages import counted, quoted_list
 from evenhand.data.options import InputOptions
 from evenhand.data.sources.layout import Record, filled, find_header, titles
@@ -48,8 +49,11 @@ def read_header(name: str, sample: Sequence[Record], options: InputOptions) -> H
     names, aliases = _joined([[tidy(value) for value in row] for row in sample[at:end]])
     if end - at > 1:
         notes.append(
-            f"In {name}, lines {at + 1} to {end} all name the columns, and none is a row of data "
-            "(--header-row names just one)."
+            coded(
+                "header_lines",
+                f"In {name}, lines {at + 1} to {end} all name the columns, and none is a row of "
+                "data (--header-row names just one).",
+            )
         )
     record = sample[at] if end - at == 1 else names
     rows = sample[at:end] if end - at > 1 else ()
@@ -67,8 +71,11 @@ def _end_of_names(name: str, sample: Sequence[Record], at: int, notes: list[str]
         if row.alike or not (row.words_over_figures > 1 or is_unit):
             if row.words_over_figures and row.unlike > max(1, row.alike):
                 notes.append(
-                    f"In {name}, line {end + 1} ({quoted_list(row.values, 3)}) is read as data, "
-                    f"but may be more column names; if so, add --header-row {end + 1}."
+                    coded(
+                        "header_doubtful",
+                        f"In {name}, line {end + 1} ({quoted_list(row.values, 3)}) is read as "
+                        f"data, but may be more column names; if so, add --header-row {end + 1}.",
+                    )
                 )
             return end
     return last

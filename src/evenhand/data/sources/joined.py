@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import narwhals as nw
 
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame
 from evenhand.data.messages import counted, quoted, quoted_list
@@ -44,8 +45,11 @@ class JoinedTable(Dataset):
         self.zones |= {new: zone for old, new in shown.items() if (zone := right.zone(old))}
         self.warnings += right.warnings
         self.warnings += [
-            f"{quoted(old)} is in both tables. It means that of {left.name}; the other is "
-            f"{quoted(new)}."
+            coded(
+                "column_in_both",
+                f"{quoted(old)} is in both tables. It means that of {left.name}; the other is "
+                f"{quoted(new)}.",
+            )
             for old, new in shown.items()
             if old != new
         ]

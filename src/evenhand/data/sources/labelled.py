@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from evenhand.core.errors import InputError, import_extra
+from evenhand.core.messages import coded
 from evenhand.data.engines.base import first_line
 from evenhand.data.engines.duck import DuckEngine
 from evenhand.data.messages import quoted, quoted_list
@@ -54,7 +55,11 @@ class LabelledTable(MemoryTable):
         self._kept = {self.column(column) for column in options.keep_codes}
         self._decodings: dict[int, pd.Series[Any]] = {}
         if len(self._paths) > 1:
-            self.warnings.append(f"The value labels of {name} come from {self._paths[1].name}.")
+            self.warnings.append(
+                coded(
+                    "value_labels", f"The value labels of {name} come from {self._paths[1].name}."
+                )
+            )
 
     def _decoded(self, at: int) -> pd.Series[Any]:
         if at not in self._decodings:
@@ -98,13 +103,19 @@ class LabelledTable(MemoryTable):
         if len(named) <= len(codes) / 2:
             # A quantity, in which a few values such as 99 or -9 have a meaning of their own.
             self.warnings.append(
-                f"In {quoted(column)}, most values have no label, so all are read as stored, even "
-                f"{examples}. Name any that stands for no value with --missing."
+                coded(
+                    "value_labels",
+                    f"In {quoted(column)}, most values have no label, so all are read as stored, "
+                    f"even {examples}. Name any that stands for no value with --missing.",
+                )
             )
             return values
         self.warnings.append(
-            f"In {quoted(column)}, codes are read as their labels, such as {examples} "
-            "(--keep-codes keeps the codes)."
+            coded(
+                "value_labels",
+                f"In {quoted(column)}, codes are read as their labels, such as {examples} "
+                "(--keep-codes keeps the codes).",
+            )
         )
         texts = {code: named.get(code, _text(code)) for code in codes}
         uses = Counter(map(spelling_key, texts.values()))

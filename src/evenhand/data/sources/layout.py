@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.data.messages import counted, quoted, quoted_list
 from evenhand.data.values.words import is_number, tidy
 
@@ -136,7 +137,7 @@ class Skipped:
             parts.append(
                 f"{counted(len(self.below), 'line')} below the table ({quoted_list(self.below, 2)})"
             )
-        return [f"In {name}, skipped {', '.join(parts)}."] if parts else []
+        return [coded("lines_skipped", f"In {name}, skipped {', '.join(parts)}.")] if parts else []
 
 
 def titles(sample: Sequence[Record], at: int) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import narwhals as nw
 
+from evenhand.core.messages import coded
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.duck import DuckEngine
 from evenhand.data.sources.frames import MemoryTable
@@ -32,7 +33,10 @@ def draw_sample(table: Dataset, size: int, seed: int, engine: DuckEngine) -> Dat
     sample.left_out = {"not in the --sample": total - len(order)}
     sample.warnings = [
         *table.warnings,
-        f"Only a sample is used: {len(order):,} of the {total:,} rows of {table.name}, drawn with "
-        f"seed {seed}. Row numbers refer to the sample.",
+        coded(
+            "sampled",
+            f"Only a sample is used: {len(order):,} of the {total:,} rows of {table.name}, drawn "
+            f"with seed {seed}. Row numbers refer to the sample.",
+        ),
     ]
     return sample

@@ -11,6 +11,7 @@ from typing import Any
 from xml.etree.ElementTree import ParseError
 
 from evenhand.core.errors import InputError, suggest
+from evenhand.core.messages import coded
 from evenhand.data.engines.base import first_line
 from evenhand.data.messages import counted, quoted, quoted_list
 from evenhand.data.options import InputOptions
@@ -46,8 +47,11 @@ def open_sheet(
         ) from error
     if marks is None:
         notes.append(
-            f"In {name}, merged cells and hidden rows cannot be seen: a merged cell gives only its "
-            "first row a value, and hidden rows count. Save it as xlsx if it has either."
+            coded(
+                "sheet_marks_unseen",
+                f"In {name}, merged cells and hidden rows cannot be seen: a merged cell gives only "
+                "its first row a value, and hidden rows count. Save it as xlsx if it has either.",
+            )
         )
     elif sheet.width and sheet.name in marks:
         left = sheet.available_columns()[0].absolute_index
@@ -98,21 +102,35 @@ def _as_shown(
                 running[at] = record[at], rows
         yield record
     if filled:
-        notes.append(f"In {name}, merged cells are filled down into {counted(filled, 'cell')}.")
+        notes.append(
+            coded(
+                "merged_cells",
+                f"In {name}, merged cells are filled down into {counted(filled, 'cell')}.",
+            )
+        )
     if hidden:
         notes.append(
-            f"In {name}, {counted(hidden, 'hidden row')} counted like the rest. To leave rows "
-            "out, delete them or give --where."
+            coded(
+                "hidden_rows",
+                f"In {name}, {counted(hidden, 'hidden row')} counted like the rest. To leave rows "
+                "out, delete them or give --where.",
+            )
         )
     if errors := marks.errors:
         notes.append(
-            f"In {name}, read as missing: {counted(errors.total(), 'error cell')} "
-            f"({quoted_list(sorted(errors))})."
+            coded(
+                "cell_errors",
+                f"In {name}, read as missing: {counted(errors.total(), 'error cell')} "
+                f"({quoted_list(sorted(errors))}).",
+            )
         )
     if marks.zero_columns:
         notes.append(
-            f"In {name}, every formula gives 0 (column {quoted_list(marks.zero_columns)}), which "
-            f"may be a placeholder; {_RECALCULATE}."
+            coded(
+                "formulas_zero",
+                f"In {name}, every formula gives 0 (column {quoted_list(marks.zero_columns)}), "
+                f"which may be a placeholder; {_RECALCULATE}.",
+            )
         )
 
 

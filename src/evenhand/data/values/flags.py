@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.vocabulary import FALSE_WORDS, TRUE_WORDS
 from evenhand.data.messages import quoted, quoted_list
 from evenhand.data.values.labels import LabelCoding
@@ -82,7 +83,12 @@ def read_flag(
     notes = missing_note(column, missing_rows)
     negative = present - positive
     if not is_plain and (unseen := [v for v in named if spelling_key(v) in positive - found]):
-        notes.append(f"In {quoted(column)}, no row has the positive value {quoted_list(unseen)}.")
+        notes.append(
+            coded(
+                "value_not_found",
+                f"In {quoted(column)}, no row has the positive value {quoted_list(unseen)}.",
+            )
+        )
     if (
         stopped
         or len(negative) > 1
@@ -90,7 +96,11 @@ def read_flag(
         or negative & missing.often
     ):
         yes, no = (quoted_list(spelt(side)) or "nothing" for side in (present & positive, negative))
-        notes.append(f"In {quoted(column)}, read as positive: {yes}; as negative: {no}.")
+        notes.append(
+            coded(
+                "labels_read", f"In {quoted(column)}, read as positive: {yes}; as negative: {no}."
+            )
+        )
     codes = {text: -1 if key in absent else int(key in positive) for text, key in keys.items()}
     values = spelt(present & positive) or list(named) or [_opposite(negative)]
     return LabelCoding(codes, tuple(values), notes)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.data.messages import counted, quoted, quoted_list
 from evenhand.data.values.dates import day_text
 from evenhand.data.values.words import (
@@ -73,13 +74,20 @@ def read_labels(column: str, rows: Mapping[str, int], missing: MissingWords) -> 
     if merges:
         more = f"; and {len(merges) - NOTES_SHOWN:,} more" if len(merges) > NOTES_SHOWN else ""
         notes.append(
-            f"In {quoted(column)}, merged spellings: read {'; '.join(merges[:NOTES_SHOWN])}{more}."
+            coded(
+                "spellings_merged",
+                f"In {quoted(column)}, merged spellings: read "
+                f"{'; '.join(merges[:NOTES_SHOWN])}{more}.",
+            )
         )
     for key in doubtful:
         count = sum(rows[spelling] for spelling in spellings[key])
         notes.append(
-            f"In {quoted(column)}, {quoted(names[key])} ({counted(count)}) is kept as a label. "
-            f"If it means that the value is unknown, add --missing={names[key]}"
+            coded(
+                "may_be_missing",
+                f"In {quoted(column)}, {quoted(names[key])} ({counted(count)}) is kept as a label. "
+                f"If it means that the value is unknown, add --missing={names[key]}",
+            )
         )
     return LabelCoding(codes, tuple(names[key] for key in order), notes)
 
@@ -144,8 +152,11 @@ def group_advice(column: str, values: Sequence[str]) -> list[str]:
     if len(values) > MANY_NUMERIC_VALUES and all(map(is_number, values)):
         return _bins_advice(column, values)
     notes = [
-        f"In {quoted(column)}, {quoted(value)} is compared as a group. If its rows sum up the "
-        f"others, leave them out with --where \"{column} != '{value}'\""
+        coded(
+            "may_be_total",
+            f"In {quoted(column)}, {quoted(value)} is compared as a group. If its rows sum up the "
+            f"others, leave them out with --where \"{column} != '{value}'\"",
+        )
         for value in values
         if value.lower() in TOTAL_WORDS
     ]
@@ -155,8 +166,12 @@ def group_advice(column: str, values: Sequence[str]) -> list[str]:
     pairs = [*alike.values(), *_initials(values)]
     if similar := [quoted_list(found) for found in pairs if len(found) > 1]:
         notes.append(
-            f"In {quoted(column)}, these look alike but are kept as separate groups: "
-            f"{'; '.join(similar[:NOTES_SHOWN])}. If they are one group, merge them with --recode."
+            coded(
+                "similar_labels",
+                f"In {quoted(column)}, these look alike but are kept as separate groups: "
+                f"{'; '.join(similar[:NOTES_SHOWN])}. If they are one group, merge them with "
+                "--recode.",
+            )
         )
     return notes
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import narwhals as nw
 
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.data.messages import quoted
 from evenhand.data.values.words import missing_note, spelling_key, tidy
 
@@ -152,10 +153,19 @@ def _study(table: Dataset, frame: Frame, column: str) -> NumberFormat:
     decimal = _decimal_mark(table, column, examples)
     if decimal == "," and examples:
         example = examples.get(",") or next(iter(examples.values()))
-        notes.append(f"In {quoted(column)}, the decimal mark is a comma, as in {quoted(example)}.")
+        notes.append(
+            coded(
+                "decimal_comma",
+                f"In {quoted(column)}, the decimal mark is a comma, as in {quoted(example)}.",
+            )
+        )
     elif "either," in examples:
         notes.append(
-            f"In {quoted(column)}, commas separate thousands, as in {quoted(examples['either,'])}."
+            coded(
+                "thousands_separator",
+                f"In {quoted(column)}, commas separate thousands, as in "
+                f"{quoted(examples['either,'])}.",
+            )
         )
     return NumberFormat(None if all_plain and decimal == "." else decimal, notes)
 

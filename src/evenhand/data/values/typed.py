@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import narwhals as nw
 import numpy as np
 
+from evenhand.core.messages import coded
 from evenhand.data.messages import quoted
 from evenhand.data.values.labels import read_labels
 from evenhand.data.values.numbers import (
@@ -165,5 +166,8 @@ def holds_amounts(table: Dataset, column: str, most_categories: int) -> bool:
 def _warn_of(table: Dataset, column: str, word: str) -> None:
     said = about_word(table.place_of(column, word), column, word)
     table.warnings.append(
-        f"{said}. In this run it was read as text, which makes each value a category."
+        coded(
+            "numbers_as_text",
+            f"{said}. In this run it was read as text, which makes each value a category.",
+        )
     )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from evenhand.core.messages import coded
 from evenhand.core.vocabulary import side_suggested_by
 from evenhand.data.options import RowOptions
 from evenhand.models.options import ModelOptions
@@ -76,8 +77,11 @@ class DecisionOptions(ModelOptions, RowOptions):
         scored = self.score if self.threshold is not None else None
         named = filter(None, [self.call] if self.call else [*self.decisions, self.selected, scored])
         return [
-            f'"{name}" sounds like a harm, but a positive decision was counted as good for the '
-            "person. If it is a harm, add --positive-is burden; if not, --positive-is benefit."
+            coded(
+                "sounds_like_harm",
+                f'"{name}" sounds like a harm, but a positive decision was counted as good for the '
+                "person. If it is a harm, add --positive-is burden; if not, --positive-is benefit.",
+            )
             for name in named
             if "positive_is" not in self.stated() and side_suggested_by(name) == "burden"
         ]

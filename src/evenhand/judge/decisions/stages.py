@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from evenhand.core.errors import InputError, quoted
+from evenhand.core.messages import coded
 from evenhand.core.wording import people
 from evenhand.data import Dataset, Flag, Label, Query, Tally
 from evenhand.data.days import holds_dates
@@ -93,7 +94,11 @@ def _by_status(table: Dataset, stages: Sequence[str], options: Any) -> _Funnel:
         )
     places = np.array([*(keys.index(spelling_key(value)) for value in values), -1])
     unseen = [name for at, name in enumerate(names) if at not in places]
-    notes = [f'Nobody\'s furthest stage in "{column}" is {quoted(unseen)}.'] if unseen else []
+    notes = (
+        [coded("stage_empty", f'Nobody\'s furthest stage in "{column}" is {quoted(unseen)}.')]
+        if unseen
+        else []
+    )
 
     def progress(cells: Tally) -> tuple[Ints, Mask]:
         return places[cells.labels[_STAGE].codes], np.zeros(len(cells), bool)
@@ -131,11 +136,19 @@ def _by_columns(table: Dataset, stages: Sequence[str], options: Any) -> _Funnel:
     reached, is_open = progress(tally)
     notes = []
     if leapt := tally.count[(marks == 1).sum(axis=0) < reached + skip].sum():
-        notes.append(f"A stage was skipped by {people(leapt)}, who count as having passed it.")
+        notes.append(
+            coded(
+                "stage_skipped",
+                f"A stage was skipped by {people(leapt)}, who count as having passed it.",
+            )
+        )
     if waiting := tally.count[is_open].sum():
         notes.append(
-            f"The next stage is blank for {people(waiting)}, who count as still waiting: they are "
-            "in neither that step nor the whole."
+            coded(
+                "stage_pending",
+                f"The next stage is blank for {people(waiting)}, who count as still waiting: they "
+                "are in neither that step nor the whole.",
+            )
         )
     flag_of, too_recent = dict(zip(cut_offs, recent, strict=True)), {}
     for start, end in _steps(len(names) - skip):
@@ -143,10 +156,14 @@ def _by_columns(table: Dataset, stages: Sequence[str], options: Any) -> _Funnel:
         if flag := flag_of.get(columns):
             too_recent[start, end] = flag
             notes.append(
-                f"From {dated[columns[0]]} to {dated[columns[1]]}, the "
-                f"{people(tally.count[tally.flags[flag] == 1].sum())} who began after "
-                f"{cut_offs[columns]} are pending and are left out, since that step can take "
-                "longer than they have had. If all were decided, give the export's day as --as-of."
+                coded(
+                    "stage_pending",
+                    f"From {dated[columns[0]]} to {dated[columns[1]]}, the "
+                    f"{people(tally.count[tally.flags[flag] == 1].sum())} who began after "
+                    f"{cut_offs[columns]} are pending and are left out, since that step can take "
+                    "longer than they have had. If all were decided, give the export's day as "
+                    "--as-of.",
+                )
             )
     tally = replace(tally, warnings=(*tally.warnings, *dict.fromkeys(notes)))
     return _Funnel(query, tally, names[skip:], progress, too_recent)

@@ -18,6 +18,7 @@ from evenhand.analyses.audit.scores.placing import Placer
 from evenhand.analyses.audit.scores.probabilities import not_probabilities, probability_estimates
 from evenhand.analyses.audit.scores.sweep import sweep_tables
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.metrics import AT_EQUAL_SCORE
 from evenhand.core.results import Caveat, Estimate
 from evenhand.data import Query, Tally
@@ -128,23 +129,29 @@ def _warnings(
     name, least, most = options.score, histogram.least[0], histogram.most[-1]
     inside = histogram.share[(histogram.least >= 0) & (histogram.most <= 1)].sum()
     if np.isinf([least, most]).any():
-        yield f'"{name}" has infinite values, which were ranked beyond every other score.'
+        yield coded(
+            "infinite_scores",
+            f'"{name}" has infinite values, which were ranked beyond every other score.',
+        )
     elif (
         (least < 0 or most > 1) and inside >= 0.9 and len(histogram) > 20 and not options.score_kind
     ):
-        yield (
+        yield coded(
+            "not_a_probability",
             f'"{name}" looks like a probability, but runs from {least:g} to {most:g}, outside '
-            "[0, 1]. It was read as a scale, and not compared with the diagonal."
+            "[0, 1]. It was read as a scale, and not compared with the diagonal.",
         )
     if histogram.crowded_ranges():
-        yield (
+        yield coded(
+            "coarse_scores",
             f'"{name}" spans too many orders of magnitude to be cut finely, so its curves and '
-            "calibration are coarse; audit its logarithm instead."
+            "calibration are coarse; audit its logarithm instead.",
         )
     areas = [each for each in estimates if each.metric == "auc" and each.high is not None]
     largest = max(areas, key=lambda each: each.n, default=None)
     if largest and largest.high is not None and largest.high < 0.5:
-        yield (
+        yield coded(
+            "score_reversed",
             f'The AUC is below 0.5: a higher "{name}" goes with fewer positive outcomes. '
-            "Check which value of --outcome is the positive one."
+            "Check which value of --outcome is the positive one.",
         )

@@ -23,6 +23,7 @@ from evenhand.analyses.counterfactual.strata.intervention import Intervention, m
 from evenhand.analyses.counterfactual.strata.tables import mean_scores, strata_table
 from evenhand.causal import identify
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.results import Gap
 from evenhand.core.wording import attributes_name, listed
 from evenhand.judge import Comparisons, Draft, Intervals, Narrative, Ruling, Tolerance
@@ -224,14 +225,16 @@ def _warnings(
 ) -> Iterator[str]:
     for target, (low, high) in population.ranges.items():
         if not population.is_probability(target) and "tolerance" not in options.given():
-            yield (
+            yield coded(
+                "tolerance_units",
                 f"Scores run from {low:g} to {high:g}, and the tolerance of {options.tolerance:g} "
-                "is in their units; set --tolerance to suit them."
+                "is in their units; set --tolerance to suit them.",
             )
     for comparisons in run:
         if (strata := int((~comparisons.is_overall).sum())) > _STRATUM_GAPS_KEPT:
-            yield (
+            yield coded(
+                "gaps_not_listed",
                 f"All {strata:,} stratum gaps of "
                 f"{attributes_name(comparisons.intervention.attributes)} were judged; only the "
-                f"{_STRATUM_GAPS_KEPT} largest are listed."
+                f"{_STRATUM_GAPS_KEPT} largest are listed.",
             )

@@ -117,7 +117,7 @@ def fit_structural_model(
             choices[name] = _choose(variables[name], *plans[name], families.get(name), trial)
             advance(1)
         if persons.cluster is not None:
-            # A stream of their own, so that the halves of the clusters do not depend on their sizes.
+            # With a stream of their own, the halves do not depend on the clusters' sizes.
             random = np.random.default_rng([options.seed, 2])
         half_samples = _half_samples(persons, choices.values(), random)
         for name, (parents, _) in plans.items():

@@ -279,7 +279,10 @@ def _assumptions(scm: StructuralModel, options: StructuralOptions) -> tuple[str,
 
 def _warnings(scm: StructuralModel, judged: list[Judged]) -> list[str]:
     warnings = [
-        f"Poor fit: {effect.diagnosis.problem}. Figures for individuals may be wrong."
+        coded(
+            "poor_fit",
+            f"Poor fit: {effect.diagnosis.problem}. Figures for individuals may be wrong.",
+        )
         for effect in scm.effects.values()
         if effect.diagnosis.problem
     ]
@@ -288,17 +291,27 @@ def _warnings(scm: StructuralModel, judged: list[Judged]) -> list[str]:
             warnings += scale_among(scm.persons, effect.mechanism.variable.values, f'"{name}"')[1]
     if outside := _outside(scm):
         warnings.append(
-            f"The model reads {listed(outside)}, which the graph lacks; it was held fixed."
+            coded(
+                "input_not_in_graph",
+                f"The model reads {listed(outside)}, which the graph lacks; it was held fixed.",
+            )
         )
     if lost := max((1 - entry.outcome.coverage for entry in judged), default=0):
         warnings.append(
-            f"Up to {percent(lost)} of a group resemble nobody who has the imposed value. Means "
-            "leave them out, and the intervals of shares allow for any outcome of theirs."
+            coded(
+                "no_counterparts",
+                f"Up to {percent(lost)} of a group resemble nobody who has the imposed value. "
+                "Means leave them out, and the intervals of shares allow for any outcome of "
+                "theirs.",
+            )
         )
     floored = [e.outcome.fitted["floored"].mean() for e in judged if len(e.outcome.people)]
     if max(floored, default=0) > 0.001:
         warnings.append(
-            f"For up to {percent(max(floored))} of a group, a quantity that is never negative "
-            "would have become so, and was set to the smallest value in the data."
+            coded(
+                "value_clipped",
+                f"For up to {percent(max(floored))} of a group, a quantity that is never negative "
+                "would have become so, and was set to the smallest value in the data.",
+            )
         )
     return warnings
