@@ -12,6 +12,7 @@ from evenhand.presenting.page import HOW_MUCH, TO_DO, WHO
 from evenhand.presenting.phrases import in_hundred, name_of, rounded, the_group
 
 _MOST_PARTS = 4
+_SCALES = {"log": "raw score (a logarithm)", "log-odds": "raw score (in log-odds)"}
 _JUDGED = {
     "violation": "The gap between similar people is beyond the accepted limit.",
     "inconclusive": "The gap between similar people may or may not be inside the accepted limit.",
@@ -111,7 +112,7 @@ class ExplainPresenter(DecisionPresenter):
         average = "Typical" if self.setup.get("log") else "Average"
         named = f"{average} “{self.setup.get('amount') or self.setup.get('score')}”"
         if scale := self.setup.get("scale"):
-            named = f"The model's average {'log score' if scale == 'log' else scale}"
+            named = f"The model's average {_SCALES.get(scale, scale)}"
         return f"{named} is {self._size(value)} in {first} than in {second}."
 
     def _breakdown(self, raw: Gap) -> _Breakdown | None:
@@ -147,7 +148,9 @@ class ExplainPresenter(DecisionPresenter):
         of_total = f"Of those {total} points" if self.setup.get("log") else f"Of that {total}"
         largest = f"{name} accounts for {figure(found.parts[name])}" if name else ""
         if found.unexplained is None:
-            return f"{of_total}, {largest}." if name else ""
+            # A model's own scale, such as log-odds, means nothing to most readers.
+            share = f"{found.parts[name] / found.total:.0%}" if name else ""
+            return f"Alone, {name} accounts for {share} of that gap." if name else ""
         if (explained := found.total - found.unexplained) <= 0:
             return "Taken together, the columns tried account for none of it."
         said = (
@@ -208,15 +211,12 @@ class ExplainPresenter(DecisionPresenter):
                     "everyone."
                 )
                 step = self.after_violation
-        cited, further = raw, ["No limit was set, so there is no verdict."]
-        if self.lead:
-            further = []
-            if (judged := self.lead.worst) and _clear_of_zero(judged):
-                # The verdict is on similar people, whose gap can even run the other way.
-                cited, among = judged, f"Among people who are {self._alike}"
-                headline = f"{among}, {lower_case(self._the_gap(judged))}"
-        if others:
-            further.append(f"The report also explains {counted(others, 'other gap')}.")
+        cited = raw
+        if self.lead and (judged := self.lead.worst) and _clear_of_zero(judged):
+            # The verdict is on similar people, whose gap can even run the other way.
+            cited, among = judged, f"Among people who are {self._alike}"
+            headline = f"{among}, {lower_case(self._the_gap(judged))}"
+        unjudged = "" if self.lead else "No limit was set, so there is no verdict."
         whole = f"Over everyone, the gap for {name_of(raw.group)} is {self._span(raw)}."
         size = Answer(HOW_MUCH, self._size(raw.value or 0), whole)
         answers = [self._who(cited), size, self._among_alike(raw), self._verdict()]
@@ -226,8 +226,8 @@ class ExplainPresenter(DecisionPresenter):
             headline=headline,
             answers=[*filter(None, answers), *closing],
             chart=self._chart(found) if found else None,
-            further=further,
-            better_side=self.better_side,
+            further=[f"The report also explains {counted(others, 'other gap')}."] if others else [],
+            better_side=f"{unjudged} {self.better_side}".strip(),
             basis=self.basis,
         )
 

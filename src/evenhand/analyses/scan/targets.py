@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from evenhand.core.metrics import better
+
 
 @dataclass(frozen=True)
 class ScannedRate:
@@ -35,8 +37,7 @@ def worse_sides(metric: str, positive_is: str) -> tuple[int, ...]:
     """
     target = METRICS[metric]
     if target.error is None:
-        is_harm = metric == ("selection_rate" if positive_is == "burden" else "rejection_rate")
-        return (1,) if is_harm else (-1,)
+        return (-better(metric, positive_is == "burden"),)
     favouring = "false positive" if positive_is == "benefit" else "false negative"
     if target.error == favouring:
         return target.more_errors, -target.more_errors
