@@ -102,8 +102,8 @@ def test_trap_10_people_whom_nobody_resembles():
 
 
 def test_the_proxy_screen_ranks_features_and_sees_combinations():
-    data = world(3000)()
-    data["X"] = np.random.default_rng(1).integers(2, size=3000)
+    data = world(6000)()
+    data["X"] = np.random.default_rng(1).integers(2, size=6000)
     data["Y"] = data.X ^ data.A
     graph = f"{GRAPH}\nA -> Y\nX -> Y"
     result = structural(data, lambda t: t.P + t.Q + t.Y, graph, allow="Q")

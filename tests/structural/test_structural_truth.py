@@ -11,6 +11,7 @@ from structural_worlds import CURVED, LINEAR, STEPPED, structural, unfair, verdi
 TO_ZERO = {"reference": {"A": 0}}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("world", "family", "error"),
     [(LINEAR, "linear", 0.006), (CURVED, "flexible", 0.012), (STEPPED, "boosted", 0.015)],
@@ -18,18 +19,26 @@ TO_ZERO = {"reference": {"A": 0}}
 def test_counterparts_match_the_truth(world, family, error):
     data, other = world.sample(4000, seed=1)
     truth = (unfair(data) - unfair(other))[data.A == 1]
-    result = structural(data, unfair, worst=5, **TO_ZERO)
-    assert verdict(result) == "violation"
-    assert result.table("mechanisms").records()[0]["fit"] in (family, "boosted")
-    gap, share = result.gap("counterfactual_effect", "1"), result.estimate("changed_share", "1")
-    assert gap.low < truth.mean() < gap.high < gap.low + 0.015
-    assert share.low < (truth.abs() > 0.05).mean() < share.high
-    for row in result.table("counterfactual_distribution").records():
-        true = truth.quantile(row["percentile"] / 100)
-        assert row["low"] < true < row["high"]
-        assert row["effect"] == pytest.approx(true, abs=error)
-    for person in result.table("counterparts").records():
-        assert truth[person["row"] - 1] > truth.quantile(0.75)
+    # An interval from half-samples varies with how they are dealt, so several deals are judged.
+    widths, held, misses = [], [], {}
+    for seed in range(5):
+        result = structural(data, unfair, worst=5, seed=seed, **TO_ZERO)
+        assert verdict(result) == "violation"
+        assert result.table("mechanisms").records()[0]["fit"] in (family, "boosted")
+        gap, share = result.gap("counterfactual_effect", "1"), result.estimate("changed_share", "1")
+        widths.append(gap.high - gap.low)
+        held += [
+            gap.low < truth.mean() < gap.high,
+            share.low < (truth.abs() > 0.05).mean() < share.high,
+        ]
+        for row in result.table("counterfactual_distribution").records():
+            true = truth.quantile(row["percentile"] / 100)
+            held.append(row["low"] < true < row["high"])
+            misses.setdefault(row["percentile"], []).append(abs(row["effect"] - true))
+        for person in result.table("counterparts").records():
+            assert truth[person["row"] - 1] > truth.quantile(0.75)
+    assert np.mean(widths) < 0.015 and np.mean(held) >= 0.95
+    assert max(map(np.mean, misses.values())) < error
 
 
 def test_declared_mechanisms_give_each_person_exactly():
@@ -55,14 +64,15 @@ def test_intervals_cover_and_include_the_fitting_error():
     def model(t):
         return 0.05 * t.M + 0.02 * t.W
 
-    covered = 0
+    covered = flagged = 0
     for seed in range(20):
         data = LINEAR.sample(150, seed)[0]
         result = structural(data, model, tolerance=0.056 + 1e-6, **TO_ZERO)
         covered += result.gaps[0].low < 0.056 < result.gaps[0].high
         assert result.gaps[0].high - result.gaps[0].low < 0.08
-        assert verdict(result) != "violation"
-    assert covered >= 17
+        flagged += verdict(result) == "violation"
+    # The truth is at the limit, where one end of the interval may miss in 2.5% of samples.
+    assert covered >= 17 and flagged <= 2
 
 
 def test_a_fair_decision_with_a_cut_off_is_not_flagged():

@@ -6,7 +6,7 @@ from dataclasses import replace
 from evenhand.core import metrics
 from evenhand.core.results import Facts, Finding
 from evenhand.core.vocabulary import is_nameless, side_suggested_by
-from evenhand.core.wording import capitalised, figure, listed, percent
+from evenhand.core.wording import capitalised, figure, listed, percent, where
 from evenhand.options import as_list
 from evenhand.presenting import sizes
 from evenhand.presenting.page import WHY, Answer, FirstPage
@@ -122,7 +122,7 @@ class DecisionPresenter(Presenter):
                 event = self.decision_phrase(finding.target) if is_positive else refused
                 first, second = noted["rates"]
                 return (
-                    f"But people in {the_group(noted['group'])} {event} "
+                    f"But{where(noted['stratum'])} people in {the_group(noted['group'])} {event} "
                     f"{how_often(first, second)} those in {the_group(noted['reference'])} "
                     f"({percent(first)} against {percent(second)}), which was not judged."
                 )

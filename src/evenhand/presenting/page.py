@@ -7,7 +7,7 @@ from evenhand.core.results import Verdict
 
 WHO, HOW_MUCH, HOW_SURE = "Who is affected", "By how much", "How sure we are"
 WHY, TO_DO = "Why", "What to do next"
-LOWER_OR_WORSE = "If a high score is the bad one, it is the others who are harmed."
+LOWER_OR_WORSE = "If a high score is the bad one, this group is the better off."
 
 
 @dataclass(frozen=True)

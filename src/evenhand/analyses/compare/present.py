@@ -44,11 +44,14 @@ class ComparePresenter(Presenter):
     def who(self, finding: Finding) -> Answer | None:
         if (gap := finding.worst) is None:
             return None
-        other = "the original" if self.is_of_copy else self._other(gap)
-        if self.is_of_copy and not gap.group:
-            return None
-        detail = f"Compared with {other}. Either may be the worse off: that depends on the result."
-        return Answer("Who differs most", capitalised(name_of(gap.group)), detail)
+        name = capitalised(name_of(gap.group))
+        if self.is_of_copy or self.setup.get("expected"):
+            other = "the original" if self.is_of_copy else "the expected shares"
+            return (
+                Answer("Who differs most", name, f"Compared with {other}.") if gap.group else None
+            )
+        harm = "Either may be the worse off. That depends on which result is the better one."
+        return Answer("Who differs most", f"{name} and {name_of(gap.reference)}", harm)
 
     def how_much(self, finding: Finding) -> Answer | None:
         facts = finding.facts
@@ -58,7 +61,7 @@ class ComparePresenter(Presenter):
             return Answer(HOW_MUCH, sizes.of_gap(facts), detail)
         if not facts or facts.metric != "total_variation":
             return super().how_much(finding)
-        detail = "Over all the possible results, that many would need another for the two to match."
+        detail = "That is the total over all the possible results, and not only the one above."
         return Answer(HOW_MUCH, f"{in_hundred(facts.value or 0)} in every 100", detail)
 
     def likely_range(self, finding: Finding, facts: Facts) -> str:

@@ -89,7 +89,7 @@ class CounterfactualPresenter(Presenter):
 
     def who(self, finding: Finding) -> Answer | None:
         if row := _row_judged(finding):
-            return Answer("Who was examined", f"Row {row}", "One person; nobody else was judged.")
+            return Answer("Who was examined", f"Row {row}", "The verdict is on this one person.")
         facts = finding.facts
         if facts and facts.second and finding.verdict == "violation":
             lower, higher = name_of(facts.first.group), name_of(facts.second.group)
