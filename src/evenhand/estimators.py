@@ -1,6 +1,7 @@
 """A repair as a scikit-learn classifier."""
 
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -128,7 +129,10 @@ class RepairedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
         is_frame = isinstance(X, pd.DataFrame)
-        return validate_data(self, X, reset=reset, skip_check_array=is_frame)
+        if is_frame or self.group is None:
+            return validate_data(self, X, reset=reset, skip_check_array=is_frame)
+        # The groups may be text. The estimator checks the other columns itself.
+        return validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
 
     def _group_places(self, X: Any) -> list[int]:
         names = list(getattr(X, "columns", ()))
@@ -139,7 +143,13 @@ class RepairedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _features(self, X: Any) -> Any:
         kept = np.setdiff1d(np.arange(X.shape[1]), self._group_places(X)).astype(int)
-        return X.iloc[:, kept] if isinstance(X, pd.DataFrame) else X[:, kept]
+        if isinstance(X, pd.DataFrame):
+            return X.iloc[:, kept]
+        if X.dtype.kind in "OSU":
+            # One column of text makes text of a whole array.
+            with suppress(TypeError, ValueError):
+                return X[:, kept].astype(float)
+        return X[:, kept]
 
     def _scored(self, X: Any) -> pd.DataFrame:
         model, given = self.estimator_, self._features(X)

@@ -65,7 +65,8 @@ class Run:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=errors,
-                env=os.environ | {PROGRESS_FILE: run.path("progress", "json").name},
+                env=os.environ
+                | {PROGRESS_FILE: run.path("progress", "json").name, "PYTHONIOENCODING": "utf-8"},
             )
         return run
 

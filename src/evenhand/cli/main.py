@@ -6,7 +6,10 @@ import io
 import os
 import re
 import signal
+import socket
 import sys
+import threading
+import time
 import traceback
 from collections.abc import Sequence
 from typing import NoReturn
@@ -19,6 +22,7 @@ from evenhand.core.errors import InputError, suggest
 from evenhand.core.version import __version__
 
 BAD_INPUT, CRASH, INTERRUPTED, CLOSED_PIPE = 2, 70, 130, 141
+SECONDS_TO_UNWIND = 5
 
 # Each is the click command of that name in the module given.
 OTHER_COMMANDS = {
@@ -122,12 +126,31 @@ def _fail(message: str, code: int) -> int:
     return code
 
 
+def _end_on_sigterm() -> None:
+    """Unwind as on Ctrl-C, which removes scratch files. Failing that, end all the same.
+
+    Python runs a handler only between its own steps, and a model's library may never return. The
+    signal's number reaches the socket at once.
+    """
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    heard, told = socket.socketpair()
+    told.setblocking(False)
+    signal.set_wakeup_fd(told.detach(), warn_on_full_buffer=False)
+
+    def watch() -> None:
+        while signal.SIGTERM not in heard.recv(64):
+            pass
+        time.sleep(SECONDS_TO_UNWIND)
+        os._exit(INTERRUPTED)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # Unwinding on a polite kill removes scratch files, as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _end_on_sigterm()
     # Imports make many objects and no garbage; searching them is a tenth of a small run's time.
     gc.set_threshold(200_000)
     code = invoke()

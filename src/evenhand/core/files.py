@@ -3,6 +3,7 @@
 import codecs
 import glob
 import os
+import stat
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -64,14 +65,18 @@ def replacing(path: StrPath) -> Iterator[Path]:
     # A pipe or a device is written through: renaming over it would destroy it.
     is_stream = given.exists() and not given.is_file()
     target = given if is_stream else given.resolve()
-    scratch = target if is_stream else target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+    scratch = target if is_stream else target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
+        mode = target.stat().st_mode if target.is_file() else None
+        if mode is not None:
+            # What is written is never open to more people than what it replaces.
+            scratch.touch(mode | stat.S_IRUSR | stat.S_IWUSR)
         yield scratch
         if not is_stream:
-            if target.exists():
-                scratch.chmod(target.stat().st_mode)
             with scratch.open("rb+") as written:
                 os.fsync(written.fileno())
+            if mode is not None:
+                scratch.chmod(mode)
             scratch.replace(target)
     except OSError as error:
         raise InputError(

@@ -184,7 +184,9 @@ class Codebook:
         for at in sorted(self.incomplete_categories, key=lambda at: at < len(self.roles.labels)):
             yield f"missing {names[at]}", keyed[f"v{at}"] < 0
         for name in self.incomplete_numbers:
-            yield f"missing {name}", keyed[self._counter.state(name)] != FINE
+            number = self.roles.numbers.get(name)
+            title = (number and number.title) or name
+            yield f"missing {title}", keyed[self._counter.state(name)] != FINE
 
     def is_unknown(self, keyed: Arrays) -> NDArray[np.bool_]:
         unknown = np.full(len(keyed["rows"]), bool(self.roles.groups))

@@ -38,7 +38,8 @@ class Roles:
         results: Mapping[str, nw.Expr] | None = None,
     ) -> None:
         self.own_numbers = list(numbers)
-        self.results = {**(results or {}), **{f"mean {name}": nw.col(name) for name in numbers}}
+        means = {f"mean {each.title or name}": nw.col(name) for name, each in numbers.items()}
+        self.results = {**(results or {}), **means}
         """The figures on which people who are left out are compared with the rest."""
         self.groups = tuple(options.group)
         self.labels = _labels(table, options, labels)

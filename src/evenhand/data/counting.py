@@ -76,10 +76,7 @@ class RowCounter:
         return self.table.frame(self.columns).collect_schema()[self.source(column)]
 
     def stored(self, row_number: bool = False) -> Frame:
-        frame = self.table.frame(self.columns)
-        if row_number or self.filter.needs_order:
-            frame = self.table.engine.with_row_numbers(frame, "row")
-        return self.filter.apply(frame, self.columns)
+        return self.filter.rows(self.columns, row_number)
 
     def prepared(self, row_number: bool = False) -> Frame:
         """The filtered rows with `n0, n1, ...`, `s0, s1, ...`, `v0, v1, ...` and their totals."""
@@ -163,7 +160,10 @@ class RowCounter:
                 and column not in self.formats
                 and is_text(frame, self.source(column))
             ):
-                self.formats[column] = learn_format(self.table, frame, self.source(column), column)
+                is_whole = any(n.whole for n in self.numbers.values() if n.column == column)
+                self.formats[column] = learn_format(
+                    self.table, frame, self.source(column), column, is_whole
+                )
         return any(self.formats[column].decimal for column in columns if column in self.formats)
 
     def _count(
@@ -272,8 +272,8 @@ class RowCounter:
         hint = "; for survey weights use --weight" if name == COUNT and not negative else ""
         return InputError(
             f"{place}: {quoted(number.column)} has the {negative}value {quoted(value)}, but "
-            f"the {name} must be {rule}; correct it, or add --missing={value.strip()} if it "
-            f"stands for no value{hint}"
+            f"the {number.title or name} must be {rule}; correct it, or add "
+            f"--missing={value.strip()} if it stands for no value{hint}"
         )
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import narwhals as nw
 
@@ -90,6 +90,28 @@ class Dataset(ABC):
     @abstractmethod
     def select(self, positions: Sequence[int]) -> Frame:
         """The columns at these distinct positions of the header, named c0, c1, ..."""
+
+    def batches(self, rows: int) -> Iterator[Any]:
+        """Every row and column as Arrow batches, in the types that they were saved with."""
+        import pyarrow as pa
+
+        self.settle()
+        zones = [self.zone(name) if self.is_typed else None for name in self.header]
+        for batch in self.select(range(len(self.header))).to_native().to_arrow_reader(rows):
+            columns = [
+                column.cast(pa.timestamp(column.type.unit, zone)) if zone else column
+                for column, zone in zip(batch.columns, zones, strict=True)
+            ]
+            yield pa.RecordBatch.from_arrays(columns, names=self.header)
+
+    def losses(self, as_typed: bool) -> dict[str, list[str]]:
+        """How `batches` differ from the file, with the columns. Text has no types to lose."""
+        return {}
+
+    @property
+    def first(self) -> Dataset:
+        """The table that any others were joined to."""
+        return self
 
     @abstractmethod
     def _digest(self, exact: bool) -> str: ...

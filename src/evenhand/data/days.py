@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from evenhand.data.dataset import Dataset
     from evenhand.data.engines.base import Frame
 
-_MOST_SPELLINGS = 200_000
+_FEW_SPELLINGS, _MOST_SPELLINGS = 20_000, 200_000
 
 
 class Days(NamedTuple):
@@ -59,13 +59,26 @@ def days_of(table: Dataset, name: str) -> Days:
         frame = _in_local_time(table, column, frame, source, target)
         return frame.with_columns(folded(nw.col(target)).str.replace_all(TIME_OF_DAY, ""))
 
-    distinct = spelt(table.frame([column]), "c0", "day").select("day").unique().drop_nulls()
-    texts = sorted(engine.fetch(distinct.head(_MOST_SPELLINGS))["day"])
+    # Where the stored values are few, each is cleaned once, and no row needs more than a look-up.
+    stored = table.frame([column])
+    is_plain = stored.collect_schema()["c0"] in (nw.String, nw.Date)
+    stored = stored.unique().drop_nulls().head(_FEW_SPELLINGS + 1) if is_plain else stored
+    as_text = nw.all().cast(nw.String)
+    found = engine.fetch(spelt(stored, "c0", "day").select(as_text)) if is_plain else {}
+    if is_few := is_plain and len(found["day"]) <= _FEW_SPELLINGS:
+        texts = sorted(set(found["day"]))
+    else:
+        distinct = spelt(table.frame([column]), "c0", "day").select("day").unique().drop_nulls()
+        texts = sorted(engine.fetch(distinct.head(_MOST_SPELLINGS))["day"])
     absent = table.missing.among_numbers
     days, orders = _read(table, column, [t for t in texts if spelling_key(t) not in absent])
+    if is_few:
+        days = {raw: days[t] for raw, t in zip(found["c0"], found["day"], strict=True) if t in days}
 
     def compute(frame: Frame, sources: list[str], target: str) -> Frame:
-        frame = engine.with_codes(spelt(frame, sources[0], target), target, days)
+        copy = nw.col(sources[0]).alias(target)
+        frame = frame.with_columns(copy) if is_few else spelt(frame, sources[0], target)
+        frame = engine.with_codes(frame, target, days)
         return frame.with_columns(nw.when(nw.col(target) > 0).then(nw.col(target)).alias(target))
 
     table.days[column] = Days(

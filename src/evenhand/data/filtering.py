@@ -34,7 +34,9 @@ class RowFilter:
         if self._each:
             self.columns += self._each.columns
             every = list(dict.fromkeys([*used, *self.columns]))
-            removed, notes = self._each.account(self._passing(table.frame(every), every), every)
+            rows = table.frame(every)
+            rows = rows if table.is_remote else table.engine.with_row_numbers(rows, "row")
+            self._chosen, removed, notes = self._each.choose(self._passing(rows, every), every)
             self.left_out["repeats a person (--unique)"] = removed
             self.notes += notes
             if self._test and (split := self._each.shared(*self._sides(every))):
@@ -46,10 +48,6 @@ class RowFilter:
                         "who withdrew, name that value with --missing instead.",
                     )
                 )
-
-    @property
-    def needs_order(self) -> bool:
-        return bool(self._each) and not self._table.is_remote
 
     def _count(self, test: RowTest, text: str) -> None:
         rows, kept, undecided, unseen = test.census()
@@ -76,7 +74,10 @@ class RowFilter:
         met = nw.col("met").fill_null(False)
         return frame.filter(met), frame.filter(~met), columns
 
-    def apply(self, frame: Frame, columns: Sequence[str]) -> Frame:
-        """Filter a frame of these columns of the table, which has `row` if `needs_order`."""
-        frame = self._passing(frame, columns)
-        return self._each.apply(frame, columns) if self._each else frame
+    def rows(self, columns: Sequence[str], row_number: bool) -> Frame:
+        """The rows that stay. `columns` are those that were said to be used, and then its own."""
+        if self._each:
+            return self._chosen
+        frame = self._table.frame(columns)
+        frame = self._table.engine.with_row_numbers(frame, "row") if row_number else frame
+        return self._passing(frame, columns)

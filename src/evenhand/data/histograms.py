@@ -21,11 +21,11 @@ def zoomed(step: nw.Expr, value: nw.Expr, ranges: Sequence[tuple[float, float]])
     for least, most in ranges:
         if least < most:
             inside = value.is_between(least, most)
-            step = nw.when(inside).then(_floored(value, least, most)).otherwise(step)
+            step = nw.when(inside).then(floored(value, least, most)).otherwise(step)
     return step
 
 
-def _floored(value: nw.Expr, least: float, most: float) -> nw.Expr:
+def floored(value: nw.Expr, least: float, most: float) -> nw.Expr:
     width = max(most / _STEPS - least / _STEPS, max(abs(least), abs(most)) * 1e-15, 1e-300)
     digits = -math.ceil(math.log10(width))
     power = 10.0 ** abs(digits)

@@ -52,47 +52,44 @@ class OneRowEach:
         merit = nw.col("merit") * (-1 if self._rule == "max" else 1)
         return frame.with_columns(merit.fill_null(sys.float_info.max))
 
-    def apply(self, frame: Frame, columns: Sequence[str]) -> Frame:
-        names = frame.collect_schema().names()
-        frame, order = self._keyed(frame, columns), ["merit"]
-        if not self._table.is_remote:
-            frame = frame.with_columns(tie=nw.col("row") * (-1 if self._rule == "last" else 1))
-            order.append("tie")
-        frame = frame.with_columns(nth=nw.col("merit").cum_count().over("person", order_by=order))
-        return frame.filter((nw.col("nth") == 1) | nw.col("person").is_null()).select(names)
-
     def shared(self, one: Frame, other: Frame, columns: Sequence[str]) -> int:
         """How many people have rows in both frames."""
         first, second = (
             self._keyed(each, columns).select("person").unique() for each in (one, other)
         )
-        both = first.join(second, on="person", how="semi").select(n=nw.len())
-        return int(self._table.engine.fetch(both)["n"][0])
+        return self._table.engine.count(first.join(second, on="person", how="semi"))
 
-    def account(self, frame: Frame, columns: Sequence[str]) -> tuple[int, list[str]]:
-        """How many rows go, and what to tell the user."""
-        table, frame = self._table, self._keyed(frame, columns)
-        values = {
-            f"c{at}": folded(nw.col(f"c{at}")).fill_null("")
-            for at, name in enumerate(columns)
-            if name not in self.columns
-        }
-        kinds = (
-            frame.select("person", "merit", **values)
-            .group_by("person", "merit", *values)
-            .agg(n=nw.len())
-        )
-        is_best = nw.col("merit") == nw.col("merit").min().over("person")
-        people = kinds.with_columns(best=is_best.cast(nw.Int32)).group_by("person")
-        has_key = ~nw.col("person").is_null()
-        terms = {
-            "removed": nw.when(has_key).then(nw.col("n") - 1).otherwise(0),
-            "alone": nw.when(has_key).then(0).otherwise(nw.col("n")),
-            "tied": nw.when(has_key & (nw.col("best") > 1)).then(1).otherwise(0),
-        }
-        sums = people.agg(nw.col("n", "best").sum()).select(**terms)
-        found = table.engine.fetch(sums.select(nw.all().sum().fill_null(0)))
-        removed, alone, tied = (int(found[name][0]) for name in terms)
+    def choose(self, frame: Frame, columns: Sequence[str]) -> tuple[Frame, int, list[str]]:
+        """The rows that stay, how many go, and what to tell the user. Local rows have `row`."""
+        engine, names = self._table.engine, frame.collect_schema().names()
+        frame = engine.kept(self._keyed(frame, columns))
+        person, merit = nw.col("person"), nw.col("merit")
+        alone, best = frame.filter(person.is_null()), frame.filter(~person.is_null())
+        if self._by:
+            merits = best.group_by("person").agg(merit.min())
+            best = engine.kept(best.join(merits, on=["person", "merit"], how="semi"))
+        if self._table.is_remote:
+            people = best.group_by("person").agg(rows=nw.len())
+            nth = merit.cum_count().over("person", order_by="merit")
+            chosen = best.with_columns(nth=nth).filter(nw.col("nth") == 1)
+        else:
+            row = nw.col("row").max() if self._rule == "last" else nw.col("row").min()
+            people = engine.kept(best.group_by("person").agg(row, rows=nw.len()))
+            chosen = best.join(people, on="row", how="semi")
+        chosen = engine.kept(nw.concat([chosen.select(names), alone.select(names)]))
+        level = best.join(people.filter(nw.col("rows") > 1), on="person", how="semi")
+        removed = engine.count(frame) - engine.count(chosen)
+        return chosen, removed, self._notes(engine.count(alone), self._tied(level, columns))
+
+    def _tied(self, rows: Frame, columns: Sequence[str]) -> int:
+        """How many people's best rows differ in the columns used, other than in spelling."""
+        used = [f"c{at}" for at, name in enumerate(columns) if name not in self.columns]
+        kinds = rows.select("person", *(folded(nw.col(name)).fill_null("") for name in used))
+        people = kinds.unique().group_by("person").agg(kinds=nw.len())
+        return self._table.engine.count(people.filter(nw.col("kinds") > 1))
+
+    def _notes(self, alone: int, tied: int) -> list[str]:
+        table = self._table
         side = "highest" if self._rule == "max" else "lowest"
         rule = f"the one with the {side} {quoted(self._named)}" if self._by else f"the {self._rule}"
         notes = [coded("one_row_kept", f"One row is kept for each {quoted(self._key)}, {rule}.")]
@@ -117,4 +114,4 @@ class OneRowEach:
                     "row_order_decides", f"{problem}, so the order of the rows decides; or {fix}."
                 )
             )
-        return removed, notes
+        return notes

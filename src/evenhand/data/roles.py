@@ -38,3 +38,5 @@ class Number:
     allow_infinite: bool = False
     required: bool = True
     whole: bool = False
+    title: str | None = None
+    """What messages call it, where the name of its role would mean nothing to the user."""

@@ -8,7 +8,7 @@ import narwhals as nw
 import numpy as np
 
 from evenhand.data.cells import cell_numbers
-from evenhand.data.histograms import MOST_ZOOMS, zoomed
+from evenhand.data.histograms import MOST_ZOOMS, floored, zoomed
 from evenhand.data.sums import Cells, CellSums
 from evenhand.stats.arrays import Floats, Ints, divide
 from evenhand.stats.histogram import Histogram
@@ -68,10 +68,12 @@ def count_scores(source: CellSums, threshold: float | None) -> ScoreCells:
     finite = source.rows.filter(_SCORE.abs() < math.inf)
     found = source.query.fetch(finite.select(least=_SCORE.min(), most=_SCORE.max()))
     ranges = [(float(found["least"][0]), float(found["most"][0]))]
-    step = _SCORE
+    # Only an infinite score lies outside the first range, and it is its own step.
+    step = floored(_SCORE, *ranges[0]) if ranges[0][0] < ranges[0][1] else _SCORE
+    ranges = []
     for _ in range(MOST_ZOOMS):
         step = zoomed(step, _SCORE, ranges)
-        scores = _count(source, _split_at(step, threshold))
+        scores = _count(source, step, threshold=threshold)
         if not (ranges := scores.histogram.crowded_ranges()):
             break
     return scores
@@ -79,12 +81,6 @@ def count_scores(source: CellSums, threshold: float | None) -> ScoreCells:
 
 def count_by_cluster(source: CellSums, edges: Floats) -> ScoreCells:
     return _count(source, _bin(edges, 0), cells_each=2 * len(source.tally) * (len(edges) + 1))
-
-
-def _split_at(step: nw.Expr, threshold: float | None) -> nw.Expr:
-    if threshold is None:
-        return step
-    return nw.when(threshold <= _SCORE).then(step.clip(threshold)).otherwise(step)
 
 
 def _bin(edges: Floats, first: int) -> nw.Expr:
@@ -96,8 +92,14 @@ def _bin(edges: Floats, first: int) -> nw.Expr:
     return nw.when(float(edges[half]) <= _SCORE).then(above).otherwise(below)
 
 
-def _count(source: CellSums, step: nw.Expr, cells_each: int | None = None) -> ScoreCells:
+def _count(
+    source: CellSums, step: nw.Expr, cells_each: int | None = None, threshold: float | None = None
+) -> ScoreCells:
     frame = source.rows.with_columns(step=step)
+    if threshold is not None:
+        own = nw.col("step")
+        split = nw.when(threshold <= _SCORE).then(own.clip(threshold)).otherwise(own)
+        frame = frame.with_columns(step=split)
     if cells_each is not None:
         frame = source.with_units(frame, cells_each)
     keys, sums = ["step", *source.tally.flags], {"total": _SCORE * nw.col("weight")}

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 # variance stays unbiased, at the cost of some degrees of freedom.
 _MOST_CELLS = 300_000
 _FEWEST_UNITS = 200
+# A cell's variance must be this share of its mean square, so its fourth moment keeps ten digits.
+_FIRST_ROWS, _LEAST_SPREAD = 10_000, 1e-3
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,9 @@ class CellSums:
         """Sums of powers about each cell's own mean, so that large values keep their digits."""
         labels = list(self.labels.values())
         rows = self.rows.with_columns(**values)
+        is_large = self.tally.rows.used > _MOST_CELLS and not self.tally.clustered
+        if is_large and (cells := self._about_first_rows(rows, list(values))):
+            return cells
         # Clipped, so that a constant is its own mean exactly.
         means = rows.group_by(labels).agg(
             *(nw.col(name).mean().alias(f"{name}_centre") for name in values),
@@ -112,6 +117,21 @@ class CellSums:
             sums |= self.power_sums(name, nw.col(name) - nw.col(f"{name}_centre"))
         centres = {f"{name}_centre": nw.col(f"{name}_centre").min() for name in values}
         return self.sum(frame, sums=sums, extremes=centres)
+
+    def _about_first_rows(self, rows: Frame, names: Sequence[str]) -> Cells | None:
+        """In one pass, about the mean of the first rows. None if a cell lies too far from that."""
+        first = self.query.fetch(rows.head(_FIRST_ROWS).select(nw.col(*names).mean()))
+        centres = {name: float(np.nan_to_num(first[name][0])) for name in names}
+        rows = rows.with_columns(nw.col(name) - centre for name, centre in centres.items())
+        sums = {k: v for name in names for k, v in self.power_sums(name, nw.col(name)).items()}
+        cells = self.sum(rows, sums=sums)
+        for name in names:
+            total, squares = cells[f"{name}_w1"], cells[f"{name}_w2"]
+            if not (total**2 <= (1 - _LEAST_SPREAD) * squares * cells["weight"]).all():
+                return None
+        size = len(cells.origin)
+        centred = {f"{name}_centre": np.full(size, centre) for name, centre in centres.items()}
+        return Cells({**cells.columns, **centred}, cells.origin)
 
     def with_units(
         self, frame: Frame, cells_each: int, column: str = "cluster", among: Frame | None = None

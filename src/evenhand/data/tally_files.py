@@ -112,7 +112,7 @@ def load_tally(name: str, path: Path) -> SavedTally:
                 "upgrade Evenhand"
             )
         tally = msgspec.json.decode(text, type=SavedTally)
-    except (msgspec.DecodeError, UnicodeError) as error:
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InputError(
             f"{name} is not a valid tally ({error}); make one with `evenhand tally`"
         ) from error

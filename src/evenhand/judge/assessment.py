@@ -43,7 +43,7 @@ def assess(
     ]
     solved = citations.solve(figures, [request for _, request, _ in shown])
     return Draft(
-        estimates=[each for m in measures for each in estimates.estimates_of(m, method)],
+        estimates=estimates.all_estimates(measures, method),
         gaps=[
             gap
             for (measure, request, lacking), gaps in zip(shown, solved, strict=True)

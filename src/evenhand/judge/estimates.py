@@ -4,6 +4,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 from msgspec.structs import replace
@@ -53,10 +54,26 @@ class IntervalMethod:
         ]
 
 
-def estimates_of(measure: Measure, intervals: IntervalMethod) -> list[Estimate]:
+def all_estimates(measures: Sequence[Measure], intervals: IntervalMethod) -> list[Estimate]:
+    """Plain counts get their intervals in one step, since strata make thousands of measures."""
+    plain = [m for m in measures if type(m.sample) is Rates and m.sample.df is None]
+    known: dict[Measure, Floats] = {}
+    if plain and intervals.method == "score":
+        counts = np.hstack([attrgetter("events", "totals")(m.sample) for m in plain])
+        ends = np.stack(Rates(*counts).interval(intervals.tail))
+        cuts = np.cumsum([len(m.n) for m in plain])[:-1]
+        known = dict(zip(plain, np.split(ends, cuts, axis=1), strict=True))
+    return [each for m in measures for each in estimates_of(m, intervals, known.get(m))]
+
+
+def estimates_of(
+    measure: Measure, intervals: IntervalMethod, ends: Floats | None = None
+) -> list[Estimate]:
     sample = measure.sample
     method = measure.method or ("wilson" if isinstance(sample, Rates) else "student")
-    if (draws := intervals.draws(measure)) is not None:
+    if ends is not None:
+        low, high = ends
+    elif (draws := intervals.draws(measure)) is not None:
         (low, high), method = intervals.percentiles(draws), "bootstrap"
     elif intervals.method == "exact" and isinstance(sample, Rates):
         (low, high), method = sample.exact_interval(intervals.tail), "clopper-pearson"
@@ -66,24 +83,23 @@ def estimates_of(measure: Measure, intervals: IntervalMethod) -> list[Estimate]:
         method += ", worst case"
     if measure.grouping.clustered:
         method += _CLUSTERED
-    figures = np.stack([sample.values, low, high], axis=1)
-    figures[~measure.defined] = np.nan
-    figures[~measure.comparable, 1:] = np.nan
+    defined, comparable = measure.defined.tolist(), measure.comparable.tolist()
+    figures = zip(sample.values.tolist(), low.tolist(), high.tolist(), strict=True)
     return [
         Estimate(
             metric=measure.metric,
             group=measure.grouping.groups[place],
             n=_whole(measure.n[place]),
-            value=value,
-            low=lower,
-            high=upper,
+            value=float(value) if defined[place] else None,
+            low=float(lower) if comparable[place] else None,
+            high=float(upper) if comparable[place] else None,
             method=method,
-            undefined=None if measure.defined[place] else measure.reason(place),
+            undefined=None if defined[place] else measure.reason(place),
             count=None if measure.counts is None else _whole(measure.counts[place]),
             stratum=measure.stratum,
             target=measure.target,
         )
-        for place, (value, lower, upper) in enumerate(figures.tolist())
+        for place, (value, lower, upper) in enumerate(figures)
         if measure.grouping.people[place] > 0
     ]
 

@@ -33,8 +33,8 @@ class Grouping:
 
     attributes: tuple[str, ...]
     groups: Sequence[Group]
-    index: Ints
-    """Each cell's group; −1 where one of the attributes is unknown."""
+    codes: Ints
+    """Each cell's group in any stratum; −1 where one of the attributes is unknown."""
     people: Floats
     everyone: float
     """All the people read, those of unknown group too."""
@@ -51,6 +51,21 @@ class Grouping:
     """The groups among which the reference was picked by its results; none if it was not."""
     units: Floats | None = None
     """With weights or clusters, the effective sample size of each group."""
+    cells: Ints | None = None
+    """The cells of its stratum, if it is of one. Thousands of strata then share one `codes`."""
+
+    @property
+    def index(self) -> Ints:
+        """Each cell's group; −1 where it is unknown, and outside the stratum."""
+        if self.cells is None:
+            return self.codes
+        index = np.full(len(self.codes), -1)
+        index[self.cells] = self.codes[self.cells]
+        return index
+
+    def own(self, per_cell: Any) -> Any:
+        """The entries for the cells of its stratum."""
+        return per_cell if self.cells is None else per_cell[self.cells]
 
     @property
     def compared(self) -> Mask:
@@ -65,12 +80,15 @@ class Grouping:
 
     def total(self, per_cell: Any) -> Floats:
         """Sum a figure of each cell into a figure of each group."""
-        return _totals(self.index, per_cell, len(self.groups))
+        return _totals(self.own(self.codes), self.own(np.asarray(per_cell)), len(self.groups))
 
     def within(self, tally: "Counted", cells: Mask) -> "Grouping":
         """The same groups, counting only some cells."""
-        part = replace(self, index=np.where(cells, self.index, -1))
-        return replace(part, people=part.total(tally.count))
+        return self._of_cells(tally, np.flatnonzero(cells & (self.index >= 0)))
+
+    def _of_cells(self, tally: "Counted", cells: Ints) -> "Grouping":
+        people = _totals(self.codes[cells], tally.count[cells], len(self.groups))
+        return replace(self, cells=cells, people=people)
 
     def design(self, tally: "Counted") -> SurveyDesign:
         return tally.design.grouped(self.index, len(self.groups))
@@ -79,9 +97,14 @@ class Grouping:
         self, tally: "Counted", strata: Sequence[str]
     ) -> list[tuple[Group | None, "Grouping"]]:
         """The grouping of everyone, and then that of each stratum."""
-        names, index = tally.combinations(strata) if strata else ([], self.index)
-        each = [(name, self.within(tally, index == place)) for place, name in enumerate(names)]
-        return [(None, self), *each]
+        if not strata:
+            return [(None, self)]
+        names, index = tally.combinations(strata)
+        index = np.where(self.index >= 0, index, -1)
+        order = np.argsort(index, kind="stable")
+        cells = np.split(order, np.searchsorted(index[order], np.arange(len(names))))[1:]
+        parts = (self._of_cells(tally, each) for each in cells)
+        return [(None, self), *zip(names, parts, strict=True)]
 
     def judged_pairs(self) -> tuple[Ints, Ints]:
         """Each pair that holds an anchor, once, with an anchor second."""

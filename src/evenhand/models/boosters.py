@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from evenhand.core.errors import InputError, import_extra, quoted
+from evenhand.models.booster_files import lightgbm_text, xgboost_bytes
 from evenhand.models.references import users_code
 
 _LIGHTGBM = re.compile(rb"tree\r?\nversion=")
@@ -24,15 +25,11 @@ def read_booster(path: Path) -> Any:
     if _LIGHTGBM.match(start):
         lightgbm = import_extra("lightgbm", "lightgbm", f"reading {path}")
         with users_code(f"loading {path}"):
-            # LightGBM ends the process on Windows line ends, and on a file that is cut short.
-            text = path.read_text(encoding="utf-8")
-            if "\nend of parameters" not in text:
-                raise InputError(f"{path} is cut short; save the LightGBM model again")
-            return lightgbm.Booster(model_str=text)
+            return lightgbm.Booster(model_str=lightgbm_text(path))
     if _XGBOOST.match(start):
         xgboost = import_extra("xgboost", "xgboost", f"reading {path}")
         with users_code(f"loading {path}"):
-            return xgboost.Booster(model_file=bytearray(path.read_bytes()))
+            return xgboost.Booster(model_file=xgboost_bytes(path))
     return None
 
 
@@ -71,10 +68,11 @@ class _XGBoostBooster:
 
 
 def booster_contributions(step: Any, given: Any) -> Any:
-    """Each input's Shapley value by the library's own routine; None for other models, and for
-    several classes."""
+    """Each input's Shapley value by the library's own routine; None for other models, for several
+    classes, and for LightGBM's linear trees, which its routine refuses."""
     if _is_from(step, "lightgbm", "LGBMModel") or _is_from(step, "lightgbm", "Booster"):
-        if getattr(step, "booster_", step).num_model_per_iteration() > 1:
+        own = getattr(step, "booster_", step)
+        if own.num_model_per_iteration() > 1 or "\nis_linear=1" in own.model_to_string(2):
             return None
         return step.predict(given, pred_contrib=True)[:, :-1]
     booster = step.get_booster() if _is_from(step, "xgboost", "XGBModel") else step

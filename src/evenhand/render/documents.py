@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
 from markupsafe import Markup
 
@@ -84,11 +84,10 @@ def as_pdf(page: str) -> bytes:
             "print that from a browser"
         ) from error
 
-    def refuse(url: str) -> NoReturn:
-        raise ValueError(f"a document loads nothing, and so not {url}")
-
     logging.getLogger("weasyprint").setLevel(logging.ERROR)
-    content: bytes = weasyprint.HTML(string=page, url_fetcher=refuse).write_pdf(
+    # A document holds all that it shows, so no address in it is ever opened.
+    fetcher = weasyprint.URLFetcher(allowed_protocols=())
+    content: bytes = weasyprint.HTML(string=page, url_fetcher=fetcher).write_pdf(
         pdf_variant="pdf/ua-1"
     )
     return content

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from pathlib import PurePath
+from pathlib import Path
 
 from evenhand.core.results import BY_SEVERITY, Result
 from evenhand.core.wording import attributes_name
@@ -29,10 +29,12 @@ def exposition(results: Sequence[Result]) -> str:
     """A figure that is undefined has no sample."""
     gauges: dict[str, dict[str, float]] = {name: {} for name in _HELP}
     for step, result in enumerate(results, start=1):
-        state = result.setup.get("state")
+        state, watch = result.setup.get("state"), result.setup.get("watch")
         whose = {
             "analysis": result.analysis,
-            "watch": PurePath(state).stem if state else None,
+            "watch": watch or (Path(state).stem if state else None),
+            # Two folders may each hold a state of one name.
+            "state": str(Path(state).expanduser().resolve()) if state and not watch else None,
             "step": str(step) if len(results) > 1 else None,
         }
         for name, about, value in _samples(result):

@@ -1,13 +1,15 @@
 """The area under the ROC curve by group, with DeLong's variance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from evenhand.stats.arrays import Floats, Ints, Mask, divide
 from evenhand.stats.design import SurveyDesign, effective_size, unbiased
+from evenhand.stats.pairs import RatePairs
 from evenhand.stats.rates import clopper_pearson
 from evenhand.stats.samples import Rates
+from evenhand.stats.two_rates import Contrast
 
 # DeLong's variance vanishes as the AUC nears 1, and misses rare errors in a small class. This much
 # of an imagined person who is ranked wrongly restores coverage, and fades as 1 / n.
@@ -30,7 +32,34 @@ class Placements:
 
 
 @dataclass(frozen=True)
+class _BinnedPairs(RatePairs):
+    """Differences that are each known only to within `error`."""
+
+    error: Floats
+
+    def statistic(self, kind: Contrast, null: float, *, joint: bool = False) -> Floats:
+        """Of the difference nearest to `null` that the error allows."""
+        null = null if kind == "difference" else 0.0
+        nearest = np.clip(self.first - self.second, null - self.error, null + self.error)
+        return self._statistic("difference", joint, nearest)
+
+    def bounds(self, kind: Contrast, tail: Floats, *, joint: bool = False) -> tuple[Floats, Floats]:
+        low, high = super().bounds(kind, tail, joint=joint)
+        return (low - self.error).clip(-1), (high + self.error).clip(max=1)
+
+
+@dataclass(frozen=True)
 class Areas(Rates):
+    error: Floats | None = None
+    """The most by which each value can differ from the AUC of the rows, if it is from bins."""
+
+    def pairs(self, first: Ints, second: Ints) -> RatePairs:
+        pairs = super().pairs(first, second)
+        if self.error is None:
+            return pairs
+        own = (getattr(pairs, each.name) for each in fields(pairs))
+        return _BinnedPairs(*own, self.error[first] + self.error[second])  # type: ignore[call-arg]
+
     def interval(self, tail: float) -> tuple[Floats, Floats]:
         """Wilson's interval, with the exact bound where it rests on three errors or fewer.
 
@@ -39,7 +68,10 @@ class Areas(Rates):
         low, high = super().interval(tail)
         exact_low, exact_high = clopper_pearson(self.events, self.totals, tail)
         low = np.where(self.events <= 3, np.minimum(low, exact_low), low)
-        return low, np.where(self.totals - self.events <= 3, np.maximum(high, exact_high), high)
+        high = np.where(self.totals - self.events <= 3, np.maximum(high, exact_high), high)
+        if self.error is None:
+            return low, high
+        return (low - self.error).clip(0), (high + self.error).clip(max=1)
 
 
 def placements_of(design: SurveyDesign, is_positive: Mask, level: Ints) -> Placements:
@@ -69,7 +101,20 @@ def areas(placements: Placements) -> Floats:
     return divide(beaten, _pairs(placements)).clip(0, 1)
 
 
-def auc(placements: Placements) -> Rates:
+def binning_error(design: SurveyDesign, is_positive: Mask, level: Ints, is_bin: Mask) -> Floats:
+    """The most by which each group's AUC can be off when the scores of a bin count as tied.
+
+    Only a pair in one bin can be misjudged. It counts a half, and is truly 0, a half or 1.
+    """
+    levels = int(level.max(initial=0)) + 1
+    blocks, block = np.unique(design.group.astype(np.int64) * levels + level, return_inverse=True)
+    negatives = np.bincount(block, design.weight * ~is_positive, len(blocks))[block]
+    weights = (design.total(design.weight * side) for side in (is_positive, ~is_positive))
+    unordered = design.total(design.weight * is_positive * is_bin * negatives)
+    return np.nan_to_num(divide(unordered / 2, np.multiply(*weights)))
+
+
+def auc(placements: Placements) -> Areas:
     """The AUC as a rate whose effective size carries the variance of DeLong and others (1988)."""
     design, positive = placements.design, placements.is_positive
     pairs, values = _pairs(placements), areas(placements)

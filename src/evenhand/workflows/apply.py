@@ -16,7 +16,8 @@ from evenhand.core.messages import in_keywords
 from evenhand.data import Dataset, open_table
 from evenhand.options import as_list
 from evenhand.stats.arrays import Floats
-from evenhand.workflows.copying import batches, check_ending, write_copy
+from evenhand.workflows.copying import check_ending, write_copy
+from evenhand.workflows.copying.copy import BATCH_ROWS
 from evenhand.workflows.outputs import check_outputs
 
 if TYPE_CHECKING:
@@ -58,15 +59,16 @@ def apply(rule: Any, data: Any, **keywords: Any) -> "pd.DataFrame":
         for note in (each for each in notes if each != _FAVOURABLE_ALONE):
             warnings.warn(in_keywords(note), stacklevel=3)
         if not isinstance(data, pd.DataFrame) or options.join:
-            data = table.to_pandas() if not table.is_typed else _as_stored(table, decisions)
+            data = table.to_pandas() if not table.is_typed else _as_stored(table)
     column = pd.Series(decisions, data.index).astype("Int64" if np.isnan(decisions).any() else int)
     frame: pd.DataFrame = data.assign(**{options.column: column})
     return frame
 
 
-def _as_stored(table: Dataset, decisions: Floats) -> "pd.DataFrame":
-    frame: pd.DataFrame = pa.Table.from_batches(batches(table, "", decisions)).to_pandas()
-    return frame.iloc[:, :-1]
+def _as_stored(table: Dataset) -> "pd.DataFrame":
+    stored = pa.Table.from_batches(table.batches(BATCH_ROWS))
+    frame: pd.DataFrame = stored.to_pandas(ignore_metadata=True)
+    return frame
 
 
 @contextmanager

@@ -80,6 +80,12 @@ class AuditOptions(QuestionOptions, PrimaryOptions, ProfileOptions):
         "Judge calibration in this many bands of score. "
         "By default 5, or each value of a scale with at most 12.",
     )
+    exact_auc: bool = option(
+        False,
+        SWITCH,
+        "Sort every score for the AUC. By default, that of over 2 million rows comes from fine "
+        "bins, and its interval is widened by the most that this can change it.",
+    )
     exclude_small: bool = option(
         False,
         SWITCH,
@@ -100,9 +106,12 @@ class AuditOptions(QuestionOptions, PrimaryOptions, ProfileOptions):
         if self.intervals != "bootstrap" and not self.sample:
             found["seed"] = "nothing is random without --intervals bootstrap or --sample"
         if not self.score and self.model is None:
-            found |= dict.fromkeys(("score_kind", "score_bands"), "there is no --score")
+            found |= dict.fromkeys(
+                ("score_kind", "score_bands", "exact_auc"), "there is no --score"
+            )
         elif not self.outcome:
             found["score_bands"] = "calibration needs an --outcome"
+            found["exact_auc"] = "an AUC needs an --outcome"
         if not self.stages:
             found["as_of"] = "it is for --stages"
         return found

@@ -76,6 +76,9 @@ class MonitorOptions(QuestionOptions, PrimaryOptions):
     prometheus: str | None = option(
         None, OUTPUT_PATH, "Write the findings as gauges, in Prometheus's text format."
     )
+    watch: str | None = option(
+        None, TEXT, "The label `watch` of those gauges. By default, the name of the state file."
+    )
     criterion: tuple[str, ...] = option(
         (),
         many(one_of(*DECISION_CRITERIA)),

@@ -93,10 +93,15 @@ class Series:
         """The parts are the strata, and then all of them at once."""
         if not self.strata:
             return None
-        return [*self.strata, dict.fromkeys(self.strata[0], STANDARDISED)][part]
+        is_all = part == len(self.strata)
+        return dict.fromkeys(self.strata[0], STANDARDISED) if is_all else self.strata[part]
 
     def part(self, stratum: Group | None) -> int:
-        return self.strata.index(stratum) if stratum in self.strata else self.shape[1]
+        return self._parts.get(tuple((stratum or {}).values()), self.shape[1])
+
+    @cached_property
+    def _parts(self) -> dict[tuple[str, ...], int]:
+        return {tuple(stratum.values()): at for at, stratum in enumerate(self.strata)}
 
     def sides(self, metric: str) -> list[CellRates]:
         """The known rates; then, if outcomes are missing, the least and most that they could be."""

@@ -25,13 +25,15 @@ from evenhand.models.scoring import with_scores
 from evenhand.options import COLUMN, OUTPUT_PATH, SWITCH, one_of, option, whole_number
 from evenhand.stats.arrays import Floats, Mask
 
+_MANY = 20
+
 
 @dataclass(frozen=True, kw_only=True)
 class ApplyOptions(ModelOptions, InputOptions):
     output: str | None = option(
         None,
         OUTPUT_PATH,
-        "The file to write: CSV, TSV, Parquet, xlsx or JSON Lines, by its ending.",
+        "The file to write: CSV, TSV, Parquet, xlsx, JSON Lines, SPSS or Stata, by its ending.",
     )
     score: str | None = option(None, COLUMN, "The column of scores, if not the rule's own.")
     column: str = option("repaired", COLUMN, "The name of the new column.")
@@ -108,11 +110,12 @@ def _by_thresholds(rule: Thresholds, table: Dataset, options: ApplyOptions) -> D
         else:
             is_unseen |= own
             names.append(group_name(dict(zip(rule.groups, group.values(), strict=True))))
-    if is_unseen.all():
+    # A few people may all be of new groups. Many are a sign that the groups are spelled otherwise.
+    if is_unseen.all() and len(is_unseen) >= _MANY and "unseen" not in options.stated():
         raise InputError(
             f"no row of {table.name} is in a group that the rule knows "
             f"({quoted(group_name(cut.group) for cut in rule.cut_offs)}); check the spelling in "
-            f"{quoted(rule.groups)}, or translate it with --recode"
+            f"{quoted(rule.groups)}, translate it with --recode, or give --unseen common"
         )
     found = Decided(chance, [*people.warnings, *notes])
     if (index < 0).any():

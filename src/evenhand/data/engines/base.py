@@ -32,6 +32,9 @@ class Engine(ABC):
     def fetch(self, frame: Frame) -> Arrays:
         """Run the query. Null is NaN among numbers and None among text."""
 
+    def count(self, frame: Frame) -> int:
+        return int(self.fetch(frame.select(rows=nw.len()))["rows"][0])
+
     @abstractmethod
     def with_hash(self, frame: Frame, target: str) -> Frame:
         """Add a hash of each whole row."""
@@ -52,6 +55,10 @@ class Engine(ABC):
 
     def with_local_time(self, frame: Frame, column: str, zone: str) -> Frame:
         """Replace instants by the time on that zone's clocks. Ibis gives UTC."""
+        return frame
+
+    def kept(self, frame: Frame) -> Frame:
+        """The same rows, computed once for the several queries that will read them."""
         return frame
 
     def with_row_numbers(self, frame: Frame, target: str) -> Frame:

@@ -6,6 +6,7 @@ import functools
 import glob
 import os
 import tempfile
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -101,6 +102,28 @@ class DuckEngine(Engine):
 
     def arrow(self, frame: Frame) -> Any:
         return self._run(frame.to_native().to_arrow_table)
+
+    def kept(self, frame: Frame) -> Frame:
+        """A temporary table, which spills to disk if need be and goes with the connection."""
+        name, source = f"kept_{uuid.uuid4().hex}", self._view(frame)
+        self._run(lambda: self.connection.execute(f"CREATE TEMP TABLE {name} AS FROM {source}"))
+        kept: Frame = nw.from_native(self.connection.table(name))
+        return kept
+
+    def beside(self, frame: Frame, columns: Any) -> Frame:
+        """The frame, with the columns of an Arrow table that has a row for each of its own."""
+        sides = self._view(frame), self._view(self.from_arrow(columns))
+        both: Frame = nw.from_native(self.sql("FROM {} POSITIONAL JOIN {}".format(*sides)))
+        return both
+
+    def _view(self, frame: Frame) -> str:
+        name = f"view_{uuid.uuid4().hex}"
+        try:
+            self.connection.register(name, frame.to_native())
+        except duckdb.InvalidInputException:
+            # A relation of the user's own connection, on which nothing may be created.
+            self.connection.register(name, self.arrow(frame))
+        return name
 
     def fetch(self, frame: Frame) -> Arrays:
         enums = [name for name, dtype in frame.collect_schema().items() if dtype == nw.Enum]

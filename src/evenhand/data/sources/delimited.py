@@ -10,7 +10,7 @@ from __future__ import annotations
 import csv
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain, groupby, islice, product
@@ -46,6 +46,18 @@ LARGE_BYTES = 50_000_000
 
 
 @dataclass(frozen=True)
+class SheetPlace:
+    """The sheet, first column and rows of a table in a workbook. They count from 0."""
+
+    path: Path
+    sheet: str
+    left: int
+    rows: Sequence[int]
+    typed: Collection[str]
+    """The columns that hold more than text."""
+
+
+@dataclass(frozen=True)
 class DelimitedFile:
     """One file, and how DuckDB is to read it."""
 
@@ -61,6 +73,8 @@ class DelimitedFile:
     """What was skipped or assumed, which a closer reading may revise."""
     faults: Mapping[str, str] = field(default_factory=dict)
     """Why some columns cannot be used."""
+    place: SheetPlace | None = None
+    """Where the table lies, if the file is a workbook."""
 
 
 class TextTable(Dataset):
@@ -139,6 +153,11 @@ class TextTable(Dataset):
         part = replace(part, path=original, compression=compression_of(original))
         return tidy_copy(part, self.options, self._scratch)
 
+    def losses(self, as_typed: bool) -> dict[str, list[str]]:
+        typed = {name for part in self.parts if part.place for name in part.place.typed}
+        names = [name for name in self.columns if as_typed and name in typed]
+        return {"numbers and dates are copied from their text": names}
+
     def is_in_place(self) -> bool:
         """Whether another engine could read the user's own files, all in one way."""
         layouts = {(part.header, part.separator) for part in self.parts}
@@ -161,8 +180,13 @@ class TextTable(Dataset):
     def _is_tidy(self, part: DelimitedFile) -> bool:
         """Whether DuckDB can read every field, and finds no blank row or repeated header."""
         fields = [f"f{at}" for at in range(len(part.header))]
+        # To trim is slow, so a cheaper test goes first.
         blank = " AND ".join(f"coalesce(trim({name}), '') = ''" for name in fields)
-        repeated = f"lower(trim({fields[-1]})) = {literal(part.header[-1].lower())}"
+        blank = f"CASE WHEN ascii(f0) BETWEEN 33 AND 126 THEN false ELSE {blank} END"
+        last, title = fields[-1], literal(part.header[-1].lower())
+        repeated = (
+            f"CASE WHEN contains(lower({last}), {title}) THEN lower(trim({last})) = {title} END"
+        )
         padded = " OR ".join(f"(prefix({name}, ' ') AND contains({name}, '\"'))" for name in fields)
         untidy = self._duck.sql(
             f"SELECT 1 AS found FROM {self._reader([part])} "

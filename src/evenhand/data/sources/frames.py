@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -56,6 +56,10 @@ class MemoryTable(Dataset):
             arrow = pa.table({f"c{index}": self._array(at) for index, at in enumerate(positions)})
             self._scans[key] = self._duck.from_arrow(arrow)
         return self._scans[key]
+
+    def batches(self, rows: int) -> Iterator[Any]:
+        columns = [self._array(at) for at in range(len(self.header))]
+        yield from pa.Table.from_arrays(columns, names=self.header).to_batches(rows)
 
     def zone(self, column: str) -> str | None:
         stored = self._array(self.header.index(column)).type

@@ -47,11 +47,11 @@ class LabelledTable(MemoryTable):
                 "first, or run `tally` on each and `merge` the tallies"
             )
         self._paths = [paths[0], *_catalog(paths[0], kind)]
-        self._stored, self._meta = _read(name, self._paths, kind, options, scratch)
+        self.stored, self.meta = _read(name, self._paths, kind, options, scratch)
         super().__init__(
-            list(self._stored.columns), self._decoded, len(self._stored), engine, options
+            list(self.stored.columns), self._decoded, len(self.stored), engine, options
         )
-        self.name = name
+        self.name, self.kind = name, kind
         self._kept = {self.column(column) for column in options.keep_codes}
         self._decodings: dict[int, pd.Series[Any]] = {}
         if len(self._paths) > 1:
@@ -64,9 +64,9 @@ class LabelledTable(MemoryTable):
     def _decoded(self, at: int) -> pd.Series[Any]:
         if at not in self._decodings:
             column = self.header[at]
-            labels = self._meta.variable_value_labels.get(column, {})
-            values = self._without_missing(column, self._stored.iloc[:, at], labels)
-            if self._meta.readstat_variable_types.get(column) == "float" and values.dtype == float:
+            labels = self.meta.variable_value_labels.get(column, {})
+            values = self._without_missing(column, self.stored.iloc[:, at], labels)
+            if self.meta.readstat_variable_types.get(column) == "float" and values.dtype == float:
                 # Stata's usual type has 32 bits, and its 0.7 would widen to 0.69999999.
                 values = values.astype("float32")
             if labels and column not in self._kept:
@@ -77,8 +77,8 @@ class LabelledTable(MemoryTable):
     def _without_missing(
         self, column: str, values: pd.Series[Any], labels: Mapping[Any, str]
     ) -> pd.Series[Any]:
-        letters = self._meta.missing_user_values.get(column, [])
-        ranges = self._meta.missing_ranges.get(column, [])
+        letters = self.meta.missing_user_values.get(column, [])
+        ranges = self.meta.missing_ranges.get(column, [])
         if not letters and not ranges:
             return values
         real = set(map(spelling_key, self.options.not_missing))
@@ -127,6 +127,16 @@ class LabelledTable(MemoryTable):
             }
             | {code: _text(code) for code in codes if code in self.missing.numbers}
         )
+
+    def losses(self, as_typed: bool) -> dict[str, list[str]]:
+        blank, worded = [], []
+        for at, name in enumerate(self.header):
+            stored, read = self.stored.iloc[:, at], self._decoded(at)
+            if (stored.notna() & read.isna()).any():
+                blank.append(name)
+            if name in self.meta.variable_value_labels and (stored != read)[read.notna()].any():
+                worded.append(name)
+        return {"codes for missing are blank": blank, "codes are replaced by their labels": worded}
 
     def _digest(self, exact: bool) -> str:
         return digest(self._paths, exact)

@@ -13,6 +13,14 @@ from collections import Counter
 from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
+from evenhand.data.sources.sheet_extent import (
+    Extent,
+    column_number,
+    shared_texts,
+    text_bytes,
+    without_far_blanks,
+)
+
 UNCALCULATED = "(formula not calculated)"
 
 # Some writers give every tag a prefix.
@@ -35,6 +43,9 @@ class Marks:
     errors: Counter[str] = field(default_factory=Counter)
     zero_columns: list[str] = field(default_factory=list)
     """Columns whose formulas all give 0, in a workbook that claims to be calculated."""
+    extent: Extent = (0, 0, 0)
+    text_bytes: int = 0
+    """The length of the shared texts, each counted as often as it is used."""
 
 
 def read_marks(content: bytes) -> tuple[bytes, dict[str, Marks] | None]:
@@ -52,6 +63,7 @@ def _xlsx_marks(content: bytes, archive: zipfile.ZipFile) -> tuple[bytes, dict[s
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     targets = {link.get("Id"): link.get("Target", "") for link in links}
     is_stale = any(c.get("fullCalcOnLoad") in ("1", "true") for c in book.findall("{*}calcPr"))
+    texts = shared_texts(archive)
     found, mended = {}, {}
     for sheet in book.findall("{*}sheets/{*}sheet"):
         link = next((value for key, value in sheet.items() if key.endswith("}id")), None)
@@ -60,7 +72,9 @@ def _xlsx_marks(content: bytes, archive: zipfile.ZipFile) -> tuple[bytes, dict[s
         part = posixpath.normpath(posixpath.join("/xl", targets[link]))[1:]
         xml = archive.read(part)
         marks = found[sheet.get("name", "")] = _layout_of(xml)
-        if (readable := _readable(xml, marks, is_stale)) != xml:
+        readable, marks.extent = without_far_blanks(_readable(xml, marks, is_stale), texts)
+        marks.text_bytes = text_bytes(xml, texts)
+        if readable != xml:
             mended[part] = readable
     if not mended:
         return content, found
@@ -74,8 +88,7 @@ def _layout_of(xml: bytes) -> Marks:
     marks = Marks()
     merges = _TAG + rb'mergeCell\s+ref="([A-Z]+)(\d+):[A-Z]+(\d+)"'
     for letters, first, last in re.findall(merges, xml) if b"mergeCell" in xml else ():
-        column = sum(26**at * (letter - 64) for at, letter in enumerate(reversed(letters))) - 1
-        marks.merged.append((column, range(int(first) - 1, int(last))))
+        marks.merged.append((column_number(letters) - 1, range(int(first) - 1, int(last))))
     row = 0
     is_hidden = re.compile(rb'\shidden="(?:1|true)"').search
     for attributes in re.findall(_TAG + rb"row\b([^>]*)>", xml) if is_hidden(xml) else ():
@@ -158,7 +171,10 @@ def _ods_marks(archive: zipfile.ZipFile) -> dict[str, Marks]:
                         marks.merged.append((column, range(row, row + int(span))))
                     if any(k.endswith("}value-type") and v == "error" for k, v in cell.items()):
                         marks.errors["".join(cell.itertext())] += 1
-                    column += int(cell.get(_TABLE + "number-columns-repeated", 1))
+                    column += (repeats := int(cell.get(_TABLE + "number-columns-repeated", 1)))
+                    if len(cell):
+                        _, widest, cells = marks.extent
+                        marks.extent = rows.stop, max(widest, column), cells + repeats
                 row = rows.stop
                 element.clear()
     return found

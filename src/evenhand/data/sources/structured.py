@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -45,6 +45,18 @@ class RelationTable(Dataset):
         frame: Frame = nw.from_native(self._relation.project(columns))
         return frame
 
+    def batches(self, rows: int) -> Iterator[Any]:
+        import pyarrow.parquet as pq
+
+        # DuckDB reads a duration as a number, and forgets zones, dictionaries and nanoseconds.
+        schemas = [pq.read_schema(path) for path in self.paths] if self.is_typed else []
+        if not schemas or any(s != schemas[0] or tuple(s.names) != self.header for s in schemas):
+            yield from super().batches(rows)
+            return
+        for path in self.paths:
+            with pq.ParquetFile(path) as file:
+                yield from file.iter_batches(rows)
+
     def zone(self, column: str) -> str | None:
         if not self.paths or not self.is_typed:
             return None
@@ -56,6 +68,21 @@ class RelationTable(Dataset):
 
     def _digest(self, exact: bool) -> str:
         return digest(self.paths, exact) if self.paths else content_digest(self, exact)
+
+
+class JsonTable(RelationTable):
+    """Every field of every record is read as text, so a late key or change of type is kept."""
+
+    is_typed = False
+    records: Any
+    """A relation of each record's own text, as the column `json`."""
+
+    def losses(self, as_typed: bool) -> dict[str, list[str]]:
+        kinds = "json_type(json, '/' || replace(replace(key, '~', '~0'), '/', '~1'))"
+        fields = self.records.project("json, unnest(json_keys(json)) AS key")
+        typed = fields.filter(f"{kinds} NOT IN ('VARCHAR', 'NULL')").project("key").distinct()
+        found = set(self.engine.fetch(nw.from_native(typed))["key"]) if as_typed else set()
+        return {"fields are copied from their text": [c for c in self.header if c in found]}
 
 
 def content_digest(table: Dataset, exact: bool) -> str:
@@ -124,7 +151,6 @@ def _narrow_floats(
 def open_json(
     name: str, paths: Sequence[Path], engine: DuckEngine, options: InputOptions, scratch: Scratch
 ) -> RelationTable:
-    """Every field of every record is read as text, so a late key or change of type is kept."""
     readable = [_as_utf8(name, path, options, scratch) for path in paths]
     records = (
         f"read_json_objects({file_list(readable)}, format = 'auto', hive_partitioning = false, "
@@ -145,8 +171,8 @@ def open_json(
         for at, pointer in enumerate(pointers)
     )
     relation = engine.sql(f"SELECT {columns} FROM {records}")
-    table = RelationTable(name, relation, engine, options, paths, header=keys)
-    table.is_typed = False
+    table = JsonTable(name, relation, engine, options, paths, header=keys)
+    table.records = engine.sql(f"SELECT json::VARCHAR AS json FROM {records}")
     return table
 
 

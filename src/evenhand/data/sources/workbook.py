@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import zipfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import islice, tee
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -16,13 +17,15 @@ from evenhand.data.engines.base import first_line
 from evenhand.data.messages import counted, quoted, quoted_list
 from evenhand.data.options import InputOptions
 from evenhand.data.sources.archives import check_size
-from evenhand.data.sources.delimited import DelimitedFile, write_records
+from evenhand.data.sources.delimited import DelimitedFile, SheetPlace, write_records
 from evenhand.data.sources.headers import Header
 from evenhand.data.sources.layout import Record
+from evenhand.data.sources.sheet_extent import is_sparse
 from evenhand.data.sources.sheet_marks import UNCALCULATED, Marks, read_marks
 from evenhand.data.sources.streams import Scratch
 from evenhand.data.values.words import is_number
 
+_BYTES_A_CELL = 64
 _RECALCULATE = "open the workbook in a spreadsheet program, recalculate it and save it"
 
 
@@ -37,14 +40,15 @@ def open_sheet(
                 check_size(name, sum(member.file_size for member in archive.infolist()), options)
         content, marks = read_marks(path.read_bytes())
         book = fastexcel.read_excel(content)
-        sheet = _choose(name, book, options.sheet)
+        sheet = _choose(name, book, marks or {}, options)
         numbers = book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="float")
-        records = _records(sheet.to_arrow(), numbers.to_arrow())
+        records = _records(sheet.to_arrow(), as_numbers := numbers.to_arrow())
     except (fastexcel.FastExcelError, zipfile.BadZipFile, ParseError, KeyError) as error:
         raise InputError(
             f"cannot read {name} as a workbook ({first_line(error)}); unpack it if it is an "
             "archive, remove its password if it has one, or save it again as xlsx or CSV"
         ) from error
+    left = sheet.available_columns()[0].absolute_index if sheet.width else 0
     if marks is None:
         notes.append(
             coded(
@@ -54,14 +58,17 @@ def open_sheet(
             )
         )
     elif sheet.width and sheet.name in marks:
-        left = sheet.available_columns()[0].absolute_index
         records = _as_shown(name, records, marks[sheet.name], left, notes)
     bare: Counter[str] = Counter()
+    records, every = tee(records)
+    kept: list[int] = []
 
     def watch(header: Header, rows: Iterator[Record]) -> Iterator[Record]:
         if UNCALCULATED in header.names:
             raise InputError(f"{name} has formulas with no result for names; {_RECALCULATE}")
+        numbered = islice(enumerate(every), header.start, None)
         for row in rows:
+            kept.append(next(at for at, own in numbered if [*own[: len(row)]] == [*row]))
             if UNCALCULATED in row:
                 bare.update(c for c, v in zip(header.names, row, strict=True) if v == UNCALCULATED)
             yield row
@@ -72,7 +79,9 @@ def open_sheet(
         f"or a placeholder 0, as when a program wrote the file; {_RECALCULATE}"
         for column, cells in bare.items()
     }
-    return replace(part, faults=faults)
+    columns = zip(part.header, as_numbers.columns, strict=False)
+    typed = {column for column, values in columns if values.null_count < len(values)}
+    return replace(part, faults=faults, place=SheetPlace(path, sheet.name, left, kept, typed))
 
 
 def _as_shown(
@@ -134,8 +143,24 @@ def _as_shown(
         )
 
 
-def _choose(name: str, book: Any, chosen: str | None) -> Any:
+def _check_extent(name: str, title: str, marks: Marks, options: InputOptions) -> None:
+    """The reader lays out every cell up to the last one, and every use of a shared text."""
+    rows, columns, cells = marks.extent
+    limit = options.max_workbook_size * 1e6
+    if is_sparse(rows, columns, cells) and rows * columns * _BYTES_A_CELL > limit:
+        raise InputError(
+            f"{name}: the sheet {quoted(title)} has only {counted(cells, 'value')}, but they reach "
+            f"to row {rows:,} and column {columns:,}; delete the stray cells beyond the table, or "
+            "raise --max-workbook-size"
+        )
+    check_size(name, marks.text_bytes, options)
+
+
+def _choose(name: str, book: Any, marks: Mapping[str, Marks], options: InputOptions) -> Any:
+    chosen = options.sheet
+
     def load(title: str) -> Any:
+        _check_extent(name, title, marks.get(title, Marks()), options)
         return book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
 
     titles = book.sheet_names
@@ -169,7 +194,10 @@ def _records(texts: Any, numbers: Any) -> Iterator[Record]:
 
 
 def _cell(text: str | None, number: float | None) -> str:
-    """The reader's text for a number stops at nine decimals, which can cross a threshold."""
-    if text and number is not None and is_number(text) and float(text) != number:
-        return repr(number)
+    """The reader's text for a number has nine decimals. That is too few to keep it on its side of
+    a threshold, and too many for 1234567890.12, which it gives as 1234567890.119999886."""
+    if text and number is not None and is_number(text):
+        is_rounded = "." in text and text == f"{number:.9f}".rstrip("0") and abs(number) > 1e6
+        if is_rounded or float(text) != number:
+            return repr(number)
     return text or ""

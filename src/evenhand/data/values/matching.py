@@ -12,14 +12,18 @@ from evenhand.data.engines.base import Frame
 from evenhand.data.values.words import MissingWords, is_number, spelling_key
 
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+# Most text needs no cleaning, and to find that out takes a fifth of the time.
+_CLEAN = "^[!-~]+( [!-~]+)*$"
 _FULL_WIDTH = {code: code + 0xFEE0 for code in range(ord("a"), ord("z") + 1)}
 
 
 def folded(column: nw.Expr) -> nw.Expr:
     """The text in lower case, without stray or invisible spaces."""
-    text = column.cast(nw.String).str.replace_all("[\u200b\ufeff\u2060\u200e\u200f]", "")
+    stored = column.cast(nw.String)
+    text = stored.str.replace_all("[\u200b\ufeff\u2060\u200e\u200f]", "")
     text = text.str.replace_all("\u2019", "'", literal=True)
-    return text.str.replace_all("[\\s\u00a0\u202f]+", " ").str.strip_chars().str.to_lowercase()
+    text = text.str.replace_all("[\\s\u00a0\u202f]+", " ").str.strip_chars()
+    return nw.when(stored.str.contains(_CLEAN)).then(stored).otherwise(text).str.to_lowercase()
 
 
 def is_one_of(
@@ -49,5 +53,10 @@ def identifier(frame: Frame, source: str, missing: MissingWords) -> nw.Expr:
     value = nw.col(source)
     if frame.collect_schema()[source].is_integer() and not missing.numbers:
         return value
-    text = value.cast(nw.String).str.strip_chars()
-    return nw.when(~text.str.to_lowercase().is_in(sorted(missing.among_identifiers))).then(text)
+
+    def known(text: nw.Expr) -> nw.Expr:
+        return nw.when(~text.str.to_lowercase().is_in(sorted(missing.among_identifiers))).then(text)
+
+    text = value.cast(nw.String)
+    is_clean = text.str.contains(_CLEAN)
+    return nw.when(is_clean).then(known(text)).otherwise(known(text.str.strip_chars()))

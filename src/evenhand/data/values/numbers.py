@@ -90,7 +90,9 @@ def _bare(text: nw.Expr) -> nw.Expr:
     )
 
 
-def learn_format(table: Dataset, frame: Frame, source: str, column: str) -> NumberFormat:
+def learn_format(
+    table: Dataset, frame: Frame, source: str, column: str, is_whole: bool = False
+) -> NumberFormat:
     """Read a whole text column to settle how it writes numbers, or raise where that is unclear."""
     raw = nw.col("raw")
     frame = frame.select(raw=nw.col(source).cast(nw.String)).filter(~raw.is_null())
@@ -105,10 +107,10 @@ def learn_format(table: Dataset, frame: Frame, source: str, column: str) -> Numb
                 absent[tidy(word)] += int(rows)
             if len(found["raw"]) < 100:
                 return NumberFormat(None, missing_note(column, absent))
-    return _study(table, frame.with_columns(bare=_bare(raw)), column)
+    return _study(table, frame.with_columns(bare=_bare(raw)), column, is_whole)
 
 
-def _study(table: Dataset, frame: Frame, column: str) -> NumberFormat:
+def _study(table: Dataset, frame: Frame, column: str, is_whole: bool) -> NumberFormat:
     """Sort every value by the ways in which it can be read."""
     raw, bare = nw.col("raw"), nw.col("bare")
     point, comma = bare.str.contains(_WITH_POINT), bare.str.contains(_WITH_COMMA)
@@ -119,17 +121,20 @@ def _study(table: Dataset, frame: Frame, column: str) -> NumberFormat:
             has_point=bare.str.contains(".", literal=True),
             has_comma=bare.str.contains(",", literal=True),
             is_plain=~nw.col("plain").is_null(),
+            is_round=bare.str.contains("[.,]000$"),
             unit=raw.str.replace_all(f"[^{_CURRENCIES}%]", ""),
             word=nw.when(~point & ~comma).then(raw.str.slice(0, 60)).otherwise(nw.lit("")),
         )
-        .group_by("point", "comma", "has_point", "has_comma", "is_plain", "unit", "word")
+        .group_by(
+            "point", "comma", "has_point", "has_comma", "is_plain", "is_round", "unit", "word"
+        )
         .agg(example=raw.min(), rows=nw.len())
         .head(1000)
     )
     words: Counter[str] = Counter()
     examples: dict[str, str] = {}
     units: dict[str, str] = {}
-    all_plain = True
+    all_plain = all_round = True
     for at in sorted(range(len(kinds["rows"])), key=lambda at: kinds["example"][at]):
         kind = {name: values[at] for name, values in kinds.items()}
         example = kind["example"]
@@ -143,6 +148,7 @@ def _study(table: Dataset, frame: Frame, column: str) -> NumberFormat:
                 "stands for no value"
             )
         all_plain &= bool(kind["is_plain"])
+        all_round &= bool(kind["is_round"])
         units.setdefault(kind["unit"], example)
         if kind["point"] != kind["comma"]:
             examples.setdefault("." if kind["point"] else ",", example)
@@ -150,7 +156,8 @@ def _study(table: Dataset, frame: Frame, column: str) -> NumberFormat:
             examples.setdefault("either," if kind["has_comma"] else "either.", example)
 
     notes = missing_note(column, words) + _unit_note(table, column, units)
-    decimal = _decimal_mark(table, column, examples)
+    # In whole numbers a mark separates thousands, unless all could be written to three decimals.
+    decimal = _decimal_mark(table, column, examples, is_whole and not all_round)
     if decimal == "," and examples:
         example = examples.get(",") or next(iter(examples.values()))
         notes.append(
@@ -186,7 +193,7 @@ def _unit_note(table: Dataset, column: str, units: dict[str, str]) -> list[str]:
     ]
 
 
-def _decimal_mark(table: Dataset, column: str, examples: dict[str, str]) -> str:
+def _decimal_mark(table: Dataset, column: str, examples: dict[str, str], is_whole: bool) -> str:
     """`examples` holds a value that needs each mark, and values that read either way."""
     if chosen := table.options.decimal:
         if wrong := examples.get("," if chosen == "." else "."):
@@ -203,6 +210,8 @@ def _decimal_mark(table: Dataset, column: str, examples: dict[str, str]) -> str:
     if "." in examples or "," in examples:
         return "." if "." in examples else ","
     unclear = examples.get("either,") or (table.has_decimal_commas and examples.get("either."))
+    if unclear and is_whole and len(examples) == 1:
+        return "." if "either," in examples else ","
     if unclear:
         raise AmbiguousNumberError(
             f"{table.place_of(column, unclear)}: in {quoted(column)}, {quoted(unclear)} could be a "

@@ -56,6 +56,10 @@ class Share:
     obstacle: str | None = None
     """Why it is undefined for everyone."""
 
+    def take(self, cells: Ints) -> "Share":
+        extremes = [each.take(cells) for each in self.extremes]
+        return Share(self.hit[cells], self.base[cells], extremes, self.obstacle)
+
     def rates(self, design: SurveyDesign) -> Rates:
         known = design.rates(self.hit, self.base)
         if not self.extremes:
@@ -116,12 +120,18 @@ def measures_of(
     stratum: Group | None = None,
     only: Container[str] = ALWAYS_SHOWN,
 ) -> dict[str, Measure]:
-    design = grouping.design(tally)
+    # People who can just be counted need no cell from outside their stratum.
+    cells = grouping.cells if tally.design.is_simple else None
+    if cells is None:
+        design = grouping.design(tally)
+    else:
+        design = tally.design.take(cells).grouped(grouping.codes[cells], len(grouping.groups))
     measures: dict[str, Measure] = {}
     for name, metric in RATES.items():
         if name not in only:
             continue
         share = share_of(decision, name)
+        share = share if cells is None else share.take(cells)
         is_selection_again = (
             name == "favourable_rate" and not decision.is_burden and "selection_rate" in measures
         )
@@ -129,8 +139,8 @@ def measures_of(
             metric=name,
             grouping=grouping,
             sample=measures["selection_rate"].sample if is_selection_again else share.rates(design),
-            n=grouping.total(tally.count * share.base),
-            counts=grouping.total(tally.count * share.hit),
+            n=design.total(design.count * share.base),
+            counts=design.total(design.count * share.hit),
             reasons=[share.obstacle] * design.size if share.obstacle else metric.when_empty,
             kinds=() if share.obstacle else ("difference", "ratio"),
             favours=better(name, decision.is_burden),

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.profiles.counting import one_column
 from evenhand.analyses.audit.profiles.soft_groups import Fit, completed, fit, rate_bounds
-from evenhand.core.errors import InputError, suggest
+from evenhand.core.errors import InputError, quoted, suggest
 from evenhand.core.frozen import plain
 from evenhand.core.results import Cell, Estimate, Gap, Table
 from evenhand.core.wording import listed, spoken
@@ -59,8 +59,8 @@ def audit_by_probability(table: Dataset, options: AuditOptions) -> Draft:
     decision, score = one_column(options, "decision"), one_column(options, "score")
     _check(options, decision, score)
     numbers = {
-        f"probability{at + 1}": Number(c, 0, 1)
-        for at, c in enumerate(options.group_probability.values())
+        f"probability{at + 1}": Number(column, 0, 1, title=f"probability in {quoted([column])}")
+        for at, column in enumerate(options.group_probability.values())
     }
     flags = {"decision": Flag(decision)} if decision else {}
     query = Query(

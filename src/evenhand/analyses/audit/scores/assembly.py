@@ -67,7 +67,7 @@ def score_draft(
         placer = Placer(source, histogram)
         curve, bands = (Bins.at(each, cells, histogram) for each in (edges.curve, edges.bands))
         for grouping in groupings:
-            areas = list(auc_measures(placer, scores, tally, grouping, options.strata))
+            areas = list(auc_measures(placer, scores, tally, grouping, options))
             measures += areas
             doubts[grouping.attributes] = list(_too_accurate(areas[0]))
             if is_probability:

@@ -1,16 +1,21 @@
 """Each group's mean score and AUC, ready to be compared."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.scores.placing import Placer
 from evenhand.core.results import Group
 from evenhand.data import Tally
 from evenhand.data.score_cells import ScoreCells
 from evenhand.judge import Grouping, Measure
-from evenhand.stats.auc import auc, placements_of
+from evenhand.stats.auc import auc, binning_error, placements_of
 from evenhand.stats.moments import LARGEST, Moments, Powers
+
+BINNED_FROM, MOST_ERROR = 2_000_000, 0.002
+"""With more rows the AUC comes from the histogram, unless that could put it further off."""
 
 
 def mean_score(
@@ -43,12 +48,17 @@ def mean_score(
 
 
 def auc_measures(
-    placer: Placer, scores: ScoreCells, tally: Tally, whole: Grouping, strata: Sequence[str]
+    placer: Placer, scores: ScoreCells, tally: Tally, whole: Grouping, options: AuditOptions
 ) -> Iterator[Measure]:
+    strata, histogram, outcome = options.strata, scores.histogram, scores.cells["outcome"]
+    may_bin = tally.rows.used > BINNED_FROM and not (options.exact_auc or strata or tally.clustered)
     for stratum, grouping in whole.parts(tally, strata):
-        if scores.histogram.is_exact:
-            outcome = scores.cells["outcome"]
-            design = scores.cells.design(grouping).among(outcome >= 0)
+        design, error = scores.cells.design(grouping).among(outcome >= 0), None
+        if may_bin and not histogram.is_exact:
+            is_bin = (histogram.least < histogram.most)[scores.level]
+            error = binning_error(design, outcome == 1, scores.level, is_bin)
+            error = error if error.max(initial=0) <= MOST_ERROR else None
+        if histogram.is_exact or error is not None:
             placements = placements_of(design, outcome == 1, scores.level)
         else:
             names = tuple(dict.fromkeys([*whole.attributes, *(strata if stratum else ())]))
@@ -60,9 +70,9 @@ def auc_measures(
         yield Measure(
             metric="auc",
             grouping=grouping,
-            sample=auc(placements),
+            sample=replace(auc(placements), error=error),
             n=design.total(design.count),
-            method="delong",
+            method="delong" if error is None else "delong, binned",
             reasons=[_missing_class(*weights) for weights in classes],
             kinds=("difference",),
             stratum=stratum,

@@ -1,0 +1,45 @@
+"""Writes a table again with one more column.
+
+In the table's own format every other column keeps its values and its type. In another format, a
+note names each column that could not.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from evenhand.core.errors import InputError
+from evenhand.core.files import replacing
+from evenhand.data import Dataset, progress
+from evenhand.stats.arrays import Floats
+from evenhand.workflows.copying import labelled, parquet, text, workbook
+from evenhand.workflows.copying.copy import Copy
+
+_WRITERS = {
+    ".csv": text.write_delimited,
+    ".tsv": text.write_delimited,
+    ".parquet": parquet.write,
+    ".xlsx": workbook.write,
+    ".jsonl": text.write_records,
+    ".sav": labelled.write,
+    ".dta": labelled.write,
+}
+
+
+def check_ending(path: str) -> str:
+    if (ending := Path(path).suffix.lower()) not in _WRITERS:
+        raise InputError(f"cannot tell how to write {path}; end its name in {', '.join(_WRITERS)}")
+    return ending
+
+
+def write_copy(table: Dataset, name: str, values: Floats, path: str, verbatim: bool) -> list[str]:
+    """Write `values` as 0, 1 or null. Returns what the reader should know of the copy."""
+    ending = check_ending(path)
+    if ending in (".parquet", ".jsonl") and len(set(table.header)) < len(table.header):
+        raise InputError(f"{table.name} has two columns of one name; write it as .csv or .xlsx")
+    added = pa.array((values == 1).astype(np.int64), mask=np.isnan(values))
+    with replacing(path) as scratch, progress(f"Writing {path}", len(values)) as advance:
+        copy = Copy(table, name, added, ending, verbatim, advance)
+        _WRITERS[ending](copy, scratch)
+    return copy.notes()

@@ -1,0 +1,29 @@
+"""A copy as Parquet."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from evenhand.workflows.copying.copy import Copy
+
+
+def write(copy: Copy, path: Path) -> None:
+    import pyarrow.parquet as pq
+
+    copy.note_losses()
+    batches = _read_ahead(copy.batches())
+    batch = next(batches)
+    with pq.ParquetWriter(path, batch.schema) as writer:
+        while batch is not None:
+            writer.write_batch(batch)
+            batch = next(batches, None)
+
+
+def _read_ahead(batches: Iterator[Any]) -> Iterator[Any]:
+    """Reads the next batch on another core while this one is written."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = reader.submit(next, batches, None)
+            yield batch
