@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The test workers fill the cores already, and libraries' idle threads spin.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
-.PHONY: app demo test long-test quick-test lint
+.PHONY: app demo test long-test quick-test sweep floors lint
 
 demo: .venv/.installed
 	$(BIN)/evenhand audit examples/loans.csv --group sex --group region \
@@ -21,6 +21,17 @@ long-test: .venv/.installed-dev
 
 quick-test: .venv/.installed-dev
 	$(PYTEST) -m "not (long or spark or browser or model)"
+
+sweep: .venv/.installed-dev
+	EVENHAND_SWEEP=200 $(PYTEST) --dist load -m long \
+		tests/contract/test_option_sweep.py tests/contract/test_parsers_fuzzed.py
+
+# The quick tests, with the oldest release series that each dependency may have.
+floors:
+	$(PYTHON) -m venv --clear .venv/floors
+	$(PYTHON) tools/floors.py > .venv/floors/constraints.txt
+	.venv/floors/bin/python -m pip install --quiet -c .venv/floors/constraints.txt --editable ".[dev]"
+	$(subst $(BIN),.venv/floors/bin,$(PYTEST)) -m "not (long or spark or browser or model)" $(TESTS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

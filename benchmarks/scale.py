@@ -17,7 +17,7 @@ import evenhand
 
 ROWS = 10_000_000 if QUICK else 100_000_000
 DECISIONS = {"group": "g", "decision": "decision", "outcome": "outcome"}
-SCORES = {"group": "g", "score": "score", "outcome": "outcome"}
+SCORES = {"group": "g", "score": "score", "outcome": "outcome", "exact_auc": True}
 
 # Linux keeps a parent's peak in ru_maxrss across exec, so prefer the process's own mark.
 PEAK_SCRIPT = """

@@ -26,7 +26,9 @@ def compare_aucs(name, group, outcome, score):
     found = {}
 
     def ours():
-        found["ours"] = evenhand.audit(table, group="group", score="score", outcome="outcome")
+        found["ours"] = evenhand.audit(
+            table, group="group", score="score", outcome="outcome", exact_auc=True
+        )
 
     def theirs():
         masks = (group == each for each in range(GROUPS))

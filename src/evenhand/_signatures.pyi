@@ -97,6 +97,7 @@ class _Audit(_InputOptions, _RowOptions, _ModelOptions, _OutputOptions, total=Fa
     certificate: StrPath | None
     score_kind: Literal["probability", "scale"] | None
     score_bands: SupportsInt | str | None
+    exact_auc: bool | None
     exclude_small: bool | None
     group_probability: str | Mapping[Any, object] | Iterable[str | Mapping[Any, object]] | None
     tolerance: SupportsFloat | str | None
@@ -147,6 +148,7 @@ class _Monitor(_InputOptions, _RowOptions, _ModelOptions, _OutputOptions, total=
     overlap: Literal["replace", "add"] | None
     acknowledge: str | float | None
     prometheus: StrPath | None
+    watch: str | float | None
     criterion: (
         Literal[
             "demographic_parity",

@@ -1,7 +1,9 @@
 """Files that are small but costly to read, or whose numbers could be misread."""
 
 import stat
+import time
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ import xlsxwriter
 
 import evenhand
 from evenhand.core.files import replacing
+from evenhand.data import progress
 
 ROLES = {"group": "sex", "decision": "hired"}
 
@@ -111,3 +114,49 @@ def test_messages_about_group_probabilities_name_the_column():
     table.loc[0, "p_white"] = 1.5
     with pytest.raises(evenhand.InputError, match='the probability in "p_white" must be'):
         evenhand.audit(table, **asked)
+
+
+def test_a_join_of_files_that_are_read_in_parallel_pairs_the_right_rows(tmp_path):
+    random = np.random.default_rng(0)
+    people = pd.DataFrame({"id": [f"p{at}" for at in range(400_000)]})
+    people["hired"] = random.integers(0, 2, len(people))
+    people.to_parquet(left := tmp_path / "l.parquet", row_group_size=30_000)
+    others = people.assign(sex=people.hired.map({0: "f", 1: "m"})).sample(frac=0.9, random_state=0)
+    others[["id", "sex"]].to_parquet(right := tmp_path / "r.parquet", row_group_size=50_000)
+    result = evenhand.audit(left, **ROLES, join=right, on="id")
+    assert [result.estimate("selection_rate", sex).value for sex in "fm"] == [0, 1]
+    assert result.rows.used == len(others)
+
+
+def test_relations_of_the_users_own_connection_are_joined_and_left_as_they_were():
+    connection = duckdb.connect()
+    left = connection.sql("SELECT range % 30 AS id, range % 3 = 0 AS hired FROM range(60)")
+    right = connection.sql("SELECT range % 30 AS id, range % 2 AS sex FROM range(60)")
+    assert evenhand.audit(left, **ROLES, join=[right], on="id", unique="id").rows.used == 30
+    assert evenhand.audit(left, group="id", decision="hired", unique="id").rows.used == 30
+    assert connection.sql("SHOW ALL TABLES").fetchall() == []
+
+
+def test_every_analysis_reports_progress_and_a_step_of_known_length_comes_first(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("EVENHAND_PROGRESS_FILE", str(news := tmp_path / "progress.json"))
+
+    def wait_for(text):
+        for _ in range(600):
+            if news.exists() and text in news.read_text():
+                return
+            time.sleep(0.05)
+        pytest.fail(f"the progress file never said {text}")
+
+    class Slow:
+        def __str__(self):
+            wait_for('{"doing": "Working out the figures", "share": null}')
+            with progress("Scoring", 4) as advance:
+                advance(1)
+                wait_for('{"doing": "Scoring", "share": 0.25}')
+            return "m"
+
+    result = evenhand.audit({"sex": ["f", Slow()], "hired": [0, 1]}, **ROLES)
+    assert result.rows.used == 2
+    assert not news.exists()

@@ -259,4 +259,17 @@ def test_a_plan_step_keeps_its_state_beside_the_plan(tmp_path):
     assert 'state = "watch.json"' in plan.read_text()
     (result,) = evenhand.run(plan, ROWS[4900:], prometheus=gauges)
     assert figures(result) == figures(watch(ROWS))
-    assert 'evenhand_gate_code{analysis="monitor",watch="watch"} 1\n' in gauges.read_text()
+    labels = f'analysis="monitor",watch="watch",state="{tmp_path / "watch.json"}"'
+    assert f"evenhand_gate_code{{{labels}}} 1\n" in gauges.read_text()
+
+
+def test_two_states_of_one_name_give_different_series(tmp_path, monkeypatch):
+    def series(folder, **more):
+        (tmp_path / folder).mkdir()
+        monkeypatch.chdir(tmp_path / folder)
+        watch(ROWS[:2800], state="state.json", prometheus="m.prom", **more)
+        lines = Path("m.prom").read_text().splitlines()
+        return {line.rpartition(" ")[0] for line in lines if not line.startswith("#")}
+
+    assert series("A").isdisjoint(series("B"))
+    assert 'evenhand_gate_code{analysis="monitor",watch="loans"}' in series("C", watch="loans")

@@ -104,6 +104,7 @@ def test_unseen_groups_can_be_left_blank_or_refused_and_a_failure_writes_nothing
         ({"otherwise": "high"}, "damaged"),
         ({"cutoffs": []}, "damaged"),
         ({"score": None}, "--model"),
+        ({"reading": {"bins": 3}}, "--bins"),
     ],
 )
 def test_a_bad_rule_is_refused(cli, file, change, said):

@@ -87,8 +87,14 @@ class Analysis:
 
     def compute(self, data: Any, options: Options) -> Result:
         """Run, judge and word. This writes no file and applies no gate."""
+        from evenhand.data import progress
+
         if data is None and self.needs_data and not options.needs_no_data:
             raise InputError(f"{self.name} needs data; give a file's path or a table")
+        with progress("Working out the figures"):
+            return self._result(data, options)
+
+    def _result(self, data: Any, options: Options) -> Result:
         draft = self.draft(data, options)
         given = {e.name: _described(getattr(options, e.name)) for e in options.declared()}
         setup = {**given, "version": __version__, "command": self._command(data, options)}

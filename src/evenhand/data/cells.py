@@ -31,6 +31,11 @@ def cell_numbers(columns: Sequence[NDArray[Any]], length: int) -> tuple[Ints, In
         if size * width >= 2**62:
             combined, size = factorize(combined)[1], length
         combined, size = combined * width + positions, size * width
+    if size <= length:
+        # Few cells need no sort.
+        first = np.full(size, length)
+        np.minimum.at(first, combined, np.arange(length))
+        return (np.cumsum(first < length) - 1)[combined], first[first < length]
     _, first, cells = np.unique(combined, return_index=True, return_inverse=True)
     return cells.astype(np.int64), first.astype(np.int64)
 

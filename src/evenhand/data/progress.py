@@ -8,14 +8,39 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 DELAY_SECONDS = 1.0
 PROGRESS_FILE = "EVENHAND_PROGRESS_FILE"
 """The environment variable that names the file."""
 
-# Only the outermost piece of work draws a bar.
-_drawing = threading.Lock()
+
+@dataclass(eq=False)
+class _Work:
+    description: str
+    total: float | None
+    poll: Callable[[], float] | None
+    done: float = 0.0
+
+    def advance(self, amount: float) -> None:
+        self.done += amount
+
+    def share(self) -> float | None:
+        done = self.poll() if self.poll else self.done
+        return min(max(done, 0) / self.total, 1) if self.total else None
+
+
+# Pieces of work nest, and there is one bar, which the outermost starts and ends.
+_under_way: list[_Work] = []
+_changing, _drawing = threading.Lock(), threading.Lock()
+
+
+def _shown() -> tuple[str, float | None]:
+    """The largest piece whose length is known, or else the latest."""
+    with _changing:
+        work = next((each for each in _under_way if each.total), _under_way[-1])
+        return work.description, work.share()
 
 
 @contextmanager
@@ -23,26 +48,29 @@ def progress(
     description: str, total: float | None = None, poll: Callable[[], float] | None = None
 ) -> Iterator[Callable[[float], None]]:
     """Yield `advance(amount)`. For work that reports on itself, `poll` gives the amount done."""
-    done = 0.0
+    work = _Work(description, total, poll)
+    with _changing:
+        _under_way.append(work)
+    try:
+        with _bar():
+            yield work.advance
+    finally:
+        with _changing:
+            _under_way.remove(work)
 
-    def advance(amount: float) -> None:
-        nonlocal done
-        done += amount
 
+@contextmanager
+def _bar() -> Iterator[None]:
     is_watched = bool(os.environ.get(PROGRESS_FILE))
     is_seen = is_watched or (sys.stderr and sys.stderr.isatty())
     if not is_seen or not _drawing.acquire(blocking=False):
-        yield advance
+        yield
         return
     finished = threading.Event()
-    painter = threading.Thread(
-        target=_write if is_watched else _draw,
-        args=(description, total, poll or (lambda: done), finished),
-        daemon=True,
-    )
+    painter = threading.Thread(target=_write if is_watched else _draw, args=[finished], daemon=True)
     try:
         painter.start()
-        yield advance
+        yield
     finally:
         finished.set()
         painter.join()
@@ -56,20 +84,16 @@ def report_failure(message: str) -> None:
             Path(path).write_text(json.dumps({"error": message}), "utf-8")
 
 
-def _write(
-    description: str, total: float | None, done: Callable[[], float], finished: threading.Event
-) -> None:
+def _write(finished: threading.Event) -> None:
     path = Path(os.environ[PROGRESS_FILE])
     with suppress(OSError):  # the work matters more than the news of it
         while not finished.wait(DELAY_SECONDS / 4):
-            share = min(max(done(), 0) / total, 1) if total else None
+            description, share = _shown()
             path.write_text(json.dumps({"doing": description, "share": share}), "utf-8")
         path.unlink(missing_ok=True)
 
 
-def _draw(
-    description: str, total: float | None, done: Callable[[], float], finished: threading.Event
-) -> None:
+def _draw(finished: threading.Event) -> None:
     if finished.wait(DELAY_SECONDS):
         return
     from rich.console import Console
@@ -85,6 +109,10 @@ def _draw(
         redirect_stdout=False,
         redirect_stderr=False,
     ) as bar:
-        task = bar.add_task("".join(filter(str.isprintable, description)), total=total)
+        # A task of rich's cannot go back to an unknown length, so each kind has its own.
+        known, unknown = (bar.add_task("", total=each, visible=False) for each in (1, None))
         while not finished.wait(0.1):
-            bar.update(task, completed=max(done(), 0))
+            description, share = _shown()
+            text = "".join(filter(str.isprintable, description))
+            bar.update(known, description=text, completed=share, visible=share is not None)
+            bar.update(unknown, description=text, visible=share is None)

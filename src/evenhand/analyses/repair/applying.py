@@ -85,7 +85,8 @@ def decide(rule: Rule, folder: Path, table: Dataset, options: ApplyOptions) -> D
 
 def _labelled(rule: Rule, table: Dataset, names: Sequence[str], **numbers: Number) -> People:
     """Every row, whatever it lacks."""
-    bins = {k: v for k, v in rule.reading.get("bins", {}).items() if table.find(k)}
+    saved = RowOptions.parse({"bins": rule.reading.get("bins")}).bins
+    bins = {column: edges for column, edges in saved.items() if table.find(column)}
     labels = {f"label {at}": Label(name) for at, name in enumerate(names)}
     return Query(table, RowOptions.parse({"bins": bins}), labels=labels, numbers=numbers).collect()
 

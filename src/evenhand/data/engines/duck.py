@@ -110,6 +110,10 @@ class DuckEngine(Engine):
         kept: Frame = nw.from_native(self.connection.table(name))
         return kept
 
+    def kept_in_order(self, frame: Frame, target: str) -> Frame:
+        """As `kept`, with row numbers. Unlike `with_row_numbers`, it reads on every core."""
+        return _projected(self.kept(frame), f"*, rowid + 1 AS {identifier(target)}")
+
     def beside(self, frame: Frame, columns: Any) -> Frame:
         """The frame, with the columns of an Arrow table that has a row for each of its own."""
         sides = self._view(frame), self._view(self.from_arrow(columns))

@@ -121,6 +121,8 @@ def _key(record: Record) -> list[str]:
 
 
 def _is_absent(text: str) -> bool:
+    if _FIGURE.fullmatch(text):
+        return False
     return not text or text.lower() in ALWAYS_MISSING | OFTEN_MISSING or is_undisclosed(text)
 
 

@@ -75,9 +75,9 @@ class JoinedTable(Dataset):
             self._partners = self._paired(keys[0], matches, sums["rows"])
 
     def _numbered(self, keys: Frame) -> Frame:
-        if self.is_remote:
-            return keys.with_columns(row=nw.lit(0))
-        return self.engine.kept(self.engine.with_row_numbers(keys, "row"))
+        if isinstance(self.engine, DuckEngine):
+            return self.engine.kept_in_order(keys, "row")
+        return keys.with_columns(row=nw.lit(0))
 
     def _paired(self, keys: Frame, matches: Frame, rows: int) -> Any:
         """For each row of the first table, the position of its match in the second, or null."""

@@ -32,6 +32,7 @@ MOST_NUMERIC_LABELS = 20
 _NUMBERS_TO_A_WORD, _RARE, _PEEK = 4, 0.02, 1000
 
 _CODE = re.compile(r"\s*(0[0-9]+|[0-9]{19,})\s*")
+_PLAIN = r"^-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?$"
 _WHOLE = re.compile(r"\s*[+-]?[0-9]{1,18}\s*")
 _NUMBER_CHARACTERS = re.compile(r"[-+0-9.,eE\s'\u2019\u2212$\u20ac\u00a3\u00a5%]+|[+-]?inf(inity)?")
 _WRITTEN_NUMBER = re.compile(r"[-+\u2212$\u20ac\u00a3\u00a5 ]*[0-9][0-9.,'\u2019 ]*[%\u20ac]?")
@@ -63,9 +64,27 @@ def _is_recoded(table: Dataset, column: str, values: Any) -> bool:
     return len(numbers_among({v for v in values if isinstance(v, str)})) > MOST_NUMERIC_LABELS
 
 
+def _plain_numbers(table: Dataset, values: Any) -> Any:
+    """The numbers of a column that has nothing else, written in the one usual way; or None."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if table.has_decimal_commas or table.options.decimal == "," or table.missing.numbers:
+        return None
+    text = pa.array(values, pa.large_string())
+    if not pc.all(pc.match_substring_regex(text, _PLAIN)).as_py():
+        return None
+    is_whole = (
+        not text.null_count and pc.all(pc.ascii_is_decimal(pc.ascii_ltrim(text, "-"))).as_py()
+    )
+    return np.array(text.cast(pa.int64() if is_whole else pa.float64()))
+
+
 def _from_text(table: Dataset, column: str, values: Any) -> Any:
     import pandas as pd
 
+    if (plain := _plain_numbers(table, values)) is not None:
+        return plain
     positions, spellings = pd.factorize(values)
     keys = [spelling_key(text) for text in spellings]
     present = [key for key in keys if key not in table.missing.among_numbers]
