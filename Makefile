@@ -23,7 +23,7 @@ quick-test: .venv/.installed-dev
 	$(PYTEST) -m "not (long or spark or browser or model)"
 
 sweep: .venv/.installed-dev
-	EVENHAND_SWEEP=200 $(PYTEST) --dist load -m long \
+	EVENHAND_SWEEP=200 $(PYTEST) --dist load tests/repair/test_apply_copies.py \
 		tests/contract/test_option_sweep.py tests/contract/test_parsers_fuzzed.py
 
 # The quick tests, with the oldest release series that each dependency may have.
@@ -31,7 +31,7 @@ floors:
 	$(PYTHON) -m venv --clear .venv/floors
 	$(PYTHON) tools/floors.py > .venv/floors/constraints.txt
 	.venv/floors/bin/python -m pip install --quiet -c .venv/floors/constraints.txt --editable ".[dev]"
-	$(subst $(BIN),.venv/floors/bin,$(PYTEST)) -m "not (long or spark or browser or model)" $(TESTS)
+	$(subst $(BIN),.venv/floors/bin,$(PYTEST)) -m "not (long or spark or browser or model or newest)"
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -64,7 +64,9 @@ def codes(result):
 @pytest.mark.parametrize(
     ("protected", "column"),
     [
-        *(("sex", each) for each in ("is_female", "coded", "blanks", "blank_for_men", "typos")),
+        *(("sex", each) for each in ("is_female", "coded", "blanks", "typos")),
+        # The trees of scikit-learn 1.7 cannot split a single value from a blank.
+        pytest.param("sex", "blank_for_men", marks=pytest.mark.newest),
         ("undisclosed", "is_female"),
         ("race", "b"),
         ("age", "band"),

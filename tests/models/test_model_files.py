@@ -90,6 +90,7 @@ def assert_as_original(path, fitted):
 
 
 @pytest.mark.parametrize("name", PLAIN | COMPOSED)
+@pytest.mark.newest
 def test_onnx_classifiers_score_as_their_originals(name, tmp_path):
     estimator = (PLAIN | COMPOSED)[name]
     settings = {key: value for key, value in SMALL.items() if key in estimator.get_params()}
@@ -172,6 +173,7 @@ def test_onnx_pipelines_get_postcodes_as_text(encoder, tmp_path):
 
 
 @pytest.mark.parametrize("kind", [RandomForestClassifier, HistGradientBoostingClassifier])
+@pytest.mark.newest
 def test_the_advice_on_an_untrusted_forest_works(kind, tmp_path):
     fitted = kind(**{k: v for k, v in SMALL.items() if k in kind().get_params()}).fit(X, TWO)
     skops.io.dump(fitted, tmp_path / "m.skops")

@@ -273,3 +273,12 @@ def test_two_states_of_one_name_give_different_series(tmp_path, monkeypatch):
 
     assert series("A").isdisjoint(series("B"))
     assert 'evenhand_gate_code{analysis="monitor",watch="loans"}' in series("C", watch="loans")
+
+
+def test_a_state_whose_groups_are_no_list_is_bad_input(state):
+    watch(ROWS[:1400], state=state)
+    saved = json.loads(state.read_text())
+    saved["settings"]["group"] = None
+    state.write_text(json.dumps(saved))
+    with pytest.raises(InputError, match="not a state"):
+        watch(ROWS[1400:2100], state=state)

@@ -223,6 +223,7 @@ def test_frames_have_a_column_for_each_attribute(compas):
         compas.to_frame("rocs")
 
 
+@pytest.mark.newest
 def test_the_published_schema_is_current_and_tells_good_from_bad(marked_up, made, cli):
     assert json.loads(text_of(PUBLISHED_SCHEMA)) == cli("report", "--schema").json
     jsonschema.Draft202012Validator.check_schema(schema())

@@ -4,6 +4,7 @@ import csv
 import datetime as dt
 import io
 import json
+import os
 import warnings
 from decimal import Decimal
 from pathlib import Path
@@ -14,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pyreadstat
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 import evenhand
@@ -23,7 +24,11 @@ RULE = Path(__file__).parents[1] / "surface" / "rules" / "thresholds-format-1.js
 PEOPLE = {"sex": ["female"] * 3, "age": [20] * 3, "score": [0.1, 0.9, 0.8]}
 DECIDED = [0, 1, 1]
 quick = settings(
-    max_examples=15, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+    max_examples=int(os.environ.get("EVENHAND_SWEEP", 10)),
+    derandomize=True,
+    deadline=None,
+    phases=[Phase.generate],
+    suppress_health_check=list(HealthCheck),
 )
 
 TIMES = st.datetimes(dt.datetime(1950, 1, 1), dt.datetime(2100, 1, 1))

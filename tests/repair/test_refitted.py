@@ -95,6 +95,7 @@ def test_no_cluster_is_on_both_sides_so_copies_buy_no_confidence():
     assert search(table=copied, min_ratio=0.85, cluster="id").setup["chosen_rule"] is None
 
 
+@pytest.mark.newest
 def test_the_held_out_people_are_a_random_draw_even_where_rows_repeat():
     coarse = TABLE.round()
     sizes = [

@@ -172,7 +172,7 @@ def _load(name: str, path: Path) -> tuple[State, Log]:
         _check_cells(state, log)
     except InputError:
         raise
-    except (msgspec.DecodeError, OSError, ValueError, OverflowError, RecursionError) as error:
+    except (OSError, OverflowError, RecursionError, TypeError, ValueError) as error:
         raise InputError(
             f"{name} is not a state that `monitor` wrote ({error}); restore it from a copy, or "
             "name a new file and feed the log again"

@@ -2,7 +2,6 @@
 
 import datetime as dt
 import io
-import math
 import re
 import tempfile
 import zipfile
@@ -19,6 +18,7 @@ from evenhand.data.sources.delimited import SheetPlace, TextTable
 from evenhand.workflows.copying.copy import Copy, rows_of
 
 _ROWS, _COLUMNS, _CHARACTERS = 1_048_575, 16_384, 32_767
+_LARGEST = 1e308
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,8})(\.\d{0,5}[1-9])?")
 _FORMATS = {
     dt.datetime: "yyyy-mm-dd hh:mm:ss",
@@ -119,7 +119,7 @@ def _as_cell(copy: Copy, column: str, value: Any) -> Cell:
         return Cell(None)
     # A sheet's numbers have 15 digits, which would round a long identifier.
     is_exact = isinstance(value, int | Decimal) and Decimal(f"{value:.15g}") == value
-    if (is_exact and abs(value) < 10**15) or (isinstance(value, float) and math.isfinite(value)):
+    if (is_exact and abs(value) < 10**15) or (isinstance(value, float) and abs(value) < _LARGEST):
         return Cell(value)
     number_format = next((f for kind, f in _FORMATS.items() if isinstance(value, kind)), None)
     if number_format is None or getattr(value, "year", 1901) <= 1900:
