@@ -161,11 +161,11 @@ def prepared(function, arguments, keywords):
 
 
 def measure(work):
-    """The better of two runs, since the first pays for imports, and the peak in megabytes."""
+    """The better of two runs, since the first pays for imports, and the first's peak megabytes."""
     warnings.simplefilter("ignore")
-    seconds = best_time(prepared(**work), 2)
+    first = best_time(run := prepared(**work), 1)
     peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
-    print(json.dumps([seconds, int(peak) / 1000]))
+    print(json.dumps([min(first, best_time(run, 1)), int(peak) / 1000]))
 
 
 def in_new_process(work):

@@ -141,7 +141,7 @@ class Query:
             if names[-1] is None:
                 alone = cluster == len(names) - 1
                 cluster[alone] += np.arange(alone.sum())
-        row = found["row"].astype(np.int64)
+        row = np.asarray(found["row"], np.int64)
         frame = None if columns is None else self.table.to_pandas(columns).reset_index(drop=True)
         return People(
             source=self.table.name,
@@ -153,9 +153,9 @@ class Query:
                 for name in self._roles.labels
             },
             flags={name: found[name].astype(np.int64) for name in self._roles.flags},
-            numbers={name: found[name].astype(np.float64) for name in self._numbers},
+            numbers={name: np.asarray(found[name], np.float64) for name in self._numbers},
             count=found[COUNT].astype(np.int64),
-            weight=found[WEIGHT].astype(np.float64),
+            weight=np.asarray(found[WEIGHT], np.float64),
             cluster=cluster,
             rows=codebook.rows,
             warnings=codebook.warnings(),

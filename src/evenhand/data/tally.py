@@ -71,11 +71,12 @@ class Counted:
     def combinations(self, names: Sequence[str]) -> tuple[list[Group], Ints]:
         """The combinations of these labels that occur, and each entry's; -1 if one is unknown."""
         labels = [self.labels[name] for name in names]
-        known = np.flatnonzero(
-            np.all([np.ones(len(self)), *(each.codes >= 0 for each in labels)], 0)
-        )
+        is_known = np.ones(len(self), bool)
+        for each in labels:
+            is_known &= each.codes >= 0
+        known = np.flatnonzero(is_known)
         index = np.full(len(self), -1)
-        index[known], first = cell_numbers([each.codes[known] for each in labels], len(known))
+        index[is_known], first = cell_numbers([each.codes[is_known] for each in labels], len(known))
         texts = [
             [each.values[code] for code in each.codes[known[first]].tolist()] for each in labels
         ]

@@ -105,11 +105,11 @@ def _by_thresholds(rule: Thresholds, table: Dataset, options: ApplyOptions) -> D
     }
     chance, is_unseen, names = (score >= otherwise).astype(float), index < 0, []
     for at, group in enumerate(groups):
-        own = index == at
+        own = np.flatnonzero(index == at)
         if cut := known.get(tuple(map(spelling_key, group.values()))):
             chance[own] = cut.chances(score[own])
         else:
-            is_unseen |= own
+            is_unseen[own] = True
             names.append(group_name(dict(zip(rule.groups, group.values(), strict=True))))
     # A few people may all be of new groups. Many are a sign that the groups are spelled otherwise.
     if is_unseen.all() and len(is_unseen) >= _MANY and "unseen" not in options.stated():
