@@ -257,3 +257,14 @@ def test_a_graph_names_what_the_attribute_does_not_cause(examples):
     html = page([evenhand.counterfactual(examples / "loans.csv", **options)])
     drawing = re.search(r'<figure class="drawing">.*?</figure>', html, re.S)[0]
     assert "not caused by sex" in drawing and not re.search("non-effect|Dashed", drawing)
+
+
+def test_a_pdf_opens_no_address(tmp_path):
+    import pypdf
+
+    from evenhand.render.documents import as_pdf
+
+    (style := tmp_path / "s.css").write_text("p::after { content: 'leaked' }")
+    page = f'<title>t</title><link rel="stylesheet" href="{style.as_uri()}"><p>kept</p>'
+    (path := tmp_path / "d.pdf").write_bytes(as_pdf(page))
+    assert pypdf.PdfReader(path).pages[0].extract_text().strip() == "kept"

@@ -156,7 +156,7 @@ class TextTable(Dataset):
     def losses(self, as_typed: bool) -> dict[str, list[str]]:
         typed = {name for part in self.parts if part.place for name in part.place.typed}
         names = [name for name in self.columns if as_typed and name in typed]
-        return {"numbers and dates are copied from their text": names}
+        return {"any numbers and dates may have become text": names}
 
     def is_in_place(self) -> bool:
         """Whether another engine could read the user's own files, all in one way."""

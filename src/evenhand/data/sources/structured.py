@@ -82,7 +82,11 @@ class JsonTable(RelationTable):
         fields = self.records.project("json, unnest(json_keys(json)) AS key")
         typed = fields.filter(f"{kinds} NOT IN ('VARCHAR', 'NULL')").project("key").distinct()
         found = set(self.engine.fetch(nw.from_native(typed))["key"]) if as_typed else set()
-        return {"fields are copied from their text": [c for c in self.header if c in found]}
+        return {
+            "numbers, lists and true or false may have become text": [
+                c for c in self.header if c in found
+            ]
+        }
 
 
 def content_digest(table: Dataset, exact: bool) -> str:

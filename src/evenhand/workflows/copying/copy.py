@@ -62,7 +62,7 @@ class Copy:
 
     def notes(self) -> list[str]:
         said = (
-            f"In the copy, {change}: {quoted(columns)}."
+            f"In the copy, {change}: {quoted(columns, 100)}."
             for change, columns in self._changes.items()
         )
         return [*(coded("columns_changed", each) for each in said), *self.remarks]

@@ -17,7 +17,8 @@ def write(copy: Copy, path: Path) -> None:
     first, kind = copy.first, _KINDS[copy.ending]
     if not isinstance(first, LabelledTable) or first.kind != kind:
         raise InputError(
-            f"only a table that came as a {kind} file is written as one; write .csv or .parquet"
+            f"{copy.ending} is written only for a table that came from {kind}; write .csv or "
+            ".parquet"
         )
     copy.note_losses(kept=first)
     readstat, meta = import_extra("pyreadstat", "readstat", f"writing a {kind} file"), first.meta
