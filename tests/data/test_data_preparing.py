@@ -255,9 +255,10 @@ ZONED = pd.DataFrame(
 FROM_THE_FOURTH = {"group": "g", "decision": "ok", "where": "t >= 2024-01-04"}
 
 
+@pytest.mark.parametrize("unit", ["us", "ns"])
 @pytest.mark.parametrize("zone", ["America/Los_Angeles", "-08:30"])
-def test_a_time_is_of_its_own_zones_day_on_every_path_and_machine(tmp_path, zone):
-    frame = ZONED.assign(t=ZONED.t.dt.tz_localize(zone))
+def test_a_time_is_of_its_own_zones_day_on_every_path_and_machine(tmp_path, zone, unit):
+    frame = ZONED.assign(t=ZONED.t.dt.tz_localize(zone).dt.as_unit(unit))
     frame.to_csv(tmp_path / "t.csv", index=False)
     frame.to_parquet(tmp_path / "t.parquet")
     for data in (frame, tmp_path / "t.csv", tmp_path / "t.parquet"):

@@ -101,6 +101,7 @@ def test_trap_10_people_whom_nobody_resembles():
     assert result.findings[0].coverage == pytest.approx((data.Z[data.A == 0] == "town").mean())
 
 
+@pytest.mark.newest
 def test_the_proxy_screen_ranks_features_and_sees_combinations():
     data = world(6000)()
     data["X"] = np.random.default_rng(1).integers(2, size=6000)

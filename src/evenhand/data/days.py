@@ -38,11 +38,16 @@ class Days(NamedTuple):
     """The orders of day, month and year that the stored column may be in."""
 
 
+def _is_time(dtype: nw.dtypes.DType, zone: str | None) -> bool:
+    """Narwhals has no name for DuckDB's instants in nanoseconds, but they come with a zone."""
+    return isinstance(dtype, nw.Datetime) or (dtype == nw.Unknown and zone is not None)
+
+
 def _in_local_time(table: Dataset, column: str, frame: Frame, source: str, target: str) -> Frame:
     """Copies a column, with any times as they were in its own zone, or else in UTC."""
     frame = frame.with_columns(nw.col(source).alias(target))
     dtype, zone = frame.collect_schema()[source], table.zone(column)
-    if isinstance(dtype, nw.Datetime) and (zone or dtype.time_zone):
+    if _is_time(dtype, zone) and (zone or getattr(dtype, "time_zone", None)):
         return table.engine.with_local_time(frame, target, zone or "UTC")
     return frame
 
@@ -100,7 +105,7 @@ def spelt_days(table: Dataset, name: str) -> str:
 
     def compute(frame: Frame, sources: list[str], target: str) -> Frame:
         frame, day = _in_local_time(table, column, frame, sources[0], target), nw.col(target)
-        if isinstance(dtype, nw.Datetime):
+        if _is_time(dtype, table.zone(column)):
             return frame.with_columns(day.dt.date())
         if has_times:
             return frame.with_columns(day.str.to_lowercase().str.replace_all(TIME_OF_DAY, ""))

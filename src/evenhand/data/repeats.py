@@ -67,7 +67,7 @@ class OneRowEach:
         alone, best = frame.filter(person.is_null()), frame.filter(~person.is_null())
         if self._by:
             merits = best.group_by("person").agg(merit.min())
-            best = engine.kept(best.join(merits, on=["person", "merit"], how="semi"))
+            best = engine.kept(best.join(merits, on=["person", "merit"]))
         if self._table.is_remote:
             people = best.group_by("person").agg(rows=nw.len())
             nth = merit.cum_count().over("person", order_by="merit")

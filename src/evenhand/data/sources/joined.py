@@ -148,13 +148,17 @@ class JoinedTable(Dataset):
             self._loosened(matches.filter(nw.col(side) == 0).select(self._key_names))
             for side in ("other", "own")
         )
-        return bool(self.engine.count(own.join(other, on=self._key_names, how="semi")))
+        return bool(self.engine.count(own.join(other, on=self._key_names)))
 
     def _refuse_multiplying(self, matches: Frame) -> None:
         left, right = self._sides
         repeated = matches.filter((nw.col("own") > 0) & (nw.col("other") > 1))
         rows = self._keyed(1, [right.header.index(name) for name in self._added], self._is_loose)
-        rows = self.engine.kept(rows).join(repeated, on=self._key_names, how="semi").unique()
+        rows = (
+            self.engine.kept(rows)
+            .join(repeated.select(self._key_names), on=self._key_names)
+            .unique()
+        )
         several = rows.group_by(self._key_names).agg(rows=nw.len()).filter(nw.col("rows") > 1)
         if count := self.engine.count(several):
             first = self.engine.fetch(several.sort(self._key_names).head(1))
