@@ -14,10 +14,10 @@ app: .venv/.installed-app
 	$(BIN)/evenhand serve
 
 test: .venv/.installed-dev
-	$(PYTEST) -m "not (long or model)"
+	$(PYTEST) -m "not (long or spark or model)"
 
 long-test: .venv/.installed-dev
-	$(PYTEST) -m long
+	$(PYTEST) -m "long or spark"
 
 quick-test: .venv/.installed-dev
 	$(PYTEST) -m "not (long or spark or browser or model)"

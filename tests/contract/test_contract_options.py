@@ -78,7 +78,9 @@ def has_effect(changed, unchanged):
 
 def is_given_in(path, entry):
     """Whether a test there gives the option a value: as a keyword, a key or a flag."""
-    tests = [node for node in ast.parse(path.read_text()).body if isinstance(node, ast.FunctionDef)]
+    # Tests share some of their options as constants.
+    kinds = ast.FunctionDef | ast.Assign
+    tests = [node for node in ast.parse(path.read_text()).body if isinstance(node, kinds)]
     return any(
         (isinstance(node, ast.keyword) and node.arg == entry.name)
         or (isinstance(node, ast.Constant) and node.value == entry.flag)

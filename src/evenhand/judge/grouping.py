@@ -1,7 +1,7 @@
 """The groups of each set of attributes, and who is compared with whom."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
 from functools import partial
 from itertools import combinations
 from math import comb
@@ -33,8 +33,8 @@ class Grouping:
 
     attributes: tuple[str, ...]
     groups: Sequence[Group]
-    codes: Ints
-    """Each cell's group in any stratum; −1 where one of the attributes is unknown."""
+    index: Ints
+    """Each cell's group; −1 where one of the attributes is unknown, and outside its stratum."""
     people: Floats
     everyone: float
     """All the people read, those of unknown group too."""
@@ -52,20 +52,12 @@ class Grouping:
     units: Floats | None = None
     """With weights or clusters, the effective sample size of each group."""
     cells: Ints | None = None
-    """The cells of its stratum, if it is of one. Thousands of strata then share one `codes`."""
+    """The cells of its stratum, if it is of one."""
 
     @property
-    def index(self) -> Ints:
-        """Each cell's group; −1 where it is unknown, and outside the stratum."""
-        if self.cells is None:
-            return self.codes
-        index = np.full(len(self.codes), -1)
-        index[self.cells] = self.codes[self.cells]
-        return index
-
-    def own(self, per_cell: Any) -> Any:
-        """The entries for the cells of its stratum."""
-        return per_cell if self.cells is None else per_cell[self.cells]
+    def codes(self) -> Ints:
+        """As `index` at `cells`, and at no cost."""
+        return self.index
 
     @property
     def compared(self) -> Mask:
@@ -80,7 +72,8 @@ class Grouping:
 
     def total(self, per_cell: Any) -> Floats:
         """Sum a figure of each cell into a figure of each group."""
-        return _totals(self.own(self.codes), self.own(np.asarray(per_cell)), len(self.groups))
+        cells = slice(None) if self.cells is None else self.cells
+        return _totals(self.codes[cells], np.asarray(per_cell)[cells], len(self.groups))
 
     def within(self, tally: "Counted", cells: Mask) -> "Grouping":
         """The same groups, counting only some cells."""
@@ -88,7 +81,9 @@ class Grouping:
 
     def _of_cells(self, tally: "Counted", cells: Ints) -> "Grouping":
         people = _totals(self.codes[cells], tally.count[cells], len(self.groups))
-        return replace(self, cells=cells, people=people)
+        same = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "index"}
+        same.update(index=self.codes, cells=cells, people=people)
+        return _OfStratum(**same)
 
     def design(self, tally: "Counted") -> SurveyDesign:
         return tally.design.grouped(self.index, len(self.groups))
@@ -147,6 +142,25 @@ class Grouping:
     @property
     def set_aside(self) -> list[Group]:
         return [self.groups[place] for place in np.flatnonzero(~self.judged).tolist()]
+
+
+class _OfStratum(Grouping):
+    """Thousands of strata share one array of codes, and each makes its `index` only when asked."""
+
+    @property
+    def codes(self) -> Ints:
+        shared: Ints = vars(self)["shared"]
+        return shared
+
+    @property
+    def index(self) -> Ints:
+        index = np.full(len(self.codes), -1)
+        index[self.cells] = self.codes[self.cells]
+        return index
+
+    @index.setter
+    def index(self, codes: Ints) -> None:
+        vars(self)["shared"] = codes
 
 
 def groupings_of(

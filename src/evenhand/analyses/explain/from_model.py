@@ -39,7 +39,7 @@ def explain(table: Dataset, options: ExplainOptions) -> Draft:
     groupings = groupings_by(everyone, scores, options)
     kept, people, found = _contributions(model, everyone, scores, players, options)
     # The reference is the one chosen among everyone.
-    among = [replace(each, codes=each.index[kept]) for each in groupings]
+    among = [replace(each, index=each.index[kept]) for each in groupings]
     bands = {
         name: banded(people.frame[name], options.categorical) for name in players if name != OTHERS
     }

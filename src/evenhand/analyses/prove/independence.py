@@ -120,7 +120,7 @@ def _measure(
             {name: labels[name].values[code] for name, code in zip(labels, row, strict=True)}
             for row in combinations
         ],
-        codes=np.where(inside, index, -1),
+        index=np.where(inside, index, -1),
         people=people,
         everyone=float(people.sum()),
         reference=int(people.argmax()),
