@@ -26,7 +26,7 @@ def look_at(audit: Audit, keywords: dict[str, Any]) -> dict[str, Any]:
             "key": key,
             "columns": names,
             "rows": [[text or "" for text in row] for row in zip(*head.values(), strict=True)],
-            "count": int(table.engine.fetch(frame.select(n=nw.len()))["n"][0]),
+            "count": table.engine.count(frame),
             "numeric": [column.name for column in columns if column.is_numeric],
             "guesses": guess_roles(columns, {}),
             "warnings": list(map(str, table.warnings)),

@@ -74,14 +74,20 @@ class Areas(Rates):
         return (low - self.error).clip(0), (high + self.error).clip(max=1)
 
 
-def placements_of(design: SurveyDesign, is_positive: Mask, level: Ints) -> Placements:
-    """Where everyone in a cell has the same score, whose place in order is `level`."""
+def _blocks(design: SurveyDesign, level: Ints) -> tuple[Ints, Ints]:
+    """A block is one group's cells at one level. Each cell's block, and for each block the first
+    of its group."""
     levels = int(level.max(initial=0)) + 1
     blocks, block = np.unique(design.group.astype(np.int64) * levels + level, return_inverse=True)
-    start = np.searchsorted(blocks, blocks // levels * levels)
+    return block, np.searchsorted(blocks, blocks // levels * levels)
+
+
+def placements_of(design: SurveyDesign, is_positive: Mask, level: Ints) -> Placements:
+    """Where everyone in a cell has the same score, whose place in order is `level`."""
+    block, start = _blocks(design, level)
     beaten = np.zeros(len(level))
     for side in (is_positive, ~is_positive):
-        others = np.bincount(block, design.weight * ~side, len(blocks))
+        others = np.bincount(block, design.weight * ~side, len(start))
         before = np.cumsum(others) - others
         beaten = np.where(side, (before - before[start] + others / 2)[block], beaten)
     square = design.square
@@ -90,15 +96,14 @@ def placements_of(design: SurveyDesign, is_positive: Mask, level: Ints) -> Place
     )
 
 
-def _pairs(placements: Placements) -> Floats:
-    design, positive = placements.design, placements.is_positive
+def _pairs(design: SurveyDesign, positive: Mask) -> Floats:
     return design.total(design.weight * positive) * design.total(design.weight * ~positive)
 
 
 def areas(placements: Placements) -> Floats:
     """Each group's AUC alone, with no variance."""
     beaten = placements.design.total(placements.weighted * placements.is_positive)
-    return divide(beaten, _pairs(placements)).clip(0, 1)
+    return divide(beaten, _pairs(placements.design, placements.is_positive)).clip(0, 1)
 
 
 def binning_error(design: SurveyDesign, is_positive: Mask, level: Ints, is_bin: Mask) -> Floats:
@@ -106,18 +111,16 @@ def binning_error(design: SurveyDesign, is_positive: Mask, level: Ints, is_bin: 
 
     Only a pair in one bin can be misjudged. It counts a half, and is truly 0, a half or 1.
     """
-    levels = int(level.max(initial=0)) + 1
-    blocks, block = np.unique(design.group.astype(np.int64) * levels + level, return_inverse=True)
-    negatives = np.bincount(block, design.weight * ~is_positive, len(blocks))[block]
-    weights = (design.total(design.weight * side) for side in (is_positive, ~is_positive))
+    block, _ = _blocks(design, level)
+    negatives = np.bincount(block, design.weight * ~is_positive)[block]
     unordered = design.total(design.weight * is_positive * is_bin * negatives)
-    return np.nan_to_num(divide(unordered / 2, np.multiply(*weights)))
+    return np.nan_to_num(divide(unordered / 2, _pairs(design, is_positive)))
 
 
 def auc(placements: Placements) -> Areas:
     """The AUC as a rate whose effective size carries the variance of DeLong and others (1988)."""
     design, positive = placements.design, placements.is_positive
-    pairs, values = _pairs(placements), areas(placements)
+    pairs, values = _pairs(design, positive), areas(placements)
     centre, scale = np.zeros(len(positive)), np.zeros(len(positive))
     units = []
     for side, sign in ((positive, 1), (~positive, -1)):

@@ -14,10 +14,10 @@ from evenhand.analyses.repair.rules import load_rule
 from evenhand.core.errors import InputError
 from evenhand.core.messages import in_keywords
 from evenhand.data import Dataset, open_table
+from evenhand.data.engines.duck import BATCH_ROWS
 from evenhand.options import as_list
 from evenhand.stats.arrays import Floats
 from evenhand.workflows.copying import check_ending, write_copy
-from evenhand.workflows.copying.copy import BATCH_ROWS
 from evenhand.workflows.outputs import check_outputs
 
 if TYPE_CHECKING:

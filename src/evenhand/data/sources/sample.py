@@ -14,7 +14,7 @@ def draw_sample(table: Dataset, size: int, seed: int, engine: DuckEngine) -> Dat
     """The rows with the lowest hashes, so that neither row order nor partitioning matters."""
     table.settle()
     frame = table.select(range(len(table.header)))
-    total = int(table.engine.fetch(frame.select(rows=nw.len()))["rows"][0])
+    total = table.engine.count(frame)
     if total <= size and not table.is_remote:
         return table
     names = frame.collect_schema().names()

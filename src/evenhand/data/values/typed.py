@@ -42,8 +42,7 @@ def to_pandas(table: Dataset, columns: Sequence[str]) -> pd.DataFrame:
     import pandas as pd
 
     if not columns:
-        rows = table.engine.fetch(table.select([0]).select(rows=nw.len()))["rows"][0]
-        return pd.DataFrame(index=range(rows))
+        return pd.DataFrame(index=range(table.engine.count(table.select([0]))))
     real = list(dict.fromkeys(map(table.column, columns)))
     arrays = table.engine.fetch(table.frame(real))
     typed = {}

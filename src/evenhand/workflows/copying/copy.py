@@ -9,8 +9,7 @@ import pyarrow as pa
 from evenhand.core.errors import InputError, quoted
 from evenhand.core.messages import coded
 from evenhand.data import Dataset
-
-BATCH_ROWS = 122_880
+from evenhand.data.engines.duck import BATCH_ROWS
 
 
 @dataclass

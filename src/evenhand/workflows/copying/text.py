@@ -16,9 +16,9 @@ import pyarrow.compute as pc
 
 from evenhand.core.messages import coded
 from evenhand.core.wording import counted
+from evenhand.data.engines.duck import BATCH_ROWS
 from evenhand.data.sources.structured import JsonTable
 from evenhand.workflows.copying.copy import (
-    BATCH_ROWS,
     Copy,
     is_plain,
     is_text,
