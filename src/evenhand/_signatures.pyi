@@ -19,6 +19,7 @@ class _InputOptions(TypedDict, total=False):
     columns: str | Iterable[str] | None
     no_header: bool | None
     member: str | float | None
+    records: str | None
     keep_codes: str | int | ArrayLike | Iterable[str | int | ArrayLike] | None
     missing: (
         str | float | Mapping[str, object] | Iterable[str | float | Mapping[str, object]] | None
@@ -139,6 +140,46 @@ def audit(
     **options: Unpack[_Audit],
 ) -> Result:
     """Are decisions or scores fair between groups?"""
+
+class _Measure(_InputOptions, _RowOptions, _ModelOptions, _OutputOptions, total=False):
+    threshold: SupportsFloat | str | None
+    ratio: str | Iterable[str] | None
+    quantile: str | Mapping[str, object] | Iterable[str | Mapping[str, object]] | None
+    checked: str | int | Mapping[str, object] | ArrayLike | None
+    challenger: str | int | Mapping[str, object] | ArrayLike | None
+    tolerance: SupportsFloat | str | None
+    min_ratio: SupportsFloat | str | None
+    resamples: SupportsInt | str | None
+    model: object
+    primary: str | int | ArrayLike | None
+    reference: str | Mapping[Any, object] | Iterable[str | Mapping[Any, object]] | None
+    depth: SupportsInt | str | None
+    min_size: SupportsInt | str | None
+    level: SupportsFloat | str | None
+    seed: SupportsInt | str | None
+    adjust: Literal["holm", "bh"] | None
+    strata: str | int | ArrayLike | Iterable[str | int | ArrayLike] | None
+    count: str | int | ArrayLike | None
+    weight: str | int | ArrayLike | None
+    sample: SupportsInt | str | None
+
+def measure(
+    data: Any = ...,
+    *,
+    group: str | int | ArrayLike | Iterable[str | int | ArrayLike] | None = ...,
+    metric: object = ...,
+    prediction: str | int | Mapping[str, object] | ArrayLike | None = ...,
+    outcome: str | int | Mapping[str, object] | ArrayLike | None = ...,
+    mean: str
+    | int
+    | Mapping[str, object]
+    | ArrayLike
+    | Iterable[str | int | Mapping[str, object] | ArrayLike]
+    | None = ...,
+    better: str | Mapping[str, object] | Iterable[str | Mapping[str, object]] | None = ...,
+    **options: Unpack[_Measure],
+) -> Result:
+    """Is a metric of your own the same for each group?"""
 
 class _Monitor(_InputOptions, _RowOptions, _ModelOptions, _OutputOptions, total=False):
     outcome_after: SupportsInt | str | None

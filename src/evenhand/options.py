@@ -29,8 +29,9 @@ class Kind:
     is_input: bool = False
     """Names a file that the run reads, which no output may replace."""
     is_output: bool = False
-    runs_code: bool = False
-    """Loads code or calls a service, which a plan alone may not ask for."""
+    runs_code: bool | Callable[[Any], bool] = False
+    """Loads code or calls a service, which a plan alone may not ask for. A function says which of
+    its values do."""
     accepts: str = "object"
     """The type of one value, as the functions' stubs give it."""
     names_column: bool = False

@@ -73,6 +73,7 @@ class _Registry(Mapping[str, Analysis]):
 
 ANALYSES = _Registry(
     _built_in("audit", "Are decisions or scores fair between groups?"),
+    _built_in("measure", "Is a metric of your own the same for each group?"),
     _built_in("monitor", "Has a live system become unfair, and since when?"),
     _built_in("scan", "Which subgroup is treated worst?"),
     _built_in("ranking", "Do groups get the same exposure in ranked lists?"),

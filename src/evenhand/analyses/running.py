@@ -132,15 +132,18 @@ class Analysis:
         if not self.takes_table or data is None:
             return run(data, options)
         with open_table(data, options) as table:
-            reading: list[str] = []
+            reading, setup = [], {}
+            if (column := table.cluster_column) and _may_be_clustered(options):
+                options, setup["cluster"] = replace(options, cluster=column), column
+                reading.append(f'Rows with the same "{column}" are of one sample, and so are one cluster.')
             if model is not None and options.scores_as:
                 from evenhand.models.scoring import with_scores
 
                 table, options, said = with_scores(table, model, options)
-                reading = [said]
+                reading.append(said)
             found = run(table, options)
             found = with_row_checks(found + Draft(warnings=table.unused_rules()), table, options)
-            return Draft(setup=source_of(table, model), reading=reading) + found
+            return Draft(setup=source_of(table, model) | setup, reading=reading) + found
 
     def _command(self, data: Any, options: Options) -> str:
         """The command line that repeats a run."""
@@ -164,6 +167,11 @@ class Analysis:
 
 def _resolved(part: Part | str) -> Part:
     return cast(Part, pkgutil.resolve_name(part)) if isinstance(part, str) else part
+
+
+def _may_be_clustered(options: Options) -> bool:
+    takes = {entry.name for entry in options.declared() if not entry.refused}
+    return "cluster" in takes and not {"cluster", "unique"} & options.given().keys()
 
 
 def with_row_checks(found: "Draft", table: "Dataset", options: Options) -> "Draft":

@@ -9,6 +9,8 @@ from typing import Any, NoReturn
 
 import msgspec
 
+from evenhand.core.metrics import Defined
+
 
 def _refuse(*_: Any, **__: Any) -> NoReturn:
     raise TypeError("a result cannot be changed; change a copy, such as result.to_dict()")
@@ -44,7 +46,7 @@ class Copies(tuple[Any, ...]):
         return map(msgspec.to_builtins, super().__iter__())
 
 
-_SETTLED = frozenset({str, int, bool, type(None), FrozenDict, FrozenList})
+_SETTLED = frozenset({str, Defined, int, bool, type(None), FrozenDict, FrozenList})
 
 
 def plain(value: Any) -> Any:

@@ -25,6 +25,21 @@ class Metric:
     """Its name on a first page, where the field's name would say nothing to a manager."""
 
 
+class Defined(str):
+    """The name of a metric that is known only at run time, with its definition.
+
+    A user's column may share its name with one of our metrics, and mean something else.
+    """
+
+    definition: Metric
+
+
+def defined(name: str, definition: Metric) -> Defined:
+    found = Defined(name)
+    found.definition = definition
+    return found
+
+
 @dataclass(frozen=True)
 class Criterion:
     """A sense of fairness, as the question that its findings answer."""
@@ -244,6 +259,7 @@ CRITERIA = {
         "Are predictions equally good for each group?",
         ("mean_error", "mean_absolute_error", "error_variance"),
     ),
+    "metric_parity": Criterion("Is the metric the same for each group?"),
     "adjusted_parity": Criterion(
         "Do groups with the same features get the same?",
         ("raw_gap", "explained_gap", "adjusted_gap", "doubly_robust_gap"),
@@ -286,6 +302,8 @@ def define(metrics: Mapping[str, Metric], criteria: Mapping[str, Criterion]) -> 
 
 def metric(name: str) -> Metric:
     """A saved result may name a metric that this release lacks; it reads as a plain number."""
+    if isinstance(name, Defined):
+        return name.definition
     return METRICS.get(name.partition(": ")[0], _UNKNOWN)
 
 

@@ -12,7 +12,7 @@ from evenhand.core.results import FORMAT, OPTIONAL_KEYS, Result
 from evenhand.core.tables import with_kinds
 
 _ADDED_LATER = {"caveats", "incomplete_by_group", "steps", "facts", "advice", "messages"}
-_OPTIONAL = {*OPTIONAL_KEYS, *_ADDED_LATER, "absent", "repeats"}
+_OPTIONAL = {*OPTIONAL_KEYS, *_ADDED_LATER, "absent", "repeats", "metrics"}
 
 
 class Run(msgspec.Struct, frozen=True, kw_only=True):

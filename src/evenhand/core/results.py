@@ -13,7 +13,7 @@ from evenhand.core.errors import suggest
 from evenhand.core.files import StrPath
 from evenhand.core.frozen import Copies, FrozenDict, plain
 from evenhand.core.messages import Coded, options_in
-from evenhand.core.metrics import Unit
+from evenhand.core.metrics import Metric, Unit, defined
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -335,9 +335,24 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     messages: tuple[Message, ...] = ()
     """The warnings, and the assumptions that have a code, as records."""
 
+    metrics: dict[str, Metric] = {}
+    """The unit and words of each metric that was defined for this run alone."""
+
     def __post_init__(self) -> None:
-        _freeze(self, (), ("setup",))
+        _freeze(self, (), ("setup", "metrics"))
         force_setattr(self, "certificates", Copies(self.certificates))
+        if self.metrics:
+            self._define_metrics()
+
+    def _define_metrics(self) -> None:
+        """A file holds a metric's name as plain text, so each is given its definition again."""
+        names: dict[Cell, str] = {name: defined(name, each) for name, each in self.metrics.items()}
+        cited = (each for finding in self.findings for each in (finding.worst, finding.facts))
+        for record in filter(None, (*self.estimates, *self.gaps, *cited)):
+            force_setattr(record, "metric", names.get(record.metric, record.metric))
+        for table in (each for each in self.tables if each.columns[:1] == ("metric",)):
+            rows = [[names.get(row[0], row[0]), *row[1:]] for row in table.rows if row]
+            force_setattr(table, "rows", plain(rows))
 
     @property
     def verdict(self) -> Verdict | None:
@@ -404,7 +419,9 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain lists and dicts, exactly as its JSON reads."""
-        document: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        document: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self, enc_hook=str))
+        if not self.metrics:
+            del document["metrics"]
         absent = OPTIONAL_KEYS - ({"alarm", "onset"} if self.analysis == "monitor" else set())
         worst = [finding["worst"] for finding in document["findings"] if finding["worst"]]
         for record in (*document["estimates"], *document["gaps"], *document["findings"], *worst):

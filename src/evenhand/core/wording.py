@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
-from evenhand.core.metrics import METRICS, is_share
+from evenhand.core.metrics import METRICS, Defined, is_share
 
 STANDARDISED = "(standardised)"
 """The stratum of a figure that is averaged over the strata."""
@@ -11,7 +11,8 @@ STANDARDISED = "(standardised)"
 
 def spoken(name: str) -> str:
     """A metric or criterion in words: `false positive rate`."""
-    return (METRICS[name].words if name in METRICS else None) or name.replace("_", " ")
+    known = name.definition if isinstance(name, Defined) else METRICS.get(name)
+    return (known.words if known else None) or name.replace("_", " ")
 
 
 def group_name(group: Mapping[str, str]) -> str:

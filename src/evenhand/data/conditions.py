@@ -217,7 +217,7 @@ def _is_condition(table: Dataset, spec: str, named: tuple[str, str] | None) -> b
 def source_column(table: Dataset, spec: str) -> str:
     """The column that a decision or outcome is read from; for a condition on several, its text."""
     column = flag_column(table, spec)[0]
-    while column not in table.columns and (derived := table.derivation(column)):
+    while not table.is_column(column) and (derived := table.derivation(column)):
         if len(derived.needs) > 1:
             break
         column = derived.needs[0]

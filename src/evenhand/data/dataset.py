@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import narwhals as nw
 
-from evenhand.core.errors import InputError, suggest
+from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
 from evenhand.data.deriving import Derived, derived_frame
 from evenhand.data.engines.base import Engine, Frame
 from evenhand.data.messages import quoted
+from evenhand.data.nested import NestedFields
 from evenhand.data.options import InputOptions, RowOptions
 from evenhand.data.recoding import Rule, recoded, rules_of
 from evenhand.data.values.numbers import NotNumericError, is_text, learn_format
@@ -34,6 +35,8 @@ class Dataset(ABC):
 
     is_typed = True
     """False where every column is text, whatever it stands for."""
+    holds_json = False
+    """Whether its columns of text come from JSON, and so may well have fields inside."""
     has_decimal_commas = False
     """True where `1.234` cannot be assumed to be a fraction."""
     is_large = True
@@ -41,6 +44,8 @@ class Dataset(ABC):
 
     is_file = False
     """Whether it was named by a path, and so has the fingerprint of its bytes."""
+    cluster_column: str | None = None
+    """The column of clusters, where the format itself says that rows belong together."""
     rows_column: str | None = None
     people_column: str | None = None
     """In a saved tally, the columns that say how many rows and people each row stands for."""
@@ -69,6 +74,7 @@ class Dataset(ABC):
         """Those among them that say how people fared, by their roles."""
         self.positive_labels: dict[str, list[str]] = {}
         """For each condition on a column of a few labels, those that meet it, commonest first."""
+        self.fields = NestedFields(self)
         self._derived: dict[str, Derived] = {}
         self._checked: set[str] = set()
         self._fingerprints: dict[bool, str] = {}
@@ -76,11 +82,12 @@ class Dataset(ABC):
     def take_after(self, base: Dataset) -> None:
         """For a table that is made from another: go by its name, and say what it has to say."""
         self.name, self.aliases, self.joined = base.name, base.aliases, base.joined
+        self.holds_json = base.holds_json
         self.is_typed, self.has_decimal_commas = base.is_typed, base.has_decimal_commas
         self.warnings, self.left_out = list(base.warnings), dict(base.left_out)
         self.steps = {step: n for step, n in base.steps.items() if not step.startswith("changed")}
         self.zones, self.used, self.judged = dict(base.zones), base.used, base.judged
-        self.positive_labels = base.positive_labels
+        self.positive_labels, self.cluster_column = base.positive_labels, base.cluster_column
 
     @property
     def is_remote(self) -> bool:
@@ -143,13 +150,19 @@ class Dataset(ABC):
             return name
         key = tidy(name).lower()
         matches = [column for column in self.columns if tidy(column).lower() == key]
-        return matches[0] if len(matches) == 1 else None if matches else self.aliases.get(key)
+        if matches:
+            return matches[0] if len(matches) == 1 else None
+        return self.aliases.get(key) or self.fields.find(name.strip())
+
+    def is_column(self, name: str | None) -> bool:
+        """Whether this is the real name of a stored column, or of a field inside one."""
+        return name in self.columns or name in self.fields.found
 
     def column(self, name: str) -> str:
         """The same, of a column that must be there."""
         found = self.find(str(name))
         if found is None:
-            hint = suggest(str(name), self.columns)
+            hint = self.fields.hint(str(name))
             message = f"{self.name} has no column {quoted(str(name))}; {hint}"
             raise InputError(coded("no_such_column", message, column=str(name)))
         if found not in self._checked:
@@ -161,7 +174,9 @@ class Dataset(ABC):
         """The column of `COL=REST`, and the rest. A column's name may hold the sign itself."""
         cuts = (at for at in reversed(range(len(text))) if text[at] == sign)
         heads = ((self.find(text[:at]), text[at + 1 :]) for at in cuts)
-        return next(((column, rest) for column, rest in heads if column in self.columns), None)
+        return next(
+            ((column, rest) for column, rest in heads if column and self.is_column(column)), None
+        )
 
     @cached_property
     def rules(self) -> dict[str, list[Rule]]:
@@ -184,7 +199,7 @@ class Dataset(ABC):
     def derivation(self, column: str) -> Derived | None:
         if column in self.rules and column not in self._derived:
             self.derive(column, recoded(self, column, self.rules[column]))
-        return self._derived.get(column)
+        return self._derived.get(column) or self.fields.found.get(column)
 
     def zone(self, column: str) -> str | None:
         """The time zone that a column of instants was saved with."""

@@ -21,22 +21,23 @@ class Derived:
     """Given a frame and what those are called in it, adds a column of the name that comes last."""
 
 
-def derived_frame(table: Dataset, columns: Sequence[str]) -> Frame:
-    """These distinct columns, named c0, c1, ..."""
+def derived_frame(table: Dataset, columns: Sequence[str], *, as_stored: bool = False) -> Frame:
+    """These distinct columns, named c0, c1, ... `as_stored` leaves them as they are, unrecoded."""
     stored: list[str] = []
-    steps: dict[str, tuple[Derived, list[str]]] = {}
+    steps: dict[tuple[str, bool], tuple[Derived, list[str]]] = {}
 
     def source(name: str, is_stored: bool = False) -> str:
-        derived = None if is_stored else table.derivation(name)
+        derived = table.fields.found.get(name) if is_stored else table.derivation(name)
         if derived is None:
             stored.extend([name] if name not in stored else [])
             return f"c{stored.index(name)}"
-        if name not in steps:
+        if (name, is_stored) not in steps:
             inputs = [source(need, need == name) for need in derived.needs]
-            steps[name] = derived, inputs
-        return f"d{list(steps).index(name)}"
+            steps[name, is_stored] = derived, inputs
+            table.used.add(name)
+        return f"d{list(steps).index((name, is_stored))}"
 
-    wanted = [source(name) for name in columns]
+    wanted = [source(name, as_stored) for name in columns]
     table.used.update(stored)
     frame = table.select([table.header.index(name) for name in stored])
     for at, (derived, inputs) in enumerate(steps.values()):

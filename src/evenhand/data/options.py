@@ -127,6 +127,11 @@ class InputOptions(Options):
     )
     no_header: bool = option(False, SWITCH, "The file has no names: use column1, column2, ...")
     member: str | None = option(None, TEXT, "The file of a zip archive to read, or a pattern.")
+    records: str | None = option(
+        None,
+        Kind("PATH", TEXT.parse, accepts="str"),
+        "The list of records inside a JSON document, such as results.results.",
+    )
     keep_codes: tuple[str, ...] = option(
         (), many(COLUMN), "A Stata, SPSS or SAS column to read as codes, not as their labels."
     )

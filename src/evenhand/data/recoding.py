@@ -12,7 +12,7 @@ import narwhals as nw
 
 from evenhand.core.errors import InputError, suggest
 from evenhand.core.messages import coded
-from evenhand.data.deriving import Derived
+from evenhand.data.deriving import Derived, derived_frame
 from evenhand.data.messages import counted, quoted, quoted_list
 from evenhand.data.values.flags import split_values
 from evenhand.data.values.matching import folded, is_one_of
@@ -104,7 +104,9 @@ def recoded(table: Dataset, column: str, rules: list[Rule]) -> Derived:
 
     table.settle()
     wanted = dict.fromkeys([column, table.rows_column or column])
-    stored = with_rule(table.select([*map(table.header.index, wanted)]), "c0", "place")
+    used = set(table.used)
+    stored = with_rule(derived_frame(table, list(wanted), as_stored=True), "c0", "place")
+    table.used.intersection_update(used)
     rows = nw.col("c1").sum() if table.rows_column else nw.len()
     found = table.engine.fetch(stored.group_by("place").agg(rows=rows))
     counts = dict(zip(found["place"].tolist(), found["rows"].astype(int).tolist(), strict=True))

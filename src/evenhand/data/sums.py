@@ -1,18 +1,24 @@
 """Sums over cells that the engine computes, for figures that a plain count cannot give."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from itertools import combinations_with_replacement
+from math import factorial, prod
+from operator import mul
 from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.data.cells import cell_numbers
+from evenhand.data.cells import cell_numbers, totals
 from evenhand.data.engines.base import Frame
+from evenhand.data.people import People
 from evenhand.data.query import Query
 from evenhand.data.tally import Tally
-from evenhand.stats.arrays import Ints
+from evenhand.stats.arrays import Floats, Ints, divide
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.moments import Powers
 
@@ -61,6 +67,49 @@ class Cells:
         squared = [self.columns.get(f"{name}_q{k}", weighted[k - 1]) for k in range(1, 5)]
         return Powers(centre, [self["weight"], *weighted], [self["square"], *squared])
 
+    def means(self, name: str) -> Floats:
+        """Each cell's mean of a value that `moments` was given."""
+        beyond = np.nan_to_num(divide(self[f"{name}_w1"], self["weight"]))
+        return np.asarray(self[f"{name}_centre"] + beyond)
+
+    def powers_of_sum(self, factors: Mapping[str, Floats], constant: Floats) -> Powers:
+        """Those of `constant` plus each value times its factor, which may differ between cells.
+
+        `moments` must have been given these values as `joint` ones.
+        """
+        sums = {"w": [self["weight"]], "q": [self["square"]]}
+        for k in range(1, 5):
+            for each in sums.values():
+                each.append(np.zeros(len(constant)))
+            for names in combinations_with_replacement(sorted(factors), k):
+                ways = factorial(k) / prod(map(factorial, Counter(names).values()))
+                factor = ways * np.prod([factors[name] for name in names], axis=0)
+                weighted = self[_product_name(names, "w")]
+                sums["w"][k] += factor * weighted
+                sums["q"][k] += factor * self.columns.get(_product_name(names, "q"), weighted)
+        centres = (factor * self[f"{name}_centre"] for name, factor in factors.items())
+        return Powers(sum(centres, constant), sums["w"], sums["q"])
+
+
+def _product_name(names: Sequence[str], letter: str) -> str:
+    """The column that sums a product of values, with weights (w) or with squared weights (q)."""
+    return f"{'_'.join(names) if len(set(names)) > 1 else names[0]}_{letter}{len(names)}"
+
+
+def merged_cells(people: People, keys: Sequence[Ints]) -> tuple[Cells, Ints]:
+    """People who are alike in their labels, cluster, weight and `keys`; and one of each cell."""
+    each = people.weight / people.count
+    columns = [*(labels.codes for labels in people.labels.values()), *keys]
+    columns += [
+        (each / each.max()).round(12),
+        *([] if people.cluster is None else [people.cluster]),
+    ]
+    cell, first = cell_numbers(columns, len(people))
+    amounts = {"count": people.count, "weight": people.weight, "square": people.design.square}
+    sums = {name: totals(cell, amount, len(first)) for name, amount in amounts.items()}
+    unit = {} if people.cluster is None else {"unit": people.cluster[first]}
+    return Cells({**sums, **unit}, first), first
+
 
 class CellSums:
     """A query's rows, with its labels under names that nothing here can collide with."""
@@ -84,19 +133,29 @@ class CellSums:
         return weight * weight / nw.col("count") if self.tally.weighted else weight
 
     def power_sums(self, name: str, centred: nw.Expr) -> dict[str, nw.Expr]:
-        weights = {"w": nw.col("weight")} | ({"q": self.square} if self.tally.weighted else {})
-        sums = {}
-        for letter, term in weights.items():
-            for k in range(1, 5):
-                term = sums[f"{name}_{letter}{k}"] = term * centred
-        return sums
+        return self._product_sums({name: centred}, ())
 
-    def moments(self, values: Mapping[str, nw.Expr]) -> Cells:
-        """Sums of powers about each cell's own mean, so that large values keep their digits."""
+    def _product_sums(
+        self, centred: Mapping[str, nw.Expr], joint: Sequence[Sequence[str]]
+    ) -> dict[str, nw.Expr]:
+        weights = {"w": nw.col("weight")} | ({"q": self.square} if self.tally.weighted else {})
+        return {
+            _product_name(names, letter): reduce(mul, (centred[name] for name in names), weight)
+            for together in (*([name] for name in centred), *joint)
+            for letter, weight in weights.items()
+            for k in range(1, 5)
+            for names in combinations_with_replacement(sorted(together), k)
+        }
+
+    def moments(self, values: Mapping[str, nw.Expr], joint: Sequence[Sequence[str]] = ()) -> Cells:
+        """Sums of powers about each cell's own mean, so that large values keep their digits.
+
+        For each set of names in `joint`, the products of those values are summed as well.
+        """
         labels = list(self.labels.values())
         rows = self.rows.with_columns(**values)
         is_large = self.tally.rows.used > _MOST_CELLS and not self.tally.clustered
-        if is_large and (cells := self._about_first_rows(rows, list(values))):
+        if is_large and (cells := self._about_first_rows(rows, list(values), joint)):
             return cells
         # Clipped, so that a constant is its own mean exactly.
         means = rows.group_by(labels).agg(
@@ -112,19 +171,18 @@ class CellSums:
             ),
         )
         frame = self.with_units(rows.join(means, on=labels), len(self.tally))
-        sums: dict[str, nw.Expr] = {}
-        for name in values:
-            sums |= self.power_sums(name, nw.col(name) - nw.col(f"{name}_centre"))
+        sums = self._product_sums({n: nw.col(n) - nw.col(f"{n}_centre") for n in values}, joint)
         centres = {f"{name}_centre": nw.col(f"{name}_centre").min() for name in values}
         return self.sum(frame, sums=sums, extremes=centres)
 
-    def _about_first_rows(self, rows: Frame, names: Sequence[str]) -> Cells | None:
+    def _about_first_rows(
+        self, rows: Frame, names: Sequence[str], joint: Sequence[Sequence[str]]
+    ) -> Cells | None:
         """In one pass, about the mean of the first rows. None if a cell lies too far from that."""
         first = self.query.fetch(rows.head(_FIRST_ROWS).select(nw.col(*names).mean()))
         centres = {name: float(np.nan_to_num(first[name][0])) for name in names}
         rows = rows.with_columns(nw.col(name) - centre for name, centre in centres.items())
-        sums = {k: v for name in names for k, v in self.power_sums(name, nw.col(name)).items()}
-        cells = self.sum(rows, sums=sums)
+        cells = self.sum(rows, sums=self._product_sums({n: nw.col(n) for n in names}, joint))
         for name in names:
             total, squares = cells[f"{name}_w1"], cells[f"{name}_w2"]
             if not (total**2 <= (1 - _LEAST_SPREAD) * squares * cells["weight"]).all():

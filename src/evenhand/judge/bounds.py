@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # Amounts have no bounds, so people who were left out are taken to lie within this many standard
 # deviations of the rest.
-_FARTHEST = 3
+FARTHEST = 3
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,6 +43,8 @@ class Bounds(ABC):
     """What the conservative bounds allow for, in the plural."""
     spread: float = np.nan
     """How far apart people's values usually lie: for amounts, their standard deviation."""
+    centre: float = np.nan
+    """For amounts that are judged by a ratio, their mean."""
     span: float | None = None
     """How far one person's value can lie from another's, as 1 for a share; None for amounts."""
 
@@ -61,7 +63,7 @@ class Bounds(ABC):
     @property
     def farthest(self) -> float:
         """How far from a group's mean somebody who was left out could lie."""
-        return float(np.nan_to_num(self.span or _FARTHEST * self.spread, nan=np.inf))
+        return float(np.nan_to_num(self.span or FARTHEST * self.spread, nan=np.inf))
 
     def reach(self, absent: "Absent", kind: str) -> tuple[Floats | float, Floats | float]:
         """How far each gap could fall, and rise, if these people were counted."""

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from evenhand.core.facts import with_facts
 from evenhand.core.messages import Coded, coded
-from evenhand.core.metrics import name_of_test
+from evenhand.core.metrics import Defined, name_of_test
 from evenhand.core.results import Caveat, Estimate, Gap, Message, Result, Rows, Table
 from evenhand.judge.bounds import Bounds
 from evenhand.judge.figures import Comparisons
@@ -64,6 +64,19 @@ class Draft:
 
         return dataclasses.replace(self, figures=list(starmap(doubted, enumerate(self.figures))))
 
+    @classmethod
+    def side_by_side(cls, parts: Sequence["Draft"], min_size: int) -> "Draft":
+        """Parts that each leave out people of their own. The fullest gives the account of rows."""
+        whole = sum(parts, Draft())
+        if all(each.rows == whole.rows for each in parts):
+            return whole
+        fullest = max((each.rows for each in parts), key=lambda rows: rows.used)
+        return dataclasses.replace(
+            whole,
+            rows=replace(fullest, absent=(), unusable={}),
+            figures=[f.accounting_for(each.rows, min_size) for each in parts for f in each.figures],
+        )
+
     def all_unused(self) -> dict[str, str]:
         """`unused`, and the options for many tests where there is but one."""
         found = {}
@@ -104,6 +117,11 @@ class Draft:
             findings=findings,
             tables=tuple(table for table in self.tables if table.rows),
             certificates=tuple(self.certificates),
+            metrics={
+                str(each.metric): each.metric.definition
+                for each in self.estimates
+                if isinstance(each.metric, Defined)
+            },
         )
         return with_facts(result)
 

@@ -184,6 +184,8 @@ def family_of(
         tolerance=tolerance,
         conservative=conservative,
         spread=measures[0].spread,
+        centre=measures[0].centre,
+        span=measures[0].span,
         unknown=measures[0].unknown,
         metric=measures[0].metric,
         grouping=measures[0].grouping,

@@ -35,6 +35,11 @@ class Measure:
     target: str | None = None
     spread: float = np.nan
     """How far apart people's values usually lie, so that a tolerance can be set beside it."""
+    centre: float = np.nan
+    """Everyone's mean, so that a tolerated ratio can be set beside the spread too."""
+    span: float | None = None
+    """How far one person can move a group's figure, times its people. By default this is taken
+    to be three times the spread."""
     unknown: tuple[float, float] | None = None
     """For a rate, the people of unknown group who could join its numerator, and who could join
     only its denominator."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 from evenhand.core.results import Caveat, Repeats
 from evenhand.core.wording import as_stated, figure
 from evenhand.judge import caveats
+from evenhand.judge.bounds import FARTHEST
 from evenhand.judge.tolerance import NEGLIGIBLE, WIDEST
 from evenhand.judge.verdicts import Ruling, ToleranceCheck, rule
 
@@ -16,6 +17,7 @@ def safeguards(ruling: Ruling) -> Iterator[Caveat]:
     if ruling.by_bounds == "within":
         yield from _unseen_before_a_pass(ruling)
         yield from _wide_limit(ruling)
+        yield from _wide_ratio(ruling)
     elif ruling.by_bounds == "violation":
         yield from _unseen_before_a_violation(ruling)
         yield from _limit_off_scale(ruling)
@@ -57,6 +59,26 @@ def _wide_limit(ruling: Ruling) -> Iterator[Caveat]:
             large = f"the gaps are not shown to be below {figure(fitting.limit)}"
             yield wide_limit(
                 tolerance.limit, bounds.spread, f"{large}, which would be large for them"
+            )
+            return
+
+
+def _wide_ratio(ruling: Ruling) -> Iterator[Caveat]:
+    """Values that all lie far from 0 have a ratio near 1, however far apart the groups are."""
+    for standing in ruling.standings:
+        bounds, tolerance = standing.bounds, standing.tolerance
+        least, most = (bounds.centre + side * FARTHEST * bounds.spread for side in (-1, 1))
+        if tolerance.kind != "ratio" or not most > least > tolerance.limit * most:
+            continue
+        fitting = replace(tolerance, limit=1 - WIDEST * bounds.spread / bounds.centre)
+        if not ToleranceCheck(bounds, fitting).all_inside:
+            yield caveats.no_pass(
+                "wide_limit",
+                f"nearly all values lie between {figure(least)} and {figure(most)}, so no gap "
+                f"could fail a ratio of {figure(tolerance.limit)}, and the gaps are not shown to "
+                "be small",
+                f"Judge the difference, with a limit such as --tolerance "
+                f"{NEGLIGIBLE * bounds.spread:.2g}.",
             )
             return
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from evenhand.core.metrics import CRITERIA
+from evenhand.core.metrics import CRITERIA, Defined
 from evenhand.core.results import Estimate, Finding, Gap, Group
 from evenhand.core.tables import GAP_CHANGES
 from evenhand.core.wording import attributes_name, group_name, spoken
@@ -22,12 +22,14 @@ def measure_of(record: Estimate | Gap) -> str:
 
 
 def measure_name(measure: str) -> str:
+    if isinstance(measure, Defined):
+        return spoken(measure)
     metric, colon, label = measure.partition(": ")
     return spoken(metric) + colon + label
 
 
 def _is_of_class(record: Estimate | Gap) -> bool:
-    return record.metric.endswith("class_share") and record.target is not None
+    return record.target is not None and record.metric.endswith("class_share")
 
 
 @dataclass
@@ -152,7 +154,8 @@ def blocks_of(presenter: Presenter) -> list[Block]:
         if not (has_changes and gap.kind.endswith("_change")) and gap.metric != "gap_contribution":
             block(gap).gaps.append(gap)
     for finding in result.findings:
-        if home := found.get((finding.attributes, (), finding.target)):
+        places = ((finding.attributes, (), target) for target in (finding.target, None))
+        if home := next((found[place] for place in places if place in found), None):
             home.findings.append(finding)
     return sorted(
         found.values(),

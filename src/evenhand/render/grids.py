@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, cast
 
 from msgspec.structs import replace
 
 from evenhand.core import numbers
-from evenhand.core.metrics import METRICS
+from evenhand.core.metrics import METRICS, is_share
 from evenhand.core.results import BY_SEVERITY, Cell, Estimate, Finding, Gap, Table
 from evenhand.core.tables import GAP_CHANGES
 from evenhand.core.wording import attributes_name, capitalised, group_name, listed, spoken
@@ -197,7 +197,7 @@ def _change_grid(table: Table, most: int) -> Grid:
     """Each row is in the unit of its own gap."""
     rows = []
     for record in table.records()[:most]:
-        metric, is_ratio = str(record["metric"]), record["kind"] == "ratio"
+        metric, is_ratio = cast(str, record["metric"]), record["kind"] == "ratio"
         like = Gap(
             metric=metric, kind="ratio" if is_ratio else "difference", group={}, reference={}
         )
@@ -212,7 +212,7 @@ def _change_grid(table: Table, most: int) -> Grid:
                 *(
                     entry_of(replace(like, value=value))
                     if record["reference"]
-                    else Entry(numbers.cell(value, as_share=True))
+                    else Entry(numbers.cell(value, as_share=is_share(metric)))
                     for value in (before, after)
                 ),
                 moved._replace(text=("×" if is_ratio and change is not None else "") + moved.text),

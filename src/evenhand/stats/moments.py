@@ -106,12 +106,12 @@ class Moments:
         return self.design.sampling_error(totals * scale, squares * scale**2)
 
     @cached_property
-    def _error_of_mean(self) -> SamplingError:
+    def error_of_mean(self) -> SamplingError:
         return self._error_of(self._weighted[1], self._squared[2])
 
     @property
     def variance_of_mean(self) -> Floats:
-        return np.where(self.weight > 0, self._error_of_mean.variance, np.nan)
+        return np.where(self.weight > 0, self.error_of_mean.variance, np.nan)
 
     def mean(
         self, limits: tuple[float, float] = (-np.inf, np.inf), least_variance: Floats | float = 0.0
@@ -133,10 +133,10 @@ class Moments:
         return SkewedMeans(
             self.values,
             np.maximum(variance, least_variance),
-            self._error_of_mean.df,
-            self._error_of_mean.covariance,
+            self.error_of_mean.df,
+            self.error_of_mean.covariance,
             limits,
-            self._error_of_mean.influence,
+            self.error_of_mean.influence,
             down=divide(down, np.sqrt(size)),
             up=divide(up, np.sqrt(size)),
         )

@@ -16,7 +16,7 @@ from evenhand.core.results import BY_SEVERITY, Cell, Finding, Gap, Result, Table
 from evenhand.core.tables import GAP_CHANGES, SETTING_CHANGES, VERDICT_CHANGES
 from evenhand.core.version import __version__
 from evenhand.core.wording import attributes_name, counted, group_name, listed
-from evenhand.judge.decisions.changes import direction_of_change
+from evenhand.judge.changes import direction_of_change
 
 Interval = tuple[float | None, float | None]
 _NOT_SETTINGS = (

@@ -39,7 +39,7 @@ class PlannedRun:
         return [
             f"{entry.name} = {quoted(as_list(given[entry.name]), most=100)}"
             for entry in self.analysis.options.declared()
-            if entry.name in given and _runs_code(entry)
+            if entry.name in given and _runs_code(entry, given[entry.name])
         ]
 
 
@@ -90,7 +90,9 @@ def _declared(analysis: Analysis) -> dict[str, Declared]:
     return {entry.name: entry for entry in analysis.options.declared()}
 
 
-def _runs_code(entry: Declared) -> bool:
+def _runs_code(entry: Declared, value: Any) -> bool:
+    if callable(entry.kind.runs_code):
+        return any(map(entry.kind.runs_code, as_list(value)))
     return entry.kind.runs_code or (entry.kind.is_switch and entry.name.startswith("allow_"))
 
 
@@ -152,7 +154,7 @@ def _keywords(plan: Plan, step: Step, analysis: Analysis, folder: Path) -> dict[
     if keywords.get("profile") and plan.justification:
         keywords.setdefault("justification", plan.justification)
     return {
-        key: moved(value, folder, lambda file: from_plan(file, folder))
+        key: moved(value, declared[key].kind, folder, lambda file: from_plan(file, folder))
         if declared[key].kind.is_input
         else value
         for key, value in keywords.items()

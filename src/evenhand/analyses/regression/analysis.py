@@ -194,6 +194,9 @@ def _measures(
             kinds=("difference", "ratio") if metric in with_ratios else ("difference",),
             stratum=stratum,
             spread=spreads.get(metric, np.nan),
+            centre=_moments(cells, cells.together(), "prediction").values[0]
+            if metric == "mean_prediction"
+            else np.nan,
         )
 
 

@@ -57,6 +57,10 @@ class Engine(ABC):
         """Replace instants by the time on that zone's clocks. Ibis gives UTC."""
         return frame
 
+    def with_json_field(self, frame: Frame, column: str, path: str) -> Frame:
+        """Replace JSON text by the text at a path such as `$."scores"[0]`, or by null."""
+        raise InputError(f"{self.name} cannot look inside JSON text here; make the field a column")
+
     def kept(self, frame: Frame) -> Frame:
         """The same rows, computed once for the several queries that will read them."""
         return frame

@@ -184,6 +184,12 @@ class DuckEngine(Engine):
             return _replaced(frame, column, local)
         return _replaced(frame, column, f"timezone({literal(zone)}, {instant})")
 
+    def with_json_field(self, frame: Frame, column: str, path: str) -> Frame:
+        text = identifier(column)
+        # One row that is not JSON must not stop the others.
+        valid = f"CASE WHEN json_valid({text}) THEN {text} END"
+        return _replaced(frame, column, f"json_extract_string({valid}, {literal(path)})")
+
     def with_row_numbers(self, frame: Frame, target: str) -> Frame:
         return _projected(frame, f"*, row_number() OVER () AS {identifier(target)}")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import socket
 from collections.abc import Iterator, Mapping
@@ -121,6 +122,11 @@ class SparkEngine(Engine):
         local = sql.convert_timezone(sql.lit("UTC"), sql.lit(zone), utc)
         converted: Frame = nw.from_native(frame.to_native().withColumn(column, local))
         return converted
+
+    def with_json_field(self, frame: Frame, column: str, path: str) -> Frame:
+        field = self._functions.get_json_object(column, re.sub(r'\."([^"]*)"', r"['\1']", path))
+        found: Frame = nw.from_native(frame.to_native().withColumn(column, field))
+        return found
 
     def with_hash(self, frame: Frame, target: str) -> Frame:
         sql, native = self._functions, frame.to_native()

@@ -18,6 +18,12 @@ from evenhand.data.options import InputOptions
 from evenhand.data.sources.archives import is_archive, unpack
 from evenhand.data.sources.arff import open_arff
 from evenhand.data.sources.delimited import TextTable, open_part
+from evenhand.data.sources.logs import (
+    is_inspect_archive,
+    is_inspect_json,
+    open_inspect_logs,
+    open_records,
+)
 from evenhand.data.sources.streams import Scratch, head_of, magic
 from evenhand.data.sources.structured import open_json, open_parquet
 from evenhand.options import flag_of
@@ -33,6 +39,7 @@ TABLE_SUFFIXES = {
     ".json",
     ".xlsx",
     ".feather",
+    ".eval",
 }
 
 _LABELLED = {
@@ -45,6 +52,7 @@ _LABELLED = {
 _FOR_SOME_KINDS = {
     "columns": (("text", "workbook"), "a local text file or workbook"),
     "no_header": (("text", "workbook"), "a local text file or workbook"),
+    "records": (("JSON",), "a local JSON file"),
     "keep_codes": (tuple(_LABELLED), "a Stata, SPSS or SAS file"),
 }
 
@@ -122,6 +130,8 @@ def kind_of(path: Path) -> str:
     start = magic(path)
     if start.startswith(b"PAR1") and (path.suffix.lower() == ".parquet" or not start.isalnum()):
         return "Parquet"
+    if is_inspect_archive(path):
+        return "Inspect"
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return "workbook"
     if start.startswith(b"ARROW1\0"):
@@ -145,7 +155,7 @@ def unpacked(
     name: str, paths: list[Path], options: InputOptions, scratch: Scratch, notes: list[str]
 ) -> list[Path]:
     """The paths, with each zip archive replaced by the tables that it holds."""
-    archives = set(filter(is_archive, paths))
+    archives = {path for path in paths if is_archive(path) and not is_inspect_archive(path)}
     if options.member is not None and not archives:
         raise InputError(f"--member is for zip archives, and {name} is not one")
     found = []
@@ -193,6 +203,10 @@ def open_files(
     if kind == "Parquet":
         folders = not all(Path(item).is_file() for item in given)
         return open_parquet(name, paths, engine, options, folders=folders)
+    if kind == "JSON" and options.records is not None:
+        return open_records(name, paths, engine, options, scratch)
+    if kind == "Inspect" or (kind == "JSON" and all(map(is_inspect_json, paths))):
+        return open_inspect_logs(name, paths, engine, options, scratch)
     if kind == "JSON":
         return open_json(name, paths, engine, options, scratch)
     if kind == "Arrow":

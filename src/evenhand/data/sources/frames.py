@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -166,6 +167,8 @@ def _as_text(values: Any) -> Any:
     def text(value: Any) -> str | None:
         if pd.isna(value) is True:
             return None
+        if isinstance(value, dict | list):
+            return json.dumps(value, default=str)
         if isinstance(value, float):
             return number_text(float(value))
         return str(value).encode(errors="backslashreplace").decode()

@@ -96,6 +96,7 @@ class SparkView(Dataset):
         self.warnings, self.is_large = local.warnings, local.is_large
         self.is_typed, self.has_decimal_commas = local.is_typed, local.has_decimal_commas
         self._local, self._session, self.aliases = local, session, local.aliases
+        self.holds_json, self.cluster_column = local.holds_json, local.cluster_column
         self._is_settled = self._is_multiline = False
         self._sent: dict[tuple[int, ...], Frame] = {}
         self._parquet = None

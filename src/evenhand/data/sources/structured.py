@@ -73,7 +73,7 @@ class RelationTable(Dataset):
 class JsonTable(RelationTable):
     """Every field of every record is read as text, so a late key or change of type is kept."""
 
-    is_typed = False
+    is_typed, holds_json = False, True
     records: Any
     """A relation of each record's own text, as the column `json`."""
 

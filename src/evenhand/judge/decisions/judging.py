@@ -15,6 +15,7 @@ from evenhand.judge.decisions.rates import RATES, Measured, deserving_share, sha
 from evenhand.judge.decisions.reading import Decision
 from evenhand.judge.estimates import IntervalMethod
 from evenhand.judge.parity import Citations
+from evenhand.stats.arrays import Ints
 
 # Fewer people than this may all have the same outcome by chance.
 _ENOUGH = 30
@@ -120,6 +121,24 @@ def error_rate_caveats(
             "group could be shut out wholly and stay inside the tolerance"
         )
         yield caveats.no_pass("few_favoured", text, "Lower --tolerance well below that share.")
+
+
+def confusion_caveats(
+    tally: Counted, actual: Ints, predicted: Ints, tolerance: float
+) -> list[Caveat]:
+    """The same for any classifier, with classes numbered from 0. These only withhold a pass."""
+    size = max(int(max(actual.max(), predicted.max())) + 1, 2)
+    table = np.bincount(size * predicted + actual, tally.count, size**2).reshape(size, size)
+    if (table.sum(axis=1) > 0).sum() < 2:
+        text = "everyone gets the same prediction, so the figures say nothing of the model"
+        return [caveats.no_pass("one_decision", text, "Check the prediction, or its threshold.")]
+    if size > 2:
+        accuracy = np.trace(table) / table.sum()
+        sign = f"the prediction matches the outcome for {percent(accuracy)} of people"
+        return [caveats.too_accurate(sign)] if 1 - accuracy <= _NEAR_PERFECT * tolerance else []
+    decision = Decision(None, predicted, actual, predicted[:0], "", False)
+    doubt = _near_perfect(table, tolerance) or _filled_in(table, decision, set())
+    return [caveats.no_pass(doubt.code, doubt.text, doubt.next_step)] if doubt else []
 
 
 def _near_perfect(table: np.ndarray, tolerance: float) -> Caveat | None:

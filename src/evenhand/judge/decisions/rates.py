@@ -95,6 +95,13 @@ def share_of(decision: Decision, metric: str) -> Share:
     return replace(known, extremes=[least, Share(hit, hit | (no.base & yes.base))])
 
 
+def rate_cells(metric: str, decided: Ints, outcome: Ints) -> tuple[Mask, Mask, str]:
+    """The cells that a rate counts, those among which it does, and why there may be none."""
+    rate = RATES[metric]
+    cells = _cell_sets(Decision(None, decided, outcome, decided[:0], "", False), outcome)
+    return cells[rate.hit], cells[rate.base], rate.when_empty
+
+
 def _cell_sets(decision: Decision, outcome: Ints) -> dict[str, Mask]:
     """The sets of cells that RATES names."""
     decided = decision.decided

@@ -92,7 +92,7 @@ def check_strata(table: Dataset, options: DecisionOptions) -> None:
 def positive_when(table: Dataset, spec: str, values: Sequence[str]) -> str:
     """`status is "hired"`, or a condition's own text."""
     column = flag_column(table, spec)[0]
-    return f"{column} is {quoted(values) or 'positive'}" if column in table.columns else column
+    return f"{column} is {quoted(values) or 'positive'}" if table.is_column(column) else column
 
 
 def _flag(tally: Tally | None, name: str) -> Ints:

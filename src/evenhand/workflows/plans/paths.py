@@ -6,6 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from evenhand.options import Kind
+
 _REFERENCE = re.compile(r"(.+\.py)(:[\w.]+)")
 # An address, `module:name`, or a graph or list written in place. One letter and a colon is a drive.
 _NOT_A_PATH = re.compile(r"^[\w.+-]{2,}:|->|\n|=")
@@ -28,11 +30,18 @@ def to_plan(path: str, folder: Path) -> str:
         return target.as_posix()
 
 
-def moved(value: Any, base: Path, move: Callable[[str], str]) -> Any:
+def moved(value: Any, kind: Kind, base: Path, move: Callable[[str], str]) -> Any:
     """An input option's value, with `move` applied wherever it names a file under `base`."""
     if isinstance(value, list | tuple):
-        return [moved(item, base, move) if isinstance(item, str) else item for item in value]
-    if not isinstance(value, str) or not value:
+        return [moved(item, kind, base, move) if isinstance(item, str) else item for item in value]
+    if callable(kind.runs_code) and isinstance(value, dict):
+        return {name: moved(item, kind, base, move) for name, item in value.items()}
+    # Where only some values are code, the others are names, even if a file is called the same.
+    if (
+        not isinstance(value, str)
+        or not value
+        or (callable(kind.runs_code) and not kind.runs_code(value))
+    ):
         return value
     if reference := _REFERENCE.fullmatch(value):
         return move(reference[1]) + reference[2]

@@ -46,7 +46,7 @@ def plan_options(options: Options, path: str) -> dict[str, Any]:
         if entry.name in given and not entry.kind.is_output:
             value = _storable(given[entry.name], entry)
             if entry.kind.is_input:
-                value = moved(value, Path(), lambda file: to_plan(file, folder))
+                value = moved(value, entry.kind, Path(), lambda file: to_plan(file, folder))
             values[entry.name] = value
     return values
 

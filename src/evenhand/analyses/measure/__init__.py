@@ -1,0 +1,1 @@
+"""Any metric, group by group. It is written on `evenhand.extend` alone."""

@@ -1,0 +1,270 @@
+"""From what was asked for to each group's figures, and the verdicts on them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evenhand.analyses.measure import checked, classes, columns, functions, ranks, sums
+from evenhand.analyses.measure.asked import Asked, Way, asked_in
+from evenhand.analyses.measure.challenger import challenge
+from evenhand.analyses.measure.figures import Estimated, Figure, Reading
+from evenhand.analyses.measure.limits import Judged, limit_for
+from evenhand.analyses.measure.options import MeasureOptions
+from evenhand.analyses.measure.scores import SCORES
+from evenhand.extend import (
+    Caveat,
+    Comparisons,
+    Dataset,
+    Draft,
+    Grouping,
+    InputError,
+    Measure,
+    Narrative,
+    Requirement,
+    Ruling,
+    assess,
+    claims_of,
+    coded,
+    groupings_of,
+    reading_of,
+    refuse_first,
+    shares,
+    wording,
+)
+
+Reader = Callable[[Dataset, MeasureOptions, Sequence[Asked], Sequence[str]], Reading]
+_OF_PREDICTIONS: dict[Way, Reader] = {
+    "classes": classes.read_classes,
+    "ranks": ranks.read_scores,
+    "errors": sums.read_losses,
+    "probabilities": sums.read_losses,
+    "function": functions.read_functions,
+}
+_OF_COLUMNS: dict[Way, Reader] = {
+    "mean": columns.read_mean,
+    "ratio": columns.read_ratio,
+    "quantile": ranks.read_quantile,
+}
+_FRESH_ROWS = (
+    "The rows are a sample of the cases that the model meets, and it was not fitted to them."
+)
+
+
+@dataclass(frozen=True)
+class _Question:
+    """One finding to be made."""
+
+    asked: Asked
+    requirement: Requirement
+    caveats: Sequence[Caveat]
+
+
+@dataclass(frozen=True)
+class _Part:
+    """All that comes from one set of rows."""
+
+    reading: Reading
+    groupings: Sequence[Grouping]
+    measures: Sequence[Measure]
+    questions: Sequence[_Question]
+    limits: dict[str, Judged]
+
+
+def run(table: Dataset, options: MeasureOptions) -> Draft:
+    asked = asked_in(options)
+    _check(options, asked)
+    parts = [_part(reading, options) for reading in _readings(table, options, asked)]
+    claims = claims_of([each.requirement for part in parts for each in part.questions])
+    budget = shares(claims, options.primary)
+    drafts = []
+    for part in parts:
+        required, counted = [each.requirement for each in part.questions], part.reading.counted
+        found = assess(part.measures, required, options.level, budget)
+        limits = [each.limit for each in part.limits.values()]
+        drafts.append(
+            replace(
+                found,
+                rows=counted.rows,
+                figures=list(map(_answer, found.figures, part.questions)),
+                reading=[*part.reading.said, *(text for each in limits for text in each.reading)],
+                assumptions=part.reading.assumptions,
+                warnings=[
+                    *counted.warnings,
+                    *part.reading.warnings,
+                    *(text for each in limits for text in each.warnings),
+                    *(_own_losses(part.reading) if len(parts) > 1 else ()),
+                ],
+            )
+        )
+    found = Draft.side_by_side(drafts, options.min_size)
+    judged = {name: each.tolerance for part in parts for name, each in part.limits.items()}
+    if options.challenger:
+        rivals = [each for each in asked if each.way in _OF_PREDICTIONS] or asked
+        found += challenge(
+            list(_readings(table, options, rivals, options.challenger)), judged, options
+        )
+    order = [each.name for each in asked]
+    return replace(
+        found,
+        figures=sorted(found.figures, key=lambda each: order.index(str(each.target))),
+        reading=list(dict.fromkeys([*found.reading, *reading_of(parts[0].groupings)])),
+        assumptions=[*([_FRESH_ROWS] if options.metric else []), *found.assumptions],
+        unused=_unused(options, asked, {each.kind for each in judged.values()}),
+    )
+
+
+def _check(options: MeasureOptions, asked: Sequence[Asked]) -> None:
+    needing = [a.name for a in asked if a.way in _OF_PREDICTIONS and a.key != "selection_rate"]
+    refuse_first(
+        {
+            "measure needs groups to compare; name their column with --group": not options.group,
+            "--metric needs the model's predictions; name their column with --prediction": (
+                options.metric and not options.prediction
+            ),
+            f"{wording.listed(needing)} cannot be computed without the true values; name their "
+            "column with --outcome": needing and not options.outcome,
+            "--checked corrects one column of a model's labels; give exactly one --mean": (
+                options.checked and len(options.mean) != 1
+            ),
+            "--challenger takes the place of one column; give --metric, or else just one --mean, "
+            "--ratio or --quantile": options.challenger and not options.metric and len(asked) > 1,
+            "--challenger cannot be compared with a mean that --checked corrects; keep one": (
+                options.challenger and options.checked and not options.metric
+            ),
+        }
+    )
+
+
+def _readings(
+    table: Dataset, options: MeasureOptions, asked: Sequence[Asked], *rivals: str
+) -> Iterator[Reading]:
+    """Metrics that need the same columns are read together, and no others lose rows to them."""
+    for way, read in _OF_PREDICTIONS.items():
+        if own := [each for each in asked if each.way == way]:
+            yield read(table, options, own, [str(options.prediction), *rivals])
+    for each in (each for each in asked if each.way in _OF_COLUMNS):
+        read, column = _OF_COLUMNS[each.way], each.key
+        if each.way == "mean" and options.checked:
+            read = checked.read_checked
+        elif each.way == "ratio":
+            column = columns.sides_of_ratio(table, each.key)[0]
+        elif each.way == "quantile":
+            column = each.key.rpartition("=")[0]
+        yield read(table, options, [each], [column, *rivals])
+
+
+def _part(reading: Reading, options: MeasureOptions) -> _Part:
+    everyone, *groupings = groupings_of(reading.counted, options, everyone=True)
+    (figures,) = reading.models
+    judged = [each for each in figures if not each.is_shown_only]
+    found = {
+        (figure, whole): [
+            (stratum, part, figure.estimate(figure.design_of(part)))
+            for stratum, part in whole.parts(reading.counted, options.strata)
+        ]
+        for whole in groupings
+        for figure in figures
+    }
+    limits = {}
+    for figure in judged:
+        values = [e.sample.values for whole in groupings for *_, e in found[figure, whole]]
+        _refuse_failure(figure, found[figure, groupings[0]][0][2])
+        limits[figure.asked.name] = limit_for(figure, np.concatenate(values), options)
+
+    def measure(
+        figure: Figure, stratum: dict[str, str] | None, part: Grouping, own: Estimated
+    ) -> Measure:
+        is_compared = part.attributes and not figure.is_shown_only
+        return Measure(
+            metric=figure.metric,
+            grouping=part,
+            sample=own.sample,
+            n=part.people if own.n is None else own.n,
+            counts=own.counts,
+            method=own.method,
+            reasons=own.reasons,
+            kinds=limits[figure.asked.name].kinds if is_compared else (),
+            favours=figure.asked.definition.better,
+            stratum=stratum,
+            **(figure.scale._asdict() if is_compared else {}),
+        )
+
+    measures, questions = [], []
+    for whole in groupings:
+        own = {
+            figure: [measure(figure, *each) for each in found[figure, whole]] for figure in figures
+        }
+        measures += [each for some in own.values() for each in some]
+        for name, limit in limits.items():
+            together = [figure for figure in judged if figure.asked.name == name]
+            doubts = together[0].doubts(
+                limit.tolerance.limit if limit.tolerance.kind != "ratio" else 0.05
+            )
+            for figure in together:
+                parts = found[figure, whole]
+                doubts += [c for _, part, e in parts[1:] or parts for c in figure.caveats(part, e)][
+                    :3
+                ]
+            held = [each for figure in together for each in own[figure]]
+            required = Requirement.on(
+                "metric_parity", [f.metric for f in together], held, limit.tolerance
+            )
+            questions.append(_Question(together[0].asked, required, list(dict.fromkeys(doubts))))
+    measures += [measure(figure, None, everyone, figure.overall) for figure in figures]
+    return _Part(reading, groupings, measures, questions, limits)
+
+
+def _refuse_failure(figure: Figure, estimated: Estimated) -> None:
+    """A function that fails for every group, and for everyone, was given the wrong columns."""
+    if figure.asked.way == "function" and np.isnan([*estimated.sample.values, figure.value]).all():
+        raise InputError(
+            f"the metric {figure.metric} has no value for any group, since "
+            f"{figure.overall.reasons[0]}; check it on (y_true, y_pred), which it gets as arrays"
+        )
+
+
+def _answer(figures: Comparisons, question: _Question) -> Comparisons:
+    better = question.asked.definition.better
+
+    def with_direction(said: Narrative, ruling: Ruling) -> Narrative:
+        if ruling.verdict != "violation" or said.worst is None:
+            return said
+        sentence = "So it differs between them; --better says which side is the better one."
+        if better:
+            is_ahead = (said.details["group_value"] - said.details["reference_value"]) * better > 0
+            behind = said.worst.reference if is_ahead else said.worst.group
+            sentence = f"It is worse for {wording.group_name(behind)}."
+        return replace(said, more=[sentence, *said.more])
+
+    found = replace(figures, target=question.asked.name, counted="the cases")
+    return found.with_caveats(*question.caveats).with_account(with_direction)
+
+
+def _own_losses(reading: Reading) -> Iterator[str]:
+    names = wording.listed([*dict.fromkeys(each.asked.name for each in reading.models[0])])
+    rows = reading.counted.rows
+    for reason, count in rows.left_out.items():
+        if reason.startswith("missing"):
+            said = f"{count:,} of {rows.read:,} rows are left out of {names}: {reason}."
+            yield coded("rows_left_out", said, reason=reason, rows=count)
+
+
+def _unused(options: MeasureOptions, asked: Sequence[Asked], kinds: set[str]) -> dict[str, str]:
+    ways = {each.way for each in asked}
+    is_drawn = any(a.way == "function" or a.key in (*SCORES, "average_precision") for a in asked)
+    without_better = [each.definition.better for each in asked_in(replace(options, better=()))]
+    idle = {
+        "prediction": (not options.metric, "only --metric reads it"),
+        "outcome": (not options.metric, "only --metric reads it"),
+        "threshold": (not ways & {"classes", "function"}, "no metric is of classes"),
+        "resamples": ("function" not in ways, "only a function of your own is resampled"),
+        "seed": (not is_drawn and not options.sample, "nothing is random without --sample"),
+        "tolerance": ("difference" not in kinds, "every metric is judged by its ratio"),
+        "min_ratio": ("ratio" not in kinds, "every metric is judged by its difference"),
+        "better": (
+            without_better == [each.definition.better for each in asked],
+            "it is known which way each metric is better",
+        ),
+    }
+    return {name: why for name, (is_idle, why) in idle.items() if is_idle}

@@ -1,0 +1,213 @@
+"""What was asked for: each metric's name, words and direction, and the way to compute it."""
+
+import importlib
+import inspect
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal
+
+from evenhand.analyses.measure.options import MeasureOptions, Renamed
+from evenhand.extend import InputError, Metric, load_reference, suggest
+
+Way = Literal[
+    "classes", "ranks", "errors", "probabilities", "function", "mean", "ratio", "quantile"
+]
+_SIDES = {"higher": 1, "lower": -1}
+
+
+@dataclass(frozen=True)
+class Asked:
+    name: str
+    way: Way
+    key: Any
+    """The usual name of a known metric; otherwise the function, or the text after the flag."""
+    definition: Metric
+    is_bounded: bool = False
+    """Whether it has a fixed range, and so is judged by its differences."""
+
+    def worded(self, words: str, meaning: str, *, is_share: bool = False) -> "Asked":
+        better = self.definition.better
+        definition = Metric("share" if is_share else "number", meaning, better, words)
+        return replace(self, definition=definition, is_bounded=is_share)
+
+
+def _score(way: Way, words: str, meaning: str, better: int = 1) -> Asked:
+    return Asked("", way, "", Metric("number", meaning, better, words), is_bounded=True)
+
+
+def _rate(words: str, meaning: str, better: int = 1) -> Asked:
+    return Asked("", "classes", "", Metric("share", meaning, better, words), is_bounded=True)
+
+
+def _loss(way: Way, words: str, meaning: str) -> Asked:
+    return Asked("", way, "", Metric("number", meaning, -1, words))
+
+
+_OF_ONE_CLASS = {"f1": "F1 score", "precision": "precision", "recall": "recall"}
+_OF_ONE_CLASS["jaccard"] = "Jaccard index"
+_FOUND, _MISSED = (f"Of the positive cases, the share that was {x}." for x in ("found", "missed"))
+_RIGHT, _WRONG = (
+    f"Of the positive predictions, the share that was {x}." for x in ("right", "wrong")
+)
+_ACCURATE = "The share of predictions that were right."
+KNOWN = {
+    "accuracy": _rate("accuracy", _ACCURATE),
+    "precision": _rate("precision", _RIGHT),
+    "recall": _rate("recall", _FOUND),
+    "jaccard": _rate(
+        "Jaccard index", "Of the cases that were or were called positive, those both."
+    ),
+    "true_positive_rate": _rate("true positive rate", _FOUND),
+    "false_negative_rate": _rate("false negative rate", _MISSED, -1),
+    "true_negative_rate": _rate("true negative rate", "Of the negative cases, those called so."),
+    "false_positive_rate": _rate(
+        "false positive rate", "Of the negative cases, the share that was called positive.", -1
+    ),
+    "positive_predictive_value": _rate("positive predictive value", _RIGHT),
+    "false_discovery_rate": _rate("false discovery rate", _WRONG, -1),
+    "negative_predictive_value": _rate(
+        "negative predictive value", "Of the negative predictions, the share that was right."
+    ),
+    "false_omission_rate": _rate(
+        "false omission rate", "Of the negative predictions, the share that was wrong.", -1
+    ),
+    "selection_rate": _rate("selection rate", "The share of predictions that were positive.", 0),
+    "base_rate": _rate("base rate", "The share of outcomes that were positive.", 0),
+    "f1": _score("classes", "F1 score", "The harmonic mean of precision and recall; 1 is best."),
+    "balanced_accuracy": _score(
+        "classes", "balanced accuracy", "The share of each class that was found, on average."
+    ),
+    "matthews_corrcoef": _score(
+        "classes", "Matthews correlation", "The correlation of predictions with the true classes."
+    ),
+    "cohen_kappa": _score("classes", "Cohen's kappa", "Agreement with the truth, beyond chance."),
+    **{
+        f"{name}_{average}": _score("classes", f"{average} {words}", f"The {words}, {meaning}.")
+        for name, words in _OF_ONE_CLASS.items()
+        for average, meaning in (
+            ("macro", "averaged over the classes"),
+            ("weighted", "averaged over the classes by their sizes"),
+        )
+    },
+    **{
+        f"{name}_micro": _rate(f"micro {_OF_ONE_CLASS[name]}", _ACCURATE)
+        for name in ("f1", "precision", "recall")
+    },
+    "roc_auc": _score("ranks", "AUC", "How often a positive case scores above a negative one."),
+    "average_precision": _score(
+        "ranks", "average precision", "The precision at each positive case's score, on average."
+    ),
+    "brier_score": _score(
+        "probabilities", "Brier score", "The mean squared error of the probabilities.", -1
+    ),
+    "log_loss": _loss(
+        "probabilities", "log loss", "Minus the log of the chance given to the truth, on average."
+    ),
+    "r2": _score("errors", "R²", "The share of the outcome's variance that predictions capture."),
+    "mean_absolute_error": _loss("errors", "mean absolute error", "How far predictions miss."),
+    "mean_squared_error": _loss("errors", "mean squared error", "The average squared miss."),
+    "root_mean_squared_error": _loss(
+        "errors", "root mean squared error", "How far predictions miss; large misses count most."
+    ),
+    "mean_absolute_percentage_error": _loss(
+        "errors", "mean absolute percentage error", "How far predictions miss, over the true value."
+    ),
+}
+_OTHER_NAMES = {"auc": "roc_auc", "brier": "brier_score"}
+_LIBRARIES = ("sklearn.metrics", "fairlearn.metrics")
+
+
+def asked_in(options: MeasureOptions) -> list[Asked]:
+    unknown = Metric("number", "")
+    ways: dict[Way, tuple[str, ...]]
+    ways = {"mean": options.mean, "ratio": options.ratio, "quantile": options.quantile}
+    found = [*map(_metric, options.metric)]
+    found += [Asked(text, way, text, unknown) for way, texts in ways.items() for text in texts]
+    names = [each.name for each in found]
+    if not found:
+        raise InputError(
+            "there is nothing to measure; give --metric NAME with --prediction and --outcome, or "
+            "--mean, --ratio or --quantile"
+        )
+    for name in (name for name in names if names.count(name) > 1):
+        raise InputError(
+            f'two metrics are both called "{name}"; keep one, or in Python give a dict of names '
+            "and functions"
+        )
+    return list(_with_directions(found, options.better))
+
+
+def _with_directions(asked: list[Asked], given: tuple[str, ...]) -> Iterator[Asked]:
+    sides: dict[str, int] = {}
+    names = [each.name for each in asked]
+    for name, _, side in (text.rpartition("=") for text in given):
+        if name and name not in names:
+            raise InputError(f'--better names "{name}", which is no metric; {suggest(name, names)}')
+        if sides.setdefault(name, _SIDES[side]) != _SIDES[side]:
+            raise InputError(
+                "--better is both higher and lower; name each metric, as in cost=lower"
+            )
+    for each in asked:
+        better = sides.get(each.name) or each.definition.better or sides.get("", 0)
+        yield replace(each, definition=replace(each.definition, better=better))
+
+
+def _metric(given: Any) -> Asked:
+    if isinstance(given, Renamed):
+        found = _metric(given.metric)
+        words = given.__name__ if found.way == "function" else found.definition.words
+        definition = replace(found.definition, words=words)
+        return replace(found, name=given.__name__, definition=definition)
+    if isinstance(given, str) and ":" not in given:
+        return _known(given, given) or _function(given, _in_scikit_learn(given))
+    function = load_reference(given) if isinstance(given, str) else given
+    if not callable(function):
+        raise InputError(f'--metric "{given}" is not a function; name one of (y_true, y_pred)')
+    inner = function.func if isinstance(function, partial) else function
+    name = str(getattr(inner, "__name__", type(inner).__name__)).strip("<>")
+    name = given.rpartition(":")[2] if isinstance(given, str) else name
+    return _recognised(name, function) or _function(name, function)
+
+
+def _known(name: str, usual: str) -> Asked | None:
+    usual = usual.lower().replace("-", "_")
+    spellings = usual, usual.removesuffix("_score"), usual.removesuffix("_loss")
+    key = next((s for s in (*spellings, _OTHER_NAMES.get(usual)) if s in KNOWN), None)
+    return replace(KNOWN[key], name=name, key=key) if key else None
+
+
+def _recognised(name: str, function: Any) -> Asked | None:
+    """A library's own function for a known metric need not be called, and so runs on counts."""
+    keywords: Mapping[str, Any] = {}
+    if isinstance(function, partial) and not function.args:
+        function, keywords = function.func, function.keywords
+    # A wrapper may have copied its module and name, so the function must be the very same object.
+    usual, module = getattr(function, "__name__", ""), str(getattr(function, "__module__", ""))
+    library = next((each for each in _LIBRARIES if module.startswith(each)), None)
+    if not library or getattr(importlib.import_module(library), usual, None) is not function:
+        return None
+    if set(keywords) - {"average"}:
+        return None
+    average = keywords.get("average", "binary")
+    return _known(
+        name, usual if average == "binary" else f"{usual.removesuffix('_score')}_{average}"
+    )
+
+
+def _in_scikit_learn(name: str) -> Any:
+    metrics = importlib.import_module(_LIBRARIES[0])
+    for spelling in (name, f"{name}_score"):
+        function = getattr(metrics, spelling, None)
+        if inspect.isfunction(function) and spelling.endswith(("_score", "_error", "_loss")):
+            return function
+    raise InputError(f'there is no metric "{name}"; {suggest(name, KNOWN)}')
+
+
+def _function(name: str, function: Any) -> Asked:
+    inner = function.func if isinstance(function, partial) else function
+    better = 0
+    if str(getattr(inner, "__module__", "")).startswith(_LIBRARIES[0]):
+        ending = str(getattr(inner, "__name__", "")).rpartition("_")[2]
+        better = {"score": 1, "error": -1, "loss": -1}.get(ending, 0)
+    return Asked(name, "function", function, Metric("number", "", better))

@@ -1,0 +1,59 @@
+"""The limit that each metric is held to."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from evenhand.analyses.measure.figures import Figure
+from evenhand.analyses.measure.options import MeasureOptions
+from evenhand.extend import NEGLIGIBLE, InputError, Limit, Tolerance, wording
+from evenhand.extend.statistics import Floats
+
+USUAL_DIFFERENCE, USUAL_RATIO = 0.05, 0.8
+
+
+class Judged(NamedTuple):
+    tolerance: Tolerance
+    limit: Limit
+    """With what to tell the user about it."""
+    kinds: tuple[Literal["difference", "ratio"], ...]
+    """The gaps that are shown."""
+
+
+def limit_for(figure: Figure, values: Floats, options: MeasureOptions) -> Judged:
+    """`values` are the figure's, in every group."""
+    asked, given = figure.asked, (options.tolerance is not None, options.min_ratio is not None)
+    words, has_negative = wording.spoken(figure.metric), bool((values < 0).any())
+    has_ratio = not has_negative and (not figure.may_be_negative or given == (False, True))
+    by_ratio = given[1] if given[0] != given[1] else not asked.is_bounded and has_ratio
+    if by_ratio and not has_ratio:
+        raise InputError(
+            f"a group's {words} is negative, so a ratio has no meaning; use --tolerance in place "
+            "of --min-ratio"
+        )
+    if by_ratio:
+        least = USUAL_RATIO if options.min_ratio is None else options.min_ratio
+        limit = Limit(least, (f"The {words} may have a ratio as low as {least:g}.",))
+    else:
+        limit = _difference(figure, words, options.tolerance)
+    tolerance = Tolerance("ratio" if by_ratio else "difference", limit.value)
+    return Judged(tolerance, limit, ("difference", "ratio") if has_ratio else ("difference",))
+
+
+def _difference(figure: Figure, words: str, given: float | None) -> Limit:
+    spread = figure.scale.spread
+    if figure.asked.is_bounded:
+        return Limit(USUAL_DIFFERENCE if given is None else float(given))
+    if given is not None:
+        return Limit.of(given, f"the {words}", figure.value, spread)
+    if np.isnan(spread):
+        raise InputError(
+            f"{figure.metric} can be negative, so a ratio has no meaning; give the largest "
+            "tolerated difference with --tolerance"
+        )
+    said = (
+        f"The {words} can be negative, so it is judged by a difference of "
+        f"{wording.figure(NEGLIGIBLE * spread)}, a tenth of the values' spread; set your own with "
+        "--tolerance."
+    )
+    return Limit(NEGLIGIBLE * spread, (said,))
