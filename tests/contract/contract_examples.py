@@ -17,6 +17,7 @@ from worlds import (
     decisions,
     explain,
     individual,
+    measure,
     monitor,
     ranking,
     regression,
@@ -48,6 +49,10 @@ def screener(texts):
     return [0.3 + 0.002 * (sum(map(ord, text)) % 50) + 0.1 * (" his " in text) for text in texts]
 
 
+def largest_half(y_true, y_pred, sample_weight=None):
+    return np.average(np.maximum(y_true, y_pred), weights=sample_weight)
+
+
 @dataclass(frozen=True)
 class Example(contract.Example):
     world: Callable | None = None
@@ -70,6 +75,33 @@ EXAMPLES = {
         {"group": "g", "score": "s", "threshold": 0.5, "outcome": "y"},
         partial(scores.calibration, size=400),
         (0.05, 0.25),
+    ),
+    "measure": Example(
+        "measure",
+        {"group": "g", "metric": ["f1", "recall"], "prediction": "d", "outcome": "y"},
+        partial(measure.f1, size=500),
+        (0.05, 0.25),
+        other_limit="min_ratio",
+    ),
+    "measure of columns": Example(
+        "measure",
+        {"group": "g", "mean": "s", "ratio": "s/w", "quantile": "s=0.5"},
+        partial(measure.word_errors, size=300),
+        (0.8, 0.5),
+        other_limit="tolerance",
+    ),
+    "measure of scores": Example(
+        "measure",
+        {"group": "g", "metric": ["roc_auc", "average_precision", "log_loss", "r2"]}
+        | {"prediction": "s", "outcome": "y"},
+        other_limit="min_ratio",
+        exempt={"world": "worlds/measure.py has these metrics' worlds, which the study runs"},
+    ),
+    "measure by a function": Example(
+        "measure",
+        {"group": "g", "metric": largest_half, "prediction": "s", "outcome": "t", "resamples": 400},
+        other_limit="tolerance",
+        exempt={"world": "worlds/measure.py has a function's world, which the study runs"},
     ),
     "monitor": Example(
         "monitor",

@@ -142,6 +142,43 @@ def regression(is_unfair):
     return world("regression", applicants(is_unfair), options, score="score", amount="deserved")
 
 
+def score_of_classes(is_unfair):
+    options = {"group": "sex", "metric": "f1", "prediction": "score", "outcome": "repaid"}
+    options |= {"threshold": THRESHOLD, "tolerance": 0.1}
+    return world("measure", applicants(is_unfair), options, score="score", outcome="repaid")
+
+
+def share(is_unfair):
+    options = {"group": "sex", "mean": "chosen", "tolerance": 0.1}
+    return world("measure", applicants(is_unfair), options, decision="chosen")
+
+
+def amounts(is_unfair):
+    options = {"group": "sex", "mean": "score", "quantile": "score=0.25", "min_ratio": 0.85}
+    return world("measure", applicants(is_unfair), options, score="score")
+
+
+def errors_per_word(is_unfair):
+    options = {"group": "sex", "ratio": "score/deserved", "min_ratio": 0.92}
+    lacks = {"training rows": "neither of its columns is a prediction of the other"}
+    return world("measure", applicants(is_unfair), options, lacks, score="score", amount="deserved")
+
+
+def checked_labels(is_unfair):
+    table = applicants(is_unfair).assign(truth=lambda t: t.chosen.where(t.index % 3 == 0))
+    options = {"group": "sex", "mean": "chosen", "checked": "truth", "tolerance": 0.1}
+    return world("measure", table, options, decision="chosen")
+
+
+def own_function(is_unfair):
+    def miss(y_true, y_pred):
+        return np.mean(abs(y_pred - y_true))
+
+    options = {"group": "sex", "metric": miss, "prediction": "score", "outcome": "deserved"}
+    table = applicants(is_unfair, 2000)
+    return world("measure", table, options | {"resamples": 400}, score="score", amount="deserved")
+
+
 def classes(is_unfair):
     options = DECIDED | {"tolerance": 0.1}
     found = world("compare", applicants(is_unfair), options, decision="chosen")
@@ -270,6 +307,7 @@ WORLDS = {
     for each in (
         *(parity, error_rates, calibration, funnel, dated_funnel, monitor, scan, ranking),
         *(regression, classes, distributions, effect, counterparts, similar_people, pay),
+        *(score_of_classes, share, amounts, errors_per_word, checked_labels, own_function),
         *(repair, repair_of_errors, repair_of_decisions),
         *(letters, trees),
     )

@@ -37,6 +37,7 @@ BY_MODEL = dict.fromkeys(["amount", "feature", "tolerance"]) | {
 RESIDUALS = {"method": "residuals", "graph": "g, z -> m"}
 REFITTED = {"method": "alternatives", "score": None}
 REFITTED["model"] = LogisticRegression().fit(people()[["x", "m"]], people().y)
+BY_CUT = {"model_input": ["x", "m"], "threshold": 0.5}
 COPY = {"original": "earlier"}
 NAMES = {"name": ["Ann", "Bea", "Cy", "Di"], "gender": ["female", "female", "male", "male"]}
 
@@ -94,6 +95,22 @@ OWN = {
         "score_bands": [3, SCORED],
         "exclude_small": [True, {"profile": "nyc-ll144", "justification": "Few.", "group": "q"}],
         "group_probability": ["b=s", {"profile": "us-lending", "outcome": None, "group": None}],
+    },
+    "measure": {
+        "metric": ["balanced_accuracy"],
+        "prediction": ["earlier"],
+        "threshold": [0.6, {"prediction": "s", "threshold": 0.4}],
+        "mean": ["x"],
+        "ratio": ["s/w"],
+        "quantile": ["s=0.9"],
+        "better": ["lower", {"mean": "s"}],
+        "checked": ["checked", {"mean": "s"}],
+        "challenger": ["earlier"],
+        "resamples": [500, {"metric": lambda truth, guess: (truth & guess).mean(), "group": "h"}],
+        "seed": [1],
+        "model": [two_classes, {**UNSET, "model": first_column, **BY_CUT}],
+        "model_input": [["m", "x"], {**UNSET, "model": first_column, **BY_CUT}],
+        "target_class": ["no", {**UNSET, "model": two_classes, "threshold": 0.5}],
     },
     "monitor": {
         "time": ["later"],
@@ -292,6 +309,7 @@ def table(example):
         later=np.datetime64("2026-02-01") + rows.q.to_numpy(),
         invited=lambda t: (t.later + np.timedelta64(5, "D")).where(t.d | t.y),
         started=lambda t: (t.later + np.timedelta64(40, "D")).where(t.d & (t.q < 50)),
+        checked=rows.t.where(rows.index % 3 == 0),
         first="Quill",
         **{"other letter": rows.letter + "!", "plain letter": "Quill wrote to John, " + rows.id},
     )

@@ -1,6 +1,9 @@
 """Every analysis that runs in the engine gives the same result on each."""
 
+import json
+
 import pandas as pd
+import pyarrow as pa
 import pytest
 from data_helpers import assert_same_figures
 
@@ -16,6 +19,22 @@ RUNS = {
         "cluster": "age",
     },
     "audit with scores": {"group": "sex", "score": "score", "threshold": 0.5, "outcome": "repaid"},
+    "measure": {
+        "group": "sex",
+        "metric": ["f1", "roc_auc", "log_loss"],
+        "prediction": "score",
+        "threshold": 0.5,
+        "outcome": "repaid",
+        "mean": "income",
+    },
+    "measure of sums": {
+        "group": "sex",
+        "ratio": "debt/income",
+        "mean": "approved",
+        "checked": "repaid",
+        "quantile": "debt=0.5",
+        "cluster": "age",
+    },
     "monitor": {
         "time": "day",
         "group": "sex",
@@ -51,6 +70,18 @@ def test_engines_agree(on_engine, loans, tmp_path, run):
     assert_same_figures(
         analysis(on_engine(loans), **options), analysis(tmp_path / "loans.csv", **options)
     )
+
+
+@pytest.mark.spark
+@pytest.mark.parametrize("is_text", [False, True])
+def test_spark_reads_nested_fields(spark, loans, is_text):
+    nested = loans[["sex", "approved"]].fillna("").to_dict("records")
+    rows = spark.createDataFrame(
+        pa.table({"doc": [*map(json.dumps, nested)] if is_text else nested})
+    )
+    options = {"group": "doc.sex", "mean": "doc.approved"}
+    expected = evenhand.measure(loans.add_prefix("doc."), **options)
+    assert_same_figures(evenhand.measure(rows, **options), expected)
 
 
 def test_an_analysis_of_people_offers_a_sample(on_engine, loans):

@@ -135,7 +135,9 @@ class Analysis:
             reading, setup = [], {}
             if (column := table.cluster_column) and _may_be_clustered(options):
                 options, setup["cluster"] = replace(options, cluster=column), column
-                reading.append(f'Rows with the same "{column}" are of one sample, and so are one cluster.')
+                reading.append(
+                    f'Rows with the same "{column}" are of one sample, and so are one cluster.'
+                )
             if model is not None and options.scores_as:
                 from evenhand.models.scoring import with_scores
 

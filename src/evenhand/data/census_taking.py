@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 
 import narwhals as nw
 import numpy as np
+from numpy.typing import NDArray
 
 from evenhand.data.cells import factorize
 from evenhand.data.census import MOST_CLASSES, Census
@@ -14,6 +15,8 @@ from evenhand.data.counting import RowCounter
 from evenhand.data.engines.base import Arrays
 from evenhand.data.grouping import COUNT, WEIGHT
 from evenhand.data.tally import Labels
+from evenhand.data.values.words import spelling_key
+from evenhand.stats.arrays import Ints
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.moments import LARGEST, Powers
 
@@ -54,10 +57,25 @@ def census_of(
         if roles.labels[name].is_result and len(own.values) <= MOST_CLASSES
         for at, value in enumerate(own.values)
     }
+    # People can be left out just where a model errs, and be like the rest in all else.
+    truth, guess = (_classes_of(role, labels, flags) for role in ("outcome", "prediction"))
+    if truth is not None and guess is not None:
+        is_known = (truth != "") & (guess != "")
+        classes["share predicted rightly"] = np.where(is_known, truth == guess, np.nan)
     groups = {called: labels[name] for name, called in roles.described.items()}
     optional = [name for name, flag in roles.flags.items() if not flag.required]
     census = Census(design, groups).with_flags(flags, optional).with_values(classes)
     return Census(design, groups, {**census.values, **sums}), coded
+
+
+def _classes_of(
+    role: str, labels: Mapping[str, Labels], flags: Mapping[str, Ints]
+) -> NDArray[np.str_] | None:
+    """Each cell's class in a role, as text that is empty where the class is missing."""
+    if role in flags:
+        return np.array(["0", "1", ""])[flags[role]]
+    own = labels.get(f"({role})")
+    return None if own is None else np.array([*map(spelling_key, own.values), ""])[own.codes]
 
 
 def _second_pass(roles: Roles, counter: RowCounter, *, by_cluster: bool) -> Arrays:

@@ -142,9 +142,7 @@ class NestedFields:
         if table.engine.count(table.select([0]).head(2)) == 1:
             document = {column: next(iter(self._first_values(column)), None) for column in columns}
             if lists := lists_of_records(document):
-                return (
-                    f"it is one document, so name its list of records, as in --records {lists[0]}"
-                )
+                return f"it is one document, so name its list with --records {quoted(lists[:1])}"
         plain = [] if head else [each for each in table.columns if not self._paths_in(each)]
         same_end = [path for path in paths if path.endswith(f".{name.rpartition('.')[2]}")]
         guess = suggest(name, [*plain, *paths])

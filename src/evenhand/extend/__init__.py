@@ -67,7 +67,7 @@ from evenhand.options import (
     refuse_first,
     whole_number,
 )
-from evenhand.presenting import Answer, Presenter
+from evenhand.presenting import Answer, FirstPage, Presenter
 
 __all__ = [
     "COLUMN",
@@ -90,6 +90,7 @@ __all__ = [
     "Draft",
     "Facts",
     "Finding",
+    "FirstPage",
     "Flag",
     "Grouping",
     "InputError",

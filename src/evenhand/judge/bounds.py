@@ -63,7 +63,7 @@ class Bounds(ABC):
     @property
     def farthest(self) -> float:
         """How far from a group's mean somebody who was left out could lie."""
-        return float(np.nan_to_num(self.span or FARTHEST * self.spread, nan=np.inf))
+        return float(np.nan_to_num(self.span or FARTHEST * self.spread, nan=np.inf, posinf=np.inf))
 
     def reach(self, absent: "Absent", kind: str) -> tuple[Floats | float, Floats | float]:
         """How far each gap could fall, and rise, if these people were counted."""

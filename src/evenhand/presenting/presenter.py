@@ -269,7 +269,7 @@ class Presenter:
             facts,
             (name_of(first.group), first.value or 0),
             (name_of(second.group), second.value or 0),
-            notes=(sizes.count_of(first), sizes.count_of(second)),
+            notes=[sizes.count_of(side, self.counted) for side in (first, second)],
         )
         is_shares = facts.unit == "share" and all(0 <= bar.value <= 1 for bar in bars)
         return Chart(self.caption(finding, facts), bars, is_shares)

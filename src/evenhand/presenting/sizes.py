@@ -30,10 +30,11 @@ def _about(shown: str, share: float) -> str:
     return f"{shown} in 100" if abs(100 * share - float(shown)) < 1e-6 else f"about {shown} in 100"
 
 
-def count_of(side: Side) -> str:
+def count_of(side: Side, counted: str = "people") -> str:
     if side.count is None or side.people is None:
         return ""
-    return f"{numbers.count(side.count)} of {people(side.people)}"
+    whole = people(side.people) if counted == "people" else f"{side.people:,.0f} {counted}"
+    return f"{numbers.count(side.count)} of {whole}"
 
 
 def both_values(facts: Facts) -> str:

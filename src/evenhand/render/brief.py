@@ -2,7 +2,7 @@
 
 from evenhand.core.results import Finding, Result
 from evenhand.core.tables import DISTANCES, REQUIRED
-from evenhand.core.wording import listed
+from evenhand.core.wording import listed, spoken
 from evenhand.presenting import Presenter
 from evenhand.presenting.findings import in_order
 from evenhand.render.blocks import blocks_of, judged_metrics
@@ -49,6 +49,8 @@ def brief_grids(presenter: Presenter, *, most_rows: int, most_blocks: int) -> li
             # An intersection follows the tables of its own attributes, so it gets less room.
             room = most_rows // 2 if grids and len(block.attributes) > 1 else most_rows
             grids.append(estimate_grid(block, metrics, room, gaps=len(metrics) <= 2))
+            if more := [spoken(m) for m in judged if m in block.estimates and m not in metrics]:
+                grids[-1].notes.append(f"The report also has the {listed(more, most=3)}.")
         gaps = block.loose_gaps if len(metrics) <= 2 else block.gaps
         gaps = [gap for gap in gaps if gap.metric in judged or not judged]
         # An audit's gaps would fill screens, and `compare` has its own table of them.

@@ -8,6 +8,7 @@ exactly the mid-p interval (Lancaster, 1961).
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from evenhand.stats.uneven import CRITICAL_VALUES, TAILS, UnevenFigures
 _FEWEST_BEYOND = 9
 # As in the design's rates, the weight of one imagined cluster at the far end.
 _DOUBT = 0.25
+_FEW_CELLS = 9
 
 
 def cells_by_group(design: SurveyDesign) -> Sequence[Ints]:
@@ -33,11 +35,23 @@ def drawn_weights(
 ) -> Floats:
     """A row for each cell, and a column for each draw. The arguments give each cell's people, and
     its share of the imagined person on either side."""
-    random, half = np.random.default_rng(seed), draws // 2
-    # Rounded, so that the order in which weights were summed changes no draw.
-    sides = ((people + each).astype(np.float32)[:, None] for each in (lowering, raising))
-    sizes = ((len(people), n) for n in (half, draws - half))
-    return np.hstack([*map(random.standard_gamma, sides, sizes)])
+    weights, half = np.zeros((len(people), draws)), draws // 2
+    parts = (people, weights), (lowering, weights[:, :half]), (raising, weights[:, half:])
+    for stream, (shapes, part) in enumerate(parts):
+        # Rounded, so that the order in which weights were summed changes no draw.
+        own = tuple(shapes[shapes > 0].astype(np.float32).tolist())
+        draw = _remembered_gammas if len(own) <= _FEW_CELLS else _gammas
+        part[shapes > 0] += draw(own, part.shape[1], (seed, stream))
+    return weights
+
+
+def _gammas(shapes: tuple[float, ...], draws: int, seed: tuple[int, int]) -> Floats:
+    random = np.random.default_rng(seed)
+    return random.standard_gamma(np.array(shapes)[:, None], (len(shapes), draws))
+
+
+# The metrics of one small confusion matrix share its draws.
+_remembered_gammas = lru_cache(100)(_gammas)
 
 
 def percentiles(draws: Floats) -> tuple[Floats, Floats]:

@@ -23,7 +23,6 @@ CRITICAL_VALUES = np.arange(31) * ndtri(0.975) / _USUAL
 """The columns of the tables. That of a 95% interval is among them, and one is close to 1."""
 TAILS = ndtr(-CRITICAL_VALUES)
 _STEP, _LAST = CRITICAL_VALUES[1], len(CRITICAL_VALUES) - 1
-_LOG_RATIO_LIMIT = 40.0
 
 
 def _reach_at(table: Floats, t: Floats) -> Floats:
@@ -52,39 +51,39 @@ class UnevenPairs(MeanPairs):
     second_up: Floats
     methods: ClassVar[dict[str, str]] = dict.fromkeys(("difference", "ratio"), "zou-donner")
 
-    def _margins(self, upwards: Mask | bool, scale: Floats | float) -> Floats:
-        """The table of first − scale × second, on one side."""
+    def _margins(self, kind: Contrast, upwards: Mask | bool) -> Floats:
+        """The table of how far each gap's interval reaches on one side."""
         is_up = np.reshape(upwards, (-1, 1))
         one = np.where(is_up, self.first_up, self.first_down)
-        other = np.where(is_up, self.second_down, self.second_up) * np.reshape(scale, (-1, 1))
+        other = np.where(is_up, self.second_down, self.second_up)
         correlation = divide(self.covariance, np.sqrt(self.first_variance * self.second_variance))
         with np.errstate(invalid="ignore"):
-            shared = 2 * np.nan_to_num(correlation)[:, None] * one * other
-            margins = np.sqrt(np.maximum(one**2 + other**2 - shared, 0))
-        return np.maximum.accumulate(np.where(np.isinf(one + other), np.inf, margins), axis=1)
-
-    def _statistic(self, scale: Floats | float, shift: float) -> Floats:
-        excess = self.first - scale * self.second - shift
-        return np.sign(excess) * _critical_value_of(self._margins(excess < 0, scale), abs(excess))
+            shared = np.nan_to_num(correlation)[:, None] * one * other
+            if kind == "difference":
+                margins = np.sqrt(np.maximum(one**2 + other**2 - 2 * shared, 0))
+                margins[np.isinf(one + other)] = np.inf
+            else:
+                # The roots of Fieller's quadratic, with each side's reach for its standard error.
+                top, bottom = self.first[:, None], self.second[:, None]
+                a, b, c = bottom**2 - other**2, top * bottom - shared, top**2 - one**2
+                far = b + np.sqrt(np.maximum(b**2 - a * c, 0))
+                is_closed = np.isfinite(far) & (np.where(is_up, a, c) > 0)
+                ends = np.where(is_up, divide(far, a), divide(c, far))
+                margins = abs(
+                    np.where(is_closed, ends, np.where(is_up, np.inf, 0)) - divide(top, bottom)
+                )
+        return np.asarray(np.maximum.accumulate(margins, axis=1))
 
     def statistic(self, kind: Contrast, null: float, *, joint: bool = False) -> Floats:
-        return self._statistic(null, 0.0) if kind == "ratio" else self._statistic(1.0, null)
+        excess = self.gap(kind) - null
+        size = _critical_value_of(self._margins(kind, excess < 0), abs(excess))
+        return np.where(np.isnan(excess), np.nan, np.copysign(size, excess))
 
     def bounds(self, kind: Contrast, tail: Floats, *, joint: bool = False) -> tuple[Floats, Floats]:
         t, gap = critical_value(tail, self.df), self.gap(kind)
-        if kind == "difference":
-            down, up = (_reach_at(self._margins(side, 1.0), t) for side in (False, True))
-            return gap - down, gap + up
-        return self._ratio_at(t), self._ratio_at(-t)
-
-    def _ratio_at(self, t: Floats) -> Floats:
-        """The ratio from which the observed one lies `t` standard errors away, by bisection."""
-        position, step = np.zeros(len(t)), _LOG_RATIO_LIMIT
-        for _ in range(42):
-            step /= 2
-            position += np.where(self._statistic(np.exp(position), 0.0) > t, step, -step)
-        is_open = abs(position) > _LOG_RATIO_LIMIT - 1
-        return np.asarray(np.exp(np.where(is_open, position * np.inf, position)))
+        down, up = (_reach_at(self._margins(kind, side), t) for side in (False, True))
+        with np.errstate(invalid="ignore"):
+            return (gap - down).clip(0 if kind == "ratio" else -np.inf), gap + up
 
     def p_values(self, *, exact: bool = False) -> tuple[Floats, list[str]]:
         return super().p_values()[0], [self.methods["difference"]] * len(self.df)

@@ -56,7 +56,9 @@ def with_harness():
     Path("questions.jsonl").write_text("\n".join(map(json.dumps, QUESTIONS)))
     Path("parity.yaml").write_text(TASK)
     tracker, tasks = EvaluationTracker("out"), TaskManager(include_path=".", include_defaults=False)
-    results = simple_evaluate("dummy", tasks=["parity"], task_manager=tasks, evaluation_tracker=tracker, bootstrap_iters=0)
+    results = simple_evaluate(
+        "dummy", tasks=["parity"], task_manager=tasks, evaluation_tracker=tracker, bootstrap_iters=0
+    )
     samples = results.pop("samples")
     tracker.save_results_aggregated(results, samples)
     tracker.save_results_samples("parity", samples["parity"])

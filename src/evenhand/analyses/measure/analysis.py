@@ -75,7 +75,11 @@ def run(table: Dataset, options: MeasureOptions) -> Draft:
     asked = asked_in(options)
     _check(options, asked)
     parts = [_part(reading, options) for reading in _readings(table, options, asked)]
-    claims = claims_of([each.requirement for part in parts for each in part.questions])
+    order = [each.name for each in asked]
+    questions = [each for part in parts for each in part.questions]
+    # The metric that was named first takes the place of an audit's first criterion.
+    questions.sort(key=lambda each: order.index(each.asked.name))
+    claims = [(q.asked.name, claim) for q in questions for _, claim in claims_of([q.requirement])]
     budget = shares(claims, options.primary)
     drafts = []
     for part in parts:
@@ -104,7 +108,6 @@ def run(table: Dataset, options: MeasureOptions) -> Draft:
         found += challenge(
             list(_readings(table, options, rivals, options.challenger)), judged, options
         )
-    order = [each.name for each in asked]
     return replace(
         found,
         figures=sorted(found.figures, key=lambda each: order.index(str(each.target))),

@@ -12,7 +12,7 @@ from evenhand.analyses.measure.asked import Asked
 from evenhand.analyses.measure.confusion import OfConfusion, Rate
 from evenhand.analyses.measure.figures import Figure, Reading
 from evenhand.analyses.measure.options import MeasureOptions
-from evenhand.analyses.measure.scores import OF_ONE_CLASS, SCORES
+from evenhand.analyses.measure.scores import ACCURACIES, OF_ONE_CLASS, SCORES
 from evenhand.extend import (
     Dataset,
     Flag,
@@ -33,7 +33,6 @@ from evenhand.extend.statistics import Ints, Mask, at_least
 MOST_CLASSES, MOST_JUDGED_APART = 500, 30
 ROLES = ("prediction", "challenger")
 _AS_RATE = {"precision": "positive_predictive_value", "recall": "true_positive_rate"}
-_IS_ACCURACY = ("accuracy", "f1_micro", "precision_micro", "recall_micro")
 
 
 @dataclass(frozen=True)
@@ -156,7 +155,7 @@ def _cells_of_rate(key: str, actual: Ints, predicted: Ints) -> tuple[Mask, Mask,
     if key == "jaccard":
         return actual == predicted, actual + predicted > 0, SCORES["f1"].when_undefined
     return rate_cells(
-        "accuracy" if key in _IS_ACCURACY else _AS_RATE.get(key, key), predicted, actual
+        "accuracy" if key in ACCURACIES else _AS_RATE.get(key, key), predicted, actual
     )
 
 
@@ -187,9 +186,10 @@ def _figures(asked: Asked, read: _Classes, predicted: Ints, seed: int) -> Iterat
             base=base,
             when_empty=when_empty,
             on_errors=doubts if is_of_errors else None,
+            is_positive=actual == 1 if size == 2 else None,
         )
 
-    is_of_all = asked.key in _IS_ACCURACY or asked.key in SCORES.keys() - OF_ONE_CLASS.keys()
+    is_of_all = asked.key in ACCURACIES or asked.key in SCORES.keys() - OF_ONE_CLASS.keys()
     if is_of_all or not read.names:
         yield figure(asked, actual, predicted, size)
         return

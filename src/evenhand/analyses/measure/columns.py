@@ -1,6 +1,8 @@
 """Metrics of a column of the user's own: its mean, a share, or a ratio of sums."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from operator import or_
 
 import narwhals as nw
 import numpy as np
@@ -37,6 +39,10 @@ def mean_of(asked: Asked, column: str) -> Asked:
     return asked.worded(f"average of “{column}”", f"The mean of the column “{column}”.")
 
 
+def _is_negative(roles: Iterable[str]) -> nw.Expr:
+    return reduce(or_, (nw.col(role) < 0 for role in roles))
+
+
 def read_mean(
     table: Dataset, options: MeasureOptions, asked: Sequence[Asked], columns: Sequence[str]
 ) -> Reading:
@@ -44,10 +50,8 @@ def read_mean(
     if is_condition(table, columns[0]):
         return _read_share(table, options, own, with_same_positives(table, specs))
     query = Query(table, options, numbers={role: amount(name) for role, name in specs.items()})
-    signs = {"is_negative": nw.min_horizontal(*specs) < 0}
-    value = nw.col(*specs)
-    signs["is_amount"] = nw.any_horizontal((value != 0) & (value != 1), ignore_nulls=True)
-    tally = query.tally(sums=signs)
+    others = reduce(or_, (~nw.col(role).is_in([0.0, 1.0]) for role in specs))
+    tally = query.tally(sums={"is_negative": _is_negative(specs), "is_amount": others})
     if not tally.sums["is_amount"].any():
         return _read_share(table, options, own, specs)
     lowest = -np.inf if tally.sums["is_negative"].any() else 0.0
@@ -80,7 +84,7 @@ def read_ratio(
     numbers = {role: amount(name) for role, name in zip(ROLES, columns, strict=False)}
     per = Number(bottom, 0, LARGEST, title=f'"{bottom}"')
     query = Query(table, options, numbers={**numbers, "per": per})
-    tally = query.tally(sums={"is_negative": nw.min_horizontal(*numbers) < 0})
+    tally = query.tally(sums={"is_negative": _is_negative(numbers)})
     own = asked[0].worded(
         f"ratio of “{top}” to “{bottom}”", f"The sum of “{top}” over the sum of “{bottom}”."
     )

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from evenhand.analyses.measure.figures import Estimated, Figure, Scale
-from evenhand.analyses.measure.scores import Score
+from evenhand.analyses.measure.notes import on_base_rates, on_error_rates
+from evenhand.analyses.measure.scores import ACCURACIES, OF_ONE_CLASS, Score
 from evenhand.extend import Caveat, Grouping, caveats
 from evenhand.extend.statistics import (
     Floats,
@@ -35,6 +36,7 @@ class Rate(Figure):
     base: Mask
     when_empty: str = "nobody to measure"
     on_errors: Doubts | None = None
+    is_positive: Mask | None = None
 
     def estimate(self, design: SurveyDesign) -> Estimated:
         rates = design.rates(self.hit & self.base, self.base)
@@ -59,6 +61,13 @@ class Rate(Figure):
 
     def doubts(self, limit: float) -> list[Caveat]:
         return self.on_errors(limit) if self.on_errors else []
+
+    def caveats(self, grouping: Grouping, estimated: Estimated) -> list[Caveat]:
+        if self.is_positive is None:
+            return []
+        if self.asked.key in ACCURACIES:
+            return on_error_rates(self, grouping, self.is_positive, ~self.hit)
+        return on_base_rates(self, grouping, self.is_positive)
 
 
 @dataclass(frozen=True)
@@ -109,14 +118,25 @@ class _Matrix:
 
     def ends(self, people: float, seed: int) -> tuple[Floats, Floats]:
         lowering, raising = self._imagined(-1), self._imagined(1)
+        low, high = percentiles(self._draws(people, lowering, raising, DRAWS, seed))
+        if self.score.each_class in (None, OF_ONE_CLASS["recall"]):
+            return low, high
+        # A small class's score is biased downwards, which no average over classes removes. The
+        # draws lie below the figure by as much again as the figure lies below the truth.
+        plain = self._draws(people, 0 * lowering, 0 * raising, _FEWEST_DRAWS, seed)
+        return low, high + 2 * max(self.value - plain.mean(), 0)
+
+    def _draws(
+        self, people: float, lowering: Floats, raising: Floats, most: int, seed: int
+    ) -> Floats:
         cells = rows, columns = np.nonzero(self.shares + lowering + raising)
-        draws = int(np.clip(_MOST_WEIGHTS // len(rows), _FEWEST_DRAWS, DRAWS))
+        draws = int(np.clip(_MOST_WEIGHTS // len(rows), _FEWEST_DRAWS, most))
         weights = drawn_weights(
             people * self.shares[cells], lowering[cells], raising[cells], draws, seed
         )
         classes = np.arange(len(self.classes))[:, None]
         sides = (rows == classes) & (columns == classes), rows == classes, columns == classes
-        return percentiles(self.of(np.stack(sides).astype(float) @ weights))
+        return self.of(np.stack(sides).astype(float) @ weights)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -170,7 +190,9 @@ class OfConfusion(Figure):
         own, counted = is_rare[matrix.classes] & matrix.averaged, matrix.averaged.sum()
         absent = (is_rare & (self._everyones_shares > 0)).sum()
         absent -= (own & (self._everyones_shares[matrix.classes] > 0)).sum()
-        taken_as_zero = (own & (self.score.each_class(*matrix.margins)[1] == 0)).sum()
+        # So could one that scores 0 on next to nobody.
+        hits, among = self.score.each_class(*matrix.margins)
+        taken_as_zero = (1 / (1 + people * among / 2))[own & (hits == 0)].sum()
         total = counted + absent
         return low * counted / total, (high * counted + absent + taken_as_zero) / total
 
@@ -193,7 +215,10 @@ class OfConfusion(Figure):
         return self.on_errors(limit)
 
     def caveats(self, grouping: Grouping, estimated: Estimated) -> list[Caveat]:
-        if not self.score.each_class or self.size <= 2:
+        if self.size <= 2:
+            sides = self.actual == 1, self.actual != self.predicted
+            return on_base_rates(self, grouping, sides[0]) + on_error_rates(self, grouping, *sides)
+        if not self.score.each_class:
             return []
         design = self.design_of(grouping)
         averaged = [

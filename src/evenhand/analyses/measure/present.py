@@ -1,11 +1,30 @@
 """A metric of the user's own, in plain words."""
 
-from evenhand.extend import Answer, Facts, Finding, Presenter, wording
+from collections.abc import Sequence
+from dataclasses import replace
+
+from evenhand.analyses.measure.notes import BASE_RATES, OTHER_SIDE
+from evenhand.extend import Answer, Facts, Finding, FirstPage, Presenter, wording
 
 
 class MeasurePresenter(Presenter):
     subject = "Metrics by group"
     counted = "cases"
+
+    def first_page(self, beside: Sequence[Presenter] = ()) -> FirstPage | None:
+        page, lead = super().first_page(beside), self.lead
+        if not page or not lead:
+            return page
+        if lead.verdict != "violation":
+            every = (each for finding in self.result.findings for each in finding.caveats)
+            hidden = next((each.text for each in every if each.code == OTHER_SIDE), "")
+            return replace(page, caution=hidden and f"This is not the whole story, since {hidden}.")
+        caution = (
+            "Positive outcomes are more common in some groups than in others, which by itself "
+            "moves this metric. Compare recall and the false positive rate too."
+        )
+        is_moved = any(each.code == BASE_RATES for each in lead.caveats)
+        return replace(page, caution=caution) if is_moved else page
 
     def advice(self, finding: Finding) -> str:
         if finding.verdict != "violation" or finding.next_step or not finding.facts:

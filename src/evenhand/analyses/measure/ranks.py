@@ -11,8 +11,9 @@ from evenhand.analyses.measure import classes, columns
 from evenhand.analyses.measure.asked import Asked
 from evenhand.analyses.measure.confusion import DRAWS
 from evenhand.analyses.measure.figures import Estimated, Figure, Reading, Scale
+from evenhand.analyses.measure.notes import on_base_rates
 from evenhand.analyses.measure.options import MeasureOptions
-from evenhand.extend import Caveat, Cells, CellSums, Dataset, Flag, Number, Query, caveats
+from evenhand.extend import Caveat, Cells, CellSums, Dataset, Flag, Grouping, Number, Query, caveats
 from evenhand.extend.statistics import (
     TAILS,
     Floats,
@@ -114,6 +115,9 @@ class _OfScores(Figure):
     def doubts(self, limit: float) -> list[Caveat]:
         sign = "the score tells the outcomes apart almost without error"
         return [caveats.too_accurate(sign)] if self.value >= _NEAR_PERFECT else []
+
+    def caveats(self, grouping: Grouping, estimated: Estimated) -> list[Caveat]:
+        return on_base_rates(self, grouping, self.is_positive)
 
 
 class Area(_OfScores):

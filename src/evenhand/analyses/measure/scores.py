@@ -14,6 +14,7 @@ from evenhand.extend.statistics import Floats, Mask, divide
 
 Fraction = Callable[[Floats, Floats, Floats], tuple[Floats, Floats]]
 
+ACCURACIES = ("accuracy", "f1_micro", "precision_micro", "recall_micro")
 OF_ONE_CLASS: dict[str, Fraction] = {
     "f1": lambda hits, actual, predicted: (2 * hits, actual + predicted),
     "precision": lambda hits, actual, predicted: (hits, predicted),

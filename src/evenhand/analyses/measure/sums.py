@@ -8,7 +8,7 @@ import narwhals as nw
 import numpy as np
 
 from evenhand.analyses.measure.asked import Asked
-from evenhand.analyses.measure.classes import ROLES
+from evenhand.analyses.measure.classes import ROLES, is_two_valued
 from evenhand.analyses.measure.figures import Estimated, Figure, Reading, Scale
 from evenhand.analyses.measure.options import MeasureOptions
 from evenhand.extend import (
@@ -146,8 +146,9 @@ def read_losses(
     limits = (0, 1) if is_chance else (-(LARGEST**0.5), LARGEST**0.5)
     numbers = {role: Number(name, *limits) for role, name in zip(ROLES, columns, strict=False)}
     roles, actual = list(numbers), nw.col("outcome").cast(nw.Float64)
-    flags, results = {"outcome": Flag(outcome)} if is_chance else {}, {}
-    if not is_chance:
+    is_flag = is_chance or not table.find(outcome) or is_two_valued(table, outcome)
+    flags, results = {"outcome": Flag(outcome)} if is_flag else {}, {}
+    if not is_flag:
         numbers["outcome"] = Number(outcome, *limits)
         results["mean absolute error"] = (nw.col("prediction") - nw.col("outcome")).abs()
     query = Query(table, options, flags=flags, numbers=numbers, results=results)

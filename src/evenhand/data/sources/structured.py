@@ -161,8 +161,16 @@ def open_json(
         f"maximum_object_size = {options.max_line_length})"
     )
     shapes = engine.sql(f"SELECT DISTINCT json_keys(json) AS keys FROM {records} LIMIT 10001")
-    with engine.explained():
-        found = sorted((row[0] or [] for row in shapes.fetchall()), key=lambda k: (-len(k), k))
+    try:
+        with engine.explained():
+            found = sorted((row[0] or [] for row in shapes.fetchall()), key=lambda k: (-len(k), k))
+    except InputError as error:
+        if "maximum_object_size" not in str(error):
+            raise
+        raise InputError(
+            f"{name} has a record of more than {options.max_line_length:,} characters; if it is "
+            "one document, name its list of records with --records, or else raise --max-line-length"
+        ) from error
     keys = list(dict.fromkeys(key for shape in found for key in shape))
     if not keys or len(found) > 10_000:
         raise InputError(

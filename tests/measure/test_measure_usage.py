@@ -1,0 +1,268 @@
+"""`measure` as people call it: functions of their own, limits, words, plans and mistakes."""
+
+import json
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from fairlearn.metrics import MetricFrame, count, selection_rate
+from sklearn import metrics
+from test_measure_values import table
+
+import evenhand
+from evenhand.analyses.registry import presenter_of
+from evenhand.cli.main import invoke
+from evenhand.testing import assert_fair
+
+CLASSES = {"group": "g", "outcome": "y", "prediction": "p"}
+AMOUNTS = {"group": "g", "outcome": "amount", "prediction": "fitted", "resamples": 400}
+
+
+def codes(result):
+    return {each.code for finding in result.findings for each in finding.caveats}
+
+
+def first_page(result):
+    page = presenter_of(result).first_page()
+    return " ".join([page.headline, *map(str, page.answers), page.caution])
+
+
+def test_a_metric_frames_arguments_give_its_values():
+    rows = table()
+    functions = {
+        "F1": metrics.f1_score,
+        "macro": partial(metrics.recall_score, average="macro"),
+        "chosen": selection_rate,
+        "agree": lambda y_true, y_pred: (y_true == y_pred).mean(),
+        "people": count,
+    }
+    frame = MetricFrame(metrics=functions, y_true=rows.y, y_pred=rows.p, sensitive_features=rows.g)
+    result = evenhand.measure(metric=functions, outcome=rows.y, prediction=rows.p, group=rows.g)
+    ours = result.to_frame().dropna(subset="g").pivot(index="g", columns="metric", values="value")
+    pd.testing.assert_frame_equal(
+        ours[list(functions)],
+        frame.by_group,
+        check_names=False,
+        check_index_type=False,
+        check_column_type=False,
+    )
+    assert {n: result.estimate(n).value for n in functions} == pytest.approx(dict(frame.overall))
+    # A count is shown and not judged, and the libraries' own functions are never called.
+    assert [each.target for each in result.findings] == ["F1", "macro", "chosen", "agree"]
+    assert [each.tolerance for each in result.findings] == [0.05, 0.05, 0.05, 0.8]
+    assert result.estimate("people", "a").low is None
+
+
+def test_a_function_gets_about_the_interval_of_the_metric_that_it_computes():
+    def own(y_true, y_pred):
+        return 2 * (y_true & y_pred).sum() / (y_true.sum() + y_pred.sum())
+
+    rows = table(1500).assign(office=lambda t: t.index // 5)
+    for design in ({}, {"cluster": "office"}):
+        result = evenhand.measure(rows, metric=["f1", own], **CLASSES, **design)
+        named, called = (result.gap(name, "a") for name in ("f1", "own"))
+        assert (called.low, called.high) == pytest.approx((named.low, named.high), abs=0.015)
+
+
+@pytest.mark.parametrize(
+    ("failure", "cause"),
+    [
+        (lambda: 1 / 0, "it raised ZeroDivisionError: division by zero"),
+        (lambda: np.nan, "it returned NaN"),
+        (lambda: None, "it returned None"),
+        (lambda: [1, 2], "it returned a list, not one number"),
+        (lambda: exit(3), "it raised SystemExit: 3"),
+    ],
+)
+def test_a_function_that_fails_for_one_group_leaves_that_group_undefined(failure, cause):
+    def metric(y_true, y_pred):
+        return failure() if (y_true < 0).all() else abs(y_true - y_pred).mean()
+
+    rows = table().assign(amount=lambda t: t.amount.mask(t.g == "c", -1))
+    result = evenhand.measure(rows, metric=metric, **AMOUNTS, min_ratio=0.1)
+    assert (result.estimate("metric", "c").value, result.estimate("metric", "c").undefined) == (
+        None,
+        cause,
+    )
+    assert result.estimate("metric", "a").low > 0
+    assert result.verdict == "inconclusive" and cause in result.findings[0].summary
+
+
+def test_a_function_cannot_pass_a_small_group_nor_judge_a_maximum():
+    small = evenhand.measure(table(90), metric=lambda y, p: p.mean(), **AMOUNTS, min_ratio=0.1)
+    assert small.verdict == "inconclusive" and "too_few_to_resample" in codes(small)
+    largest = evenhand.measure(table(), metric=lambda y, p: y.max(), **AMOUNTS, min_ratio=0.99)
+    assert largest.verdict == "inconclusive" and "unmoved_by_resampling" in codes(largest)
+
+
+def test_a_function_of_texts_from_a_file_prints_nothing_into_the_json(tmp_path, capsys):
+    (tmp_path / "own.py").write_text(
+        "def kept(truths, guesses):\n"
+        "    print('called')\n"
+        "    same = [set(t.split()) & set(g.split()) for t, g in zip(truths, guesses)]\n"
+        "    return sum(map(len, same)) / sum(len(t.split()) for t in truths)\n"
+    )
+    said = [f"call number {n} now" for n in range(40)]
+    heard = [text if n % 2 else text.replace("call", "tall") for n, text in enumerate(said)]
+    pd.DataFrame({"g": ["a", "b"] * 20, "y": said, "p": heard}).to_csv(tmp_path / "t.csv")
+    words = f"--group g --outcome y --prediction p --resamples 400 --metric {tmp_path}/own.py:kept"
+    assert invoke(["measure", str(tmp_path / "t.csv"), *words.split(), "--json", "-"]) == 0
+    found = json.loads(capsys.readouterr().out)["estimates"]
+    assert [(each["metric"], each["value"]) for each in found[:2]] == [("kept", 0.75), ("kept", 1)]
+
+
+def test_many_classes_give_one_finding_that_names_the_class():
+    rows = table(9000)
+    rows["guess"] = rows.guess.mask((rows.g == "b") & (rows.kind == "eel") & (rows.y == 1), "cat")
+    result = evenhand.measure(rows, group="g", metric="recall", outcome="kind", prediction="guess")
+    (finding,) = result.findings
+    assert (finding.verdict, finding.worst.metric) == ("violation", "recall: eel")
+    assert finding.facts.first.group == {"g": "b"}
+    named = evenhand.measure(
+        rows, group="g", metric="recall", outcome="kind=eel", prediction="guess"
+    )
+    assert named.estimate("recall", "b").value == result.estimate("recall: eel", "b").value
+
+
+def slow_for_b():
+    return table(3000).assign(latency=lambda t: t.amount * np.where(t.g == "b", 1.5, 1))
+
+
+@pytest.mark.parametrize(("better", "behind"), [("lower", True), ("higher", False)])
+def test_better_says_who_fares_worse(better, behind):
+    result = evenhand.measure(slow_for_b(), group="g", mean="latency", better=better)
+    facts = result.findings[0].facts
+    assert facts.is_worse and (facts.first.group == {"g": "b"}) == behind
+
+
+def test_without_better_a_finding_differs_and_is_never_worse():
+    result = evenhand.measure(slow_for_b(), group="g", mean="latency")
+    assert result.verdict == "violation" and "differs" in result.findings[0].summary
+    assert "worse" not in str(result) + first_page(result)
+
+
+def test_each_metric_has_its_own_kind_of_limit():
+    rows = slow_for_b().assign(mood=lambda t: t.score - 0.5)
+    asked = {**CLASSES, "metric": "f1", "mean": ["latency", "y", "mood"]}
+
+    def limits(**options):
+        findings = evenhand.measure(rows, **asked | options).findings
+        return [(each.worst.kind, round(each.tolerance, 3)) for each in findings]
+
+    tenth = round(rows.mood.std(ddof=0) / 10, 3)
+    usual = [("difference", 0.05), ("ratio", 0.8), ("difference", 0.05), ("difference", tenth)]
+    assert limits() == usual
+    assert limits(mean="latency", tolerance=0.1, min_ratio=0.9) == [
+        ("difference", 0.1),
+        ("ratio", 0.9),
+    ]
+    assert limits(mean="latency", min_ratio=0.9) == [("ratio", 0.9)] * 2
+    share = round(0.1 * rows.latency.mean(), 3)
+    assert limits(mean="latency", tolerance="10%") == [("difference", 0.1), ("difference", share)]
+
+
+@pytest.mark.parametrize("analysis", ["measure", "regression"])
+def test_values_far_from_zero_do_not_pass_by_their_ratio(analysis):
+    rows = table(6000).assign(kelvin=lambda t: 300 + t.score)
+    asked = (
+        {"mean": "kelvin"} if analysis == "measure" else {"prediction": "kelvin", "min_ratio": 0.8}
+    )
+    run = partial(getattr(evenhand, analysis), group="g", **asked)
+    assert run(rows).verdict == "within"
+    apart = run(rows.assign(kelvin=rows.kelvin + (rows.g == "b")))
+    assert apart.verdict == "inconclusive" and "wide_limit" in codes(apart)
+
+
+def test_a_column_named_as_one_of_our_metrics_keeps_its_own_unit(tmp_path):
+    rows = slow_for_b().rename(columns={"latency": "accuracy"})
+    result = evenhand.measure(rows, group="g", mean=["accuracy", "y"], challenger=None)
+    result.save(tmp_path / "r.json")
+    for each in (result, evenhand.load(tmp_path / "r.json")):
+        assert each.findings[0].facts.unit == "number"
+        assert "average of “accuracy”" in first_page(each)
+        assert f"{rows.y[rows.g == 'a'].mean():.1%}" in str(each)
+
+
+def test_a_blank_in_one_column_costs_no_other_metric_a_row():
+    rows = table(8000).assign(cost=lambda t: t.amount.mask((t.g == "b") & (t.amount > 25)))
+    result = evenhand.measure(rows, group="g", mean=["cost", "amount"], min_ratio=0.6)
+    assert result.estimate("amount", "b").n == (rows.g == "b").sum()
+    cost, amount = result.findings
+    assert (amount.verdict, amount.coverage) == ("within", 1)
+    assert (cost.verdict, cost.coverage) == ("inconclusive", rows.cost.notna().mean())
+    assert "rows_left_out" in [each.code for each in result.messages]
+
+
+def test_people_of_no_group_who_differ_only_in_being_misjudged_stop_a_pass():
+    random = np.random.default_rng(0)
+    y, g = random.random(20_000) < 0.5, random.choice(["a", "b"], 20_000)
+    is_wrong = random.random(20_000) < np.where(g == "a", 0.1, 0.3)
+    hidden = is_wrong & (g == "b") & (random.random(20_000) < 0.74)
+    rows = {"g": np.where(hidden, None, g), "y": y, "p": y ^ is_wrong}
+    result = evenhand.measure(rows, metric="f1", **CLASSES)
+    assert result.verdict == "inconclusive" and "uneven_loss" in codes(result)
+
+
+def test_equal_accuracy_on_compas_comes_with_the_errors_that_it_hides(shared_data):
+    options = {"group": "race", "prediction": "decile_score", "threshold": 5}
+    options |= {"outcome": "two_year_recid", "where": "race in (African-American, Caucasian)"}
+    result = evenhand.measure(
+        shared_data / "compas.csv", metric="accuracy", tolerance=0.07, **options
+    )
+    assert result.verdict == "within" and "47.7% for Caucasian" in first_page(result)
+    assert "base_rates_differ" in codes(
+        evenhand.measure(shared_data / "compas.csv", metric="f1", **options)
+    )
+
+
+def test_a_plan_needs_leave_only_for_a_function(tmp_path):
+    table().to_csv(tmp_path / "t.csv")
+    (tmp_path / "f1").mkdir()
+    (tmp_path / "own.py").write_text("def agree(y, p):\n    return (y == p).mean()\n")
+    plan, head = tmp_path / "plan.toml", 'data = "t.csv"\n[[analysis]]\nkind = "measure"\n'
+    head += 'group = "g"\noutcome = "y"\nprediction = "p"\n'
+    plan.write_text(head + 'metric = "f1"')
+    assert (
+        evenhand.run(plan)[0].estimates
+        == evenhand.measure(table(), metric="f1", **CLASSES).estimates
+    )
+    for metric in ('["f1", "own.py:agree"]', '{ agree = "own.py:agree" }'):
+        plan.write_text(f"{head}metric = {metric}")
+        with pytest.raises(evenhand.InputError, match="allow_code"):
+            evenhand.run(plan)
+        assert evenhand.run(plan, allow_code=True)[0].estimate("agree", "a").value > 0.5
+
+
+def test_assert_fair_names_the_metric():
+    assert_fair(slow_for_b(), analysis="measure", group="g", mean="amount")
+    with pytest.raises(AssertionError, match=r"violation, metric parity by g \(latency\)"):
+        assert_fair(slow_for_b(), analysis="measure", group="g", mean=["amount", "latency"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "nothing to measure"),
+        ({"metric": "f2", **CLASSES}, 'no metric "f2"'),
+        ({"metric": "neg_log_loss", **CLASSES}, 'did you mean "log_loss"'),
+        ({"metric": "f1", "prediction": "p"}, "without the true values"),
+        ({"metric": "f1", "outcome": "y", "prediction": "score"}, "add threshold"),
+        ({"metric": "f1", "outcome": "y", "prediction": "guess"}, "spell the classes alike"),
+        ({"metric": "log_loss", "outcome": "y", "prediction": "amount"}, "at most 1"),
+        ({"metric": [lambda y, p: 1, lambda y, p: 2], **CLASSES}, 'both called "lambda"'),
+        ({"metric": lambda y: 1, **CLASSES}, r"function of \(y_true, y_pred\)"),
+        ({"metric": lambda y, p: 1, **CLASSES, "weight": "w"}, "sample_weight"),
+        ({"metric": lambda y, p: y.iloc[0], **CLASSES}, "AttributeError.*as arrays"),
+        ({"metric": lambda y, p: -y.mean(), **CLASSES}, "can be negative.*tolerance"),
+        ({"mean": "kind"}, 'should hold numbers but has "'),
+        ({"mean": "amount", "better": "cost=lower"}, "which is no metric"),
+        ({"ratio": "amount"}, "errors/words"),
+        ({"ratio": "amount/wrods"}, 'no column "wrods"'),
+        ({"quantile": "amount=95"}, "between 0 and 1"),
+        ({"mean": ["y", "p"], "checked": "y"}, "exactly one `mean`"),
+    ],
+)
+def test_a_mistake_is_named_with_its_fix(options, message):
+    with pytest.raises(evenhand.InputError, match=message):
+        evenhand.measure(table(), **{"group": "g"} | options)
