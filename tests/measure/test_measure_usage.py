@@ -65,6 +65,21 @@ def test_a_function_gets_about_the_interval_of_the_metric_that_it_computes():
         assert (called.low, called.high) == pytest.approx((named.low, named.high), abs=0.015)
 
 
+@pytest.mark.parametrize(("step", "is_spared"), [(1e-9, True), (0.02, False)])
+def test_only_a_smooth_function_of_a_few_classes_is_spared_calls(step, is_spared):
+    calls = []
+
+    def agree(y_true, y_pred):
+        calls.append(1)
+        return round((y_true == y_pred).mean() / step) * step
+
+    rows = table(3000).assign(g=lambda t: t.g == "a")
+    found = evenhand.measure(rows, metric=[agree, "accuracy"], **CLASSES)
+    own, expected = found.estimate("agree"), found.estimate("accuracy")
+    assert (own.low, own.high) == pytest.approx((expected.low, expected.high), abs=step + 0.003)
+    assert (len(calls) < 300) == is_spared
+
+
 @pytest.mark.parametrize(
     ("failure", "cause"),
     [

@@ -171,6 +171,8 @@ def read_checked(
         "The model's own figure, which is shown and not judged.",
         is_share=own.is_bounded and "label" in flagged,
     )
+    meaning = f"An estimate of “{options.checked}” in all rows, made with “{columns[0]}”."
+    own = own.worded(f"corrected {own.definition.words}", meaning, is_share=own.is_bounded)
     figures = [
         _Corrected(
             asked=own,

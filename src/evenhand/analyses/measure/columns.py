@@ -86,7 +86,7 @@ def read_ratio(
     query = Query(table, options, numbers={**numbers, "per": per})
     tally = query.tally(sums={"is_negative": _is_negative(numbers)})
     own = asked[0].worded(
-        f"ratio of “{top}” to “{bottom}”", f"The sum of “{top}” over the sum of “{bottom}”."
+        f"rate of “{top}” per “{bottom}”", f"The sum of “{top}” over the sum of “{bottom}”."
     )
     lowest = -np.inf if tally.sums["is_negative"].any() else 0.0
     models = [[role, "per"] for role in numbers]

@@ -31,6 +31,9 @@ from evenhand.extend.statistics import (
 )
 
 FEWEST_TO_PASS = 50
+_FEW_PAIRS, _CALLS_PER_TERM = 9, 4
+# A fit's error, as a part of the draws' own spread. This much adds a thousandth to their variance.
+_CLOSE_FIT = 0.03
 # The draws say nothing of the error of a figure, such as a maximum, that so many leave as it was.
 _UNMOVED = 0.7
 
@@ -77,6 +80,29 @@ class _Rows:
             return self.value(weights, rows)
         except _NoValueError:
             return np.nan
+
+    def values(self, weights: Floats, rows: float) -> Floats:
+        """For many draws, a row each. A smooth function of a few shares is called on some of them,
+        among which are the farthest, and a quadratic that fits those closely gives the rest."""
+        roots = np.sqrt(weights / weights.sum(axis=1, keepdims=True))[:, weights.any(axis=0)]
+        # The commonest share follows from the others.
+        roots = np.delete(roots, roots.mean(axis=0).argmax(), axis=1)
+        linear = np.column_stack(
+            [np.ones(len(roots)), (roots - roots.mean(axis=0)) / roots.std(axis=0)]
+        )
+        first, second = np.triu_indices(linear.shape[1])
+        terms, found = linear[:, first] * linear[:, second], np.full(len(roots), np.nan)
+        calls = _CALLS_PER_TERM * (len(first) + 2)
+        farthest = np.argsort(-(linear**2).sum(axis=1), kind="stable")[: calls // 2]
+        tried = np.union1d(farthest, np.arange(min(calls // 2, len(roots))))
+        found[tried] = [self.value_or_nan(each, rows) for each in weights[tried]]
+        if np.isfinite(found[tried]).all():
+            fitted = terms @ np.linalg.lstsq(terms[tried], found[tried])[0]
+            if (fitted - found)[tried].std() < _CLOSE_FIT * fitted.std():
+                return np.where(np.isnan(found), fitted, found)
+        rest = np.setdiff1d(np.arange(len(roots)), tried)
+        found[rest] = [self.value_or_nan(each, rows) for each in weights[rest]]
+        return found
 
 
 def _whole(amounts: Floats) -> Ints:
@@ -194,15 +220,25 @@ class OfFunction(Figure):
         imagined = {at: group.imagined() for at, group in groups.items()}
         rows = {at: group.enough_rows(imagined[at]) for at, group in groups.items()}
         random = np.random.default_rng(self.seed)
-        with progress(f"Resampling {self.metric}", self.resamples) as advance:
+        # The weights of a few classes are kept, so that they can be evaluated together.
+        kept: dict[int, list[Floats]] = {
+            at: [] for at, g in groups.items() if g.pair.max() < _FEW_PAIRS
+        }
+        with progress(f"Resampling {self.metric}", self.resamples * len(groups)) as advance:
             for draw in range(self.resamples):
                 factors, person = random.standard_gamma(shape) / shape, random.exponential()
                 for at, group in groups.items():
                     each = design.weight[group.cells] * factors[own[at]]
                     weights = totals(group.pair, each, len(group.weights))
                     weights = group.with_person(weights, imagined[at][draw % 2], person)
-                    draws[draw, at] = group.rows.value_or_nan(weights, rows[at])
-                advance(1)
+                    if at in kept:
+                        kept[at].append(weights)
+                    else:
+                        draws[draw, at] = group.rows.value_or_nan(weights, rows[at])
+                        advance(1)
+            for at, every in kept.items():
+                draws[:, at] = groups[at].rows.values(np.array(every), rows[at])
+                advance(self.resamples)
         return draws
 
     def error_of(self, design: SurveyDesign, *parts: tuple[Floats, Floats]) -> SamplingError:
