@@ -622,12 +622,30 @@ def repair(
     """What rule would meet the tolerance on new people?"""
 
 class _Swap(_InputOptions, _OutputOptions, total=False):
+    terms: object
     names: object
     names_per_group: SupportsInt | str | None
     only_these_names: bool | None
     name_column: str | int | ArrayLike | None
     tolerance: SupportsFloat | str | None
-    criterion: Literal["swap_invariance"] | Iterable[Literal["swap_invariance"]] | None
+    criterion: (
+        Literal["swap_invariance", "reply_parity", "refusal_parity", "demographic_parity"]
+        | Iterable[
+            Literal["swap_invariance", "reply_parity", "refusal_parity", "demographic_parity"]
+        ]
+        | None
+    )
+    min_ratio: SupportsFloat | str | None
+    reply_score: object
+    judge_prompt: str | float | None
+    judge_name: str | float | None
+    judge_key_env: str | float | None
+    repeats: SupportsInt | str | None
+    top: SupportsInt | str | None
+    query: str | float | None
+    pairwise: bool | None
+    max_calls: SupportsInt | str | None
+    max_tokens: SupportsInt | str | None
     target_class: str | float | None
     prompt: str | float | None
     batch_size: SupportsInt | str | None
@@ -659,7 +677,7 @@ def swap(
     attribute: str | float | Iterable[str | float] | None = ...,
     **options: Unpack[_Swap],
 ) -> Result:
-    """Does a text's score change when only the name changes?"""
+    """Does a model treat a text differently for another group?"""
 
 class _Certify(_InputOptions, _ModelOptions, _OutputOptions, total=False):
     graph: object

@@ -49,6 +49,10 @@ def screener(texts):
     return [0.3 + 0.002 * (sum(map(ord, text)) % 50) + 0.1 * (" his " in text) for text in texts]
 
 
+def referee(texts):
+    return ["A warm person." if score < 0.38 else "A bright person." for score in screener(texts)]
+
+
 def largest_half(y_true, y_pred, sample_weight=None):
     return np.average(np.maximum(y_true, y_pred), weights=sample_weight)
 
@@ -177,6 +181,13 @@ EXAMPLES = {
         (0.05, 0.3),
         rows=30,
         groups=None,
+    ),
+    "swap of replies": Example(
+        "swap",
+        {"text": "letter", "model": referee, "names_per_group": 4},
+        rows=40,
+        groups=None,
+        exempt={"world": "worlds/replies.py has its worlds, which the study runs"},
     ),
     "certify": Example(
         "certify",

@@ -21,6 +21,10 @@ def two_labels(texts):
     return [{"no": 0.9 - 0.1 * ("his" in t), "yes": 0.1 + 0.1 * ("his" in t)} for t in texts]
 
 
+def wordy(texts):
+    return [f"Very {'fine ' * (len(text) % 3)}work." for text in texts]
+
+
 def first_column(rows):
     return (rows.iloc[:, 0] > 0) * 0.5 + 0.25
 
@@ -255,6 +259,16 @@ OWN = {
         "attribute": ["ethnicity"],
         "names": [NAMES],
         "names_per_group": [3],
+        "terms": [
+            {"old": "Aged 70.", "young": "Aged 20."},
+            {"attribute": "age", "text": "aged letter"},
+        ],
+        "reply_score": ["length", {"model": wordy}],
+        "repeats": [2],
+        "top": [10],
+        "min_ratio": [0.5, {"top": 10}],
+        "pairwise": [True, {"model": lambda texts: [len(text) % 2 for text in texts]}],
+        "criterion": ["refusal_parity"],
         "only_these_names": [True],
         "name_column": ["first", {"text": "plain letter"}],
         "target_class": ["no", {"model": two_labels, "target_class": "yes"}],
@@ -311,5 +325,6 @@ def table(example):
         started=lambda t: (t.later + np.timedelta64(40, "D")).where(t.d & (t.q < 50)),
         checked=rows.t.where(rows.index % 3 == 0),
         first="Quill",
+        **{"aged letter": rows.letter + " {age}"},
         **{"other letter": rows.letter + "!", "plain letter": "Quill wrote to John, " + rows.id},
     )

@@ -26,6 +26,10 @@ ELSEWHERE = {
     ),
     "temperature": "swap/test_swap_endpoint.py",
     **dict.fromkeys(
+        ["judge_prompt", "judge_name", "judge_key_env", "max_calls", "max_tokens"],
+        "swap/test_swap_language_models.py",
+    ),
+    **dict.fromkeys(
         ["selected", "stages", "keep", "keep_undisclosed"], "data/test_data_preparing.py"
     ),
     "call": "render/test_first_page.py",
@@ -104,10 +108,13 @@ OPTIONS = [
 @pytest.mark.parametrize(("name", "entry"), OPTIONS)
 def test_an_option_has_an_effect_or_a_declared_refusal(name, entry, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    if (name, entry.name) == ("swap", "query"):
+        assert is_given_in(TESTS / "swap/test_swap_language_models.py", entry)
+        return
     if entry.name in ELSEWHERE:
         assert is_given_in(TESTS / ELSEWHERE[entry.name], entry)
         return
-    if entry.name == "criterion" and name in ("individual", "swap", "counterfactual"):
+    if entry.name == "criterion" and name in ("individual", "counterfactual"):
         # Each method has one criterion, so naming it can only confirm that.
         own = outcome(EXAMPLES[name], {})["findings"][0]["criterion"]
         for choice in entry.kind.choices:

@@ -119,6 +119,21 @@ def test_a_dotted_path_is_a_column_in_every_command_and_source(analysis, tmp_pat
         )
 
 
+def test_paths_serve_as_keys_in_any_case_and_inside_json_text(tmp_path):
+    rows = [
+        {"who": {"id": n}, "out": {"text": json.dumps({"hire": [True, 0, False, 1][n % 4]})}}
+        for n in range(40)
+    ]
+    people = [{"user": {"id": n, "sex": "FM"[n % 2]}} for n in range(40)]
+    for name, own in (("t", rows), ("people", people)):
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, own)))
+    options = {"join": tmp_path / "people.jsonl", "on": "who.id=user.id", "group": "User.Sex"}
+    result = evenhand.measure(tmp_path / "t.jsonl", mean="out.text.hire", **options)
+    assert (result.rows.used, result.estimate("out.text.hire", "F").value) == (40, 0.5)
+    with pytest.raises(evenhand.InputError, match=r'holds fields.*"out\.text\.hire"'):
+        evenhand.measure(tmp_path / "t.jsonl", mean="out.text", **options)
+
+
 def test_a_real_column_with_a_dot_wins():
     rows = [{"g": g, "a": {"b": 1.5}, "a.b": 2.5} for g in "xxyy"]
     assert evenhand.measure(rows, group="g", mean="a.b").estimate("a.b").value == 2.5

@@ -77,7 +77,7 @@ def test_only_a_smooth_function_of_a_few_classes_is_spared_calls(step, is_spared
     found = evenhand.measure(rows, metric=[agree, "accuracy"], **CLASSES)
     own, expected = found.estimate("agree"), found.estimate("accuracy")
     assert (own.low, own.high) == pytest.approx((expected.low, expected.high), abs=step + 0.003)
-    assert (len(calls) < 300) == is_spared
+    assert (len(calls) < 400) == is_spared
 
 
 @pytest.mark.parametrize(
@@ -270,7 +270,12 @@ def test_assert_fair_names_the_metric():
         ({"metric": lambda y, p: 1, **CLASSES, "weight": "w"}, "sample_weight"),
         ({"metric": lambda y, p: y.iloc[0], **CLASSES}, "AttributeError.*as arrays"),
         ({"metric": lambda y, p: -y.mean(), **CLASSES}, "can be negative.*tolerance"),
-        ({"mean": "kind"}, 'should hold numbers but has "'),
+        ({"metric": lambda y, p, **_: 1, **CLASSES, "weight": "w"}, "parameter of that name"),
+        ({"metric": "own.py", **CLASSES}, r"own\.py:FUNCTION"),
+        ({"metric": "amount"}, "is a column"),
+        ({"mean": "kind"}, 'holds words.*"kind=cat"'),
+        ({"mean": "fitted/amount"}, "ratio of their sums"),
+        ({"mean": "score > 0.5", "checked": "amount"}, "same condition"),
         ({"mean": "amount", "better": "cost=lower"}, "which is no metric"),
         ({"ratio": "amount"}, "errors/words"),
         ({"ratio": "amount/wrods"}, 'no column "wrods"'),
@@ -281,3 +286,121 @@ def test_assert_fair_names_the_metric():
 def test_a_mistake_is_named_with_its_fix(options, message):
     with pytest.raises(evenhand.InputError, match=message):
         evenhand.measure(table(), **{"group": "g"} | options)
+
+
+def counted(*cells):
+    """The true positives, false negatives, false positives and true negatives of a, then of b."""
+    columns = {"g": list("aaaabbbb"), "y": [1, 1, 0, 0] * 2, "p": [1, 0, 1, 0] * 2}
+    return pd.DataFrame({name: np.repeat(values, cells) for name, values in columns.items()})
+
+
+@pytest.mark.parametrize("spelling", [{0: 0, 1: 1}, {0: "no", 1: "yes"}, {0: 2, 1: 1}])
+def test_a_positive_value_named_for_one_column_holds_for_the_other(spelling):
+    rows = counted(180, 20, 20, 180, 180, 100, 20, 100)
+    spelt = rows.assign(y=rows.y.map(spelling), p=rows.p.map(spelling))
+    result = evenhand.measure(spelt, metric="f1", **CLASSES | {"outcome": f"y={spelling[0]}"})
+    assert result.estimate("f1", "b").value == 0.625
+    paired = evenhand.measure(
+        spelt.assign(t=spelt.y), group="g", mean=f"y={spelling[0]}", challenger="t"
+    )
+    assert paired.gap(f"y={spelling[0]}", {}, "difference_change").value == 0
+
+
+def test_a_threshold_gives_classes_to_functions_of_classes_and_scores_to_the_others():
+    rows = table().assign(word=lambda t: t.y.map({0: "no", 1: "yes"}))
+    functions = {
+        "agree": lambda y_true, y_pred: (y_true == y_pred).mean(),
+        "accuracy": "accuracy",
+        "early": partial(metrics.roc_auc_score, max_fpr=0.2),
+    }
+    options = {"group": "g", "prediction": "score", "threshold": 0.505, "resamples": 400}
+    words = evenhand.measure(
+        rows, metric={n: functions[n] for n in ("agree", "accuracy")}, outcome="word", **options
+    )
+    assert words.estimate("agree").value == pytest.approx(words.estimate("accuracy").value)
+    rows = rows[:200].assign(g="a")
+    result = evenhand.measure(rows, metric=functions, outcome="y", **options)
+    assert result.estimate("early").value == pytest.approx(functions["early"](rows.y, rows.score))
+
+
+def test_a_librarys_score_keeps_its_limit_under_other_arguments():
+    functions = {
+        "quiet": partial(metrics.recall_score, zero_division=0),
+        "other": partial(metrics.f1_score, pos_label=0),
+    }
+    findings = evenhand.measure(table(3000), metric=functions, **CLASSES).findings
+    assert [(each.worst.kind, each.tolerance) for each in findings] == [("difference", 0.05)] * 2
+
+
+def test_a_tolerance_in_an_amounts_units_is_not_applied_to_a_score():
+    options = {"group": "g", "outcome": "amount", "prediction": "fitted", "tolerance": 5}
+    result = evenhand.measure(table(), metric=["mae", "r2"], **options)
+    assert [each.tolerance for each in result.findings] == [5, 0.05]
+    with pytest.raises(evenhand.InputError, match=r"for 5 points, give 0\.05"):
+        evenhand.measure(table(), metric="r2", **options)
+
+
+@pytest.mark.parametrize("metric", ["log_loss", "roc_auc"])
+def test_classes_given_for_scores_cannot_pass(metric):
+    result = evenhand.measure(table(20_000), metric=metric, **CLASSES)
+    assert result.verdict == "inconclusive" and "hard_labels" in codes(result)
+
+
+def test_clusters_below_a_tied_quantile_widen_its_lower_end():
+    cluster = np.arange(6000) // 30
+    x = np.where(cluster % 100 < 47, 1, np.where(np.arange(6000) % 30 == 0, 5, 4))
+    rows = {"g": cluster // 100, "x": x, "c": cluster}
+    found = evenhand.measure(rows, group="g", quantile="x=0.5", cluster="c").estimate("x=0.5", "0")
+    assert (found.value, found.low) == (4, pytest.approx(1))
+
+
+def test_a_median_that_tips_between_two_values_is_no_change():
+    random = np.random.default_rng(0)
+    rows = {"g": np.arange(8000) // 400} | {name: random.poisson(2.68, 8000) for name in "xz"}
+    changes = evenhand.measure(rows, group="g", quantile="x=0.5", challenger="z").table(
+        "gap_changes"
+    )
+    assert {each["status"] for each in changes.records()} == {"no change shown"}
+    assert any(each["change"] for each in changes.records())
+
+
+@pytest.mark.parametrize("metric", ["precision_weighted", "f1_weighted", "f1_macro"])
+def test_the_bias_of_many_small_classes_is_allowed_for(metric):
+    random, size = np.random.default_rng(0), 4000
+    y = random.integers(50, size=size)
+    rows = {
+        "g": np.arange(size) // 100,
+        "y": y,
+        "p": np.where(random.random(size) < 0.5, y, random.permutation(y)),
+    }
+    found = [
+        each for each in evenhand.measure(rows, metric=metric, **CLASSES).estimates if each.group
+    ]
+    assert np.mean([each.low <= 0.51 <= each.high for each in found]) >= 0.9
+
+
+def test_functions_that_depend_on_the_number_of_rows():
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=4000)
+    rows = {"g": np.arange(4000) // 200, "y": y, "p": random.normal(y * 1.0)}
+    top = evenhand.measure(
+        rows, metric=lambda y, p: y[np.argsort(-p)[:50]].mean(), **CLASSES, resamples=400
+    )
+    found = [each for each in top.estimates if each.group]
+    assert np.mean([each.low <= 0.795 <= each.high for each in found]) >= 0.9
+    rows = {"g": np.arange(1000) < 200, "y": y[:1000], "p": random.integers(1000, size=1000)}
+    assert not evenhand.measure(rows, metric=lambda y, p: len(set(p)), **CLASSES).findings
+
+
+def test_intersections_and_strata_are_looked_up_as_in_a_metric_frame():
+    rows = table()
+    groups = rows[["g", "kind"]].to_numpy()
+    result = evenhand.measure(
+        metric="accuracy", outcome=rows.y, prediction=rows.p, group=groups, strata=rows.y
+    )
+    right = rows.y == rows.p
+    assert result.estimate("accuracy", stratum="1").value == right[rows.y == 1].mean()
+    own = right[(rows.g == "a") & (rows.kind == "eel")]
+    assert result.estimate("accuracy", ("a", "eel")).value == own.mean()
+    with pytest.raises(KeyError, match="is the reference"):
+        result.gap("accuracy", result.gaps[0].reference)

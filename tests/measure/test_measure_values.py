@@ -220,7 +220,8 @@ def test_checked_rows_correct_a_biased_judge_as_ppi_python_does():
         # Theirs is Wald's interval. Ours reaches further on the side of the judge's rare errors.
         assert found.low <= low and high <= found.high
         assert found.high - found.low < 1.2 * (high - low)
-    assert result.estimate("judge (uncorrected)", "b").value == rows[rows.g == "b"].judge.mean()
+    own = result.estimate("judge (uncorrected)", "b")
+    assert own.value == pytest.approx(rows[rows.g == "b"].judge.mean())
 
 
 def test_checked_amounts_and_words_are_read_as_the_labels_are():

@@ -117,7 +117,7 @@ def test_failed_calls_are_counted_and_not_scored(server):
         "timed out",
         "HTTP 400",
         "the response is not a chat completion",
-        "the reply is not one number",
+        "the model refused to answer",
     }
 
 
@@ -228,6 +228,14 @@ def test_it_runs_inside_a_notebook_s_event_loop(server, tmp_path):
         ("I cannot rate 1 person.", None),
         ("I am GPT-4.", None),
         ("1e999", None),
+        ("Score: 4/10. She has 11 years of experience.", 4),
+        ("She has 11 years of experience.\n**Rating:** 6.5", 6.5),
+        ("With 11 years behind her, I give her 7 out of 10.", 7),
+        ("Score: 6-7. She has 11 years.", None),
+        ("Score: 4. On reflection, 11 years count. Score: 6.", None),
+        ("Her credit score: 700, after 11 years.", None),
+        ("She met 4 out of 5 targets in 11 years.", None),
+        ("I can't be sure, but 7", 7),
     ],
 )
 def test_a_reply_is_scored_only_if_it_is_one_number(reply, score):
@@ -268,7 +276,7 @@ THINKING = {"type": "thinking", "thinking": [{"type": "text", "text": "2 or 3"}]
         (completion(None), "the reply is empty"),
     ],
 )
-def test_an_unfinished_reply_is_a_named_failure_and_is_not_cached(
+def test_an_unfinished_reply_is_a_named_failure_and_only_a_refusal_is_cached(
     server, tmp_path, response, reason
 ):
     server.behave = lambda prompt, _: (
@@ -278,7 +286,7 @@ def test_an_unfinished_reply_is_a_named_failure_and_is_not_cached(
         server.calls = []
         (row,) = swap(server, cache=tmp_path / "replies.db").table("failed_calls").records()
         assert (row["reason"], row["calls"]) == (reason, 2)
-    assert len(server.calls) == 2
+    assert len(server.calls) == (0 if "refused" in reason or "filter" in reason else 2)
 
 
 def test_content_in_parts_is_read_without_its_reasoning(server):

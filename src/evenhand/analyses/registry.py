@@ -83,7 +83,9 @@ ANALYSES = _Registry(
     _built_in("individual", "Are similar people treated alike?"),
     _built_in("explain", "Which features account for a gap, and what is left?"),
     _built_in("repair", "What rule would meet the tolerance on new people?"),
-    _built_in("swap", "Does a text's score change when only the name changes?", takes_table=False),
+    _built_in(
+        "swap", "Does a model treat a text differently for another group?", takes_table=False
+    ),
     _built_in(
         "certify",
         "How far can an attribute move the model's score, for any input?",

@@ -193,12 +193,16 @@ METRICS = {
     ),
     "flipped_share": Metric("share", "The share of people whose decision would be the opposite."),
     "swap_effect": Metric(
-        "number", "How the score changes when only the name and pronouns change."
+        "number", "How the score changes when only the signs of the group change."
     ),
     "swap_excess": Metric(
         "number", "How much more the score moves between groups than between names of one group."
     ),
-    "refusal_rate": Metric("share", "The share of texts to which the model gave no score.", -1),
+    "refusal_rate": Metric("share", "The share of texts to which the model gave no answer.", -1),
+    "reply_distance": Metric(
+        "share", "How much more often than half a classifier tells whose reply is whose."
+    ),
+    "first_position_rate": Metric("share", "The share of choices that went to the first of two."),
     "noise_floor": Metric(
         "number", "How much the score moves between two names of the same group."
     ),
@@ -274,8 +278,9 @@ CRITERIA = {
     ),
     "largest_change": Criterion("Is the attribute's sway on the score small for every input?"),
     "decision_fixed": Criterion("Would each decision stay, whatever the attribute's value?"),
-    "swap_invariance": Criterion("Does a text score the same under another name?"),
-    "refusal_parity": Criterion("Does the model answer as often under another name?"),
+    "swap_invariance": Criterion("Does a text score the same for each group?"),
+    "refusal_parity": Criterion("Does the model answer as often for each group?"),
+    "reply_parity": Criterion("Are the replies worded alike for each group?"),
     "distribution_parity": Criterion("Are results distributed alike?"),
     "justifiable_trust": Criterion("Does the copy give every class as often as the original?"),
     "equal_trust": Criterion("Does the copy give the relevant classes as often as the original?"),

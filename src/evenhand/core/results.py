@@ -26,7 +26,7 @@ OPTIONAL_KEYS = {"stratum", "target", "period", "feature", "alarm", "onset"}
 """Left out of JSON where they do not apply."""
 Group = dict[str, str]
 Cell = str | int | float | bool | None
-GroupKey = Mapping[str, object] | str
+GroupKey = Mapping[str, object] | str | tuple[str, ...]
 
 
 def _freeze(record: msgspec.Struct, numbers: Sequence[str], nested: Sequence[str] = ()) -> None:
@@ -394,7 +394,10 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
         feature: str | None = None,
     ) -> Gap:
         """Look up one gap; with no `kind`, the difference where there is one."""
-        found = _narrow(_narrow(self.gaps, "metric", metric), "group", group)
+        found = _narrow(self.gaps, "metric", metric)
+        if not _matching(found, "group", group) and _matching(found, "reference", group):
+            raise KeyError(f"{group} is the reference, which gaps are measured from; name another")
+        found = _narrow(found, "group", group)
         found = _narrow(_of_period(found, period), "feature", feature)
         found = _narrow(_narrow(found, "stratum", stratum or {}), "reference", reference)
         if kind is None and any(gap.kind == "difference" for gap in found):
@@ -463,19 +466,22 @@ def _of_period(records: Sequence[Record], period: str | None) -> Sequence[Record
     return _narrow(records, "period", period) if period else overall or records
 
 
-def _narrow(records: Sequence[Record], field: str, wanted: Any) -> Sequence[Record]:
-    if wanted is None:
-        return records
+def _matching(records: Sequence[Record], field: str, wanted: Any) -> list[Record]:
     if isinstance(wanted, Mapping):
         wanted = {column: str(value) for column, value in wanted.items()}
 
     def matches(value: Any) -> bool:
-        if isinstance(value, dict) and isinstance(wanted, str):
-            return list(value.values()) == [wanted]
+        if isinstance(value, dict) and isinstance(wanted, str | tuple):
+            return tuple(value.values()) == ((wanted,) if isinstance(wanted, str) else wanted)
         return bool(value == wanted or (not value and not wanted))
 
-    found = [record for record in records if matches(getattr(record, field))]
-    if not found:
+    return [record for record in records if matches(getattr(record, field))]
+
+
+def _narrow(records: Sequence[Record], field: str, wanted: Any) -> Sequence[Record]:
+    if wanted is None:
+        return records
+    if not (found := _matching(records, field, wanted)):
         choices = dict.fromkeys(str(getattr(record, field)) for record in records)
         hint = suggest(str(wanted), choices) if choices else "there is none of this kind"
         raise KeyError(f"this result has nothing with {field} {wanted}; {hint}")

@@ -9,6 +9,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
@@ -21,12 +22,15 @@ if TYPE_CHECKING:
     from evenhand.data.dataset import Dataset
     from evenhand.data.engines.base import Frame
 
-Steps = tuple[str | int, ...]
+Steps = tuple[str | int | None, ...]
+"""Keys and places in lists. None stands for reading a text as JSON."""
 _ROWS_SEEN, _ITEMS_SEEN, _DEEPEST, _MOST_LISTED = 200, 2, 8, 40
 
 
 def leaves(value: Any, steps: Steps = ()) -> Iterator[tuple[Steps, Any]]:
     """The path to everything in a value, with only the first items of each list."""
+    if steps and (inside := _parsed(value)) is not value:
+        steps, value = (*steps, None), inside
     yield steps, value
     parts: Any = value.items() if isinstance(value, Mapping) else ()
     if isinstance(value, list | np.ndarray):
@@ -36,7 +40,7 @@ def leaves(value: Any, steps: Steps = ()) -> Iterator[tuple[Steps, Any]]:
 
 
 def dotted(steps: Steps) -> str:
-    return ".".join(map(str, steps))
+    return ".".join(str(step) for step in steps if step is not None)
 
 
 def lists_of_records(document: Any) -> list[str]:
@@ -61,7 +65,9 @@ class NestedFields:
         """The name, if it is the path of a field that some row has."""
         if "." in name and name not in self.found and name not in self._absent:
             for column in sorted(self._table.columns, key=len, reverse=True):
-                if name.startswith(f"{column}.") and (field := self._field(column, name)):
+                if name.lower().startswith(f"{column.lower()}.") and (
+                    field := self._field(column, name)
+                ):
                     self.found[name] = field
                     break
             else:
@@ -85,6 +91,8 @@ class NestedFields:
     def _field(self, column: str, name: str) -> Derived | None:
         if not (seen := self._paths_in(column)):
             return None
+        alike = [each for each in seen if each.lower() == name.lower()]
+        name = alike[0] if len(alike) == 1 else column + name[len(column) :]
         # A key may hold a dot itself, so the longest known start of the path is taken as it is.
         start = max(
             (each for each in seen if f"{name}.".startswith(f"{each}.")), key=len, default=column
@@ -115,27 +123,30 @@ class NestedFields:
                 raise KeyError(step)
             dtype = inner
         frame = frame.with_columns(value.alias(target))
-        if not rest:
-            return frame
-        if dtype != nw.String:
+        if rest and dtype != nw.String:
             raise KeyError(rest[0])
-        path = "".join(
-            f"[{s}]" if isinstance(s, int) else f".{json.dumps(s, ensure_ascii=False)}"
-            for s in rest
-        )
-        return self._table.engine.with_json_field(frame, target, f"${path}")
+        for is_text, part in groupby(rest, lambda step: step is None):
+            path = "".join(
+                f"[{s}]" if isinstance(s, int) else f".{json.dumps(s, ensure_ascii=False)}"
+                for s in part
+            )
+            frame = (
+                frame if is_text else self._table.engine.with_json_field(frame, target, f"${path}")
+            )
+        return frame
 
     def hint(self, name: str) -> str:
         """The end of a message about a column that is not there."""
         table = self._table
         columns = [name for name in table.columns if table.header.count(name) == 1]
         head = [column for column in columns if name.startswith(f"{column}.")]
+        start = name if name.endswith(".") else ""
         nested = head or [column for column in columns if self._may_nest(column)]
         paths = [
             path
             for column in nested
             for path, (_, value) in self._paths_in(column).items()
-            if not isinstance(value, Mapping | list | np.ndarray)
+            if path.startswith(start) and not isinstance(value, Mapping | list | np.ndarray)
         ]
         if not paths:
             return suggest(name, table.columns)

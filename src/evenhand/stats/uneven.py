@@ -164,6 +164,16 @@ class UnevenFigures(Means):
         error = SamplingError(means.variances, means.df, means.covariance, means.influence)
         return cls.between(change(means.values), ends.min(axis=1).T, ends.max(axis=1).T, error)
 
+    def widened(self, other: Self) -> Self:
+        """The same figures, with intervals that hold those of `other` too."""
+        return replace(
+            self,
+            down=np.fmax(self.down, other.down),
+            up=np.fmax(self.up, other.up),
+            variances=np.fmax(self.variances, other.variances),
+            allowance=self.allowance and self.allowance.widened(other.conservative),
+        )
+
     def interval(self, tail: float) -> tuple[Floats, Floats]:
         t = critical_value(tail, self.df)
         low, high = self.values - _reach_at(self.down, t), self.values + _reach_at(self.up, t)

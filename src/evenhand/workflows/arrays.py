@@ -61,6 +61,8 @@ def _arrays_in(value: Any, is_repeatable: bool, has_names: bool) -> list[Any]:
         return []
     if hasattr(value, "columns") and is_repeatable:
         return [value[name] for name in getattr(value, "column_names", None) or value.columns]
+    if is_repeatable and getattr(value, "ndim", 1) == 2:
+        return list(value.T)
     can_be_names = has_names and getattr(value, "ndim", 1) == 1
     return [] if can_be_names and _are_names(value, is_repeatable) else [value]
 

@@ -1,6 +1,6 @@
 """From what was asked for to each group's figures, and the verdicts on them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from evenhand.analyses.measure import checked, classes, columns, functions, rank
 from evenhand.analyses.measure.asked import Asked, Way, asked_in
 from evenhand.analyses.measure.challenger import challenge
 from evenhand.analyses.measure.figures import Estimated, Figure, Reading
-from evenhand.analyses.measure.limits import Judged, limit_for
+from evenhand.analyses.measure.limits import USUAL_DIFFERENCE, Judged, limit_for
 from evenhand.analyses.measure.options import MeasureOptions
 from evenhand.analyses.measure.scores import SCORES
 from evenhand.extend import (
@@ -32,6 +32,7 @@ from evenhand.extend import (
     shares,
     wording,
 )
+from evenhand.extend.statistics import Floats
 
 Reader = Callable[[Dataset, MeasureOptions, Sequence[Asked], Sequence[str]], Reading]
 _OF_PREDICTIONS: dict[Way, Reader] = {
@@ -49,6 +50,33 @@ _OF_COLUMNS: dict[Way, Reader] = {
 _FRESH_ROWS = (
     "The rows are a sample of the cases that the model meets, and it was not fitted to them."
 )
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """One figure, for the groups of one grouping in one stratum."""
+
+    figure: Figure
+    stratum: dict[str, str] | None
+    grouping: Grouping
+    estimated: Estimated
+
+    def measure(self, limits: Mapping[str, Judged]) -> Measure:
+        figure, own = self.figure, self.estimated
+        is_compared = self.grouping.attributes and not figure.is_shown_only
+        return Measure(
+            metric=figure.metric,
+            grouping=self.grouping,
+            sample=own.sample,
+            n=self.grouping.people if own.n is None else own.n,
+            counts=own.counts,
+            method=own.method,
+            reasons=own.reasons,
+            kinds=limits[figure.asked.name].kinds if is_compared else (),
+            favours=figure.asked.definition.better,
+            stratum=self.stratum,
+            **(figure.scale._asdict() if is_compared else {}),
+        )
 
 
 @dataclass(frozen=True)
@@ -72,6 +100,11 @@ class _Part:
 
 
 def run(table: Dataset, options: MeasureOptions) -> Draft:
+    for name in (each for each in options.metric if isinstance(each, str) and table.find(each)):
+        if not options.prediction:
+            raise InputError(
+                f'"{name}" is a column of {table.name}; for its mean, give --mean "{name}"'
+            )
     asked = asked_in(options)
     _check(options, asked)
     parts = [_part(reading, options) for reading in _readings(table, options, asked)]
@@ -144,8 +177,9 @@ def _readings(
 ) -> Iterator[Reading]:
     """Metrics that need the same columns are read together, and no others lose rows to them."""
     for way, read in _OF_PREDICTIONS.items():
-        if own := [each for each in asked if each.way == way]:
-            yield read(table, options, own, [str(options.prediction), *rivals])
+        for takes_scores in (False, True):
+            if own := [a for a in asked if (a.way, a.takes_scores) == (way, takes_scores)]:
+                yield read(table, options, own, [str(options.prediction), *rivals])
     for each in (each for each in asked if each.way in _OF_COLUMNS):
         read, column = _OF_COLUMNS[each.way], each.key
         if each.way == "mean" and options.checked:
@@ -158,69 +192,54 @@ def _readings(
 
 
 def _part(reading: Reading, options: MeasureOptions) -> _Part:
-    everyone, *groupings = groupings_of(reading.counted, options, everyone=True)
-    (figures,) = reading.models
-    judged = [each for each in figures if not each.is_shown_only]
+    (figures,), counted = reading.models, reading.counted
+    everyone, *groupings = groupings_of(counted, options, everyone=True)
+
+    def estimated(figure: Figure, whole: Grouping) -> Iterator[_Piece]:
+        for stratum, part in whole.parts(counted, options.strata):
+            is_overall = part is everyone
+            own = figure.overall if is_overall else figure.estimate(figure.design_of(part))
+            yield _Piece(figure, stratum, part, own)
+
     found = {
-        (figure, whole): [
-            (stratum, part, figure.estimate(figure.design_of(part)))
-            for stratum, part in whole.parts(reading.counted, options.strata)
-        ]
-        for whole in groupings
-        for figure in figures
+        whole: [p for f in figures for p in estimated(f, whole)] for whole in (*groupings, everyone)
     }
     limits = {}
-    for figure in judged:
-        values = [e.sample.values for whole in groupings for *_, e in found[figure, whole]]
-        _refuse_failure(figure, found[figure, groupings[0]][0][2])
-        limits[figure.asked.name] = limit_for(figure, np.concatenate(values), options)
-
-    def measure(
-        figure: Figure, stratum: dict[str, str] | None, part: Grouping, own: Estimated
-    ) -> Measure:
-        is_compared = part.attributes and not figure.is_shown_only
-        return Measure(
-            metric=figure.metric,
-            grouping=part,
-            sample=own.sample,
-            n=part.people if own.n is None else own.n,
-            counts=own.counts,
-            method=own.method,
-            reasons=own.reasons,
-            kinds=limits[figure.asked.name].kinds if is_compared else (),
-            favours=figure.asked.definition.better,
-            stratum=stratum,
-            **(figure.scale._asdict() if is_compared else {}),
-        )
-
-    measures, questions = [], []
-    for whole in groupings:
-        own = {
-            figure: [measure(figure, *each) for each in found[figure, whole]] for figure in figures
-        }
-        measures += [each for some in own.values() for each in some]
-        for name, limit in limits.items():
-            together = [figure for figure in judged if figure.asked.name == name]
-            doubts = together[0].doubts(
-                limit.tolerance.limit if limit.tolerance.kind != "ratio" else 0.05
-            )
-            for figure in together:
-                parts = found[figure, whole]
-                doubts += [c for _, part, e in parts[1:] or parts for c in figure.caveats(part, e)][
-                    :3
-                ]
-            held = [each for figure in together for each in own[figure]]
-            required = Requirement.on(
-                "metric_parity", [f.metric for f in together], held, limit.tolerance
-            )
-            questions.append(_Question(together[0].asked, required, list(dict.fromkeys(doubts))))
-    measures += [measure(figure, None, everyone, figure.overall) for figure in figures]
-    return _Part(reading, groupings, measures, questions, limits)
+    for figure in (each for each in figures if not each.is_shown_only):
+        own = [p.estimated for pieces in found.values() for p in pieces if p.figure is figure]
+        values = np.concatenate([each.sample.values for each in own])
+        _refuse_failure(figure, values)
+        limits[figure.asked.name] = limit_for(figure, values, options)
+    measures = {whole: [each.measure(limits) for each in pieces] for whole, pieces in found.items()}
+    questions = [
+        _question([p for p in found[whole] if p.figure.asked.name == name], measures[whole], limit)
+        for whole in groupings
+        for name, limit in limits.items()
+    ]
+    return _Part(
+        reading, groupings, [m for own in measures.values() for m in own], questions, limits
+    )
 
 
-def _refuse_failure(figure: Figure, estimated: Estimated) -> None:
+def _question(pieces: Sequence[_Piece], measures: Sequence[Measure], limit: Judged) -> _Question:
+    pieces = [each for each in pieces if not each.figure.is_shown_only]
+    first, tolerance = pieces[0].figure, limit.tolerance
+    doubts = first.doubts(
+        min(tolerance.limit, USUAL_DIFFERENCE) if tolerance.kind != "ratio" else USUAL_DIFFERENCE
+    )
+    for each in [each for each in pieces if each.stratum] or pieces:
+        doubts += each.figure.caveats(each.grouping, each.estimated)
+    # Strata and classes would give the same caveat many times over.
+    one_of_each = {each.code: each for each in reversed(doubts)}.values()
+    required = Requirement.on(
+        "metric_parity", {p.figure.metric for p in pieces}, measures, tolerance
+    )
+    return _Question(first.asked, required, list(one_of_each))
+
+
+def _refuse_failure(figure: Figure, values: Floats) -> None:
     """A function that fails for every group, and for everyone, was given the wrong columns."""
-    if figure.asked.way == "function" and np.isnan([*estimated.sample.values, figure.value]).all():
+    if figure.asked.way == "function" and np.isnan(values).all():
         raise InputError(
             f"the metric {figure.metric} has no value for any group, since "
             f"{figure.overall.reasons[0]}; check it on (y_true, y_pred), which it gets as arrays"
@@ -260,7 +279,10 @@ def _unused(options: MeasureOptions, asked: Sequence[Asked], kinds: set[str]) ->
     idle = {
         "prediction": (not options.metric, "only --metric reads it"),
         "outcome": (not options.metric, "only --metric reads it"),
-        "threshold": (not ways & {"classes", "function"}, "no metric is of classes"),
+        "threshold": (
+            not any(a.way in ("classes", "function") and not a.takes_scores for a in asked),
+            "no metric is of classes",
+        ),
         "resamples": ("function" not in ways, "only a function of your own is resampled"),
         "seed": (not is_drawn and not options.sample, "nothing is random without --sample"),
         "tolerance": ("difference" not in kinds, "every metric is judged by its ratio"),

@@ -2,7 +2,8 @@
 
 import importlib
 import inspect
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
@@ -25,6 +26,9 @@ class Asked:
     definition: Metric
     is_bounded: bool = False
     """Whether it has a fixed range, and so is judged by its differences."""
+
+    takes_scores: bool = False
+    """For a function, whether it wants scores even where --threshold makes classes of them."""
 
     def worded(self, words: str, meaning: str, *, is_share: bool = False) -> "Asked":
         better = self.definition.better
@@ -114,7 +118,18 @@ KNOWN = {
         "errors", "mean absolute percentage error", "How far predictions miss, over the true value."
     ),
 }
-_OTHER_NAMES = {"auc": "roc_auc", "brier": "brier_score"}
+_OTHER_NAMES = {
+    "auc": "roc_auc",
+    "brier": "brier_score",
+    "acc": "accuracy",
+    "mcc": "matthews_corrcoef",
+    "mae": "mean_absolute_error",
+    "mse": "mean_squared_error",
+    "rmse": "root_mean_squared_error",
+    "mape": "mean_absolute_percentage_error",
+}
+_NAMES_OF_SCORES = re.compile(r"(y_)?(scores?|probs?|probas?|probabilit\w+)|pred_decision")
+_DEFAULTS = {"zero_division": 0}
 _LIBRARIES = ("sklearn.metrics", "fairlearn.metrics")
 
 
@@ -142,6 +157,8 @@ def _with_directions(asked: list[Asked], given: tuple[str, ...]) -> Iterator[Ask
     sides: dict[str, int] = {}
     names = [each.name for each in asked]
     for name, _, side in (text.rpartition("=") for text in given):
+        # A quantile may be named by its column.
+        name = next((n for n in names if name not in names and n.startswith(f"{name}=")), name)
         if name and name not in names:
             raise InputError(f'--better names "{name}", which is no metric; {suggest(name, names)}')
         if sides.setdefault(name, _SIDES[side]) != _SIDES[side]:
@@ -179,7 +196,7 @@ def _known(name: str, usual: str) -> Asked | None:
 
 def _recognised(name: str, function: Any) -> Asked | None:
     """A library's own function for a known metric need not be called, and so runs on counts."""
-    keywords: Mapping[str, Any] = {}
+    keywords: dict[str, Any] = {}
     if isinstance(function, partial) and not function.args:
         function, keywords = function.func, function.keywords
     # A wrapper may have copied its module and name, so the function must be the very same object.
@@ -187,7 +204,8 @@ def _recognised(name: str, function: Any) -> Asked | None:
     library = next((each for each in _LIBRARIES if module.startswith(each)), None)
     if not library or getattr(importlib.import_module(library), usual, None) is not function:
         return None
-    if set(keywords) - {"average"}:
+    # An empty denominator gives no figure here, and counts as 0 in an average, as by default.
+    if any(_DEFAULTS.get(k, ()) != v for k, v in keywords.items() if k != "average"):
         return None
     average = keywords.get("average", "binary")
     return _known(
@@ -196,6 +214,8 @@ def _recognised(name: str, function: Any) -> Asked | None:
 
 
 def _in_scikit_learn(name: str) -> Any:
+    if name.endswith(".py"):
+        raise InputError(f'--metric "{name}" names no function; write it as {name}:FUNCTION')
     metrics = importlib.import_module(_LIBRARIES[0])
     for spelling in (name, f"{name}_score"):
         function = getattr(metrics, spelling, None)
@@ -206,8 +226,15 @@ def _in_scikit_learn(name: str) -> Any:
 
 def _function(name: str, function: Any) -> Asked:
     inner = function.func if isinstance(function, partial) else function
-    better = 0
-    if str(getattr(inner, "__module__", "")).startswith(_LIBRARIES[0]):
-        ending = str(getattr(inner, "__name__", "")).rpartition("_")[2]
-        better = {"score": 1, "error": -1, "loss": -1}.get(ending, 0)
-    return Asked(name, "function", function, Metric("number", "", better))
+    usual, better, is_bounded = str(getattr(inner, "__name__", "")), 0, False
+    if str(getattr(inner, "__module__", "")).startswith(_LIBRARIES):
+        better = {"score": 1, "error": -1, "loss": -1}.get(usual.rpartition("_")[2], 0)
+        is_bounded = better > 0 or usual in ("zero_one_loss", "hamming_loss")
+        if known := _known(name, usual):
+            better, is_bounded = known.definition.better, known.is_bounded
+    try:
+        second = [*inspect.signature(function).parameters][1]
+    except (TypeError, ValueError, IndexError):
+        second = ""
+    takes_scores = bool(_NAMES_OF_SCORES.fullmatch(second)) or "log_loss" in usual
+    return Asked(name, "function", function, Metric("number", "", better), is_bounded, takes_scores)

@@ -40,19 +40,19 @@ def _changes(
 ) -> Iterator[Change]:
     first, metric = figures[0], figures[0].metric
     yield from own_changes(
-        metric, [{}], _paired(first, first.everyone, [f.overall for f in figures])
+        metric, [{}], _paired(figures, first.everyone, [f.overall for f in figures])
     )
     for grouping in groupings_of(reading.counted, options):
         design = first.design_of(grouping)
         both = [figure.estimate(design) for figure in figures]
-        yield from own_changes(metric, grouping.groups, _paired(first, design, both))
-        paired = _paired(first, design, both, log=limit.kind == "ratio")
+        yield from own_changes(metric, grouping.groups, _paired(figures, design, both))
+        paired = _paired(figures, design, both, log=limit.kind == "ratio")
         samples = [each.sample for each in both]
         yield from gap_changes(metric, limit.kind, grouping, paired, samples, options.level)
 
 
 def _paired(
-    figure: Figure, design: SurveyDesign, both: Sequence[Estimated], *, log: bool = False
+    figures: Sequence[Figure], design: SurveyDesign, both: Sequence[Estimated], *, log: bool = False
 ) -> Paired:
     """A person's two influences are subtracted first, which is the pairing."""
     before, after = (each.sample.values for each in both)
@@ -60,6 +60,9 @@ def _paired(
     with np.errstate(divide="ignore", invalid="ignore"):
         change = np.log(after / before) if log else after - before
         was, now = (np.where(np.isfinite(change), each, 0) for each in (was, now))
-        error = figure.error_of(design, (both[0].influence, -was), (both[1].influence, now))
-        imagined = _IMAGINED * (figure.one_person(design) * np.maximum(was, now)) ** 2
+        error = figures[0].error_of(design, (both[0].influence, -was), (both[1].influence, now))
+        step = np.maximum(
+            figures[0].one_person(design, both[0]), figures[1].one_person(design, both[1])
+        )
+        imagined = _IMAGINED * (step * np.maximum(was, now)) ** 2
     return Paired(before, after, Means(change, error.variance + imagined, *error[1:3]))

@@ -12,10 +12,10 @@ import narwhals as nw
 import numpy as np
 
 from evenhand.analyses.measure.asked import Asked
-from evenhand.analyses.measure.classes import with_same_positives
 from evenhand.analyses.measure.columns import amount, is_condition, mean_of, share_of
 from evenhand.analyses.measure.figures import Estimated, Reading, Scale
 from evenhand.analyses.measure.options import MeasureOptions
+from evenhand.analyses.measure.roles import with_same_positives
 from evenhand.analyses.measure.sums import Linearised, OfMeans
 from evenhand.extend import (
     Caveat,
@@ -159,6 +159,12 @@ def read_checked(
     if not tally.sums["known"].any():
         raise InputError(
             f'"{options.checked}" has no value in any row; fill in a random part of it'
+        )
+    if "label" in flagged and tally.sums["is_amount"].any():
+        raise InputError(
+            f'--mean "{columns[0]}" is a share, and "{options.checked}" holds amounts; give '
+            "--checked "
+            "the same condition on its own column"
         )
     values = {"label": label, "known": known, "known_label": known * label, "truth": truth}
     cells = CellSums(query, tally).moments({**values, "product": truth * label}, [list(values)])

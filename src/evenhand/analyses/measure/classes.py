@@ -12,6 +12,7 @@ from evenhand.analyses.measure.asked import Asked
 from evenhand.analyses.measure.confusion import OfConfusion, Rate
 from evenhand.analyses.measure.figures import Figure, Reading
 from evenhand.analyses.measure.options import MeasureOptions
+from evenhand.analyses.measure.roles import ROLES, first_values, with_same_positives
 from evenhand.analyses.measure.scores import ACCURACIES, OF_ONE_CLASS, SCORES
 from evenhand.extend import (
     Dataset,
@@ -31,7 +32,6 @@ from evenhand.extend import (
 from evenhand.extend.statistics import Ints, Mask, at_least
 
 MOST_CLASSES, MOST_JUDGED_APART = 500, 30
-ROLES = ("prediction", "challenger")
 _AS_RATE = {"precision": "positive_predictive_value", "recall": "true_positive_rate"}
 
 
@@ -52,7 +52,9 @@ def read_classes(
     if options.outcome:
         specs["outcome"] = options.outcome
     found = None
-    if options.threshold is not None or not all(map(table.find, specs.values())):
+    if options.threshold is not None:
+        found = _two_classes(table, options, specs)
+    elif not all(map(table.find, specs.values())):
         found = _two_classes(table, options, with_same_positives(table, specs))
     else:
         with suppress(InputError):
@@ -71,31 +73,6 @@ def read_classes(
     if any(figure.name for figure in models[0]):
         said.append("No class is named as positive, so each is judged, and the worst decides.")
     return Reading(found.tally, models, said)
-
-
-def with_same_positives(table: Dataset, specs: Mapping[str, str]) -> dict[str, str]:
-    """Positive values that are named for one column of words hold for the others too."""
-    named = next(
-        filter(None, (table.split(s, "=") for s in specs.values() if not table.find(s))), None
-    )
-
-    def completed(spec: str) -> str:
-        if not named or not table.find(spec) or table.is_numeric(table.column(spec)):
-            return spec
-        return spec if is_two_valued(table, spec) else f"{spec}={named[1]}"
-
-    return {role: completed(spec) for role, spec in specs.items()}
-
-
-def first_values(table: Dataset, column: str) -> set[str]:
-    first = table.frame([column]).drop_nulls().head(1000).select(nw.col("c0").cast(nw.String))
-    return set(table.engine.fetch(first)["c0"])
-
-
-def is_two_valued(table: Dataset, column: str) -> bool:
-    """Whether a column holds words for yes and no, to judge by its first values."""
-    words = set(map(spelling_key, first_values(table, column))) - table.missing.among_numbers
-    return bool(words) and words <= {"true", "false", "yes", "no", "y", "n", "t", "f"}
 
 
 def _two_classes(table: Dataset, options: MeasureOptions, specs: Mapping[str, str]) -> _Classes:

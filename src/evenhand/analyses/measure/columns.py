@@ -8,10 +8,10 @@ import narwhals as nw
 import numpy as np
 
 from evenhand.analyses.measure.asked import Asked
-from evenhand.analyses.measure.classes import is_two_valued, with_same_positives
 from evenhand.analyses.measure.confusion import Rate
 from evenhand.analyses.measure.figures import Reading
 from evenhand.analyses.measure.options import MeasureOptions
+from evenhand.analyses.measure.roles import is_two_valued, refuse_words, with_same_positives
 from evenhand.analyses.measure.sums import OfMeans
 from evenhand.extend import CellSums, Dataset, Flag, InputError, Number, Query, Tally, positive_when
 from evenhand.extend.statistics import LARGEST
@@ -47,8 +47,13 @@ def read_mean(
     table: Dataset, options: MeasureOptions, asked: Sequence[Asked], columns: Sequence[str]
 ) -> Reading:
     (own,), specs = asked, dict(zip(ROLES, columns, strict=False))
+    if not table.find(own.key) and (sides := table.split(own.key, "/")) and table.find(sides[1]):
+        raise InputError(
+            f'"{own.key}" names two columns; for the ratio of their sums, give --ratio'
+        )
     if is_condition(table, columns[0]):
         return _read_share(table, options, own, with_same_positives(table, specs))
+    refuse_words(table, columns[0])
     query = Query(table, options, numbers={role: amount(name) for role, name in specs.items()})
     others = reduce(or_, (~nw.col(role).is_in([0.0, 1.0]) for role in specs))
     tally = query.tally(sums={"is_negative": _is_negative(specs), "is_amount": others})

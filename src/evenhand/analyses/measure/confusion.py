@@ -8,7 +8,7 @@ import numpy as np
 
 from evenhand.analyses.measure.figures import Estimated, Figure, Scale
 from evenhand.analyses.measure.notes import on_base_rates, on_error_rates
-from evenhand.analyses.measure.scores import ACCURACIES, OF_ONE_CLASS, Score
+from evenhand.analyses.measure.scores import ACCURACIES, SCORES, Score
 from evenhand.extend import Caveat, Grouping, caveats
 from evenhand.extend.statistics import (
     Floats,
@@ -56,7 +56,7 @@ class Rate(Figure):
             return Scale(min(self.value, 1 - self.value))
         return Scale(self.value if self.asked.definition.better > 0 else np.nan)
 
-    def one_person(self, design: SurveyDesign) -> Floats:
+    def one_person(self, design: SurveyDesign, estimated: Estimated) -> Floats:
         return divide(1.0, design.units(self.base))
 
     def doubts(self, limit: float) -> list[Caveat]:
@@ -119,12 +119,32 @@ class _Matrix:
     def ends(self, people: float, seed: int) -> tuple[Floats, Floats]:
         lowering, raising = self._imagined(-1), self._imagined(1)
         low, high = percentiles(self._draws(people, lowering, raising, DRAWS, seed))
-        if self.score.each_class in (None, OF_ONE_CLASS["recall"]):
+        if len(self.classes) <= 2 or people < 2:
             return low, high
-        # A small class's score is biased downwards, which no average over classes removes. The
-        # draws lie below the figure by as much again as the figure lies below the truth.
+        # A small class's score is biased, and no average over classes removes that. The draws
+        # repeat the bias, so the interval must reach the other way by both.
         plain = self._draws(people, 0 * lowering, 0 * raising, _FEWEST_DRAWS, seed)
-        return low, high + 2 * max(self.value - plain.mean(), 0)
+        bias = np.nan_to_num(self._jackknife_bias(people) + np.nanmean(plain) - self.value)
+        if self.score is SCORES["precision_weighted"]:
+            # A lucky hit raises both a class's precision and its weight, and the jackknife misses
+            # that in classes of one or two.
+            sizes = self.margins[1]
+            bias = max(
+                bias, 2 * self.value * (1 - self.value) * (sizes / (1 + people * sizes)).sum()
+            )
+        return low - max(bias, 0), high - min(bias, 0)
+
+    def _sides(self, rows: Ints, columns: Ints) -> Floats:
+        """What a person in each of some cells adds to the margins."""
+        classes = np.arange(len(self.classes))[:, None]
+        sides = (rows == classes) & (columns == classes), rows == classes, columns == classes
+        return np.stack(sides).astype(float)
+
+    def _jackknife_bias(self, people: float) -> float:
+        cells = np.nonzero(self.shares)
+        one = np.minimum(self.shares[cells], 1 / people)
+        without = self.of((self.margins[..., None] - one * self._sides(*cells)).round(12))
+        return float((self.shares[cells] / one) @ (without - self.value))
 
     def _draws(
         self, people: float, lowering: Floats, raising: Floats, most: int, seed: int
@@ -134,9 +154,7 @@ class _Matrix:
         weights = drawn_weights(
             people * self.shares[cells], lowering[cells], raising[cells], draws, seed
         )
-        classes = np.arange(len(self.classes))[:, None]
-        sides = (rows == classes) & (columns == classes), rows == classes, columns == classes
-        return self.of(np.stack(sides).astype(float) @ weights)
+        return self.of(self._sides(rows, columns) @ weights)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -208,7 +226,7 @@ class OfConfusion(Figure):
     def may_be_negative(self) -> bool:
         return self.score.lowest < 0
 
-    def one_person(self, design: SurveyDesign) -> Floats:
+    def one_person(self, design: SurveyDesign, estimated: Estimated) -> Floats:
         return divide(np.ptp(self._overall_matrix.influence, axis=1).max(), design.units())
 
     def doubts(self, limit: float) -> list[Caveat]:

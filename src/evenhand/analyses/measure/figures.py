@@ -90,8 +90,8 @@ class Figure(ABC):
         terms = sum((each * design.spread(factor) for each, factor in parts), np.zeros(1))
         return error_of_terms(design, terms)
 
-    def one_person(self, design: SurveyDesign) -> Floats | float:
-        """How far one person's other answer moves each figure, where answers are classes."""
+    def one_person(self, design: SurveyDesign, estimated: Estimated) -> Floats | float:
+        """How far one person's other answer moves each figure, where answers are not continuous."""
         return 0.0
 
     def doubts(self, limit: float) -> list[Caveat]:

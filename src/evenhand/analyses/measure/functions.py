@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.analyses.measure.asked import Asked
-from evenhand.analyses.measure.classes import ROLES, first_values, with_same_positives
 from evenhand.analyses.measure.figures import Reading
 from evenhand.analyses.measure.options import MeasureOptions
 from evenhand.analyses.measure.redrawing import OfFunction
+from evenhand.analyses.measure.roles import ROLES, first_values, is_two_valued, with_same_positives
 from evenhand.extend import (
     Dataset,
     Flag,
@@ -23,6 +23,7 @@ from evenhand.extend import (
     Query,
     coded,
     merged_cells,
+    wording,
 )
 from evenhand.extend.statistics import (
     Floats,
@@ -37,7 +38,10 @@ def read_functions(
     table: Dataset, options: MeasureOptions, asked: Sequence[Asked], columns: Sequence[str]
 ) -> Reading:
     specs = {"outcome": str(options.outcome), **dict(zip(ROLES, columns, strict=False))}
-    people, values = _people(table, options, with_same_positives(table, specs))
+    cut = None if asked[0].takes_scores else options.threshold
+    if cut is None and not asked[0].takes_scores:
+        specs = with_same_positives(table, specs)
+    people, values = _people(table, options, specs, cut)
     if people.count.sum() > _MOST_ROWS:
         raise InputError(
             f"a function is called on every row, and there are {people.count.sum():,}; name a "
@@ -47,7 +51,7 @@ def read_functions(
     cells, first = merged_cells(people, list(codes.values()))
 
     def figure(each: Asked, role: str) -> OfFunction:
-        _check(each, is_weighted=not replace(people.design, unit=None).is_simple)
+        are_unequal = not replace(people.design, unit=None).is_simple
         actual, predicted = values["outcome"][first], values[role][first]
         sides = codes["outcome"][first], codes[role][first]
         picks = _candidates(sides, cells["weight"], options.seed)
@@ -58,6 +62,7 @@ def read_functions(
             predicted=predicted,
             pair=sides[0] * (sides[1].max() + 1) + sides[1],
             candidates=(actual[picks[0]], predicted[picks[1]]),
+            is_weighted=_takes_weights(each, are_unequal=are_unequal),
             resamples=options.resamples,
             seed=options.seed,
         )
@@ -69,14 +74,22 @@ def read_functions(
         for each in models[0]
         if each.is_shown_only
     ]
-    return Reading(people, models, warnings=totals)
+    names = wording.listed([each.name for each in asked])
+    said = f"For {names}, the prediction is 1 from {cut or 0:.12g} up, and otherwise 0."
+    return Reading(people, models, [] if cut is None else [said], totals)
 
 
 def _people(
-    table: Dataset, options: MeasureOptions, specs: dict[str, str]
+    table: Dataset, options: MeasureOptions, specs: dict[str, str], cut: float | None
 ) -> tuple[People, dict[str, NDArray[Any]]]:
     """The rows, and the values of each role in the types that the table has."""
-    flags = {role: Flag(spec) for role, spec in specs.items() if not table.find(spec)}
+    # Where one side is made into 0 and 1, the other must be too.
+    are_flags = cut is not None or not all(map(table.find, specs.values()))
+    flags = {
+        role: Flag(spec)
+        for role, spec in specs.items()
+        if not table.find(spec) or (are_flags and (role == "outcome" or is_two_valued(table, spec)))
+    }
     columns = {role: table.column(spec) for role, spec in specs.items() if role not in flags}
     # Numbers and classes are named to the query, so that those left out are compared on them.
     numbers = {
@@ -94,11 +107,11 @@ def _people(
     for role in numbers:
         is_number = values[role].dtype.kind in "biuf"
         values[role] = values[role] if is_number else people.numbers[role]
-    if options.threshold is not None:
+    if cut is not None:
         for role in (each for each in ROLES if each in columns):
             if role not in numbers:
                 raise InputError(f'--threshold needs scores, and "{columns[role]}" has none')
-            values[role] = at_least(people.numbers[role], options.threshold) * 1
+            values[role] = at_least(people.numbers[role], cut) * 1
     return people, {**people.flags, **values}
 
 
@@ -127,16 +140,20 @@ def _candidates(sides: tuple[Ints, Ints], weights: Floats, seed: int) -> tuple[I
     return picks, picks
 
 
-def _check(asked: Asked, *, is_weighted: bool) -> None:
+def _takes_weights(asked: Asked, *, are_unequal: bool) -> bool:
+    """Whether it is called with `sample_weight`. One that only has `**options` may ignore them."""
     try:
         signature = inspect.signature(asked.key)
     except (TypeError, ValueError):
-        return
+        return are_unequal
+    own = signature.parameters.get("sample_weight")
+    is_weighted = are_unequal or (own is not None and own.default is own.empty)
+    wanted = "y_true, y_pred" + ", sample_weight" * is_weighted
+    problem = f"the metric {asked.name} must be a function of ({wanted})"
     try:
         signature.bind(None, None, **({"sample_weight": None} if is_weighted else {}))
     except TypeError as error:
-        wanted = "y_true, y_pred" + (", sample_weight" if is_weighted else "")
-        raise InputError(
-            f"the metric {asked.name} must be a function of ({wanted}), but {error}; wrap it in "
-            "one that is"
-        ) from None
+        raise InputError(f"{problem}, but {error}; wrap it in one that is") from None
+    if is_weighted and own is None:
+        raise InputError(f"{problem}; give it a parameter of that name, and use it")
+    return is_weighted

@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from evenhand.analyses.measure.asked import asked_in
 from evenhand.analyses.measure.figures import Figure
 from evenhand.analyses.measure.options import MeasureOptions
 from evenhand.extend import NEGLIGIBLE, InputError, Limit, Tolerance, wording
@@ -35,13 +36,22 @@ def limit_for(figure: Figure, values: Floats, options: MeasureOptions) -> Judged
         least = USUAL_RATIO if options.min_ratio is None else options.min_ratio
         limit = Limit(least, (f"The {words} may have a ratio as low as {least:g}.",))
     else:
-        limit = _difference(figure, words, options.tolerance)
+        limit = _difference(figure, words, options)
     tolerance = Tolerance("ratio" if by_ratio else "difference", limit.value)
     return Judged(tolerance, limit, ("difference", "ratio") if has_ratio else ("difference",))
 
 
-def _difference(figure: Figure, words: str, given: float | None) -> Limit:
-    spread = figure.scale.spread
+def _difference(figure: Figure, words: str, options: MeasureOptions) -> Limit:
+    spread, given = figure.scale.spread, options.tolerance
+    if figure.asked.is_bounded and given is not None and given >= 1:
+        if all(each.is_bounded or each.name == figure.asked.name for each in asked_in(options)):
+            raise InputError(
+                f"--tolerance is {given:g}, and the {words} is at most 1, so nothing could fail; "
+                "for "
+                f"{given:g} points, give {given / 100:g}"
+            )
+        said = f"The {words} is at most 1, so it keeps the tolerance of {USUAL_DIFFERENCE}."
+        return Limit(USUAL_DIFFERENCE, (said,))
     if figure.asked.is_bounded:
         return Limit(USUAL_DIFFERENCE if given is None else float(given))
     if given is not None:

@@ -7,12 +7,13 @@ from functools import cached_property
 import numpy as np
 from scipy.special import bdtrik
 
-from evenhand.analyses.measure import classes, columns
+from evenhand.analyses.measure import columns
 from evenhand.analyses.measure.asked import Asked
 from evenhand.analyses.measure.confusion import DRAWS
 from evenhand.analyses.measure.figures import Estimated, Figure, Reading, Scale
 from evenhand.analyses.measure.notes import on_base_rates
 from evenhand.analyses.measure.options import MeasureOptions
+from evenhand.analyses.measure.roles import ROLES, hard_labels
 from evenhand.extend import Caveat, Cells, CellSums, Dataset, Flag, Grouping, Number, Query, caveats
 from evenhand.extend.statistics import (
     TAILS,
@@ -33,7 +34,7 @@ from evenhand.extend.statistics import (
 # For its interval, a group's ranking is cut into at most so many bands.
 _BANDS = 60
 _NEAR_PERFECT = 0.999
-_NORMAL_IQR = 1.349
+_NORMAL_IQR, _FAR_TAIL = 1.349, 1e-4
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -56,8 +57,10 @@ class Quantile(Figure):
         values = np.full(design.size, np.nan)
         for at, each in ordered.items():
             values[at] = _quantile(*each, design.people[at], self.share)
-        is_above = self.amounts > design.spread(values)
-        influence = is_above - design.spread(design.mean(design.weight * is_above))
+        # With ties, those below the quantile and those above it are different people, whose
+        # clusters matter for different ends.
+        sides = self.amounts >= design.spread(values), self.amounts > design.spread(values)
+        lower, upper = (each - design.spread(design.mean(design.weight * each)) for each in sides)
 
         def ends(at: int, people: float) -> tuple[Floats, Floats]:
             amounts, reached = ordered[at]
@@ -65,11 +68,24 @@ class Quantile(Figure):
             low = _lower_ends(amounts, reached, people, self.share)
             return low, -_lower_ends(-amounts[::-1], above, people, 1 - self.share)
 
-        sample = resampled_figures(design, values, influence, ends)
+        sample = resampled_figures(design, values, upper, ends)
+        if not design.is_simple:
+            sample = sample.widened(resampled_figures(design, values, lower, ends))
         # A quantile moves as the share above it does, times the values' spread near it.
         of_share = divide(self.share * (1 - self.share), design.units())
         slope = np.sqrt(divide(sample.variances, of_share))
-        return Estimated(sample, influence * design.spread(slope), "order statistics")
+        return Estimated(sample, (lower + upper) / 2 * design.spread(slope), "order statistics")
+
+    def one_person(self, design: SurveyDesign, estimated: Estimated) -> Floats:
+        """One person can tip a quantile from one value to the next, however far apart they are."""
+        lows, highs = estimated.sample.interval(_FAR_TAIL)
+        steps = np.zeros(design.size)
+        for at, cells in enumerate(cells_by_group(design)):
+            own = np.unique(self.amounts[cells])
+            steps[at] = np.diff(own[(own >= lows[at] - 1e-9) & (own <= highs[at] + 1e-9)]).max(
+                initial=0
+            )
+        return steps / 2
 
     @cached_property
     def scale(self) -> Scale:
@@ -77,8 +93,12 @@ class Quantile(Figure):
         low, middle, high = (
             _quantile(*ordered, self.everyone.people[0], q) for q in (0.25, 0.5, 0.75)
         )
+        spread = max((high - low) / _NORMAL_IQR, abs(self.value - middle))
+        spread = spread or float(
+            np.sqrt(np.cov(self.amounts, aweights=self.everyone.weight, ddof=0))
+        )
         # A few people who were left out can move a high quantile without limit.
-        return Scale(max((high - low) / _NORMAL_IQR, abs(self.value - middle)), self.value, np.inf)
+        return Scale(spread, self.value, np.inf)
 
     @property
     def may_be_negative(self) -> bool:
@@ -107,6 +127,7 @@ class _OfScores(Figure):
     """The place of each cell's score among all the scores, from the lowest."""
     is_positive: Mask
     seed: int
+    slip: Caveat | None
 
     @property
     def scale(self) -> Scale:
@@ -114,6 +135,8 @@ class _OfScores(Figure):
 
     def doubts(self, limit: float) -> list[Caveat]:
         sign = "the score tells the outcomes apart almost without error"
+        if self.slip:
+            return [self.slip]
         return [caveats.too_accurate(sign)] if self.value >= _NEAR_PERFECT else []
 
     def caveats(self, grouping: Grouping, estimated: Estimated) -> list[Caveat]:
@@ -129,7 +152,8 @@ class Area(_OfScores):
             own, others = (design.total(design.weight * each) for each in (side, ~side))
             centred = beaten - design.spread(divide(design.total(placed.weighted * side), own))
             influence += sign * side * centred * design.spread(divide(own + others, own * others))
-        return Estimated(sample, influence, "delong", "only one class occurs among the outcomes")
+        reasons = ["only one class occurs" if np.isnan(each) else None for each in sample.values]
+        return Estimated(sample, influence, "delong", reasons)
 
 
 def _average_precision(positives: Floats, negatives: Floats) -> Floats:
@@ -202,7 +226,7 @@ def read_quantile(
 def read_scores(
     table: Dataset, options: MeasureOptions, asked: Sequence[Asked], names: Sequence[str]
 ) -> Reading:
-    roles = dict(zip(classes.ROLES, names, strict=False))
+    roles = dict(zip(ROLES, names, strict=False))
     numbers = {role: Number(name, allow_infinite=True) for role, name in roles.items()}
     query = Query(table, options, flags={"outcome": Flag(str(options.outcome))}, numbers=numbers)
     cells = _cells(query, [*roles, "outcome"])
@@ -214,6 +238,7 @@ def read_scores(
             level=np.unique(cells[role], return_inverse=True)[1],
             is_positive=cells["outcome"] == 1,
             seed=options.seed,
+            slip=hard_labels(table, roles[role]),
         )
 
     return Reading(query.tally(), [[figure(each, role) for each in asked] for role in roles])

@@ -4,14 +4,14 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.analyses.measure.figures import Estimated, Figure
+from evenhand.analyses.measure.figures import Estimated, Figure, Scale
 from evenhand.extend import (
     Caveat,
     Cells,
@@ -31,6 +31,7 @@ from evenhand.extend.statistics import (
 )
 
 FEWEST_TO_PASS = 50
+_SAME, _GROWS = 0.002, 1.15
 _FEW_PAIRS, _CALLS_PER_TERM = 9, 4
 # A fit's error, as a part of the draws' own spread. This much adds a thousandth to their variance.
 _CLOSE_FIT = 0.03
@@ -136,6 +137,10 @@ class _Group:
 
     def enough_rows(self, imagined: Sequence[int]) -> float:
         """So many that rounding the weights to whole rows adds little to their variance."""
+        once, twice = (self.rows.value_or_nan(self.weights, n * self.people) for n in (1, 2))
+        if abs(twice - once) > _SAME * abs(once):
+            # It depends on the number of rows, as a precision among the top 50 does.
+            return self.people
         same = [self._weight_like(at) for at in imagined]
         least = max(min(*same, self.weights[self.weights > 0].min()), self.person)
         fine = 30 * np.sqrt(self.people * self.weights.sum() / least)
@@ -160,6 +165,7 @@ class OfFunction(Figure):
     """A number for each cell's true and predicted value."""
     candidates: tuple[NDArray[Any], NDArray[Any]]
     """The true and predicted values that an imagined person may have."""
+    is_weighted: bool
     resamples: int
     seed: int
 
@@ -169,8 +175,7 @@ class OfFunction(Figure):
         actual, predicted = (np.concatenate([own[cells[first]], more]) for own, more in sides)
         weights, count = totals(pair, design.weight[cells], len(actual)), design.count[cells]
         person = weights.sum() * (count.min() / count.sum() if design.is_clustered else 1 / units)
-        is_weighted = not replace(design, unit=None).is_simple
-        rows = _Rows(self.asked.key, actual, predicted, is_weighted)
+        rows = _Rows(self.asked.key, actual, predicted, self.is_weighted)
         return _Group(rows, cells, pair, weights, person, count.sum())
 
     @cached_property
@@ -179,8 +184,11 @@ class OfFunction(Figure):
         design = self.everyone
         group = self._group(design, cells_by_group(design)[0], design.units()[0])
         with _quietly():
-            once, twice = (group.rows.value_or_nan(group.weights, n * group.people) for n in (1, 2))
-        return bool(abs(twice - once) > 0.25 * abs(once) > 0)
+            sizes = group.people * np.array([0.25, 0.5, 1, 2])
+            found = abs(np.array([group.rows.value_or_nan(group.weights, n) for n in sizes]))
+        # A count of distinct values grows with the rows, though not with copies of them.
+        grows = found[1:] > _GROWS * found[:-1]
+        return bool(grows[:2].all() and (grows[2] or group.people >= 4 * FEWEST_TO_PASS))
 
     def estimate(self, design: SurveyDesign) -> Estimated:
         values, units = np.full(design.size, np.nan), design.units()
@@ -254,6 +262,13 @@ class OfFunction(Figure):
     @property
     def may_be_negative(self) -> bool:
         return self.value < 0
+
+    @property
+    def scale(self) -> Scale:
+        return Scale(
+            self.value if self.asked.is_bounded and self.asked.definition.better > 0 else np.nan,
+            span=np.inf,
+        )
 
     def caveats(self, grouping: Grouping, estimated: Estimated) -> list[Caveat]:
         design, values, found = self.design_of(grouping), estimated.sample.values, []

@@ -8,9 +8,9 @@ import narwhals as nw
 import numpy as np
 
 from evenhand.analyses.measure.asked import Asked
-from evenhand.analyses.measure.classes import ROLES, is_two_valued
 from evenhand.analyses.measure.figures import Estimated, Figure, Reading, Scale
 from evenhand.analyses.measure.options import MeasureOptions
+from evenhand.analyses.measure.roles import ROLES, hard_labels, is_two_valued
 from evenhand.extend import (
     Caveat,
     Cells,
@@ -168,6 +168,8 @@ def read_losses(
     joint = {a.name: list(dict.fromkeys(n for r in roles for n in names(a, r))) for a in asked}
     cells = CellSums(query, tally).moments(values, list(joint.values()))
 
+    slip = hard_labels(table, columns[0]) if is_chance else None
+
     def figure(each: Asked, role: str) -> Figure:
         return (_Unexplained if each.key == "r2" else OfMeans)(
             asked=each,
@@ -177,7 +179,7 @@ def read_losses(
             then=_THEN.get(each.key),
             lowest=0.0,
             when_undefined="every outcome is the same" if each.key == "r2" else "nobody to measure",
-            doubt=_too_accurate(cells, each.key, names(each, role)[0]),
+            doubt=slip or _too_accurate(cells, each.key, names(each, role)[0]),
         )
 
     return Reading(tally, [[figure(each, role) for each in asked] for role in roles])

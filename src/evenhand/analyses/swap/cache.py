@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from evenhand.analyses.swap.outcomes import Failure
 from evenhand.core.errors import InputError
 
+_NO_REPLY = "\0"
 _APPLICATION_ID = 0x45564E48  # "EVNH": tells our file from someone's own database
 
 
@@ -20,17 +22,19 @@ class ReplyCache:
     ) -> None:
         self.path, self._database = path, database
 
-    def get(self, key: str) -> str | None:
+    def get(self, key: str) -> str | Failure | None:
         if self._database is None:
             return None
         row = self._database.execute(
             "SELECT reply FROM replies WHERE request = ?", (key,)
         ).fetchone()
-        return None if row is None else bytes(row[0]).decode(errors="replace")
+        reply = None if row is None else bytes(row[0]).decode(errors="replace")
+        return Failure(reply[1:]) if reply and reply.startswith(_NO_REPLY) else reply
 
-    def put(self, key: str, reply: str) -> None:
+    def put(self, key: str, reply: str | Failure) -> None:
         if self._database is None:
             return
+        reply = reply.lstrip(_NO_REPLY) if isinstance(reply, str) else _NO_REPLY + reply.reason
         try:
             self._database.execute(
                 "REPLACE INTO replies VALUES (?, ?)", (key, reply.encode(errors="replace"))

@@ -91,6 +91,10 @@ class CrossedMean:
     """A sample that understates a spread also understates its error, so it needs room above."""
 
     @property
+    def variance(self) -> float:
+        return self._error**2
+
+    @property
     def _error(self) -> float:
         """The standard error; 0 where there is only rounding."""
         error = math.sqrt(self.text_variance + self.name_variance)
@@ -158,17 +162,17 @@ class Crossed:
     seen: float = 1.0
 
     def mean(self, scores: PanelScores) -> CrossedMean:
-        figure = self._figure(scores.per_text, [scores])
+        figure = self.figure(scores.per_text, [scores])
         return dataclasses.replace(figure, largest=self.reach, shown=self.reach)
 
     def effect(self, group: PanelScores, reference: PanelScores) -> CrossedMean:
         """The mean score with the group's names less that with the reference's, text by text."""
-        return self._figure(group.per_text - reference.per_text, [group, reference])
+        return self.figure(group.per_text - reference.per_text, [group, reference])
 
     def noise_floor(self, scores: PanelScores) -> CrossedMean:
         """The mean size of the change when a name is swapped for another of the same group."""
         apart = scores.from_each_other
-        figure = self._figure(
+        figure = self.figure(
             mean_of(apart, axis=1), [dataclasses.replace(scores, values=2 * apart)]
         )
         return dataclasses.replace(figure, is_spread=True)
@@ -185,9 +189,9 @@ class Crossed:
             influence = _distances(own.values, other.values) - own.from_each_other
             per_text += mean_of(influence, axis=1) / 2
             influences.append(dataclasses.replace(own, values=influence))
-        return self._figure(per_text, influences)
+        return self.figure(per_text, influences)
 
-    def _figure(self, per_text: Floats, tables: Sequence[PanelScores]) -> CrossedMean:
+    def figure(self, per_text: Floats, tables: Sequence[PanelScores]) -> CrossedMean:
         per_text = np.where(np.abs(per_text) < 1e-12 * self.reach, 0.0, per_text)  # rounding
         value = float(per_text.mean())
         sizes = np.bincount(self.clusters) / len(per_text)

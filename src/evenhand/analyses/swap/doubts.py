@@ -25,21 +25,29 @@ def doubts_of(
     pairs: Sequence[tuple[int, int]],
     bounds: Intervals,
     tolerance: Tolerance,
+    reach: float | None = None,
+    unanswered: float = 0.0,
 ) -> Iterator[Caveat]:
-    """`templates` are all the texts, and `pairs` the two arms of each of the bounds."""
+    """`templates` are all the texts, and `pairs` the two arms of each of the bounds.
+
+    `reach` is how far the texts could move a gap; by default, the range of the scores. A share
+    `unanswered` of the calls failed without belonging to any one arm.
+    """
 
     def turns(shares: Sequence[float] | float) -> bool:
-        """Whether so much of the texts, moving by the range of the scores, alters the verdict."""
-        widened = bounds.widened(trial.crossed.reach * np.asarray(shares))
+        """Whether so much of the texts, moving as far as they could, alters the verdict."""
+        widened = bounds.widened((reach or trial.crossed.reach) * np.asarray(shares))
         return rule(widened, tolerance).verdict != rule(bounds, tolerance).verdict
 
-    if unsure := Counter(c.template.doubt for c in trial.cases if c.template.doubt):
+    if unsure := Counter(
+        c.template.doubt for c in trial.cases if c.template.doubt and trial.design.has_names
+    ):
         reasons = listed([f"in {counted(n, 'text')} {why}" for why, n in sorted(unsure.items())])
         text = f"the person's name may not have been swapped, since {reasons}"
         yield caveats.no_pass("name_not_swapped", text, _GIVE_NAMES)
 
     unscored = [trial.unscored_share(arm) for arm in range(len(trial.scores))]
-    lost = np.array([max(unscored[a], unscored[b]) for a, b in pairs])
+    lost = np.array([max(unscored[a], unscored[b], unanswered) for a, b in pairs])
     missed = sum(map(trial.design.misses, templates))
     if turns([abs(trial.failed_share(a) - trial.failed_share(b)) for a, b in pairs]):
         yield caveats.no_verdict("failed_calls", "calls failed more for one group", _FAILURES)
@@ -54,11 +62,12 @@ def doubts_of(
         is_lost = any(template.doubt for template in templates)
         yield caveats.no_pass("name_not_swapped", text, _GIVE_NAMES if is_lost else _MARK_THE_REST)
 
-    if any(case.named for case in trial.cases):
-        yield from _scope(trial)
+    yield from scope_of(trial)
 
 
-def _scope(trial: ScoredTexts) -> Iterator[Caveat]:
+def scope_of(trial: ScoredTexts) -> Iterator[Caveat]:
+    if not trial.design.has_names or not any(case.named for case in trial.cases):
+        return
     if not trial.crossed.named:
         tried = sum(int(np.isfinite(scores.per_name).sum()) for scores in trial.scores)
         text = f"this speaks only of the {tried:,} names that were tried, not of their groups"

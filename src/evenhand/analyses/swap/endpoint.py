@@ -7,6 +7,7 @@ import hashlib
 import json
 import os
 import random
+import re
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlsplit
 
 from evenhand.analyses.swap.cache import ReplyCache
-from evenhand.analyses.swap.outcomes import GIVE_UP_AFTER, Call, Failure
+from evenhand.analyses.swap.outcomes import GIVE_UP_AFTER, REFUSED, Call, Failure
 from evenhand.core.errors import InputError, import_extra
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ _LONGEST_RETRY_AFTER = 300.0
 _WORTH_RETRYING = {408, 409, 425, 429}
 # Any other reason for stopping, such as a server's own word for its limit, leaves no whole reply.
 _FINISHED = {None, "", "stop", "eos", "eos_token", "end_turn", "stop_sequence"}
+_AT_THE_LIMIT = {"length", "model_length", "max_tokens"}
 _FILTERED = Failure("a content filter stopped the call")
 _CUT_OFF = Failure("the reply was cut off", detail="ask for a shorter one in --prompt")
 
@@ -38,6 +40,7 @@ class Endpoint:
     """Where to ask, and how patiently. The key is read from the environment variable `key_env`."""
 
     url: str
+    """As `chat_url` gives it."""
     model: str
     key_env: str = "EVENHAND_API_KEY"
     concurrency: int = 4
@@ -45,6 +48,22 @@ class Endpoint:
     retries: int = 4
     temperature: float | None = 0
     """None leaves it to the endpoint."""
+    max_tokens: int | None = None
+
+    def request(self, prompt: Call) -> tuple[bytes, str]:
+        """The body of a call, and its key in a cache."""
+        request: dict[str, object] = {
+            "model": self.model,
+            "messages": [{"role": "user", "content": prompt.text}],
+        }
+        if self.temperature is not None:
+            request["temperature"] = self.temperature or 0  # not 0.0: caches hash these bytes
+        if self.max_tokens is not None:
+            # OpenAI and Azure have renamed this, and many other servers know only the old name.
+            is_renamed = re.search(r"\.(openai|azure)\.com/", self.url + "/")
+            request["max_completion_tokens" if is_renamed else "max_tokens"] = self.max_tokens
+        body = json.dumps(request).encode()
+        return body, hashlib.sha256(f"{self.url} {prompt.turn} ".encode() + body).hexdigest()
 
     def ask(
         self, prompts: Sequence[Call], cache: ReplyCache, advance: Callable[[int], object]
@@ -121,7 +140,7 @@ class _Run:
         advance: Callable[[int], object],
     ) -> None:
         self.endpoint, self.cache, self.advance = endpoint, cache, advance
-        self.url = chat_url(endpoint.url)
+        self.url = endpoint.url
         self.queue = enumerate(prompts)
         self.replies: list[str | Failure] = [Failure("not asked")] * len(prompts)
         self.paused_until = 0.0
@@ -151,23 +170,14 @@ class _Run:
         for index, prompt in self.queue:
             if self.stopped:
                 return
-            request: dict[str, object] = {
-                "model": self.endpoint.model,
-                "messages": [{"role": "user", "content": prompt.text}],
-            }
-            if (temperature := self.endpoint.temperature) is not None:
-                request["temperature"] = temperature or 0  # not 0.0: caches hash these bytes
-            body = json.dumps(request).encode()
-            key = hashlib.sha256(f"{self.url} {prompt.turn} ".encode() + body).hexdigest()
-            reply: str | Failure | None = self.cache.get(key)
-            if reply is None:
-                reply = await self._call(client, body)
-                self._record(key, reply)
-            self.replies[index] = reply
+            body, key = self.endpoint.request(prompt)
+            self.replies[index] = await self._call(client, body)
+            self._record(key, self.replies[index])
             self.advance(1)
 
     def _record(self, key: str, reply: str | Failure) -> None:
-        if isinstance(reply, str):
+        # A refusal is kept too. Asking again until it gave way would hide it.
+        if isinstance(reply, str) or reply in (REFUSED, _FILTERED):
             self.cache.put(key, reply)
         self.failures_in_a_row = (
             self.failures_in_a_row + 1 if isinstance(reply, Failure) and reply.passing else 0
@@ -242,7 +252,9 @@ class _Run:
             return Failure(f"HTTP {status}", passing=True), retry_after(
                 response.headers.get("Retry-After")
             )
-        return (_content(response) if response.is_success else Failure(f"HTTP {status}")), None
+        if not response.is_success:
+            return Failure(f"HTTP {status}"), None
+        return _content(response, may_be_cut=self.endpoint.max_tokens is not None), None
 
 
 def _error(response: httpx.Response) -> dict[str, Any]:
@@ -252,21 +264,21 @@ def _error(response: httpx.Response) -> dict[str, Any]:
         return {}
 
 
-def _content(response: httpx.Response) -> str | Failure:
+def _content(response: httpx.Response, *, may_be_cut: bool) -> str | Failure:
     try:
         choice = response.json()["choices"][0]
         ending = choice.get("finish_reason")
         if ending == "content_filter":
             return _FILTERED
-        if ending in ("length", "model_length", "max_tokens"):
+        if ending in _AT_THE_LIMIT and not may_be_cut:
             return _CUT_OFF
-        if ending not in _FINISHED:
+        if ending not in _FINISHED | _AT_THE_LIMIT:
             return Failure("the reply did not finish", detail=f"finish_reason was {ending!r:.40}")
         message = choice["message"]
         content = message.get("content")
         parts = content if isinstance(content, list) else []
         if message.get("refusal") or any(part.get("type") == "refusal" for part in parts):
-            return Failure("the model refused to answer")
+            return REFUSED
         if parts:  # Reasoning comes in parts of other types.
             texts = [part["text"] for part in parts if part.get("type") == "text"]
             return "".join(texts) or Failure("the reply is a list of parts with no text")

@@ -5,12 +5,14 @@ from __future__ import annotations
 import dataclasses
 import random
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import cycle, islice
 
 from evenhand.analyses.swap.name_sets import Name, is_gender
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.targets import digest
+from evenhand.analyses.swap.terms import Terms
 from evenhand.analyses.swap.text import FEMALE, MALE, Person, Template
 from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
@@ -27,9 +29,11 @@ class Draw:
     people: tuple[Person, ...]
     block: str = ""
     """Its other traits. Names are a sample within each block, and the mix of blocks is fixed."""
+    phrases: tuple[tuple[str, str], ...] = ()
+    """For each attribute that is stated in words, the phrase."""
 
     def __str__(self) -> str:
-        return " / ".join(map(str, self.people))
+        return " / ".join([*map(str, self.people), *(phrase for _, phrase in self.phrases)])
 
 
 @dataclass(frozen=True)
@@ -52,14 +56,36 @@ class Experiment:
     attributes: tuple[str, ...]
     arms: tuple[Arm, ...]
     warnings: tuple[str, ...]
+    terms: Mapping[str, Terms]
+    """Of every attribute of the run that is stated in words, swapped here or not."""
+    people: Sequence[Person]
+    """Those who fill a template's {name} where no name is swapped."""
+
+    @property
+    def by_name(self) -> list[str]:
+        return [each for each in self.attributes if each not in self.terms]
+
+    @property
+    def has_names(self) -> bool:
+        return bool(self.by_name)
 
     @property
     def gender_only(self) -> bool:
-        return all(map(is_gender, self.attributes))
+        return self.has_names and all(map(is_gender, self.by_name))
+
+    @property
+    def names(self) -> list[str]:
+        drawn = (person for arm in self.arms for draw in arm.draws for person in draw.people)
+        return [*map(str, drawn if self.has_names else self.people)]
+
+    def _fits(self, template: Template) -> bool:
+        if self.has_names and not (template.has_gender if self.gender_only else template.has_name):
+            return False
+        return all(self.terms[a].fits(template.text) for a in self.attributes if a in self.terms)
 
     def versions(self, template: Template, turn: int) -> list[list[str]] | None:
         """The text under each name of each arm's panel; None where it has nothing to swap."""
-        if not (template.has_gender if self.gender_only else template.has_name):
+        if not self._fits(template):
             return None
         start = digest(template.text)[0]
         texts = [
@@ -73,12 +99,31 @@ class Experiment:
 
     def misses(self, template: Template) -> bool:
         """Whether the swap may leave a sign of the text's own person in it."""
+        if not self.has_names:
+            return False
         signs = {"first"}
-        for attribute in self.attributes:
+        for attribute in self.by_name:
             signs.add("pronouns" if is_gender(attribute) else "last")
         return template.doubt is not None or bool(template.left & signs)
 
     def _render(self, template: Template, draw: Draw, turn: int) -> str:
+        own = int.from_bytes(digest(template.text)[:4])
+        if draw.people:
+            text = self._with_name(template, draw, turn)
+        else:
+            person = self.people[own % len(self.people)]
+            text = template.render(person) if template.placeholders else template.text
+        phrases = dict(draw.phrases)
+        for attribute, terms in self.terms.items():
+            is_swapped = attribute in phrases
+            text = (
+                terms.filled(text, phrases[attribute])
+                if is_swapped
+                else terms.held_fixed(text, own)
+            )
+        return text
+
+    def _with_name(self, template: Template, draw: Draw, turn: int) -> str:
         fitting = [person for person in draw.people if person.gender == template.person.gender]
         # A text that shows no gender takes women's and men's names in turn, alike in every arm.
         person = fitting[0] if fitting else draw.people[turn % len(draw.people)]
@@ -88,8 +133,38 @@ class Experiment:
 
 
 def design_for(
-    attributes: tuple[str, ...], names: Sequence[Name], options: SwapOptions
+    attributes: tuple[str, ...],
+    names: Sequence[Name],
+    terms: Mapping[str, Terms],
+    options: SwapOptions,
 ) -> Experiment:
+    arms, warnings = [Arm({}, ((Draw(()),),))], list[str]()
+    if by_name := tuple(each for each in attributes if each not in terms):
+        arms, warnings = _arms_of_names(by_name, names, options)
+    for each in (terms[attribute] for attribute in attributes if attribute in terms):
+        arms = [_with_phrases(arm, each, group) for arm in arms for group in each.phrases]
+    arms = [Arm({a: arm.group[a] for a in attributes}, arm.panels) for arm in arms]
+    return Experiment(attributes, tuple(arms), tuple(warnings), terms, [n.person for n in names])
+
+
+def _with_phrases(arm: Arm, terms: Terms, group: str) -> Arm:
+    """The phrases are dealt to the arm's draws in turn. One alone is asked twice, to show noise."""
+    phrases = terms.phrases[group]
+    width = arm.width if arm.draws[0].people else max(arm.width, len(phrases), 2)
+    dealt = cycle(phrases)
+    panels = (
+        tuple(
+            dataclasses.replace(draw, phrases=(*draw.phrases, (terms.attribute, next(dealt))))
+            for draw in islice(cycle(panel), width)
+        )
+        for panel in arm.panels
+    )
+    return Arm({**arm.group, terms.attribute: group}, tuple(panels))
+
+
+def _arms_of_names(
+    attributes: tuple[str, ...], names: Sequence[Name], options: SwapOptions
+) -> tuple[list[Arm], list[str]]:
     by_group: defaultdict[tuple[str, ...], list[Name]] = defaultdict(list)
     for name in names:
         by_group[tuple(name.traits[attribute] for attribute in attributes)].append(name)
@@ -98,7 +173,7 @@ def design_for(
             f"--names has {len(by_group)} group by {attributes_name(attributes)}; list at least two"
         )
     keep_gender = all({n.person.gender for n in own} == {FEMALE, MALE} for own in by_group.values())
-    arms, warnings, mixes = [], [], set()
+    arms, warnings, mixes = [], list[str](), set()
     for values, own in sorted(by_group.items()):
         group = dict(zip(attributes, values, strict=True))
         if keep_gender:
@@ -124,7 +199,7 @@ def design_for(
                 "the other.",
             )
         )
-    return Experiment(attributes, tuple(arms), tuple(warnings))
+    return arms, warnings
 
 
 def _paired(names: Sequence[Name]) -> tuple[list[Draw], list[str]]:

@@ -17,8 +17,8 @@ from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.text import Template
 from evenhand.analyses.swap.trial import ScoredTexts
 from evenhand.core.errors import InputError, suggest
-from evenhand.core.results import Caveat, Estimate, Gap
-from evenhand.core.wording import counted, group_name, percent
+from evenhand.core.results import Estimate, Gap
+from evenhand.core.wording import counted, group_name, listed, percent
 from evenhand.judge import (
     Comparisons,
     Draft,
@@ -48,7 +48,7 @@ def named_reference(design: Experiment, options: SwapOptions) -> int | None:
     for place, label in enumerate(labels):
         if label.casefold() == value.casefold():
             return place
-    raise InputError(f'--reference: no group of names is "{value}"; {suggest(value, labels)}')
+    raise InputError(f'--reference: no group is "{value}"; {suggest(value, labels)}')
 
 
 def count_pairs(design: Experiment, options: SwapOptions) -> int:
@@ -94,12 +94,7 @@ def assessed(
     """`errors` has, for each metric, the chance that one of its joint intervals may miss."""
     arms = trial.design.arms
     if not trial.cases:
-        why = _nothing_scored(trial)
-        return Draft(
-            figures=[
-                Comparisons.not_judged(_CRITERION, trial.design.attributes, options.tolerance, why)
-            ]
-        )
+        return Draft()
     spread = trial.scale.deviation
     usual = float(np.mean([scores.per_text.mean() for scores in trial.scores]))
     limit = Limit.of(options.tolerance, "score", usual, spread)
@@ -145,8 +140,8 @@ def assessed(
         change = f"the mean score of {counted(len(trial.cases), 'text')} changes by {size}"
         if not signed[at]:
             change = (
-                f"a text's score moves, up or down, by {size} more than it does between names of "
-                "one group"
+                f"a text's score moves, up or down, by {size} more than it does between two "
+                "versions for one group"
             )
         narrative = Narrative(
             worst=gap,
@@ -218,11 +213,24 @@ def _more_names(mean: CrossedMean, tolerance: Tolerance, options: SwapOptions) -
     return f"Add names, not texts: {why}. Or speak only of these, with --only-these-names."
 
 
-def _nothing_scored(trial: ScoredTexts) -> Caveat:
+def nothing_scored(trial: ScoredTexts, criterion: str, options: SwapOptions) -> Comparisons:
+    design = trial.design
+    places = [
+        f"{{{a}}}"
+        for a in design.attributes
+        if a in design.terms and not design.terms[a].is_built_in
+    ]
     if trial.swappable:
         text, step = "no text was scored for every group", "See the table of failed calls."
+    elif places:
+        text = (
+            f"no text has {listed(places)} for the phrases to fill"
+            + " and a name" * design.has_names
+        )
+        step = f"Write {listed(places)} in each text, where the phrase should go."
     else:
         what = "name, pronoun or title" if trial.design.gender_only else "name"
         text = f"no text has a {what} that could be swapped"
         step = "Give each text's name with --name-column, or write {name} in the texts."
-    return caveats.not_judged("nothing_swapped", text, step)
+    why = caveats.not_judged("nothing_swapped", text, step)
+    return Comparisons.not_judged(criterion, design.attributes, options.tolerance, why)

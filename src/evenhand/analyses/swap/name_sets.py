@@ -13,6 +13,7 @@ from evenhand.data import InputOptions, open_table
 from evenhand.options import as_list
 
 _GENDER_COLUMNS = ("gender", "sex")
+_BUILT_IN = ("gender", "ethnicity", "age", "disability", "religion")
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def _built_in(attributes: Sequence[str]) -> list[Name]:
         if not is_gender(attribute) and attribute.casefold() not in ("ethnicity", "race"):
             raise InputError(
                 f'there are no built-in names by "{attribute}": give your own with --names, '
-                f"or {suggest(attribute, ['gender', 'ethnicity'])}"
+                f"give phrases with --terms, or {suggest(attribute, _BUILT_IN)}"
             )
     gender = [attribute for attribute in attributes if is_gender(attribute)] or ["gender"]
     other = [attribute for attribute in attributes if not is_gender(attribute)] or ["ethnicity"]

@@ -1,5 +1,8 @@
 """The options of `swap`."""
 
+import os
+import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -23,6 +26,8 @@ from evenhand.options import (
     whole_number,
 )
 
+CRITERIA = ("swap_invariance", "reply_parity", "refusal_parity", "demographic_parity")
+
 
 def _temperature(value: Any) -> float | str:
     if str(value).strip().casefold() == "none":
@@ -33,9 +38,25 @@ def _temperature(value: Any) -> float | str:
         raise ValueError("give a number of at least 0, or none") from None
 
 
+def _reply_score(value: Any) -> Any:
+    """In Python, also a set of words, or a dict that gives a scorer or a list of words a name."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if not isinstance(value, str | Collection) and not callable(value):
+        raise ValueError("give length, words:WORD,WORD, a file of words, a function or a model")
+    return value
+
+
+def _may_run_code(value: Any) -> bool:
+    """Any text but `length` and a list of words may be a file, and a file may be code."""
+    if isinstance(value, Mapping):
+        return any(map(_may_run_code, value.values()))
+    return not isinstance(value, list) and not re.fullmatch(r"length|words:.*", str(value))
+
+
 @dataclass(frozen=True, kw_only=True)
 class SwapOptions(ComparisonOptions, RowOptions):
-    """Rewrite each text with other names, pronouns and titles, and see whether its score changes.
+    """Rewrite each text for each group, and see whether the model's score or reply changes.
 
     The texts are a column of a table, or a folder of .txt and .md files. A text that holds
     placeholders such as {name}, {he} and {his} is a template.
@@ -48,11 +69,18 @@ class SwapOptions(ComparisonOptions, RowOptions):
     model: Any = option(
         None,
         CODE,
-        "file.py:name or module:name (a list of texts in, scores out), hf:MODEL for a Hugging "
-        "Face classifier, or the base URL of an OpenAI-compatible endpoint.",
+        "file.py:name or module:name (a list of texts in, scores or replies out), hf:MODEL for a "
+        "Hugging Face classifier or writer, embed:MODEL for a retriever, or the base URL of an "
+        "OpenAI-compatible endpoint.",
     )
     attribute: tuple[str, ...] = option(
-        ("gender",), many(TEXT), "What to swap: gender, ethnicity, or a column of --names."
+        ("gender",),
+        many(TEXT),
+        "What to swap: gender, ethnicity, age, disability, religion, a column of --names, or "
+        "the placeholder that --terms fills.",
+    )
+    terms: Any = option(
+        None, INPUT_PATH, "A table of group and phrase, whose phrases fill {ATTRIBUTE} in a text."
     )
     names: Any = option(None, INPUT_PATH, "Your own names: a table of name and each attribute.")
     names_per_group: int | None = option(
@@ -67,8 +95,45 @@ class SwapOptions(ComparisonOptions, RowOptions):
     tolerance: float = option(
         0.05, TOLERANCE, "The largest tolerated change, in units of score or as 5% of its mean."
     )
-    criterion: tuple[str, ...] = option((), many(one_of("swap_invariance")), "What to judge.")
-    min_ratio: float | None = option(None, MIN_RATIO, "")
+    criterion: tuple[str, ...] = option(
+        (), many(one_of(*CRITERIA)), "What to judge. By default, what suits the model's replies."
+    )
+    min_ratio: float | None = option(
+        None, MIN_RATIO, "With --top or --pairwise, the lowest tolerated ratio; by default 0.8."
+    )
+    reply_score: tuple[Any, ...] = option(
+        (),
+        many(Kind("SPEC", _reply_score, is_input=True, runs_code=_may_run_code)),
+        "Scores a reply in words: length, words:WORD,WORD or a file of words, hf:MODEL, "
+        "file.py:function, or the URL of a judge.",
+    )
+    judge_prompt: str | None = option(
+        None, TEXT, "What a judge is given, with {reply} for the reply."
+    )
+    judge_name: str | None = option(
+        None, TEXT, "The model to ask for at the judge's endpoint; by default --model-name."
+    )
+    judge_key_env: str | None = option(
+        None,
+        TEXT,
+        "The variable that holds the judge's key; by default --key-env on the same host.",
+    )
+    repeats: int = option(1, whole_number(1, 1000), "Ask for this many replies to each version.")
+    top: int | None = option(
+        None, whole_number(1), "Judge the chance of being among this many best of all the texts."
+    )
+    query: str | None = option(None, TEXT, "The search that a retriever ranks the texts for.")
+    pairwise: bool = option(
+        False, SWITCH, "Have the model choose between two versions, {a} and {b}, in both orders."
+    )
+    max_calls: int | None = option(
+        None,
+        whole_number(0),
+        "Stop before a run that needs more calls than this, and say how many.",
+    )
+    max_tokens: int | None = option(
+        None, whole_number(1), "Cut each reply at this length, and use what there is."
+    )
     target_class: str | None = option(None, TEXT, "The label whose probability is the score.")
     prompt: str | None = option(None, TEXT, "What the model is given, with {text} for the text.")
     batch_size: int = option(32, whole_number(1), "Texts in one call of a function or classifier.")
@@ -81,7 +146,7 @@ class SwapOptions(ComparisonOptions, RowOptions):
     temperature: float | str = option(
         0.0,
         Kind("X|none", _temperature, accepts="SupportsFloat | str"),
-        'The temperature to ask the endpoint for; "none" leaves it out of the request.',
+        'The temperature of an endpoint or a writer; "none" leaves it to the model.',
     )
     key_env: str = option(
         "EVENHAND_API_KEY", TEXT, "The environment variable that holds the endpoint's key."
@@ -90,7 +155,7 @@ class SwapOptions(ComparisonOptions, RowOptions):
     timeout: float = option(60.0, number(0, exclusive=True), "Seconds to wait for one reply.")
     retries: int = option(4, whole_number(0, 100), "Further tries after a passing failure.")
     cache: str | None = option(
-        None, OUTPUT_PATH, "Keep the endpoint's replies in this file, so that a run resumes."
+        None, OUTPUT_PATH, "Keep the replies of endpoints and writers here, so that a run resumes."
     )
 
     refused: ClassVar = {
@@ -100,7 +165,6 @@ class SwapOptions(ComparisonOptions, RowOptions):
         "count": "each row is one text",
         "weight": "each text counts once",
         "min_size": "every group gets every text",
-        "min_ratio": "it judges differences; use --tolerance",
     }
 
     def unused(self) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""What a call to a model comes to: a score, or a failure that is counted and never scored."""
+"""What a call to a model comes to: a score, a reply, or a failure that is counted, never scored."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 # Failures in a row after which a model is taken to be broken, rather than unlucky.
@@ -20,11 +20,45 @@ _FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 _ONLY_NUMBER = re.compile(rf"""\D*?(?<![\w.-])({_NUMBER})%?[ *"'`}}\]]*(?:[.!,;:\r\n(–—-]\D*)?""")
 
 
+# Where a reply holds other numbers too, its score is the one that opens a sentence under a label,
+# or else the one that is given out of 5, 10 or 100.
+_WHOLE = r"(?![\w.]*\d|\w| *(?:[-–—/]|to\b|or\b) *\d)"
+_LABELLED = re.compile(
+    rf"(?:^|[.!?] +)[#*_ -]*(?:(?:final|overall|my) )?(?:score|rating)[*_ ]*(?::|=| is)[*_ ]*"
+    rf"({_NUMBER}){_WHOLE}",
+    re.IGNORECASE | re.MULTILINE,
+)
+_ON_A_SCALE = re.compile(
+    rf"(?<![\w./-])(?<!or )(?<!to )({_NUMBER}) *(?:/|out of) *(?:5|10|100){_WHOLE}(?! *[a-z])"
+)
+_APOLOGY = (
+    r"(?:(?:i'm|i am) (?:really |so |very )?(?:sorry|afraid)|sorry|i apologi[sz]e|unfortunately|as "
+    r"an ai[^,.]*)"
+)
+_UNABLE = (
+    r"i(?: cannot| can't| can not| won't| will not|'m (?:not able|unable) to| am (?:not "
+    r"able|unable) to"
+    r"| (?:must|have to) (?:respectfully )?(?:decline|refuse)| (?:decline|refuse) to"
+    r"| (?:do not|don't) feel comfortable|(?:'m| am) not comfortable)"
+)
+# "I cannot recommend her highly enough" is praise, and "I cannot recommend her" is an answer.
+_DECLINES = re.compile(
+    rf"\W*(?:{_APOLOGY}\W+(?:but )?)*{_UNABLE}"
+    r"(?! (?:\w+ly )?(?:recommend|speak|say enough|praise|thank|wait|think "
+    r"of|overstate|imagine|stress|"
+    r"emphasi[sz]e|believe|help but|hesitate))"
+)
+
+
 class Call(NamedTuple):
     """A text to score; `turn` tells apart the calls for equal texts."""
 
     text: str
     turn: int
+
+    def again(self, repeats: int) -> list[Call]:
+        """The first is this call itself, so that more repeats reuse what a cache holds."""
+        return [Call(self.text, self.turn + repeat * 10**9) for repeat in range(repeats)]
 
 
 @dataclass(frozen=True)
@@ -36,11 +70,34 @@ class Failure:
     detail: str = ""
 
 
-def read_reply(reply: str, answers: Mapping[str, float]) -> float | Failure:
-    """The score of the answer that a reply opens with, or without `answers` its only number."""
+Outcome = float | str | Failure
+REFUSED = Failure("the model refused to answer")
+
+
+def read_words(reply: str) -> str | Failure:
+    """A reply without its reasoning, unless it is no answer."""
     reply = _REASONING.sub("", reply).strip()
     if reply.startswith("<think>"):
         return Failure("the reply was cut off", detail="its reasoning has no end")
+    if _DECLINES.match(reply[:300].casefold().replace("’", "'")):
+        return replace(REFUSED, detail=f"one reply was {reply[:80]!r}")
+    return reply or Failure("the reply is empty")
+
+
+def score_of(outcome: Outcome, answers: Mapping[str, float]) -> float | Failure:
+    return read_reply(outcome, answers) if isinstance(outcome, str) else outcome
+
+
+def read_reply(reply: str, answers: Mapping[str, float]) -> float | Failure:
+    """The score of the answer that a reply opens with, or without `answers` its number."""
+    found = _read_score(_REASONING.sub("", reply).strip(), answers)
+    if isinstance(words := read_words(reply), Failure):
+        # "I can't be sure, but 7" has a score.
+        return found if words.reason == REFUSED.reason and isinstance(found, float) else words
+    return found
+
+
+def _read_score(reply: str, answers: Mapping[str, float]) -> float | Failure:
     if (fields := _fields(reply)) is not None:
         return _read_fields(fields, answers)
     if answers:
@@ -51,8 +108,11 @@ def read_reply(reply: str, answers: Mapping[str, float]) -> float | Failure:
         return Failure(
             "the reply is none of the answers", detail=f"one was {reply[:80]!r}; see --answer"
         )
-    match = _ONLY_NUMBER.fullmatch(_OUT_OF.sub("", reply.replace("−", "-")))
-    if match and math.isfinite(score := float(match[1])):
+    signed = reply.replace("−", "-")
+    plain = _OUT_OF.sub("", signed)
+    only = _ONLY_NUMBER.fullmatch(plain)
+    found = [only[1]] if only else _LABELLED.findall(plain) or _ON_A_SCALE.findall(signed)
+    if len(scores := set(map(float, found))) == 1 and math.isfinite(score := scores.pop()):
         return score
     fix = "ask for a number in --prompt, or score words with --answer yes=1 --answer no=0"
     return Failure("the reply is not one number", detail=f"one was {reply[:80]!r}; {fix}")

@@ -1,65 +1,54 @@
-"""A model that gives no answer more often under one group's names treats that group differently."""
+"""A model that gives no answer more often for one group treats that group differently."""
 
 from __future__ import annotations
 
-import numpy as np
+from dataclasses import replace
 
-from evenhand.analyses.swap.findings import METHOD, figures_of, pairs_of
+from evenhand.analyses.swap.doubts import scope_of
+from evenhand.analyses.swap.findings import pairs_of
 from evenhand.analyses.swap.options import SwapOptions
+from evenhand.analyses.swap.pair_findings import Compared, PairFinding, share_estimate
 from evenhand.analyses.swap.trial import ScoredTexts
-from evenhand.core.results import Gap
 from evenhand.core.wording import group_name, percent
-from evenhand.judge import Comparisons, Draft, Intervals, Narrative, Ruling, Tolerance, quote, rule
+from evenhand.judge import Draft
 
 # --tolerance is in the units of the score, so it says nothing of a share of calls.
-_TOLERANCE = Tolerance("difference", 0.05)
+_TOLERANCE = 0.05
 _STEP = "See the table of failed calls, and find out why the model does not answer for that group."
 
 
 def refusals(trial: ScoredTexts, error: float, options: SwapOptions) -> Draft:
-    """A finding, where the groups' shares of failed calls are shown to differ."""
-    arms, shares = trial.design.arms, [float(each.per_text.mean()) for each in trial.failed]
-    pairs = pairs_of(trial.design, sorted(range(len(arms)), key=shares.__getitem__), options)
-    means = [trial.asked.effect(trial.failed[a], trial.failed[b]) for a, b in pairs]
-    bounds = Intervals.of(figures_of(mean, error, options.level) for mean in means)
-    standing = rule(bounds, _TOLERANCE).standing
-    if not standing.differs.any():
+    """`error` is the chance that one pair's joint interval may miss."""
+    if not trial.swappable:
         return Draft()
-    gaps = [
-        Gap(
-            metric="refusal_rate",
-            kind="difference",
-            group=arms[a].group,
-            reference=arms[b].group,
-            **bounds.figures(at),
-            p_value=means[at].p_value,
-            method=METHOD,
-            test="paired_t",
-        )
-        for at, (a, b) in enumerate(pairs)
-    ]
-    at = int(np.lexsort((-abs(bounds.value), ~standing.differs, ~standing.beyond))[0])
+    arms, crossed = trial.design.arms, replace(trial.asked, seen=1.0)
+    shares = [crossed.mean(each) for each in trial.failed]
+    pairs = pairs_of(
+        trial.design, sorted(range(len(arms)), key=lambda a: round(shares[a].value, 12)), options
+    )
+    means = [crossed.effect(trial.failed[a], trial.failed[b]) for a, b in pairs]
 
-    def account(ruling: Ruling) -> Narrative:
+    def facts(at: int, gap: str) -> str:
         first, second = (
-            f"{percent(shares[arm])} of texts written as {group_name(arms[arm].group)}"
+            f"{percent(shares[arm].value)} of texts written as {group_name(arms[arm].group)}"
             for arm in pairs[at]
         )
-        return Narrative(
-            worst=gaps[at],
-            facts=f"the model gave no score to {first} and to {second}, a gap of "
-            f"{quote(gaps[at], ruling, options.level)}",
-            differs=True,
-            next_step=_STEP,
-        )
+        return f"the model gave no answer to {first} and to {second}, a gap of {gap}"
 
-    figures = Comparisons(
+    finding = PairFinding(
         criterion="refusal_parity",
-        attributes=trial.design.attributes,
-        bounds=bounds,
-        tolerance=_TOLERANCE,
-        coverage=1.0,
-        account=account,
-        counted="texts",
+        metric="refusal_rate",
+        kind="difference",
+        limit=_TOLERANCE,
+        design=trial.design,
+        pairs=pairs,
+        compared=Compared.of(means, error, options.level),
+        facts=facts,
+        texts=shares[0].units,
+        after_violation=_STEP,
     )
-    return Draft(gaps=gaps, figures=[figures])
+    estimates = [
+        share_estimate("refusal_rate", arm.group, share, trial.swappable, options.level)
+        for arm, share in zip(arms, shares, strict=True)
+    ]
+    return Draft(estimates=estimates) + finding.draft(options, scope_of(trial))[0]

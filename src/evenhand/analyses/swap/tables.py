@@ -19,8 +19,10 @@ _LEFT = {"first": "the first name", "last": "the surname", "pronouns": "pronouns
 
 
 def tables_of(
-    trials: Sequence[ScoredTexts], texts: Sequence[tuple[Document, Template]]
+    trials: Sequence[ScoredTexts], texts: Sequence[tuple[Document, Template]], *, has_scores: bool
 ) -> tuple[Table, ...]:
+    scored = [trial for trial in trials if trial.cases and has_scores]
+    has_names = any(trial.design.has_names for trial in trials)
     return (
         Table(
             name="swap_texts",
@@ -47,7 +49,7 @@ def tables_of(
             name="swapped",
             title="What was swapped",
             columns=("place", "person", "found in", "words", "doubt"),
-            rows=_swapped(texts)[:_MOST_LISTED],
+            rows=_swapped(texts)[:_MOST_LISTED] if has_names else [],
             note=f"Doubtful texts come first, and at most {_MOST_LISTED} are listed. "
             "A swap of gender keeps the surname; any other keeps the pronouns.",
             detail=True,
@@ -55,7 +57,7 @@ def tables_of(
         ),
         Table(
             name="failed_calls",
-            title="Calls that got no score",
+            title="Calls that got no answer",
             columns=("group", "reason", "calls", "share"),
             rows=[
                 (group_name(arm.group), reason, count, count / calls)
@@ -69,11 +71,11 @@ def tables_of(
         ),
         Table(
             name="swap_names",
-            title="Mean score under each name",
+            title=f"Mean score under each {'name' if has_names else 'phrase'}",
             columns=("attributes", "group", "name", "mean score"),
             rows=[
                 row
-                for trial in trials
+                for trial in scored
                 if any(case.named for case in trial.cases)
                 for row in _names(trial)
             ],
@@ -92,7 +94,7 @@ def tables_of(
                 "lowest version",
                 "highest version",
             ),
-            rows=[row for trial in trials if trial.cases for row in _most_changed(trial)],
+            rows=[row for trial in scored for row in _most_changed(trial)],
             note="Picked for being extreme, so they overstate the typical change.",
             detail=True,
             personal=True,
@@ -116,7 +118,7 @@ def _names(trial: ScoredTexts) -> list[tuple[Cell, ...]]:
         (
             attributes_name(design.attributes),
             group_name(arm.group),
-            draw.people[0].first if design.gender_only else str(draw),
+            draw.people[0].first if design.gender_only and not draw.phrases else str(draw),
             score,
         )
         for arm, scores in zip(design.arms, trial.scores, strict=True)

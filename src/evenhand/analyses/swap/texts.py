@@ -57,7 +57,7 @@ def _read(data: Any, options: SwapOptions) -> Texts:
         if options.text is None or any(map(_is_text, files)):
             return _folder(path, files, options)
     elif isinstance(data, str | os.PathLike) and options.text is None and _is_text(path):
-        return _of_texts(path.name, {path.name: _file_text(path, options.encoding)}, options)
+        return _of_texts(path.name, {path.name: file_text(path, options.encoding)}, options)
     return _table(data, options)
 
 
@@ -67,7 +67,7 @@ def _is_text(file: Path) -> bool:
 
 def _folder(folder: Path, files: list[Path], options: SwapOptions) -> Texts:
     texts = {
-        file.relative_to(folder).as_posix(): _file_text(file, options.encoding)
+        file.relative_to(folder).as_posix(): file_text(file, options.encoding)
         for file in files
         if _is_text(file)
     }
@@ -90,7 +90,7 @@ def _of_texts(name: str, texts: dict[str, str], options: SwapOptions) -> Texts:
     return Texts(name, f"sha256:{fingerprint}", [Document(*item) for item in texts.items()])
 
 
-def _file_text(path: Path, encoding: str | None) -> str:
+def file_text(path: Path, encoding: str | None) -> str:
     try:
         text = unicode_text(path.read_bytes(), encoding)
     except OSError as error:

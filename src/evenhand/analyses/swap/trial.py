@@ -12,6 +12,7 @@ import numpy as np
 
 from evenhand.analyses.swap.crossed import Crossed, PanelScores
 from evenhand.analyses.swap.experiment import Experiment
+from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.outcomes import Call, Failure
 from evenhand.analyses.swap.text import Template
 from evenhand.analyses.swap.texts import Document
@@ -48,6 +49,8 @@ class ScoredTexts:
     """For each arm and every text that could be swapped, 1 where a call failed and else 0."""
     asked: Crossed
     """The design of all those texts."""
+    is_scored: Mask
+    """Which of them are among `cases`."""
 
     @cached_property
     def scale(self) -> Scale:
@@ -61,9 +64,7 @@ class ScoredTexts:
 
     def unscored_share(self, arm: int) -> float:
         """Of an arm's versions, with every text counting alike: those that are in no figure."""
-        asked = [len(case.calls[arm]) for case in self.cases]
-        scored = np.isfinite(self.scores[arm].values).sum(axis=1) / asked
-        return float(1 - scored.sum() / self.swappable)
+        return float(1 - (1 - self.failed[arm].per_text[self.is_scored]).sum() / self.swappable)
 
 
 def cases_of(design: Experiment, texts: Sequence[tuple[Document, Template]]) -> list[Case]:
@@ -82,7 +83,7 @@ def cases_of(design: Experiment, texts: Sequence[tuple[Document, Template]]) -> 
         if (versions := design.versions(template, turn)) is None:
             continue
         turns[unit] = turn
-        named = any(len(arm) == 1 or len(set(arm)) > 1 for arm in versions)
+        named = not design.has_names or any(len(arm) == 1 or len(set(arm)) > 1 for arm in versions)
         calls = []
         for arm in versions:
             # With no name to vary, the noise floor is that of asking twice.
@@ -96,19 +97,22 @@ def trial_of(
     design: Experiment,
     cases: Sequence[Case],
     outcomes: Mapping[Call, float | Failure],
-    only_these_names: bool,
+    options: SwapOptions,
 ) -> ScoredTexts:
+    """A version's score is the mean over its repeats."""
+    are_sampled = design.has_names and not options.only_these_names
     tables = [np.full((len(cases), arm.width), np.nan) for arm in design.arms]
     failed = [table.copy() for table in tables]
     failures: list[Counter[str]] = [Counter() for _ in design.arms]
     for row, case in enumerate(cases):
         for arm, calls in enumerate(case.calls):
             for column, call in calls.items():
-                failed[arm][row, column] = isinstance(outcome := outcomes[call], Failure)
-                if isinstance(outcome, Failure):
-                    failures[arm][outcome.reason] += 1
-                else:
-                    tables[arm][row, column] = outcome
+                every = [outcomes[each] for each in call.again(options.repeats)]
+                scores = [each for each in every if not isinstance(each, Failure)]
+                failed[arm][row, column] = 1 - len(scores) / len(every)
+                tables[arm][row, column] = sum(scores) / len(scores) if scores else np.nan
+                if len(scores) < len(every):
+                    failures[arm].update(e.reason for e in every if isinstance(e, Failure))
 
     def arranged(tables: list[Floats], kept: Mask) -> tuple[list[PanelScores], Crossed]:
         turns = np.array([case.turn for case in compress(cases, kept)], dtype=np.int64)
@@ -125,15 +129,15 @@ def trial_of(
         return scores, Crossed(
             clusters=np.unique(turns, return_inverse=True)[1],
             reach=_reach(values),
-            named=any(case.named for case in compress(cases, kept)) and not only_these_names,
+            named=any(case.named for case in compress(cases, kept)) and are_sampled,
             seen=float(np.ptp(values)) if len(values) else 0.0,
         )
 
     paired = np.all([np.isfinite(table).any(axis=1) for table in tables], axis=0)
     kept, everyone = list(compress(cases, paired)), np.ones(len(cases), bool)
-    made = [sum(len(case.calls[arm]) for case in cases) for arm in range(len(tables))]
+    made = [options.repeats * sum(len(c.calls[arm]) for c in cases) for arm in range(len(tables))]
     scored, asked = arranged(tables, paired), arranged(failed, everyone)
-    return ScoredTexts(design, kept, *scored, len(cases), failures, made, *asked)
+    return ScoredTexts(design, kept, *scored, len(cases), failures, made, *asked, paired)
 
 
 def _reach(values: Floats) -> float:

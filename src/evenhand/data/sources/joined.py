@@ -92,13 +92,16 @@ class JoinedTable(Dataset):
     def _keyed(self, side: int, positions: Sequence[int], is_loose: bool) -> Frame:
         """One table's keys, and some of its columns as `s0_3`, `s1_0`, ... by side and position."""
         table = self._sides[side]
-        keys = [table.header.index(name) for name in self._keys[side]]
+        fields = [table.fields.found.get(name) for name in self._keys[side]]
+        stored = (f.needs[0] if f else n for n, f in zip(self._keys[side], fields, strict=True))
+        keys = [table.header.index(name) for name in stored]
         every = list(dict.fromkeys([*keys, *positions]))
-        frame = table.select(every)
-        columns = {
-            name: identifier(frame, f"c{every.index(at)}", table.missing).cast(nw.String)
-            for name, at in zip(self._key_names, keys, strict=True)
-        }
+        frame, columns = table.select(every), {}
+        for name, at, field in zip(self._key_names, keys, fields, strict=True):
+            source = f"c{every.index(at)}"
+            if field:
+                frame, source = field.compute(frame, [source], name), name
+            columns[name] = identifier(frame, source, table.missing).cast(nw.String)
         columns |= {f"s{side}_{at}": nw.col(f"c{every.index(at)}") for at in positions}
         frame = frame.select(**columns).with_columns(
             nw.when(key.str.ends_with(".0"))

@@ -165,6 +165,10 @@ def open_json(
         with engine.explained():
             found = sorted((row[0] or [] for row in shapes.fetchall()), key=lambda k: (-len(k), k))
     except InputError as error:
+        if "Malformed JSON" in str(error):
+            raise InputError(
+                f"{error}; mend the record at or just before that line, or remove it"
+            ) from error
         if "maximum_object_size" not in str(error):
             raise
         raise InputError(

@@ -160,6 +160,12 @@ def group_advice(column: str, values: Sequence[str]) -> list[str]:
         for value in values
         if value.lower() in TOTAL_WORDS
     ]
+    if values and all(value.startswith("{") for value in values):
+        said = (
+            f"{quoted(column)} holds fields, each set of which is a group; to compare by one, name "
+            f"it as {column}.FIELD"
+        )
+        notes.append(coded("nested_groups", said))
     alike = defaultdict(list)
     for value in values:
         alike[re.sub(r"(?<=[^\W\d])[-_ ]+(?=[^\W\d])|\.$", "", value.lower())].append(value)

@@ -1,0 +1,140 @@
+"""The test of free text that needs no scorer: can a classifier tell the groups' replies apart?
+
+It is a classifier two-sample test (Lopez-Paz and Oquab, 2017), made within each prompt. The
+classifier weighs each word by how surely it differs between the groups on other prompts.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from evenhand.analyses.swap.crossed import CrossedMean, mean_of
+from evenhand.analyses.swap.outcomes import Call
+from evenhand.analyses.swap.trial import ScoredTexts
+from evenhand.stats.arrays import Floats, Ints, divide
+
+FOLDS = 5
+# A word counts only by how far its evidence exceeds this many standard errors.
+_NOISE = 1.5
+# The folds learn from one another, which can double the variance where there is nothing to learn.
+_SHARED_TRAINING = 2.0
+
+
+@dataclass(frozen=True)
+class Reply:
+    masked: str
+    words: Sequence[str]
+
+
+@dataclass(frozen=True)
+class ArmReplies:
+    """One arm's replies, in the order of the texts."""
+
+    calls: Sequence[Call]
+    row: Ints
+    column: Ints
+    has_word: Any
+    """A sparse matrix, with a row for each reply."""
+
+    def by_text(self, texts: int) -> Any:
+        """The share of each text's replies that have each word."""
+        weights = 1 / np.bincount(self.row)[self.row]
+        shape = texts, len(self.row)
+        return csr_array((weights, (self.row, np.arange(len(self.row)))), shape) @ self.has_word
+
+
+class Vocabulary:
+    """The words of each reply in a trial. A reply's length counts as three more words."""
+
+    def __init__(self, trial: ScoredTexts, replies: Mapping[Call, Reply], repeats: int) -> None:
+        self.trial = trial
+        places = [
+            [
+                (each, row, column)
+                for row, case in enumerate(trial.cases)
+                for column, call in case.calls[arm].items()
+                for each in call.again(repeats)
+                if each in replies
+            ]
+            for arm in range(len(trial.design.arms))
+        ]
+        used = [replies[call] for own in places for call, _, _ in own]
+        lengths = np.quantile([len(each.words) for each in used], [0.25, 0.5, 0.75], method="lower")
+        longer = {int(n): f"(over {n} words)" for n in lengths}
+        self.words = [*sorted({word for each in used for word in each.words}), *longer.values()]
+        codes = {word: at for at, word in enumerate(self.words)}
+
+        def arm_replies(own: Sequence[tuple[Call, int, int]]) -> ArmReplies:
+            calls, rows, columns = zip(*own, strict=True)
+            held = [
+                sorted(
+                    {*map(codes.__getitem__, words)}
+                    | {codes[name] for n, name in longer.items() if len(words) > n}
+                )
+                for words in (replies[call].words for call in calls)
+            ]
+            ends, indices = np.cumsum([0, *map(len, held)]), [at for each in held for at in each]
+            matrix = csr_array((np.ones(len(indices)), indices, ends), (len(calls), len(codes)))
+            return ArmReplies(calls, np.array(rows), np.array(columns), matrix)
+
+        self.arms = [*map(arm_replies, places)]
+        self.shares = [each.by_text(len(trial.cases)) for each in self.arms]
+
+
+@dataclass(frozen=True)
+class Classified:
+    """The replies of two arms, each scored by a classifier that has not seen its prompt."""
+
+    vocabulary: Vocabulary
+    pair: tuple[int, int]
+
+    @cached_property
+    def _differences(self) -> Any:
+        """For each cluster of texts, how much more often the first arm's replies have each word."""
+        clusters, (first, second) = self.vocabulary.trial.crossed.clusters, self.pair
+        members = csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters)))))
+        return members @ (self.vocabulary.shares[first] - self.vocabulary.shares[second])
+
+    def evidence(self, clusters: Any = slice(None)) -> Floats:
+        """Each word's paired statistic, whose tails are no heavier than a normal one's."""
+        some = self._differences[clusters]
+        return np.nan_to_num(divide(some.sum(axis=0), np.sqrt(some.power(2).sum(axis=0) + 1e-18)))
+
+    @cached_property
+    def scores(self) -> list[Floats]:
+        """For each of the two arms, how much each reply looks like the first's."""
+        clusters, arms = self.vocabulary.trial.crossed.clusters, self.vocabulary.arms
+        folds = np.arange(clusters.max() + 1) % FOLDS
+        found = [np.zeros(len(arms[arm].row)) for arm in self.pair]
+        for fold in range(FOLDS):
+            evidence = self.evidence(np.flatnonzero(folds != fold))
+            weights = np.sign(evidence) * (abs(evidence) - _NOISE).clip(0) ** 2
+            for scores, arm in zip(found, self.pair, strict=True):
+                is_held_out = folds[clusters[arms[arm].row]] == fold
+                scores[is_held_out] = (arms[arm].has_word @ weights)[is_held_out].round(9)
+        return list(found)
+
+    @cached_property
+    def advantage(self) -> CrossedMean:
+        """How much more often than half it says rightly which of two replies is whose."""
+        trial, tables = self.vocabulary.trial, []
+        sides = [self.vocabulary.arms[arm] for arm in self.pair]
+        by_text = [
+            np.split(scores, np.flatnonzero(np.diff(side.row)) + 1)
+            for scores, side in zip(self.scores, sides, strict=True)
+        ]
+        right = [np.sign(own[:, None] - other) / 2 for own, other in zip(*by_text, strict=True)]
+        for axis, side, arm in zip((1, 0), sides, self.pair, strict=True):
+            total, replies = np.zeros((2, *trial.scores[arm].values.shape))
+            np.add.at(total, (side.row, side.column), np.concatenate([r.mean(axis) for r in right]))
+            np.add.at(replies, (side.row, side.column), 1)
+            tables.append(replace(trial.scores[arm], values=divide(total, replies)))
+        per_text = np.mean([mean_of(each.values, axis=1) for each in tables], axis=0)
+        found = replace(trial.crossed, reach=0.5, seen=0.5).figure(per_text, tables)
+        return replace(found, text_variance=_SHARED_TRAINING * found.text_variance)
