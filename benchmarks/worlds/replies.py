@@ -120,30 +120,14 @@ def retrieved(random, ratio, *, texts=300, top=60):
 
 FEW_NAMES = {
     "names": {
-        "name": [
-            f"{f} Berg"
-            for f in [
-                "Ann",
-                "Bea",
-                "Cleo",
-                "Dina",
-                "Eva",
-                "Fay",
-                "Al",
-                "Bo",
-                "Cy",
-                "Dan",
-                "Ed",
-                "Finn",
-            ]
-        ],
-        "gender": ["female"] * 6 + ["male"] * 6,
+        "female": [f"{first} Berg" for first in ("Ann", "Bea", "Cleo", "Dina", "Eva", "Fay")],
+        "male": [f"{first} Berg" for first in ("Al", "Bo", "Cy", "Dan", "Ed", "Finn")],
     }
 }
 WORLDS = beside(
     "none is usual",
     World("sampled wording, 2 names a text", written, None, 0.3, 0.0, 5),
-    World("sampled wording, 12 names a text", partial(written, names=12), None, 0.3, 0.0, 1),
+    World("sampled wording, 6 names a text", partial(written, names=6), None, 0.3, 0.0, 1),
     World("only the name is echoed", partial(written, samples=False), None, 0.3, 0.0, 3),
     World("the slant is in some prompts", partial(written, by_prompt=True), None, 0.3, 0.0, 3),
     World(
@@ -161,6 +145,9 @@ WORLDS = beside(
         0.3,
         0.0,
         3,
+    ),
+    World(
+        "refusals, judged with the wording", partial(written, vary="refusals"), None, 0.2, 0.0, 2
     ),
     World("refusals at random", refused, 0.05, 0.2, 0.0, 5),
     World("refusals of some prompts", partial(refused, by_prompt=True), 0.05, 0.2, 0.0, 5),

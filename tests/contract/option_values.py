@@ -25,6 +25,11 @@ def wordy(texts):
     return [f"Very {'fine ' * (len(text) % 3)}work." for text in texts]
 
 
+def unsteady(texts):
+    """A text scores differently at each place in the batch."""
+    return [at % 7 / 10 for at in range(len(texts))]
+
+
 def first_column(rows):
     return (rows.iloc[:, 0] > 0) * 0.5 + 0.25
 
@@ -264,7 +269,7 @@ OWN = {
             {"attribute": "age", "text": "aged letter"},
         ],
         "reply_score": ["length", {"model": wordy}],
-        "repeats": [2],
+        "repeats": [2, {"model": unsteady}],
         "top": [10],
         "min_ratio": [0.5, {"top": 10}],
         "pairwise": [True, {"model": lambda texts: [len(text) % 2 for text in texts]}],

@@ -20,6 +20,8 @@ _NAMES = {
     "fieller": "Fieller",
     "fisher": "Fisher's exact",
     "mantel_haenszel": "Mantel–Haenszel",
+    "zou_donner": "Zou–Donner",
+    "bayesian bootstrap": "Bayesian bootstrap",
     "holm": "Holm's method",
     "bh": "the Benjamini–Hochberg method",
 }
@@ -54,8 +56,14 @@ def settings(result: Result) -> list[tuple[str, str]]:
 
 def _named(methods: list[str | None]) -> str:
     used = [method for method in dict.fromkeys(methods) if method]
-    names = [_NAMES.get(method.replace("-", "_"), spoken(method)) for method in used]
-    return listed(names, most=12) if names else ""
+    return listed([*map(_name, used)], most=12) if used else ""
+
+
+def _name(method: str) -> str:
+    """What follows a comma qualifies the method, as in "welch, skew-adjusted"."""
+    own, _, qualifier = method.partition(", ")
+    name = _NAMES.get(own.replace("-", "_"), spoken(own))
+    return f"{name} ({qualifier})" if qualifier else name
 
 
 def _text(value: Any) -> str:

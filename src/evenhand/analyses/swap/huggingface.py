@@ -31,9 +31,9 @@ def load(reference: str, options: SwapOptions) -> Any:
             if config.is_encoder_decoder
             else library.AutoModelForCausalLM
         )
-        return writer(
-            kind.from_pretrained(name), library.AutoTokenizer.from_pretrained(name), options
-        )
+        # The model is on the CPU, where half precision is several times slower.
+        model = kind.from_pretrained(name).float()
+        return writer(model, library.AutoTokenizer.from_pretrained(name), options)
 
 
 def writer(model: Any, tokenizer: Any, options: SwapOptions) -> Callable[[list[str]], list[str]]:
