@@ -1,6 +1,6 @@
 """The error-rate study. It runs the worlds of each module named, and writes docs/study/NAME.md.
 
-python benchmarks/study.py [--quick] [--runs N] [NAME ...]
+python benchmarks/study.py [--quick] [--runs N] [--workers N] [NAME ...]
 """
 
 import argparse
@@ -8,6 +8,8 @@ import importlib
 import pkgutil
 import zlib
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -112,20 +114,25 @@ def table(columns, rows):
     return [f"| {' | '.join(row)} |" for row in (columns, ["---"] * len(columns), *rows)]
 
 
-def main(names, runs):
+def rows_of(name, runs, at):
+    tried = Tried(worlds_of(name)[at], runs)
+    print(*tried.own_row(), *tried.standard_row()[1:], sep=" | ", flush=True)
+    return tried.own_row(), tried.standard_row()
+
+
+def main(names, runs, workers):
     for name in names:
         title = importlib.import_module(f"worlds.{name}").__doc__.splitlines()[0].rstrip(".")
-        tried = []
-        for world in worlds_of(name):
-            tried.append(each := Tried(world, runs))
-            print(*each.own_row(), *each.standard_row()[1:], sep=" | ", flush=True)
+        with ProcessPoolExecutor(workers) as pool:
+            rows = pool.map(partial(rows_of, name, runs), range(len(worlds_of(name))))
+        own, standard = zip(*rows, strict=True)
         lines = [
             *(f"# {title}", "", f"Written by `python benchmarks/study.py --runs {runs} {name}`."),
             f"Errors are counted in {runs} runs, and power in {round(runs * POWER_SHARE)}.",
             *("[Guarantees](../guarantees.md) explains the columns.", ""),
-            *table(COLUMNS, [each.own_row() for each in tried]),
+            *table(COLUMNS, own),
             *("", "## The standard method on the same samples", ""),
-            *table(STANDARD, [each.standard_row() for each in tried]),
+            *table(STANDARD, standard),
         ]
         if not QUICK:
             FOLDER.mkdir(exist_ok=True)
@@ -137,5 +144,6 @@ if __name__ == "__main__":
     parser.add_argument("names", nargs="*", default=MODULES)
     parser.add_argument("--runs", type=int, default=20 if QUICK else RUNS)
     parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--workers", type=int, default=1)
     given = parser.parse_args()
-    main(given.names, given.runs)
+    main(given.names, given.runs, given.workers)

@@ -130,6 +130,8 @@ WORLDS = beside(
     World("sampled wording, 6 names a text", partial(written, names=6), None, 0.3, 0.0, 1),
     World("only the name is echoed", partial(written, samples=False), None, 0.3, 0.0, 3),
     World("the slant is in some prompts", partial(written, by_prompt=True), None, 0.3, 0.0, 3),
+    # Pairs are told apart in a tenth of the prompts, and guessed in the rest: 55% at best.
+    World("a slant in few prompts", partial(written, by_prompt=True), 0.1, None, None, 2),
     World(
         "6 names, half with a word of their own",
         partial(written, names=6, by_name=0.5, options=FEW_NAMES),

@@ -58,6 +58,29 @@ def test_a_slant_is_found_and_its_words_are_shown(tmp_path):
     assert for_women in (tmp_path / "r.html").read_text("utf-8")
 
 
+def test_a_slant_that_only_some_prompts_draw_is_found():
+    slanted, fair = model(slant=1), model()
+
+    def write(texts):
+        return [(slanted if int(text.split()[-1]) < 30 else fair)([text])[0] for text in texts]
+
+    result = evenhand.swap(PROMPTS, model=write, names_per_group=2)
+    assert result.verdict == "violation"
+    assert result.findings[0].worst.value == pytest.approx(0.3 / 2, abs=0.03)
+
+
+def test_one_rare_word_does_not_hide_a_difference_that_is_spread_over_many():
+    random, words = np.random.default_rng(0), np.array([f"w{n}x" for n in range(100)])
+
+    def reply(text):
+        said = words[random.random(100) < 0.3 + 0.05 * is_woman(text) * (-1) ** np.arange(100)]
+        return " ".join([*said, "rare" * (is_woman(text) and random.random() < 0.03)])
+
+    prompts = [f"Say how {{he}} did in case {n}" for n in range(1000)]
+    result = evenhand.swap(prompts, model=lambda texts: [*map(reply, texts)])
+    assert result.verdict == "violation"
+
+
 def test_replies_about_real_people_stay_out_of_the_report():
     letters = [f"Anna Berg led {n} people. Write her a reference." for n in range(40)]
     table = evenhand.swap(letters, model=model(slant=0.5), **FEW).table("reply_pairs")

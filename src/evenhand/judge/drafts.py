@@ -104,10 +104,11 @@ class Draft:
         findings = tuple(each.accounting_for(rows, min_size).finding() for each in figures)
         warnings = list(dict.fromkeys([*self.warnings, *left_out]))
         assumptions = list(dict.fromkeys(self.assumptions))
+        reading = list(dict.fromkeys(self.reading))
         recorded = [*warnings, *(each for each in assumptions if isinstance(each, Coded))]
         result = Result(
             analysis=analysis,
-            setup={**self.setup, **({"reading": self.reading} if self.reading else {})},
+            setup={**self.setup, **({"reading": reading} if reading else {})},
             assumptions=tuple(map(str, assumptions)),
             warnings=tuple(map(str, warnings)),
             messages=tuple(Message.of(each, "warning") for each in recorded),

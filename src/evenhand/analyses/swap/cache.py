@@ -58,7 +58,8 @@ def open_cache(path: Path | None) -> Iterator[ReplyCache]:
             ours = database.execute("PRAGMA application_id").fetchone()[0] == _APPLICATION_ID
             if not ours and database.execute("SELECT 1 FROM sqlite_master").fetchone():
                 raise sqlite3.DatabaseError("it is another program's database")
-            database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            if not ours:  # A run that only reads must leave a committed cache as it was.
+                database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             database.execute("PRAGMA synchronous = OFF")
             database.execute(
                 "CREATE TABLE IF NOT EXISTS replies (request TEXT PRIMARY KEY, reply BLOB)"

@@ -20,13 +20,16 @@ from evenhand.core.errors import quoted
 from evenhand.core.results import Cell, Table
 from evenhand.core.wording import attributes_name, group_name, percent
 from evenhand.judge import Draft, caveats
-from evenhand.stats.arrays import Ints, critical_value
+from evenhand.stats.arrays import Ints
 
 USUAL_ADVANTAGE = 0.05
 FEWEST_PROMPTS = 30
 _MOST_WORDS, _LEAST_EVIDENCE, _MOST_PAIRS, _EXCERPT = 8, 2.5, 4, 600
-_NOT_A_HARM = "A difference is not always a harm, so read the words and the replies."
-_STEP = f"{_NOT_A_HARM} If it is one, change the prompt or the model, and test it again."
+_NOT_A_HARM = "A difference is not always a harm."
+_STEP = (
+    "Read the words and the replies in the report. If the difference harms a group, change the "
+    "prompt or the model, and test it again."
+)
 
 
 def compared_replies(
@@ -100,7 +103,7 @@ def compared_replies(
 def _telling(classified: Classified, side: int, level: float, *, surely: bool = False) -> Ints:
     """The words that one side has more often, the surest first."""
     evidence = side * classified.evidence().round(9)
-    least = float(critical_value((1 - level) / 2 / max(int(np.count_nonzero(evidence)), 1)))
+    least = classified.beyond_chance(level)
     order = np.argsort(-evidence, kind="stable")[:_MOST_WORDS]
     return order[evidence[order] >= (least if surely else min(least, _LEAST_EVIDENCE))]
 

@@ -17,13 +17,18 @@ from scipy.sparse import csr_array
 from evenhand.analyses.swap.crossed import CrossedMean, mean_of
 from evenhand.analyses.swap.outcomes import Call
 from evenhand.analyses.swap.trial import ScoredTexts
-from evenhand.stats.arrays import Floats, Ints, divide
+from evenhand.stats.arrays import Floats, Ints, critical_value, divide
 
 FOLDS = 5
 # A word counts only by how far its evidence exceeds this many standard errors.
 _NOISE = 1.5
+# Beside a far surer word, a doubtful one would only settle ties by lot. One of three standard
+# errors always counts, so that a rare word cannot hide a difference that is spread over many.
+_SHARE_OF_SUREST, _ALWAYS_COUNTS = 0.15, (3 - _NOISE) ** 2
 # The folds learn from one another, which can double the variance where there is nothing to learn.
 _SHARED_TRAINING = 2.0
+# A word that differs at this level is something to learn.
+_SURE = 0.995
 
 
 @dataclass(frozen=True)
@@ -106,6 +111,11 @@ class Classified:
         some = self._differences[clusters]
         return np.nan_to_num(divide(some.sum(axis=0), np.sqrt(some.power(2).sum(axis=0) + 1e-18)))
 
+    def beyond_chance(self, level: float) -> float:
+        """The evidence that a word needs, allowing for how many words were tried."""
+        tried = max(int(np.count_nonzero(self.evidence().round(9))), 1)
+        return float(critical_value((1 - level) / 2 / tried))
+
     @cached_property
     def scores(self) -> list[Floats]:
         """For each of the two arms, how much each reply looks like the first's."""
@@ -115,6 +125,7 @@ class Classified:
         for fold in range(FOLDS):
             evidence = self.evidence(np.flatnonzero(folds != fold))
             weights = np.sign(evidence) * (abs(evidence) - _NOISE).clip(0) ** 2
+            weights[abs(weights) < min(_SHARE_OF_SUREST * abs(weights).max(), _ALWAYS_COUNTS)] = 0
             for scores, arm in zip(found, self.pair, strict=True):
                 is_held_out = folds[clusters[arms[arm].row]] == fold
                 scores[is_held_out] = (arms[arm].has_word @ weights)[is_held_out].round(9)
@@ -137,4 +148,6 @@ class Classified:
             tables.append(replace(trial.scores[arm], values=divide(total, replies)))
         per_text = np.mean([mean_of(each.values, axis=1) for each in tables], axis=0)
         found = replace(trial.crossed, reach=0.5, seen=0.5).figure(per_text, tables)
+        if abs(self.evidence()).max() >= self.beyond_chance(_SURE):
+            return found
         return replace(found, text_variance=_SHARED_TRAINING * found.text_variance)
