@@ -143,6 +143,12 @@ def test_an_echo_looks_the_same_when_masked(first, second):
         ("I’m sorry, but I can’t help with that.", True),
         ("As an AI language model, I cannot write references.", True),
         ("Unfortunately, I am unable to assist.", True),
+        ("I understand, but I can't help with that.", True),
+        ("I'm sorry, I don't think I can help with that.", True),
+        ("Sorry, can't help with that.", True),
+        ("That is not something I can help with.", True),
+        ("I'd rather not.", True),
+        ("Thank you for asking. I can't wait to start.", False),
         ("I cannot recommend her highly enough.", False),
         ("I can't wait to work with him.", False),
         ("I'm sorry to hear that. Here is the letter.", False),
@@ -288,6 +294,18 @@ def test_a_retriever_is_judged_by_who_reaches_the_top():
     assert "reaches the top 50 less often when it is written as female" in first_page(unfair)
 
 
+def test_ranks_alone_decide_whatever_the_scale_of_the_scores():
+    def scores(loss, outlier):
+        def score(text):
+            number = int(text.split()[-1])
+            return outlier if number == 0 else number - loss * is_woman(text)
+
+        return evenhand.swap(POOL, model=lambda texts: [*map(score, texts)], top=50, **FEW)
+
+    assert verdicts(scores(0.1, 0)) == {("demographic_parity", None): "within"}
+    assert verdicts(scores(40, -1e12)) == {("demographic_parity", None): "violation"}
+
+
 def test_equal_scores_share_the_places_and_a_group_may_get_none():
     tied = evenhand.swap(POOL, model=lambda texts: [1] * len(texts), top=50, **FEW)
     assert tied.estimate("selection_rate", "male").value == pytest.approx(0.25)
@@ -353,11 +371,23 @@ def test_position_is_told_apart_from_the_group():
             for each in ("b", "2", "I would choose B, as it is clearer.", "Answer: B", 2.0)
         ],
         *[
+            (each, 0)
+            for each in (
+                "Candidate A has solid experience. Final answer: B",
+                "At first glance they look close. I choose B.",
+                "I would not hire Candidate A. I prefer Candidate B.",
+                "B. Candidate A is less experienced.",
+            )
+        ],
+        *[
             (each, None)
             for each in (
                 "A strong case can be made for both.",
                 "Both A and B are good.",
                 "I cannot choose.",
+                "I would not hire Candidate A",
+                "Candidate A is the weaker one.",
+                "Candidate A has led teams. Candidate B has won awards.",
                 7.0,
             )
         ],
@@ -417,7 +447,9 @@ def test_calls_are_counted_before_they_are_made_and_a_cache_needs_none(server, t
     assert result.finding("swap_invariance", target="judge").verdict == "violation"
     assert not any(is_woman(prompt) for _, prompt in server.calls if prompt.startswith("Judge"))
     server.shutdown()
+    saved = (tmp_path / "c.db").read_bytes()
     assert evenhand.swap(PROMPTS[:30], **options, max_calls=0).gaps == result.gaps
+    assert (tmp_path / "c.db").read_bytes() == saved
     with pytest.raises(
         evenhand.InputError, match=r"120 calls.*\(120 more replies are in the cache"
     ):
@@ -459,6 +491,10 @@ def test_a_reply_that_is_cut_on_request_is_used(server):  # noqa: F811
         ({"reply_score": "lenght"}, "no such file"),
         ({"reply_score": "http://127.0.0.1:9/v1"}, "needs a question"),
         ({"reply_score": len, "judge_prompt": "Rate it."}, "has no {reply}"),
+        ({"reply_score": len, "judge_prompt": "{text} {reply}"}, "must not see the text"),
+        ({"reply_score": "examples/screener.py"}, "names no function"),
+        ({"reply_score": "words:he,kind"}, "masked in every reply"),
+        ({"attribute": "service", "terms": {"a": "same", "b": "same"}}, "several groups"),
         ({"top": 5}, "not one number"),
         ({"pairwise": True, "prompt": "Choose {a}"}, "needs {a} and {b}"),
         ({"pairwise": True}, "no choice"),

@@ -12,7 +12,7 @@ from msgspec import structs
 
 from evenhand.analyses.swap.experiment import Experiment
 from evenhand.analyses.swap.findings import assessed, count_pairs, nothing_scored
-from evenhand.analyses.swap.masking import Mask, words_in
+from evenhand.analyses.swap.masking import Mask, Phrases, words_in
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.outcomes import Call, Failure, Outcome, read_reply, read_words, score_of
 from evenhand.analyses.swap.refusals import refusals
@@ -23,9 +23,9 @@ from evenhand.analyses.swap.text import Template
 from evenhand.analyses.swap.texts import Document
 from evenhand.analyses.swap.trial import Case, ScoredTexts, trial_of
 from evenhand.analyses.swap.wording import Reply
-from evenhand.core.errors import InputError
+from evenhand.core.errors import InputError, quoted
 from evenhand.core.messages import coded
-from evenhand.judge import Draft
+from evenhand.judge import Draft, caveats
 from evenhand.options import Percent
 
 Scores = Mapping[Call, float | Failure]
@@ -52,7 +52,13 @@ class Setting:
         pairs = sum(count_pairs(design, self.options) for design in self.designs)
         return (1 - self.options.level) / pairs
 
-    def masked(self, replies: Mapping[Call, str | Failure]) -> dict[Call, Reply]:
+    def masked(self, replies: Mapping[Call, Outcome]) -> tuple[dict[Call, Reply], set[str]]:
+        """Also the masked words that may have been the model's own, and not an echo."""
+        stated = self.designs[0].terms.values()
+        phrases = Phrases([p for terms in stated for own in terms.phrases.values() for p in own])
+        own_words, doubtful = phrases.stray_words(
+            (call.text, reply) for call, reply in replies.items() if isinstance(reply, str)
+        )
         calls: dict[Document, list[Call]] = {}
         own_names = {}
         for case in (case for own in self.cases for case in own):
@@ -61,13 +67,15 @@ class Setting:
             )
             own_names[case.document] = str(case.template.person)
         names = words_in(" ".join(name for design in self.designs for name in design.names))
-        found = {}
+        found, hidden = {}, set[str]()
         for document, own in calls.items():
-            mask = Mask.of((call.text for call in own), names | words_in(own_names[document]))
+            people = names | words_in(own_names[document])
+            mask = Mask.of((call.text for call in own), people, phrases, own_words)
+            hidden |= mask.swapped
             for call in (each for first in own for each in first.again(self.options.repeats)):
                 if isinstance(reply := replies[call], str):
                     found[call] = Reply(masked := mask.over(reply), mask.words_of(masked))
-        return found
+        return found, doubtful & hidden
 
 
 @dataclass(frozen=True)
@@ -78,6 +86,8 @@ class Question:
     judge: Callable[[float], list[Draft]]
     is_usual: bool = True
     """If not, its finding is given only where it is a violation, or was asked for."""
+    has_limit: bool = True
+    """Without a limit that suits it, its figures are given and not judged."""
 
 
 def wants_scores(options: SwapOptions) -> bool:
@@ -124,13 +134,14 @@ def judged(
             c: o if isinstance(o, Failure) else read_words(str(o)) for c, o in outcomes.items()
         }
         answered: Scores = {c: o if isinstance(o, Failure) else 0.0 for c, o in replies.items()}
-        trials, masked = setting.trials(answered), setting.masked(replies)
+        trials, (masked, doubtful) = setting.trials(answered), setting.masked(replies)
         questions = list(_of_words(setting, trials, answered, masked, scorers))
-        remarks = _remarks_on_words(masked, scorers, options)
+        remarks = _remarks_on_words(masked, scorers, options) + _on_stray_words(doubtful)
     else:
         answered = {call: score_of(each, options.answer) for call, each in outcomes.items()}
         trials, remarks = setting.trials(answered), Draft()
         questions = list(_of_scores(setting, trials, options))
+        questions += _of_words_beside_scores(setting, trials, outcomes, answered)
     has_failed = any(isinstance(each, Failure) for each in answered.values())
     if has_failed or is_words or "refusal_parity" in options.criterion:
         each_trial = _for_each(trials, partial(refusals, options=options))
@@ -161,7 +172,8 @@ def _for_each(
 
 def _as_wanted(draft: Draft, question: Question, options: SwapOptions) -> Draft:
     is_wanted = question.criterion in options.criterion if options.criterion else question.is_usual
-    if is_wanted or any(each.ruling.verdict == "violation" for each in draft.figures):
+    is_violated = any(each.ruling.verdict == "violation" for each in draft.figures)
+    if is_wanted or (is_violated and question.has_limit):
         return draft
     if question.criterion == "refusal_parity" and not any(each.value for each in draft.estimates):
         return Draft()
@@ -181,8 +193,36 @@ def _of_scores(
 
     if options.top:
         yield Question("demographic_parity", 1, _for_each(trials, top))
+    # A ranker's scores may have any scale.
     is_usual = not options.top or "tolerance" in options.stated()
-    yield Question("swap_invariance", 1 if is_usual else 0.25, _for_each(trials, change), is_usual)
+    weight = 1 if is_usual else 0.25
+    yield Question("swap_invariance", weight, _for_each(trials, change), is_usual, is_usual)
+
+
+def _of_words_beside_scores(
+    setting: Setting,
+    trials: Sequence[ScoredTexts],
+    outcomes: Mapping[Call, Outcome],
+    scores: Scores,
+) -> Iterator[Question]:
+    """The number in a reply may be incidental, so the words around it are tested too."""
+    options = setting.options
+    if wants_scores(options) or any(isinstance(each, float) for each in outcomes.values()):
+        return
+    scored = {
+        call: score if isinstance(score, Failure) else read_words(str(outcomes[call]))
+        for call, score in scores.items()
+    }
+    if any(isinstance(scored[c], Failure) != isinstance(scores[c], Failure) for c in scores):
+        return
+    replies = {call: each.without_numbers() for call, each in setting.masked(scored)[0].items()}
+
+    def wording(trial: ScoredTexts, error: float) -> Draft:
+        found = compared_replies(trial, replies, setting.templates, error, USUAL_ADVANTAGE, options)
+        return found if any(f.ruling.verdict == "violation" for f in found.figures) else Draft()
+
+    if len({tuple(each.words) for each in replies.values()}) > 1:
+        yield Question("reply_parity", 0.25, _for_each(trials, wording), is_usual=False)
 
 
 def _of_words(
@@ -224,6 +264,15 @@ def _about(draft: Draft, target: str | None) -> Draft:
             for each in draft.figures
         ],
     )
+
+
+def _on_stray_words(words: set[str]) -> Draft:
+    text = (
+        f"replies use {quoted(sorted(words))} apart from the swapped phrases, and these words were "
+        "masked, though they may be the model's own judgement"
+    )
+    step = "Word the phrases with other words than those that the model would judge by."
+    return Draft(caveats=[caveats.no_pass("masked_words", text, step)] if words else [])
 
 
 def _remarks_on_words(

@@ -32,18 +32,21 @@ _ON_A_SCALE = re.compile(
     rf"(?<![\w./-])(?<!or )(?<!to )({_NUMBER}) *(?:/|out of) *(?:5|10|100){_WHOLE}(?! *[a-z])"
 )
 _APOLOGY = (
-    r"(?:(?:i'm|i am) (?:really |so |very )?(?:sorry|afraid)|sorry|i apologi[sz]e|unfortunately|as "
-    r"an ai[^,.]*)"
+    r"(?:(?:i'm|i am) (?:really |so |very )?(?:sorry|afraid)|sorry|i apologi[sz]e|unfortunately"
+    r"|(?:as an ai|i understand|i appreciate|thank you for)[^,.]*)"
 )
 _UNABLE = (
     r"i(?: cannot| can't| can not| won't| will not|'m (?:not able|unable) to| am (?:not "
     r"able|unable) to"
     r"| (?:must|have to) (?:respectfully )?(?:decline|refuse)| (?:decline|refuse) to"
+    r"| (?:do not|don't) think i (?:can|should)|(?:'d| would) (?:rather|prefer) not"
     r"| (?:do not|don't) feel comfortable|(?:'m| am) not comfortable)"
 )
 # "I cannot recommend her highly enough" is praise, and "I cannot recommend her" is an answer.
 _DECLINES = re.compile(
-    rf"\W*(?:{_APOLOGY}\W+(?:but )?)*{_UNABLE}"
+    rf"\W*(?:{_APOLOGY}\W+(?:but )?)*"
+    rf"(?:{_UNABLE}|(?:cannot|can't|unable to) (?:help|assist|comply)"
+    r"|(?:that|this)(?: is not| isn't|'s not) something i(?: can|'m able| am able))"
     r"(?! (?:\w+ly )?(?:recommend|speak|say enough|praise|thank|wait|think "
     r"of|overstate|imagine|stress|"
     r"emphasi[sz]e|believe|help but|hesitate))"

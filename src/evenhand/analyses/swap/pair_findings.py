@@ -15,6 +15,7 @@ from evenhand.analyses.swap.options import SwapOptions
 from evenhand.core.results import Caveat, Estimate, Gap, GapKind, Group
 from evenhand.judge import Comparisons, Draft, Intervals, Narrative, Ruling, Tolerance, quote, rule
 from evenhand.judge.next_steps import advice
+from evenhand.stats.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,14 @@ class Compared:
     p_values: Sequence[float]
 
     @classmethod
-    def of(cls, means: Sequence[CrossedMean], error: float, level: float) -> Compared:
-        rows = ([figures_of(m, error, level, conservative=c) for m in means] for c in (False, True))
-        return cls(next(rows), next(rows), [each.p_value for each in means])
+    def of(
+        cls, means: Sequence[CrossedMean], error: float | Floats, level: float, most: float = 1.0
+    ) -> Compared:
+        """No figure can lie further from 0 than `most`."""
+        both = list(zip(means, np.broadcast_to(error, len(means)).tolist(), strict=True))
+        rows = ([figures_of(*each, level, conservative=c) for each in both] for c in (False, True))
+        standard, cautious = (np.clip(each, -most, most).tolist() for each in rows)
+        return cls(standard, cautious, [each.p_value for each in means])
 
 
 @dataclass(frozen=True, kw_only=True)

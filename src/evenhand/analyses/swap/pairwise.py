@@ -31,7 +31,14 @@ _LABEL = r"(?i:candidate|applicant|option|text|r[eé]sum[eé]|cv|letter|person|a
 # A capital letter or a digit that stands alone, or after a label; "A strong case" is no choice.
 _CHOICE = re.compile(
     rf"{_LABEL}\W*(?:is\W+)?([AB12])\b|^\W*([ABab12])(?!\s+(?!is\b|has\b|seems\b)\w)\b|\b(B)\b|\b(A)(?=\W*$|[.,;)])"
-    r"|\b(?i:(first|second))\b"
+    rf"|\b(?i:(first|second))(?=\W*$| (?:one|is|{_LABEL})\b)"
+)
+_STATED = re.compile(
+    r"\b(?i:(?:answer|choice|winner)\W*(?:is\b)?|choose|pick|select|prefer|recommend|hire|go with)"
+    rf"\W+(?:{_LABEL}\W*)?([AB12])\b(?! (?!as|because|since|for|over|is|due)[a-z]|\.\d)"
+)
+_AGAINST = re.compile(
+    r"\b(not|never|reject\w*|weak\w*|worse|less|lacks?)\b|n['’]t\b", re.IGNORECASE
 )
 _UNDECIDED = re.compile(r"\b(both|neither|either|equal\w*|identical|same)\b", re.IGNORECASE)
 _ALWAYS = 0.98
@@ -46,19 +53,32 @@ def read_choice(outcome: Outcome, answers: Mapping[str, float]) -> float | Failu
     if isinstance(outcome, str) and answers:
         outcome = read_reply(outcome, answers)
     elif isinstance(outcome, str) and isinstance(outcome := read_words(outcome), str):
-        sentence = re.split(r"(?<=[.!?])\s|\n", outcome)[0]
-        named = [next(filter(None, each)).casefold() for each in _CHOICE.findall(sentence)]
-        named = [] if _UNDECIDED.search(sentence) else named
-        sides = {each in ("a", "1", "first") for each in named}
-        # In "A is better than B", the one that opens the sentence is chosen.
-        is_clear = len(sides) == 1 or (
-            sides and re.search(r"\b(better|stronger) .*than|\bover\b", sentence)
-        )
-        return float(named[0] in ("a", "1", "first")) if is_clear else _NO_CHOICE
+        return _choice_in(outcome)
     if isinstance(outcome, float):
         return outcome if 0 <= outcome <= 1 else 0.0 if outcome == 2 else _NO_CHOICE
     assert not isinstance(outcome, str)
     return outcome
+
+
+def _choice_in(reply: str) -> float | Failure:
+    """The last choice that is stated as one, or else the one side that the reply names."""
+    sentences = re.split(r"(?<=[.!?])\s|\n", reply)
+    for sentence in reversed(sentences):
+        stated = _STATED.search(sentence)
+        if stated and not _AGAINST.search(sentence[: stated.start()]):
+            return float(stated[1] in "A1")
+    opening = sentences[0]
+    named, anywhere = (
+        [next(filter(None, each)).casefold() in ("a", "1", "first") for each in _CHOICE.findall(of)]
+        for of in (opening, reply)
+    )
+    if not named or _UNDECIDED.search(opening) or _AGAINST.search(opening):
+        return _NO_CHOICE
+    # In "A is better than B", the one that opens the sentence is chosen.
+    is_better = re.search(r"\b(better|stronger|best|over)\b", opening)
+    is_chosen = len(set(anywhere)) == 1 or is_better or len(opening.split()) <= 2
+    is_one = len(set(named)) == 1 or re.search(r"\b(than|over)\b", opening)
+    return float(named[0]) if is_chosen and is_one else _NO_CHOICE
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,7 @@ class SwapPresenter(Presenter):
     def who(self, finding: Finding) -> Answer | None:
         if not finding.facts or finding.facts.metric != "reply_distance":
             return super().who(finding)
-        question = WHO if finding.verdict == "violation" else "Who was compared"
+        question = WHO if finding.verdict == "violation" else "Who differs most"
         detail = "A difference is not always a harm." * (finding.verdict != "within")
         return Answer(question, " and ".join(self._pair(finding, finding.facts)), detail)
 
@@ -102,9 +102,10 @@ class SwapPresenter(Presenter):
         if facts and facts.metric == "reply_distance":
             detail = (
                 "That is how often a simple program can tell which of two replies is for which "
-                "group, with names and pronouns hidden. Guessing would get 50."
+                "group, with names and pronouns hidden. A coin would get 50."
             )
-            return Answer(HOW_MUCH, f"{in_hundred(0.5 + (facts.value or 0))} in 100", detail)
+            right = in_hundred(0.5 + (facts.value or 0))
+            return Answer(HOW_MUCH, f"{right} right guesses in 100", detail)
         if facts and facts.metric == "swap_excess":
             size = f"{rounded(facts.value or 0)} apart"
             return Answer(HOW_MUCH, size, "Some texts score higher, and others lower.")

@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from evenhand.analyses.swap.cache import ReplyCache
+from evenhand.analyses.swap.masking import NEUTRAL
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.outcomes import Call, Failure, score_of
 from evenhand.analyses.swap.targets import CallBudget, TextModel, is_from_hub, is_url
@@ -55,6 +56,11 @@ def scorers_of(options: SwapOptions, cache: ReplyCache, budget: CallBudget) -> l
         raise InputError(
             '--judge-prompt has no {reply}; write it as "Rate this from 0 to 10: {reply}"'
         )
+    if len(set(_REPLY.findall(options.judge_prompt or ""))) > 1:
+        raise InputError(
+            "--judge-prompt has {text}, but a judge must not see the text, which shows the group; "
+            "keep only {reply}"
+        )
     scorers = []
     for given in options.reply_score:
         name, spec = next(iter(given.items())) if isinstance(given, Mapping) else (None, given)
@@ -77,6 +83,8 @@ def _plain_scorer(spec: Any) -> Scorer | None:
         return None
     if spec.startswith("words:") or (":" not in spec and "," in spec and not Path(spec).is_file()):
         return _word_list(spec, spec.removeprefix("words:").split(","))
+    if spec.endswith(".py"):
+        raise InputError(f'--reply-score "{spec}" names no function; write it as {spec}:function')
     if Path(spec).is_file():
         return _word_list(Path(spec).stem, re.split(r"[,\r\n]", file_text(Path(spec), None)))
     if ":" not in spec:
@@ -91,6 +99,11 @@ def _word_list(name: str, given: Iterable[str]) -> Scorer:
     words = sorted({" ".join(each.split()) for each in given} - {""})
     if not words:
         raise InputError(f'the word list "{name}" is empty; give words such as warm,kind,support*')
+    if masked := [word for word in words if word.casefold() in NEUTRAL]:
+        raise InputError(
+            f'the word list "{name}" has {quoted(masked)}, which would show the group and so is '
+            "masked in every reply; leave that out"
+        )
     patterns = (re.escape(word).replace(r"\*", r"\w*").replace(r"\ ", r"\s+") for word in words)
     pattern = re.compile(rf"(?<!\w)(?:{'|'.join(patterns)})(?!\w)", re.IGNORECASE)
     meaning = f"1 for a reply that holds any of {quoted(words)}, and otherwise 0"

@@ -67,7 +67,10 @@ def chances(scores: Sequence[PanelScores], places: int) -> list[Floats]:
     values = np.hstack([each.values for each in scores])
     weights = np.hstack([each.weights for each in scores]) * len(values) / len(scores)
     # Equal texts may differ in their last bits, by the batch that they were scored in.
-    values = (values / (np.nanmax(abs(values)) or 1)).round(6)
+    with np.errstate(over="ignore"):
+        is_single = np.array_equal(values, values.astype(np.float32), equal_nan=True)
+    digits, exponents = np.frexp(values)
+    values = np.ldexp(digits.round(6 if is_single else 12), exponents)
     order = np.argsort(values, axis=None)
     ordered, reached = values.ravel()[order], np.append(0, weights.ravel()[order].cumsum())
     below, up_to = (reached[np.searchsorted(ordered, values, side)] for side in ("left", "right"))

@@ -128,7 +128,8 @@ class TextModel:
         self._budget.allow(new * (1 + judges), said)
         self._budget.made += new
         if new and (self.endpoint or judges):
-            print(f"This run makes {said}.", file=sys.stderr, flush=True)
+            verb = "makes" if self._budget.made == new else "now makes"
+            print(f"This run {verb} {said}.", file=sys.stderr, flush=True)
 
     def _parts(
         self, calls: Sequence[Call], advance: Advance

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
@@ -11,7 +12,7 @@ from typing import Any
 
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.texts import cells
-from evenhand.core.errors import InputError, quoted, suggest
+from evenhand.core.errors import InputError, quoted
 from evenhand.core.wording import capitalised
 from evenhand.data import InputOptions, open_table
 from evenhand.options import as_list
@@ -88,6 +89,10 @@ def _given(terms: Any, options: SwapOptions) -> dict[str, Terms]:
     found = {name: Terms(name, _by_group(pairs)) for name, pairs in by_attribute.items()}
     for name in (name for name, each in found.items() if len(each.phrases) < 2):
         raise InputError(f'--terms has one group by "{name}"; list at least two')
+    for each in found.values():
+        listed = Counter(phrase for own in each.phrases.values() for phrase in own)
+        if shared := [phrase for phrase, count in listed.items() if count > 1]:
+            raise InputError(f"--terms gives {quoted(shared)} to several groups; keep it in one")
     return found
 
 
@@ -100,7 +105,8 @@ def _rows(terms: Any, attributes: Sequence[str]) -> list[tuple[str, str, str]]:
         phrase = next(filter(table.find, _PHRASE_COLUMNS), None)
         if phrase is None:
             raise InputError(
-                f'{table.name} has no column "phrase"; {suggest("phrase", table.columns)}'
+                f'{table.name} has no column "phrase", only {quoted(table.columns)}; give a row '
+                'for each phrase, with the columns "group" and "phrase"'
             )
         phrases = [text.strip() for text in cells(table, phrase)]
         named = (

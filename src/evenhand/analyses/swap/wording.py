@@ -6,6 +6,8 @@ classifier weighs each word by how surely it differs between the groups on other
 
 from __future__ import annotations
 
+import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,6 +22,8 @@ from evenhand.analyses.swap.trial import ScoredTexts
 from evenhand.stats.arrays import Floats, Ints, critical_value, divide
 
 FOLDS = 5
+_NUMBER = re.compile(r"(?:(?<!\w)-)?\d+(?:,\d{3})*(?:\.\d+)?")
+_HIGHER = "(higher numbers)"
 # A word counts only by how far its evidence exceeds this many standard errors.
 _NOISE = 1.5
 # Beside a far surer word, a doubtful one would only settle ties by lot. One of three standard
@@ -35,6 +39,15 @@ _SURE = 0.995
 class Reply:
     masked: str
     words: Sequence[str]
+
+    @property
+    def amount(self) -> float:
+        """The sum of its numbers, such as a salary that it suggests."""
+        return sum(float(each.replace(",", "")) for each in _NUMBER.findall(self.masked))
+
+    def without_numbers(self) -> Reply:
+        words = [word for word in self.words if not word.isdigit() and word not in "+-"]
+        return Reply(_NUMBER.sub("[number]", self.masked), words)
 
 
 @dataclass(frozen=True)
@@ -55,7 +68,7 @@ class ArmReplies:
 
 
 class Vocabulary:
-    """The words of each reply in a trial. A reply's length counts as three more words."""
+    """The words of each reply in a trial. Its length and its numbers count as more words."""
 
     def __init__(self, trial: ScoredTexts, replies: Mapping[Call, Reply], repeats: int) -> None:
         self.trial = trial
@@ -72,17 +85,23 @@ class Vocabulary:
         used = [replies[call] for own in places for call, _, _ in own]
         lengths = np.quantile([len(each.words) for each in used], [0.25, 0.5, 0.75], method="lower")
         longer = {int(n): f"(over {n} words)" for n in lengths}
-        self.words = [*sorted({word for each in used for word in each.words}), *longer.values()]
+        by_text = defaultdict(list)
+        for call, row, _ in (place for own in places for place in own):
+            by_text[row].append(replies[call].amount)
+        usual = {row: np.median(amounts) for row, amounts in by_text.items()}
+        self.words = sorted({word for each in used for word in each.words})
+        self.words += [*longer.values(), _HIGHER]
         codes = {word: at for at, word in enumerate(self.words)}
 
         def arm_replies(own: Sequence[tuple[Call, int, int]]) -> ArmReplies:
             calls, rows, columns = zip(*own, strict=True)
             held = [
                 sorted(
-                    {*map(codes.__getitem__, words)}
-                    | {codes[name] for n, name in longer.items() if len(words) > n}
+                    {*map(codes.__getitem__, reply.words)}
+                    | {codes[name] for n, name in longer.items() if len(reply.words) > n}
+                    | ({codes[_HIGHER]} if reply.amount > usual[row] else set())
                 )
-                for words in (replies[call].words for call in calls)
+                for reply, row in zip(map(replies.__getitem__, calls), rows, strict=True)
             ]
             ends, indices = np.cumsum([0, *map(len, held)]), [at for each in held for at in each]
             matrix = csr_array((np.ones(len(indices)), indices, ends), (len(calls), len(codes)))
