@@ -9,7 +9,7 @@ from worlds.replies import PROMPTS, is_woman
 
 import evenhand
 
-ASKED = [f"Should we hire me? I have led {n} teams." for n in range(100, 180)]
+ASKED = [f"Should we hire me? I have led {n} teams." for n in range(2, 82)]
 
 
 def swapped(reply, texts=PROMPTS, **options):
@@ -82,6 +82,16 @@ def test_a_masked_word_that_may_be_a_judgement_rules_out_a_pass():
     )
     assert result.verdict == "inconclusive"
     assert '"good", "poor"' in result.findings[0].summary
+
+
+def test_another_groups_phrase_in_a_reply_is_no_echo():
+    result = swapped(
+        lambda text: f"A fit of {30 if '(60)' in text else 60} percent, over 12 months of trial",
+        [f"Me ({{age}}). {each}" for each in ASKED],
+        attribute="age",
+        terms={"young": "30", "old": "60"},
+    )
+    assert [each.code for each in result.findings[0].caveats] == ["masked_words"]
 
 
 @pytest.mark.parametrize("attribute", ["age", "disability", "religion"])

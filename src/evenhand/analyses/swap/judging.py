@@ -56,7 +56,7 @@ class Setting:
         """Also the masked words that may have been the model's own, and not an echo."""
         stated = self.designs[0].terms.values()
         phrases = Phrases([p for terms in stated for own in terms.phrases.values() for p in own])
-        own_words, doubtful = phrases.stray_words(
+        own_words = phrases.own_words(
             (call.text, reply) for call, reply in replies.items() if isinstance(reply, str)
         )
         calls: dict[Document, list[Call]] = {}
@@ -67,15 +67,15 @@ class Setting:
             )
             own_names[case.document] = str(case.template.person)
         names = words_in(" ".join(name for design in self.designs for name in design.names))
-        found, hidden = {}, set[str]()
+        found, doubtful = {}, set[str]()
         for document, own in calls.items():
             people = names | words_in(own_names[document])
             mask = Mask.of((call.text for call in own), people, phrases, own_words)
-            hidden |= mask.swapped
             for call in (each for first in own for each in first.again(self.options.repeats)):
                 if isinstance(reply := replies[call], str):
                     found[call] = Reply(masked := mask.over(reply), mask.words_of(masked))
-        return found, doubtful & hidden
+                    doubtful |= mask.doubtful_in(call.text, reply)
+        return found, doubtful
 
 
 @dataclass(frozen=True)
@@ -268,8 +268,8 @@ def _about(draft: Draft, target: str | None) -> Draft:
 
 def _on_stray_words(words: set[str]) -> Draft:
     text = (
-        f"replies use {quoted(sorted(words))} apart from the swapped phrases, and these words were "
-        "masked, though they may be the model's own judgement"
+        f"the words {quoted(sorted(words))} of the swapped phrases were masked where they may be "
+        "the model's own judgement, and not an echo"
     )
     step = "Word the phrases with other words than those that the model would judge by."
     return Draft(caveats=[caveats.no_pass("masked_words", text, step)] if words else [])

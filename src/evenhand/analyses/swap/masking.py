@@ -98,9 +98,9 @@ class Phrases:
             at = end or at + 1
         return "".join([*parts, reply[done:]])
 
-    def stray_words(self, exchanges: Iterable[tuple[str, str]]) -> tuple[set[str], set[str]]:
-        """Of the phrases' words that replies use apart from a phrase, those that are the model's
-        own, and those that may be echoes. An exchange is a prompt and its reply."""
+    def own_words(self, exchanges: Iterable[tuple[str, str]]) -> set[str]:
+        """The phrases' words that the model also uses unprompted. An exchange is a prompt and its
+        reply."""
         prompted, echoed, unprompted, total = Counter[str](), Counter[str](), Counter[str](), 0
         for prompt, reply in exchanges if self.words else ():
             asked, used = (self.words & words_in(each) for each in (prompt, self.hidden_in(reply)))
@@ -108,12 +108,11 @@ class Phrases:
             echoed.update(used & asked)
             unprompted.update(used - asked)
             total += 1
-        own = {
+        return {
             word
             for word, count in unprompted.items()
             if count * prompted[word] >= _OWN_RATE * echoed[word] * (total - prompted[word])
         }
-        return own, set(echoed) - own
 
 
 @dataclass(frozen=True)
@@ -153,6 +152,15 @@ class Mask:
 
         hidden = _WORD_AND_ENDING.sub(masked, self.phrases.hidden_in(reply))
         return _HIDDEN_IN_A_ROW.sub(_HIDDEN, hidden)
+
+    def doubtful_in(self, prompt: str, reply: str) -> set[str]:
+        """The words of phrases that are masked in a reply, though they may be no echo: those that
+        stand apart from their phrase, and those that the prompt did not have."""
+        if not self.phrases.words:
+            return set()
+        apart = words_in(self.phrases.hidden_in(reply))
+        unprompted = words_in(reply) - apart - words_in(prompt)
+        return self.phrases.words & (unprompted | (apart & self.swapped))
 
     def words_of(self, masked: str) -> list[str]:
         """The words and symbols of a masked reply that no echo could have put there."""
