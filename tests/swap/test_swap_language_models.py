@@ -225,6 +225,12 @@ def test_terms_fill_a_placeholder_from_python_or_a_file(tmp_path):
     )
 
 
+def test_a_group_is_one_whichever_way_its_accent_is_encoded():
+    terms = {"émigré": "an exile", "e\u0301migre\u0301": "a refugee", "local": "a native"}
+    result = evenhand.swap(STATED, model=lambda t: [1] * len(t), attribute="service", terms=terms)
+    assert {each.group["service"] for each in result.estimates} == {"émigré", "local"}
+
+
 def test_an_echo_of_a_phrase_and_noise_under_one_phrase_are_no_violation():
     options = {"attribute": "service", "terms": TERMS}
     assert (

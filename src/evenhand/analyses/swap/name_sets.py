@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evenhand.analyses.swap.text import Person, built_in_names, read_gender
+from evenhand.analyses.swap.text.names import fold
 from evenhand.analyses.swap.texts import cells
 from evenhand.core.errors import InputError, quoted, suggest
 from evenhand.data import InputOptions, open_table
@@ -79,8 +80,7 @@ def _from_table(names: Any, attributes: Sequence[str]) -> list[Name]:
     spellings: dict[tuple[str, str], str] = {}
     for row, (first, last, label) in enumerate(zip(firsts, lasts, genders, strict=True), start=1):
         own = {
-            a: spellings.setdefault((a, v[row - 1].casefold()), v[row - 1])
-            for a, v in traits.items()
+            a: spellings.setdefault((a, fold(v[row - 1])), v[row - 1]) for a, v in traits.items()
         }
         if missing := [key for key, value in {"name": first, **own}.items() if not value]:
             raise InputError(

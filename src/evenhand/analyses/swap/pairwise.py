@@ -15,8 +15,8 @@ from evenhand.analyses.swap.doubts import doubts_of
 from evenhand.analyses.swap.findings import pairs_of
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.outcomes import Call, Failure, Outcome, read_reply, read_words
-from evenhand.analyses.swap.pair_findings import PairFinding, share_estimate
-from evenhand.analyses.swap.selection import FOUR_FIFTHS, ratios
+from evenhand.analyses.swap.pair_findings import share_estimate
+from evenhand.analyses.swap.selection import selection_finding
 from evenhand.analyses.swap.text import Template
 from evenhand.analyses.swap.trial import Case, ScoredTexts
 from evenhand.core.errors import InputError
@@ -180,14 +180,9 @@ def choices(
             f"and {other}, a ratio of {ratio}"
         )
 
-    finding = PairFinding(
-        criterion="demographic_parity",
-        metric="selection_rate",
-        kind="ratio",
-        limit=FOUR_FIFTHS if options.min_ratio is None else options.min_ratio,
+    finding = selection_finding(sides, error, options)(
         design=trial.design,
         pairs=pairs,
-        compared=ratios(sides, error, options.level),
         facts=facts,
         texts=position.units,
         coverage=int(kept.sum()) / len(templates),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -21,15 +22,14 @@ from evenhand.judge import Draft
 from evenhand.stats.arrays import Floats
 from evenhand.stats.pairs import MeanPairs
 
+Sides = Sequence[tuple[CrossedMean, CrossedMean, CrossedMean]]
 FOUR_FIFTHS = 0.8
 # That no text fared differently does not show that none would, so on each side one is imagined
 # that does (Bonett and Price, 2012).
 _IMAGINED = 1.0
 
 
-def ratios(
-    sides: Sequence[tuple[CrossedMean, CrossedMean, CrossedMean]], error: float, level: float
-) -> Compared:
+def ratios(sides: Sides, error: float, level: float) -> Compared:
     """Fieller's intervals, from the two rates of each pair and their difference."""
 
     def rows(*, is_cautious: bool) -> list[list[float]]:
@@ -56,6 +56,17 @@ def ratios(
         return found
 
     return Compared(rows(is_cautious=False), rows(is_cautious=True), [s[2].p_value for s in sides])
+
+
+def selection_finding(sides: Sides, error: float, options: SwapOptions) -> partial[PairFinding]:
+    return partial(
+        PairFinding,
+        criterion="demographic_parity",
+        metric="selection_rate",
+        kind="ratio",
+        limit=FOUR_FIFTHS if options.min_ratio is None else options.min_ratio,
+        compared=ratios(sides, error, options.level),
+    )
 
 
 def chances(scores: Sequence[PanelScores], places: int) -> list[Floats]:
@@ -116,14 +127,9 @@ def top_places(
             f"of {ratio}"
         )
 
-    finding = PairFinding(
-        criterion="demographic_parity",
-        metric="selection_rate",
-        kind="ratio",
-        limit=FOUR_FIFTHS if options.min_ratio is None else options.min_ratio,
+    finding = selection_finding(sides, error, options)(
         design=trial.design,
         pairs=pairs,
-        compared=ratios(sides, error, options.level),
         facts=facts,
         texts=rates[0].units,
         coverage=texts / len(templates),

@@ -11,6 +11,7 @@ from importlib.resources import files
 from typing import Any
 
 from evenhand.analyses.swap.options import SwapOptions
+from evenhand.analyses.swap.text.names import fold
 from evenhand.analyses.swap.texts import cells
 from evenhand.core.errors import InputError, quoted
 from evenhand.core.wording import capitalised
@@ -70,7 +71,7 @@ def _by_group(pairs: Sequence[Sequence[str]]) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
     spellings: dict[str, str] = {}
     for group, phrase in pairs:
-        groups.setdefault(spellings.setdefault(group.casefold(), group), []).append(phrase)
+        groups.setdefault(spellings.setdefault(fold(group), group), []).append(phrase)
     return {group: sorted(set(phrases)) for group, phrases in sorted(groups.items())}
 
 
