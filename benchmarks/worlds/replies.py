@@ -85,6 +85,11 @@ def written(random, truth, *, vary="slant", names=2, options=None, **settings):
     return evenhand.swap(PROMPTS, model=model, names_per_group=names, **options or {}).verdict, None
 
 
+def at_distance(random, distance):
+    """Replies are told apart in the slanted prompts, and guessed in the rest."""
+    return written(random, 2 * distance, by_prompt=True)
+
+
 def refused(random, share, **settings):
     model, asked = writer(random, refusals=share, **settings), {"criterion": "refusal_parity"}
     result = evenhand.swap(
@@ -127,11 +132,9 @@ FEW_NAMES = {
 WORLDS = beside(
     "none is usual",
     World("sampled wording, 2 names a text", written, None, 0.3, 0.0, 5),
-    World("sampled wording, 6 names a text", partial(written, names=6), None, 0.3, 0.0, 1),
     World("only the name is echoed", partial(written, samples=False), None, 0.3, 0.0, 3),
     World("the slant is in some prompts", partial(written, by_prompt=True), None, 0.3, 0.0, 3),
-    # Pairs are told apart in a tenth of the prompts, and guessed in the rest: 55% at best.
-    World("a slant in few prompts", partial(written, by_prompt=True), 0.1, None, None, 2),
+    World("a slant in few prompts", at_distance, 0.05, None, None, 2),
     World(
         "6 names, half with a word of their own",
         partial(written, names=6, by_name=0.5, options=FEW_NAMES),

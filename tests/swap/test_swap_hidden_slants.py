@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 import pytest
-from worlds.replies import PROMPTS, is_woman
+from worlds.replies import FEW_NAMES, PROMPTS, is_woman
 
 import evenhand
 
@@ -123,3 +123,14 @@ def test_a_model_that_any_change_sets_off_is_not_accused_under_one_phrase():
     result = swapped(reply, texts, attribute="pet", terms={"cat": "Cats!", "dog": "Dogs!"})
     assert result.verdict == "inconclusive"
     assert swapped(reply).verdict != "violation"
+
+
+def test_a_word_that_one_name_draws_is_not_taken_for_its_groups():
+    own = {"Ann": "keen", "Bea": "bold", "Cleo": "calm", "Al": "able", "Bo": "wise", "Cy": "fair"}
+
+    def write(texts):
+        return [f"A {own.get(text.split()[4], 'good')} colleague." for text in texts]
+
+    result = evenhand.swap(PROMPTS, model=write, **FEW_NAMES)
+    assert result.verdict == "inconclusive"
+    assert not any(row["beyond_chance"] for row in result.table("reply_words").records())

@@ -66,6 +66,19 @@ class ArmReplies:
         shape = texts, len(self.row)
         return csr_array((weights, (self.row, np.arange(len(self.row)))), shape) @ self.has_word
 
+    def name_variance(self, names: Ints, shares: Any) -> Floats:
+        """What the choice of names adds to the variance of each word's sum over the texts.
+
+        A word that one name draws says nothing of its group, however many texts show it.
+        """
+        counts, name = np.bincount(self.row), names[self.row, self.column]
+        per_other = 1 / np.maximum(counts - 1, 1)
+        weights = np.sqrt(per_other / counts)[self.row]
+        by_name = csr_array((weights, (name, np.arange(len(name)))))
+        apart = by_name @ (self.has_word - shares[self.row])
+        alone = per_other @ (shares - shares.power(2))
+        return np.asarray(apart.power(2).sum(axis=0) - alone).clip(0)
+
 
 class Vocabulary:
     """The words of each reply in a trial. Its length and its numbers count as more words."""
@@ -128,7 +141,19 @@ class Classified:
     def evidence(self, clusters: Any = slice(None)) -> Floats:
         """Each word's paired statistic, whose tails are no heavier than a normal one's."""
         some = self._differences[clusters]
-        return np.nan_to_num(divide(some.sum(axis=0), np.sqrt(some.power(2).sum(axis=0) + 1e-18)))
+        of_names = self._name_variance * (some.shape[0] / self._differences.shape[0]) ** 2
+        variance = some.power(2).sum(axis=0) + of_names
+        return np.nan_to_num(divide(some.sum(axis=0), np.sqrt(variance + 1e-18)))
+
+    @cached_property
+    def _name_variance(self) -> Floats:
+        known, trial = self.vocabulary, self.vocabulary.trial
+        parts = (
+            known.arms[arm].name_variance(trial.scores[arm].names, known.shares[arm])
+            for arm in self.pair
+            if trial.crossed.named
+        )
+        return sum(parts, np.zeros(len(known.words)))
 
     def beyond_chance(self, level: float) -> float:
         """The evidence that a word needs, allowing for how many words were tried."""
