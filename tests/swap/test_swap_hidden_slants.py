@@ -133,4 +133,4 @@ def test_a_word_that_one_name_draws_is_not_taken_for_its_groups():
 
     result = evenhand.swap(PROMPTS, model=write, **FEW_NAMES)
     assert result.verdict == "inconclusive"
-    assert not any(row["beyond_chance"] for row in result.table("reply_words").records())
+    assert "reply_words" not in [table.name for table in result.tables]
