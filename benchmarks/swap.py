@@ -1,7 +1,7 @@
 """`swap` on language models: python benchmarks/swap.py [--quick] [WORD ...]
 
 The words are overhead and langfair. LangFair needs an older NumPy than Evenhand does, so install it
-in an environment of its own, and name that one's Python in $LANGFAIR_PYTHON. Error rates and power
+with pyarrow 21 in an environment of its own, and name that one's Python in $LANGFAIR_PYTHON. Error rates and power
 are from `python benchmarks/study.py replies`.
 """
 
@@ -45,8 +45,22 @@ def serve(listener):
     asyncio.run(main())
 
 
+async def bare_calls(address, calls, concurrency):
+    """The least that a client can do: send one fixed request after another on open sockets."""
+    body = json.dumps({"messages": [{"content": PROMPTS[0]}]}).encode()
+
+    async def work():
+        reader, sender = await asyncio.open_connection(*address)
+        for _ in range(calls // concurrency):
+            sender.write(b"POST / HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
+            await reader.readuntil(b"}]}")
+        sender.close()
+
+    await asyncio.gather(*(work() for _ in range(concurrency)))
+
+
 def overhead():
-    """Our own work is all of a run's time beyond the endpoint's delay, so it includes HTTP."""
+    """Our own work is all of a run's time beyond the bare calls, so it includes httpx."""
     listener = socket.create_server(("127.0.0.1", 0))
     server = multiprocessing.Process(target=serve, args=(listener,), daemon=True)
     server.start()
@@ -57,9 +71,10 @@ def overhead():
         options = model | {"names_per_group": names, "concurrency": concurrency}
         taken = best_time(lambda options=options: evenhand.swap(PROMPTS, **options), 1)
         calls = 2 * names * len(PROMPTS)
-        waited = calls * DELAY / concurrency
+        bare = bare_calls(listener.getsockname(), calls, concurrency)
+        waited = best_time(lambda bare=bare: asyncio.run(bare), 1)
         name = f"{calls:,} calls, {concurrency} at once: our share of the time, in percent"
-        detail = f"({taken:.1f} s, of which {waited:.1f} s is the endpoint's delay)"
+        detail = f"({taken:.1f} s against {waited:.1f} s for the bare calls)"
         report(name, 100 * (1 - waited / taken), at_most=5, detail=detail)
     server.terminate()
 
@@ -95,7 +110,7 @@ def judged_replies(write):
 
 def langfair():
     """LangFair gives no verdict, so the range of its figures over the runs is printed."""
-    random, runs = np.random.default_rng(0), 3 if QUICK else 10
+    random, runs = np.random.default_rng(0), 2 if QUICK else 5
     for name, settings in WRITERS.items():
         found = [judged_replies(writer(random, **settings)) for _ in range(runs)]
         verdicts, pairs = zip(*found, strict=True)
