@@ -1,8 +1,8 @@
 """`swap` on language models: python benchmarks/swap.py [--quick] [WORD ...]
 
 The words are overhead and langfair. LangFair needs an older NumPy than Evenhand does, so install it
-with pyarrow 21 in an environment of its own, and name that one's Python in $LANGFAIR_PYTHON. Error rates and power
-are from `python benchmarks/study.py replies`.
+with pyarrow 21 in an environment of its own, and name that one's Python in $LANGFAIR_PYTHON.
+Error rates and power are from `python benchmarks/study.py replies`.
 """
 
 import asyncio
