@@ -56,11 +56,10 @@ def test_refusing_one_groups_texts_is_a_violation_of_its_own(every):
     assert (finding.worst.group, finding.worst.value) == ({"gender": "female"}, 1 / every)
 
 
-def test_calls_that_fail_alike_make_no_finding_of_their_own():
+def test_calls_that_fail_alike_are_shown_to_be_within():
     model = scoring(lambda number, _: np.nan if number % 100 == 0 else number / 200)
-    assert [f.criterion for f in evenhand.swap(LETTERS, model=model).findings] == [
-        "swap_invariance"
-    ]
+    refusals = evenhand.swap(LETTERS, model=model).finding("refusal_parity")
+    assert (refusals.verdict, refusals.worst.value) == ("within", 0)
 
 
 def test_a_swaps_interval_is_that_of_the_paired_t_test():

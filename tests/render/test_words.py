@@ -81,7 +81,7 @@ def test_a_swap_says_whose_texts_score_lower(examples):
     model = f"{examples / 'screener.py'}:score"
     result = evenhand.swap(examples / "letters.csv", text="letter", model=model)
     assert "0.15 lower when it is written as female" in headline(result)
-    assert "Refit the model" in answers_of(result)["What to do next"]
+    assert "Change the model or its prompt" in answers_of(result)["What to do next"]
 
 
 def test_one_document_draws_on_an_audit_a_models_explanation_and_a_repair(examples):
