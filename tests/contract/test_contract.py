@@ -17,6 +17,8 @@ from evenhand.core.frozen import Copies
 from evenhand.extend.contract import assert_same
 from evenhand.render.files import FORMATS
 
+pytestmark = pytest.mark.long
+
 DESIGNS = [{"weight": "w"}, {"cluster": "office"}, {"weight": "w", "cluster": "office"}]
 
 

@@ -10,6 +10,8 @@ from data_helpers import assert_same_figures
 import evenhand
 from evenhand import InputError
 
+pytestmark = pytest.mark.long
+
 GRAPH = "sex -> income\nincome -> score\ndegree -> score\n"
 RUNS = {
     "audit": {

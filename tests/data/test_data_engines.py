@@ -14,6 +14,8 @@ from evenhand import InputError
 from evenhand.data import Flag, Number, Query, RowOptions, open_table
 from evenhand.data.sources import delimited
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def people():
