@@ -66,6 +66,7 @@ def outcome(example, options):
 # These are applied whatever else is given, though the table may be such that nothing changes.
 ALWAYS_APPLIED = {("power", "min_size"), ("monitor", "score"), ("individual", "adjust")}
 ALWAYS_APPLIED |= {("individual", "seed"), ("counterfactual", "seed"), ("measure", "threshold")}
+ALWAYS_APPLIED |= {("swap", "repeats")}
 BASELINES = {}
 
 
