@@ -53,10 +53,10 @@ def compared_replies(
     means = [each.advantage for each in classified]
     errors, doubts = np.full(len(pairs), (1 - _FOR_LIKENESS) * error), []
     for at, pair in enumerate(pairs):
-        alike = likeness(trial, replies, pair)
-        least = alike.interval(_FOR_LIKENESS * error)[0]
         if means[at].interval(errors[at])[0] > limit:
             continue
+        alike = likeness(trial, replies, pair)
+        least = alike.interval(_FOR_LIKENESS * error)[0]
         if least > limit and has_distinct_versions(trial):
             means[at], errors[at] = alike, _FOR_LIKENESS * error
         elif least > 0 and alike.value > limit:

@@ -40,7 +40,7 @@ class Reply:
     masked: str
     words: Sequence[str]
 
-    @property
+    @cached_property
     def amount(self) -> float:
         """The sum of its numbers, such as a salary that it suggests."""
         return sum(float(each.replace(",", "")) for each in _NUMBER.findall(self.masked))
