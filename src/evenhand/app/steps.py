@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 from evenhand.analyses.audit.options import AuditOptions
-from evenhand.analyses.audit.profiles.profile import load_profile
 from evenhand.app.fields import Field, Section, declared_fields, keywords_of, same
 from evenhand.app.looking import look_at, values_of
 from evenhand.app.store import Audit
@@ -13,6 +12,7 @@ from evenhand.app.values import Values, columns_shown
 from evenhand.core.errors import InputError
 from evenhand.core.wording import capitalised, spoken
 from evenhand.options import refuse_first
+from evenhand.profiles import load_profile
 from evenhand.workflows.advise import advise
 from evenhand.workflows.questions import QUESTIONS, InterviewQuestion
 

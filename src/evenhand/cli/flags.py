@@ -19,6 +19,8 @@ def flags_of(*option_sets: type[Options]) -> list[click.Parameter]:
 def _flag(entry: Declared) -> click.Option:
     kind = entry.kind
     names, is_hidden = [entry.flag, entry.name], not entry.is_listed
+    if entry.name == "output":
+        names.insert(0, "-o")
     if kind.is_switch:
         return click.Option(names, is_flag=True, default=None, help=entry.help, hidden=is_hidden)
     if entry.refused:

@@ -21,6 +21,7 @@ def run(plan: str, **keywords: Any) -> int:
     \b
     Example:
       evenhand run plan.toml --html report.html --gate
+      evenhand run plan.toml -o report.pdf -o report.xlsx
     """
     options = RunOptions.parse(keywords)
     results = perform(plan, options)

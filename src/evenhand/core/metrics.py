@@ -212,6 +212,9 @@ METRICS = {
     "raw_gap": Metric("number", "The difference in means, with nothing held fixed."),
     "gap_contribution": Metric("number", "The part of the raw gap that one feature accounts for."),
     "explained_gap": Metric("number", "The part of the raw gap that the features account for."),
+    "complete_raw_gap": Metric("number", "The raw gap among the people who have every feature."),
+    "odds_ratio": Metric("number", "The group's odds over the reference's, at equal features."),
+    "marginal_effect": Metric("share", "How far the group changes the chance, at equal features."),
     "adjusted_gap": Metric("number", "What is left at equal features, by a linear regression."),
     "doubly_robust_gap": Metric(
         "number", "What is left at equal features, among people who have comparable people."

@@ -54,15 +54,15 @@ def column_style(values: Sequence[float | None]) -> Style:
     if not sizes or all(size == round(size) for size in sizes) or not 1e-3 < max(sizes) < 1e15:
         return number
     decimals = max(2 - math.floor(math.log10(max(sizes))), 0)
+    return lambda value: number(value) if 0 < abs(value) < 10**-decimals else fixed(value, decimals)
 
-    def style(value: float) -> str:
-        if 0 < abs(value) < 10**-decimals:
-            return number(value)
-        # Halves round up, as in the spreadsheet that a reader checks a published table with.
-        rounded = Decimal(str(value)).quantize(Decimal(10) ** -decimals, ROUND_HALF_UP)
-        return f"{rounded:,}".replace("-", "−")
 
-    return lambda value: style(value) if math.isfinite(value) else number(value)
+def fixed(value: float, decimals: int) -> str:
+    """Halves round up, as in the spreadsheet that a reader checks a published table with."""
+    if not abs(value) < 1e15:
+        return number(value)
+    rounded = Decimal(str(value)).quantize(Decimal(10) ** -decimals, ROUND_HALF_UP)
+    return f"{rounded + 0:,}".replace("-", "−")
 
 
 def bounds(low: float | None, high: float | None, style: Style) -> str:

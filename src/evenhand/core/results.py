@@ -239,9 +239,13 @@ class Table(msgspec.Struct, frozen=True, kw_only=True):
 
     kind: str | None = None
     """Its type in `evenhand.core.tables`, where it is more than rows to list."""
+    headings: dict[str, str] = {}
+    """What documents call a column, or a code in a first column that is named `figure`."""
+    decimals: dict[str, int] = {}
+    """The decimal places of columns that have customary ones, as money has."""
 
     def __post_init__(self) -> None:
-        _freeze(self, (), ("rows",))
+        _freeze(self, (), ("rows", "headings", "decimals"))
 
     def records(self) -> list[dict[str, Cell]]:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]

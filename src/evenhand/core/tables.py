@@ -85,6 +85,10 @@ GAP_CHANGES = TableType(
 )
 VERDICT_CHANGES = TableType("verdict_changes", "")
 SETTING_CHANGES = TableType("setting_changes", "")
+PROFILE = TableType("profile", "item text")
+CUSTOMARY_TESTS = TableType("customary_tests", "test result detail flags")
+OF_PROFILES = (REQUIRED, PROFILE.kind, CUSTOMARY_TESTS.kind)
+"""The kinds of every table that a profile adds."""
 
 
 def with_kinds(result: Result) -> Result:

@@ -17,6 +17,8 @@ PARTICIPLES = frozenset(
     }
 )
 """Names that read rightly after "were"."""
+MEN = frozenset({"m", "male", "males", "man", "men"})
+WOMEN = frozenset({"f", "w", "female", "females", "woman", "women"})
 GRADES = frozenset({"very low", "low", "medium", "moderate", "high", "very high"})
 """Labels that read rightly after "were rated"."""
 
@@ -42,6 +44,14 @@ def as_words(name: str) -> str:
 def is_nameless(column: str) -> bool:
     """Whether a column's name gives only its role, and says nothing of what happened."""
     return len(column) <= 2 or as_words(column) in _ROLE_NAMES
+
+
+def participle_in(decision: str) -> str | None:
+    """What a column or `COL=V` says that people were, such as "hired", if it plainly says so."""
+    column, _, value = map(as_words, decision.partition("="))
+    done = column if value in ("", *TRUE_WORDS) else value
+    done = done.removeprefix("is ").removeprefix("was ")
+    return done if done in PARTICIPLES and not column.endswith(("!", "<", ">")) else None
 
 
 def side_suggested_by(decision: str) -> Literal["benefit", "burden"] | None:

@@ -93,7 +93,7 @@ class Draft:
         left_out = [
             coded(
                 "rows_left_out",
-                f"{count:,} of {rows.read:,} rows are in no figure: {reason}.",
+                f"{count:,} of {rows.read:,} rows are left out: {reason}.",
                 reason=reason,
                 rows=count,
             )

@@ -92,7 +92,8 @@ class Family(Tested):
         """How far each gap is from equality; −1 where it is undefined."""
         with np.errstate(divide="ignore", invalid="ignore"):
             distance = abs(np.log(self.gaps) if self.kind == "ratio" else self.gaps)
-        return np.where(np.isnan(distance), -1.0, distance)
+        is_held = np.where(self.gaps > (self.kind == "ratio"), self.ceiling, self.floor)
+        return np.where(np.isnan(distance), -1.0, np.where(is_held, distance, 0))
 
     def evidence(self, tolerance: Tolerance) -> Floats:
         """How many standard errors each gap lies beyond the tolerance."""
@@ -173,12 +174,18 @@ def family_of(
         wider = [replace(each, sample=each.sample.conservative) for each in measures]
         return family_of(wider, tolerance, level=level, alpha=alpha)
 
+    # +1 where only a gap above the tolerance counts against the group, and −1 where one below.
+    anchors, adverse = measures[0].grouping.anchors.astype(int), np.zeros(len(first))
+    if tolerance.adverse_only:
+        adverse = measures[0].favours * (anchors[first] - anchors[second])
     return Family(
         joined,
         kind,
         tail,
         allowance.tails(joined, kind),
         allowance=allowance,
+        floor=adverse <= 0,
+        ceiling=adverse >= 0,
         implied=part == len(measures),
         unlisted=lambda: (Tested(each, kind, tail, tail) for each in _unsearched(measures)),
         tolerance=tolerance,

@@ -22,6 +22,8 @@ class Tolerance:
     kind: GapKind
     limit: float
     """The largest difference or distance, or the smallest ratio."""
+    adverse_only: bool = False
+    """Whether a group may fare better than a given reference by any amount."""
 
     @property
     def ends(self) -> tuple[float, float]:

@@ -67,6 +67,12 @@ class FirstPage:
     """Something to check before believing the headline."""
     basis: str = ""
     """Who was counted."""
+    customary: Sequence[Answer] = ()
+    """The figures and rules of thumb that a profile sets beside the verdict."""
+
+    @property
+    def every_answer(self) -> list[Answer]:
+        return [*self.customary, *self.answers]
 
 
 @dataclass(frozen=True)

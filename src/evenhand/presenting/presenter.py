@@ -8,6 +8,7 @@ from evenhand.core import metrics
 from evenhand.core.facts import with_facts
 from evenhand.core.messages import in_labels
 from evenhand.core.results import Facts, Finding, Result
+from evenhand.core.tables import CUSTOMARY_TESTS
 from evenhand.core.wording import STANDARDISED, as_stated, capitalised, listed, people, spoken
 from evenhand.presenting import findings, sizes
 from evenhand.presenting.page import (
@@ -29,6 +30,11 @@ _SURENESS = {
     "inconclusive": ("Not settled", "The evidence allows either answer."),
     "undefined": ("Cannot be judged", "The data do not hold what is needed."),
     "within": ("Confident", "It is shown to be inside the accepted limit."),
+}
+_INFERRED = {
+    "violation": "Groups are inferred, so this rests on an assumption: that among people who are "
+    "equally likely to be in the group, its true members are not the favoured ones.",
+    "within": "Groups are inferred, but this rests on bounds that hold whoever the members are.",
 }
 
 
@@ -114,6 +120,14 @@ class Presenter:
             "within": "Run this again when the system, or the people it serves, change.",
         }
         return finding.next_step or usual[finding.verdict]
+
+    @property
+    def customary(self) -> list[tuple[Answer, bool]]:
+        """A profile's figures for page one, each with whether it points to a problem."""
+        return [
+            (Answer(row["test"], row["result"], row["detail"]), bool(row["flags"]))
+            for row in CUSTOMARY_TESTS.records_in(self.result)
+        ]
 
     def complaint(self) -> Complaint | None:
         """The answer to one person, if the result is about one person's decision."""
@@ -227,6 +241,8 @@ class Presenter:
         if not is_settled:
             doubts = [each.text for each in finding.caveats if each.rules_out]
             said += [f"{capitalised(in_labels(text))}." for text in doubts[:2]]
+        if self.setup.get("group_probability"):
+            said.append(_INFERRED.get(finding.verdict, ""))
         short, meaning = _SURENESS[finding.verdict]
         return Answer(HOW_SURE, short, " ".join(filter(None, said)) or meaning)
 

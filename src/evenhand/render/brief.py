@@ -1,7 +1,7 @@
 """The tables of a short view, such as the terminal's or a notebook's."""
 
 from evenhand.core.results import Finding, Result
-from evenhand.core.tables import DISTANCES, REQUIRED
+from evenhand.core.tables import DISTANCES, OF_PROFILES
 from evenhand.core.wording import listed, spoken
 from evenhand.presenting import Presenter
 from evenhand.presenting.findings import in_order
@@ -61,6 +61,6 @@ def brief_grids(presenter: Presenter, *, most_rows: int, most_blocks: int) -> li
     if grids and (omitted := [block.title for block in pooled[most_blocks:]]):
         grids[-1].notes.append(f"The report also has figures by {listed(omitted, most=3)}.")
     tables = [t for t in result.tables if t.rows and not t.detail]
-    required = [table_grid(t, 4 * most_rows) for t in tables if t.kind == REQUIRED]
-    others = [table_grid(t, most_rows) for t in tables if t.kind != REQUIRED]
+    required = [table_grid(t, 4 * most_rows) for t in tables if t.kind in OF_PROFILES]
+    others = [table_grid(t, most_rows) for t in tables if t.kind not in OF_PROFILES]
     return required + grids + others

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from markupsafe import Markup
@@ -10,14 +10,18 @@ from markupsafe import Markup
 from evenhand.core.errors import InputError, import_extra
 from evenhand.core.results import Result
 from evenhand.options import TEXT, Options, one_of, option, whole_number
+from evenhand.render.digest import Digest
+
+_MOST_FILED_ROWS = 400
 
 
 @dataclass(frozen=True, kw_only=True)
 class DocumentOptions(Options):
     document: str | None = option(
         None,
-        one_of("audit", "public-summary", "complaint"),
-        "The audit, the answer to one person, or the public summary, which the next seven set.",
+        one_of("audit", "filing", "public-summary", "complaint"),
+        "The audit; the filing, which puts a profile's tables first; the answer to one person; or "
+        "the public summary, which the next seven set.",
     )
     suppress_below: int = option(
         0, whole_number(), "Withhold categories of fewer people than this."
@@ -37,6 +41,17 @@ class DocumentOptions(Options):
             self.refuse(others, f"is for the public summary, and this is the {self.document}")
         return self.document or ("public-summary" if others else "audit")
 
+    def for_results(self, results: Sequence[Result], format: str) -> "DocumentOptions":
+        """Where a profile has a document to file, that is what a PDF or a workbook holds."""
+        has_filing = Digest(results).filing_title
+        if self.kind == "filing" and not has_filing:
+            raise InputError(
+                "a filing holds the tables of a profile for employment, lending or pay, and these "
+                "results have none; run the analysis again with --profile NAME"
+            )
+        is_usual = has_filing and not self.given() and format in ("pdf", "xlsx")
+        return replace(self, document="filing") if is_usual else self
+
 
 def on_paper(
     results: Sequence[Result],
@@ -45,9 +60,9 @@ def on_paper(
     show_people: bool = False,
     plan: Mapping[str, Any] | None = None,
 ) -> str:
-    from evenhand.render import html
+    from evenhand.render import filing, html
     from evenhand.render.brief import brief_grids
-    from evenhand.render.digest import Digest
+    from evenhand.render.grids import table_grid
     from evenhand.render.plan_notes import plan_notes
     from evenhand.render.public_summary import public_summary
 
@@ -71,6 +86,16 @@ def on_paper(
         grids = [brief_grids(each.shown, most_rows=250, most_blocks=12) for each in chapters]
         parts |= {"digest": digest, "plan_notes": plan_notes(plan)}
         parts["chapters"] = list(zip(chapters, grids, strict=True))
+        if options.kind == "filing":
+            shown = [each.shown for each in chapters]
+            parts["sections"] = [
+                (each.title, [table_grid(table, _MOST_FILED_ROWS) for table in each.tables])
+                for each in filing.sections_of(shown)
+            ]
+            parts["sources"] = filing.sources_of(shown)
+            written = " ".join(str((plan or {}).get("justification") or "").split())
+            texts = filing.justifications_of(shown)
+            parts["justifications"] = [t for t in texts if " ".join(t.split()) != written]
     template = html.templates().get_template("document.html")
     return template.render(kind=options.kind, style=Markup(html.asset("document.css")), **parts)
 

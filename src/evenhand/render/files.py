@@ -11,6 +11,7 @@ from evenhand.core.errors import InputError, suggest
 from evenhand.core.files import StrPath, check_output, write_file
 from evenhand.core.result_files import read_saved
 from evenhand.core.results import FORMAT, Result
+from evenhand.core.wording import listed
 from evenhand.render.documents import DocumentOptions, as_pdf, on_paper
 from evenhand.render.privacy import for_document
 
@@ -38,14 +39,16 @@ def rendered(
     part: str | None = None,
     document: DocumentOptions | None = None,
 ) -> str | bytes:
-    document = document or DocumentOptions()
-    if document.kind != "audit" and format not in ("html", "pdf"):
-        raise InputError(f"the {document.kind} is written as html or pdf, and not as {format}")
+    document = (document or DocumentOptions()).for_results(results, format)
+    formats = ["html", "pdf", *(["xlsx"] if document.kind == "filing" else [])]
+    if document.kind != "audit" and format not in formats:
+        allowed = listed(formats, joiner="or")
+        raise InputError(f"the {document.kind} is written as {allowed}, and not as {format}")
     if part and format != "csv":
         raise InputError(
             f"--part picks the table of a CSV file, and this is {format}; leave it out"
         )
-    if format == "pdf" or document.kind != "audit":
+    if format == "pdf" or (format == "html" and document.kind != "audit"):
         laid_out = on_paper(results, document, show_people=show_people, plan=plan)
         return as_pdf(laid_out) if format == "pdf" else laid_out
     if format == "json":
@@ -70,7 +73,9 @@ def rendered(
     }
     if part in withheld:
         raise InputError(f'"{part}" holds individual people\'s rows; add --show-people to write it')
-    return sheets.as_csv(shown, part) if format == "csv" else sheets.as_workbook(shown, plan)
+    if format == "csv":
+        return sheets.as_csv(shown, part)
+    return sheets.as_workbook(shown, plan, is_filing=document.kind == "filing")
 
 
 def save(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import ClassVar, NamedTuple, cast
 
 from msgspec.structs import replace
@@ -165,11 +166,16 @@ def table_grid(table: Table, most: int) -> Grid:
         name, value = columns[at], row[at]
         as_share = name in table.percent
         if isinstance(value, str):
+            if not at and row_name(table, value) != value:
+                return Entry(str(row_name(table, value)))
             if name in ("metric", "criterion") or (name == "measure" and value in METRICS):
                 return Entry(spoken(value))
             return Entry(value, verdict=value * (value in BY_SEVERITY and "verdict" in name))
         if value is not None and (name in _IDENTIFIERS or name.endswith("_row")):
             return Entry(str(value))
+        if isinstance(value, float) and (style := _customary_style(table, name)):
+            ends = [as_number(row[end]) for end in interval_of.get(at, ())] or [None, None]
+            return Entry(style(float(value or 0)), numbers.bounds(ends[0], ends[1], style))
         if at not in interval_of:
             is_plain = as_share or not isinstance(value, float)
             return Entry(
@@ -185,10 +191,27 @@ def table_grid(table: Table, most: int) -> Grid:
     numeric = [any(as_number(row[at]) is not None for row in shown) for at in kept]
     notes = [*filter(None, [table.note]), *cut_note(most, len(table.rows))]
     rows = [[entry(row, at) for at in kept] for row in shown]
-    return Grid(table.title, [_heading(columns[at]) for at in kept], rows, numeric, notes)
+    return Grid(table.title, [heading(table, columns[at]) for at in kept], rows, numeric, notes)
 
 
-def _heading(column: str) -> str:
+def row_name(table: Table, first: Cell) -> Cell:
+    """The words for a first cell that is a code. Only a column named `figure` holds codes."""
+    return table.headings.get(str(first), first) if table.columns[0] == "figure" else first
+
+
+def is_p_value(column: str) -> bool:
+    return column == "p_value" or column.endswith("_p")
+
+
+def _customary_style(table: Table, column: str) -> numbers.Style | None:
+    if column in table.decimals:
+        return partial(numbers.fixed, decimals=table.decimals[column])
+    return numbers.p_value if is_p_value(column) else None
+
+
+def heading(table: Table, column: str) -> str:
+    if column in table.headings:
+        return table.headings[column]
     words = column.split("_")
     return " ".join(word.upper() if word in _ACRONYMS else word for word in words)
 

@@ -34,7 +34,8 @@ def document(
     parts = [f"# {escaped(digest.title)}"]
     if page := digest.first_page:
         parts.append(f"**{escaped(page.headline)}**")
-        parts.append("\n".join(f"- **{each.question}.** {escaped(each)}" for each in page.answers))
+        answers = (f"- **{escaped(each.question)}.** {escaped(each)}" for each in page.every_answer)
+        parts.append("\n".join(answers))
         parts += map(escaped, (page.caution, page.better_side, page.basis, digest.conclusion))
     else:
         parts.append(f"**{escaped(digest.conclusion)}**")

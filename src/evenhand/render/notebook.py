@@ -19,6 +19,11 @@ def as_html(result: Result) -> str:
         templates()
         .get_template("notebook.html")
         .render(
-            shown=shown, page=digest.first_page, leading=leading, grids=grids, withheld=withheld
+            digest=digest,
+            shown=shown,
+            page=digest.first_page,
+            leading=leading,
+            grids=grids,
+            withheld=withheld,
         )
     )

@@ -114,6 +114,7 @@ _SECTIONS: dict[str | None, str] = {
     tables.SETTING_CHANGES.kind: "What changed",
     tables.CUT_OFFS.kind: "The rule",
     tables.REQUIRED: "Required tables",
+    tables.PROFILE.kind: "Required tables",
     tables.MOVED.kind: "Over time",
 }
 
@@ -124,7 +125,7 @@ def sections_of(presenter: Presenter) -> list[Part]:
     leading = ("Required tables", "Over time", "The rule", "The parts")
     sections: dict[str, list[object]] = {name: [] for name in leading}
     sections["Groups"] = list(_groups(presenter))
-    drawn = set()
+    drawn = {tables.CUSTOMARY_TESTS.kind}  # It is on the first page.
     for type_, (section, draw) in _CHARTS.items():
         for table in type_.found_in(result):
             sections.setdefault(section, []).extend(draw(table, result))

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from evenhand.core.results import Result
 from evenhand.core.wording import capitalised
-from evenhand.presenting import FirstPage, Presenter
+from evenhand.presenting import FirstPage
 from evenhand.presenting.findings import label, tally
 from evenhand.render.brief import brief_grids, leading_findings
 from evenhand.render.digest import Digest, row_account
@@ -46,7 +46,7 @@ def as_text(result: Result, *, width: int = WIDTH, colour: bool = False) -> str:
     screen = _Screen(width, colour)
     digest = Digest([result])
     (shown,), page = digest.presenters, digest.first_page
-    _first_screen(screen, shown, page)
+    _first_screen(screen, digest, page)
     _findings(screen, result, shown.advice(shown.lead) if page and shown.lead else "")
     screen.bullets("Warnings", result.warnings, "inconclusive")
     grids = brief_grids(shown, most_rows=MOST_ROWS, most_blocks=MOST_BLOCKS)
@@ -62,17 +62,18 @@ def as_text(result: Result, *, width: int = WIDTH, colour: bool = False) -> str:
     return "\n".join(screen.lines).rstrip()
 
 
-def _first_screen(screen: "_Screen", shown: Presenter, page: FirstPage | None) -> None:
-    result, verdict = shown.result, shown.result.verdict
-    lead = f"{verdict.upper()}  " if verdict else ""
-    screen.paragraph(page.headline if page else shown.conclusion, "bold", lead, verdict or "")
+def _first_screen(screen: "_Screen", digest: Digest, page: FirstPage | None) -> None:
+    shown, result = digest.presenters[0], digest.presenters[0].result
+    name = digest.verdict_name or result.verdict
+    lead, tone = f"{name.upper()}  " if name else "", digest.tone if digest.verdict else name
+    screen.paragraph(page.headline if page else shown.conclusion, "bold", lead, tone or "")
     screen.gap()
     said = [f"{shown.title}."]
     if page:
         if page.caution:
             screen.paragraph(page.caution, "inconclusive")
-        margin = max(len(answer.question) for answer in page.answers) + 2
-        for answer in page.answers:
+        margin = max(len(answer.question) for answer in page.every_answer) + 2
+        for answer in page.every_answer:
             question = f"{answer.question}: ".ljust(margin if screen.width >= 80 else 0)
             screen.paragraph(str(answer), lead=question, lead_style="dim")
         screen.gap()

@@ -106,6 +106,24 @@ def areas(placements: Placements) -> Floats:
     return divide(beaten, _pairs(placements.design, placements.is_positive)).clip(0, 1)
 
 
+def auc_change(
+    design: SurveyDesign, is_positive: Mask, before: Floats, after: Floats
+) -> tuple[float, float, float]:
+    """The AUC of two scores of the same people, and the standard error of their difference
+    (DeLong and others, 1988). The design has one group, and an entry for each person."""
+    mass = [design.total(design.weight * side)[0] for side in (is_positive, ~is_positive)]
+    own, other = np.where(is_positive, *mass), np.where(is_positive, *mass[::-1])
+    values, terms = [], []
+    for scores in (before, after):
+        found = placements_of(design, is_positive, np.unique(scores, return_inverse=True)[1])
+        values.append(float(areas(found)[0]))
+        beaten = divide(found.weighted, design.weight * other)
+        terms.append(divide(np.where(is_positive, beaten, 1 - beaten) - values[-1], own))
+    term = np.nan_to_num(terms[1] - terms[0])
+    variance = design.variance(design.weight * term, design.square * term**2)
+    return values[0], values[1], float(np.sqrt(variance * unbiased(design.units()))[0])
+
+
 def binning_error(design: SurveyDesign, is_positive: Mask, level: Ints, is_bin: Mask) -> Floats:
     """The most by which each group's AUC can be off when the scores of a bin count as tied.
 

@@ -34,7 +34,8 @@ def oaxaca_blinder(design: SurveyDesign, y: Floats, blocks: Sequence[Any]) -> li
     parts allow for the sampling of the features' means too.
     """
     weight, is_group = design.weight, design.group == 1
-    x = sparse.hstack([np.column_stack([np.ones(len(y)), is_group]), *blocks], format="csr")
+    first = sparse.csr_array(np.column_stack([np.ones(len(y)), is_group]))
+    x = sparse.hstack([first, *blocks], format="csr")
     fit, y = LeastSquares(design, x), y - np.average(y, weights=weight)
     beta = fit.coefficients(y)
     residual = y - x @ beta

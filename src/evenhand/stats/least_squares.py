@@ -53,8 +53,14 @@ class LeastSquares:
         is_kept, vectors = roots > _SINGULAR * roots.max(), self._scale[:, None] * vectors
         self._half, self._null = vectors[:, is_kept] / np.sqrt(roots[is_kept]), vectors[:, ~is_kept]
         self.df = x.shape[0] - int(is_kept.sum())
-        self.leverage = design.weight * _squared_lengths(x, self._half)
-        self.is_exact = self.leverage > 1 - _EXACT
+
+    @cached_property
+    def leverage(self) -> Floats:
+        return self.design.weight * _squared_lengths(self.x, self._half)
+
+    @cached_property
+    def is_exact(self) -> Mask:
+        return self.leverage > 1 - _EXACT
 
     def coefficients(self, y: Floats) -> Floats:
         return np.asarray(self._half @ (self._half.T @ (self.x.T @ (self.design.weight * y))))

@@ -105,19 +105,26 @@ class ThresholdCurve:
         return hits, known + self.whole[UNKNOWN] - unknown, hits + unknown, known + unknown
 
 
-def margins(first: Floats, second: Floats, limits: Sequence[RateConstraint]) -> list[Floats]:
-    """By how many standard errors two groups' `counts` lie inside each end of the limits."""
+def margins(
+    first: Floats, second: Floats, limits: Sequence[RateConstraint], free: Floats | None = None
+) -> list[Floats]:
+    """By how many standard errors two groups' `counts` lie inside each end of the limits.
+
+    For each limit, `free` is +1 where the first rate may be higher by any amount, and −1 lower.
+    """
 
     def inside(at: int, one: Floats, other: Floats) -> Floats:
         _, kind, limit = limits[at]
         end = np.asarray(1 / limit if kind == "ratio" else limit)
         return -score_statistic(one[at, 2], one[at, 3], other[at, 0], other[at, 1], kind, end)
 
-    return nearest_ends(
-        (limit, inside(at, first, second), inside(at, second, first))
-        for at, limit in enumerate(limits)
-        if limit.binds
-    )
+    def ends(at: int) -> tuple[Floats, Floats]:
+        upper, lower = inside(at, first, second), inside(at, second, first)
+        if free is None:
+            return upper, lower
+        return np.where(free[at] > 0, np.inf, upper), np.where(free[at] < 0, np.inf, lower)
+
+    return nearest_ends((limit, *ends(at)) for at, limit in enumerate(limits) if limit.binds)
 
 
 def nearest_ends(each: Iterable[tuple[RateConstraint, Floats, Floats]]) -> list[Floats]:

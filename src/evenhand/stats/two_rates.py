@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
-from scipy.special import gammaln, xlogy
+from scipy.special import xlogy
 
 from evenhand.stats.arrays import Floats, Mask, divide
+from evenhand.stats.pools import hypergeometric
 
 Contrast = Literal["difference", "ratio"]
 Statistic = Callable[[Floats, Mask | slice], Floats]
@@ -139,20 +140,4 @@ def _root(
 
 def fisher_exact(x1: int, n1: int, x2: int, n2: int) -> float:
     """Fisher's two-sided p-value: the chance of a table no likelier than this one."""
-    events, total = x1 + x2, n1 + n2
-    # By Hoeffding's bound, tables further than this from the mean have a chance that underflows.
-    reach = int(20 * np.sqrt(min(n1, n2, events, total - events))) + 1
-    mean = events * n1 // total
-    first, last = max(0, events - n2, mean - reach), min(n1, events, mean + reach)
-    if not first <= x1 <= last:
-        return 0.0
-    k = np.arange(first, last + 1.0)
-    log_chance = -gammaln(np.stack([k, n1 - k, events - k, n2 - events + k]) + 1).sum(axis=0)
-    probability = np.exp(log_chance - log_chance.max())
-    return min(
-        1.0,
-        float(
-            probability[probability <= probability[x1 - first] * (1 + 1e-7)].sum()
-            / probability.sum()
-        ),
-    )
+    return hypergeometric(n1, n2, x1 + x2).two_sided(x1)

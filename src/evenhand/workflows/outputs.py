@@ -44,16 +44,16 @@ def enforce_gate(result: Result) -> None:
 def check_outputs(data: Any, *option_sets: Options) -> None:
     """Refuse outputs that cannot be written, or that would replace an input or each other."""
     inputs = [item for item in as_list(data) if isinstance(item, str | os.PathLike)]
-    outputs: dict[str, str] = {}
+    outputs: list[tuple[str, str]] = []
     for options in option_sets:
         for entry in options.declared():
             paths = [v for v in as_list(getattr(options, entry.name)) if isinstance(v, str)]
             if entry.kind.is_input:
                 inputs += [*paths, *(path.rpartition(":")[0] for path in paths if ":" in path)]
-            elif entry.kind.is_output and paths:
-                outputs[entry.flag] = paths[0]
+            elif entry.kind.is_output:
+                outputs += [(entry.flag, path) for path in paths]
     flag_of: dict[Path, str] = {}
-    for flag, path in outputs.items():
+    for flag, path in outputs:
         if path == "-":
             if flag != "--json":
                 raise InputError(f"{flag} cannot be -; give the name of a file")

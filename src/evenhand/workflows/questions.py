@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from evenhand.core.errors import quoted
-from evenhand.judge.decisions.options import PROFILES, DecisionOptions
+from evenhand.judge.decisions.options import DecisionOptions
 from evenhand.options import (
     OUTPUT_PATH,
     TEXT,
@@ -13,6 +13,7 @@ from evenhand.options import (
     one_of,
     option,
 )
+from evenhand.profiles import profiles_for
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ QUESTIONS = (
     InterviewQuestion(
         "law",
         "Does a law prescribe a test?",
-        {"none": "none that you know of", **dict.fromkeys(PROFILES, "")},
+        {"none": "none that you know of", **dict.fromkeys(profiles_for("audit"), "")},
     ),
 )
 _ON_COLUMNS = {

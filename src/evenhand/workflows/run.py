@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from evenhand.core.errors import InputError
 from evenhand.core.files import StrPath, write_file
 from evenhand.core.results import FORMAT, Result, Verdict
-from evenhand.options import INPUT_PATH, OUTPUT_PATH, SWITCH, Options, OutputOptions, option
+from evenhand.options import INPUT_PATH, OUTPUT_PATH, SWITCH, Options, OutputOptions, many, option
 from evenhand.workflows.outputs import check_outputs, enforce_gate, write_certificates
 from evenhand.workflows.plans.plan import Plan, read_plan
 from evenhand.workflows.steps import PlannedRun, calls_of, judging, located
@@ -23,6 +23,12 @@ class RunOptions(Options):
     data: Any = option(None, INPUT_PATH, "Read this in place of the plan's data.")
     allow_code: bool = option(
         False, SWITCH, "Let the plan load the models and call the endpoints that it names."
+    )
+    output: tuple[str, ...] = option(
+        (),
+        many(OUTPUT_PATH),
+        "Write a document: .pdf, .xlsx, .html, .md, .csv or .json. Under a profile for employment, "
+        "lending or pay, the PDF and the workbook are the ones to file.",
     )
     json: str | None = OutputOptions.entry("json").again()
     html: str | None = OutputOptions.entry("html").again()
@@ -84,11 +90,11 @@ class PlanResults:
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=1, allow_nan=False) + "\n"
 
-    def save(self, path: StrPath) -> None:
-        """Write JSON, or by the file's ending HTML, Markdown, CSV or xlsx."""
+    def save(self, path: StrPath, *, show_people: bool = False) -> None:
+        """Write JSON, or by the file's ending PDF, HTML, Markdown, CSV or xlsx."""
         from evenhand.render.files import save
 
-        save(self.results, path, plan=self.plan.narrative())
+        save(self.results, path, show_people=show_people, plan=self.plan.narrative())
 
 
 def run(plan: StrPath, data: Any = None, **keywords: Any) -> PlanResults:
@@ -124,6 +130,11 @@ def perform(path: StrPath, options: RunOptions) -> PlanResults:
     """Run a plan, and write the files asked for. The gate is the caller's to apply."""
     plan = read_plan(path)
     calls = calls_of(plan, Path(path).expanduser(), options.data)
+    if options.output:
+        from evenhand.render.files import format_of
+
+        for each in options.output:
+            format_of(each)
     for call in calls:
         check_outputs([path, call.data], call.options, options)
         if call.code() and not options.allow_code:
@@ -182,6 +193,8 @@ def _write(results: PlanResults, options: RunOptions) -> None:
         write_file(
             options.html, page(results.results, show_people=options.show_people, plan=narrative)
         )
+    for path in options.output:
+        results.save(path, show_people=options.show_people)
     if options.certificate:
         write_certificates(results.pooled, options.certificate)
     if options.prometheus:

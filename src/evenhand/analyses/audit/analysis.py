@@ -49,12 +49,8 @@ def run(table: Dataset, options: AuditOptions) -> Draft:
 
 
 def _audit(table: Dataset, options: AuditOptions) -> Draft:
-    if (
-        options.profile
-        or options.justification
-        or options.exclude_small
-        or options.group_probability
-    ):
+    asked = options.profile, options.justification, options.exclude_small, options.roll_up
+    if any(asked) or options.group_probability:
         from evenhand.analyses.audit.profiles.parts import with_profile
 
         return with_profile(table, options, _plain_audit)

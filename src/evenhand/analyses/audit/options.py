@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from evenhand.core.metrics import DECISION_CRITERIA
-from evenhand.judge.decisions.options import ProfileOptions, QuestionOptions
+from evenhand.judge.decisions.options import GROUP_PROBABILITY, ProfileOptions, QuestionOptions
 from evenhand.options import (
     CODE,
+    COLUMN,
     COLUMN_WITH_VALUES,
     OUTPUT_PATH,
     SWITCH,
     Kind,
     PrimaryOptions,
-    assignments,
     many,
     number,
     one_of,
@@ -92,9 +92,14 @@ class AuditOptions(QuestionOptions, PrimaryOptions, ProfileOptions):
         "With nyc-ll144: leave categories under 2% out of the impact ratios. "
         "Needs --justification.",
     )
+    roll_up: str | None = option(
+        None,
+        COLUMN,
+        "With us-employment: also sum the pools of --strata within this coarser column.",
+    )
     group_probability: dict[str, str] = option(
         {},
-        assignments("GROUP=COL"),
+        GROUP_PROBABILITY,
         "With us-lending: the column that holds each person's probability of being in a group, "
         "as BISG gives.",
     )

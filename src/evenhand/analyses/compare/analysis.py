@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from evenhand.analyses.compare.availability import availability_table, with_availability
 from evenhand.analyses.compare.classes import (
     ClassTally,
     aligned,
@@ -22,15 +23,17 @@ from evenhand.analyses.compare.risk import risk_table
 from evenhand.analyses.compare.slices import Slices, refuse_too_many, slices_of
 from evenhand.analyses.compare.tables import distance_tables
 from evenhand.core.errors import InputError, quoted
-from evenhand.core.results import Estimate
+from evenhand.core.results import Estimate, Table
 from evenhand.data import Dataset, Labels, open_table
 from evenhand.judge import Draft, Measure, joint_tails
 from evenhand.judge.estimates import IntervalMethod, estimates_of
+from evenhand.judge.profiles import profile_of, without_tables
 from evenhand.stats.arrays import Ints, Mask
 
 # Each is about the distance from 50:50 to 55:45.
 _TOLERANCES = {"total_variation": 0.05, "jensen_shannon": 0.002, "kullback_leibler": 0.007}
 _POSITIVE = ("1", "yes", "y", "true")
+_NO_AVAILABILITY = "its table here compares with availability, and there is no --expected"
 
 
 def run(table: Dataset, options: CompareOptions) -> Draft:
@@ -66,7 +69,12 @@ def run(table: Dataset, options: CompareOptions) -> Draft:
         ]
     tally = counted.tally
     own = Draft(rows=tally.rows, setup=setup, assumptions=assumptions, warnings=tally.warnings)
-    return own + draft + Draft(reading=reading)
+    found = own + draft + Draft(reading=reading)
+    if not (profile := profile_of(options, "compare")):
+        return found + without_tables(options)
+    if not options.expected:
+        return found + Draft(unused=dict.fromkeys(("profile", "justification"), _NO_AVAILABILITY))
+    return with_availability(found, profile, options)
 
 
 def _check(options: CompareOptions) -> str:
@@ -114,7 +122,12 @@ def _parity(
     conditional = sum(int(pairs.judged.sum()) for pairs in all_pairs) - overall
     tails = joint_tails(overall, conditional, options.level)
     measured = [measure(pairs, tails, options) for pairs in all_pairs]
-    tables = (*distance_tables(measured, tolerance), risk_table(measured, tolerance))
+    tables: tuple[Table, ...] = (
+        *distance_tables(measured, tolerance),
+        risk_table(measured, tolerance),
+    )
+    if expected is not None:
+        tables += (availability_table([each.pairs for each in measured], classes, shares),)
     reading = [f"The classes are {quoted(classes, most=12)}."]
     if expected is not None:
         reading.append(f"Their expected shares are {', '.join(f'{s:.4g}' for s in shares[:12])}.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from evenhand.data.options import RowOptions
+from evenhand.judge.decisions.options import ProfileOptions
 from evenhand.models.options import ModelOptions
 from evenhand.options import (
     COLUMN,
@@ -62,7 +63,7 @@ def _expected(value: Any) -> dict[str, float] | str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CompareOptions(ModelOptions, ComparisonOptions, RowOptions):
+class CompareOptions(ModelOptions, ComparisonOptions, RowOptions, ProfileOptions):
     """Compare distributions of predictions: between groups, with --expected, or with --original.
 
     Groups are compared overall, and in every subgroup that the --strata columns form, alone and

@@ -5,20 +5,24 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from evenhand.analyses.explain.pairs import Pair
+from evenhand.analyses.explain.subject import Response
 from evenhand.core.results import Cell, Gap, Table
 from evenhand.core.wording import group_name
 from evenhand.data import People
 from evenhand.judge import Grouping
 from evenhand.stats.arrays import Floats, divide
+from evenhand.stats.design import SurveyDesign
 
-_BANDS = ("lowest", "lower_middle", "upper_middle", "highest")
+BANDS = ("lowest", "lower_middle", "upper_middle", "highest")
 
 
 def tables(
-    people: People, y: Floats, groupings: Sequence[Grouping], found: Mapping[Pair, Sequence[Gap]]
+    subject: Response, groupings: Sequence[Grouping], adjusted: Mapping[Pair, Gap]
 ) -> list[Table]:
-    described = [_described(pair, y) for pair in found]
-    costs = [row for pair, gaps in found.items() if (row := _cost(pair, y, gaps[-2]))]
+    """`groupings` are of everyone, and `adjusted` of those who have every feature."""
+    people, y = subject.everyone, subject.of_everyone.values
+    described = [_described(pair, y) for pair in Pair.all(people, groupings, subject.options)]
+    costs = [row for pair, gap in adjusted.items() if (row := _cost(pair, subject.values, gap))]
     return [
         Table(
             name="amounts",
@@ -46,15 +50,15 @@ def tables(
         Table(
             name="quartile_bands",
             title="Who is in each quarter of the amounts",
-            columns=("group", *_BANDS),
+            columns=("group", *BANDS),
             rows=[row for grouping in groupings for row in _bands(people, y, grouping)],
-            percent=_BANDS,
+            percent=BANDS,
             note="People with the same amount are shared between quarters in proportion.",
         ),
     ]
 
 
-def _median(values: Floats, weight: Floats) -> float:
+def median(values: Floats, weight: Floats) -> float:
     order = np.argsort(values)
     through = (weight[order].cumsum() / weight.sum()).round(12)
     middle = [np.searchsorted(through, 0.5, side=side) for side in ("left", "right")]
@@ -63,7 +67,7 @@ def _median(values: Floats, weight: Floats) -> float:
 
 def _described(pair: Pair, y: Floats) -> list[Cell]:
     design, y = pair.design, y[pair.rows]
-    medians = [_median(y[design.group == s], design.weight[design.group == s]) for s in (0, 1)]
+    medians = [median(y[design.group == s], design.weight[design.group == s]) for s in (0, 1)]
     row: list[Cell] = [*pair.names]
     for theirs, ours in (design.mean(design.weight * y).tolist(), medians):
         row += [ours, theirs, ours / theirs - 1 if theirs > 0 else None]
@@ -87,14 +91,18 @@ def _cost(pair: Pair, y: Floats, adjusted: Gap) -> list[Cell] | None:
 
 
 def _bands(people: People, y: Floats, grouping: Grouping) -> list[list[Cell]]:
-    weight = people.weight * (grouping.index >= 0)
+    shares = quartile_shares(grouping.design(people), y)
+    return [[group_name(g), *row] for g, row in zip(grouping.groups, shares, strict=True)]
+
+
+def quartile_shares(design: SurveyDesign, y: Floats) -> Floats:
+    """For each group, its share of each quarter. People who tie are shared out in proportion."""
+    weight = design.weight * (design.group >= 0)
     level = np.unique(y, return_inverse=True)[1]
     share = np.bincount(level, weight) / weight.sum()
     top, shares = share.cumsum(), []
     for start in np.arange(4) / 4:
         inside = (np.minimum(top, start + 0.25) - np.maximum(top - share, start)).clip(0)
         part = np.where(share > 0, divide(inside, share), 0)
-        shares.append(4 * grouping.total(weight * part[level]) / weight.sum())
-    return [
-        [group_name(g), *row] for g, row in zip(grouping.groups, np.transpose(shares), strict=True)
-    ]
+        shares.append(4 * design.total(weight * part[level]) / weight.sum())
+    return np.transpose(shares)

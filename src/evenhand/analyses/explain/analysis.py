@@ -7,6 +7,7 @@ from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
 from evenhand.data import Dataset
 from evenhand.judge import Draft
+from evenhand.judge.profiles import profile_of
 from evenhand.options import refuse_first
 
 _NOT_CAUSES = (
@@ -17,22 +18,38 @@ _NOT_CAUSES = (
 
 def run(table: Dataset, options: ExplainOptions) -> Draft:
     _check(options)
-    categorical = tuple(map(table.column, options.categorical))
+    profile = profile_of(options, "explain")
+    if options.is_price:
+        options = replace(options, positive_is="burden")
+    strata = tuple(dict.fromkeys(map(table.column, options.strata)))
+    categorical = tuple(dict.fromkeys([*strata, *map(table.column, options.categorical)]))
     numeric = tuple(map(table.column, options.numeric))
     for name in (name for name in numeric if name in categorical):
-        raise InputError(f'"{name}" is both --categorical and --numeric; keep one')
+        other = "--strata" if name in strata else "--categorical"
+        raise InputError(f'"{name}" is both {other} and --numeric; keep one')
     features = tuple(dict.fromkeys(map(table.column, options.feature)))
     if options.model is None:
-        features = tuple(dict.fromkeys(features + categorical + numeric))
+        features = tuple(dict.fromkeys(strata + features + categorical + numeric))
     elif features:
         features = tuple(dict.fromkeys(features + categorical))
-    options = replace(options, feature=features, categorical=categorical, numeric=numeric)
+    options = replace(
+        options, feature=features, categorical=categorical, numeric=numeric, strata=strata
+    )
     if options.model is None:
-        from evenhand.analyses.explain.from_data import explain
+        from evenhand.analyses.explain.deliverables import explain_with_tables
+
+        found = explain_with_tables(table, options, profile)
     else:
         from evenhand.analyses.explain.from_model import explain
+
+        why = "its tables are of decisions and amounts, and not of a --model"
+        unused = dict.fromkeys(("profile", "justification", "matches"), why)
+        found = explain(table, options) + Draft(unused=unused)
     units = f'Values of "{options.cluster}"' if options.cluster else "People"
-    found = explain(table, options) + Draft(reading=[_NOT_CAUSES])
+    found += Draft(
+        setup={"positive_is": options.positive_is},
+        reading=[_NOT_CAUSES] if features or options.model else [],
+    )
     if options.threshold is not None and options.model is not None and options.outcome:
         found += Draft(
             warnings=[
@@ -53,7 +70,10 @@ def _side(options: ExplainOptions) -> str:
     elif options.decision or options.threshold is not None:
         more = "A positive decision"
     if options.positive_is == "burden":
-        return f"{more} is counted as bad for the person."
+        otherwise = (
+            "" if "positive_is" in options.named else "; if it is good, add --positive-is benefit"
+        )
+        return f"{more} is counted as bad for the person{otherwise}."
     said = f"{more} is counted as good for the person"
     if "positive_is" in options.stated():
         return f"{said}."
@@ -64,13 +84,11 @@ def _check(options: ExplainOptions) -> None:
     subjects = [options.model, options.score, options.decision, options.amount]
     refuse_first(
         {
-            "explain needs --group, the column of groups to compare": not options.group,
+            "explain needs --group, the column of groups to compare": not (
+                options.group or options.group_probability
+            ),
             "explain needs exactly one of --model, --score, --decision and --amount": (
                 sum(each is not None for each in subjects) != 1
-            ),
-            "without --model, explain needs --feature: a column that may account for the gap": (
-                options.model is None
-                and not (options.feature or options.categorical or options.numeric)
             ),
             "--log needs --amount, the column to take the logarithm of": options.log
             and not options.amount,
@@ -81,4 +99,7 @@ def _check(options: ExplainOptions) -> None:
         if not options.score:
             options.refuse(["threshold"], "goes with --score or --model; leave it out")
     else:
+        options.refuse(["strata"], "cannot hold a --model's inputs fixed; pick one with --where")
+        of_data = "id", "budget", "variable_pay", "group_probability"
+        options.refuse(of_data, "goes with --decision or --amount, and not with --model")
         options.refuse(["tolerance"], "judges the adjusted gap, and a model's parts leave none")

@@ -46,7 +46,8 @@ def linear(variable: Variable) -> Any:
 
 
 def linear_residuals(design: SurveyDesign, y: Floats, variables: Iterable[Variable]) -> Floats:
-    x = sparse.hstack([np.ones((len(y), 1)), *map(linear, variables)], format="csr")
+    constant = sparse.csr_array(np.ones((len(y), 1)))
+    x = sparse.hstack([constant, *map(linear, variables)], format="csr")
     return np.asarray(y - x @ LeastSquares(design, x).coefficients(y))
 
 

@@ -4,18 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from evenhand.analyses.explain import amounts, columns, parts
+from evenhand.analyses.explain import amounts, categories, columns, parts
 from evenhand.analyses.explain.codes import AsCodes
-from evenhand.analyses.explain.options import ExplainOptions
 from evenhand.analyses.explain.overlap import Overlap, has_match, overlaps_of
-from evenhand.analyses.explain.pairs import Pair, groupings_by, means, set_aside
+from evenhand.analyses.explain.pairs import Pair, means, of_everyone, set_aside
 from evenhand.analyses.explain.subject import Response
 from evenhand.analyses.explain.verdict import adjusted_parity
 from evenhand.causal.sample import Variable
 from evenhand.core.messages import coded
 from evenhand.core.results import Cell, Gap, Table
 from evenhand.core.wording import capitalised, listed, percent
-from evenhand.data import Dataset, progress
+from evenhand.data import progress
 from evenhand.data.banding import banded
 from evenhand.judge import Comparisons, Draft, Grouping, reading_of
 from evenhand.stats.arrays import Floats
@@ -34,11 +33,9 @@ _SCREENED = (
 )
 
 
-def explain(table: Dataset, options: ExplainOptions) -> Draft:
-    subject = Response.read(table, options)
-    people, y, limit = subject.people, subject.y, subject.limit
-    variables = subject.variables
-    groupings = groupings_by(people, y, options)
+def explain(subject: Response, groupings: Sequence[Grouping]) -> Draft:
+    people, options, y, limit = subject.people, subject.options, subject.y, subject.limit
+    variables, whole = subject.variables, subject.of_everyone
     shown, is_judged = Pair.all(people, groupings, options), options.tolerance is not None
     pairs = Pair.judged(shown) if is_judged else shown
     overlaps, as_codes = overlaps_of(pairs, y, variables), AsCodes.of(subject, pairs)
@@ -48,20 +45,32 @@ def explain(table: Dataset, options: ExplainOptions) -> Draft:
     with progress("Explaining gaps", len(shown)) as advance:
         for pair in shown:
             linear = _linear_gaps(pair, y, variables, overlaps[pair])
-            found[pair] = [pair.raw_gap(y), *linear, overlaps[pair].gap]
+            raw = pair.raw_gap(y, "raw_gap" if whole is subject else parts.COMPLETE)
+            found[pair] = [raw, *linear, overlaps[pair].gap]
             beside = {name: [pair.revealed_by(codes)] for name, codes in bands.items()}
             rows += parts.rows_of(pair, [gap for gap in found[pair] if gap.feature], beside)
             advance(1)
-    gaps = [gap for own in found.values() for gap in own]
-    tables = [parts.table_of(rows, (), "The parts and the adjusted gap add up to the raw gap.")]
+    # With nothing held fixed, the raw gap is all that there is to list.
+    gaps = [gap for own in found.values() for gap in (own if variables else own[:1])]
+    all_groups = (
+        groupings if whole is subject else of_everyone(groupings, whole.people, whole.y, options)
+    )
+    if whole is not subject:
+        gaps[:0] = [pair.raw_gap(whole.y) for pair in Pair.all(whole.people, all_groups, options)]
+    tables = [parts.table_of(rows, (), parts.sum_of(subject))]
     if options.amount:
-        tables += amounts.tables(people, subject.values, groupings, found)
+        adjusted = {pair: own[-2] for pair, own in found.items() if variables}
+        tables += amounts.tables(subject, all_groups, adjusted)
+    if options.strata:
+        tables.append(categories.gaps_by_stratum(whole, all_groups))
+    if variables:
+        tables.append(_overlap_table([overlaps[pair] for pair in shown], variables))
     references, scope = reading_of(groupings)
     doubt = as_codes and as_codes.doubt((overlaps[pair] for pair in shown), errors=2)
     draft = Draft(
         rows=people.rows,
-        reading=[f"Gaps are in {subject.what}.", references],
-        assumptions=[_ASSUMED],
+        reading=[f"Gaps are in {subject.what}.", references, *parts.whom_gaps_cover(subject)],
+        assumptions=[_ASSUMED] if variables else [],
         warnings=[
             *people.warnings,
             *(
@@ -72,9 +81,11 @@ def explain(table: Dataset, options: ExplainOptions) -> Draft:
             *_warnings(found, overlaps, as_codes),
             *set_aside(groupings),
         ],
-        estimates=list(means(people, groupings, subject.metric, subject.values, options.level)),
+        estimates=list(
+            means(whole.people, all_groups, subject.metric, whole.values, options.level)
+        ),
         gaps=gaps,
-        tables=[*tables, _overlap_table([overlaps[pair] for pair in shown], variables)],
+        tables=tables,
     )
     if not is_judged:
         return draft + Draft(setup={"headline": parts.headline(gaps, subject.what)})

@@ -6,7 +6,7 @@ from typing import ClassVar
 from evenhand.core.messages import coded
 from evenhand.core.vocabulary import side_suggested_by
 from evenhand.data.options import RowOptions
-from evenhand.judge.decisions.options import DecisionOptions
+from evenhand.judge.decisions.options import GROUP_PROBABILITY, DecisionOptions, ProfileOptions
 from evenhand.models.options import ModelOptions
 from evenhand.options import (
     COLUMN,
@@ -19,10 +19,11 @@ from evenhand.options import (
     option,
     whole_number,
 )
+from evenhand.profiles import load_profile
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExplainOptions(ModelOptions, ComparisonOptions, RowOptions):
+class ExplainOptions(ModelOptions, ComparisonOptions, RowOptions, ProfileOptions):
     """Splits each group's gap from the reference into a part for each feature: by a model's own
     contributions, or from the data alone, with the adjusted gap that is left.
     """
@@ -68,12 +69,52 @@ class ExplainOptions(ModelOptions, ComparisonOptions, RowOptions):
         20_000, whole_number(100), "With --model: the most people whose scores are split."
     )
     depth: int = option(1, whole_number(1), "The most group columns in one intersection.")
+    id: str | None = option(
+        None,
+        COLUMN,
+        "The column that names each person. It asks for lists of people: with --amount their "
+        "raises or refunds, and with a decision matched pairs.",
+    )
+    budget: float | None = option(
+        None, number(0), "The most that the raises or refunds may add up to, in the amount's unit."
+    )
+    matches: int = option(
+        3, whole_number(1, 20), "How many comparators to list for each person who was refused."
+    )
+    variable_pay: str | None = option(
+        None, COLUMN, "With a profile for pay: the column of bonuses or other variable pay."
+    )
+    suppress_below: int = option(
+        0, whole_number(), "Withhold a stratum's figures where a group has fewer people than this."
+    )
+    group_probability: dict[str, str] = option(
+        {},
+        GROUP_PROBABILITY,
+        "In place of --group: the column that holds each person's probability of being in a "
+        "group, as BISG gives.",
+    )
 
     scores_as: ClassVar = None
-    refused: ClassVar = {"strata": "give the column as a --feature, which holds it fixed"}
+
+    @property
+    def is_decision(self) -> bool:
+        return bool(self.decision or (self.score and self.threshold is not None))
+
+    @property
+    def is_price(self) -> bool:
+        """Under a profile for lenders, an amount is a price unless --positive-is says otherwise."""
+        parts = load_profile(self.profile).parts.get("explain", ()) if self.profile else ()
+        return bool(self.amount and "refunds" in parts and "positive_is" not in self.stated())
+
+    @property
+    def sign(self) -> int:
+        """1 where more is better for the person, and −1 where it is worse."""
+        return -1 if self.positive_is == "burden" else 1
 
     def unused(self) -> dict[str, str]:
         found = super().unused()
+        if not self.strata:
+            found["suppress_below"] = "there is no --strata"
         if self.model is None:
             found["outcome"] = "it measures the accuracy of a --model"
             return found
@@ -84,7 +125,12 @@ class ExplainOptions(ModelOptions, ComparisonOptions, RowOptions):
 
     def cautions(self) -> list[str]:
         name = self.decision or self.amount or self.score
-        if not name or "positive_is" in self.stated() or side_suggested_by(name) != "burden":
+        if (
+            not name
+            or "positive_is" in self.stated()
+            or self.is_price
+            or side_suggested_by(name) != "burden"
+        ):
             return []
         return [
             coded(

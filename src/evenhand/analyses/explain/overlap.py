@@ -120,7 +120,8 @@ def _models(
 
     names, variables = list(sample.variables), list(sample.variables.values())
     stratum = sample.strata(names)
-    if stratum.max() < min(len(members) // columns.PEOPLE_TO_A_COLUMN, _MOST_COMBINATIONS):
+    affordable = min(len(members) // columns.PEOPLE_TO_A_COLUMN, _MOST_COMBINATIONS)
+    if not names or stratum.max() < affordable:
         yield fitted("exact matching", columns.levels(stratum))
         return
     yield (simplest := fitted("peters-belson", columns.additive(variables, members)))

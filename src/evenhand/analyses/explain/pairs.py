@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from msgspec import structs
 
 from evenhand.analyses.explain.options import ExplainOptions
 from evenhand.core.results import Estimate, Gap
@@ -28,8 +29,37 @@ def moments(design: SurveyDesign, values: Floats) -> Moments:
 
 
 def groupings_by(people: People, values: Floats, options: ExplainOptions) -> list[Grouping]:
-    sign = -1 if options.positive_is == "burden" else 1
-    return groupings_of(people, options, sign * people.weight * values)
+    return groupings_of(people, options, options.sign * people.weight * values)
+
+
+def of_everyone(
+    groupings: Sequence[Grouping], everyone: People, values: Floats, options: ExplainOptions
+) -> list[Grouping]:
+    """The same groupings among more people, with the same references."""
+    return [
+        replace(whole, reference=list(whole.groups).index(own.groups[own.reference]))
+        if own.groups
+        else whole
+        for own, whole in zip(groupings, groupings_by(everyone, values, options), strict=True)
+    ]
+
+
+def gap_of(blank: Gap, figure: Figure, level: float, looks: float) -> Gap:
+    """Fill in a gap from an estimate. Its joint interval holds over `looks` such figures."""
+    if not (np.isfinite(figure.value + figure.variance) and figure.df > 0):
+        return structs.replace(blank, undefined=TOO_FEW, method=None)
+    tail, error = (1 - level) / 2, np.sqrt(figure.variance)
+    near, far = critical_value([tail, tail / looks], figure.df) * error
+    ends = figure.value + np.array([0, -near, near, -far, far])
+    if blank.kind == "ratio":
+        ends = np.exp(ends)  # A ratio is estimated as its logarithm.
+    names = "value", "low", "high", "joint_low", "joint_high"
+    return structs.replace(
+        blank,
+        **dict(zip(names, ends.tolist(), strict=True)),
+        p_value=two_sided_p(figure.value, error, figure.df),
+        test="t" if np.isfinite(figure.df) else "wald",
+    )
 
 
 def means(
@@ -75,9 +105,10 @@ class Pair:
             others = np.setdiff1d(np.flatnonzero(grouping.judged), grouping.reference)
             places = np.transpose(grouping.pairs_among(others, grouping.people)).tolist()
             pairs += [replace(any_pair, place=first, against=second) for first, second in places]
-        return pairs + [
-            replace(p, place=p.against, against=p.place, is_reverse=True) for p in pairs
-        ]
+        return pairs + [each.turned() for each in pairs]
+
+    def turned(self) -> "Pair":
+        return replace(self, place=self.against, against=self.place, is_reverse=True)
 
     @property
     def is_screened(self) -> bool:
@@ -117,26 +148,14 @@ class Pair:
         self, metric: str, figure: Figure, method: str, feature: str | None = None, among: float = 1
     ) -> Gap:
         """The joint interval holds over every pair, and over `among` such figures of each."""
-        if not (np.isfinite(figure.value + figure.variance) and figure.df > 0):
-            return self.undefined(metric, TOO_FEW, feature)
-        tail, error = (1 - self.options.level) / 2, np.sqrt(figure.variance)
-        near, far = critical_value([tail, tail / self.looks / among], figure.df) * error
-        ends = {"low": -near, "high": near, "joint_low": -far, "joint_high": far}
-        return self._gap(
-            metric,
-            value=figure.value,
-            **{name: figure.value + reach for name, reach in ends.items()},
-            p_value=two_sided_p(figure.value, error, figure.df),
-            method=method,
-            test="t",
-            feature=feature,
-        )
+        blank = self._gap(metric, method=method, feature=feature)
+        return gap_of(blank, figure, self.options.level, self.looks * among)
 
-    def raw_gap(self, values: Floats) -> Gap:
+    def raw_gap(self, values: Floats, metric: str = "raw_gap") -> Gap:
         """With the interval that every other analysis gives to this difference."""
         sample = moments(self.design, values[self.rows]).mean_or_rate()
         if not sample.comparable.all():
-            return self.undefined("raw_gap", TOO_FEW)
+            return self.undefined(metric, TOO_FEW)
         pairs, tail = sample.pairs(np.array([1]), np.array([0])), (1 - self.options.level) / 2
         (low,), (high,) = pairs.bounds("difference", np.array([tail]))
         (wide_low,), (wide_high,) = pairs.bounds(
@@ -144,7 +163,7 @@ class Pair:
         )
         (p_value,), (test,) = pairs.p_values()
         return self._gap(
-            "raw_gap",
+            metric,
             **{"value": pairs.gap("difference")[0], "low": low, "high": high},
             **{"joint_low": min(low, wide_low), "joint_high": max(high, wide_high)},
             **{"p_value": p_value, "test": test, "method": pairs.methods["difference"]},

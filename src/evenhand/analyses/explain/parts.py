@@ -3,11 +3,26 @@
 from collections.abc import Mapping, Sequence
 
 from evenhand.analyses.explain.pairs import Pair
+from evenhand.analyses.explain.subject import Response
 from evenhand.core.results import Cell, Gap, Table
 from evenhand.core.tables import CONTRIBUTIONS
-from evenhand.core.wording import figure, group_name
+from evenhand.core.wording import figure, group_name, people
 
-PART = "gap_contribution"
+PART, COMPLETE = "gap_contribution", "complete_raw_gap"
+
+
+def sum_of(subject: Response) -> str:
+    among = "" if subject.everyone is subject.people else " of the people who have every feature"
+    return f"The parts and the adjusted gap add up to the raw gap{among}."
+
+
+def whom_gaps_cover(subject: Response) -> list[str]:
+    if subject.everyone is subject.people:
+        return []
+    return [
+        f"Raw gaps cover all {people(len(subject.everyone))}. Every figure that holds features "
+        f"fixed covers the {len(subject.people):,} who have them all."
+    ]
 
 
 def rows_of(

@@ -14,10 +14,10 @@ from evenhand.presenting.phrases import in_hundred, name_of, rounded, the_group
 _MOST_PARTS = 4
 _SCALES = {"log": "raw score (a logarithm)", "log-odds": "raw score (in log-odds)"}
 _JUDGED = {
-    "violation": "The gap between similar people is beyond the accepted limit.",
-    "inconclusive": "The gap between similar people may or may not be inside the accepted limit.",
-    "undefined": "The gap between similar people cannot be measured.",
-    "within": "The gap between similar people is inside the accepted limit.",
+    "violation": "is beyond the accepted limit.",
+    "inconclusive": "may or may not be inside the accepted limit.",
+    "undefined": "cannot be measured.",
+    "within": "is inside the accepted limit.",
 }
 _NOT_A_CAUSE = (
     "To account for a gap is not to cause it, nor to justify it. A column may itself carry unequal "
@@ -50,6 +50,8 @@ class _Breakdown:
     parts: dict[str, float]
     unexplained: float | None
     """None for a model's score, which its inputs account for wholly."""
+    is_of_everyone: bool = True
+    """False where some people lack a feature, and the gap that is split is that of the rest."""
 
     @property
     def largest(self) -> str | None:
@@ -68,7 +70,7 @@ class ExplainPresenter(DecisionPresenter):
     @cached_property
     def _raw_gaps(self) -> list[Gap]:
         """The gap of the gravest finding comes first, and then those shown to be widest."""
-        worst = self.lead.worst if self.lead else None
+        worst = self.lead.worst if self.lead else self._leading
         judged = [worst.group, worst.reference] if worst else []
         gaps = (g for g in self.result.gaps if g.metric == "raw_gap" and g.value is not None)
         return sorted(
@@ -118,6 +120,8 @@ class ExplainPresenter(DecisionPresenter):
     def _breakdown(self, raw: Gap) -> _Breakdown | None:
         """A gap in logarithms is told in percent, and so is the part that is left. The features
         share the difference between those two in proportion."""
+        complete = self._of_pair(raw, "complete_raw_gap")
+        raw = complete[0] if complete else raw
         parts = sorted(self._of_pair(raw, "gap_contribution"), key=lambda g: -abs(g.value or 0))
         left = [gap.value or 0 for gap in self._of_pair(raw, "adjusted_gap")]
         if not raw.value or not _clear_of_zero(raw) or not (left or self.setup.get("scale")):
@@ -133,9 +137,8 @@ class ExplainPresenter(DecisionPresenter):
         # The whole and what is left are rounded as they are elsewhere on the page.
         total, unexplained = (round(each / step) * step for each in (total, unexplained))
         shown = _rounded_to([scale * each for each in values.values()], total - unexplained, step)
-        return _Breakdown(
-            total, dict(zip(values, shown, strict=True)), unexplained if left else None
-        )
+        named = dict(zip(values, shown, strict=True))
+        return _Breakdown(total, named, unexplained if left else None, not complete)
 
     def _in_unit(self, value: float, raw: float) -> float:
         """A gap in the reader's unit, counted as positive where it runs the same way as `raw`."""
@@ -146,6 +149,9 @@ class ExplainPresenter(DecisionPresenter):
         """Sentences on how a gap divides."""
         total, name = figure(found.total), found.largest
         of_total = f"Of those {total} points" if self.setup.get("log") else f"Of that {total}"
+        if not found.is_of_everyone:
+            points = " points" if self.setup.get("log") else ""
+            of_total = f"Among those with every column filled in, of a gap of {total}{points}"
         largest = f"{name} accounts for {figure(found.parts[name])}" if name else ""
         if found.unexplained is None:
             # A model's own scale, such as log-odds, means nothing to most readers.
@@ -167,14 +173,16 @@ class ExplainPresenter(DecisionPresenter):
         """What is left: the judged gap if there is one, and otherwise the one in the chart."""
         linear, robust = (self._of_pair(raw, m) for m in ("adjusted_gap", "doubly_robust_gap"))
         judged = [self.lead.worst] if self.lead and self.lead.worst else []
-        if not (found := [*judged, *linear, *robust]):
+        if not self._held_fixed or not (found := [*judged, *linear, *robust]):
             return None
         gap = found[0]
         said = (
             f"Among people who are {self._alike}, the gap for {name_of(gap.group)} is "
             f"{self._span(gap)}."
         )
-        if judged and linear:
+        if judged and self.setup.get("group_probability"):
+            said += " That range allows for not knowing who is in each group."
+        elif judged and linear:
             said += " The chart uses a simpler estimate, which can differ."
         elif robust and not (robust[0].low or 0) <= (gap.value or 0) <= (robust[0].high or 0):
             said += f" An estimate that assumes less puts it at {self._size(robust[0].value or 0)}."
@@ -183,8 +191,24 @@ class ExplainPresenter(DecisionPresenter):
         return Answer("Between similar people", short, said)
 
     @property
+    def _held_fixed(self) -> list[str]:
+        kinds = ("strata", "feature", "categorical", "numeric")
+        return list(dict.fromkeys(name for kind in kinds for name in self.setup.get(kind) or ()))
+
+    @property
     def _alike(self) -> str:
-        return f"alike in {listed(list(self.setup.get('feature') or ['those columns']), 6)}"
+        return f"alike in {listed(self._held_fixed, 6)}"
+
+    @cached_property
+    def _leading(self) -> Gap | None:
+        """The adjusted gap that a lender's page opens with: the surest disadvantage."""
+        if not self.setup.get("adjusted_first") or self.lead:
+            return None
+        sign = 1 if self.is_burden else -1
+        gaps = (g for g in self.result.gaps if g.metric == "adjusted_gap" and g.value is not None)
+        return max(
+            gaps, key=lambda g: (sign * _clear_of_zero(g), sign * (g.value or 0)), default=None
+        )
 
     def first_page(self, beside: Sequence[Presenter] = ()) -> FirstPage | None:
         if not self._raw_gaps:
@@ -202,6 +226,8 @@ class ExplainPresenter(DecisionPresenter):
             )
             if any(map(_clear_of_zero, self._of_pair(raw, "doubly_robust_gap"))):
                 step += " Then have the decisions reviewed for the part that is left."
+        if not self._held_fixed and not self.setup.get("scale"):
+            step = "To see how much of the gap other columns account for, name them (--feature)."
         if not _clear_of_zero(raw):
             headline = f"Over everyone, a gap between {between} is neither shown nor ruled out."
             step = "To learn whether the gap is inside accepted limits, have it audited."
@@ -212,15 +238,27 @@ class ExplainPresenter(DecisionPresenter):
                 )
                 step = self.after_violation
         cited = raw
-        if self.lead and (judged := self.lead.worst) and _clear_of_zero(judged):
+        judged = self.lead.worst if self.lead else self._leading
+        if judged and self._held_fixed and _clear_of_zero(judged):
             # The verdict is on similar people, whose gap can even run the other way.
             cited, among = judged, f"Among people who are {self._alike}"
             headline = f"{among}, {lower_case(self._the_gap(judged))}"
+            step = self.after_violation
+        elif judged and self.setup.get("adjusted_first"):
+            cited = judged
+            headline = (
+                f"Among people who are {self._alike}, a gap between {between} is not shown. "
+                f"{headline}"
+            )
         unjudged = "" if self.lead else "No limit was set, so there is no verdict."
         whole = f"Over everyone, the gap for {name_of(raw.group)} is {self._span(raw)}."
         size = Answer(HOW_MUCH, self._size(raw.value or 0), whole)
-        answers = [self._who(cited), size, self._among_alike(raw), self._verdict()]
-        answers.append(Answer("What this does not show", "", _NOT_A_CAUSE))
+        sizes = [size, self._among_alike(raw)]
+        if self.setup.get("adjusted_first"):
+            sizes = [sizes[1], replace(size, question="Before controls")]
+        answers = [self._who(cited), *sizes, self._verdict()]
+        if self._held_fixed or self.setup.get("scale"):
+            answers.append(Answer("What this does not show", "", _NOT_A_CAUSE))
         closing = Presenter.closing(self, self.lead, ()) if self.lead else [Answer(TO_DO, "", step)]
         return FirstPage(
             headline=headline,
@@ -243,7 +281,8 @@ class ExplainPresenter(DecisionPresenter):
         if self.lead is None:
             return None
         sure = self.how_sure(self.lead)
-        return replace(sure, detail=f"{_JUDGED[self.lead.verdict]} {sure.detail}")
+        gap = "The gap between similar people" if self._held_fixed else "The gap over everyone"
+        return replace(sure, detail=f"{gap} {_JUDGED[self.lead.verdict]} {sure.detail}")
 
     def likely_range(self, finding: Finding, facts: object) -> str:
         towards = finding.worst.value if finding.worst else None

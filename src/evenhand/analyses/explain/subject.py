@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from evenhand.analyses.explain.columns import MOST_COLUMNS, linear_residuals, variable_of, width
 from evenhand.analyses.explain.options import ExplainOptions
@@ -12,12 +14,13 @@ from evenhand.causal.sample import Variable
 from evenhand.core.errors import InputError
 from evenhand.core.wording import figure
 from evenhand.core.wording import people as so_many
-from evenhand.data import Dataset, Flag, Number, People, Query
+from evenhand.data import Dataset, Flag, Label, Number, People, Query
 from evenhand.data.banding import is_amount
 from evenhand.data.conditions import source_column
 from evenhand.data.strays import scale_among
 from evenhand.judge import Limit
 from evenhand.judge.decisions.reading import positive_when
+from evenhand.judge.probable import probability_roles
 from evenhand.options import Percent
 from evenhand.stats.arrays import Floats, at_least
 from evenhand.stats.moments import LARGEST
@@ -33,6 +36,8 @@ class Response:
     what: str
     """The figure whose gaps are explained, in words."""
     column: str
+    everyone: People
+    """With those who lack a feature, whom raw gaps count too."""
 
     @classmethod
     def read(cls, table: Dataset, options: ExplainOptions) -> Self:
@@ -41,29 +46,42 @@ class Response:
         roles = {table.column(name): "a --group" for name in options.group}
         roles[column] = "what is explained"
         for name in (name for name in options.feature if name in roles):
-            raise InputError(
-                f'"{name}" is {roles[name]}, so it cannot be a --feature; leave it out'
-            )
-        role = "amount" if options.amount else "score"
-        if options.decision:
-            query = Query(table, options, flags={"decision": Flag(spec)})
-        else:
-            query = Query(table, options, numbers={role: Number(spec, -LARGEST, LARGEST)})
-        people = _complete(query.collect(options.feature), role, options).one_by_one(options.seed)
-        values, metric = _values(people, role, options), "selection_rate"
+            raise InputError(f'"{name}" is {roles[name]}, so it cannot be held fixed; leave it out')
+        collected = _collected(table, spec, options)
+        people = everyone = _complete(collected, options).one_by_one(options.seed)
+        if people.rows.used < (whole := collected.complete()).rows.used:
+            everyone = whole.one_by_one(options.seed)
+        values, metric = _values(everyone, options), "selection_rate"
         if options.decision:
             what = f"the share for whom {positive_when(table, spec, people.positive['decision'])}"
         elif options.threshold is not None:
             what = f"the share whose {spec} is at least {options.threshold:.12g}"
         else:
-            metric, what = f"mean_{role}", f"mean log {spec}" if options.log else f"mean {spec}"
+            metric, what = (
+                f"mean_{_role(options)}",
+                f"mean log {spec}" if options.log else f"mean {spec}",
+            )
         if options.log and (is_bad := values <= 0).any():
             raise InputError(
-                f'{table.name}, row {people.row[is_bad].min():,}: "{spec}" is not above 0 for '
+                f'{table.name}, row {everyone.row[is_bad].min():,}: "{spec}" is not above 0 for '
                 f"{so_many(is_bad.sum())}, so it has no logarithm; leave out --log, which keeps "
                 f'them in the comparison. To see who gets any at all, use --decision "{spec} > 0"'
             )
-        return cls(people, options, values, metric, what, column)
+        return cls(people, options, _values(people, options), metric, what, column, everyone)
+
+    @cached_property
+    def of_everyone(self) -> "Response":
+        """The same, of those who lack a feature too."""
+        if self.everyone is self.people:
+            return self
+        return replace(self, people=self.everyone, values=_values(self.everyone, self.options))
+
+    def names(self, table: Dataset) -> NDArray[Any]:
+        """What lists call each person: their --id as it was written, or else their row."""
+        rows = self.people.row
+        if not self.options.id:
+            return rows
+        return np.array(table.texts(table.column(self.options.id)), dtype=object)[rows - 1]
 
     @cached_property
     def y(self) -> Floats:
@@ -137,14 +155,35 @@ class Response:
         return replace(limit, warnings=(*self._scale[1], *limit.warnings))
 
 
-def _values(people: People, role: str, options: ExplainOptions) -> Floats:
+def _role(options: ExplainOptions) -> str:
+    return "amount" if options.amount else "score"
+
+
+def _collected(table: Dataset, spec: str, options: ExplainOptions) -> People:
+    """Strata are features whose values are labels, so that --bins and spellings apply to them."""
+    numbers, flags = probability_roles(options.group_probability), {}
+    if options.decision:
+        flags["decision"] = Flag(spec)
+    else:
+        numbers[_role(options)] = Number(spec, -LARGEST, LARGEST)
+    labels = {name: Label(name) for name in options.strata}
+    query = Query(table, replace(options, strata=()), labels=labels, flags=flags, numbers=numbers)
+    columns = [name for name in options.feature if name not in labels]
+    people = query.collect(columns or None)
+    frame = people.frame if columns else pd.DataFrame(index=people.row - 1)
+    for name, own in ((name, people.labels[name]) for name in labels):
+        frame[name] = np.array([*own.values, None], dtype=object)[own.codes]
+    return replace(people, columns=frame)
+
+
+def _values(people: People, options: ExplainOptions) -> Floats:
     if options.decision:
         return people.flags["decision"] * 1.0
-    values = people.numbers[role]
+    values = people.numbers[_role(options)]
     return values if options.threshold is None else at_least(values, options.threshold) * 1.0
 
 
-def _complete(people: People, role: str, options: ExplainOptions) -> People:
+def _complete(people: People, options: ExplainOptions) -> People:
     """Without those who lack a feature. They are compared with the rest at equal values of the
     features that nobody lacks too, since harm is harder to see among unlike people."""
     is_blank = people.frame.isna() | people.frame.isin([np.inf, -np.inf])
@@ -154,7 +193,7 @@ def _complete(people: People, role: str, options: ExplainOptions) -> People:
     variables = [variable_of(people.frame[name], options.categorical) for name in known]
     if width(variables) > MOST_COLUMNS:
         return people.complete(options.feature)
-    y, name = _values(people, role, options), "excess over what the other features predict"
+    y, name = _values(people, options), "excess over what the other features predict"
     if options.log and (y > 0).all():
         y = np.log(y)
     excess = {name: linear_residuals(people.design, y, variables).round(9)}

@@ -44,6 +44,7 @@ def adjusted_parity(grouping: Grouping, own: Sequence[Overlap], subject: Respons
         is_covered[each.alone] = False
     screened = np.array([each.pair.is_screened for each in own], bool)
     units = grouping.design(people).units()
+    among_whom = "at equal features, " if subject.variables else "over everyone, "
 
     def conservative() -> Intervals:
         wider = (each.gap_with(_allowing_for_unseen(each, units, subject)) for each in own)
@@ -63,7 +64,7 @@ def adjusted_parity(grouping: Grouping, own: Sequence[Overlap], subject: Respons
         gap = gaps[at]
         return Narrative(
             worst=gap,
-            facts=f"at equal features, {group_name(gap.group)} differs from "
+            facts=f"{among_whom}{group_name(gap.group)} differs from "
             f"{group_name(gap.reference)} by {quote(gap, ruling, own[at].pair.options.level)}",
             differs=bool(standing.differs[at]),
         )

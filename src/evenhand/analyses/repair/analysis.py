@@ -12,13 +12,8 @@ from evenhand.data import Dataset
 from evenhand.judge import Draft
 from evenhand.judge.decisions.question import PARITY
 from evenhand.options import refuse_first
+from evenhand.profiles import load_profile
 
-_HIRING = "in hiring, US law forbids adjusting scores or cut-offs by group (42 U.S.C. 2000e-2(l))"
-_FORBIDDEN = {
-    "us-employment": _HIRING,
-    "nyc-ll144": _HIRING,
-    "us-lending": "in credit, US law forbids deciding by a protected attribute (12 CFR 1002.6)",
-}
 _PROFILE = (
     "The profile {} does not bar this method here, which is no legal advice. For its tables, audit "
     "the rule's decisions."
@@ -49,6 +44,10 @@ def run(table: Dataset, options: RepairOptions) -> Draft:
             ),
         ],
     )
+    if options.profile and "repair" in (profile := load_profile(options.profile)).parts:
+        from evenhand.analyses.repair.committee import with_tables
+
+        return with_tables(found + context, profile, options)
     if options.profile:
         context += Draft(assumptions=[_PROFILE.format(options.profile)])
     if options.justification:
@@ -61,14 +60,18 @@ def run(table: Dataset, options: RepairOptions) -> Draft:
 
 
 def _check(options: RepairOptions) -> None:
-    if options.method != "alternatives" and options.profile in _FORBIDDEN:
+    forbidden = load_profile(options.profile).forbids_reading_group if options.profile else None
+    if options.method != "alternatives" and forbidden:
         raise InputError(
             f"--method {options.method} reads each person's group when it decides, and "
-            f"{_FORBIDDEN[options.profile]}; use --method alternatives, which never does"
+            f"{forbidden}; use --method alternatives, which never does"
         )
     for method, names in OWN.items():
         if method != options.method:
             options.refuse(names, f"belongs to --method {method}; leave it out")
+    if options.method != "alternatives":
+        why = "does not apply here: this method's rule holds for the finest intersection"
+        options.refuse(["depth"], why)
     has_original = options.decision or options.threshold is not None
     refuse_first(
         {
@@ -80,6 +83,12 @@ def _check(options: RepairOptions) -> None:
             ),
             "--method alternatives refits a model, so it needs --model and not --score": (
                 options.method == "alternatives" and (options.model is None or options.score)
+            ),
+            "--adverse-only needs --reference COL=V, the group to fare no worse than": (
+                options.adverse_only and not options.reference
+            ),
+            "--keep-volume and --places both say how many to select; keep one": (
+                options.keep_volume and options.places
             ),
             "--method residuals needs --graph, with lines such as sex -> income": (
                 options.method == "residuals" and options.graph is None
@@ -106,5 +115,8 @@ def _check(options: RepairOptions) -> None:
     )
     if not options.outcome:
         options.refuse(COSTS, "needs --outcome, to tell which decisions are wrong")
-    if options.places:
-        options.refuse(COSTS, "cannot go with --places, which fixes how many are selected")
+    if options.has_fixed_volume:
+        flag = (
+            "--places" if options.places else "--max-loss" if options.max_loss else "--keep-volume"
+        )
+        options.refuse(COSTS, f"cannot go with {flag}, which fixes how many are selected")

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations, product
 
 import numpy as np
 
 from evenhand.analyses.repair.options import RepairOptions
 from evenhand.analyses.repair.scored import Scored
 from evenhand.core.errors import InputError
+from evenhand.core.metrics import better
 from evenhand.core.results import Caveat, Group
-from evenhand.core.wording import group_name, listed, spoken, tolerated
+from evenhand.core.wording import attributes_name, group_name, listed, spoken, tolerated
 from evenhand.data import Counted
 from evenhand.judge import (
     Comparisons,
@@ -18,6 +20,7 @@ from evenhand.judge import (
     Grouping,
     Intervals,
     Measure,
+    Requirement,
     Ruling,
     Tolerance,
     assess,
@@ -36,6 +39,9 @@ from evenhand.stats.arrays import Floats, Ints, at_least, divide
 from evenhand.stats.threshold_curves import RateConstraint
 
 NO_RULE = "no_rule"
+_ADVERSE_ONLY = caveats.note(
+    "adverse_only", "a group that fares better than the reference is not held to the limit"
+)
 
 
 @dataclass(frozen=True)
@@ -89,7 +95,20 @@ class Goal:
     @property
     def stated(self) -> str:
         """`demographic parity at a ratio of 0.8`."""
-        return listed([self._stated(name) for name in self.question.criteria], most=5)
+        said = listed([self._stated(name) for name in self.question.criteria], most=5)
+        return said + (" for those who fare worse" if self.options.adverse_only else "")
+
+    @property
+    def attributes(self) -> str:
+        """`race × sex`, or where they are protected apart, `race and sex`."""
+        if self._is_apart:
+            sets = combinations(self.options.group, self.options.depth)
+            return listed(list(map(attributes_name, sets)), most=10)
+        return attributes_name(self.options.group)
+
+    @property
+    def _is_apart(self) -> bool:
+        return "depth" in self.options.stated() and self.options.depth < len(self.options.group)
 
     def _stated(self, criterion: str) -> str:
         limits, clauses = self.question.limits(criterion), []
@@ -113,6 +132,19 @@ class Goal:
         whole = replace(self.options, depth=len(self.options.group))
         return groupings_of(people, whole, merit)[-1]
 
+    def groupings(self, people: Counted, merit: Floats | None = None) -> list[Grouping]:
+        """Those that a rule must hold for. The finest intersection stands for every column."""
+        if not self._is_apart:
+            return [self.grouping(people, merit)]
+        every = groupings_of(people, self.options, merit)
+        return [each for each in every if len(each.attributes) == self.options.depth]
+
+    def free_sides(self, grouping: Grouping) -> Floats:
+        """For each limit and judged pair: +1 where the first rate may be higher by any amount, −1
+        where lower, and 0 where neither."""
+        is_free = self.options.adverse_only & ~grouping.anchors[grouping.judged_pairs()[0]]
+        return np.outer([better(name, self.is_burden) for name, _ in self.held], is_free) * 1.0
+
     def favourable(self, chance: Floats) -> Floats:
         return 1 - chance if self.is_burden else chance
 
@@ -135,13 +167,18 @@ class Goal:
         found = [divide(rates(m).conservative.totals, m.n) for m in self.measures(people, chance)]
         return np.nan_to_num(np.column_stack(found), nan=1.0)
 
-    def disparity(self, values: Sequence[Floats], pairs: tuple[Ints, Ints]) -> Floats:
+    def disparity(
+        self, values: Sequence[Floats], pairs: tuple[Ints, Ints], free: Floats | None = None
+    ) -> Floats:
         """The widest gap of the first criterion, from each limit's values with a row a group."""
         name = self.question.criteria[0]
         tolerance = self.tolerance_of(name)
         asked = [each for each in self.question.limits(name) if each[1] == tolerance]
         own = [values[self.held.index(each)] for each in asked]
         first, second = (np.concatenate([each[side] for each in own]) for side in pairs)
+        if free is not None:
+            sides = np.concatenate([free[self.held.index(each)] for each in asked])
+            first = np.where(sides[:, None] * (first - second) > 0, second, first)
         if tolerance.kind == "ratio":
             return np.asarray(divide(np.minimum(first, second), np.maximum(first, second)).min(0))
         return np.asarray(abs(first - second).max(axis=0))
@@ -155,20 +192,34 @@ class Goal:
         """Every rate of these decisions, and the figures for each criterion. `judged` names the
         groups that --min-size keeps, where that was settled among more people."""
         split, decision = people.decided(chance, self.is_burden)
-        grouping = self.grouping(split, split.weight * decision.favourable())
-        if judged:
-            grouping = replace(grouping, judged=np.array([g in judged for g in grouping.groups]))
-        question, level = self.question, self.options.level
-        shown = {*ALWAYS_SHOWN, *dict(self.held)}
-        measures = measures_of(split, grouping, decision, only=RATES)
-        measured = Measured(decision, grouping, measures, [])
-        required = [requirement(question, name, measured) for name in question.criteria]
-        found = assess([each for name, each in measures.items() if name in shown], required, level)
+        question, level, every = self.question, self.options.level, []
+        for grouping in self.groupings(split, split.weight * decision.favourable()):
+            if judged:
+                kept = np.array([group in judged for group in grouping.groups])
+                grouping = replace(grouping, judged=kept)
+            measures = measures_of(split, grouping, decision, only=RATES)
+            every.append(Measured(decision, grouping, measures, []))
+        shown, asked = {*ALWAYS_SHOWN, *dict(self.held)}, list(product(every, question.criteria))
+        found = assess(
+            [m for each in every for name, m in each.pooled.items() if name in shown],
+            [self._requirement(name, each) for each, name in asked],
+            level,
+        )
         figures = [
-            with_doubts(with_other_side(each, measured, question, level), split, decision, question)
-            for each in found.figures
+            with_doubts(with_other_side(own, each, question, level), split, decision, question)
+            for own, (each, _) in zip(found.figures, asked, strict=True)
         ]
+        if self.options.adverse_only:
+            figures = [each.with_caveats(_ADVERSE_ONLY) for each in figures]
         return replace(found, figures=figures, rows=people.rows)
+
+    def _requirement(self, criterion: str, measured: Measured) -> Requirement:
+        usual, adverse_only = (
+            requirement(self.question, criterion, measured),
+            self.options.adverse_only,
+        )
+        limits = [(name, replace(each, adverse_only=adverse_only)) for name, each in usual.limits]
+        return replace(usual, tolerance=limits[0][1], limits=limits)
 
     def doubting_outcomes(self, audit: Draft, people: Scored, original: Floats | None) -> Draft:
         """Outcomes that were filled in for the refused show only beside the original decisions."""
@@ -183,11 +234,14 @@ class Goal:
 
     def audit_held_out(self, people: Scored, chance: Floats, everyone: Counted) -> Draft:
         """The same on a random part of `everyone`, which may lack a small group altogether."""
-        whole = self.grouping(everyone)
-        judged = [whole.groups[at] for at in np.flatnonzero(whole.judged).tolist()]
+        judged = [
+            whole.groups[at]
+            for whole in self.groupings(everyone)
+            for at in np.flatnonzero(whole.judged).tolist()
+        ]
         share = people.count.sum() / everyone.count.sum()
         found = self.audit(replace(people, left_out=everyone.left_out * share), chance, judged)
-        present = self.grouping(people).groups
+        present = [group for each in self.groupings(people) for group in each.groups]
         lacking = [
             caveats.incomparable(f"nobody in {group_name(group)} is among the held-out people")
             for group in judged
@@ -211,7 +265,6 @@ class Goal:
 
     def unmet(self, people: Counted, why: str, step: str) -> Draft:
         """Where there is no rule to audit."""
-        grouping = self.grouping(people)
         figures = [
             Comparisons(
                 criterion=name,
@@ -221,7 +274,7 @@ class Goal:
                 coverage=float(grouping.people[grouping.compared].sum() / grouping.everyone),
                 caveats=[caveats.no_verdict(NO_RULE, why, step), *grouping.caveats()],
             )
-            for name in self.question.criteria
+            for grouping, name in product(self.groupings(people), self.question.criteria)
         ]
         return Draft(figures=figures, rows=people.rows)
 

@@ -80,7 +80,7 @@ def against_original(
     )
     paired = paired_changes(
         people,
-        [goal.grouping(people, people.weight * old.favourable())],
+        goal.groupings(people, people.weight * old.favourable()),
         (old, new),
         {metric: tolerance.kind for metric, tolerance in goal.held},
         goal.options.level,

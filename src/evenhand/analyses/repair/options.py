@@ -24,7 +24,7 @@ _POSITIVE = number(0, exclusive=True)
 COSTS = ("false_positive_cost", "false_negative_cost")
 OWN = {
     "thresholds": ("lottery", "held_out"),
-    "alternatives": ("time_limit", "checkpoint"),
+    "alternatives": ("time_limit", "checkpoint", "keep_volume", "max_loss", "adverse_only"),
     "residuals": ("graph", "categorical", "max_share"),
 }
 
@@ -93,7 +93,26 @@ class RepairOptions(QuestionOptions, ComparisonOptions, ProfileOptions):
         "Thresholds: the model was fitted on other people, however well it scores these.",
     )
     profile: str | None = option(
-        None, one_of(*PROFILES), "Refuse a method that this law or regulator forbids."
+        None,
+        one_of(*PROFILES),
+        "Refuse a method that this law or regulator forbids, and add the tables that it asks for.",
+    )
+    keep_volume: bool = option(
+        False, SWITCH, "Alternatives: give as many positive decisions as the original does."
+    )
+    max_loss: float | None = option(
+        None,
+        number(0, 0.5, exclusive=True),
+        "Alternatives: seek the fairest model that loses at most this much AUC, at the original's "
+        "volume.",
+    )
+    adverse_only: bool = option(
+        False, SWITCH, "Alternatives: let a group fare better than the --reference by any amount."
+    )
+    depth: int = option(
+        3,
+        whole_number(1),
+        "Alternatives: with 1, protect each --group column without their intersection.",
     )
     time_limit: float | None = option(
         None, _POSITIVE, "Alternatives: start no new fit after this many seconds."
@@ -109,13 +128,17 @@ class RepairOptions(QuestionOptions, ComparisonOptions, ProfileOptions):
 
     refused: ClassVar = {
         "strata": "one rule serves everyone, so repair each stratum by itself with --where",
-        "depth": "a rule holds for the finest intersection, and so for each column in it",
         "selected": "a rule decides on each person's own score, so give a row for each",
     }
 
     @property
     def scores_as(self) -> str | None:  # type: ignore[override]
         return None if self.method == "alternatives" else "score"
+
+    @property
+    def has_fixed_volume(self) -> bool:
+        """More approvals would flatter any ratio at no cost in AUC, so --max-loss fixes it too."""
+        return bool(self.places or self.keep_volume or self.max_loss)
 
     @property
     def break_even(self) -> float:
@@ -126,8 +149,12 @@ class RepairOptions(QuestionOptions, ComparisonOptions, ProfileOptions):
         found = super().unused()
         for method in OWN.keys() - {self.method}:
             found |= dict.fromkeys(OWN[method], f"it belongs to --method {method}")
-        if self.places or not self.outcome:
-            found |= dict.fromkeys(COSTS, "errors are weighed only with --outcome and no --places")
+        if self.max_loss:
+            found["keep_volume"] = "--max-loss keeps the volume anyway"
+        if self.has_fixed_volume or not self.outcome:
+            found |= dict.fromkeys(
+                COSTS, "errors are weighed only with --outcome, at a free volume"
+            )
         if not self.outcome:
             found["held_out"] = "there is no --outcome to check the scores against"
         if self.method == "thresholds" and not self.sample:

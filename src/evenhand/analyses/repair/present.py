@@ -54,10 +54,13 @@ class RepairPresenter(DecisionPresenter):
         sure = (
             f"At most about 1 such search in {odds} gives a rule that fails on people like these."
         )
+        shown = f"meet the limits by {self._groups}{scope}"
+        if self.result.verdict != "within":
+            shown = f"be fairer than the one in use, but not to meet the limits by {self._groups}"
+            sure = f"At most about 1 such search in {odds} calls a rule fairer when it is not."
         answers = [self._who_gains(), self._accuracy(), Answer(HOW_SURE, "Confident", sure)]
         return FirstPage(
-            headline=f"A proposed rule, which is not in use yet, is shown to meet the limits by "
-            f"{self._groups}{scope}.",
+            headline=f"A proposed rule, which is not in use yet, is shown to {shown}.",
             answers=[*filter(None, answers), Answer("The rule", "", self._rule()), step],
             chart=self._chart(),
             further=self._notes(finding),
@@ -128,6 +131,8 @@ class RepairPresenter(DecisionPresenter):
         if asked := [CRITERIA[name].question for name in criteria if name in CRITERIA]:
             said.append(f"The limits are on this alone: {' '.join(asked)}")
         is_parity = finding.criterion == "demographic_parity"
+        if self.setup.get("adverse_only"):
+            said.append("A group may fare better than the reference by any amount.")
         if self.is_burden and is_parity and "ratio_of" not in self.setup:
             said.append("It was made for the share who are spared, and not for those who are not.")
         return [*said, "The verdict is on the proposed rule, and not on the one in use."]

@@ -14,7 +14,7 @@ from evenhand.analyses.running import with_row_checks
 from evenhand.core.files import write_file
 from evenhand.core.results import Caveat
 from evenhand.core.version import __version__
-from evenhand.core.wording import as_stated, attributes_name, capitalised, percent
+from evenhand.core.wording import as_stated, capitalised, percent
 from evenhand.data import Counted, Dataset
 from evenhand.judge import Draft, Narrative, Ruling
 
@@ -36,6 +36,10 @@ class Proposal:
     """What it is held to, where that is not the goal's criteria."""
     files: Mapping[str, bytes] = field(default_factory=dict)
     """What is saved beside the rule, by name."""
+    is_fairer: bool = False
+    """Whether it is returned for being fairer than the original, even if its audit fails."""
+    also: str = ""
+    """A further thing that it is shown to do, as it follows "and"."""
 
     @classmethod
     def of_one_group(cls, goal: Goal, people: Counted) -> "Proposal":
@@ -64,11 +68,14 @@ def concluded(proposal: Proposal, goal: Goal, table: Dataset) -> Draft:
     options, audit = goal.options, proposal.audit
     # With the doubts that the result will have, so that no rule is written which it then fails.
     checked = audit if proposal.rule is None else with_row_checks(audit, table, options)
-    is_returned = proposal.rule is not None and goal.is_met(checked)
+    is_met = proposal.rule is not None and goal.is_met(checked)
+    doubts = (each for ruling in goal.rulings(checked) for each in ruling.caveats)
+    is_sound = proposal.is_fairer and not any("violation" in each.rules_out for each in doubts)
+    is_returned = is_met or (proposal.rule is not None and is_sound)
     if proposal.rule is not None:
         about = partial(_of_the_rule, is_returned=is_returned)
         audit = replace(audit, figures=[each.with_account(about) for each in audit.figures])
-    meets = f"{proposal.meets or goal.stated}, by {attributes_name(options.group)}"
+    meets = f"{proposal.meets or goal.stated}, by {goal.attributes}"
     if proposal.rule is None or not is_returned:
         if options.rule:
             print(f"{options.rule} was not written: no rule is returned.", file=sys.stderr)
@@ -83,6 +90,14 @@ def concluded(proposal: Proposal, goal: Goal, table: Dataset) -> Draft:
         f"At most {as_stated(1 - options.level)} of repairs return a rule that misses {meets}, "
         "on new people drawn as these were."
     )
+    shown = f"A rule is shown to meet {meets}"
+    if not is_met:
+        shown = f"No rule is shown to meet {meets}. One is shown to be fairer than the original"
+        promise = (
+            f"The rule is shown to be fairer than the original, by {goal.attributes}. It is not "
+            f"shown to meet {goal.stated}."
+        )
+    shown += f", and {proposal.also}" if proposal.also else ""
     reading = {name: value for name, value in options.given().items() if name in READING}
     rule = structs.replace(
         proposal.rule,
@@ -94,7 +109,7 @@ def concluded(proposal: Proposal, goal: Goal, table: Dataset) -> Draft:
         for name, content in proposal.files.items():
             write_file(Path(options.rule).with_name(name), content)
         save_rule(rule, options.rule)
-    headline = f"A rule is shown to meet {meets}. {proposal.said}".strip()
+    headline = f"{shown}. {proposal.said}".strip()
     if any(each.code == "other_side" for figures in audit.figures for each in figures.caveats):
         headline += f" {_OTHER_SIDE}"
     returned = replace(

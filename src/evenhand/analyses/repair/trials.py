@@ -10,9 +10,11 @@ import numpy as np
 
 from evenhand.analyses.repair.goal import Goal
 from evenhand.analyses.repair.scored import Scored
+from evenhand.causal.sample import combine
 from evenhand.data import People
 from evenhand.data.banding import banded
 from evenhand.stats.arrays import Floats, Ints, divide
+from evenhand.stats.design import SurveyDesign
 from evenhand.stats.histogram import roundest
 from evenhand.stats.threshold_curves import NO, YES, ThresholdCurve, margins
 
@@ -44,22 +46,59 @@ class CutOffMetrics(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class JudgedGroups:
+    """The groups of every grouping that a rule must hold for, numbered on from one to the next."""
+
+    index: Ints
+    """A row for each grouping: each person's judged group, or -1."""
+    owner: Ints
+    """Each group's grouping."""
+    pairs: tuple[Ints, Ints]
+    free: Floats
+    """As `Goal.free_sides`."""
+
+    @classmethod
+    def of(cls, goal: Goal, people: People) -> "JudgedGroups":
+        every = goal.groupings(people)
+        sizes = [len(each.groups) for each in every]
+        placed = list(zip(every, np.cumsum([0, *sizes]), strict=False))
+        index = [
+            np.where(np.append(each.judged, False)[each.index], each.index + start, -1)
+            for each, start in placed
+        ]
+        first, second = np.hstack([np.add(each.judged_pairs(), start) for each, start in placed])
+        free = np.hstack([goal.free_sides(each) for each in every])
+        return cls(np.array(index), np.repeat(np.arange(len(every)), sizes), (first, second), free)
+
+
+@dataclass(frozen=True, eq=False)
 class RuleEvaluator:
     """Some people, on whom many rules are measured at once."""
 
     goal: Goal
     people: People
-    index: Ints
-    """Each one's judged group, or -1."""
-    pairs: tuple[Ints, Ints]
-    size: int
+    groups: JudgedGroups
+
+    @property
+    def size(self) -> int:
+        return len(self.groups.owner)
+
+    @cached_property
+    def designs(self) -> list[SurveyDesign]:
+        return [self.people.design.grouped(each, self.size) for each in self.groups.index]
+
+    @cached_property
+    def cell(self) -> Ints:
+        """Each person's combination of judged groups, numbered from 0."""
+        index = self.groups.index
+        return index[0] + 1 if len(index) == 1 else combine(index, len(self.people))
 
     @cached_property
     def _kinds(self) -> tuple[Ints, Floats]:
-        """Each person's slot, by group and outcome; and each group's people per unit of weight."""
-        design = self.people.design.grouped(self.index, self.size)
-        effective_n_ratio = np.nan_to_num(divide(design.units(), design.total(design.weight)))
-        return (self.index + 1) * 4 + self.people.flags["outcome"] % 3, effective_n_ratio
+        """Each person's slots, by group and outcome; and each group's people per unit of weight."""
+        ratios = (divide(each.units(), each.total(each.weight)) for each in self.designs)
+        effective_n_ratio = np.sum([np.nan_to_num(each, posinf=0) for each in ratios], axis=0)
+        return (self.groups.index + 1) * 4 + self.people.flags["outcome"] % 3, effective_n_ratio
 
     def cuts(self, scores: Floats, shares: Floats, low: float, high: float) -> Floats:
         """Round cut-offs near these shares, of those that select from `low` to `high`."""
@@ -77,7 +116,9 @@ class RuleEvaluator:
             self.people.weight,
         )
         whole, *taken = (
-            np.bincount(slots, weight * chosen, 4 * self.size + 4).reshape(-1, 4)
+            np.bincount(
+                slots.ravel(), np.tile(weight * chosen, len(slots)), 4 * self.size + 4
+            ).reshape(-1, 4)
             for chosen in (1, *(scores >= cut for cut in cuts))
         )
         sums = np.stack(taken, axis=-1)
@@ -91,7 +132,8 @@ class RuleEvaluator:
             for at in range(self.size)
         ]
         counts = np.stack([curve.counts(curve.sums, limits) for curve in curves], axis=2)
-        inside = margins(counts[:, :, self.pairs[0]], counts[:, :, self.pairs[1]], limits)
+        pairs, free = self.groups.pairs, self.groups.free
+        inside = margins(counts[:, :, pairs[0]], counts[:, :, pairs[1]], limits, free[..., None])
         rates = np.array(
             [[curve.rate_at_knots(limit.rate) for curve in curves] for limit in limits]
         )
@@ -99,7 +141,7 @@ class RuleEvaluator:
         errors = divide([chosen[NO], everyone[YES] - chosen[YES]], everyone[NO] + everyone[YES])
         return CutOffMetrics(
             1 - errors.sum(axis=0),
-            self.goal.disparity(list(rates), self.pairs),
+            self.goal.disparity(list(rates), pairs, free),
             np.nan_to_num(np.min(inside, axis=(0, 1))) if inside else np.full(len(cuts), np.inf),
             rates,
         )
@@ -117,9 +159,9 @@ def trials(
     """The likeliest to help come first. `last_rates` are those of the trial just made."""
     yield ModelVariant("as it is")
     yield from _penalties(fitting, last_rates)
-    people, group = fitting.people, fitting.index + 1
+    people, group = fitting.people, fitting.cell
     outcome = people.flags["outcome"]
-    joint = np.bincount(2 * group + outcome, people.weight, 2 * fitting.size + 2).reshape(-1, 2)
+    joint = np.bincount(2 * group + outcome, people.weight, 2 * group.max() + 2).reshape(-1, 2)
     # Kamiran and Calders (2012): the weights under which outcome and group are independent.
     even = divide(np.outer(joint.sum(axis=1), joint.sum(axis=0)) / joint.sum(), joint)
     yield ModelVariant("rows reweighed", factor=even[group, outcome])
@@ -137,21 +179,29 @@ def _penalties(fitting: RuleEvaluator, last_rates: Callable[[], Floats]) -> Iter
     """A reduction to weighted classification (Agarwal and others, 2018). Each step pays more for
     selecting the groups that lag, and aims to close a sixth of the first gap."""
     limits, outcome = fitting.goal.limits, fitting.people.flags["outcome"]
-    design = fitting.people.design.grouped(fitting.index, fitting.size)
+    designs, owner = fitting.designs, fitting.groups.owner
     among = np.array([np.isin(outcome, _OUTCOMES_IN.get(each.rate, (0, 1))) for each in limits])
-    mass = np.array([design.total(design.weight * base) for base in among])
+    mass = np.array([sum(d.total(d.weight * base) for d in designs) for base in among])
+    together = owner == owner[:, None]
     falls = [[each.rate in ("refusal_rate", "positive_predictive_value")] for each in limits]
 
     def centred(values: Floats) -> Floats:
         return np.asarray(
-            values - (values * mass).sum(1, keepdims=True) / mass.sum(1, keepdims=True)
+            values - np.nan_to_num(divide((values * mass) @ together, mass @ together))
         )
 
     def lag() -> Floats:
-        return centred(-centred(np.nan_to_num(last_rates())) * mass / (mass + _THIN))
+        rates, (first, second) = np.nan_to_num(last_rates()), fitting.groups.pairs
+        # A group that may be ahead of the reference is not pulled back.
+        for limit, pair in np.argwhere(
+            fitting.groups.free * (rates[:, first] - rates[:, second]) > 0
+        ):
+            rates[limit, first[pair]] = rates[limit, second[pair]]
+        return centred(-centred(rates) * mass / (mass + _THIN))
 
     def trial(prices: Floats) -> ModelVariant:
-        bonus = np.sum([design.spread(p) * base for p, base in zip(prices, among, strict=True)], 0)
+        each = zip(prices, among, strict=True)
+        bonus = np.sum([d.spread(price) * base for price, base in each for d in designs], axis=0)
         return ModelVariant(f"penalty {len(path)}", bonus=bonus)
 
     def spread(lags: Floats) -> float:
@@ -180,7 +230,7 @@ def _penalties(fitting: RuleEvaluator, last_rates: Callable[[], Floats]) -> Iter
 def _dependence(bench: RuleEvaluator, codes: Ints) -> float:
     """Pearson's statistic between a feature's bands and the group, beyond what chance gives."""
     size = int(codes.max()) + 1
-    slots = (bench.index + 1) * size + codes
-    seen = np.bincount(slots, bench.people.weight, (bench.size + 1) * size).reshape(-1, size)
+    slots, cells = bench.cell * size + codes, bench.cell.max() + 1
+    seen = np.bincount(slots, bench.people.weight, cells * size).reshape(-1, size)
     expected = np.outer(seen.sum(axis=1), seen.sum(axis=0)) / seen.sum()
     return round(float(np.nansum(divide((seen - expected) ** 2, expected)) - (seen > 0).sum()), 6)

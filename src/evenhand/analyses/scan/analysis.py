@@ -21,7 +21,7 @@ from evenhand.analyses.scan.search import Sought
 from evenhand.analyses.scan.targets import METRICS, worse_sides
 from evenhand.core.errors import InputError, quoted
 from evenhand.core.metrics import DECISION_CRITERIA
-from evenhand.core.tables import REQUIRED
+from evenhand.core.tables import OF_PROFILES
 from evenhand.core.wording import group_name, listed, people, spoken
 from evenhand.data import Dataset, Tally
 from evenhand.judge import Comparisons, Draft, Tolerance
@@ -136,9 +136,10 @@ def _profile(table: Dataset, options: ScanOptions, edges: Edges) -> Draft:
     draft = audit.draft(table, own)
     return Draft(
         setup={name: value for name, value in draft.setup.items() if name.startswith("profile")},
-        reading=draft.reading[-1:],
+        unused={k: why for k, why in draft.unused.items() if k in ("profile", "justification")},
+        reading=draft.reading[-1:] if "profile_source" in draft.setup else [],
         warnings=draft.warnings,
-        tables=[each for each in draft.tables if each.kind == REQUIRED],
+        tables=[each for each in draft.tables if each.kind in OF_PROFILES],
     )
 
 

@@ -14,12 +14,13 @@ from evenhand.options import (
     TEXT,
     Options,
     as_list,
+    assignments,
     number,
     one_of,
     option,
 )
+from evenhand.profiles import PROFILES as PROFILES
 
-PROFILES = ("nyc-ll144", "us-employment", "us-lending", "canada", "eu-ai-act")
 TOLERANCE, MIN_RATIO = 0.05, 0.8
 
 
@@ -112,6 +113,9 @@ class QuestionOptions(DecisionOptions):
         "Whose ratio demographic parity judges: that of the favourable decision, of the positive "
         "one, or of both sides. By default, the favourable for a benefit and both for a burden.",
     )
+
+
+GROUP_PROBABILITY = assignments("GROUP=COL")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,11 +10,14 @@ from evenhand.render.charts.scale import Axis, mark, scale_for
 from evenhand.render.grids import Entry, cut_note
 
 MOST_PAIRS, MOST_PARTS = 8, 12
+_WHOLES = {"raw_gap": "raw gap", "complete_raw_gap": "raw gap of those with every feature"}
 _CAPTION = "Each bar starts where the one above it ends. The line is the interval of its length."
 
 
 def waterfalls(table: Table, result: Result) -> Iterator[IntervalPlot]:
-    wholes = [gap for gap in result.gaps if gap.metric == "raw_gap" and gap.value is not None]
+    # Where people lack a feature, the parts are of the gap among the rest, which comes later.
+    raw = (g for g in result.gaps if g.metric in _WHOLES and g.value is not None)
+    wholes = list({(str(gap.group), str(gap.reference)): gap for gap in raw}.values())
     for whole in wholes[:MOST_PAIRS]:
         own = [
             gap
@@ -28,7 +31,7 @@ def waterfalls(table: Table, result: Result) -> Iterator[IntervalPlot]:
         rest = (whole.value or 0) - sum(gap.value or 0 for _, gap in steps + left)
         if not steps and not left:
             continue
-        if abs(rest) > 1e-6 * max(abs(gap.value or 0) for gap in own):
+        if abs(rest) > 1e-6 * max(abs(gap.value or 0) for gap in own if gap.kind != "ratio"):
             others = Gap(metric="", kind="difference", group={}, reference={}, value=rest)
             steps.append(("other features", others))
         notes = cut_note(MOST_PAIRS, len(wholes), "groups") * (whole is wholes[0])
@@ -37,7 +40,7 @@ def waterfalls(table: Table, result: Result) -> Iterator[IntervalPlot]:
 
 def _waterfall(steps: list[tuple[str, Gap]], whole: Gap, notes: list[str]) -> IntervalPlot:
     starts = [sum(gap.value or 0 for _, gap in steps[:at]) for at in range(len(steps))]
-    placed = [*zip(steps, starts, strict=True), (("raw gap", whole), 0.0)]
+    placed = [*zip(steps, starts, strict=True), ((_WHOLES[whole.metric], whole), 0.0)]
     spreads = [
         [None if end is None else start + end for end in (gap.value, gap.low, gap.high)]
         for (_, gap), start in placed

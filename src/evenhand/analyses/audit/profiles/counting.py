@@ -51,7 +51,9 @@ def everyone(
     return Query(table, replace(options, group=()), labels={**groups, **(labels or {})}, **roles)
 
 
-def count_selected(table: Dataset, options: AuditOptions) -> tuple[Tally, Mask]:
+def count_selected(
+    table: Dataset, options: AuditOptions, labels: Mapping[str, Label] | None = None
+) -> tuple[Tally, Mask]:
     """A tally of everyone, and which of its cells got the favourable decision."""
     if not one_column(options, "decision") and options.threshold is None:
         raise InputError(
@@ -59,6 +61,7 @@ def count_selected(table: Dataset, options: AuditOptions) -> tuple[Tally, Mask]:
             "give --decision COL, or --score COL --threshold X"
         )
     groups = {name: Label(name, is_group=True) for name in options.group}
+    groups |= labels or {}
     _, tally, (decision,) = read_decisions(table, replace(options, group=(), outcome=None), groups)
     return tally, decision.favourable()
 

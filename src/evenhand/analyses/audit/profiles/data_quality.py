@@ -10,12 +10,12 @@ from evenhand.analyses.audit.profiles.counting import (
     everyone,
     one_column,
 )
-from evenhand.analyses.audit.profiles.profile import Profile
 from evenhand.core.errors import InputError
 from evenhand.core.results import Cell, Table
 from evenhand.core.wording import attributes_name, listed
 from evenhand.data import Dataset, Flag, Label, Number, Tally
 from evenhand.judge import Draft
+from evenhand.profiles import Profile
 from evenhand.stats.arrays import Mask
 from evenhand.stats.samples import Rates
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -17,17 +18,19 @@ from evenhand.analyses.audit.profiles.counting import (
     one_column,
     strata_of,
 )
-from evenhand.analyses.audit.profiles.profile import Profile
+from evenhand.core import numbers
 from evenhand.core.results import Cell, Table
 from evenhand.data import Dataset, Number, Tally
 from evenhand.data.sums import CellSums
 from evenhand.judge import Draft
+from evenhand.judge.profiles import CustomaryTest, customary
+from evenhand.profiles import Profile
 from evenhand.stats.arrays import Ints, Mask, critical_value, satterthwaite
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.moments import Moments
 
 Pair = tuple[str, SurveyDesign, list[SelectionCount], SelectionCount]
-_CONTROL = "The control group is --reference, or else the reference of the audit."
+_CONTROL = "The control group is the one that was named, or else the one that fares best."
 
 
 def lending_tests(table: Dataset, options: AuditOptions, _profile: Profile, audit: Draft) -> Draft:
@@ -36,10 +39,23 @@ def lending_tests(table: Dataset, options: AuditOptions, _profile: Profile, audi
     shown = {name: each[name] for each in singles for name in each if name in options.group}
     options = replace(options, reference={**shown, **options.reference})
     if options.decision or options.threshold is not None:
-        tables.append(_ratios(table, options))
+        ratios = _ratios(table, options)
+        tables += [customary(*_lowest(ratios)), ratios]
     if score := one_column(options, "score"):
         tables.append(_mean_differences(table, options, score))
     return Draft(tables=tables)
+
+
+def _lowest(ratios: Table) -> Iterator[CustomaryTest]:
+    rows: list[dict[str, Any]] = [r for r in ratios.records() if r["ratio"] is not None]
+    if overall := [row for row in rows if row["stratum"] == "all"]:
+        row = min(overall, key=lambda row: row["ratio"])
+        detail = (
+            f"The group {row['group']} got the favourable decision at that share of the rate of "
+            f"{row['control']} ({numbers.bounds(row['low'], row['high'], numbers.ratio)}), before "
+            "any allowance for creditworthiness."
+        )
+        yield CustomaryTest("Lowest adverse impact ratio", numbers.ratio(row["ratio"]), detail)
 
 
 def _pairs(table: Dataset, tally: Tally, selected: Mask, options: AuditOptions) -> Iterator[Pair]:
@@ -75,6 +91,7 @@ def _ratios(table: Dataset, options: AuditOptions) -> Table:
         rows=rows,
         percent=("favourable_rate", "control_rate"),
         note=_CONTROL,
+        headings={"ratio": "adverse impact ratio"},
     )
 
 

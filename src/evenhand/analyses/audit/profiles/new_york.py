@@ -19,7 +19,6 @@ from evenhand.analyses.audit.profiles.counting import (
     everyone,
     one_column,
 )
-from evenhand.analyses.audit.profiles.profile import Profile
 from evenhand.core.errors import InputError
 from evenhand.core.results import Cell, Table
 from evenhand.core.wording import attributes_name, listed, people
@@ -27,6 +26,7 @@ from evenhand.data import Dataset, Number
 from evenhand.data.histograms import middle_values
 from evenhand.data.values.words import is_undisclosed
 from evenhand.judge import Draft
+from evenhand.profiles import Profile
 
 _REQUIRED = {"sex": "sex|gender", "race/ethnicity": "race|ethnic"}
 

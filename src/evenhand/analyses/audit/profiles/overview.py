@@ -1,11 +1,11 @@
 """Every metric side by side, for a law that prescribes none."""
 
 from evenhand.analyses.audit.options import AuditOptions
-from evenhand.analyses.audit.profiles.profile import Profile
 from evenhand.core.results import Gap, Table
 from evenhand.core.wording import attributes_name, group_name
 from evenhand.data import Dataset
 from evenhand.judge import Draft
+from evenhand.profiles import Profile
 
 
 def largest_gaps(_table: Dataset, _options: AuditOptions, _profile: Profile, audit: Draft) -> Draft:

@@ -1,8 +1,4 @@
-"""Fair-lending screens where groups are probabilities, such as those of BISG.
-
-Two estimators are shown, since each is unbiased under a different assumption that the data cannot
-check. A violation needs both to agree. A pass needs bounds that hold under neither.
-"""
+"""Fair-lending screens where groups are probabilities, such as those of BISG."""
 
 from collections.abc import Sequence
 
@@ -12,33 +8,30 @@ from msgspec.structs import replace
 
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.profiles.counting import one_column
-from evenhand.analyses.audit.profiles.soft_groups import Fit, completed, fit, rate_bounds
-from evenhand.core.errors import InputError, quoted, suggest
+from evenhand.analyses.audit.profiles.soft_groups import Fit, fit, rate_bounds
+from evenhand.core.errors import InputError
 from evenhand.core.frozen import plain
 from evenhand.core.results import Cell, Estimate, Gap, Table
 from evenhand.core.wording import listed, spoken
 from evenhand.data import Dataset, Flag, InputOptions, Number, Query
-from evenhand.judge import Comparisons, Draft, Intervals, Narrative, Ruling, Tolerance, quote
+from evenhand.judge import (
+    Comparisons,
+    Draft,
+    Intervals,
+    Narrative,
+    Ruling,
+    Tolerance,
+    probable,
+    quote,
+)
 from evenhand.judge.decisions.question import PARITY, Question
-from evenhand.judge.verdicts import ToleranceCheck
+from evenhand.judge.probable import ATTRIBUTE, FEWEST
 from evenhand.models import ModelOptions
 from evenhand.stats.arrays import Floats, at_least, divide
 from evenhand.stats.multiplicity import benjamini_hochberg, holm
 from evenhand.stats.samples import Means
 
-_ATTRIBUTE = "probable group"
-_FEWEST = 20
 _BOUNDED = "weighted, with bounds"
-_BIAS = (
-    "Groups are probabilities, taken to be calibrated for these applicants.",
-    "A pass rests on bounds that hold however group and decision are linked. A violation rests on "
-    "both estimates, and so assumes that, among people with the same probabilities, the group that "
-    "seems worse off is not in truth the favoured one.",
-    "The weighted estimate is right only if, among people with the same probabilities, the true "
-    "group has no bearing on the decision. It tends to understate gaps.",
-    "The linear estimate is right only if, within a true group, the names and addresses behind the "
-    "probabilities have no bearing on the decision. It overstates gaps that follow neighbourhoods.",
-)
 _USED = {
     *(
         "call",
@@ -58,19 +51,15 @@ _USED = {
 def audit_by_probability(table: Dataset, options: AuditOptions) -> Draft:
     decision, score = one_column(options, "decision"), one_column(options, "score")
     _check(options, decision, score)
-    numbers = {
-        f"probability{at + 1}": Number(column, 0, 1, title=f"probability in {quoted([column])}")
-        for at, column in enumerate(options.group_probability.values())
-    }
+    numbers = probable.probability_roles(options.group_probability)
     flags = {"decision": Flag(decision)} if decision else {}
     query = Query(
         table, options, flags=flags, numbers=numbers | ({"score": Number(score)} if score else {})
     )
-    shares = completed(
-        query, dict(zip(options.group_probability, map(nw.col, numbers), strict=True))
+    shares = probable.completed(
+        dict(zip(options.group_probability, map(nw.col, numbers), strict=True)),
+        lambda wanted: {k: v[0] for k, v in query.fetch(query.rows().select(**wanted)).items()},
     )
-    if len(shares) < 2:
-        raise InputError("everyone is in one group; give a --group-probability for each group")
     positive = (
         nw.col("decision") == 1 if decision else at_least(nw.col("score"), options.threshold or 0)
     )
@@ -82,7 +71,8 @@ def audit_by_probability(table: Dataset, options: AuditOptions) -> Draft:
         event = nw.when(events[metric]).then(1.0).otherwise(0.0)
         rates = fit(query, list(shares.values()), event)
         bounds = [rate_bounds(query, share, event) for share in shares.values()]
-        control, tests = _control(names, rates, options), (len(names) - 1) * len(metrics)
+        control = probable.control_of(names, rates.people, options.reference)
+        tests = (len(names) - 1) * len(metrics)
         gaps += (own := _ratios(metric, names, rates, control, tests, options))
         judged += _judged(own, dict(zip(names, bounds, strict=True)), tests, options)
         estimates += _estimates(metric, names, rates, bounds, options.level)
@@ -100,7 +90,7 @@ def audit_by_probability(table: Dataset, options: AuditOptions) -> Draft:
     return Draft(
         rows=tally.rows,
         reading=reading,
-        assumptions=_BIAS,
+        assumptions=probable.ASSUMPTIONS,
         warnings=tally.warnings,
         setup=question.setup,
         estimates=estimates,
@@ -122,19 +112,6 @@ def _check(options: AuditOptions, decision: str | None, score: str | None) -> No
         )
 
 
-def _control(names: list[str], rates: Fit, options: AuditOptions) -> int:
-    if not options.reference:
-        return int(np.argmax(rates.people))
-    wanted, *further = options.reference.values()
-    folded = [name.casefold() for name in names]
-    if further or wanted.casefold() not in folded:
-        raise InputError(
-            f'--reference must name one control group, as group=NAME, and not "{wanted}"; '
-            + suggest(wanted, names)
-        )
-    return folded.index(wanted.casefold())
-
-
 def _reach(bounds: Means, tail: float) -> Floats:
     low, high = bounds.interval(tail)
     return np.array([np.fmax(low[0], 0), np.fmin(high[1], 1)])
@@ -146,7 +123,7 @@ def _estimates(
     return [
         Estimate(
             metric=metric,
-            group={_ATTRIBUTE: name},
+            group={ATTRIBUTE: name},
             n=round(float(rates.people[at]), 1),
             value=rates.samples["weighted"].values[at],
             low=low,
@@ -175,15 +152,15 @@ def _ratios(
             gap = Gap(
                 metric=metric,
                 kind="ratio",
-                group={_ATTRIBUTE: names[other]},
-                reference={_ATTRIBUTE: names[control]},
+                group={ATTRIBUTE: names[other]},
+                reference={ATTRIBUTE: names[control]},
                 method=method,
             )
-            if (rates.people * rates.samples["weighted"].values)[control] < _FEWEST:
+            if (rates.people * rates.samples["weighted"].values)[control] < FEWEST:
                 why = f"the control group's {spoken(metric)} rests on too few people"
                 gap = replace(gap, undefined=why)
-            elif rates.people[other] < _FEWEST:
-                gap = replace(gap, undefined=f"under {_FEWEST} people are expected in the group")
+            elif rates.people[other] < FEWEST:
+                gap = replace(gap, undefined=probable.TOO_FEW)
             else:
                 gap = replace(gap, test="t", **{k: plain(v[at]) for k, v in figures.items()})
             gaps.append(gap)
@@ -193,22 +170,15 @@ def _ratios(
 def _judged(
     gaps: Sequence[Gap], bounds: dict[str, Means], tests: int, options: AuditOptions
 ) -> list[Gap]:
-    """Each weighted gap with the bounds for its interval, cut short where both estimates agree on
-    a violation."""
+    """Each weighted gap, with the interval that its verdict rests on."""
     found, tolerance = [], Tolerance("ratio", options.min_ratio)
     tails = (1 - options.level) / 2 / np.array([1, tests])
     for gap in (each for each in gaps if each.method == "weighted"):
-        both = Intervals.of_gaps(each for each in gaps if each.group == gap.group)
-        own, control = (bounds[group[_ATTRIBUTE]] for group in (gap.group, gap.reference))
+        both = [each for each in gaps if each.group == gap.group]
+        own, control = (bounds[group[ATTRIBUTE]] for group in (gap.group, gap.reference))
         wide = np.array([divide(_reach(own, t), _reach(control, t)[::-1]) for t in tails])
         ends = np.nan_to_num(wide, nan=np.inf, posinf=np.inf).ravel()
-        if len(both.value) > 1 and ToleranceCheck(both, tolerance).beyond.all():
-            if (both.value < 1).all():
-                ends[1::2] = both.high.max(), both.joint_high.max()
-            elif (both.value > 1).all():
-                ends[::2] = both.low.min(), both.joint_low.min()
-        figures = zip(("low", "high", "joint_low", "joint_high"), map(plain, ends), strict=True)
-        found.append(replace(gap, method=_BOUNDED, **({} if gap.undefined else dict(figures))))
+        found.append(probable.with_bounds(gap, both, ends, tolerance))
     return found
 
 
@@ -225,18 +195,16 @@ def _figures(
         size = f"{ratios} {quote(replace(worst, value=None), ruling, options.level)}"
         return Narrative(
             worst=worst,
-            facts=f"the ratio of {spoken(worst.metric)}s, {worst.group[_ATTRIBUTE]} to "
-            f"{worst.reference[_ATTRIBUTE]}, is "
+            facts=f"the ratio of {spoken(worst.metric)}s, {worst.group[ATTRIBUTE]} to "
+            f"{worst.reference[ATTRIBUTE]}, is "
             f"{f'unknown: {worst.undefined}' if worst.undefined else size}",
-            more=["Groups are guessed, which can bias both estimates; the interval allows for it."],
-            next_step="Ask a sample of applicants for their groups, and audit that sample."
-            if ruling.verdict != "within"
-            else None,
+            more=[probable.rests_on(ruling)],
+            next_step=None if ruling.verdict == "within" else probable.ASK,
         )
 
     return Comparisons(
         criterion="demographic_parity",
-        attributes=(_ATTRIBUTE,),
+        attributes=(ATTRIBUTE,),
         bounds=Intervals.of_gaps(replace(g, value=1.0) if g.undefined else g for g in judged),
         tolerance=Tolerance("ratio", options.min_ratio),
         coverage=coverage,
@@ -250,8 +218,8 @@ def _ratio_table(gaps: Sequence[Gap]) -> Table:
         title="Adverse impact ratios, from group probabilities",
         columns=("group", "control", "estimator", "ratio", "low", "high"),
         rows=[
-            (g.group[_ATTRIBUTE], g.reference[_ATTRIBUTE], g.method, g.value, g.low, g.high)
-            for g in sorted(gaps, key=lambda gap: gap.group[_ATTRIBUTE])
+            (g.group[ATTRIBUTE], g.reference[ATTRIBUTE], g.method, g.value, g.low, g.high)
+            for g in sorted(gaps, key=lambda gap: gap.group[ATTRIBUTE])
         ],
     )
 

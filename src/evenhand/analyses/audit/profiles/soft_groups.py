@@ -1,6 +1,6 @@
 """Each group's mean, where people have only probabilities of being in the groups."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations_with_replacement
@@ -9,14 +9,10 @@ from operator import add
 import narwhals as nw
 import numpy as np
 
-from evenhand.core.errors import InputError
 from evenhand.data import Query
+from evenhand.judge.probable import BANDS
 from evenhand.stats.arrays import Floats
 from evenhand.stats.samples import Means
-
-OTHERS = "everyone else"
-_ROUNDING = 0.03
-_BANDS = 10
 
 
 @dataclass(frozen=True)
@@ -27,27 +23,6 @@ class Fit:
     """By estimator. The linear one is absent where the probabilities cannot tell groups apart."""
     spread: float
     """The standard deviation over everyone."""
-
-
-def completed(query: Query, given: Mapping[str, nw.Expr]) -> dict[str, nw.Expr]:
-    """Probabilities that add up to 1: what the given ones leave over is a further group."""
-    total = reduce(add, given.values())
-    extremes = {"least": total.min(), "most": total.max()}
-    extremes |= {f"most{at}": each.max() for at, each in enumerate(given.values())}
-    found = {
-        name: values[0] for name, values in query.fetch(query.rows().select(**extremes)).items()
-    }
-    if found["most"] > 1 + _ROUNDING:
-        raise InputError(
-            f"the --group-probability columns add up to {found['most']:.3g} for someone; "
-            "give groups that do not overlap, whose probabilities add up to at most 1"
-        )
-    for at, name in enumerate(given):
-        if not found[f"most{at}"]:
-            raise InputError(f'everyone\'s probability of "{name}" is 0; leave that group out')
-    if found["least"] < 1 - _ROUNDING:
-        return {**given, OTHERS: (1 - total).clip(0, 1)}
-    return {name: each / total for name, each in given.items()}
 
 
 def fit(query: Query, shares: Sequence[nw.Expr], value: nw.Expr) -> Fit:
@@ -93,7 +68,7 @@ def rate_bounds(query: Query, share: nw.Expr, favoured: nw.Expr) -> Means:
     """
     count = nw.col("count")
     rows = query.rows().select(
-        band=(share * _BANDS).floor(), n=count, members=share * count, favoured=favoured * count
+        band=(share * BANDS).floor(), n=count, members=share * count, favoured=favoured * count
     )
     sums = query.fetch(rows.group_by("band").agg(nw.col("n", "members", "favoured").sum()))
     n, members, hits = (sums[name].astype(float) for name in ("n", "members", "favoured"))
