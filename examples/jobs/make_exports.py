@@ -32,7 +32,9 @@ def hiring(size=1400):
     in_warehouse = department == "Warehouse"
     is_woman = random.random(size) < np.where(in_warehouse, 0.35, 0.6)
     is_hired = random.random(size) < np.where(in_warehouse, 0.42 - 0.24 * is_woman, 0.2)
-    sex = np.where(is_woman, random.choice(["F", "Female"], size), random.choice(["M", "Male"], size))
+    sex = np.where(
+        is_woman, random.choice(["F", "Female"], size), random.choice(["M", "Male"], size)
+    )
     refused = random.choice(["Not selected", "Withdrew"], size, p=[0.95, 0.05])
     columns = {
         "Applicant ID": numbered(size),
@@ -98,13 +100,17 @@ def payroll(size=900):
     is_woman = random.random(size) < np.where(level > 50, 0.36, 0.55)
     years = random.integers(0, 25, size)
     penalty = np.where(np.isin(category, ["Engineers", "Managers"]), 0.09, 0.02) * is_woman
-    salary = (1000 * level * np.exp(0.008 * years - penalty + random.normal(0, 0.07, size))).round(-1)
+    salary = (1000 * level * np.exp(0.008 * years - penalty + random.normal(0, 0.07, size))).round(
+        -1
+    )
     bonus = (salary * random.uniform(0.02, 0.12, size)).round(-1)
     bonus *= random.random(size) < np.where(level > 50, 0.9, 0.45)
     is_on_leave = random.random(size) < np.where(is_woman, 0.04, 0.01)
     columns = {
         "Staff No": numbered(size),
-        "Gender": np.where(is_woman, "Female", random.choice(["Male", "male "], size)),
+        "Gender": np.where(
+            is_woman, "Female", random.choice(["Male", "male "], size, p=[0.9, 0.1])
+        ),
         "Category": category,
         "Years": np.where(random.random(size) < 0.02, "", years.astype(str)),
         "Basic pay": [f"£{each:,.0f}" for each in salary],

@@ -100,6 +100,7 @@ class _Audit(_InputOptions, _RowOptions, _ModelOptions, _OutputOptions, total=Fa
     score_bands: SupportsInt | str | None
     exact_auc: bool | None
     exclude_small: bool | None
+    roll_up: str | int | ArrayLike | None
     group_probability: str | Mapping[Any, object] | Iterable[str | Mapping[Any, object]] | None
     tolerance: SupportsFloat | str | None
     min_ratio: SupportsFloat | str | None
@@ -120,7 +121,18 @@ class _Audit(_InputOptions, _RowOptions, _ModelOptions, _OutputOptions, total=Fa
     level: SupportsFloat | str | None
     seed: SupportsInt | str | None
     adjust: Literal["holm", "bh"] | None
-    profile: Literal["nyc-ll144", "us-employment", "us-lending", "canada", "eu-ai-act"] | None
+    profile: (
+        Literal[
+            "canada",
+            "eu-ai-act",
+            "eu-pay-transparency",
+            "nyc-ll144",
+            "uk-pay-gap",
+            "us-employment",
+            "us-lending",
+        ]
+        | None
+    )
     justification: str | float | None
 
 def audit(
@@ -317,7 +329,18 @@ class _Scan(_InputOptions, _RowOptions, _ModelOptions, _OutputOptions, total=Fal
     sample: SupportsInt | str | None
     level: SupportsFloat | str | None
     seed: SupportsInt | str | None
-    profile: Literal["nyc-ll144", "us-employment", "us-lending", "canada", "eu-ai-act"] | None
+    profile: (
+        Literal[
+            "canada",
+            "eu-ai-act",
+            "eu-pay-transparency",
+            "nyc-ll144",
+            "uk-pay-gap",
+            "us-employment",
+            "us-lending",
+        ]
+        | None
+    )
     justification: str | float | None
 
 def scan(
@@ -431,6 +454,19 @@ class _Compare(_InputOptions, _RowOptions, _ModelOptions, _OutputOptions, total=
     count: str | int | ArrayLike | None
     weight: str | int | ArrayLike | None
     sample: SupportsInt | str | None
+    profile: (
+        Literal[
+            "canada",
+            "eu-ai-act",
+            "eu-pay-transparency",
+            "nyc-ll144",
+            "uk-pay-gap",
+            "us-employment",
+            "us-lending",
+        ]
+        | None
+    )
+    justification: str | float | None
 
 def compare(
     data: Any = ...,
@@ -534,14 +570,34 @@ class _Explain(_InputOptions, _RowOptions, _ModelOptions, _OutputOptions, total=
     tolerance: SupportsFloat | str | None
     max_people: SupportsInt | str | None
     depth: SupportsInt | str | None
+    id: str | int | ArrayLike | None
+    budget: SupportsFloat | str | None
+    matches: SupportsInt | str | None
+    variable_pay: str | int | ArrayLike | None
+    suppress_below: SupportsInt | str | None
+    group_probability: str | Mapping[Any, object] | Iterable[str | Mapping[Any, object]] | None
     reference: str | Mapping[Any, object] | Iterable[str | Mapping[Any, object]] | None
     min_size: SupportsInt | str | None
     level: SupportsFloat | str | None
     seed: SupportsInt | str | None
     adjust: Literal["holm", "bh"] | None
+    strata: str | int | ArrayLike | Iterable[str | int | ArrayLike] | None
     count: str | int | ArrayLike | None
     weight: str | int | ArrayLike | None
     sample: SupportsInt | str | None
+    profile: (
+        Literal[
+            "canada",
+            "eu-ai-act",
+            "eu-pay-transparency",
+            "nyc-ll144",
+            "uk-pay-gap",
+            "us-employment",
+            "us-lending",
+        ]
+        | None
+    )
+    justification: str | float | None
 
 def explain(
     data: Any = ...,
@@ -584,7 +640,22 @@ class _Repair(_InputOptions, _RowOptions, _ModelOptions, _OutputOptions, total=F
     places: SupportsInt | str | None
     lottery: bool | None
     held_out: bool | None
-    profile: Literal["nyc-ll144", "us-employment", "us-lending", "canada", "eu-ai-act"] | None
+    profile: (
+        Literal[
+            "canada",
+            "eu-ai-act",
+            "eu-pay-transparency",
+            "nyc-ll144",
+            "uk-pay-gap",
+            "us-employment",
+            "us-lending",
+        ]
+        | None
+    )
+    keep_volume: bool | None
+    max_loss: SupportsFloat | str | None
+    adverse_only: bool | None
+    depth: SupportsInt | str | None
     time_limit: SupportsFloat | str | None
     checkpoint: StrPath | None
     graph: object
@@ -780,7 +851,7 @@ class _Advise(_InputOptions, _RowOptions, _ModelOptions, total=False):
     worst_error: Literal["both", "false-negative", "false-positive"] | None
     harmed: Literal["subjects", "others"] | None
     probabilities: Literal["no", "yes"] | None
-    law: Literal["none", "nyc-ll144", "us-employment", "us-lending", "canada", "eu-ai-act"] | None
+    law: Literal["none", "canada", "eu-ai-act", "nyc-ll144", "us-employment", "us-lending"] | None
     stakeholder: str | float | Iterable[str | float] | None
     save_plan: StrPath | None
     json: StrPath | None
@@ -841,6 +912,7 @@ def tally(data: Any, **options: Unpack[_Tally]) -> SavedTally:
 
 class _Run(TypedDict, total=False):
     allow_code: bool | None
+    output: StrPath | Iterable[StrPath] | None
     json: StrPath | None
     html: StrPath | None
     certificate: StrPath | None

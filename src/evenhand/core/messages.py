@@ -8,6 +8,7 @@ the message in its own reader's terms, and never looks inside it.
 
 import re
 from collections.abc import Callable, Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 _FLAG = r"--[a-z]+(?:-[a-z]+)*"
@@ -16,6 +17,7 @@ _NOTATION = re.compile(
     r'(?:(?:=| (?=[A-Z]+\b|-?\d|[^\s"]+=))(?P<value>"[^"]*"|[^\s";]*[^\s";,.:)]))?'
 )
 _HOW_TO = re.compile(rf'"[^"]*"| \((?P<how>(?:{_FLAG}|`evenhand )[^()"]*)\)')
+_CLAUSE = re.compile(r'(?:"[^"]*"|\([^()]*\)|.)*?(?:[.;] +|$)', re.DOTALL)
 
 
 class Coded(str):
@@ -83,6 +85,20 @@ def in_labels(text: str, labels: Mapping[str, str] | None = None) -> str:
         return shown if value is None or value.isupper() else f"{shown} ({value})"
 
     return _respelt(_HOW_TO.sub(directions, text), label)
+
+
+def without_directions(text: str) -> str:
+    """A message for a document's reader, who cannot run anything: after its first clause, those
+    that name an option are left out."""
+    first, *rest = _CLAUSE.findall(
+        _HOW_TO.sub(lambda found: "" if found["how"] else found[0], text)
+    )
+    kept = [first, *(clause for clause in rest if clause and not options_in(clause))]
+    if any(map(options_in, rest)):
+        kept = [
+            re.sub(r"; *$", ". ", a) if b[:1].isupper() else a for a, b in pairwise([*kept, "A"])
+        ]
+    return in_labels("".join(kept).strip())
 
 
 def _option(flag: str) -> str:

@@ -15,6 +15,8 @@ from evenhand.judge.estimates import GapRequest, IntervalMethod
 from evenhand.judge.family import Family, family_of
 from evenhand.judge.measures import Measure, Requirement
 from evenhand.judge.parity import Citations
+from evenhand.stats.arrays import Floats
+from evenhand.stats.pairs import Pairs
 from evenhand.stats.two_rates import Contrast
 
 
@@ -29,9 +31,10 @@ def assess(
     method = intervals if isinstance(intervals, IntervalMethod) else IntervalMethod(intervals)
     families = families_of(requirements, method.level, share)
     tails = {
-        _same_gaps(measure, family.kind): family.allowed()
+        _same_gaps(measure, family.kind): allowed
         for requirement, own in zip(requirements, families, strict=True)
         for family in own
+        for allowed in [family.allowed()]
         for measure in requirement.measures
         if measure.metric == family.metric
     }
@@ -99,18 +102,40 @@ def _table_requests(
     )
     # Gaps that no verdict rests on have a budget of their own; a run may make two calls.
     descriptive = Allowance((1 - level) / 2 / (2 * max(count, 1)))
+    wanted = [
+        (measure, kind, first, second, pairs, reasons)
+        for measure, (first, reasons) in zip(measures, compared, strict=True)
+        for second in [np.full_like(first, measure.grouping.reference)]
+        for pairs in [measure.sample.pairs(first, second)]
+        for kind in measure.kinds
+    ]
+    asked = [
+        (judged.get(_same_gaps(m, kind), descriptive), kind, p) for m, kind, _, _, p, _ in wanted
+    ]
     found = []
-    for measure, (first, reasons) in zip(measures, compared, strict=True):
-        second = np.full_like(first, measure.grouping.reference)
-        pairs = measure.sample.pairs(first, second)
-        compare = measure.grouping.groups, first, second, pairs
-        for kind in measure.kinds:
-            tails = judged.get(_same_gaps(measure, kind), descriptive).tails(pairs, kind)
-            about = measure.stratum, measure.target, measure.grouping.clustered
-            request = GapRequest(measure.metric, kind, *compare, tails, *about)
-            undefined = [estimates.undefined_gap(measure, kind, *each) for each in reasons]
-            found.append((measure, request, undefined))
+    for (measure, kind, first, second, pairs, reasons), tails in zip(
+        wanted, _tails(asked), strict=True
+    ):
+        compare = first, second, pairs
+        about = measure.stratum, measure.target, measure.grouping.clustered
+        request = GapRequest(measure.metric, kind, measure.grouping.groups, *compare, tails, *about)
+        undefined = [estimates.undefined_gap(measure, kind, *each) for each in reasons]
+        found.append((measure, request, undefined))
     return found
+
+
+def _tails(asked: Sequence[tuple[Allowance, Contrast, Pairs]]) -> list[Floats]:
+    """The joint tails of each. Strata make thousands, so those with one allowance go together."""
+    batches: dict[object, list[int]] = {}
+    for at, (allowance, kind, pairs) in enumerate(asked):
+        batches.setdefault((id(allowance), kind, type(pairs)), []).append(at)
+    found: dict[int, Floats] = {}
+    for places in batches.values():
+        (allowance, kind, first), parts = asked[places[0]], [asked[at][2] for at in places]
+        ends = np.cumsum([len(each.df) for each in parts]).tolist()
+        tails = allowance.tails(type(first).joined(parts), kind)
+        found |= {at: tails[:, a:b] for at, a, b in zip(places, [0, *ends], ends, strict=False)}
+    return [found[at] for at in range(len(asked))]
 
 
 def _same_gaps(measure: Measure, kind: Contrast) -> tuple[object, ...]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any
 
 import numpy as np
 
@@ -16,17 +15,12 @@ from evenhand.judge.estimates import GapRequest
 from evenhand.judge.grouping import Grouping
 from evenhand.judge.left_out import Absent
 from evenhand.judge.measures import Measure
+from evenhand.judge.strata import SEARCH_ALL_UP_TO, Strata, turned
 from evenhand.judge.tolerance import Tolerance
 from evenhand.stats.arrays import Floats, Ints, Mask, divide
-from evenhand.stats.clusters import Influence
 from evenhand.stats.multiplicity import effective_tests
 from evenhand.stats.pairs import Pairs, RatePairs
-from evenhand.stats.samples import Rates
-from evenhand.stats.two_rates import Contrast
 
-# With more groups, only the extremes are searched for a violation, so that time stays linear.
-_SEARCH_ALL_UP_TO = 80
-_EXTREMES = 20
 _SHARPEN_UP_TO_PAIRS = 300
 
 
@@ -137,34 +131,27 @@ def family_of(
 
     `alpha` is the chance allowed that any of the family's joint intervals misses.
     """
-    kind = tolerance.contrast
-    chosen = [_pairs_to_search(measure, kind) for measure in measures]
-    pairs: list[Pairs] = [m.sample.pairs(*each) for m, each in zip(measures, chosen, strict=True)]
-    totals = [_totals([m], *each) for m, each in zip(measures, chosen, strict=True)]
-    parts = [measure.stratum for measure in measures]
-    people = np.array([measure.grouping.people for measure in measures])
-    size = sum(map(_pair_count, measures))
-    tail, pooled = (1 - level) / 2, 0
+    kind, strata = tolerance.contrast, Strata(measures)
+    part, first, second = strata.to_search(kind)
+    joined, totals = strata.pairs(part, first, second), strata.totals(part, first, second)
+    parts, people = [measure.stratum for measure in measures], strata.people
+    size, tail, pooled = strata.pair_count, (1 - level) / 2, 0
     if len(measures) > 1:
-        first, second, standardised = standardised_pairs(measures)
-        if kind == "ratio" and (standardised.second == 0).any():
-            turned = _turned(first, second, standardised.second == 0)
-            first, second, standardised = standardised_pairs(measures, turned)
-        chosen.append((first, second))
-        pairs.append(standardised)
-        totals.append(_totals(measures, first, second))
+        a, b, averages = strata.standardised()
+        if kind == "ratio" and (averages.second == 0).any():
+            a, b, averages = strata.standardised(turned(a, b, averages.second == 0))
+        first, second, pooled = np.append(first, a), np.append(second, b), len(a)
+        part = np.append(part, np.full(pooled, len(measures)))
+        joined = type(joined).joined([joined, averages])
+        totals = np.hstack([totals, strata.totals(slice(None), a, b).sum(axis=1)])
         parts.append(dict.fromkeys(parts[0] or {}, STANDARDISED))
         people = np.vstack([people, people.sum(axis=0)])
-        pooled = len(first)
-    first, second = (np.concatenate(side) for side in zip(*chosen, strict=True))
-    part = np.repeat(np.arange(len(chosen)), [len(each) for each, _ in chosen])
-    first_n, second_n, excess = np.hstack(totals)
-    joined = type(pairs[0]).joined(pairs)
+    first_n, second_n, excess = totals
     even = np.where(part == len(measures), *joint_tails(pooled, size, 1 - alpha))
     # Approximate sizes, as of weights and clusters, need the slack that even ends leave.
-    whole = 2 * even * (is_plain := all(map(_are_plain_counts, measures)))
+    whole = 2 * even * (is_plain := strata.are_plain_counts)
     if is_plain and len(measures) == 1 and 0 < size == len(part) <= _SHARPEN_UP_TO_PAIRS:
-        even = np.full(size, alpha / _effective_tests(measures[0], *chosen[0], alpha))
+        even = np.full(size, alpha / _effective_tests(measures[0], first, second, alpha))
     allowance = Allowance(even, whole, tolerance, tail)
 
     @cache
@@ -187,7 +174,7 @@ def family_of(
         floor=adverse <= 0,
         ceiling=adverse >= 0,
         implied=part == len(measures),
-        unlisted=lambda: (Tested(each, kind, tail, tail) for each in _unsearched(measures)),
+        unlisted=lambda: (Tested(each, kind, tail, tail) for each in _unsearched(strata)),
         tolerance=tolerance,
         conservative=conservative,
         spread=measures[0].spread,
@@ -204,51 +191,39 @@ def family_of(
         n=(first_n, second_n),
         excess=excess if isinstance(joined, RatePairs) else None,
         size=size + pooled,
-        covered=float(sum(m.grouping.people[m.grouping.compared].sum() for m in measures)),
-        caveats=_obstacles(measures, [parts[at] for at in part[np.isnan(joined.gap(kind))]], part),
+        covered=float(strata.people[strata.compared].sum()),
+        caveats=_obstacles(strata, [parts[at] for at in part[np.isnan(joined.gap(kind))]], part),
         target=measures[0].target,
     )
 
 
-def _totals(measures: Sequence[Measure], first: Ints, second: Ints) -> Floats:
-    """Rows of `Family.n` and `Family.excess`, over the measures that hold both groups."""
-    totals = np.zeros((3, len(first)))
-    for measure in measures:
-        n, values = measure.n, measure.sample.values
-        own = n[first], n[second], (values[first] - values[second]) * n[first]
-        totals += np.where(measure.comparable[first] & measure.comparable[second], own, 0)
-    return totals
-
-
-def _unsearched(measures: Sequence[Measure]) -> Iterator[Pairs]:
-    for measure in measures:
-        members, anchors = _members(measure), measure.grouping.anchors
-        for anchor in members[anchors[members]] if len(members) > _SEARCH_ALL_UP_TO else ():
+def _unsearched(strata: Strata) -> Iterator[Pairs]:
+    for at in np.flatnonzero(strata.members.sum(axis=1) > SEARCH_ALL_UP_TO).tolist():
+        measure, members = strata.measures[at], np.flatnonzero(strata.members[at])
+        anchors = measure.grouping.anchors
+        for anchor in members[anchors[members]]:
             others = members[(members < anchor) | ~anchors[members]]
             yield measure.sample.pairs(others, np.full_like(others, anchor))
 
 
-def _obstacles(
-    measures: Sequence[Measure], without_ratio: Sequence[Group | None], pairs: Sized
-) -> list[Caveat]:
+def _obstacles(strata: Strata, without_ratio: Sequence[Group | None], pairs: Sized) -> list[Caveat]:
     """Why some comparisons could not be made. `without_ratio` are the strata of pairs at 0."""
-    grouping, metric = measures[0].grouping, spoken(measures[0].metric)
+    measures, grouping, metric = strata.measures, strata.grouping, spoken(strata.measures[0].metric)
     if any(each.rules_out for each in grouping.caveats()):
         return []
     lacking: dict[str, list[str]] = {}
-    for measure in measures:
-        where = f" in {group_name(measure.stratum)}" if measure.stratum else ""
-        for place in np.flatnonzero(measure.grouping.compared & ~measure.comparable).tolist():
-            who = group_name(grouping.groups[place]) + where
-            lacking.setdefault(measure.reason(place), []).append(who)
+    for at, place in np.argwhere(strata.compared & ~strata.comparable).tolist():
+        where = f" in {group_name(stratum)}" if (stratum := measures[at].stratum) else ""
+        who = group_name(grouping.groups[place]) + where
+        lacking.setdefault(measures[at].reason(place), []).append(who)
     texts = [f"{metric} is undefined for {listed(who, 3)} ({why})" for why, who in lacking.items()]
     if measures[0].stratum:
-        texts += never_side_by_side(grouping, np.array([m.grouping.people > 0 for m in measures]))
+        texts += never_side_by_side(grouping, strata.people > 0)
     if without_ratio and len(without_ratio) == len(pairs):
         texts.append(f"{metric} is 0 in every group, so there is no ratio")
     elif without_ratio:
-        strata = dict.fromkeys(group_name(stratum or {}) for stratum in without_ratio[:50])
-        where = f" in {listed(list(strata), 3)}" if measures[0].stratum else ""
+        names = dict.fromkeys(group_name(stratum or {}) for stratum in without_ratio[:50])
+        where = f" in {listed(list(names), 3)}" if measures[0].stratum else ""
         texts.append(f"{metric} is 0 for two groups{where}, so they have no ratio")
     return list(map(incomparable, texts))
 
@@ -262,69 +237,6 @@ def never_side_by_side(grouping: Grouping, present: Mask) -> list[str]:
             own = group_name(grouping.groups[anchor])
             return [f"no stratum holds {own} beside {listed(others, 3)}"]
     return []
-
-
-def standardised_pairs(
-    measures: Sequence[Measure], wanted: tuple[Ints, Ints] | None = None
-) -> tuple[Ints, Ints, Pairs]:
-    """Pairs of groups averaged over the strata that hold both, with Mantel–Haenszel weights."""
-    grouping = measures[0].grouping
-    if wanted is None:
-        people = np.sum([measure.grouping.people for measure in measures], axis=0)
-        largest = np.lexsort((-people, ~grouping.anchors))[:_SEARCH_ALL_UP_TO]
-        wanted = grouping.pairs_among(largest[grouping.judged[largest]], grouping.merit)
-    first, second = wanted
-    shared = [np.flatnonzero(m.comparable[first] & m.comparable[second]) for m in measures]
-    each = [(m, first[both], second[both]) for m, both in zip(measures, shared, strict=True)]
-    parts: list[Any] = [m.sample.pairs(a, b) for m, a, b in each]
-    first_n, second_n = np.hstack([(m.n[a], m.n[b]) for m, a, b in each])
-    kept, into = np.unique(np.concatenate(shared), return_inverse=True)
-    influence = None
-    if known := [(m.sample.influence, a, b) for m, a, b in each if m.sample.influence]:
-        influence = (
-            Influence.joined([own.take(a) for own, a, _ in known]),
-            Influence.joined([own.take(b) for own, _, b in known]),
-        )
-    joined = parts[0].joined(parts)
-    pairs = joined.standardised(into, first_n, second_n, not grouping.clustered, influence)
-    return first[kept], second[kept], pairs
-
-
-def _members(measure: Measure) -> Ints:
-    return np.flatnonzero(measure.comparable & measure.grouping.judged)
-
-
-def _pair_count(measure: Measure) -> int:
-    members = _members(measure)
-    anchors = int(measure.grouping.anchors[members].sum())
-    return anchors * (anchors - 1) // 2 + anchors * (len(members) - anchors)
-
-
-def _pairs_to_search(measure: Measure, kind: Contrast) -> tuple[Ints, Ints]:
-    members, grouping = _members(measure), measure.grouping
-    # The worse-off group comes first. Where neither is, a ratio is the lower over the higher.
-    favours = measure.favours or int(kind == "ratio")
-    order = favours * measure.sample.values if favours else grouping.merit
-    if len(members) > _SEARCH_ALL_UP_TO and grouping.anchors.sum() > 1:
-        ends = measure.sample.interval(1e-5)
-        extremes = [
-            among[np.argsort(sign * end[among], kind="stable")[:_EXTREMES]]
-            for among in (members, members[grouping.anchors[members]])
-            for end in ends
-            for sign in (1, -1)
-        ]
-        members = np.unique(np.concatenate(extremes))
-    first, second = grouping.pairs_among(members, order)
-    return _turned(first, second, (kind == "ratio") & (measure.sample.values[second] == 0))
-
-
-def _turned(first: Ints, second: Ints, turn: Mask) -> tuple[Ints, Ints]:
-    """A ratio over a rate of 0 is turned round, so that it has a value."""
-    return np.where(turn, second, first), np.where(turn, first, second)
-
-
-def _are_plain_counts(measure: Measure) -> bool:
-    return type(measure.sample) is Rates and measure.sample.df is None
 
 
 def _effective_tests(measure: Measure, first: Ints, second: Ints, alpha: float) -> float:

@@ -126,11 +126,19 @@ def _cited(ruling: Ruling) -> tuple[ToleranceCheck, int] | None:
         greatest(lambda each: each.beyond & _are_named(_family(each)), surest)
         or greatest(lambda each: each.beyond, surest)
         or greatest(lambda each: each.differs & each.unsettled)
+        or greatest(lambda each: each.differs & _open_averages(each))
         or greatest(lambda each: each.unsettled & _are_sizeable(_family(each)))
+        or greatest(_open_averages)
         or greatest(lambda each: each.unsettled)
         or greatest(lambda each: each.bounds.defined & np.logical_not(each.bounds.screened))
         or greatest(lambda each: each.bounds.defined)
     )
+
+
+def _open_averages(standing: ToleranceCheck) -> Mask:
+    """The average over many small strata says more than the widest of them."""
+    bounds = standing.bounds
+    return np.asarray(bounds.implied & bounds.defined & ~standing.inside & standing.unsettled.any())
 
 
 def _turns_on_unknowns(ruling: Ruling, family: Family, place: int) -> bool:

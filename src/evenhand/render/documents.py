@@ -92,6 +92,7 @@ def on_paper(
                 (each.title, [table_grid(table, _MOST_FILED_ROWS) for table in each.tables])
                 for each in filing.sections_of(shown)
             ]
+            parts["steps"] = [Digest([each.result]) for each in shown]
             parts["sources"] = filing.sources_of(shown)
             written = " ".join(str((plan or {}).get("justification") or "").split())
             texts = filing.justifications_of(shown)

@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from evenhand.core import metrics, numbers
 from evenhand.core.errors import InputError
-from evenhand.core.messages import in_keywords, in_labels
+from evenhand.core.messages import in_keywords, in_labels, without_directions
 from evenhand.core.results import BY_SEVERITY, Finding, Result
 from evenhand.core.wording import capitalised, group_name, spoken
 from evenhand.presenting import Presenter, findings
@@ -103,6 +103,7 @@ def templates() -> jinja2.Environment:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.filters |= {"spoken": spoken, "capitalised": capitalised, "group": group_name}
     environment.filters |= {"in_keywords": in_keywords, "in_labels": in_labels}
+    environment.filters["without_directions"] = without_directions
     environment.globals |= {
         "findings": findings,
         "meaning": MEANING,

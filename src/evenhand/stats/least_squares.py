@@ -46,8 +46,7 @@ class LeastSquares:
 
     def __init__(self, design: SurveyDesign, x: Any) -> None:
         self.design, self.x, self._root = design, x, np.sqrt(design.weight)
-        gram = x.T @ (x * design.weight[:, None])
-        gram = gram.toarray() if sparse.issparse(gram) else gram
+        gram = _gram(x, design.weight)
         self._scale = 1 / np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), 1))
         roots, vectors = np.linalg.eigh(gram * self._scale * self._scale[:, None])
         is_kept, vectors = roots > _SINGULAR * roots.max(), self._scale[:, None] * vectors
@@ -147,6 +146,18 @@ def _df_of_clusters(errors: tuple[Error, ...], cluster: Ints) -> float:
     lengths = (absorbed**2).sum(axis=1)
     squares = own @ own - 2 * own @ lengths + ((absorbed.T @ absorbed) ** 2).sum()
     return float(np.fmax(divide((own - lengths).sum() ** 2, squares), 1))
+
+
+def _gram(x: Any, weight: Floats) -> Floats:
+    """Sparse products are slow unless nearly every entry is zero."""
+    if sparse.issparse(x) and 20 * x.nnz < x.shape[0] * x.shape[1]:
+        return np.asarray((x.T @ (x * weight[:, None])).toarray())
+    total = np.zeros((x.shape[1], x.shape[1]))
+    for start in range(0, x.shape[0], _CHUNK):
+        rows = x[start : start + _CHUNK]
+        rows = rows.toarray() if sparse.issparse(rows) else rows
+        total += rows.T @ (rows * weight[start : start + _CHUNK, None])
+    return total
 
 
 def _squared_lengths(x: Any, matrix: Floats) -> Floats:

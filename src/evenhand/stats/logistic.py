@@ -9,7 +9,7 @@ from evenhand.stats.arrays import Floats
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.least_squares import UNKNOWN, Figure, LeastSquares, estimate
 
-_MOST_STEPS, _LEAST_VARIANCE = 100, 1e-12
+_MOST_STEPS, _LEAST_VARIANCE, _FARTHEST_START = 100, 1e-12, 6
 _UNBOUNDED = 100.0
 """A log odds ratio with a greater variance than this is on its way to infinity."""
 
@@ -19,15 +19,19 @@ class Logistic:
     a column separates the outcomes. The columns of `x` need not be independent."""
 
     def __init__(self, design: SurveyDesign, x: Any, y: Floats, *, firth: bool = False) -> None:
-        self.design, self.x, self.beta = design, x, np.zeros(x.shape[1])
-        target, log_odds = y, np.zeros(len(y))
+        # Least squares, scaled to log odds, starts Newton's method a few steps ahead.
+        rate = float(np.clip(np.average(y, weights=design.weight), 0.01, 0.99))
+        start = logit(rate) + (y - rate) / (rate * (1 - rate))
+        self.design, self.x, self.beta = design, x, LeastSquares(design, x).coefficients(start)
+        self.beta /= max(abs(x @ self.beta).max() / _FARTHEST_START, 1)
+        target, log_odds = y, x @ self.beta
         extra: Floats = np.ones(len(y))
 
         def loss(of: Floats) -> float:
             each = (1 - target) * of - log_expit(of)
             return float((design.weight * extra) @ each)
 
-        is_done = False
+        is_done, after = False, loss(log_odds)
         for _ in range(_MOST_STEPS):
             chance = expit(log_odds)
             variance = np.maximum(chance * (1 - chance), _LEAST_VARIANCE)
@@ -40,7 +44,8 @@ class Logistic:
                 # The penalty adds, for each person, half of their leverage to either outcome.
                 extra, target = 1 + fit.leverage, (y + fit.leverage / 2) / (1 + fit.leverage)
                 fit = LeastSquares(design.scaled(variance * extra), x)
-            step, before = fit.coefficients((target - chance) / variance), loss(log_odds)
+            step = fit.coefficients((target - chance) / variance)
+            before = loss(log_odds) if firth else after
             while (after := loss(log_odds + x @ step)) > before + 1e-9 * (1 + before):
                 step /= 2
             self.beta, log_odds = self.beta + step, log_odds + x @ step

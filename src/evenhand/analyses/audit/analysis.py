@@ -21,6 +21,7 @@ from evenhand.judge import (
     Comparisons,
     Draft,
     Grouping,
+    Measure,
     assess,
     caveats,
     groupings_of,
@@ -29,11 +30,14 @@ from evenhand.judge import (
 )
 from evenhand.judge.decisions.judging import requirement, with_doubts, with_other_side
 from evenhand.judge.decisions.question import Question
-from evenhand.judge.decisions.rates import ALWAYS_SHOWN, Measured, base_rates, measures_of
+from evenhand.judge.decisions.rates import ALWAYS_SHOWN, RATES, Measured, base_rates, measures_of
 from evenhand.judge.decisions.reading import Decision, read_classes, read_decisions
 from evenhand.judge.decisions.stages import read_stages
 from evenhand.judge.estimates import IntervalMethod
 from evenhand.options import refuse_first
+from evenhand.profiles import load_profile
+
+_MANY_STRATA = 100
 
 
 def run(table: Dataset, options: AuditOptions) -> Draft:
@@ -63,13 +67,12 @@ def _plain_audit(table: Dataset, options: AuditOptions) -> Draft:
     query, tally, decisions = read(table, options)
     question = Question.of(options, names := _criteria_asked(options))
     shown = {*ALWAYS_SHOWN, *(metric for metric, _ in question.every_limit)}
-    rates = shown | {metric for metric, _ in question.other_side}
     # Every step of a funnel is shown against the group that fares best over the whole.
     measured = [
         each
         for decision in decisions
         for merit in [decisions[0] if options.stages else decision]
-        for each in _measure(tally, decision, merit, rates, options)
+        for each in _measure(tally, decision, merit, question, options)
     ]
     groupings = [each.grouping for each in measured if each.decision is decisions[0]]
     groupings = groupings or groupings_of(tally, options)
@@ -86,7 +89,7 @@ def _plain_audit(table: Dataset, options: AuditOptions) -> Draft:
 
         certificates.append(certify(tally, decisions, table, options, question))
 
-    parts = (part for each in measured for part in (each.pooled, *each.strata))
+    parts = (part for each in measured for part in (each.pooled, *_listed(each.strata, options)))
     measures = [measure for part in parts for name, measure in part.items() if name in shown]
     if not decisions and options.outcome:
         measures = [base_rates(tally, grouping) for grouping in groupings]
@@ -134,6 +137,12 @@ def _plain_audit(table: Dataset, options: AuditOptions) -> Draft:
         tables=[_without_empty_target(each) for each in tables if each.rows],
         certificates=certificates,
     ) + replace(scores, figures=())
+
+
+def _listed(strata: list[dict[str, Measure]], options: AuditOptions) -> list[dict[str, Measure]]:
+    """Hundreds of pools are judged, but not listed again beside a profile's table of them."""
+    parts = load_profile(options.profile).parts.get("audit", ()) if options.profile else ()
+    return [] if len(strata) > _MANY_STRATA and "employment_tests" in parts else strata
 
 
 def _check(options: AuditOptions) -> None:
@@ -207,11 +216,21 @@ def _scores_apart(
 
 
 def _measure(
-    tally: Tally, decision: Decision, merit: Decision, rates: set[str], options: AuditOptions
+    tally: Tally, decision: Decision, merit: Decision, question: Question, options: AuditOptions
 ) -> Iterator[Measured]:
+    judged = {metric for metric, _ in (*question.every_limit, *question.other_side)}
+    rates = {*ALWAYS_SHOWN, *judged}
     for grouping in groupings_of(tally, options, tally.weight * merit.favourable()):
         parts = grouping.parts(tally, options.strata)
-        pooled, *each = (measures_of(tally, part, decision, name, rates) for name, part in parts)
+        # Hundreds of strata need not each say that there are no outcomes.
+        is_listed = decision.outcome is not None or len(parts) <= _MANY_STRATA
+        in_strata = (
+            rates if is_listed else {m for m in rates if RATES[m].base == "decided"} | judged
+        )
+        pooled, *each = (
+            measures_of(tally, part, decision, name, in_strata if name else rates)
+            for name, part in parts
+        )
         yield Measured(decision, grouping, pooled, each)
 
 

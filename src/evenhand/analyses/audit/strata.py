@@ -9,7 +9,7 @@ from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.core.results import Cell, Table
 from evenhand.core.wording import group_name, listed, spoken
 from evenhand.judge.decisions.rates import Measured, rates
-from evenhand.judge.family import standardised_pairs
+from evenhand.judge.strata import Strata
 from evenhand.stats.strata import mantel_haenszel
 
 _METRICS = tuple(dict.fromkeys(m for metrics in DECISION_CRITERIA.values() for m in metrics))
@@ -45,11 +45,11 @@ def across_strata(measured: Sequence[Measured], options: AuditOptions) -> tuple[
 def _rows(each: Measured, metric: str, options: AuditOptions) -> Iterator[list[Cell]]:
     grouping = each.grouping
     others = np.flatnonzero(np.arange(len(grouping.groups)) != grouping.reference)
-    if not each.strata or not len(others):
+    if not each.strata or metric not in each.strata[0] or not len(others):
         return
     measures, tail = each.judged(metric), (1 - options.level) / 2
     wanted = others, np.full_like(others, grouping.reference)
-    first, second, pairs = standardised_pairs(measures, wanted)
+    first, second, pairs = Strata(measures).standardised(wanted)
     tails = np.full(len(first), tail)
     difference = np.stack([pairs.gap("difference"), *pairs.bounds("difference", tails)], axis=1)
     ratio = np.stack([pairs.gap("ratio"), *pairs.bounds("ratio", tails)], axis=1)

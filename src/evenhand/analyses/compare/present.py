@@ -35,6 +35,14 @@ class ComparePresenter(Presenter):
                 f"{in_hundred(abs(gap.value or 0))} {'more' if (gap.value or 0) > 0 else 'fewer'} "
                 "people in every 100 than the original does."
             )
+        if self.setup.get("expected") and (most := finding.details.get("differs_most")):
+            first, second = both_in_hundred(*most["shares"])
+            among = among or f"among {the_group(gap.group)}, "
+            whom = f"of {the_group(gap.group)} " if gap.stratum and gap.group else ""
+            return capitalised(
+                f"{among}{first} in 100 {whom}have {self._result_of(most['class'])}, against an "
+                f"expected {second}."
+            )
         said = f"{among}results for {the_group(gap.group)} differ from {self._other(gap)}"
         if most := finding.details.get("differs_most"):
             first, second = both_in_hundred(*most["shares"])

@@ -53,7 +53,7 @@ def explain_with_tables(table: Dataset, options: ExplainOptions, profile: Profil
         found += Draft(unused={"matches": "no matched pairs are listed; they need --id"})
     is_asked = options.id or options.budget is not None or "refunds" in names
     if can_list and options.amount and is_asked:
-        parts.append(remedy.remedy(table, subject, pairs))
+        parts.append(remedy.remedy(table, subject, pairs, as_pay_gap=bool(names & pay.PARTS)))
     if profile:
         return with_parts(found, profile, parts, options)
     return sum(parts, found) + without_tables(options)

@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from evenhand.analyses.explain.pairs import Pair
 from evenhand.analyses.explain.subject import Response
 from evenhand.causal.sample import combine
+from evenhand.core.frozen import FrozenList
 from evenhand.core.results import Cell, Table
 from evenhand.core.wording import listed
 from evenhand.data import Dataset
@@ -51,7 +52,8 @@ def matched_pairs(table: Dataset, subject: Response, pairs: Sequence[Pair]) -> D
         sides = [column[side].tolist() for column in shown for side in (ours, theirs)]
         figures = (rank + 1).tolist(), apart.round(6).tolist(), is_weaker.tolist()
         names = [[name] * len(ours) for name in pair.names]
-        rows += zip(*names, *sides[:2], *figures, *sides[2:], strict=True)
+        # These cells are plain already, and there may be a million of them to check.
+        rows += map(FrozenList, zip(*names, *sides[:2], *figures, *sides[2:], strict=True))
         kinds = person, person[apart <= _CLOSE], person[(apart <= _CLOSE) & is_weaker]
         counts.append([*pair.names, len(refused), *(len(np.unique(each)) for each in kinds)])
     return Draft(tables=[_counts(counts, subject), _list(rows, subject)])
@@ -73,7 +75,7 @@ def _cells(column: Any) -> NDArray[Any]:
     if column.dtype.kind in "iufb":
         return np.asarray(column)
     codes, values = column.factorize()
-    return np.array([as_cell(each) for each in values], dtype=object).take(codes)
+    return np.asarray(np.array([as_cell(each) for each in values], dtype=object)[codes])
 
 
 def _counts(rows: Sequence[Sequence[Cell]], subject: Response) -> Table:

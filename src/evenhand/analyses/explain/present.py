@@ -82,6 +82,21 @@ class ExplainPresenter(DecisionPresenter):
             ),
         )
 
+    @cached_property
+    def _judged(self) -> Gap | None:
+        """The gap that the verdict cites, told from the side of those who fare worse."""
+        if (gap := self.lead.worst if self.lead else None) is None or not gap.value:
+            return gap
+        return gap if (gap.value > 0) == self.is_burden else gap.turned()
+
+    def advice(self, finding: Finding) -> str:
+        """A workforce or a year's loans are all that there are, so more data is no answer."""
+        if finding.verdict != "inconclusive" or finding.next_step:
+            return super().advice(finding)
+        if finding.worst and _clear_of_zero(finding.worst):
+            return f"The gap is real, and may be beyond the limit. {self.after_violation}"
+        return "Report the gap with its range, and run this again when there are more people."
+
     def _of_pair(self, raw: Gap, metric: str) -> list[Gap]:
         gaps = (gap for gap in self.result.gaps if gap.metric == metric and gap.value is not None)
         return [gap for gap in gaps if (gap.group, gap.reference) == (raw.group, raw.reference)]
@@ -172,7 +187,7 @@ class ExplainPresenter(DecisionPresenter):
     def _among_alike(self, raw: Gap) -> Answer | None:
         """What is left: the judged gap if there is one, and otherwise the one in the chart."""
         linear, robust = (self._of_pair(raw, m) for m in ("adjusted_gap", "doubly_robust_gap"))
-        judged = [self.lead.worst] if self.lead and self.lead.worst else []
+        judged = [self._judged] if self._judged else []
         if not self._held_fixed or not (found := [*judged, *linear, *robust]):
             return None
         gap = found[0]
@@ -238,7 +253,7 @@ class ExplainPresenter(DecisionPresenter):
                 )
                 step = self.after_violation
         cited = raw
-        judged = self.lead.worst if self.lead else self._leading
+        judged = self._judged if self.lead else self._leading
         if judged and self._held_fixed and _clear_of_zero(judged):
             # The verdict is on similar people, whose gap can even run the other way.
             cited, among = judged, f"Among people who are {self._alike}"
@@ -285,7 +300,7 @@ class ExplainPresenter(DecisionPresenter):
         return replace(sure, detail=f"{gap} {_JUDGED[self.lead.verdict]} {sure.detail}")
 
     def likely_range(self, finding: Finding, facts: object) -> str:
-        towards = finding.worst.value if finding.worst else None
+        towards = self._judged.value if self._judged else None
         limit = math.copysign(finding.tolerance or 0, towards or 1)
         return f"Up to {self._size(limit)} is accepted."
 

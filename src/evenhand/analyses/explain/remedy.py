@@ -35,7 +35,8 @@ class _Claim(NamedTuple):
         return self.pair.gap("adjusted_gap", figure, "linear")
 
 
-def remedy(table: Dataset, subject: Response, pairs: Sequence[Pair]) -> Draft:
+def remedy(table: Dataset, subject: Response, pairs: Sequence[Pair], *, as_pay_gap: bool) -> Draft:
+    """A pay report counts a gap as positive where the group gets less."""
     options, values = subject.options, subject.values
     claims = [claim for pair in pairs for claim in _claim(subject, pair)]
     # Someone who is in two groups with a gap gets the larger change.
@@ -50,19 +51,20 @@ def remedy(table: Dataset, subject: Response, pairs: Sequence[Pair]) -> Draft:
     word = "raise" if options.sign > 0 else "refund"
     rows: list[list[Cell]] = []
     doubtful = []
-    for claim in claims:
-        own = change[claim.members]
+    for at, claim in enumerate(claims):
+        own = (change * (owner == at))[claim.members]
         gaps = claim.gap(subject.y), claim.gap(np.log(after) if options.log else after)
-        ends = np.array([[gap.value, gap.low, gap.high] for gap in gaps], dtype=float).ravel()
+        ends = np.array([[gap.value, gap.low, gap.high] for gap in gaps], dtype=float)
+        ends = np.expm1(ends) if options.log else ends
+        ends = (-ends[:, [0, 2, 1]] if as_pay_gap else ends).ravel()
         paid = int((own > 0).sum())
         sums = own.sum().round(decimals), float(divide(own.sum(), paid))
-        rows.append(
-            [*claim.pair.names, len(own), paid, *sums, *(np.expm1(ends) if options.log else ends)]
-        )
+        rows.append([*claim.pair.names, len(own), paid, *sums, *ends])
         if paid and not ends[1] * ends[2] > 0:
             doubtful.append(claim.pair.names[0])
     unit = f"Amounts are in the unit of {subject.column}."
     budget = f" The budget pays for {share:.0%} of each." if share < 1 else ""
+    sign = "positive" if as_pay_gap else "negative"
     summary = Table(
         name="remedy",
         title=f"{word.capitalize()}s that close the unexplained gap",
@@ -74,8 +76,8 @@ def remedy(table: Dataset, subject: Response, pairs: Sequence[Pair]) -> Draft:
         percent=("gap_before", "gap_after") if options.log else (),
         note=f"A {word} goes to those in the group who are worse off than the regression predicts "
         f"for the comparison group, in proportion to how far, until the gap is closed.{budget} "
-        f"Nobody loses, and a group that fares better gets nothing. {unit} A gap is the group's "
-        "figure minus the comparison group's, at equal features.",
+        f"Nobody loses, and a group that fares better gets nothing. {unit} A gap is at equal "
+        f"features, and is {sign} where the group's figure is the lower.",
         headings={"reference": "compared with", "people_paid": f"people with a {word}"},
         decimals={"total": decimals, "average": decimals},
     )

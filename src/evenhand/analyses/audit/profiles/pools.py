@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +36,7 @@ class Comparison(NamedTuple):
     one_selection_reverses: bool | None = None
 
     @classmethod
+    @lru_cache(20_000)  # Small pools often have the same counts.
     def in_pool(cls, x1: int, n1: int, x2: int, n2: int) -> "Comparison":
         everyone, selected = n1 + n2, x1 + x2
         share = selected / everyone

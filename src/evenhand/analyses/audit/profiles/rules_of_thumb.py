@@ -56,9 +56,11 @@ class RulesOfThumb:
             result = "Flags" if flags(worst[1]) else "Does not flag"
             if failing:
                 of_all = f"{len(failing):,} of {counted(len({r.pool for r in pools}), 'pool')}"
-                named = listed([f"{group} in {pool}" for pool, group in failing.items()], 3)
-                detail += f" Taken one by one, it flags {of_all} ({named}), which chance can do."
-                result = result if flags(worst[1]) else f"Flags only in {of_all}"
+                detail += f" Taken one by one, it flags {of_all}"
+                if not flags(worst[1]):
+                    named = listed([f"{group} in {pool}" for pool, group in failing.items()], 3)
+                    detail, result = f"{detail} ({named})", f"Flags only in {of_all}"
+                detail += "; a small pool can be flagged by chance."
             return CustomaryTest(name, result, detail, flags(worst[1]) or bool(failing))
 
         return [
