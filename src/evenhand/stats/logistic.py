@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, log_expit
+from scipy.special import expit, log_expit, logit
 
 from evenhand.stats.arrays import Floats
 from evenhand.stats.design import SurveyDesign
