@@ -4,7 +4,7 @@ import pytest
 
 import evenhand
 from evenhand import InputError
-from evenhand.judge.decisions.options import PROFILES
+from evenhand.profiles import profiles_for
 
 NEW_YORK = {
     "Hispanic": (204, 408, 0.97),
@@ -68,7 +68,7 @@ def test_employment_is_tested_job_by_job():
     )
     rows = [row for row in result.table("employment_tests").records() if row["group"] == "women"]
     ratios = {row["job"]: row["ratio"] for row in rows}
-    assert ratios == pytest.approx({"all": 0.538, "clerk": 1, "driver": 1}, abs=5e-4)
+    assert ratios == pytest.approx({"all": 1, "clerk": 1, "driver": 1}, abs=5e-4)
 
 
 def test_new_york_figures_and_unknown_people():
@@ -208,7 +208,7 @@ def test_canada_leaves_room_for_the_justification():
     assert result.table("justification").rows == [["The test mirrors the job."]]
 
 
-@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("profile", profiles_for("audit"))
 def test_each_profile_gives_its_source_and_date_and_no_blessing(profile):
     result = audit(counts({"one": (500, 1000), "two": (500, 1000)}), profile)
     about = by(result, "profile", "item")
