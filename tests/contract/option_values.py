@@ -238,7 +238,7 @@ OWN = {
         "matches": [1, {"amount": None, "decision": "d", "id": "id"}],
         "variable_pay": ["w", {"profile": "uk-pay-gap", "group": "sex"}],
         "suppress_below": [10_000, {"strata": "list_kind"}],
-        "group_probability": ["b=t", {"group": None}],
+        "group_probability": ["b=s", {"group": None, "amount": "t"}],
         "outcome": ["y", BY_MODEL],
         "max_people": [300, BY_MODEL],
         "depth": [2, {"group": ["g", "h"], "feature": "z"}],

@@ -78,7 +78,7 @@ def test_berkeley_by_department_has_women_over_expectation(shared_data):
         assert round(row["z"], 2) == 1.23
     assert {row["reference"] for row in rows} == {"Male"}
     assert "155" not in str(result)
-    assert "Male in A" in summary(result)["Two standard deviations"]["detail"]
+    assert "the comparison group in 1 (A)" in summary(result)["Two standard deviations"]["detail"]
 
 
 def test_castaneda_against_availability():
@@ -133,6 +133,20 @@ def test_among_small_pools_the_finding_cites_their_average():
     result = audit([(1, 8, 3, 8), (2, 8, 2, 8), (0, 6, 2, 6), (3, 9, 2, 9)] * 6, strata="pool")
     assert result.verdict == "inconclusive"
     assert result.findings[0].worst.stratum == {"pool": "(standardised)"}
+
+
+def test_a_pool_without_the_comparison_group_is_said_to_be_untested():
+    rows = [("a", "W", 500, 300), ("a", "B", 500, 295), ("b", "B", 50, 5), ("b", "H", 50, 25)]
+    table = pd.DataFrame(rows, columns=["pool", "race", "n", "hired"])
+    options = {"count": "n", "selected": "hired", "strata": "pool", "profile": "us-employment"}
+    result = evenhand.audit(table, group="race", **options)
+    assert "comparison group: 1 pool" in summary(result)["Four-fifths rule"]["detail"]
+
+
+def test_declined_offers_among_the_selected_are_not_taken_for_a_harm():
+    table = pd.DataFrame({"sex": ["F", "M"] * 30, "end": ["Hired", "Offer Declined", "No"] * 20})
+    result = evenhand.audit(table, group="sex", decision="end=Hired,Offer Declined")
+    assert not Digest([result]).first_page.caution
 
 
 def test_a_pool_that_lies_in_two_departments_is_not_rolled_up():

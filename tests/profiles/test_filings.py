@@ -41,7 +41,9 @@ def test_a_plan_ends_in_tables_then_the_verdict_then_the_method(
     book = openpyxl.load_workbook(workbook)
     tables = [name for name in book.sheetnames if name.startswith("Table ")]
     assert book.sheetnames[: len(tables) + 2] == [*tables, "Summary", "Method"]
-    assert book["Table 1"]["A1"].value == f"Table 1. {first}"
+    assert "four_fifths" not in " ".join(book.sheetnames)
+    assert job.startswith("pay") == (book.sheetnames[-1] == "Method")
+    assert book.worksheets[0]["A1"].value == f"Table 1. {first}"
     assert not AN_ID.search(text + cells(book))
 
 

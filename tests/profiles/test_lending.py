@@ -1,4 +1,4 @@
-"""A lender's regressions, matched pairs and inferred groups, against statsmodels and brute force."""
+"""A lender's regressions, matched pairs and inferred groups, against independent answers."""
 
 import numpy as np
 import pandas as pd
@@ -203,6 +203,53 @@ def test_with_inferred_groups_a_pass_rests_on_bounds():
     result = inferred(0, sharpness=0.01)[1]
     assert result.verdict == "within" and "rests on bounds" in result.findings[0].summary
     assert inferred(0, sharpness=1)[1].verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("gap", "sign", "verdict"), [(0, 1, "within"), (0.13, -1, "violation")])
+def test_with_inferred_groups_tiered_prices_neither_feign_a_gap_nor_hide_one(gap, sign, verdict):
+    random = np.random.default_rng(0)
+    is_member = random.random(20_000) < 0.3
+    x = random.normal(-1.2 * is_member)
+    apr = (
+        5 + sign * (1.5 * (x < -1.5) + (x < -2.2)) + gap * is_member + random.normal(0, 0.2, 20_000)
+    )
+    table = pd.DataFrame({"p": is_member * 1.0, "x": x, "apr": apr})
+    options = {"amount": "apr", "feature": "x", "group_probability": "Black=p", "tolerance": 0.05}
+    assert evenhand.explain(table, profile="us-lending", **options).verdict == verdict
+    apart = table.assign(x=x + 20 * is_member)
+    assert evenhand.explain(apart, profile="us-lending", **options).verdict == "undefined"
+
+
+def test_a_small_group_that_is_always_approved_is_not_said_to_be_at_a_disadvantage():
+    table = pd.DataFrame({"race": ["White"] * 5000 + ["Black"] * 30, "approved": [0] + [1] * 5029})
+    assert "same decision" in explain(table, feature=None).gap("odds_ratio", "Black").undefined
+
+
+def test_a_higher_cut_off_for_one_group_is_flagged_though_it_has_no_odds_ratio():
+    table = applications(races=("White", "Black"))
+    result = explain(table.assign(approved=table.score > 690 + 20 * (table.race == "Black")))
+    (row,) = result.table("customary_tests").records()
+    assert row["flags"] and "do not without the group" in row["detail"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_rate_card_has_no_gap_and_no_refunds(seed):
+    table = applications(600, seed)
+    table["apr"] = table["product"].map({"FHA": 5.0, "VA": 5.25, "other": 6.1})
+    result = explain(table, decision=None, amount="apr", feature="product")
+    assert {
+        gap.value for gap in result.gaps if gap.metric in ("adjusted_gap", "doubly_robust_gap")
+    } == {0}
+    assert not result.table("customary_tests").records()[0]["flags"]
+    assert "refunds" not in [each.name for each in result.tables]
+
+
+def test_no_refund_is_more_than_was_paid_and_none_goes_to_a_gap_that_may_be_chance():
+    table, random = applications(), np.random.default_rng(0)
+    is_charged = random.random(3000) < np.where(table.race == "Black", 0.6, 0.3)
+    table["fee"] = 100 * (table.dti > 36) * is_charged
+    refunds = explain(table, decision=None, amount="fee").to_frame("refunds")
+    assert refunds.amount_after.min() >= 0 and set(refunds.group) == {"Black"}
 
 
 @pytest.mark.parametrize("seed", range(4))

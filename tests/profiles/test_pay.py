@@ -145,6 +145,31 @@ def test_a_small_category_is_withheld_everywhere():
     assert "women_mean" not in result.table("category_gaps").columns
 
 
+def test_a_sex_or_a_group_of_few_people_is_withheld_from_every_figure():
+    pay = [*range(30_000, 34_000, 100), 23_104, 77_777]
+    table = pd.DataFrame(
+        {"sex": ["M"] * 40 + ["F", "X"], "pay": [f"£{each}" for each in pay], "job": "a"}
+    )
+    result = report(table, EU, strata="job", suppress_below=5)
+    assert set(gaps(result).values()) == {None}
+    text = (result.to_json() + str(result)).replace(",", "")
+    assert "23104" not in text and "77777" not in text
+
+
+def test_raises_are_measured_from_the_group_that_is_best_off_at_equal_features():
+    random, sex = np.random.default_rng(0), np.repeat(["F", "M", "X"], [200, 200, 3])
+    level = random.normal(3.0 * (sex == "F"))
+    pay = 30_000 + 3000 * (level - (sex == "F")) + random.normal(0, 1000, 403)
+    table = pd.DataFrame({"sex": sex, "level": level, "pay": pay})
+    result = evenhand.explain(table, group="sex", amount="pay", feature="level", budget=1e9)
+    row = result.table("remedy").records()[0]
+    assert (row["group"], row["reference"], row["total"]) == (
+        "sex F",
+        "sex M",
+        approx(6e5, rel=0.1),
+    )
+
+
 @pytest.mark.parametrize("log", [False, True])
 @pytest.mark.parametrize("budget", [None, 100_000])
 def test_raises_close_the_gap_within_the_budget_and_cut_nobodys_pay(log, budget, tmp_path):

@@ -80,11 +80,20 @@ def test_no_rule_is_returned_where_none_is_fairer_within_the_loss():
     assert result.table("customary_tests").records()[0]["result"] == "None found"
 
 
-def test_an_original_that_was_fitted_on_these_rows_is_measured_by_its_refit():
+def test_a_loss_is_measured_from_the_refit_only_when_that_is_asked_for():
     table = TABLE[:3000]
     forest = RandomForestClassifier(5, max_depth=9, random_state=0).fit(table[INPUTS], table.y)
     result = search(table, model=forest, max_loss=0.02, time_limit=1e-9)
-    assert any("measured from the refit" in each for each in result.warnings)
+    assert result.setup["chosen_rule"] is None and "merely refitting" in result.setup["headline"]
+    decided = TABLE.assign(made=MODEL.predict(TABLE[INPUTS]))
+    result = search(decided, decision="made", threshold=None, max_loss=0.02)
+    assert "against the original as refitted" in result.setup["headline"]
+
+
+def test_outcomes_that_only_the_approved_have_are_warned_of():
+    booked = TABLE.assign(y=TABLE.y.where(MODEL.predict(TABLE[INPUTS])))
+    result = search(booked, keep_volume=True, time_limit=1e-9)
+    assert any("have no outcome" in each for each in result.warnings)
 
 
 def test_race_and_sex_are_each_protected_without_their_intersection(tmp_path):
@@ -138,6 +147,7 @@ def test_the_paired_error_of_two_aucs_is_that_of_repeated_samples():
     ("options", "message"),
     [
         ({"adverse_only": True}, "needs `reference`|needs reference"),
+        ({"keep_volume": True, "threshold": 1e-9}, "no volume to keep"),
         ({"keep_volume": True, "places": 10}, "keep one"),
         ({"method": "thresholds", "max_loss": 0.01}, "alternatives"),
         ({"method": "thresholds", "depth": 1}, "finest intersection"),

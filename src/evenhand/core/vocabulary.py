@@ -25,7 +25,7 @@ GRADES = frozenset({"very low", "low", "medium", "moderate", "high", "very high"
 _ROLE_NAMES = frozenset(
     {"decision", "pred", "predicted", "prediction", "y pred", "outcome", "label", "y true"}
 )
-_LAYOFFS = r"laid off|lay ?off|redundan"
+_LAYOFFS = r"laid off|lay ?off|redundan|rif\b"
 _HARMS = (
     rf"reject|deni(ed|al)|deny|declin|refus|flag|fired|terminat|dismiss|{_LAYOFFS}"
     r"|detain|detention|arrest|search(ed)|frisk|convict|suspend|suspension|expel|evict|sanction"
@@ -57,6 +57,9 @@ def participle_in(decision: str) -> str | None:
 def side_suggested_by(decision: str) -> Literal["benefit", "burden"] | None:
     """What a column, `COL=V,V` or a condition sounds like, by its last telling word."""
     text = as_words(decision)
+    values = text.partition("=")[2]
+    if "," in values and {"benefit", "burden"} <= {side_suggested_by(v) for v in values.split(",")}:
+        return None  # As in "Hired, Offer declined".
     if not (found := list(_TELLING_WORD.finditer(text))):
         return None
     value = text.rpartition("=")[2].strip(" '\"")
@@ -65,4 +68,4 @@ def side_suggested_by(decision: str) -> Literal["benefit", "burden"] | None:
 
 
 def sounds_like_layoff(decision: str) -> bool:
-    return bool(re.search(rf"\b({_LAYOFFS}|terminat|rif\b)", as_words(decision)))
+    return bool(re.search(rf"\b({_LAYOFFS}|terminat)", as_words(decision)))

@@ -89,8 +89,9 @@ def with_parts(
         *(("not covered", text) for text in profile.not_covered),
     ]
     setup = {"profile_source": profile.source, "profile_checked": str(profile.checked)}
+    filing = {"profile_document": profile.document, "profile_is_published": profile.is_published}
     source = Draft(
-        setup=setup | ({"profile_document": profile.document} if profile.document else {}),
+        setup=setup | (filing if profile.document else {}),
         reading=[f"Profile: {profile.title}. {profile.threshold} {_NO_ADVICE}"],
         warnings=warnings,
         tables=[PROFILE.table("About this profile", ("item", "text"), about)],

@@ -18,8 +18,8 @@ _OF_OUTCOMES = ("positive_predictive_value", metrics.AT_EQUAL_SCORE)
 _OVERSTATED = "So their risk is overstated, which works against them."
 _HIGHER_BAR = "So they have to be better than the others to be judged as good."
 _CAUTION = (
-    "Check this first: a decision that sounds like a harm was counted as the better one. If it is "
-    "a harm, its groups are the wrong way round, and the audit must be run again."
+    "Check this first: a decision that sounds like a {0} was counted as the {1} one. If it is "
+    "a {0}, its groups are the wrong way round, and the audit must be run again."
 )
 
 
@@ -135,7 +135,8 @@ class DecisionPresenter(Presenter):
     def first_page(self, beside: Sequence[Presenter] = ()) -> FirstPage | None:
         if (page := super().first_page(beside)) is None:
             return None
-        caution = _CAUTION if self.seems_turned else ""
+        sides = ("benefit", "worse") if self.is_burden else ("harm", "better")
+        caution = _CAUTION.format(*sides) if self.seems_turned else ""
         return replace(page, better_side=self.better_side, caution=caution)
 
     def closing(self, finding: Finding, beside: Sequence[Presenter]) -> list[Answer]:

@@ -25,6 +25,8 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     """For each analysis, the sets of tables that it adds. The analysis has code for each name."""
     document: str | None = None
     """The title of the document to file, where the profile has one."""
+    is_published: bool = False
+    """Whether that document is for the public, and so has none of the figures behind it."""
     needs_justification: bool = False
     forbids_reading_group: str | None = None
     """A clause on the law, if any, that forbids a rule which reads a person's group."""

@@ -6,9 +6,10 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from evenhand.core.results import Table
+from evenhand.core.results import Result, Table
 from evenhand.core.tables import PROFILE, REQUIRED
 from evenhand.presenting import Presenter
+from evenhand.render.records import PARTS, flat
 
 
 @dataclass(frozen=True)
@@ -20,13 +21,24 @@ class Section:
 
 
 def sections_of(shown: Sequence[Presenter]) -> list[Section]:
-    sections, number = [], count(1)
+    """Lists of people are numbered apart, so that a table has one number with them and without."""
+    sections, numbers = [], {"Table": count(1), "List": count(1)}
     for each in shown:
         own = (t for t in each.result.tables if t.kind == REQUIRED and t.name != "justification")
-        tables = [replace(table, title=f"Table {next(number)}. {table.title}") for table in own]
+        kinds = ((table, "List" if table.personal else "Table") for table in own)
+        tables = [replace(t, title=f"{kind} {next(numbers[kind])}. {t.title}") for t, kind in kinds]
         if tables:
             sections.append(Section(str(each.setup.get("title") or ""), tables))
     return sections
+
+
+def backing_tables(result: Result) -> list[Table]:
+    """The unrounded figures that follow in a workbook. Those that the profile replaces, and the
+    lists of people that it has shown already, do not."""
+    if result.setup.get("profile_is_published"):
+        return []
+    own = [each for each in result.tables if not each.detail and not each.personal]
+    return [*(flat(result, part) for part in PARTS), *own]
 
 
 def sources_of(shown: Sequence[Presenter]) -> list[Table]:

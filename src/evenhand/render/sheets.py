@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from evenhand.core import numbers
+from evenhand.core.messages import without_directions
 from evenhand.core.results import Cell, Result, Table
-from evenhand.core.tables import REQUIRED
 from evenhand.core.wording import capitalised
 from evenhand.presenting import Presenter
 from evenhand.presenting.findings import in_order
@@ -73,20 +73,23 @@ def as_workbook(
             for section in filing.sections_of(digest.presenters):
                 for table in section.tables:
                     _add_filed(book, table, [digest.title, section.title])
-            _add_sheet(book, "Summary", _lines([*_opening(digest), *_each(digest, _findings)]))
+            _add_sheet(
+                book, "Summary", _lines([("Title", digest.title), *_each(digest, _findings)])
+            )
             sources = [row for each in filing.sources_of(digest.presenters) for row in each.rows]
             sources = [(capitalised(str(name)), text) for name, text in sources]
-            methods = [*_written(plan), *sources, *_each(digest, _method)]
+            own = [
+                (a, b if a == "Command" else without_directions(b))
+                for a, b in _each(digest, _method)
+            ]
+            methods = [*_written(plan), *sources, *own]
             _add_sheet(book, "Method", _lines(methods))
         else:
             each = _each(digest, lambda shown: [("Conclusion", shown.conclusion), *_method(shown)])
             _add_sheet(book, "Summary", _lines([*_opening(digest), *_written(plan), *each]))
         for place, result in enumerate(results, start=1):
-            # A filing has shown its lists of people already.
-            own = [
-                t for t in result.tables if not (is_filing and t.personal and t.kind == REQUIRED)
-            ]
-            for table in [*(flat(result, part) for part in PARTS), *own]:
+            every = [*(flat(result, part) for part in PARTS), *result.tables]
+            for table in filing.backing_tables(result) if is_filing else every:
                 name = f"{place} {table.name}" if len(results) > 1 else table.name
                 for start in range(0, len(table.rows), _ROW_LIMIT):
                     _add_sheet(book, name, table, start)
@@ -119,8 +122,12 @@ def _each(digest: Digest, lines_of: Callable[[Presenter], _Lines]) -> _Lines:
 
 
 def _findings(shown: Presenter) -> _Lines:
-    found = [(capitalised(f.verdict), f.summary) for f in in_order(shown.result.findings)]
-    return found or [("Conclusion", shown.conclusion)]
+    digest = Digest([shown.result])
+    lines = [(answer.question, str(answer)) for answer, _ in shown.customary]
+    if digest.verdict and (page := digest.first_page):
+        lines.append(("Evenhand's verdict", f"{capitalised(digest.verdict_name)}. {page.headline}"))
+    lines += [(capitalised(f.verdict), f.summary) for f in in_order(shown.result.findings)]
+    return [(name, without_directions(text)) for name, text in lines]
 
 
 def _method(shown: Presenter) -> _Lines:
@@ -139,7 +146,7 @@ def _method(shown: Presenter) -> _Lines:
 def _add_filed(book: Any, table: Table, context: Sequence[str]) -> None:
     """A table as a reader files it: with its title, its headings in words, and its note."""
     for start in range(0, len(table.rows), _FILED_ROW_LIMIT):
-        sheet = book.add_worksheet(_free_name(book, table.title.partition(".")[0]))
+        sheet = book.add_worksheet(_free_name(book, " ".join(re.findall(r"\w+", table.title))))
         own = table.rows[start : start + _FILED_ROW_LIMIT]
         rows = [[row_name(table, row[0]), *row[1:]] for row in own]
         sheet.write_string(0, 0, printable(table.title), book.add_format(_TITLE))
@@ -148,7 +155,7 @@ def _add_filed(book: Any, table: Table, context: Sequence[str]) -> None:
         for at, column in enumerate(table.columns):
             name, values = capitalised(heading(table, column)), [row[at] for row in rows]
             is_text = any(isinstance(each, str) for each in values)
-            side = {"align": "left" if is_text else "right"}
+            side = {"align": "left", "indent": 1} if is_text else {"align": "right"}
             words = [*name.split(), *(each for each in values if isinstance(each, str))]
             size = min(max(max(map(len, words)) + 4, 12), 60)
             style = side | {"num_format": _number_format(table, column, values), "valign": "top"}
@@ -215,7 +222,7 @@ def _add_sheet(book: Any, name: str, table: Table, start: int = 0) -> None:
 
 def _free_name(book: Any, wanted: str) -> str:
     taken = {"history", *(sheet.name.casefold() for sheet in book.worksheets())}
-    name = stem = re.sub(r"[^\w ]", "_", wanted)[:_SHEET_NAME_LIMIT] or "table"
+    name = stem = re.sub(r"[^\w ]", "_", wanted)[:_SHEET_NAME_LIMIT].strip() or "table"
     copy = 1
     while name.casefold() in taken:
         copy += 1

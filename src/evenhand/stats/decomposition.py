@@ -18,6 +18,16 @@ from evenhand.stats.least_squares import UNKNOWN, Figure, LeastSquares, estimate
 _MOST_NEGATIVE = 0.4
 
 
+def extrapolates(weights: Floats) -> bool:
+    """From each person's weight in a prediction, whether it lies too far outside the data."""
+    return bool(-weights[weights < 0].sum() > _MOST_NEGATIVE)
+
+
+def beyond_rounding(value: float, y: Floats) -> float:
+    """Where the features tell every value exactly, a gap and its error are both mere rounding."""
+    return value if abs(value) > 1e-9 * y.std() else 0.0
+
+
 def _gap_terms(design: SurveyDesign, values: Floats) -> Floats:
     """Each person's term in the error of the difference of the two groups' means."""
     scale = divide([-1, 1] * np.sqrt(unbiased(design.units())), design.total(design.weight))
@@ -48,7 +58,10 @@ def oaxaca_blinder(design: SurveyDesign, y: Floats, blocks: Sequence[Any]) -> li
         if not fit.identifies(contrast[None])[0]:
             return UNKNOWN
         error = fit.error(contrast, residual)
-        found = estimate(float(contrast @ beta), error._replace(terms=error.terms + more_terms))
+        found = estimate(
+            beyond_rounding(float(contrast @ beta), y),
+            error._replace(terms=error.terms + more_terms),
+        )
         return found if most_df else found._replace(df=0.0)
 
     def part(columns: Mask) -> Figure:
@@ -75,7 +88,7 @@ def peters_belson(
     """
     shares = group.weight / group.weight.sum()
     weights, value = fit.weights(means := x.T @ shares), float(shares @ excess)
-    if -weights[weights < 0].sum() > _MOST_NEGATIVE:
+    if extrapolates(weights):
         return UNKNOWN, np.nan
     own, centred = LeastSquares(group, np.ones((len(excess), 1))), excess - value
     found = estimate(value, own.error(np.ones(1), centred), fit.error(-means, residual))

@@ -50,7 +50,7 @@ class Logistic:
                 step /= 2
             self.beta, log_odds = self.beta + step, log_odds + x @ step
             is_done = before - after < 1e-11 * (1 + after)
-        self.log_odds = log_odds
+        self.log_odds, self._is_penalised = log_odds, firth
         self.is_exact = bool(abs(y - chance).max() < 0.01)
         """Whether the columns tell every outcome, so that nothing is left to estimate from."""
 
@@ -79,4 +79,7 @@ class Logistic:
     def _figure(self, value: float, contrast: Floats) -> Figure:
         if self.design.is_simple:
             return Figure(value, self._classical(contrast), np.inf)
-        return estimate(value, self._fit.error(contrast, self._residual))
+        found = estimate(value, self._fit.error(contrast, self._residual))
+        # A group with one outcome has no residuals to speak of, and so a sandwich near zero.
+        least = self._classical(contrast) if self._is_penalised else 0.0
+        return found._replace(variance=max(found.variance, least))

@@ -55,7 +55,9 @@ def reading(
         yield "Error rates, and the criteria on them, need outcomes; add --outcome."
     if options.strata:
         yield f"Groups are judged within each {listed(options.strata)}, not pooled."
-    if len(options.group) > options.depth:
+    if len(options.group) > options.depth == 1:
+        yield "Each column of groups is compared alone, with no intersections (--depth)."
+    elif len(options.group) > options.depth:
         yield f"Intersections of up to {options.depth} columns are included (--depth)."
 
 
@@ -143,5 +145,5 @@ def _pooled_remark(worst: Gap, gaps: Sequence[Gap]) -> str:
                 break
             size = amount(gap.metric, gap.value, gap.kind)
             names = group_name(gap.group), group_name(gap.reference)
-            return f"Pooled over the strata, {names[0]} against {names[1]} is {size}."
+            return f"With the strata ignored, {names[0]} against {names[1]} is {size}."
     return ""

@@ -77,10 +77,11 @@ def with_availability(found: Draft, profile: Profile, options: CompareOptions) -
             return bool(2 * row["exact_p"] < profile.limits["significance"])
         return bool(row["z"] <= -profile.limits["standard_deviations"])
 
-    tests = []
+    tests, scope = [], f" for whom {options.where}" if options.where else ""
     if worst := min(rows, key=lambda row: (not flags(row), row["z"]), default=None):
         detail = (
-            f"Among {worst['group']}, {worst['class']} has {percent(worst['share'])} against an "
+            f"Among {worst['group']}{scope}, {worst['class']} has {percent(worst['share'])} "
+            "against an "
             f"availability of {percent(worst['expected_share'])}. That is a shortfall of "
             f"{numbers.fixed(worst['shortfall'], 1)} people, or "
             f"{numbers.fixed(-worst['z'], 2)} standard deviations."

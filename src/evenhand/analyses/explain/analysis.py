@@ -21,6 +21,8 @@ def run(table: Dataset, options: ExplainOptions) -> Draft:
     profile = profile_of(options, "explain")
     if options.is_price:
         options = replace(options, positive_is="burden")
+    if options.suppress_below > options.min_size:
+        options = replace(options, min_size=options.suppress_below)
     strata = tuple(dict.fromkeys(map(table.column, options.strata)))
     categorical = tuple(dict.fromkeys([*strata, *map(table.column, options.categorical)]))
     numeric = tuple(map(table.column, options.numeric))

@@ -22,12 +22,15 @@ from evenhand.judge import Draft
 from evenhand.judge.profiles import CustomaryTest, customary
 from evenhand.profiles import Profile
 from evenhand.stats.arrays import Floats, Ints
+from evenhand.stats.decomposition import beyond_rounding
 from evenhand.stats.least_squares import UNKNOWN, Figure, LeastSquares, estimate
 from evenhand.stats.logistic import Logistic
 
 _MOST_STEPS, _MOST_DENSE = 12, 30_000_000
 _APART = "the controls tell the group from the reference"
-_DECIDED = "the controls alone tell every decision, so nothing is left to compare"
+_DECIDED = "the controls tell every decision without the group, so nothing is left to compare"
+_NEEDED = "the controls and the group tell every decision, and do not without the group"
+_ALL_ALIKE = "everyone in the group got the same decision, as nearly everyone like them did"
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,15 +114,20 @@ def _odds(subject: Response, each: Membership, names: Sequence[str]) -> Iterator
     y, level, groups = subject.y[each.rows], subject.options.level, slice(1, 1 + len(each.groups))
     usual, penalised = Logistic(design, x, y), None
     for at in range(len(each.groups)):
-        fit, method = usual, "logistic, CR2" if design.is_clustered else "logistic"
-        if np.isnan(fit.coefficient(1 + at).value) and not fit.is_exact:
+        fit, method, why = usual, "logistic, CR2" if design.is_clustered else "logistic", None
+        if usual.is_exact:
+            without = Logistic(design, x[:, np.arange(x.shape[1]) != 1 + at], y)
+            why = _DECIDED if without.is_exact else _NEEDED
+        elif np.isnan(fit.coefficient(1 + at).value):
             fit = penalised = penalised or Logistic(design, x, y, firth=True)
             method = method.replace("logistic", "firth")
-        odds = UNKNOWN if fit.is_exact else fit.coefficient(1 + at)
+            # The penalty's imagined person can outweigh a small group, and turn its gap round.
+            why = _ALL_ALIKE if fit.coefficient(1 + at).value * usual.beta[1 + at] < 0 else None
+        odds = UNKNOWN if why else fit.coefficient(1 + at)
         effect = UNKNOWN if np.isnan(odds.value) else fit.marginal_effect(1 + at, groups)
         figures = {"odds_ratio": odds, "marginal_effect": effect}
         gaps = [each.gap(at, metric, figure, method, level) for metric, figure in figures.items()]
-        yield [replace(gap, undefined=_DECIDED) for gap in gaps] if fit.is_exact else gaps
+        yield [replace(gap, undefined=why) for gap in gaps] if why else gaps
 
 
 def _prices(subject: Response, each: Membership, names: Sequence[str]) -> Iterator[list[Gap]]:
@@ -133,7 +141,9 @@ def group_terms(fit: LeastSquares, y: Floats, groups: int) -> Iterator[Figure]:
     beta = fit.coefficients(y := y - y.mean())
     for contrast in np.eye(1 + groups, len(beta))[1:]:
         if fit.identifies(contrast[None])[0]:
-            yield estimate(float(contrast @ beta), fit.error(contrast, y - fit.x @ beta))
+            yield estimate(
+                beyond_rounding(float(contrast @ beta), y), fit.error(contrast, y - fit.x @ beta)
+            )
         else:
             yield UNKNOWN
 
@@ -172,24 +182,28 @@ def _widest(subject: Response, gaps: Sequence[Gap], profile: Profile) -> Iterato
     def flags(gap: Gap) -> bool:
         return harm(gap) > 0 and (gap.p_value or 0) < profile.limits["significance"]
 
+    test = f"Unexplained gap in {subject.column}"
+    if options.is_decision:
+        test = f"Odds ratio of {_event(options)}"
+    if needed := [group_name(gap.group) for gap in gaps if gap.undefined == _NEEDED]:
+        yield CustomaryTest(test, "0 or infinite", f"For {listed(needed)}, {_NEEDED}.", True)
     if not (known := [gap for gap in gaps if gap.value is not None]):
         return
     worst = max(known, key=lambda gap: (flags(gap), harm(gap)))
     value, low, high = _ends(subject, worst)
     style = numbers.share if options.log else numbers.precise_enough(value, low, high)
     names = group_name(worst.group), group_name(worst.reference)
-    if options.is_decision:
-        test, style = f"Odds ratio of {_event(options)}", numbers.ratio
-    else:
-        test = f"Unexplained gap in {subject.column}"
+    style = numbers.ratio if options.is_decision else style
     controls = listed(list(subject.variables), 6) or "nothing"
     detail = (
         f"This is for {names[0]} against {names[1]} ({numbers.bounds(low, high, style)}), "
         f"controlling for {controls}. It is {'' if flags(worst) else 'not '}a significant "
         "disadvantage."
     )
+    if options.group_probability:
+        detail += " Groups are inferred, so this rests on an assumption."
     if others := [group_name(gap.group) for gap in known if flags(gap) and gap is not worst]:
-        detail += f" So is that of {listed(others)}."
+        detail += f" The disadvantage of {listed(others)} is significant too."
     yield CustomaryTest(test, style(value or 0), detail, flags(worst))
 
 
@@ -212,6 +226,8 @@ def _table(
             "effect is the average change in the chance, in percentage points. Each attribute has "
             "a regression of its own, on all its groups."
         )
+        if options.group_probability:
+            note += " Probabilities stand in for the groups, so these are only approximate."
     else:
         name, title = "price_gaps", f"Linear regression: unexplained gap in {subject.column}"
         figures = ["unexplained_gap", "low", "high", "p_value"]

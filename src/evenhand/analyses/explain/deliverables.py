@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-from msgspec import structs
-
 from evenhand.analyses.explain import controls, from_data, matches, pay, remedy
 from evenhand.analyses.explain.options import ExplainOptions
 from evenhand.analyses.explain.pairs import Pair, groupings_by
@@ -14,8 +12,8 @@ from evenhand.judge.profiles import with_parts, without_tables
 from evenhand.options import refuse_first
 from evenhand.profiles import Profile
 
-_IN_OUR_SIGNS = ("amounts", "quartile_bands", "strata_gaps")
-"""The tables that a pay report has again, with the opposite sign."""
+_IN_OUR_SIGNS = ("amounts", "quartile_bands", "strata_gaps", "cost_of_closing")
+"""A pay report has these again with the opposite sign, and together they undo its withholding."""
 
 
 def explain_with_tables(table: Dataset, options: ExplainOptions, profile: Profile | None) -> Draft:
@@ -40,10 +38,7 @@ def explain_with_tables(table: Dataset, options: ExplainOptions, profile: Profil
         memberships = controls.memberships_of(pairs, options) if "controls" in names else []
     if profile and names & pay.PARTS:
         parts.append(pay.report(table, options, profile))
-        tables = (
-            structs.replace(t, detail=t.detail or t.name in _IN_OUR_SIGNS) for t in found.tables
-        )
-        found = replace(found, tables=list(tables))
+        found = replace(found, tables=[t for t in found.tables if t.name not in _IN_OUR_SIGNS])
     if profile and "controls" in names:
         parts.append(controls.regressions(subject, memberships, profile))
     can_list = pairs and options.feature and not (options.count or options.weight)

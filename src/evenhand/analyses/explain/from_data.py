@@ -65,6 +65,7 @@ def explain(subject: Response, groupings: Sequence[Grouping]) -> Draft:
         tables.append(categories.gaps_by_stratum(whole, all_groups))
     if variables:
         tables.append(_overlap_table([overlaps[pair] for pair in shown], variables))
+    estimates = means(whole.people, all_groups, subject.metric, whole.values, options.level)
     references, scope = reading_of(groupings)
     doubt = as_codes and as_codes.doubt((overlaps[pair] for pair in shown), errors=2)
     draft = Draft(
@@ -81,9 +82,7 @@ def explain(subject: Response, groupings: Sequence[Grouping]) -> Draft:
             *_warnings(found, overlaps, as_codes),
             *set_aside(groupings),
         ],
-        estimates=list(
-            means(whole.people, all_groups, subject.metric, whole.values, options.level)
-        ),
+        estimates=[each for each in estimates if each.n >= options.suppress_below],
         gaps=gaps,
         tables=tables,
     )

@@ -1,20 +1,23 @@
 """A gap explained where groups are probabilities, such as those of BISG.
 
-The probabilities stand in for the groups in the regression. The verdict is on what the controls
-leave, and follows `judge.probable`.
+The probabilities stand in for the groups in the regression. The verdict assumes no straight lines:
+it is on how far people lie from a flexible fit to the control group, and follows `judge.probable`.
 """
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
+from scipy import sparse
 
 from evenhand.analyses.explain import columns, parts
 from evenhand.analyses.explain.controls import Membership, group_terms
+from evenhand.analyses.explain.overlap import ROBUST, has_match
 from evenhand.analyses.explain.pairs import moments
 from evenhand.analyses.explain.subject import Response
-from evenhand.core.results import Cell, Estimate, Gap, Table
+from evenhand.core.results import Caveat, Cell, Estimate, Gap, Table
 from evenhand.core.wording import figure
 from evenhand.judge import (
     Comparisons,
@@ -23,17 +26,21 @@ from evenhand.judge import (
     Narrative,
     Ruling,
     Tolerance,
+    caveats,
     probable,
     quote,
 )
 from evenhand.judge.probable import ATTRIBUTE
-from evenhand.stats.arrays import Floats
+from evenhand.judge.safeguards import UNSEEN
+from evenhand.stats.arrays import Floats, Ints
+from evenhand.stats.decomposition import extrapolates
 from evenhand.stats.least_squares import UNKNOWN, Figure, LeastSquares, estimate
 
 _ASSUMED = (
-    "The probabilities are taken to be calibrated among people with the same features too, and "
-    "each feature's effect to be the straight line that the regression finds."
+    "The probabilities are taken to be calibrated among people with the same features too. The "
+    "verdict takes the features' effects from a flexible regression on the control group."
 )
+_LEAST_WEIGHT, _MOST_ALONE, _FEW_CLUSTERS = 1e-3, 0.05, 30
 
 
 class InferredGroups:
@@ -94,10 +101,45 @@ class InferredGroups:
                 yield replace(self._gap(at, parts.PART, found), feature=name)
 
     @cached_property
+    def _flexible(self) -> tuple[LeastSquares, Any, Ints]:
+        """Splines and products of the features, fitted with each person weighted by their chance
+        of being a control. With it come everyone's columns, and the people of the fit."""
+        weight, variables = self.shares[:, self.control], list(self.subject.variables.values())
+        rows, size = np.flatnonzero(weight > _LEAST_WEIGHT), round(self.people[self.control])
+        blocks = [columns.levels(np.zeros(len(weight), np.int64))]
+        if variables:
+            likeliest = np.argsort(-weight, kind="stable")[: max(size, 2)]
+            blocks = [
+                columns.additive(variables, likeliest),
+                *columns.interactions(variables, size),
+            ]
+        # The probabilities take up what the other groups' members add, and then are set to 0.
+        own = sparse.csr_array(self.membership.shares)
+        fitted, x = (sparse.hstack([*blocks, each], format="csr") for each in (own, 0 * own))
+        design = self.subject.people.design.take(rows).scaled(weight[rows])
+        return LeastSquares(design, fitted[rows]), x, rows
+
+    @cached_property
     def _net(self) -> Floats:
-        """Each person's value, less what the features add to it."""
-        is_feature = np.arange(len(self._beta)) > len(self.others)
-        return np.asarray(self.subject.y - self._full.x @ (self._beta * is_feature))
+        """Each person's value, less that of a control with the same features."""
+        (fit, x, rows), y = self._flexible, self.subject.y - self.subject.y.mean()
+        return np.asarray(y - x @ fit.coefficients(y[rows]))
+
+    def _with_fit(self, at: int, found: Figure) -> Figure:
+        """With the error of the flexible fit. Unknown where too many have nobody comparable."""
+        (fit, x, rows), y = self._flexible, self.subject.y - self.subject.y.mean()
+        likely = np.flatnonzero(self.shares[:, self.control] >= self.shares.max(axis=1))
+        near = (has_match(each, likely) for each in self.subject.variables.values())
+        is_alone = ~np.all([fit.identifies(x), *near], axis=0) if len(likely) else np.ones(len(y))
+        share = self.shares[:, self.others[at]] * self.subject.people.weight
+        if np.average(is_alone, weights=share) > _MOST_ALONE:
+            return UNKNOWN
+        if extrapolates(fit.weights(x.T @ share / share.sum())):
+            return UNKNOWN
+        apart = x.T @ self._plain.weights(np.eye(self._plain.x.shape[1])[1 + at])
+        residual = y[rows] - fit.x @ fit.coefficients(y[rows])
+        own = estimate(0.0, fit.error(apart, residual))
+        return found._replace(variance=found.variance + own.variance)
 
     def _mean(self, totals: Floats, group: int) -> tuple[float, Floats]:
         """A total over a group's expected people, and each person's term in its error."""
@@ -124,7 +166,11 @@ class InferredGroups:
 
     def _between(self, at: int, ours: tuple[float, Floats], theirs: tuple[float, Floats]) -> Gap:
         found = self._figure(ours[0] - theirs[0], ours[1] - theirs[1])
-        return self._gap(at, "adjusted_gap", found, "weighted")
+        return self._gap(at, ROBUST, self._with_fit(at, found), "weighted")
+
+    def _linear(self) -> list[Gap]:
+        found = group_terms(self._plain, self._net, len(self.others))
+        return [self._gap(at, ROBUST, self._with_fit(at, each)) for at, each in enumerate(found)]
 
     def _weighted(self, at: int) -> Gap:
         sides = self.others[at], self.control
@@ -167,8 +213,9 @@ class InferredGroups:
         gaps = whole._terms(whole._plain, "raw_gap")
         gaps += [] if whole is self else self._terms(self._plain, parts.COMPLETE)
         shares = [gap for at in places for gap in self._parts(at)]
-        linear = self._terms(self._full, "adjusted_gap")
-        gaps += [*shares, *linear] if subject.variables else []
+        linear = self._linear()
+        if subject.variables:
+            gaps += [*shares, *self._terms(self._full, "adjusted_gap"), *linear]
         weighted = [self._weighted(at) for at in places]
         bounds = [self._bounds(at) for at in places]
         found = Draft(
@@ -197,11 +244,20 @@ class InferredGroups:
             figures=[self._judged(linear, weighted, bounds)],
         )
 
+    def _doubts(self, judged: list[Gap]) -> Iterator[Caveat]:
+        for gap in (each for each in judged if each.undefined):
+            yield caveats.incomparable(f"for {gap.group[ATTRIBUTE]}, {gap.undefined}")
+        design = self.subject.people.design
+        fewest = min(design.scaled(share).units()[0] for share in self.shares.T)
+        if design.is_clustered and fewest < _FEW_CLUSTERS:
+            text = "so few clusters were sampled that an unusual one may have been missed"
+            yield caveats.no_pass(UNSEEN, text, "Collect more clusters.")
+
     def _judged(self, linear: list[Gap], weighted: list[Gap], bounds: list[Floats]) -> Comparisons:
         subject = self.subject
         tolerance, judged = Tolerance("difference", subject.limit.value), []
         for gap, other, ends in zip(linear, weighted, bounds, strict=True):
-            # The bounds take the features' effects from the regression, so it must pass too.
+            # The bounds take the features' effects from a regression, so that must pass too.
             own = np.array([gap.low, gap.high, gap.joint_low, gap.joint_high], dtype=float)
             ends = np.where([True, False] * 2, np.fmin(ends, own), np.fmax(ends, own))
             judged.append(probable.with_bounds(gap, [gap, other], ends, tolerance))
@@ -227,12 +283,13 @@ class InferredGroups:
             criterion="adjusted_parity",
             attributes=(ATTRIBUTE,),
             bounds=Intervals.of_gaps(
-                (replace(gap, value=0.0) if gap.undefined else gap for gap in judged),
+                judged,
                 spread=subject.spread,
                 span=1 if subject.is_share else None,
             ),
             tolerance=tolerance,
             coverage=len(subject.y) / subject.people.everyone,
+            caveats=list(self._doubts(judged)),
             account=account,
             noun="adjusted gap",
         )
@@ -247,7 +304,7 @@ def _table(
         rows += [
             [*names, "linear estimate", "an assumption", gap.value, gap.low, gap.high],
             [*names, "weighted estimate", "an assumption", other.value, other.low, other.high],
-            [*names, "bounds", "calibrated probabilities alone", None, *ends[:2]],
+            [*names, "bounds", "calibrated probabilities", None, *ends[:2]],
         ]
     return Table(
         name="inferred_gaps",
@@ -257,7 +314,8 @@ def _table(
         percent=("gap",) if subject.is_share else (),
         note="The linear estimate assumes that names and addresses have no bearing of their own. "
         "The weighted one assumes that only they do, and tends to understate a gap. The bounds "
-        "hold whoever the members of each group are.",
+        "hold whoever the members of each group are. All three take the features' effects from a "
+        "flexible regression, so they can differ from one with straight lines.",
         headings={"reference": "compared with"},
     )
 

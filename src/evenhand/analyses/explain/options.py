@@ -85,7 +85,7 @@ class ExplainOptions(ModelOptions, ComparisonOptions, RowOptions, ProfileOptions
         None, COLUMN, "With a profile for pay: the column of bonuses or other variable pay."
     )
     suppress_below: int = option(
-        0, whole_number(), "Withhold a stratum's figures where a group has fewer people than this."
+        0, whole_number(), "Withhold each figure that rests on fewer of a group than this."
     )
     group_probability: dict[str, str] = option(
         {},
@@ -113,8 +113,8 @@ class ExplainOptions(ModelOptions, ComparisonOptions, RowOptions, ProfileOptions
 
     def unused(self) -> dict[str, str]:
         found = super().unused()
-        if not self.strata:
-            found["suppress_below"] = "there is no --strata"
+        if self.model is not None:
+            found["suppress_below"] = "it is for gaps in the data, and not in a --model"
         if self.model is None:
             found["outcome"] = "it measures the accuracy of a --model"
             return found

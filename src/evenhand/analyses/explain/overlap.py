@@ -16,7 +16,7 @@ from evenhand.causal.sample import Sample, Variable
 from evenhand.core.results import Gap
 from evenhand.data import progress
 from evenhand.stats.arrays import Floats, Ints, Mask
-from evenhand.stats.decomposition import peters_belson
+from evenhand.stats.decomposition import beyond_rounding, peters_belson
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.least_squares import UNKNOWN, Figure, LeastSquares
 
@@ -166,6 +166,8 @@ def _overlap(
         model.x[kept],
         model.excess[kept],
     )
+    if not np.isnan(figure.value):
+        figure = figure._replace(value=beyond_rounding(figure.value, y))
     varying = min(_varying(y[kept]), _varying(y[model.members]))
     if not varying:
         figure = figure._replace(variance=float(np.maximum(figure.variance, classical)))

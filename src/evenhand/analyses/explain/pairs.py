@@ -94,6 +94,7 @@ class Pair:
             for grouping in groupings
             for place in np.flatnonzero(grouping.judged).tolist()
             if place != grouping.reference
+            and grouping.people[grouping.reference] >= options.suppress_below
         ]
 
     @staticmethod

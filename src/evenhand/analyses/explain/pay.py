@@ -124,8 +124,9 @@ class Payroll:
         for code, words, design, values in kinds:
             sides = [design.group == side for side in (0, 1)]
             medians = [median(values[s], design.weight[s]) if s.any() else np.nan for s in sides]
-            found[f"mean_{code}gap"] = f"mean {words}", design.mean(design.weight * values)
-            found[f"median_{code}gap"] = f"median {words}", np.array(medians)
+            is_few = (design.people < self.options.suppress_below).any()
+            for name, both in (("mean", design.mean(design.weight * values)), ("median", medians)):
+                found[f"{name}_{code}gap"] = f"{name} {words}", np.where(is_few, np.nan, both)
         return found
 
     def _gap(self, figure: str) -> float:
@@ -143,7 +144,8 @@ class Payroll:
                 headings[f"{name}_with_variable_pay"] = f"Proportion of {name} with {variable}"
             note += f" Gaps in {variable} are among those who had any."
         if any(not np.isfinite(self._gap(figure)) for figure in self._averages):
-            note += " There is no gap where one sex has nobody to count, or men's figure is 0."
+            below = max(self.options.suppress_below, 1)
+            note += f" No gap is given where men's figure is 0, or a sex has under {people(below)}."
         return Table(
             name="pay_gaps",
             title="Gender pay gaps",
@@ -159,10 +161,7 @@ class Payroll:
         if self.options.variable_pay:
             counted[f"Employees with {self.profile.terms['variable']}"] = self.recipients
         rows: list[list[Cell]] = [[k, *map(round, v.people)] for k, v in counted.items()]
-        for figure, (words, values) in self._averages.items():
-            design = self.recipients if "variable" in figure else self.paid
-            is_few = design.people < self.options.suppress_below
-            rows.append([capitalised(words), *np.where(is_few, np.nan, values)])
+        rows += [[capitalised(words), *values] for words, values in self._averages.values()]
         return Table(
             name="pay_levels",
             title="The figures behind the gaps",

@@ -198,7 +198,7 @@ class ExplainPresenter(DecisionPresenter):
         if judged and self.setup.get("group_probability"):
             said += " That range allows for not knowing who is in each group."
         elif judged and linear:
-            said += " The chart uses a simpler estimate, which can differ."
+            said += " The parts rest on a simpler estimate, which can differ."
         elif robust and not (robust[0].low or 0) <= (gap.value or 0) <= (robust[0].high or 0):
             said += f" An estimate that assumes less puts it at {self._size(robust[0].value or 0)}."
         is_clear = _clear_of_zero(gap)

@@ -25,13 +25,13 @@ from evenhand.core import numbers
 from evenhand.core.metrics import better
 from evenhand.core.results import Cell, Table
 from evenhand.core.tables import GAP_CHANGES
-from evenhand.core.wording import counted, listed, spoken
+from evenhand.core.wording import capitalised, counted, listed, spoken
 from evenhand.data import Dataset, People
 from evenhand.judge import Draft
 from evenhand.models import Model
 from evenhand.stats.arrays import Floats, critical_value
 
-_FRONTIER = 16
+_FRONTIER, _NOTABLE = 16, 0.01
 _UNSEEN = (
     "If the original was fitted on these people, its accuracy here is flattered. The log has it "
     "refitted as it is."
@@ -109,7 +109,17 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
     if budget and not is_kept:
         why = f"no alternative is shown to be fairer at a loss in AUC of at most {budget:g}"
         step = "Allow a greater loss (--max-loss), or search on more people."
-        return Proposal(context + goal.unmet(people, why, step))
+        if (first := search.losses[0]).size > budget:
+            why += (
+                f", since merely refitting it on these people takes the AUC from "
+                f"{first.before:.3f} to {first.after:.3f}"
+            )
+            step = (
+                "Search on more people, or on people whom the model was not fitted on. To measure "
+                "the loss from the refit, give the original's decisions as --decision."
+            )
+        meets, said = f"{goal.stated} within the loss of AUC", f"{capitalised(why)}. {step}"
+        return Proposal(context + goal.unmet(people, why, step), said=said, meets=meets)
     fitted, files = search.fitted(candidate.trial), {}
     rule = Alternative(
         change=search.trials[candidate.trial].name,
@@ -126,7 +136,7 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
     accuracy = effects.accuracy_said(scored, before, chance)
     said = f"It is the model refitted: {search.name(candidate)}. {accuracy}"
     shown = Draft(tables=[_beside_original(search, candidate, loss, chance, shown)]) + shown
-    refit = " against the original as refitted" if search.is_against_refit else ""
+    refit = " against the original as refitted" if goal.options.decision else ""
     also = f"to lose at most {budget:g} of AUC{refit}" if budget else ""
     return Proposal(context + audit, rule, shown, said, files=files, is_fairer=is_fairer, also=also)
 
@@ -166,7 +176,9 @@ def _beside_original(
                 what = "Adverse impact ratio"
             name = f"{what}, {row['group']} against {row['reference']}"
             rows.append([name, row["before"], row["after"], row["status"]])
-    refit = " The original's AUC is that of its refit." if search.is_against_refit else ""
+    refit = " The original's AUC is that of its refit." if goal.options.decision else ""
+    if goal.options.max_loss:
+        refit += " The limit on its loss is tested by a one-sided bound, which is nearer than this."
     return Table(
         name="alternative",
         title="The chosen alternative beside the original",
@@ -182,11 +194,11 @@ def _warnings(search: ModelSearch) -> list[str]:
     options, found = search.goal.options, []
     if search.protected:
         found.append(f"The original reads {listed(search.protected)}. No alternative does.")
-    if search.is_against_refit and options.max_loss and not options.decision:
+    known = (bench.people.flags["outcome"] >= 0 for bench in (search.choosing, search.testing))
+    if (lacking := 1 - np.concatenate(list(known)).mean()) > _NOTABLE:
         found.append(
-            "Merely refitting the original loses more AUC than --max-loss allows, as it does if "
-            "the original was fitted on these people. The loss is therefore measured from the "
-            "refit, and may be greater from the model in use."
+            f"About {lacking:.0%} of people have no outcome, as the refused seldom do. Models are "
+            "fitted, and AUC and accuracy measured, on the others alone. The gaps count everyone."
         )
     if search.is_cut_short:
         then = "Run it again to go on." if options.checkpoint else "--checkpoint lets it go on."
@@ -225,7 +237,8 @@ def _log(search: ModelSearch, tested: dict[CandidateRule, bool]) -> Table:
         rows=rows,
         percent=("accuracy", *(["disparity"] if not is_ratio else [])),
         note="Among the people that models were ranked on. A model that was not tested is at its "
-        "most accurate cut-off that looked safe, or else at its safest.",
+        "most accurate cut-off that looked safe, or else at its safest. Under a "
+        "penalty, the fit pays for the gap between groups, and the numbers tell its steps apart.",
         detail=True,
         headings={"disparity": "lowest ratio" if is_ratio else "widest gap"},
         decimals={"auc": 3} | ({"disparity": 3} if is_ratio else {}),

@@ -104,28 +104,15 @@ class ModelSearch:
         return self.goal.original(self.model.score(people.frame, options.target_class), cut)
 
     @cached_property
-    def _in_use(self) -> list[Floats] | None:
-        """The original's scores, high for the outcome. With --decision it is never called."""
+    def baseline(self) -> list[Floats]:
+        """The original's scores, high for the outcome. With --decision it is never called, so its
+        refit stands in for it."""
         options = self.goal.options
         if options.decision:
-            return None
+            return self.scores(0)
         scores = self.model.score(self._frame, options.target_class)
         scores = -scores if options.positive_side == "low" else scores
         return np.split(scores, [len(self.choosing.people)])
-
-    @cached_property
-    def is_against_refit(self) -> bool:
-        """Whether AUC is set against the original as refitted here. An original that was fitted on
-        these people scores so well that no model could be within --max-loss of it."""
-        budget = self.goal.options.max_loss or np.inf
-        return (
-            not self._in_use
-            or Loss.on(self.choosing, self._in_use[0], self.scores(0)[0]).size > budget
-        )
-
-    @cached_property
-    def baseline(self) -> list[Floats]:
-        return self.scores(0) if self.is_against_refit or not self._in_use else self._in_use
 
     @cached_property
     def losses(self) -> list[Loss]:
@@ -156,6 +143,11 @@ class ModelSearch:
         if places:
             return share_of_places(places, people.rows.people or people.rows.used)
         share = float(np.average(self._decided, weights=people.weight))
+        if self.goal.options.has_fixed_volume and not 0 < share < 1:
+            raise InputError(
+                "the original gives everyone the same decision, so there is no volume to keep; "
+                "check --threshold or --decision"
+            )
         return share if 0 < share < 1 else float(self.fitting.people.flags["outcome"].mean())
 
     def run(self) -> None:

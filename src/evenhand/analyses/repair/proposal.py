@@ -92,12 +92,13 @@ def concluded(proposal: Proposal, goal: Goal, table: Dataset) -> Draft:
     )
     shown = f"A rule is shown to meet {meets}"
     if not is_met:
-        shown = f"No rule is shown to meet {meets}. One is shown to be fairer than the original"
+        shown = f"A rule is shown to be fairer than the original, by {goal.attributes}"
         promise = (
             f"The rule is shown to be fairer than the original, by {goal.attributes}. It is not "
             f"shown to meet {goal.stated}."
         )
     shown += f", and {proposal.also}" if proposal.also else ""
+    shown += "" if is_met else f". It is not shown to meet {goal.stated}"
     reading = {name: value for name, value in options.given().items() if name in READING}
     rule = structs.replace(
         proposal.rule,

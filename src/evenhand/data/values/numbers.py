@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -163,7 +164,7 @@ def _study(table: Dataset, frame: Frame, column: str, is_whole: bool) -> NumberF
         notes.append(
             coded(
                 "decimal_comma",
-                f"In {quoted(column)}, the decimal mark is a comma, as in {quoted(example)}.",
+                f"In {quoted(column)}, the decimal mark is a comma, as in {_masked(example)}.",
             )
         )
     elif "either," in examples:
@@ -171,10 +172,15 @@ def _study(table: Dataset, frame: Frame, column: str, is_whole: bool) -> NumberF
             coded(
                 "thousands_separator",
                 f"In {quoted(column)}, commas separate thousands, as in "
-                f"{quoted(examples['either,'])}.",
+                f"{_masked(examples['either,'])}.",
             )
         )
     return NumberFormat(None if all_plain and decimal == "." else decimal, notes)
+
+
+def _masked(value: str) -> str:
+    """A value's form. Warnings go into documents, and the value may be one person's pay."""
+    return quoted(re.sub(r"\d", "9", value))
 
 
 def _unit_note(table: Dataset, column: str, units: dict[str, str]) -> list[str]:
@@ -188,7 +194,7 @@ def _unit_note(table: Dataset, column: str, units: dict[str, str]) -> list[str]:
     if not signs:
         return []
     return [
-        f"In {quoted(column)}, the sign {signs[0]} is ignored, as in {quoted(units[signs[0]])}: "
+        f"In {quoted(column)}, the sign {signs[0]} is ignored, as in {_masked(units[signs[0]])}: "
         "numbers are read as written."
     ]
 

@@ -107,6 +107,7 @@ def _by_pool(rows: Sequence[Row], rules: RulesOfThumb, options: AuditOptions) ->
         "those with 2% of the people.",
         _shortfall_means(rules),
         _SIGNIFICANT,
+        "A negative shortfall means that it is the comparison group which falls short.",
         "The last column says whether one decision moved from the comparison group would put the "
         "group ahead.",
     ]

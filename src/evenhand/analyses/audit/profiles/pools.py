@@ -79,6 +79,8 @@ class Row(NamedTuple):
     is_large: bool
     """Whether the group, over all pools, is large enough for others to be set against it."""
     is_judged: bool
+    depth: int
+    """How many attributes define the group."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +95,7 @@ class Pools:
     reference: int | None
     min_size: int
     least_large: float
+    depth: int
 
     @classmethod
     def all(
@@ -116,7 +119,9 @@ class Pools:
             people, chosen = (each.reshape(len(strata), design.size).round() for each in counts)
             groups = list(map(group_name, tally.combinations(attributes)[0]))
             place = reference.place if reference else None
-            yield cls(names, groups, people, chosen, place, options.min_size, large)
+            yield cls(
+                names, groups, people, chosen, place, options.min_size, large, len(attributes)
+            )
 
     @cached_property
     def _sizes(self) -> list[float]:
@@ -167,4 +172,6 @@ class Pools:
             if other is not None and at != other and n[other]:
                 comparison = Comparison.in_pool(x[at], n[at], x[other], n[other])
             sizes = size >= self.least_large, size >= self.min_size
-            yield Row(pool, self.groups[at], reference, n[at], x[at], comparison, *sizes)
+            yield Row(
+                pool, self.groups[at], reference, n[at], x[at], comparison, *sizes, self.depth
+            )

@@ -1,6 +1,7 @@
 """The four-fifths rule and the test of two standard deviations, as page one states them."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -37,9 +38,8 @@ class RulesOfThumb:
         return abs(found.z) >= limits["standard_deviations"]
 
     def tests(self, overall: Sequence[Row], pools: Sequence[Row]) -> list[CustomaryTest]:
-        if not (compared := list(_both_ways(overall))):
+        if not (compared := list(_compared(overall))):
             return []
-        scope = "Over all pools, " if pools else ""
 
         def test(
             name: str,
@@ -47,21 +47,23 @@ class RulesOfThumb:
             size: Callable[[Comparison], float],
             said: Callable[[Row, Comparison], str],
         ) -> CustomaryTest:
-            worst = min(compared, key=lambda each: (not flags(each[1]), size(each[1])))
-            detail = f"{scope}the group {said(*worst)}" if scope else f"The group {said(*worst)}"
-            others = {row.group for row, found in compared if flags(found)} - {worst[0].group}
-            if others:
-                detail += f" It also flags {listed(sorted(others))}."
-            failing = {row.pool: row.group for row, found in _both_ways(pools) if flags(found)}
-            result = "Flags" if flags(worst[1]) else "Does not flag"
-            if failing:
-                of_all = f"{len(failing):,} of {counted(len({r.pool for r in pools}), 'pool')}"
-                detail += f" Taken one by one, it flags {of_all}"
-                if not flags(worst[1]):
-                    named = listed([f"{group} in {pool}" for pool, group in failing.items()], 3)
-                    detail, result = f"{detail} ({named})", f"Flags only in {of_all}"
-                detail += "; a small pool can be flagged by chance."
-            return CustomaryTest(name, result, detail, flags(worst[1]) or bool(failing))
+            def rank(each: tuple[Row, Comparison]) -> tuple[object, ...]:
+                return not flags(each[1]), not each[0].is_large, each[0].depth, size(each[1])
+
+            row, found = min(compared, key=rank)
+            detail = [f"{'Over all pools, the' if pools else 'The'} group {said(row, found)}"]
+            if others := {r.group for r, each in compared if flags(each)} - {row.group}:
+                detail.append(f"It also flags {listed(sorted(others))}.")
+            if ahead := [f"{r.group} over {r.reference}" for r in _ahead(overall, flags)]:
+                detail.append(f"The other way round, it flags the lead of {listed(ahead)}.")
+            behind_in = {r.pool for r, each in _compared(pools) if flags(each)}
+            ahead_in = {r.pool for r in _ahead(pools, flags)} - behind_in
+            result = "Flags" if flags(found) or ahead else "Does not flag"
+            if behind_in or ahead_in:
+                detail.append(_on_pools(pools, behind_in, ahead_in))
+                result = result if flags(found) or ahead else "Flags only single pools"
+            is_flagged = bool(flags(found) or ahead or behind_in or ahead_in)
+            return CustomaryTest(name, result, " ".join([*detail, *_untested(pools)]), is_flagged)
 
         return [
             test("Four-fifths rule", self.fails_four_fifths, self._worse_ratio, self._of_ratio),
@@ -107,10 +109,29 @@ def _z(found: Comparison) -> float:
     return 0.0 if math.isnan(found.z) else found.z
 
 
-def _both_ways(rows: Sequence[Row]) -> Iterator[tuple[Row, Comparison]]:
+def _compared(rows: Sequence[Row]) -> Iterator[tuple[Row, Comparison]]:
+    return ((row, row.comparison) for row in rows if row.comparison and row.is_judged)
+
+
+def _ahead(rows: Sequence[Row], flags: Callable[[Comparison], bool]) -> list[Row]:
     """The reference can be the one that falls short, in a pool or once pools are held equal."""
-    for row in rows:
-        if (found := row.comparison) and row.is_judged:
-            yield row, found
-            if row.is_large and found.shortfall < 0:
-                yield row._replace(group=str(row.reference), reference=row.group), found.turned()
+    return [row for row, found in _compared(rows) if row.is_large and flags(found.turned())]
+
+
+def _on_pools(rows: Sequence[Row], behind_in: set[str | None], ahead_in: set[str | None]) -> str:
+    def named(pools: set[str | None]) -> str:
+        return f"{len(pools):,} ({listed(sorted(map(str, pools)), 3)})"
+
+    parts = [f"a group in {named(behind_in)}"] if behind_in else []
+    parts += [f"the comparison group in {named(ahead_in)}"] if ahead_in else []
+    every = counted(len({row.pool for row in rows}), "pool")
+    return f"Of {every} taken alone, it flags {', and '.join(parts)}; chance can do that."
+
+
+def _untested(rows: Sequence[Row]) -> Iterator[str]:
+    lacking = Counter((r.pool, r.reference) for r in rows if not r.comparison and r.depth == 1)
+    if pools := {pool for (pool, _), groups in lacking.items() if groups > 1}:
+        yield (
+            "Not tested, for want of anyone in the comparison group: "
+            f"{counted(len(pools), 'pool')}."
+        )
