@@ -12,15 +12,23 @@ import pandas as pd
 from timing import QUICK, best_time, report
 
 ROWS = 100_000 if QUICK else 1_000_000
+ANSWERS = {
+    "table": {},
+    "columns": {"group": "sex", "decision": "hired"},
+    "values": {"decision/hired": "yes"},
+    "questions": {"law": "none"},
+}
 EVENHAND = [sys.executable, "-m", "evenhand"]
 
 
 def through_app(client, path, waits):
+    """Every screen, with no time to think between them."""
     with path.open("rb") as file:
-        audit = str(client.post("/audits", files={"file": file}).url).removesuffix("/table")
-    client.post(f"{audit}/columns", data={"group": "sex", "decision": "hired"})
-    client.post(f"{audit}/values", data={"decision/hired": "yes"})
-    run = client.post(f"{audit}/questions", data={"positive_is": "benefit", "law": "none"}).url
+        begun = client.post("/audits", data={"job": "hiring"}, files={"file": file})
+    audit = str(begun.url).removesuffix("/table")
+    for step, answers in ANSWERS.items():
+        client.post(f"{audit}/{step}", data=answers | {"guided": ""}).raise_for_status()
+    run = client.post(f"{audit}/review").url
     start = time.perf_counter()
     client.get("/")
     waits.append(time.perf_counter() - start)
@@ -52,4 +60,4 @@ if __name__ == "__main__":
             finally:
                 server.terminate()
     detail = f"{ours:.1f} s, {theirs:.1f} s; meanwhile a page took at most {max(waits):.2f} s"
-    report("app / command", ours / theirs, at_most=2, detail=detail)
+    report("app / command", ours / theirs, at_most=1.5, detail=detail)

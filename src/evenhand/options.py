@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -145,6 +146,7 @@ def or_percent(kind: Kind, *, relative: bool = False) -> Kind:
 def whole_number(low: int = 0, high: int = 2**63 - 1) -> Kind:
     def parse(value: Any) -> int:
         text = str(value).strip().removesuffix(".0")
+        text = text.replace(",", "") if re.fullmatch(r"\d{1,3}(,\d{3})+", text) else text
         if text.removeprefix("-").isdecimal() and len(text) < 30 and low <= int(text) <= high:
             return int(text)
         most = f" and at most {high:,}" if high < 2**63 - 1 else ""

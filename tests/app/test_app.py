@@ -47,7 +47,7 @@ def test_it_answers_only_its_own_browser(user):
 
 
 def test_uploads_are_limited_and_name_no_path(user, tmp_path):
-    assert user.post("/audits", {"file": (io.BytesIO(bytes(2**21)), "a.csv")}).status_code == 413
+    assert user.post("/audits", {"file": (io.BytesIO(bytes(2**22)), "a.csv")}).status_code == 413
     audit = user.upload(TABLE, "../../outside.csv")
     assert [path.name for path in tmp_path.rglob("outside*")] == ["outside.csv"]
     assert next(tmp_path.rglob("outside*")).parent.name == "files"
@@ -93,7 +93,7 @@ def test_an_error_stands_beside_its_field_and_loses_no_choice(user):
 
 
 def test_an_error_of_the_run_goes_back_to_the_step_that_caused_it(user):
-    audit = set_up(user, ROLES | {"weight": "years"})
+    audit = set_up(user, ROLES | {"weight": "years"})  # A program goes on, whatever it was told.
     page = user.finish(user.post(f"{audit}/questions", ANSWERS))
     field, error = blamed(page)
     assert field == "weight" and error.startswith('People.csv, row 2: "years" should hold numbers')
@@ -123,7 +123,7 @@ def test_audits_outlast_a_restart_and_are_deleted_with_their_data(user):
 def test_a_certificate_is_verified(user, examples):
     content = (examples / "counts.json").read_bytes()
     page = user.post("/verify", {"file": (io.BytesIO(content), "c.json")}).text
-    assert "is valid" in page and "Proves" in page
+    assert "is valid" in page and "Proves" in page and "lowest for" in page
     forged = re.sub(rb'"count": (\d)', rb'"count": 9\1', content, count=1)
     assert "is not valid" in user.post("/verify", {"file": (io.BytesIO(forged), "c.json")}).text
 

@@ -85,6 +85,12 @@ class Analysis:
     def presenter(self) -> "type[Presenter]":
         return _resolved(self._presenter)
 
+    def check(self, table: "Dataset", options: Options) -> None:
+        """Refuse what a run would, without running. A function `check` beside `run` does that."""
+        module = inspect.getmodule(_resolved(self._function))
+        if check := getattr(module, "check", None):
+            check(table, options)
+
     def compute(self, data: Any, options: Options) -> Result:
         """Run, judge and word. This writes no file and applies no gate."""
         from evenhand.data import progress

@@ -9,8 +9,9 @@ from evenhand.core.errors import InputError
 from evenhand.core.messages import options_in
 from evenhand.options import Declared, Options
 
-Control = Literal["text", "select", "row", "radios", "boxes", "switch", "file"]
+Control = Literal["text", "select", "row", "radios", "boxes", "switch", "file", "hidden"]
 """A `row` is a select on one line with its label, and with no empty choice of its own."""
+_ADVISED = ("missing", "recode", "where")
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,19 @@ class Field:
     option: str = ""
     """The option that it sets, where that is not its name."""
     placeholder: str = ""
+    must_answer: bool = False
+    proposal: str = ""
+    """The answer that the table suggests, where the user must give it or decline it."""
+    takes_any: bool = False
+    """Whether a program may send a value that is not among the choices."""
 
     def value(self, choices: Choices) -> list[str]:
         """What the form holds. A choice that is no longer on offer is dropped."""
+        is_free = self.takes_any or not self.choices
         given = choices.get(self.name, list(self.default))
-        return [each for each in given if each in self.choices or (each and not self.choices)]
+        if self.control == "row":  # It always shows one of its choices.
+            given = given or list(self.default)
+        return [each for each in given if each in self.choices or (each and is_free)]
 
 
 @dataclass(frozen=True)
@@ -45,9 +54,23 @@ def same(names: Iterable[str]) -> dict[str, str]:
     return {name: name for name in names}
 
 
-def labels_of(fields: Iterable[Field]) -> dict[str, str]:
-    """The label that stands for each option on a screen."""
-    return {each.option or each.name: each.label for each in fields}
+def labels_of(fields: Sequence[Field]) -> dict[str, str]:
+    """The label that stands for each option. Where many fields set one, their page's name does."""
+    named = {each.name: each.label for each in fields if each.label and not each.option}
+    shared = {f.option: "Values" if "/" in f.name else f.label for f in fields if f.option}
+    return shared | named
+
+
+class UnansweredError(InputError):
+    def __init__(self, unanswered: Field) -> None:
+        super().__init__("this needs an answer")
+        self.field = unanswered
+
+
+def check_answered(fields: Iterable[Field], choices: Choices) -> None:
+    for each in fields:
+        if each.must_answer and not any(each.value(choices)):
+            raise UnansweredError(each)
 
 
 def declared_fields(
@@ -81,14 +104,21 @@ def keywords_of(fields: Iterable[Field], choices: Choices) -> dict[str, Any]:
     return found
 
 
-def blamed(error: InputError, fields: Sequence[Field], choices: Choices) -> Field | None:
-    """The first field whose option an error names, or whose value it quotes."""
+def blamed(error: InputError | None, fields: Sequence[Field], choices: Choices) -> Field | None:
+    """The first field whose option an error names, or else the first whose value it quotes."""
+    if error is None:
+        return None
+    if isinstance(error, UnansweredError):
+        return error.field
     by_option = {each.option or each.name: each for each in reversed(fields)}
     # Where several fields set one option, the first that is still blank is the one to mend.
     by_option |= {f.option: f for f in reversed(fields) if f.option and not any(f.value(choices))}
     by_value = {text: f for f in reversed(fields) if not f.option for text in f.value(choices)}
-    found = (
-        by_option.get(each.option) if each.option else by_value.get(each.value or "")
-        for each in error.mentions
-    )
+    for each in (f for f in fields if f.control == "text"):  # A condition holds several names.
+        typed = "".join(each.value(choices))
+        by_value |= {m.value: each for m in error.mentions[:1] if m.value and m.value in typed}
+    # Advice to mark or merge some values is about another field's column, which is the one shown.
+    named = [m.option for at, m in enumerate(error.mentions) if not at or m.option not in _ADVISED]
+    found = [by_option.get(option or "") for option in named]
+    found += [by_value.get(each.value or "") for each in error.mentions]
     return next(filter(None, found), None)

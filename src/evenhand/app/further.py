@@ -1,17 +1,18 @@
 """What can follow an audit. Each takes that audit's own options, and asks for a few more."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from evenhand.analyses.registry import ANALYSES
 from evenhand.app.fields import Field, declared_fields, keywords_of, same
-from evenhand.app.runs import Run
+from evenhand.app.questions_page import as_one_decision
+from evenhand.app.runs import Planned, Run
 from evenhand.app.store import Choices
 from evenhand.core.facts import with_facts
 from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.core.results import Group
 from evenhand.presenting.findings import in_order
+from evenhand.profiles import load_profile
 
 _ROLES = ("group", "decision", "outcome", "score", "count", "weight", "cluster", "unique")
 
@@ -34,8 +35,9 @@ class Further:
     """Whether it is about the two groups that the audit's first page named."""
 
     def fields(self, audit: Run) -> list[Field]:
-        given, look = _as_one_decision(audit.about["keywords"]), audit.audit.read("look")
+        given, look = as_one_decision(audit.about["keywords"]), audit.audit.read("look")
         taken = {name for role in _ROLES for name in _columns_in(given.get(role))}
+        taken |= set(look.get("identifiers", ()))
         free = [name for name in look["columns"] if name not in taken]
         among = {"categorical": [name for name in free if name in look["numeric"]]}
         options, fields = ANALYSES[self.analysis].options, []
@@ -49,8 +51,8 @@ class Further:
             fields.insert(0, Field("group", self.on_groups, "radios", same(groups), [gravest]))
         return fields
 
-    def keywords(self, audit: Run, choices: Choices) -> dict[str, Any]:
-        given = _as_one_decision(audit.about["keywords"])
+    def planned(self, audit: Run, choices: Choices) -> Planned:
+        given = as_one_decision(audit.about["keywords"])
         own = keywords_of(self.fields(audit), choices)
         given["criterion"] = [c for c in given.get("criterion", ()) if c in DECISION_CRITERIA]
         if given.get("decision") and "score" not in self.needs:
@@ -61,21 +63,11 @@ class Further:
             given["reference"] = dict(cited) | given["reference"]
             for name in ("bins", "reference"):
                 given[name] = {key: v for key, v in given[name].items() if key == column}
-        taken = {e.name for e in ANALYSES[self.analysis].options.declared() if not e.refused}
-        return {name: v for name, v in (given | self.fixed | own).items() if name in taken}
+        return Planned.of(self.analysis, given | self.fixed | own)
 
 
 def _columns_in(value: Any) -> list[str]:
     return [] if value is None else [value] if isinstance(value, str) else list(value)
-
-
-def _as_one_decision(keywords: Mapping[str, Any]) -> dict[str, Any]:
-    """A funnel goes on as a whole: whether a person reached the last stage."""
-    found = dict(keywords)
-    if stages := found.pop("stages", None):
-        ((column, labels),) = stages[0].items()
-        found["decision"] = {column: labels[-1:]}
-    return found
 
 
 def _better_off(audit: Run) -> dict[str, Group]:
@@ -90,12 +82,16 @@ def _better_off(audit: Run) -> dict[str, Group]:
 def open_to(audit: Run) -> dict[str, Further]:
     """The analyses that this audit has the columns for."""
     given = audit.about["keywords"]
-    if len(given.get("stages", ())) > 1:
+    has_decisions = given.keys() & {"decision", "selected", "stages", "threshold"}
+    if audit.about["analysis"] != "audit" or not has_decisions or given.get("stages", ())[1:]:
         return {}
+    if (law := given.get("profile")) and load_profile(law).forbids_reading_group:
+        given = {name: value for name, value in given.items() if name != "score"}
     return {
         name: each
         for name, each in FURTHER.items()
         if given.keys() >= set(each.needs) and given.keys().isdisjoint(each.excludes)
+        if "time" not in each.asks or audit.audit.read("look").get("dates", True)
     }
 
 
@@ -111,7 +107,7 @@ FURTHER = {
                 "feature": "Which columns might account for it?",
                 "categorical": "Do any hold codes, and not amounts?",
             },
-            dict.fromkeys(("criterion", "outcome", "tolerance")),
+            dict.fromkeys(("criterion", "outcome", "tolerance", "profile", "justification")),
             "The gap between which groups?",
             excludes=("selected",),
             is_of_cited_pair=True,
@@ -129,7 +125,7 @@ FURTHER = {
             {"method": "thresholds"},
             "Cut-offs for which groups?",
             needs=("score",),
-            excludes=("strata",),
+            excludes=("strata", "selected"),
         ),
         Further(
             "scan",
@@ -153,6 +149,7 @@ FURTHER = {
                 "date_format": "How dates are written",
                 "outcome_after": "Days until an outcome is known",
             },
+            excludes=("weight",),
         ),
     )
 }

@@ -1,59 +1,55 @@
-"""A look at an upload: how it was read, what its columns hold, and the parts they seem to play."""
+"""What an upload holds. It is kept with the audit, so that a large file is looked at once."""
 
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
-import narwhals as nw
+import msgspec
 
 from evenhand.app.store import Audit
 from evenhand.data import InputOptions, open_table
-from evenhand.data.values.words import natural_key, spelling_key, tidy
-from evenhand.workflows.guessing import columns_of, guess_roles
+from evenhand.data.keys import KeyMatch, key_matches
+from evenhand.workflows.recognising import Look, look_at
 
-SHOWN_ROWS, MOST_VALUES = 8, 30
-
-
-def look_at(audit: Audit, keywords: dict[str, Any]) -> dict[str, Any]:
-    """Kept with the audit, so that a large file is read once for each way of reading it."""
-    key = repr([keywords, audit.about])
-    if (kept := audit.read("look")).get("key") == key:
-        return kept
-    with open_table(str(audit.file("data")), InputOptions.parse(keywords)) as table:
-        columns = columns_of(table)
-        names = [column.name for column in columns]
-        frame = table.frame(names).select(nw.all().cast(nw.String))
-        head = table.engine.fetch(frame.head(SHOWN_ROWS))
-        found = {
-            "key": key,
-            "columns": names,
-            "rows": [[text or "" for text in row] for row in zip(*head.values(), strict=True)],
-            "count": table.engine.count(frame),
-            "numeric": [column.name for column in columns if column.is_numeric],
-            "guesses": guess_roles(columns, {}),
-            "warnings": list(map(str, table.warnings)),
-            "values": {},
-        }
-    audit.update("look", found)
-    return audit.read("look")
+Found = TypeVar("Found")
 
 
-def values_of(audit: Audit, keywords: dict[str, Any], columns: list[str]) -> dict[str, Any]:
-    """For each column, its labels with their rows; None where they are too many to list."""
-    known: dict[str, Any] = look_at(audit, keywords)["values"]
-    if wanted := [name for name in columns if name not in known]:
-        with open_table(str(audit.file("data")), InputOptions.parse(keywords)) as table:
-            table.settle()
-            for name in wanted:
-                counts = table.frame([name]).select(nw.all().cast(nw.String)).drop_nulls()
-                found = table.engine.fetch(
-                    counts.group_by("c0").agg(n=nw.len()).head(20 * MOST_VALUES)
-                )
-                labels: dict[str, list[Any]] = {}
-                for rows, text in sorted(
-                    zip(found["n"].tolist(), found["c0"], strict=True), reverse=True
-                ):
-                    if (key := spelling_key(text)) not in table.missing.always:
-                        labels.setdefault(key, [tidy(text), 0])[1] += rows
-                listed = sorted(labels.values(), key=lambda each: natural_key(each[0]))
-                known[name] = dict(listed) if len(listed) <= MOST_VALUES else None
-        audit.update("look", {"values": known})
-    return known
+class Keys(msgspec.Struct):
+    """The columns of two files, and the pairs of them that hold the same values."""
+
+    ours: list[str] = []
+    theirs: list[str] = []
+    matches: list[KeyMatch] = []
+
+
+def look_of(audit: Audit, reading: Mapping[str, Any]) -> Look:
+    def look() -> Look:
+        with open_table(str(audit.file("data")), InputOptions.parse(reading)) as table:
+            return look_at(table)
+
+    return _kept(audit, "look", reading, Look, look)
+
+
+def keys_of(audit: Audit, reading: Mapping[str, Any], second_sheet: str | None) -> Keys:
+    def keys() -> Keys:
+        with (
+            open_table(str(audit.file("data")), InputOptions.parse(reading)) as ours,
+            open_table(str(audit.file("join")), InputOptions(sheet=second_sheet)) as theirs,
+        ):
+            matches = key_matches(ours, theirs)
+            return Keys(list(ours.columns), list(theirs.columns), matches)
+
+    return _kept(audit, "keys", {**reading, "join_sheet": second_sheet}, Keys, keys)
+
+
+def _kept(
+    audit: Audit,
+    part: str,
+    reading: Mapping[str, Any],
+    kind: type[Found],
+    find: Callable[[], Found],
+) -> Found:
+    files = filter(None, map(audit.file, ("data", "join")))
+    key = repr([reading, [(each.name, each.stat().st_mtime_ns) for each in files]])
+    if (kept := audit.read(part)).get("key") != key:
+        audit.update(part, kept := {"key": key, **msgspec.to_builtins(find())})
+    return msgspec.convert(kept, kind, strict=False)

@@ -6,18 +6,30 @@ from pathlib import Path
 
 import jinja2
 from flask import Flask, abort, current_app, redirect, request, url_for
-from werkzeug.exceptions import HTTPException, UnprocessableEntity
+from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response
 
 from evenhand.app import results, setting_up  # noqa: F401 - they add their pages
 from evenhand.app.guard import guard
+from evenhand.app.jobs import JOBS
 from evenhand.app.runs import Run
 from evenhand.app.store import Store
-from evenhand.app.web import REFUSED, Page, audit_named, form_page, page_of, pages, refusal_page
+from evenhand.app.web import (
+    REFUSED,
+    Page,
+    audit_named,
+    for_the_screen,
+    form_page,
+    page_of,
+    pages,
+    refusal_of,
+    refusal_page,
+)
 from evenhand.core.errors import InputError
-from evenhand.core.messages import in_labels
 from evenhand.render import html
 from evenhand.workflows.verification.verifier import verify
+
+_MOST_CERTIFICATES = 20
 
 
 def create_app(folder: Path, token: str, port: int, most_bytes: int) -> Flask:
@@ -30,13 +42,12 @@ def create_app(folder: Path, token: str, port: int, most_bytes: int) -> Flask:
     shared = html.templates()
     assert shared.loader is not None
     loader = jinja2.ChoiceLoader([jinja2.PackageLoader(__package__), shared.loader])
-    app.config["TEMPLATES"] = shared.overlay(loader=loader)
+    app.config["TEMPLATES"] = templates = shared.overlay(loader=loader)
+    templates.filters = shared.filters | {"in_labels": for_the_screen}
     guard(app, token, port)
     app.register_blueprint(pages)
     app.register_error_handler(HTTPException, refusal_page)
-    app.register_error_handler(
-        InputError, lambda error: refusal_page(UnprocessableEntity(str(error)))
-    )
+    app.register_error_handler(InputError, refusal_of)
     return app
 
 
@@ -50,7 +61,8 @@ def style() -> Response:
 def home() -> Page:
     store: Store = current_app.config["STORE"]
     past = [(audit, [Run(audit, number) for number in audit.runs()]) for audit in store]
-    return page_of("home", "Audit a decision for fairness", past=past, folder=store.folder)
+    title = "Audit a decision for fairness"
+    return page_of("home", title, jobs=JOBS, past=past, folder=store.folder)
 
 
 @pages.route("/audits/<name>/delete", methods=["GET", "POST"])
@@ -59,7 +71,7 @@ def delete(name: str) -> Page:
     if request.method == "GET":
         lead = "This removes the app's copy of the data, your choices and every result, for good."
         values = {"lead": lead, "action": request.path, "button": "Delete", "back": "/"}
-        return form_page(f"Delete {audit.about['data']}?", [], {}, "", **values)
+        return form_page(f"Delete {audit.about['data']}?", [], {}, None, **values)
     for number in audit.runs():
         Run(audit, number).stop()
     shutil.rmtree(audit.folder)
@@ -75,10 +87,6 @@ def check() -> Page:
             outcome = verify(path)
         except InputError as refusal:
             abort(REFUSED, str(refusal).replace(str(path), "This file"))
-    lines = [
-        line.strip().replace(str(path), "The certificate") for line in str(outcome).splitlines()
-    ]
-    lines = [in_labels(line) for line in lines[:200]]
-    meaning = "Its reasoning is right. Whether it shows fairness or its lack is in what it proves."
     title = "The certificate is valid" if outcome else "The certificate is not valid"
-    return page_of("message", title, lines=([meaning] if outcome else []) + lines)
+    shown = outcome.certificates[:_MOST_CERTIFICATES]
+    return page_of("certificate", title, certificates=shown, count=len(outcome.certificates))

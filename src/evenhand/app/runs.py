@@ -1,21 +1,21 @@
 """A run is `evenhand run` on a saved plan, in a process of its own, so that it can be stopped."""
 
-import os
-import re
 import subprocess
-import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from evenhand.analyses.registry import ANALYSES
 from evenhand.app.store import Audit
+from evenhand.app.worker import Process, Worker
 from evenhand.core.files import write_file
 from evenhand.core.result_files import Run as Saved
 from evenhand.core.result_files import read_saved
-from evenhand.data.progress import PROGRESS_FILE
+from evenhand.options import Options
+from evenhand.profiles import load_profile
+from evenhand.render.digest import Digest
 from evenhand.workflows.plans.plan import Plan, Step, read_plan
 from evenhand.workflows.plans.writing import as_toml, plan_data, plan_options
 
@@ -25,55 +25,74 @@ _CRASHED = "this is a fault in Evenhand, not a finding; please report it"
 
 
 @dataclass(frozen=True)
+class Planned:
+    """One analysis of a run."""
+
+    kind: str
+    keywords: dict[str, Any]
+    title: str = ""
+
+    @classmethod
+    def of(cls, kind: str, keywords: Mapping[str, Any], title: str = "") -> "Planned":
+        """With those of the keywords that the analysis takes."""
+        taken = {entry.name for entry in ANALYSES[kind].options.declared() if not entry.refused}
+        return cls(kind, {name: value for name, value in keywords.items() if name in taken}, title)
+
+    def parsed(self) -> Options:
+        return ANALYSES[self.kind].options.parse(self.keywords)
+
+
+def _plan(audit: Audit, planned: Sequence[Planned], why: str, question: str) -> Plan:
+    """As if it lay beside the data, which is where the user will put it."""
+    beside = str(audit.folder / "files" / "plan.toml")
+    steps = tuple(
+        Step(kind=each.kind, title=each.title, options=plan_options(each.parsed(), beside))
+        for each in planned
+    )
+    data, law = plan_data(audit.file("data"), beside), planned[-1].keywords.get("profile")
+    title = f"{(law and load_profile(law).document) or question}: {data}" if steps[1:] else ""
+    return Plan(title=title, rationale=why, data=data, steps=steps)
+
+
+@dataclass(frozen=True)
 class Run:
     audit: Audit
     number: int
-    _processes: ClassVar[dict["Run", "subprocess.Popen[bytes]"]] = {}
+    _processes: ClassVar[dict["Run", Process]] = {}
 
     @classmethod
     def start(
         cls,
         audit: Audit,
-        analysis: str,
-        keywords: dict[str, Any],
+        planned: Sequence[Planned],
         why: str = "",
+        *,
+        question: str,
         follows: "Run | None" = None,
     ) -> "Run":
-        options = ANALYSES[analysis].options.parse(keywords)
         run = cls(audit, max(audit.runs(), default=0) + 1)
-        # As if it lay beside the data, which is where the user will put it.
-        beside = str(audit.folder / "files" / "plan.toml")
-        step = Step(kind=analysis, options=plan_options(options, beside))
-        plan = Plan(rationale=why, data=plan_data(audit.file("data"), beside), steps=(step,))
-        write_file(run.plan, as_toml(plan))
-        about = {"analysis": analysis, "began": time.time(), "keywords": keywords}
-        audit.update(f"run-{run.number}", about | {"follows": (follows or run).number})
-        # Paths are relative, so that a report that is handed over names no folder of the user's.
-        outputs = [
-            "--json",
-            run.path("result", "json").name,
-            "--html",
-            run.path("report", "html").name,
-        ]
-        outputs.append(str(run.plan.relative_to(audit.folder)))
-        # -P keeps the working folder off the import path, so no upload can pass for a module.
-        command = [sys.executable, "-P", "-m", "evenhand", "run", *outputs]
-        with run.path("errors", "txt").open("wb") as errors:
-            cls._processes[run] = subprocess.Popen(
-                command,
-                cwd=audit.folder,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=errors,
-                env=os.environ
-                | {PROGRESS_FILE: run.path("progress", "json").name, "PYTHONIOENCODING": "utf-8"},
-            )
+        write_file(run.plan, as_toml(_plan(audit, planned, why, question)))
+        about = {
+            "analysis": planned[0].kind,
+            "keywords": planned[0].keywords,
+            "question": question,
+            "steps": [each.title or "Working out the figures" for each in planned],
+            "began": time.time(),
+            "follows": (follows or run).number,
+        }
+        audit.update(f"run-{run.number}", about)
+        # It runs beside the data, so that a report names the file as its user does, and no folder.
+        arguments = ["run", run.plan.name, "--json", str(run.path("result", "json"))]
+        arguments += ["--html", str(run.path("report", "html"))]
+        files = run.path("progress", "json"), run.path("errors", "txt")
+        cls._processes[run] = Worker.run(arguments, run.plan.parent, *files)
         return run
 
     @classmethod
     def stop_all(cls) -> None:
         for run in list(cls._processes):
             run.stop()
+        Worker.dismiss()
 
     def address(self, *more: str) -> str:
         return "/".join(["/audits", self.audit.name, "runs", str(self.number), *more])
@@ -95,11 +114,29 @@ class Run:
         """The audit that this run follows, or is."""
         return Run(self.audit, self.about["follows"])
 
-    def together(self) -> list["Run"]:
-        """That audit, and the latest finished run of each analysis that follows it."""
+    def related(self) -> list["Run"]:
+        """That audit, and every finished run that follows it."""
         runs = (Run(self.audit, number) for number in self.audit.runs())
-        own = (run for run in runs if run.first == self.first and run.state == "done")
-        return list({run.about["analysis"]: run for run in own}.values())
+        return [run for run in runs if run.first == self.first and run.state == "done"]
+
+    def together(self) -> list["Run"]:
+        """This run, with the latest of each other analysis among those."""
+        return list({run.about["analysis"]: run for run in (*self.related(), self)}.values())
+
+    @property
+    def summary(self) -> dict[str, str]:
+        """What a list of runs says of a finished one. It is worked out once."""
+        if "summary" not in self.about:
+            saved = self.saved()
+            digest = Digest(saved.results, saved.plan)
+            summary = {
+                "tone": digest.tone,
+                "verdict": digest.verdict_name,
+                "headline": page.headline if (page := digest.first_page) else digest.conclusion,
+                "question": self.about.get("question") or digest.title.partition(":")[0],
+            }
+            self.audit.update(f"run-{self.number}", {"summary": summary})
+        return dict(self.about["summary"])
 
     @property
     def state(self) -> State:
@@ -111,18 +148,20 @@ class Run:
 
     @property
     def progress(self) -> dict[str, Any]:
-        """What it is doing, how much of that is done where that is known, and for how long."""
-        idle = {"doing": "Working out the figures", "share": None}
+        """The step that it has reached, the share of all steps that are done, and its time."""
+        news = self.audit.read(f"progress-{self.number}")
+        step = news.get("step", 0)
         seconds = int(time.time() - self.about["began"])
-        return idle | self.audit.read(f"progress-{self.number}") | {"seconds": seconds}
+        return {"doing": self.steps[step], "share": step / len(self.steps), "seconds": seconds}
+
+    @property
+    def steps(self) -> list[str]:
+        return ["Starting", *self.about.get("steps", ()), "Writing the report"]
 
     @property
     def error(self) -> str:
         said = self.audit.read(f"progress-{self.number}").get("error", _CRASHED)
-        # The user knows their files by the names that they gave them.
-        for folder in (self.plan.parent, self.plan.parent.name):
-            said = re.sub(rf"(?<![\w/]){re.escape(str(folder))}/", "", said)
-        return str(said)
+        return self.audit.without_folder(said)
 
     def saved(self) -> Saved:
         return read_saved(self.path("result", "json"))

@@ -47,6 +47,7 @@ def serve(**keywords: Any) -> None:
     import_extra("flask", "app", "evenhand serve")
     from evenhand.app.pages import create_app
     from evenhand.app.runs import Run
+    from evenhand.app.worker import Worker
 
     folder = Path(options.folder or Path(click.get_app_dir("evenhand"), "audits")).expanduser()
     token, most = secrets.token_urlsafe(24), options.max_upload * 2**20
@@ -61,6 +62,7 @@ def serve(**keywords: Any) -> None:
         app, sockets=[listener], threads=8, max_request_body_size=2 * most
     )
     address = f"http://127.0.0.1:{port}/?token={token}"
+    Worker.prepare()
     print(f"Open {address}\nAudits are kept in {folder}. Press Ctrl-C to stop.", flush=True)
     if not options.no_browser:
         webbrowser.open(address)

@@ -1,22 +1,23 @@
 """Where the app keeps each audit: a folder with its files, its choices, and every run of it."""
 
 import json
+import os
 import re
 import secrets
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import IO, Any
-
-from werkzeug.utils import secure_filename
 
 from evenhand.core.files import write_file
 
 Choices = dict[str, list[str]]
 """What the forms hold, as they send it."""
 _NAME = re.compile("[0-9a-f]{16}")
+_NOT_IN_A_NAME = re.compile(r'[\x00-\x1f\x7f<>:"|?*]')
+_LONGEST_NAME = 200  # in bytes
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,11 @@ class Audit:
             return {}
         return found
 
+    def write(self, part: str, content: dict[str, Any]) -> None:
+        write_file(self.folder / f"{part}.json", json.dumps(content))
+
     def update(self, part: str, changes: dict[str, Any]) -> None:
-        write_file(self.folder / f"{part}.json", json.dumps(self.read(part) | changes))
+        self.write(part, self.read(part) | changes)
 
     @property
     def about(self) -> dict[str, Any]:
@@ -51,14 +55,26 @@ class Audit:
         return self.folder / "files" / name if name else None
 
     def keep(self, role: str, given_name: str, content: IO[bytes]) -> None:
-        """The name that a request gives is only ever a label: it is cleaned to one plain word."""
-        name = secure_filename(given_name)[-100:].lstrip(".-") or "table"
-        name = f"second-{name}" if role != "data" and name == self.about.get("data") else name
-        if earlier := self.file(role):
-            earlier.unlink(missing_ok=True)
+        """The file keeps its user's name, so that a plan runs beside their own copy of it.
+
+        That name loses any folder, and any start that could be taken for an option or a home.
+        """
+        name = _NOT_IN_A_NAME.sub("_", PureWindowsPath(given_name).name)
+        name = name.encode()[-_LONGEST_NAME:].decode(errors="ignore").lstrip(".-~ ") or "table"
+        if role != "data" and name.casefold() == self.about["data"].casefold():
+            name = f"second-{name}"
         with (self.folder / "files" / name).open("wb") as target:
             shutil.copyfileobj(content, target, 1 << 20)
         self.update("about", {role: name})
+
+    def remove(self, role: str) -> None:
+        if path := self.file(role):
+            path.unlink(missing_ok=True)
+            self.update("about", {role: None})
+
+    def without_folder(self, message: str) -> str:
+        """The user knows their files by the names that they gave them."""
+        return message.replace(f"{self.folder / 'files'}{os.sep}", "")
 
     def runs(self) -> list[int]:
         return sorted(int(path.stem[4:]) for path in self.folder.glob("run-*.json"))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import jinja2
-from flask import Blueprint, abort, current_app, redirect, request, url_for
+from flask import Blueprint, abort, current_app, g, redirect, request, url_for
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response
 
@@ -12,15 +12,22 @@ from evenhand.app.fields import Field, Section, blamed, labels_of
 from evenhand.app.runs import Run
 from evenhand.app.store import Audit, Choices, Store
 from evenhand.core.errors import InputError
-from evenhand.core.messages import in_labels
-from evenhand.core.wording import capitalised
+from evenhand.core.messages import beside, without_directions
 
 Page = Response | str | tuple[str, int]
 pages = Blueprint("pages", __name__)
 REFUSED = 422
+RUN = "/audits/<name>/runs/<int:number>"
 
 
-def page_of(name: str, title: str, **values: Any) -> str:
+def for_the_screen(message: str) -> str:
+    """With options called as this page's fields are, and without advice on any other."""
+    return without_directions(message, g.get("labels"))
+
+
+def page_of(name: str, title: str, fields: Sequence[Field] = (), **values: Any) -> str:
+    """`fields` are those that the page holds, or that its way back to the choices leads to."""
+    g.labels = labels_of(fields)
     template: jinja2.Template = current_app.config["TEMPLATES"].get_template(f"{name}.html")
     return template.render(title=title, url_for=url_for, **values)
 
@@ -33,9 +40,23 @@ def refusal_page(error: HTTPException) -> Page:
     return page_of("message", error.name, lines=[said]), error.code or 500
 
 
+def refusal_of(error: InputError) -> Page:
+    return page_of("message", "That cannot be done", lines=[for_the_screen(str(error))]), REFUSED
+
+
 def audit_named(name: str) -> Audit:
     store: Store = current_app.config["STORE"]
     return store.find(name) or abort(404, "There is no such audit. It may have been deleted.")
+
+
+def run_named(name: str, number: int) -> Run:
+    audit = audit_named(name)
+    return Run(audit, number) if number in audit.runs() else abort(404)
+
+
+def finished(name: str, number: int) -> Run:
+    run = run_named(name, number)
+    return run if run.state == "done" else abort(404, "This run has no result.")
 
 
 def sent(fields: Sequence[Field]) -> Choices:
@@ -49,20 +70,18 @@ def sent(fields: Sequence[Field]) -> Choices:
 
 
 def form_page(
-    title: str, sections: Sequence[Section], choices: Choices, error: str, **values: Any
+    title: str,
+    sections: Sequence[Section],
+    choices: Choices,
+    error: InputError | None,
+    **values: Any,
 ) -> Page:
     fields = [each for section in sections for each in section.fields]
-    field = blamed(InputError(error), fields, choices)
     values = dict.fromkeys(("step", "look", "lead", "back")) | values
-    page = page_of(
-        "form",
-        title,
-        sections=sections,
-        choices=choices,
-        error=capitalised(in_labels(error, labels_of(fields))),
-        blamed=field,
-        **values,
-    )
+    field = blamed(error, fields, choices)
+    said = beside(str(error), field.option or field.name) if field else str(error or "")
+    values |= {"error": said + "." * bool(said and said[-1] not in ".?"), "blamed": field}
+    page = page_of("form", title, fields, sections=sections, choices=choices, **values)
     return page, REFUSED if error else 200
 
 

@@ -87,18 +87,31 @@ def in_labels(text: str, labels: Mapping[str, str] | None = None) -> str:
     return _respelt(_HOW_TO.sub(directions, text), label)
 
 
-def without_directions(text: str) -> str:
-    """A message for a document's reader, who cannot run anything: after its first clause, those
-    that name an option are left out."""
-    first, *rest = _CLAUSE.findall(
-        _HOW_TO.sub(lambda found: "" if found["how"] else found[0], text)
-    )
-    kept = [first, *(clause for clause in rest if clause and not options_in(clause))]
-    if any(map(options_in, rest)):
-        kept = [
-            re.sub(r"; *$", ". ", a) if b[:1].isupper() else a for a, b in pairwise([*kept, "A"])
-        ]
-    return in_labels("".join(kept).strip())
+def without_directions(text: str, labels: Mapping[str, str] | None = None) -> str:
+    """A message for a reader who can set only the options that have `labels`, if any. After its
+    first clause, those that name another option are left out."""
+    known = labels or {}
+
+    def is_usable(clause: str) -> bool:
+        return all(name in known for name in options_in(clause))
+
+    def directions(found: re.Match[str]) -> str:
+        how = found["how"] or ""
+        return found[0] if not how or (options_in(how) and is_usable(how)) else ""
+
+    first, *rest = _CLAUSE.findall(_HOW_TO.sub(directions, text))
+    kept = [first, *(clause for clause in rest if clause and is_usable(clause))]
+    if not all(map(is_usable, rest)):
+        ends = pairwise([*kept, "A"])
+        kept = [re.sub(r"; *$", ". ", a) if b[:1].isupper() else a for a, b in ends]
+    return in_labels("".join(kept).strip(), known)
+
+
+def beside(text: str, option: str) -> str:
+    """A message that stands beside its option's field, and so need not begin with its name."""
+    found = _NOTATION.match(text)
+    is_own = found and found["flag"] and not found["value"] and _option(found["flag"]) == option
+    return f"this{text[found.end() :]}" if found and is_own else text
 
 
 def _option(flag: str) -> str:

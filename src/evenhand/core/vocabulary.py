@@ -67,5 +67,16 @@ def side_suggested_by(decision: str) -> Literal["benefit", "burden"] | None:
     return "burden" if bool(found[-1]["harm"]) != bool(denials % 2) else "benefit"
 
 
+def sounds_undecided(label: str) -> bool:
+    """Whether a status says that the person left the process, or is still in it."""
+    return bool(re.search(r"withdr[ae]w|pending|in (progress|review)|incomplete", as_words(label)))
+
+
+def sounds_like_share(column: str) -> bool:
+    return bool(
+        re.search(r"%|\b(percent(age)?|pct|rate|share|proportion|ratio)\b", as_words(column))
+    )
+
+
 def sounds_like_layoff(decision: str) -> bool:
     return bool(re.search(rf"\b({_LAYOFFS}|terminat)", as_words(decision)))

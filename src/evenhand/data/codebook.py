@@ -25,6 +25,7 @@ from evenhand.data.values.flags import read_flag
 from evenhand.data.values.labels import (
     LabelCoding,
     group_advice,
+    identifier_advice,
     read_bands,
     read_labels,
     without_undisclosed,
@@ -220,6 +221,8 @@ class Codebook:
             self.incomplete_categories.append(at)
         if name in self.roles.groups:
             self._notes += group_advice(category.column, self._values[name])
+            everyone = self.rows.people or self.rows.used
+            self._notes += identifier_advice(category.column, len(kept), everyone)
             if lost := [
                 values[code]
                 for code in np.flatnonzero(np.bincount(codes[codes >= 0]))

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from evenhand.data.engines.base import Frame
 
 _FEW_SPELLINGS, _MOST_SPELLINGS = 20_000, 200_000
+_FEW_TO_TELL = 50
 
 
 class Days(NamedTuple):
@@ -177,6 +178,23 @@ def _read(
 
 def _place(table: Dataset, column: str, text: str) -> str:
     return table.place_where(column, lambda value: folded(value).str.starts_with(text))
+
+
+def are_dates(texts: Sequence[str]) -> bool:
+    """Whether some values are all dates. Digits alone are more likely to be numbers."""
+    days = [re.sub(TIME_OF_DAY, "", tidy(text).lower()) for text in texts[:_FEW_TO_TELL]]
+    return bool(days) and not any(map(str.isdigit, days)) and all(map(readings, days))
+
+
+def dated_columns(table: Dataset, names: Sequence[str]) -> list[str]:
+    """Those whose first rows each have a date."""
+    names = [name for name in names if table.header.count(name) == 1]
+    if not names:
+        return []
+    head = table.engine.fetch(
+        table.frame(names).head(_FEW_TO_TELL).select(nw.all().cast(nw.String))
+    )
+    return [n for at, n in enumerate(names) if are_dates([v or "" for v in head[f"c{at}"]])]
 
 
 def holds_dates(table: Dataset, column: str) -> bool:

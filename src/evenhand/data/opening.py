@@ -64,8 +64,7 @@ def _with_joins(
     if not options.join:
         options.refuse(["on", "join_sheet"], "describes a second table; give that with --join")
         return table
-    if not options.on:
-        raise InputError("--join needs --on COL, the identifier that both tables hold")
+    from evenhand.data.keys import key_advice
     from evenhand.data.sources.joined import JoinedTable
 
     # How the first file is laid out says nothing of the second.
@@ -89,6 +88,9 @@ def _with_joins(
                 f"{table.name} is on {table.engine.name} and {other.name} on {other.engine.name}; "
                 "give --join a table that lies in the same place"
             )
+        if not options.on:
+            advice = key_advice(table, other)
+            raise InputError(f"--join needs --on COL, the identifier that both tables hold{advice}")
         table = JoinedTable(table, other, options.on)
     return table
 

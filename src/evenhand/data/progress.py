@@ -11,6 +11,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from evenhand.core.errors import InputError
+from evenhand.core.files import write_file
+
 DELAY_SECONDS = 1.0
 PROGRESS_FILE = "EVENHAND_PROGRESS_FILE"
 """The environment variable that names the file."""
@@ -33,6 +36,8 @@ class _Work:
 
 # Pieces of work nest, and there is one bar, which the outermost starts and ends.
 _under_way: list[_Work] = []
+_news: dict[str, object] = {}
+"""What the progress file says whatever is under way."""
 _changing, _drawing = threading.Lock(), threading.Lock()
 
 
@@ -77,20 +82,33 @@ def _bar() -> Iterator[None]:
         _drawing.release()
 
 
+def report_step(number: int) -> None:
+    """Tell a program that watches the progress file which step of a plan has begun."""
+    if os.environ.get(PROGRESS_FILE):
+        _news["step"] = number
+        _tell({})
+
+
 def report_failure(message: str) -> None:
-    """Tell a program that watches the progress file why the work has stopped."""
+    """Tell such a program why the work has stopped."""
+    _tell({"error": message})
+
+
+def _tell(news: dict[str, object]) -> None:
     if path := os.environ.get(PROGRESS_FILE):
-        with suppress(OSError):
-            Path(path).write_text(json.dumps({"error": message}), "utf-8")
+        with suppress(OSError, InputError):  # the work matters more than the news of it
+            write_file(path, json.dumps(news | _news))
 
 
 def _write(finished: threading.Event) -> None:
-    path = Path(os.environ[PROGRESS_FILE])
-    with suppress(OSError):  # the work matters more than the news of it
-        while not finished.wait(DELAY_SECONDS / 4):
-            description, share = _shown()
-            path.write_text(json.dumps({"doing": description, "share": share}), "utf-8")
-        path.unlink(missing_ok=True)
+    while not finished.wait(DELAY_SECONDS / 4):
+        description, share = _shown()
+        _tell({"doing": description, "share": share})
+    if _news:
+        _tell({})
+    else:
+        with suppress(OSError):
+            Path(os.environ[PROGRESS_FILE]).unlink()
 
 
 def _draw(finished: threading.Event) -> None:

@@ -59,7 +59,7 @@ def _checked(table: Dataset, options: object, sizes: Iterable[float]) -> RowChec
         return RowChecks()
     names = [name for name in table.columns if table.header.count(name) == 1]
     unread = set(names) - table.used
-    if not getattr(options, "weight", None) and (column := _column_of_counts(table, names, unread)):
+    if not getattr(options, "weight", None) and (column := column_of_counts(table, names, unread)):
         warning = coded(
             "counts_as_people",
             f"Each combination of values is in one row only, beside the whole numbers of "
@@ -134,7 +134,14 @@ def _all(names: Sequence[str]) -> list[str]:
     return [f"c{at}" for at in range(len(names))]
 
 
-def _column_of_counts(table: Dataset, names: Sequence[str], unread: set[str]) -> str | None:
+def sounds_like_identifier(name: str) -> bool:
+    return bool(
+        _IDENTIFIER.search(name) or re.fullmatch(r"(?i)(staff|payroll|loan) ?(no|number)", name)
+    )
+
+
+def column_of_counts(table: Dataset, names: Sequence[str], unread: set[str]) -> str | None:
+    """Among the `unread`, one that seems to say how many people each row stands for."""
     if table.is_remote or len(names) > _MOST_COLUMNS or not unread:
         return None
     head = table.frame(names).head(_HEAD)

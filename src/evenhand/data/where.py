@@ -12,7 +12,7 @@ comparison = column ( ("=" | "!=" | "<" | "<=" | ">" | ">=") value
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from evenhand.core.errors import InputError
@@ -185,3 +185,14 @@ class _Parser:
             values.append(self._value())
         self.expect(")", '"," or ")"')
         return _negated(ColumnTest(column, "in", tuple(values)), negate)
+
+
+def as_name(column: str) -> str:
+    """A column as a condition names it, whatever characters it holds."""
+    return '"{}"'.format(column.replace('"', '""'))
+
+
+def one_of_these(column: str, values: Iterable[str], *, negated: bool = False) -> str:
+    """The condition that a column has one of some values, or none of them."""
+    listed = ", ".join("'{}'".format(value.replace("'", "''")) for value in values)
+    return f"{as_name(column)} {'not in' if negated else 'in'} ({listed})"

@@ -6,7 +6,6 @@ from typing import ClassVar
 
 from evenhand.core import metrics
 from evenhand.core.facts import with_facts
-from evenhand.core.messages import in_labels
 from evenhand.core.results import Facts, Finding, Result
 from evenhand.core.tables import CUSTOMARY_TESTS
 from evenhand.core.wording import STANDARDISED, as_stated, capitalised, listed, people, spoken
@@ -218,7 +217,7 @@ class Presenter:
 
     def how_much(self, finding: Finding) -> Answer | None:
         if (facts := finding.facts) is None:
-            return Answer("What was found", "", in_labels(finding.summary))
+            return Answer("What was found", "", finding.summary)
         if not (detail := sizes.both_values(facts).removeprefix(": ")):
             return Answer(HOW_MUCH, sizes.of_gap(facts), metrics.metric(facts.metric).meaning)
         said = [f"{detail}."]
@@ -240,7 +239,7 @@ class Presenter:
             said.append(self.likely_range(finding, finding.facts))
         if not is_settled:
             doubts = [each.text for each in finding.caveats if each.rules_out]
-            said += [f"{capitalised(in_labels(text))}." for text in doubts[:2]]
+            said += [f"{capitalised(text)}." for text in doubts[:2]]
         if self.setup.get("group_probability"):
             said.append(_INFERRED.get(finding.verdict, ""))
         short, meaning = _SURENESS[finding.verdict]

@@ -1,6 +1,7 @@
 """Documents to hand over, laid out for paper: as HTML that loads nothing, or as tagged PDF."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,6 +14,20 @@ from evenhand.options import TEXT, Options, one_of, option, whole_number
 from evenhand.render.digest import Digest
 
 _MOST_FILED_ROWS = 400
+
+
+def _date(value: Any) -> str:
+    """A day, or a longer time in words and figures, such as March 2026."""
+    from evenhand.data.values.dates import readings
+
+    text: str = TEXT.parse(value)
+    has_three_numbers = re.fullmatch(r"\d+\D\d+\D\d+", text)
+    if readings(text) or (re.search(r"\b(19|20)\d\d", text) and not has_three_numbers):
+        return text
+    raise ValueError("give a date, such as 2026-03-31 or March 2026")
+
+
+_DATE = replace(TEXT, parse=_date)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,9 +43,9 @@ class DocumentOptions(Options):
     )
     employer: str | None = option(None, TEXT, "Who uses the tool.")
     tool: str | None = option(None, TEXT, "The tool's name.")
-    distribution_date: str | None = option(None, TEXT, "When the tool came into use.")
+    distribution_date: str | None = option(None, _DATE, "When the tool came into use.")
     auditor: str | None = option(None, TEXT, "Who made the audit.")
-    audit_date: str | None = option(None, TEXT, "When the audit was made.")
+    audit_date: str | None = option(None, _DATE, "When the audit was made.")
     data_source: str | None = option(None, TEXT, "Where the data come from, and what they hold.")
 
     @property

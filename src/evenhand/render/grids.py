@@ -109,7 +109,7 @@ def estimate_grid(block: Block, metrics: Sequence[str], most: int, *, gaps: bool
                 header.append(kind)
                 for labels, row in zip(groups, rows, strict=True):
                     row.append(entry_of(by_group.get(labels)))
-    notes = ["* the reference group"] if any(map(block.is_reference, groups)) else []
+    notes = ["* The reference group."] if any(map(block.is_reference, groups)) else []
     notes += [f"{numbers.MISSING} undefined: {listed(list(reasons), most=3)}"] if reasons else []
     notes += cut_note(len(groups), len(block.people), "groups")
     title = capitalised(block.scope)

@@ -60,6 +60,12 @@ def public_summary(shown: Sequence[Presenter], given: Mapping[str, Any], below: 
     unknown = {names: total - known[names] for names in sets}
     marked = _SMALL * bool(result.setup.get("exclude_small"))
     hidden = {id(counts[at]) for at in cells_to_hide(counts, unknown, below, marked)}
+    if alone := [group_name(c.group) for c in counts if c.people == 1 and id(c) not in hidden]:
+        raise InputError(
+            f"{listed(alone, 3)} {'is' if len(alone) == 1 else 'are each'} one person, whose "
+            "decision the summary would publish; withhold small categories with --suppress-below 2 "
+            "or more"
+        )
     grids = [
         _grid(
             result, [each for each in counts if tuple(each.group) == names], unknown[names], hidden

@@ -2,15 +2,18 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any
 
 import narwhals as nw
 
 from evenhand.core.errors import InputError
 from evenhand.data import Dataset
+from evenhand.data.values.words import spelling_key
 
 _ROWS = 5000
 _MOST_GROUPS = 20
+_NUMBER = re.compile(r"[-+]?[$£€]? ?[\d.,]+(e[-+]?\d+)? ?[%€]?")
 _AGE_BANDS = (25.0, 45.0, 65.0)
 _PLAIN = {"0", "1", "0.0", "1.0", "true", "false", "yes", "no", "y", "n"}
 _DECIDED = "decision|approv|hire|select|accept|admit|grant|predict|y pred|flag|shortlist|offer"
@@ -26,12 +29,21 @@ _NAMES = {
 @dataclass(frozen=True)
 class ColumnProfile:
     name: str
-    values: tuple[str, ...]
-    """The distinct values among the first rows."""
+    first: tuple[str, ...]
+    """The values of the first rows, of which a missing one is empty."""
 
-    @property
+    @cached_property
+    def filled(self) -> tuple[str, ...]:
+        return tuple(filter(None, self.first))
+
+    @cached_property
+    def values(self) -> tuple[str, ...]:
+        """The distinct ones."""
+        return tuple(sorted(set(self.filled)))
+
+    @cached_property
     def is_numeric(self) -> bool:
-        numbers = [re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", value) for value in self.values]
+        numbers = [_NUMBER.fullmatch(value) for value in self.values]
         return sum(map(bool, numbers)) > 0.7 * len(numbers)
 
     def sounds_like(self, role: str) -> bool:
@@ -55,9 +67,13 @@ def columns_of(table: Dataset) -> list[ColumnProfile]:
             usable.append(table.column(name))
         except InputError:
             continue  # a repeated name with different contents can play no part
+
+    def known(text: str | None) -> str:
+        return "" if spelling_key(text or "") in table.missing.always else (text or "").strip()
+
     found = table.engine.fetch(table.frame(usable).head(_ROWS).select(nw.all().cast(nw.String)))
     return [
-        ColumnProfile(name, tuple(sorted({v.strip() for v in found[f"c{at}"] if v and v.strip()})))
+        ColumnProfile(name, tuple(map(cache(known), found[f"c{at}"])))
         for at, name in enumerate(usable)
     ]
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from evenhand.core.errors import InputError
 from evenhand.core.files import StrPath, write_file
 from evenhand.core.results import FORMAT, Result, Verdict
+from evenhand.data.progress import report_step
 from evenhand.options import INPUT_PATH, OUTPUT_PATH, SWITCH, Options, OutputOptions, many, option
 from evenhand.workflows.outputs import check_outputs, enforce_gate, write_certificates
 from evenhand.workflows.plans.plan import Plan, read_plan
@@ -143,7 +144,12 @@ def perform(path: StrPath, options: RunOptions) -> PlanResults:
                 "if you trust that, add --allow-code"
             )
     promise = _promise(plan, len(judging(calls)))
-    first, *others = found = [_perform(call, Path(path).name, promise) for call in calls]
+    found = []
+    for number, call in enumerate(calls, start=1):
+        report_step(number)
+        found.append(_perform(call, Path(path).name, promise))
+    report_step(len(calls) + 1)
+    first, *others = found
     first = replace(first, warnings=(*_unused_by_all(calls, found), *first.warnings))
     results = PlanResults(plan, (first, *others))
     _write(results, options)

@@ -9,6 +9,7 @@ from msgspec import structs
 
 from evenhand.analyses.audit import four_fifths, funnel, strata, trade_off, unknowns
 from evenhand.analyses.audit.options import AuditOptions
+from evenhand.analyses.audit.periods import with_periods
 from evenhand.analyses.audit.remarks import assumptions, explained, reading, warnings
 from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
@@ -57,8 +58,19 @@ def _audit(table: Dataset, options: AuditOptions) -> Draft:
     if any(asked) or options.group_probability:
         from evenhand.analyses.audit.profiles.parts import with_profile
 
-        return with_profile(table, options, _plain_audit)
-    return _plain_audit(table, options)
+        return with_profile(table, options, _audit_over_time)
+    return _audit_over_time(table, options)
+
+
+def check(table: Dataset, options: AuditOptions) -> None:
+    from evenhand.analyses.audit.profiles.parts import check_profile
+
+    _check(table.complete(options))
+    check_profile(options)
+
+
+def _audit_over_time(table: Dataset, options: AuditOptions) -> Draft:
+    return with_periods(table, options, _plain_audit(table, options), _plain_audit)
 
 
 def _plain_audit(table: Dataset, options: AuditOptions) -> Draft:

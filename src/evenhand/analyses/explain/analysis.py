@@ -16,9 +16,16 @@ _NOT_CAUSES = (
 )
 
 
-def run(table: Dataset, options: ExplainOptions) -> Draft:
+def check(table: Dataset, options: ExplainOptions) -> None:
+    from evenhand.analyses.explain.deliverables import check_data
+
+    options = _settled(table, options)
+    check_data(table, options, profile_of(options, "explain"))
+
+
+def _settled(table: Dataset, options: ExplainOptions) -> ExplainOptions:
+    """With the columns' real names, and with all that is held fixed among the features."""
     _check(options)
-    profile = profile_of(options, "explain")
     if options.is_price:
         options = replace(options, positive_is="burden")
     if options.suppress_below > options.min_size:
@@ -34,9 +41,13 @@ def run(table: Dataset, options: ExplainOptions) -> Draft:
         features = tuple(dict.fromkeys(strata + features + categorical + numeric))
     elif features:
         features = tuple(dict.fromkeys(features + categorical))
-    options = replace(
+    return replace(
         options, feature=features, categorical=categorical, numeric=numeric, strata=strata
     )
+
+
+def run(table: Dataset, options: ExplainOptions) -> Draft:
+    options, profile = _settled(table, options), profile_of(options, "explain")
     if options.model is None:
         from evenhand.analyses.explain.deliverables import explain_with_tables
 
@@ -50,7 +61,7 @@ def run(table: Dataset, options: ExplainOptions) -> Draft:
     units = f'Values of "{options.cluster}"' if options.cluster else "People"
     found += Draft(
         setup={"positive_is": options.positive_is},
-        reading=[_NOT_CAUSES] if features or options.model else [],
+        reading=[_NOT_CAUSES] if options.feature or options.model else [],
     )
     if options.threshold is not None and options.model is not None and options.outcome:
         found += Draft(

@@ -54,6 +54,15 @@ def explain_with_tables(table: Dataset, options: ExplainOptions, profile: Profil
     return sum(parts, found) + without_tables(options)
 
 
+def check_data(table: Dataset, options: ExplainOptions, profile: Profile | None) -> None:
+    """Read what the explanation would, for the sake of what that refuses."""
+    _check(options, names := set(profile.parts["explain"] if profile else ()))
+    subject = Response.read(table, options)
+    _ = subject.variables, subject.limit
+    if profile and names & pay.PARTS:
+        pay.Payroll.read(table, options, profile, is_total=False)
+
+
 def _check(options: ExplainOptions, parts: set[str]) -> None:
     is_pay, lists = parts & pay.PARTS, options.id or options.budget is not None
     flag = "--id" if options.id else "--budget"

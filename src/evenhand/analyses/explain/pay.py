@@ -50,6 +50,9 @@ def report(table: Dataset, options: ExplainOptions, profile: Profile) -> Draft:
     )
 
 
+_MOST_BY_THE_HOUR = 1000
+
+
 @dataclass(frozen=True, eq=False)
 class Payroll:
     """Every man and woman in the table, whatever the regressions leave out."""
@@ -78,6 +81,13 @@ class Payroll:
         own = everyone.labels[column]
         sex = np.select([own.codes == men, own.codes == women], [0, 1], -1)
         said = f'Men are "{own.values[men]}" in "{column}", and women are "{own.values[women]}".'
+        amounts = everyone.numbers["amount"]
+        is_hourly = profile.terms["pay"] == "hourly pay"
+        if is_hourly and (amounts > _MOST_BY_THE_HOUR).sum() > (amounts > 0).sum() / 2:
+            raise InputError(
+                f'--amount must be hourly pay for this report, and most of "{options.amount}" is '
+                f"over {_MOST_BY_THE_HOUR:,}; give a column of pay by the hour"
+            )
         return cls(everyone, sex, said, options, profile, is_total)
 
     @property

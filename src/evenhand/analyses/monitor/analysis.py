@@ -23,6 +23,7 @@ from evenhand.core.results import Repeats
 from evenhand.core.wording import as_stated, attributes_name, counted, listed, people
 from evenhand.data import Dataset
 from evenhand.data.conditions import source_column
+from evenhand.data.days import days_of
 from evenhand.judge import Claim, Comparisons, Draft, shares
 from evenhand.judge.decisions.question import Question
 from evenhand.judge.decisions.reading import check_strata
@@ -60,6 +61,10 @@ def run(table: Dataset | None, options: MonitorOptions) -> Draft:
         if options.state:
             save(options.state, state, log)
     return Draft(warnings=warnings) + said + record + replace(found, figures=figures)
+
+
+def check(table: Dataset, options: MonitorOptions) -> None:
+    days_of(table, str(_checked(table, options).time))
 
 
 def _acknowledge_alone(options: MonitorOptions) -> Draft:

@@ -2,13 +2,13 @@
 
 import importlib
 
-from evenhand.analyses.repair.goal import Goal
+from evenhand.analyses.repair.goal import Goal, share_of_places
 from evenhand.analyses.repair.options import COSTS, OWN, RepairOptions
 from evenhand.analyses.repair.proposal import concluded
 from evenhand.core.errors import InputError
 from evenhand.core.results import Table
 from evenhand.core.tables import REQUIRED
-from evenhand.data import Dataset
+from evenhand.data import Dataset, Query
 from evenhand.judge import Draft
 from evenhand.judge.decisions.question import PARITY
 from evenhand.options import refuse_first
@@ -57,6 +57,12 @@ def run(table: Dataset, options: RepairOptions) -> Draft:
         )
         context += Draft(tables=[stated])
     return found + context
+
+
+def check(table: Dataset, options: RepairOptions) -> None:
+    _check(options)
+    if options.places:
+        share_of_places(options.places, Query(table, options).tally().count.sum())
 
 
 def _check(options: RepairOptions) -> None:

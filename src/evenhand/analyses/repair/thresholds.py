@@ -216,7 +216,10 @@ def _what_would_do(problem: ThresholdProblem) -> str:
     if search.with_people(_FACTORS[-1]).choose():
         factor = next(each for each in _FACTORS if search.with_people(each).choose())
         more = float(f"{(factor - 1) * grouping.people.sum():.2g}")
-        return f"About {more:,.0f} more people would do, if they are like these. {smallest}"
+        said = f"About {more:,.0f} more people would do, if they are like these. {smallest}"
+        if not search.lottery and replace(search, lottery=True).with_people(factor / 2).choose():
+            said += " With --lottery, half as many people in all would do, or fewer."
+        return said
     if problem.goal.question.criteria != (PARITY,) and (problem.people.outcome < 0).any():
         return caveats.FIND_OUTCOMES
     helps = not search.lottery and replace(search, lottery=True).with_people(_FACTORS[-1]).choose()

@@ -14,6 +14,7 @@ from evenhand.core.messages import coded
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame
 from evenhand.data.engines.duck import DuckEngine
+from evenhand.data.keys import key_advice
 from evenhand.data.messages import counted, quoted, quoted_list
 from evenhand.data.values.matching import folded, identifier
 
@@ -180,7 +181,7 @@ class JoinedTable(Dataset):
             ours, theirs = map(self._examples, self._exact)
             raise InputError(
                 f"no row of {left.name} has a match in {right.name}: its keys are like {ours}, and "
-                f"the other's like {theirs}; check --on"
+                f"the other's like {theirs}; check --on{key_advice(left, right)}"
             )
         self.steps |= {
             f"matched in {right.name}": rows - lost,

@@ -9,6 +9,7 @@ from typing import Any
 import narwhals as nw
 
 from evenhand.core.errors import InputError
+from evenhand.core.vocabulary import sounds_like_share
 from evenhand.data.columns import MAX_COUNT
 from evenhand.data.counting import RowCounter
 from evenhand.data.dataset import Chosen, Dataset
@@ -33,6 +34,12 @@ class SelectionTable(Dataset):
         self._base, self._counts = base, [*map(base.column, (options.count, options.selected))]
         if self._counts[0] == self._counts[1]:
             raise InputError(f"--count and --selected are both {quoted(options.count)}")
+        first = base.frame(self._counts[1:]).head(20).select(nw.all().cast(nw.String))
+        if sounds_like_share(self._counts[1]) or "%" in str(base.engine.fetch(first)["c0"]):
+            raise InputError(
+                f"--selected takes a number of people, and {quoted(self._counts[1])} seems to be a "
+                "percentage or a rate; give the column of how many were chosen"
+            )
         self.decision = f"a person is among the {self._counts[1]}"
         header = [*base.columns, self.decision, _ROWS, _PEOPLE]
         super().__init__(base.name, header, base.engine, base.options)

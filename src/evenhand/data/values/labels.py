@@ -10,6 +10,7 @@ from itertools import pairwise
 
 from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
+from evenhand.core.vocabulary import MEN, WOMEN
 from evenhand.data.messages import counted, quoted, quoted_list
 from evenhand.data.values.dates import day_text
 from evenhand.data.values.words import (
@@ -166,11 +167,7 @@ def group_advice(column: str, values: Sequence[str]) -> list[str]:
             f"it as {column}.FIELD"
         )
         notes.append(coded("nested_groups", said))
-    alike = defaultdict(list)
-    for value in values:
-        alike[re.sub(r"(?<=[^\W\d])[-_ ]+(?=[^\W\d])|\.$", "", value.lower())].append(value)
-    pairs = [*alike.values(), *_initials(values)]
-    if similar := [quoted_list(found) for found in pairs if len(found) > 1]:
+    if similar := list(map(quoted_list, similar_labels(values))):
         notes.append(
             coded(
                 "similar_labels",
@@ -180,6 +177,32 @@ def group_advice(column: str, values: Sequence[str]) -> list[str]:
             )
         )
     return notes
+
+
+def similar_labels(values: Sequence[str]) -> list[list[str]]:
+    """Sets of labels that seem to be spellings of one, such as `F` and `Female`."""
+    keys = {v: re.sub(r"(?<=[^\W\d])[-_ ]+(?=[^\W\d])|\.$", "", v.lower()) for v in values}
+    for letter, word in _initials(values):
+        keys[letter] = keys[word]
+    # A letter stands for a sex only in a column that spells one out.
+    sexes = (MEN, WOMEN) if any(key[1:] and key in MEN | WOMEN for key in keys.values()) else ()
+    alike = defaultdict(list)
+    for value, key in keys.items():
+        alike[next((words for words in sexes if key in words), key)].append(value)
+    return [found for found in alike.values() if len(found) > 1]
+
+
+def identifier_advice(column: str, groups: int, people: float) -> list[str]:
+    if groups <= MANY_NUMERIC_VALUES or people >= 2 * groups:
+        return []
+    return [
+        coded(
+            "group_is_identifier",
+            f"{quoted(column)} has {groups:,} values among {people:,.0f} people, so it seems to "
+            "identify them, and each figure then tells one person's result. Give --group a column "
+            "that describes people, such as their sex.",
+        )
+    ]
 
 
 def _refuse_stacked(column: str, values: Sequence[str]) -> None:

@@ -15,6 +15,7 @@ from evenhand.data import Dataset, Flag, Label, Query, Tally
 from evenhand.data.days import holds_dates
 from evenhand.data.values.flags import split_values
 from evenhand.data.values.words import spelling_key
+from evenhand.data.where import as_name
 from evenhand.judge.decisions.pending import Waits, export_day
 from evenhand.judge.decisions.reading import Decision
 from evenhand.stats.arrays import Ints, Mask
@@ -112,17 +113,18 @@ def _by_columns(table: Dataset, stages: Sequence[str], options: Any) -> _Funnel:
     for at, spec in enumerate(stages):
         column = table.find(spec)
         if column and holds_dates(table, column):
-            spec, dated[at] = f"{_as_name(column)} is not missing", column
+            spec, dated[at] = f"{as_name(column)} is not missing", column
         flags[f"stage {at + 1}"] = Flag(spec, required=False)
         names.append(column or spec)
     cut_offs = _cut_offs(table, options, dated, len(stages))
     recent = {
-        f"recent {first + 1}-{last + 1}": Flag(f"{_as_name(dated[first])} > '{day}'", False, True)
+        f"recent {first + 1}-{last + 1}": Flag(f"{as_name(dated[first])} > '{day}'", False, True)
         for (first, last), day in cut_offs.items()
     }
     query = Query(table, options, flags=flags | recent)
     tally = query.tally()
     marks = np.array([tally.flags[name] for name in flags])
+    _check_order(names[1:], (marks == 1) @ tally.count)
     # A column without a single "no" has blanks for it. Elsewhere a blank is still to be decided.
     may_be_open = np.append((marks == 0).any(axis=1), False)
     skip = int((marks[0] == 1).all())
@@ -169,8 +171,15 @@ def _by_columns(table: Dataset, stages: Sequence[str], options: Any) -> _Funnel:
     return _Funnel(query, tally, names[skip:], progress, too_recent)
 
 
-def _as_name(column: str) -> str:
-    return '"{}"'.format(column.replace('"', '""'))
+def _check_order(names: Sequence[str], reached: Ints) -> None:
+    """Some skip a stage, so one may have fewer people than the next. The first has not."""
+    if reached[0] < reached[-1]:
+        order = ",".join(names[at] for at in np.argsort(-reached, kind="stable"))
+        raise InputError(
+            f'--stages begins with "{names[0]}", which {people(reached[0])} reached, and ends with '
+            f'"{names[-1]}", which {reached[-1]:,} did; give them from first to last, as in '
+            f'"{order}"'
+        )
 
 
 def _cut_offs(table: Dataset, options: Any, dated: dict[int, str], stages: int) -> dict[Step, date]:

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
-from evenhand.core.wording import people, spoken
+from evenhand.core.wording import people, percent, spoken
 from evenhand.kernel import Theorem
 from evenhand.proofs.notation.printer import ASCII, approximate, printable
 from evenhand.proofs.show import counterfactual, decision, model_bounds
@@ -35,16 +35,29 @@ _PARTS = {
 _FAVOURED = {"benefit": "positive", "burden": "negative"}
 
 
-def statement(theorem: Theorem) -> str:
-    """A line for each thing proved, and then one for each thing taken as given."""
+class Statement(NamedTuple):
+    proved: list[str]
+    given: list[str]
+    """The premises, from which the kernel has checked that the rest follows."""
+    claimed: list[str]
+    """Where the certificate says that its premises came from."""
+    notes: list[str]
+
+
+def parts_of(theorem: Theorem) -> Statement:
     proved, given = _CLAIMS[theorem.claim](theorem)
     if "graph" in theorem.hypotheses:
         edges = [f"{cause} -> {effect}" for cause, effect in theorem.hypotheses["graph"]]
         given.append(f"the causal graph {_listed(edges)}")
-    given += _sources(theorem.evidence)
-    lines = [*(f"Proves: {each}." for each in proved), *(f"Given: {each}." for each in given)]
-    lines += [f"Note (not checked): {each}" for each in theorem.assumptions]
-    return "\n".join(map(printable, lines))
+    parts = proved, given, _sources(theorem.evidence), theorem.assumptions
+    return Statement(*(list(map(printable, each)) for each in parts))
+
+
+def statement(theorem: Theorem) -> str:
+    """A line for each thing proved, and then one for each thing taken as given."""
+    proved, given, claimed, notes = parts_of(theorem)
+    lines = [f"Proves: {each}." for each in proved] + [f"Given: {e}." for e in (*given, *claimed)]
+    return "\n".join([*lines, *(f"Note (not checked): {each}" for each in notes)])
 
 
 def _listed(texts: Iterable[str], between: str = ", ") -> str:
@@ -119,8 +132,24 @@ def _comparison(asked: Mapping[str, Any]) -> str:
     )
     if limit == (0 if is_ratio else 1):
         said += ", which any counts would meet"
+    if asked["holds"] is False:
+        said += _extremes(asked)
     return said + (
         "; but some group has no rate, so this is open" if asked["holds"] is None else ""
+    )
+
+
+def _extremes(asked: Mapping[str, Any]) -> str:
+    """Who has the lowest rate and who the highest, so that a reader sees who fares worse."""
+    rates = sorted(
+        (Fraction(each["hits"]) / Fraction(each["of"]), each["group"])
+        for each in asked["rates"]
+        if Fraction(each["of"])
+    )
+    (low, lowest), (high, highest) = rates[0], rates[-1]
+    return (
+        f"; the rate is lowest for {_shown(list(lowest))} ({percent(float(low))}), and highest for "
+        f"{_shown(list(highest))} ({percent(float(high))})"
     )
 
 

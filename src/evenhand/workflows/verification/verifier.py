@@ -19,7 +19,7 @@ from evenhand.options import CODE, INPUT_PATH, OUTPUT_PATH, SWITCH, Options, as_
 from evenhand.proofs.evidence import Evidence
 from evenhand.proofs.files import read_bytes
 from evenhand.proofs.notation.printer import printable
-from evenhand.proofs.show import statement
+from evenhand.proofs.show.theorems import Statement, parts_of, statement
 from evenhand.proofs.writing import Certificate
 from evenhand.workflows.verification.given import OF_THE_TABLE, Given
 
@@ -61,6 +61,8 @@ class Verified:
     """What a valid certificate proves, and on which hypotheses: a line for each."""
     is_test: bool = True
     """False where it only derives a figure from its premises."""
+    parts: Statement | None = None
+    """The statement, with what is proved apart from what is given and what is only claimed."""
 
     def __str__(self) -> str:
         outcome = "valid; its test holds." if self.holds else "valid; its test does not hold."
@@ -201,7 +203,9 @@ def _verified(path: str | None, certificate: Any, given: Given) -> Verified:
     is_test = theorem.claim != "derivation" and not is_bare_range
     if not is_test:
         reason = f"The conclusion follows from the premises. {reason}"
-    return Verified(path, True, theorem.holds, reason, statement(theorem), is_test)
+    return Verified(
+        path, True, theorem.holds, reason, statement(theorem), is_test, parts_of(theorem)
+    )
 
 
 def _on_premises(certificate: Certificate, theorem: kernel.Theorem, given: Given) -> str:

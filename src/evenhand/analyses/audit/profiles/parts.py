@@ -29,7 +29,7 @@ _PARTS: dict[str, Callable[[Dataset, AuditOptions, Profile, Draft], Draft]] = {
 def with_profile(table: Dataset, options: AuditOptions, audit: Audit) -> Draft:
     profile = profile_of(options, "audit")
     names = profile.parts["audit"] if profile else ()
-    _check(options, names)
+    check_profile(options)
     if profile is None:
         return audit(table, options) + without_tables(options)
     if options.group_probability:
@@ -54,7 +54,8 @@ def with_profile(table: Dataset, options: AuditOptions, audit: Audit) -> Draft:
     return with_parts(draft + Draft(setup=applied), profile, parts, options)
 
 
-def _check(options: AuditOptions, parts: tuple[str, ...]) -> None:
+def check_profile(options: AuditOptions) -> None:
+    parts = profile.parts["audit"] if (profile := profile_of(options, "audit")) else ()
     if options.group_probability and "lending_tests" not in parts:
         is_barred = "impact_ratios" in parts
         why = "the New York rule forbids inferred demographics; " if is_barred else ""

@@ -1,0 +1,77 @@
+"""What the app proposes from a look at the table, the command warns of or refuses."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import evenhand
+from evenhand import InputError
+from evenhand.data.values.labels import similar_labels
+
+ROLES = {"group": "sex", "decision": "hired"}
+
+
+def year_of_decisions(late_rate, seed):
+    random = np.random.default_rng(seed)
+    day, is_woman = random.integers(0, 365, 20_000), random.random(20_000) < 0.5
+    rate = np.where(is_woman & (day > 272), late_rate, 0.5)
+    return pd.DataFrame(
+        {
+            "decided": (pd.Timestamp("2025-01-01") + pd.to_timedelta(day, "D")).astype(str),
+            "sex": np.where(is_woman, "F", "M"),
+            "hired": random.random(20_000) < rate,
+        }
+    )
+
+
+def test_a_year_does_not_pass_while_a_quarter_of_it_is_shown_to_fail():
+    table = year_of_decisions(0.3, 0)
+    assert evenhand.audit(table.drop(columns="decided"), **ROLES).verdict == "within"
+    (finding,) = evenhand.audit(table, **ROLES).findings
+    assert finding.verdict == "inconclusive"
+    assert "periods_pooled" in {each.code for each in finding.caveats}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fair_year_with_dates_still_passes(seed):
+    assert evenhand.audit(year_of_decisions(0.5, seed), **ROLES).verdict == "within"
+
+
+def test_a_group_that_is_an_identifier_is_warned_of_and_never_published(tmp_path):
+    table = {"name": [f"P{at}" for at in range(60)], "hired": [0, 1] * 30}
+    result = evenhand.audit(table, group="name", decision="hired")
+    assert any("seems to identify them" in each for each in result.warnings)
+    with pytest.raises(InputError, match="are each one person"):
+        evenhand.report(result, tmp_path / "summary.html", document="public-summary")
+
+
+def test_a_percentage_is_no_number_of_people():
+    table = {"sex": ["F", "M"], "applied": [200, 300], "selection rate": [25, 40]}
+    with pytest.raises(InputError, match="percentage or a rate"):
+        evenhand.audit(table, group="sex", count="applied", selected="selection rate")
+
+
+def test_stages_in_the_wrong_order_are_refused_with_the_right_one():
+    at = np.arange(100)
+    table = {"sex": at % 2, "Hired": at < 10, "Screened": at < 80, "Interviewed": at < 40}
+    with pytest.raises(InputError, match='"Screened,Interviewed,Hired"'):
+        evenhand.audit(table, group="sex", stages=["Hired", "Screened", "Interviewed"])
+
+
+def test_a_join_without_a_key_names_the_pair_that_matches():
+    ours = {"Applicant": [f"A{at}" for at in range(100)], "hired": [0, 1] * 50}
+    theirs = {"candidate": ours["Applicant"][:90], "sex": ["F", "F", "M"] * 30}
+    with pytest.raises(InputError, match='"Applicant=candidate", by which 90% match'):
+        evenhand.audit(ours, **ROLES, join=[theirs])
+
+
+@pytest.mark.parametrize(
+    ("labels", "alike"),
+    [
+        (["F", "Female", "M", "Male", "man"], [["F", "Female"], ["M", "Male", "man"]]),
+        (["B", "F", "W"], []),
+        (["Non-binary", "non binary", "Other"], [["Non-binary", "non binary"]]),
+    ],
+)
+def test_spellings_of_one_label(labels, alike):
+    assert similar_labels(labels) == alike
