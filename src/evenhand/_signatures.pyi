@@ -661,6 +661,7 @@ class _Repair(_InputOptions, _RowOptions, _ModelOptions, _OutputOptions, total=F
     graph: object
     categorical: str | int | ArrayLike | Iterable[str | int | ArrayLike] | None
     max_share: SupportsFloat | str | None
+    fit: str | Mapping[Any, object] | Iterable[str | Mapping[Any, object]] | None
     min_ratio: SupportsFloat | str | None
     judge_by: Literal["difference", "ratio", "both"] | None
     ratio_of: Literal["favourable", "selection", "both"] | None

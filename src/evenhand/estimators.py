@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from evenhand.analyses.repair.applying import decide, with_reading
-from evenhand.analyses.repair.rules import Thresholds, load_rule, save_rule
+from evenhand.analyses.repair.rules import AmountPredictor, Thresholds, load_rule, save_rule
 from evenhand.core.errors import InputError, quoted
 from evenhand.core.files import StrPath
 from evenhand.core.messages import in_keywords
@@ -119,6 +119,8 @@ class RepairedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """It predicts 0 or 1 from a table with the rule's columns. Keywords are as in `apply`."""
         loaded = cls(options=keywords or None, prefit=True)
         loaded.rule_, folder = load_rule(rule)
+        if isinstance(loaded.rule_, AmountPredictor):
+            raise InputError("that rule predicts an amount, and no class; use `evenhand.apply`")
         loaded._folder, loaded.classes_ = Path(folder).resolve(), np.array([0, 1])
         return loaded
 

@@ -96,7 +96,7 @@ def test_an_error_of_the_run_goes_back_to_the_step_that_caused_it(user):
     audit = set_up(user, ROLES | {"weight": "years"})  # A program goes on, whatever it was told.
     page = user.finish(user.post(f"{audit}/questions", ANSWERS))
     field, error = blamed(page)
-    assert field == "weight" and error.startswith('People.csv, row 2: "years" should hold numbers')
+    assert field == "weight" and error.startswith('people.csv, row 2: "years" should hold numbers')
     assert f'action="{audit}/columns"' in page.text
 
 

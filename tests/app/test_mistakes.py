@@ -54,9 +54,84 @@ def test_what_rested_on_the_decision_is_asked_again(user):
 
 def test_a_job_asks_the_side_when_the_column_contradicts_it(user):
     start = user.begin("hiring", table())
-    questions = user.walk(start, {"decision": "flagged for fraud"}, until="questions")
-    assert questions.suggested == {"positive_is": "burden"}
-    assert user.go_on(questions).refusal[0] == "positive_is"
+    values = user.walk(start, {"decision": "flagged for fraud"}, until="values")
+    assert values.filled["decision/flagged for fraud"] == []
+    refused = user.walk(values, {"decision/flagged for fraud": "yes"})
+    assert refused.refusal[0] == "positive_is"
+
+
+@pytest.mark.parametrize(
+    ("job", "column", "labels"),
+    [
+        ("layoff", "Retained", ["Yes", "No"]),
+        ("layoff", "Active", ["Y", "N"]),
+        ("layoff", "Result", ["Selected", "Not selected"]),
+        ("lending", "Denied", ["0", "1"]),
+        ("hiring", "Status", ["Hired", "Offer declined", "Not selected"]),
+        ("lending", "Action", ["Originated", "Approved", "Denied"]),
+    ],
+)
+def test_no_yes_is_proposed_where_the_words_leave_a_doubt(user, job, column, labels):
+    content = table(**{column: lambda at: np.array(labels)[at // 2 % len(labels)]})
+    refused = user.walk(user.begin(job, content), {"decision": column})
+    assert refused.refusal[0] == f"decision/{column}"
+
+
+def test_a_blank_can_mean_no(user):
+    content = table(Promoted=lambda at: np.where(at // 2 % 10 < 2 + at % 2 * 4, "Yes", ""))
+    values = user.walk(user.begin("hiring", content), {"decision": "Promoted"}, until="values")
+    assert user.go_on(values).refusal[0] == "blank/Promoted"
+    review = user.walk(values, until="review")
+    assert "Of 300 women, 60 were promoted. Of 300 men, 180 were promoted." in review.text
+    assert "20 in 100 against 60" in user.walk(review)[".headline"]
+
+
+@pytest.mark.parametrize(
+    ("job", "header", "said"),
+    [
+        ("hiring", "Rejected,Hired", "Of 100 women, 40 were hired"),
+        ("hiring", "Hired,Not hired", "Of 100 women, 60 were hired"),
+        ("layoff", "Retained,Laid off", "Of 100 women, 40 were laid off"),
+    ],
+)
+def test_counts_of_yes_and_no_are_added(user, job, header, said):
+    content = f"Gender,{header}\nWomen,60,40\nMen,52,48\n".encode()
+    assert said in user.walk(user.begin(job, content), until="review").text
+
+
+def test_prices_are_of_those_who_got_a_loan(user):
+    content = table(Denied=lambda at: at // 2 % 3 // 2, income=lambda at: at % 41)
+    content = pd.read_csv(io.BytesIO(content)).eval("rate = 5 + 90 * Denied").to_csv(index=False)
+    answers = {"decision": "Denied", "feature": "income", "amount": "rate"}
+    answers |= {"decision/Denied": "1", "positive_is": "burden"}
+    review = user.walk(user.begin("lending", content.encode()), answers, until="review")
+    assert "Among 200 women, the mean “rate” is 5." in review.text
+
+
+def test_words_and_codes_among_ages_are_unknown(user):
+    content = table(
+        Age=lambda at: np.select([at < 10, at < 30], ["Unknown", "999"], (20 + at % 40).astype(str))
+    )
+    review = user.walk(user.begin("hiring", content), until="review")
+    assert "People of unknown group: 30 in Age" in review.text
+
+
+def test_other_people_s_columns_are_not_proposed(user):
+    content = table(**{"Manager ID": lambda at: at % 50, "Manager gender": lambda at: at % 3})
+    columns = user.go_on(user.begin("hiring", content))
+    assert columns.filled["group"] == ["sex"] and "more than once" not in columns.text
+
+
+def test_pay_is_compared_at_like_working_time(user):
+    content = table(FTE=lambda at: 1 - (at % 4 == 0) / 2, Salary=lambda at: 40_000 + at % 7)
+    assert user.go_on(user.begin("pay", content)).filled["feature"] == ["FTE"]
+
+
+def test_following_over_time_shows_a_steady_gap_too(user):
+    content = table(day=lambda at: np.datetime64("2025-01-01") + at * 7 % 700)
+    assert "Violation" in user.walk(user.begin("time", content))[".conclusion"]
+    years = user.walk(user.begin("time", table(Year=lambda at: 2021 + at % 3)), {"time": "Year"})
+    assert years.refusal == ("time", 'This needs the day of each decision, which "Year" lacks.')
 
 
 def test_a_threshold_is_asked_again_for_another_score(user):

@@ -75,3 +75,29 @@ def test_a_join_without_a_key_names_the_pair_that_matches():
 )
 def test_spellings_of_one_label(labels, alike):
     assert similar_labels(labels) == alike
+
+
+def test_a_blank_is_read_as_no_when_that_is_asked():
+    table = {
+        "sex": ["F", "M"] * 50,
+        "hired": ["Yes", "Yes", None, "Yes", "", " "] * 16 + [None] * 4,
+    }
+    assert any("(blank)=no" in each for each in evenhand.audit(table, **ROLES).warnings)
+    result = evenhand.audit(table, **ROLES, recode="hired:(blank)=no")
+    assert [result.estimate("selection_rate", sex).value for sex in "FM"] == [0.32, 0.64]
+
+
+def test_counts_of_yes_and_no_add_up_to_everyone():
+    table = {"sex": ["F", "M"], "Rejected": [60, 52], "Hired": [40, 48]}
+    roles = {"group": "sex", "selected": "Hired"}
+    result = evenhand.audit(table, **roles, count="Hired+Rejected")
+    assert [result.estimate("selection_rate", sex).value for sex in "FM"] == [0.4, 0.48]
+    assert "Rejected+Hired" in "".join(evenhand.audit(table, **roles, count="Rejected").warnings)
+
+
+def test_pay_that_ignores_working_time_is_warned_of():
+    at = np.arange(200)
+    table = {"sex": at % 2, "FTE": 1 - (at % 3 == 0) / 2, "Salary": 30_000 + at}
+    for feature, is_warned in (((), True), ("FTE", False)):
+        result = evenhand.explain(table, group="sex", amount="Salary", feature=feature)
+        assert ("how much each person works" in "".join(result.warnings)) == is_warned

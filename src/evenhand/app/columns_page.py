@@ -12,12 +12,14 @@ from evenhand.app.runs import Planned
 from evenhand.app.store import Choices
 from evenhand.core.errors import InputError
 from evenhand.core.vocabulary import side_suggested_by
+from evenhand.data.values.dates import readings
 from evenhand.options import refuse_first
 from evenhand.workflows.recognising import Look
 
 _SEVERAL = ("group", "strata", "feature", "stages")
 _NUMBERS = ("score", "amount", "variable_pay")
-_JUDGED = ("decision", "outcome", "score", "amount", "variable_pay", "selected", "count", "stages")
+_COUNTS = ("count", "selected", "others")
+_JUDGED = ("decision", "outcome", "score", "amount", "variable_pay", *_COUNTS, "stages")
 _HELP = {
     "group": "Such as sex, race or age.",
     "outcome": "If any does: whether a loan was repaid, say.",
@@ -56,7 +58,9 @@ class ColumnsPage:
         counts = [self._field("count", "Which column says how many people a row stands for?")]
         if "decision" in self.job.columns:
             counts.append(self._field("selected", f"Which says how many of them {self._chosen}?"))
-        lead = "This table seems to hold counts of people." if "count" in self._guesses else ""
+            counts.append(self._field("others", "With no total: which says how many were not?"))
+        is_guessed = self._guesses.keys() & {"count", "others"}
+        lead = "This table seems to hold counts of people." if is_guessed else ""
         yield self._folded("Each row stands for several people", counts, lead)
         if self.look.repeated:
             yield Section("Some people have several rows", [self._repeats(self.look.repeated[0])])
@@ -75,7 +79,7 @@ class ColumnsPage:
     def _field(self, role: str, question: str) -> Field:
         if role == "threshold":
             return Field(role, question, help=_HELP[role])
-        is_number = role in (*_NUMBERS, "count", "selected")
+        is_number = role in (*_NUMBERS, *_COUNTS)
         among = self.look.numeric if is_number else self.look.columns
         control: Control = "boxes" if role in _SEVERAL else "select"
         guess = self._guesses.get(role, [])
@@ -85,10 +89,12 @@ class ColumnsPage:
     def _guesses(self) -> dict[str, list[str]]:
         """Those that suit the job. A layoff takes no column of hires for its decision."""
         job, look = self.job, self.look
-        found = {role: look.columns_guessed(role) for role in (*job.columns, "count", "selected")}
+        found = {role: look.columns_guessed(role) for role in (*job.columns, *_COUNTS)}
         if job.side and "decision" in found:
             fitting = [name for name, side in look.decisions.items() if side == job.side]
             found["decision"] = fitting[:1]
+            if job.side == "burden" and found["others"]:
+                found["selected"], found["others"] = found["others"], found["selected"]
             if (side_suggested_by("".join(found["selected"])) or "benefit") != job.side:
                 found["selected"] = []
         if found.get("stages"):
@@ -96,7 +102,7 @@ class ColumnsPage:
         if job.analysis == "explain":
             found |= {"count": [], "group": look.columns_guessed("sex") or found["group"]}
         elif "amount" in found:
-            found["amount"] = []  # A column of pay is no price.
+            found |= {"amount": [], "feature": []}  # Those are guesses about pay.
         taken = {n for role in ("group", "decision") for n in found.get(role, ())}
         found["strata"] = [name for name in found.get("strata", ()) if name not in taken]
         return {role: names for role, names in found.items() if names}
@@ -114,8 +120,14 @@ class ColumnsPage:
         question = f"Some values of “{column}” occur more than once. Which rows count?"
         return Field(f"repeats/{column}", question, "radios", answers, must_answer=True)
 
+    @cached_property
+    def _answers(self) -> dict[str, Any]:
+        return keywords_of((f for each in self.sections() for f in each.fields), self.choices)
+
     def keywords(self) -> dict[str, Any]:
-        found = keywords_of((f for each in self.sections() for f in each.fields), self.choices)
+        found = dict(self._answers)
+        if (others := found.pop("others", None)) and "selected" in found:
+            found.setdefault("count", f"{found['selected']}+{others}")
         for column in self.look.repeated[:1]:
             answer = found.pop(f"repeats/{column}", "apart")
             if answer == "cluster":
@@ -125,7 +137,7 @@ class ColumnsPage:
         return found
 
     def check(self) -> None:
-        roles, asked = self.keywords(), self.job.columns
+        roles, asked = self._answers, self.job.columns
         decided = {"decision", "selected", "stages", "score"} & roles.keys()
         refuse_first(
             {
@@ -136,6 +148,9 @@ class ColumnsPage:
                     "decision" not in asked and "amount" not in roles
                 ),
                 "--time needs a column; choose one": "time" in asked and "time" not in roles,
+                "--others goes with the number chosen, and in place of the total": (
+                    "others" in roles and ("count" in roles or "selected" not in roles)
+                ),
                 "--threshold is for a score; choose the score's column, or leave this empty": (
                     "threshold" in roles and "score" not in roles
                 ),
@@ -153,7 +168,7 @@ class ColumnsPage:
         )
         self._check_people(roles)
         self._check_parts(roles)
-        Planned.of("audit", roles).parsed()
+        Planned.of("audit", self.keywords()).parsed()
 
     def _check_people(self, roles: dict[str, Any]) -> None:
         for role in ("group", "strata", "feature"):
@@ -162,8 +177,10 @@ class ColumnsPage:
                     f'--{role} cannot be "{column}", which tells people apart one by one; choose '
                     "columns that describe them"
                 )
-        if (time := roles.get("time")) and self.look.dates and time not in self.look.dates:
-            raise InputError(f'--time needs dates, and "{time}" holds none; choose another')
+        if (time := roles.get("time")) and time not in self.look.dates:
+            first = (row[self.look.columns.index(time)] for row in self.look.rows)
+            if not any(map(readings, first)):
+                raise InputError(f'--time needs the day of each decision, which "{time}" lacks')
 
     def _check_parts(self, roles: dict[str, Any]) -> None:
         """What is judged cannot also describe people, or be judged in two ways."""

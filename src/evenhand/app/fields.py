@@ -58,7 +58,7 @@ def labels_of(fields: Sequence[Field]) -> dict[str, str]:
     """The label that stands for each option. Where many fields set one, their page's name does."""
     named = {each.name: each.label for each in fields if each.label and not each.option}
     shared = {f.option: "Values" if "/" in f.name else f.label for f in fields if f.option}
-    return shared | named
+    return shared | named | ({"missing": "Values"} if "recode" in shared else {})
 
 
 class UnansweredError(InputError):
@@ -114,6 +114,7 @@ def blamed(error: InputError | None, fields: Sequence[Field], choices: Choices) 
     # Where several fields set one option, the first that is still blank is the one to mend.
     by_option |= {f.option: f for f in reversed(fields) if f.option and not any(f.value(choices))}
     by_value = {text: f for f in reversed(fields) if not f.option for text in f.value(choices)}
+    by_value |= {f.name.removeprefix("bins/"): f for f in fields if f.option == "bins"}
     for each in (f for f in fields if f.control == "text"):  # A condition holds several names.
         typed = "".join(each.value(choices))
         by_value |= {m.value: each for m in error.mentions[:1] if m.value and m.value in typed}

@@ -85,7 +85,9 @@ class QuestionsPage:
         help = f"You said that it means “{self.job.done}”, but it does not sound so."
         # The wrong side turns every finding round, so it is never assumed.
         field = Field("positive_is", question, "radios", answers, must_answer=True)
-        return [replace(field, proposal=seems or "", help=help if self.job.side else "")]
+        return [
+            replace(field, help=help) if self.job.side else replace(field, proposal=seems or "")
+        ]
 
     def _interview(self) -> list[Field]:
         """The questions by which `advise` chooses the criteria."""
@@ -140,8 +142,12 @@ class QuestionsPage:
         found = {**self.common, **chosen}
         found |= {"positive_is": answers["positive_is"]} if "positive_is" in answers else {}
         found |= {"profile": law} if (law := answers.get("law", NO_LAW)) != NO_LAW else {}
-        if self.job.analysis != "audit":
-            return [Planned.of(self.job.analysis, _for_pay(found))], ""
+        if self.job.analysis == "explain":
+            return [Planned.of("explain", _for_pay(found))], ""
+        if self.job.analysis == "monitor":
+            # A watch spends little on any one period, so a steady gap shows sooner in an audit.
+            whole = Planned.of("audit", found, "Over the whole time")
+            return [Planned.of("monitor", found, "Period by period"), whole], ""
         if "stages" in found:
             return _funnel(found), ""
         if self._has_no_cut_off:
@@ -203,6 +209,7 @@ def _with_controls(audit: Planned, found: dict[str, Any]) -> list[Planned]:
         decision = shared.pop("decision")
         if not isinstance(decision, str):
             decision = one_of_these(*next(iter(decision.items())))
+        decision = f"not ({decision})" if found["positive_is"] == "burden" else f"({decision})"
         where = f"({shared['where']}) and {decision}" if "where" in shared else decision
         price = {"amount": found["amount"], "where": where, "positive_is": "burden"}
         steps.append(Planned.of("explain", shared | price, "Pricing"))

@@ -4,18 +4,30 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from evenhand.app.fields import Field, Section, keywords_of
+from evenhand.app.fields import Field, Section, keywords_of, same
 from evenhand.app.jobs import Job
 from evenhand.app.store import Choices
 from evenhand.core.errors import InputError, quoted
-from evenhand.core.vocabulary import TRUE_WORDS, participle_in, side_suggested_by, sounds_undecided
+from evenhand.core.vocabulary import (
+    TRUE_WORDS,
+    is_negated,
+    participle_in,
+    side_suggested_by,
+    sounds_undecided,
+)
 from evenhand.core.wording import counted, percent
+from evenhand.data.recoding import BLANK
 from evenhand.data.values.labels import similar_labels
 from evenhand.data.values.words import YES_OR_NO, is_undisclosed, spelling_key
-from evenhand.data.where import one_of_these
+from evenhand.data.where import as_name, one_of_these
 from evenhand.workflows.recognising import Look, stage_of
 
-_UNKNOWN, _ITSELF = "(unknown)", "(itself)"
+_UNKNOWN, _ITSELF, _EMPTY = "(unknown)", "(itself)", "left empty"
+_AT_NUMBERS = "Numbers, such as 25,45. Each begins a new band."
+_AT_DATES = (
+    "Dates, such as 1986-12-31. Each begins a new band. To part ages at 40, give the date 40 years "
+    "before the decisions."
+)
 
 
 @dataclass(frozen=True)
@@ -44,17 +56,14 @@ class ValuesPage:
         done = self.job.done if role == "decision" else ""
         if labels is None:
             question = f"When was a person {done}?" if done else f"When is the {role} a yes?"
-            yield Field(
-                name, question, help=f"Write a condition, such as: {column} >= 90", option=role
-            )
+            is_date = column in self.look.dates
+            help = f"Write a condition, such as: {column} >= 90. A blank is left out."
+            if is_date:
+                help = "This condition counts anyone with a date as a yes, and a blank as a no."
+            usual = [f"{as_name(column)} is not missing"] if is_date else []
+            yield Field(name, question, default=usual, help=help, option=role)
             return
-        if {*map(spelling_key, labels)} <= YES_OR_NO:
-            default = [label for label in labels if spelling_key(label) in TRUE_WORDS]
-        else:
-            side = self.job.side or self.look.decisions.get(column)
-            default = [v for v in labels if participle_in(v) and side_suggested_by(v) == side][:1]
-            named = str(self.look.guesses.get(role, "")).removeprefix(f"{column}=")
-            default = default or [label for label in labels if label == named and not done]
+        default = self._proposed(role, column, labels)
         meaning = f"that the person was {done}" if done else "yes"
         question = f"Which values of “{column}” mean {meaning}?"
         yield Field(name, question, "boxes", _with_rows(labels), default, option=role)
@@ -68,6 +77,31 @@ class ValuesPage:
                 "Such as people who withdrew. They are left out. Every other value counts as a no.",
                 option="missing",
             )
+
+        if role == "decision" and (blank := self.look.count - sum(labels.values())):
+            yield Field(
+                f"blank/{column}",
+                f"“{column}” is blank in {counted(blank)}. What does that mean?",
+                "radios",
+                {
+                    "no": f"They were not {done}" if done else "It means no",
+                    "unknown": "It is not known",
+                },
+                must_answer=True,
+                proposal="no" if len(labels) == 1 else "",
+            )
+
+    def _proposed(self, role: str, column: str, labels: Mapping[str, int]) -> list[str]:
+        """The labels that mean yes, where the table's own words leave no doubt about any label."""
+        side = self.job.side if role == "decision" else ""
+        if {*map(spelling_key, labels)} <= YES_OR_NO:
+            is_meant = not side or side_suggested_by(column) == side
+            return [label for label in labels if is_meant and spelling_key(label) in TRUE_WORDS]
+        side = side or self.look.decisions.get(column, "")
+        plain = {v: side_suggested_by(v) for v in labels if participle_in(v)}
+        yes = [label for label in plain if plain[label] == side]
+        rest = labels.keys() - {label for label in plain if plain[label]}
+        return yes if all(is_negated(label) or sounds_undecided(label) for label in rest) else []
 
     def _stages(self, columns: list[str]) -> Iterator[Field]:
         usual: dict[str, Any]
@@ -97,10 +131,13 @@ class ValuesPage:
                 f"bins/{column}",
                 "Cut into bands at",
                 default=[self.job.age_cuts] if is_age else [],
-                help="Numbers or dates, such as 25,45. Each begins a new band.",
+                help=_AT_DATES if column in self.look.dates else _AT_NUMBERS,
                 option="bins",
                 must_answer=labels is None,
             )
+            if odd := self.look.odd_ages.get(column):
+                words = "These are no ages. Which mean that the age is not known?"
+                yield Field(f"odd/{column}", words, "boxes", same(odd), odd, option="missing")
         elif labels is not None:
             yield from self._labels(column, labels)
 
@@ -110,7 +147,8 @@ class ValuesPage:
         for label, words in _with_rows(labels).items():
             fates = {_ITSELF: "a group of its own", _UNKNOWN: "unknown"}
             fates |= {f"={other}": f"the same as {other}" for other in named if other != label}
-            usual = [_ITSELF if label in named else _UNKNOWN]
+            is_known = label in named and label not in self.look.odd_ages.get(column, ())
+            usual = [_ITSELF if is_known else _UNKNOWN]
             field = Field(
                 f"label/{column}/{label}", f"{words} is", "row", fates, usual, option="recode"
             )
@@ -142,6 +180,9 @@ class ValuesPage:
                 if not (positive := chosen.get(f"{role}/{column}")):
                     raise InputError(f"--{role} needs an answer")
                 found[role] = positive if isinstance(positive, str) else {column: positive}
+        for column, meaning in _under("blank/", chosen).items():
+            found["recode"] |= {column: {BLANK: _EMPTY}} if meaning == "no" else {}
+        found["missing"] |= _under("odd/", chosen)
         for column, undecided in _under("undecided/", chosen).items():
             _leave_out(found, column, undecided)
         fates = {column: _fates(column, chosen) for column in self.roles["group"]}
@@ -193,7 +234,8 @@ def _leave_out(found: dict[str, Any], column: str, labels: list[str]) -> None:
     if "unique" in found:  # A filter would let an earlier row stand for someone who withdrew.
         found["missing"][column] = labels
         return
-    decided = one_of_these(column, labels, negated=True)
+    # A blank is no withdrawal, and stays in the account of those whose decision is unknown.
+    decided = f"({as_name(column)} is missing or {one_of_these(column, labels, negated=True)})"
     found["where"] = f"({found['where']}) and {decided}" if "where" in found else decided
 
 

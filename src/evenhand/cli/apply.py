@@ -9,6 +9,7 @@ from evenhand.cli.flags import SectionedCommand, flags_of
 from evenhand.core.errors import InputError
 from evenhand.core.wording import counted
 from evenhand.workflows.apply import applied
+from evenhand.workflows.copying import are_decisions
 
 
 def _apply(rule: str, file: str, **keywords: Any) -> int:
@@ -16,6 +17,7 @@ def _apply(rule: str, file: str, **keywords: Any) -> int:
         raise InputError("apply needs -o PATH, the file to write")
     with applied(rule, file, keywords) as (_, options, decisions, notes):
         counts = f"1 in {(decisions == 1).sum():,} and 0 in {(decisions == 0).sum():,}"
+        counts = counts if are_decisions(decisions) else "the predicted amount"
         click.echo(
             f'Wrote {options.output}: {counted(len(decisions))}; "{options.column}" is {counts}.'
         )
@@ -24,13 +26,13 @@ def _apply(rule: str, file: str, **keywords: Any) -> int:
     return 0
 
 
-_flags = flags_of(ApplyOptions)
-next(flag for flag in _flags if flag.name == "output").opts.insert(0, "-o")
-
 apply = SectionedCommand(
     "apply",
     ApplyOptions.sections(),
-    params=[*(click.Argument([name], type=click.Path()) for name in ("rule", "file")), *_flags],
+    params=[
+        *(click.Argument([name], type=click.Path()) for name in ("rule", "file")),
+        *flags_of(ApplyOptions),
+    ],
     callback=_apply,
     help="""Copy a table, adding the decision of a rule that `repair` saved: 0 or 1.
 

@@ -32,7 +32,7 @@ _HARMS = (
     r"|disciplin|demot|block|banned|fail|fraud|risk|default|adverse|error"
     r"|recid|reoffend"
 )
-_BENEFITS = r"hired|approv|select|accept|admit|grant|offer|promot|shortlist|low\b"
+_BENEFITS = r"hired|approv|select|accept|admit|grant|offer|promot|shortlist|retained|low\b"
 _TELLING_WORD = re.compile(rf"\b(?:(?P<harm>{_HARMS})|{_BENEFITS})\w*")
 
 
@@ -65,6 +65,22 @@ def side_suggested_by(decision: str) -> Literal["benefit", "burden"] | None:
     value = text.rpartition("=")[2].strip(" '\"")
     denials = len(re.findall(r"\b(?:not|no|non)\b(?= )|!=|<>?", text)) + (value in FALSE_WORDS)
     return "burden" if bool(found[-1]["harm"]) != bool(denials % 2) else "benefit"
+
+
+def is_negated(label: str) -> bool:
+    """As "Not selected" and "Unsuccessful" are."""
+    return bool(re.match(r"(not?|non)\b|unsuccessful", as_words(label)))
+
+
+def is_of_someone_else(column: str) -> bool:
+    """Whether a column describes someone other than the person decided on, as "Manager ID" does."""
+    others = "manager|supervisor|interviewer|recruiter|reviewer|officer|judge|co.?applicant"
+    return bool(re.search(rf"\b({others})\b", as_words(column)))
+
+
+def sounds_like_working_time(column: str) -> bool:
+    words = r"\bfte\b|\bhours\b|(part|full).?time|\bpay (type|basis|frequency)"
+    return bool(re.search(words, as_words(column)))
 
 
 def sounds_undecided(label: str) -> bool:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from evenhand.data.dataset import Dataset
     from evenhand.data.engines.base import Frame
 
-EVERY_OTHER = "*"
+EVERY_OTHER, BLANK = "*", "(blank)"
 # A sign that is inside double quotes, or is part of <=, >= or !=, parts nothing.
 _OUTSIDE_QUOTES = r'(?=(?:[^"]*"[^"]*")*[^"]*$)'
 
@@ -87,6 +87,7 @@ def recoded(table: Dataset, column: str, rules: list[Rule]) -> Derived:
         place = nw.when(is_known).then(len(named)).otherwise(-1) if rest else nw.lit(-1)
         for at, (_, value) in enumerate(named):
             is_it = is_one_of([value], dtype, text, nw.col(target))
+            is_it = ~is_known.fill_null(False) | is_it if value.lower() == BLANK else is_it
             place = nw.when(is_it).then(at).otherwise(place)
         return frame.with_columns(place.cast(nw.Int32).alias(target))
 

@@ -4,12 +4,30 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from evenhand.core.errors import InputError
-from evenhand.options import CODE, COLUMN, SWITCH, Kind, Options, flag_of, many, option
+from evenhand.options import (
+    CODE,
+    COLUMN,
+    SWITCH,
+    Kind,
+    Options,
+    assignments,
+    flag_of,
+    many,
+    one_of,
+    option,
+)
 
 if TYPE_CHECKING:
     from evenhand.models.model import Model
 
 _RUNS_CODE = replace(SWITCH, runs_code=True)
+
+_FAMILY = one_of(
+    *("linear", "interacting", "spline", "flexible", "boosted"),
+    *("location-scale", "quantile", "discrete"),
+)
+FAMILIES = assignments("COL=KIND", _FAMILY.parse)
+"""For each effect in a causal graph, the family of models that its mechanism is fitted from."""
 
 
 @dataclass(frozen=True, kw_only=True)

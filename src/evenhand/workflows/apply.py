@@ -17,7 +17,7 @@ from evenhand.data import Dataset, open_table
 from evenhand.data.engines.duck import BATCH_ROWS
 from evenhand.options import as_list
 from evenhand.stats.arrays import Floats
-from evenhand.workflows.copying import check_ending, write_copy
+from evenhand.workflows.copying import are_decisions, check_ending, write_copy
 from evenhand.workflows.outputs import check_outputs
 
 if TYPE_CHECKING:
@@ -60,7 +60,9 @@ def apply(rule: Any, data: Any, **keywords: Any) -> "pd.DataFrame":
             warnings.warn(in_keywords(note), stacklevel=3)
         if not isinstance(data, pd.DataFrame) or options.join:
             data = table.to_pandas() if not table.is_typed else _as_stored(table)
-    column = pd.Series(decisions, data.index).astype("Int64" if np.isnan(decisions).any() else int)
+    column = pd.Series(decisions, data.index)
+    if are_decisions(decisions):
+        column = column.astype("Int64" if np.isnan(decisions).any() else int)
     frame: pd.DataFrame = data.assign(**{options.column: column})
     return frame
 

@@ -8,6 +8,7 @@ from typing import Any
 import narwhals as nw
 
 from evenhand.core.errors import InputError
+from evenhand.core.vocabulary import is_of_someone_else
 from evenhand.data import Dataset
 from evenhand.data.values.words import spelling_key
 
@@ -87,7 +88,8 @@ def guess_roles(columns: list[ColumnProfile], given: dict[str, Any]) -> dict[str
     def free(role: str) -> list[ColumnProfile]:
         if given.get(role):
             return []
-        return [c for c in columns if c.name.casefold() not in taken and c.sounds_like(role)]
+        own = (c for c in columns if c.name.casefold() not in taken and c.sounds_like(role))
+        return [c for c in own if role != "group" or not is_of_someone_else(c.name)]
 
     for role in ("decision", "outcome", "score", "count"):
         if role == "decision" and given.get("threshold") is not None:

@@ -14,6 +14,7 @@ from evenhand.core.results import Group, Result, Rows
 from evenhand.core.vocabulary import MEN, WOMEN, participle_in
 from evenhand.core.wording import figure, listed, people
 from evenhand.data import Counted, InputOptions, Number, Query, Tally, open_table
+from evenhand.data.grouping import as_number
 from evenhand.data.row_checks import check_rows
 from evenhand.judge import groupings_of
 from evenhand.judge.decisions.reading import Decision, read_decisions
@@ -53,7 +54,10 @@ def preview(analysis: str, data: Any, options: Options) -> Preview:
         has_decisions = own.decision or own.threshold is not None
         if amount := getattr(options, "amount", None) or (not has_decisions and own.score):
             query = Query(table, own, numbers={"amount": Number(amount)})
-            tally = query.tally(sums={"amount": nw.col("amount") * nw.col("count")})
+            value, count = nw.col("amount"), nw.col("count")
+            tally = query.tally(
+                sums={"amount": value * count, "zeros": as_number(value == 0) * count}
+            )
             counts = _amounts(tally, own, amount)
             is_bad = own.positive_is == "burden" or getattr(options, "is_price", False)
             side = f"A higher “{amount}” is {'bad' if is_bad else 'good'} for the person."
@@ -119,6 +123,8 @@ def _decided(
 def _amounts(tally: Tally, options: AuditOptions, column: str) -> Iterator[str]:
     for group, (count, total) in _by_group(tally, options, tally.count, tally.sums["amount"]):
         yield f"Among {_so_many(count, group)}, the mean “{column}” is {figure(total / count)}."
+    if zeros := tally.sums["zeros"].sum():
+        yield f"For {people(zeros)}, “{column}” is 0, and that is counted in the means."
 
 
 def _side(options: AuditOptions, shown: DecisionPresenter) -> str:

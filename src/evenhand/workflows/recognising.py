@@ -4,7 +4,6 @@ runs. Each is only a proposal, for the user to confirm."""
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import permutations
 from typing import Any
 
 import msgspec
@@ -14,9 +13,11 @@ import numpy as np
 from evenhand.core.vocabulary import (
     TRUE_WORDS,
     as_words,
+    is_of_someone_else,
     participle_in,
     side_suggested_by,
     sounds_like_share,
+    sounds_like_working_time,
 )
 from evenhand.data import Dataset
 from evenhand.data.days import are_dates
@@ -26,9 +27,10 @@ from evenhand.workflows.guessing import ColumnProfile, columns_of, guess_roles
 
 SHOWN_ROWS, MOST_LABELS = 8, 30
 STAGE_WORDS = ("appl", "screen", "assess|test", "shortlist", "interview", "offer", "hire|accept")
-_MOST_COUNTED, _FEWEST_TO_TELL = 80, 20
+_MOST_COUNTED, _FEWEST_TO_TELL, _OLDEST = 80, 20, 120
 _TOTAL = re.compile(
-    r"\b(applicants|applications|applied|sent|total|n|count|people|staff|employees)\b"
+    r"\b(applicants|applications|applied|candidates|considered|eligible|sent|total|n|count|people"
+    r"|staff|employees|headcount)\b"
 )
 
 _NAMED: dict[str, tuple[bool | None, tuple[str, ...]]] = {
@@ -49,6 +51,8 @@ class Look(msgspec.Struct, kw_only=True):
     """The first few."""
     count: int
     labels: dict[str, Labels]
+    odd_ages: dict[str, list[str]]
+    """For a column of ages, the words and the codes such as 999 among its first rows."""
     numeric: list[str]
     dates: list[str]
     identifiers: list[str]
@@ -94,6 +98,7 @@ def look_at(table: Dataset) -> Look:
         rows=[list(row) for row in zip(*(e.first[:SHOWN_ROWS] for e in profiles), strict=True)],
         count=count,
         labels={name: labels.get(name) for name in names},
+        odd_ages={e.name: _odd_ages(e) for e in profiles if "age" in as_words(e.name).split()},
         numeric=[each.name for each in profiles if each.is_numeric and each.name not in dates],
         dates=dates,
         identifiers=[each.name for each in identifiers],
@@ -101,6 +106,7 @@ def look_at(table: Dataset) -> Look:
             each.name
             for each in identifiers
             if sounds_like_identifier(each.name) and len(each.values) < len(each.filled)
+            if not is_of_someone_else(each.name)
         ],
         reached=reached,
         high_scores=dict(_high_scores(profiles)),
@@ -130,6 +136,7 @@ def _funnel(labels: Mapping[str, Labels], reached: Mapping[str, float]) -> dict[
 def _by_name(profiles: Sequence[ColumnProfile], dates: Sequence[str]) -> dict[str, list[str]]:
     """Where several columns are named alike, nothing is guessed."""
     found = {"time": list(dates[:1] if len(dates) == 1 else ())}
+    found["feature"] = [each.name for each in profiles if sounds_like_working_time(each.name)]
     for role, (is_numeric, patterns) in _NAMED.items():
         fitting = [c.name for c in profiles if is_numeric in (c.is_numeric, None) and c.values[1:]]
         matches = ([n for n in fitting if re.search(each, as_words(n))] for each in patterns)
@@ -170,6 +177,15 @@ def _labels(table: Dataset, spellings: Counter[str]) -> Labels:
     return {name: labels[name] for name in sorted(labels, key=natural_key)}
 
 
+def _odd_ages(column: ColumnProfile) -> list[str]:
+    def is_odd(text: str) -> bool:
+        if re.fullmatch(r"-?\d+(\.\d+)?", text):
+            return not 0 <= float(text) <= _OLDEST
+        return column.is_numeric and not any(map(str.isdigit, text))
+
+    return list(filter(is_odd, column.values))[:MOST_LABELS]
+
+
 def _is_plain(labels: Labels) -> bool:
     return bool(labels) and {*map(spelling_key, labels or ())} <= YES_OR_NO
 
@@ -200,8 +216,8 @@ def _counts(
     if "decision" in guesses:
         others = {each.name for each in profiles} - {guesses["decision"].partition("=")[0]}
         table.judged["decision"] = guesses["decision"].partition("=")[0]
-        found = guesses.get("count") or column_of_counts(table, [p.name for p in profiles], others)
-        return {"count": found} if found else {}
+        count = guesses.get("count") or column_of_counts(table, [p.name for p in profiles], others)
+        return {"count": count} if count else {}
     whole = {
         each.name: numbers
         for each in profiles
@@ -211,15 +227,16 @@ def _counts(
     described = list(zip(*(e.first for e in profiles if not e.is_numeric), strict=True))
     if not 1 < len(set(described)) == rows:
         return {}
-    has_names = any(map(_is_identifier, profiles))
-    for total, chosen in permutations(whole, 2):
-        is_named = _TOTAL.search(as_words(total))
-        if (is_named or not has_names) and not (whole[chosen] > whole[total]).any():
-            rivals = [n for n in whole if n != total and not (whole[n] > whole[total]).any()]
-            good = [name for name in rivals if side_suggested_by(name) == "benefit"]
-            texts = [each.name for each in profiles if not each.is_numeric]
-            only = {"group": texts} if len(texts) == 1 else {}
-            return {"count": total, "selected": [*good, chosen][0], **only}
+    texts = [each.name for each in profiles if not each.is_numeric]
+    found: dict[str, Any] = {"group": texts} if len(texts) == 1 else {}
+    sides = {side_suggested_by(name): name for name in reversed(whole)}
+    for total in filter(lambda name: _TOTAL.search(as_words(name)), whole):
+        parts = [n for n in whole if n != total and not (whole[n] > whole[total]).any()]
+        if parts:
+            chosen = sides["benefit"] if sides.get("benefit") in parts else parts[0]
+            return found | {"count": total, "selected": chosen}
+    if "benefit" in sides and "burden" in sides:
+        return found | {"selected": sides["benefit"], "others": sides["burden"]}
     return {}
 
 

@@ -86,10 +86,11 @@ def warnings(tally: Tally, measured: Sequence[Measured], options: AuditOptions) 
                 f"{decision.target} is missing for {people(counts[0])}, who are not in its rates.",
             )
         if not counts[1] or not counts[2]:
+            blank = ' If a blank means no, add --recode "COL:(blank)=no".' if counts[0] else ""
             yield coded(
                 "one_decision",
                 f"{'Every' if counts[2] else 'No'} decision is positive ({decision.meaning}); "
-                "check the column, its positive values or the threshold.",
+                "check the column, its positive values or the threshold." + blank,
             )
     outcome = decisions[0].outcome if decisions else tally.flags.get("outcome")
     if outcome is not None and (lacking := tally.count[outcome < 0].sum()):

@@ -8,7 +8,15 @@ from evenhand.core.results import Facts, Finding
 from evenhand.core.wording import capitalised, figure, listed, lower_case
 from evenhand.presenting import Answer, Presenter, findings, sizes
 from evenhand.presenting.page import HOW_MUCH, LOWER_OR_WORSE, Complaint
-from evenhand.presenting.phrases import IF_CAUSES, in_hundred, name_of, rounded, the_group
+from evenhand.presenting.phrases import (
+    IF_CAUSES,
+    as_fitted,
+    doubts_on_mechanisms,
+    in_hundred,
+    name_of,
+    rounded,
+    the_group,
+)
 
 
 def _row_judged(finding: Finding) -> str | None:
@@ -40,9 +48,8 @@ class CounterfactualPresenter(Presenter):
     @property
     def provisos(self) -> str:
         allowed = listed(list(self.setup.get("allow") or ()))
-        return super().provisos + (
-            f", leaving aside what works through {allowed}" if allowed else ""
-        )
+        aside = f", leaving aside what works through {allowed}" if allowed else ""
+        return super().provisos + aside + as_fitted(self.setup.get("fit"))
 
     @property
     def _is_of_decisions(self) -> bool:
@@ -116,4 +123,5 @@ class CounterfactualPresenter(Presenter):
         )
 
     def further(self, lead: Finding, beside: Sequence[Presenter]) -> list[str]:
-        return [] if _row_judged(lead) else super().further(lead, beside)
+        others = [] if _row_judged(lead) else super().further(lead, beside)
+        return doubts_on_mechanisms(self.result.findings) + others

@@ -1,10 +1,12 @@
 """Checks what was asked, and explains the gap with a model or without."""
 
+import re
 from dataclasses import replace
 
 from evenhand.analyses.explain.options import ExplainOptions
 from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
+from evenhand.core.vocabulary import sounds_like_working_time
 from evenhand.data import Dataset
 from evenhand.judge import Draft
 from evenhand.judge.profiles import profile_of
@@ -46,6 +48,20 @@ def _settled(table: Dataset, options: ExplainOptions) -> ExplainOptions:
     )
 
 
+def _on_working_time(table: Dataset, options: ExplainOptions) -> list[str]:
+    """Part-timers earn less in a year at the same rate of pay."""
+    if not re.search(r"(?i)salary|wage|pay", pay := options.amount or "") or "hour" in pay.lower():
+        return []
+    named = [name for name in table.columns if sounds_like_working_time(name)]
+    if not named or table.used.intersection(named):
+        return []
+    said = (
+        f'"{named[0]}" seems to say how much each person works, and was not used, so "{pay}" is '
+        "compared as if everyone worked alike. If they do not, add it as a --feature."
+    )
+    return [coded("working_time_unused", said)]
+
+
 def run(table: Dataset, options: ExplainOptions) -> Draft:
     options, profile = _settled(table, options), profile_of(options, "explain")
     if options.model is None:
@@ -63,6 +79,7 @@ def run(table: Dataset, options: ExplainOptions) -> Draft:
         setup={"positive_is": options.positive_is},
         reading=[_NOT_CAUSES] if options.feature or options.model else [],
     )
+    found += Draft(warnings=_on_working_time(table, options))
     if options.threshold is not None and options.model is not None and options.outcome:
         found += Draft(
             warnings=[

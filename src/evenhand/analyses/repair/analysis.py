@@ -14,6 +14,7 @@ from evenhand.judge.decisions.question import PARITY
 from evenhand.options import refuse_first
 from evenhand.profiles import load_profile
 
+_FEWEST_AMOUNTS = 6
 _PROFILE = (
     "The profile {} does not bar this method here, which is no legal advice. For its tables, audit "
     "the rule's decisions."
@@ -23,17 +24,16 @@ _PROFILE = (
 def run(table: Dataset, options: RepairOptions) -> Draft:
     _check(options)
     goal = Goal(options)
-    method = importlib.import_module(f"{__package__}.{options.method}")
+    name = "amounts" if _is_of_amount(table, options) else options.method
+    method = importlib.import_module(f"{__package__}.{name}")
     found = concluded(method.propose(table, goal), goal, table)
     favoured = "a negative one" if goal.is_burden else "it"
+    side = f"A positive decision is a {options.positive_is}, so {favoured} is favourable."
     units = f'Values of "{options.cluster}"' if options.cluster else "People"
     context = Draft(
         setup=goal.question.setup,
         unused=goal.unused(),
-        reading=[
-            f"A positive decision is a {options.positive_is}, so {favoured} is favourable.",
-            goal.question.reading,
-        ],
+        reading=[] if name == "amounts" else [side, goal.question.reading],
         assumptions=[
             f"{units} are independent draws, and new people come from the same process. If they "
             "or the model change, audit again.",
@@ -57,6 +57,13 @@ def run(table: Dataset, options: RepairOptions) -> Draft:
         )
         context += Draft(tables=[stated])
     return found + context
+
+
+def _is_of_amount(table: Dataset, options: RepairOptions) -> bool:
+    if options.method != "residuals" or not table.find(str(options.outcome)):
+        return False
+    texts = table.texts(table.column(str(options.outcome)))
+    return sum(any(map(str.isdigit, text or "")) for text in texts) >= _FEWEST_AMOUNTS
 
 
 def check(table: Dataset, options: RepairOptions) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from evenhand.analyses.repair.rules import (
     READING,
     Alternative,
+    AmountPredictor,
     Residuals,
     Rule,
     Thresholds,
@@ -54,8 +55,12 @@ class Decided:
     chance: Floats
     """Of a positive decision, for each row; NaN where there is no decision."""
     notes: list[str] = field(default_factory=list)
+    is_amount: bool = False
+    """Whether the numbers are predictions, and not chances."""
 
     def drawn(self, seed: int) -> Floats:
+        if self.is_amount:
+            return self.chance
         lots = np.random.default_rng(seed).random(len(self.chance))
         return np.where(np.isnan(self.chance), np.nan, lots < self.chance)
 
@@ -148,7 +153,9 @@ def _by_formula(rule: Residuals, table: Dataset, options: ApplyOptions) -> Decid
             f'"{name}" of {table.name} is not all numbers; correct it, or use --missing'
         )
     scores = rule.scores(frame)
-    found = Decided(np.where(np.isnan(scores), np.nan, scores >= rule.cut_off))
+    decisions = np.where(np.isnan(scores), np.nan, scores >= rule.cut_off)
+    is_amount = isinstance(rule, AmountPredictor)
+    found = Decided(scores if is_amount else decisions, is_amount=is_amount)
     for name, terms in rule.levels.items():
         rows = ~level_keys(frame[name]).isin(terms).to_numpy()
         names = [f'"{value}" in "{name}"' for value in frame[name][rows].dropna().unique()]

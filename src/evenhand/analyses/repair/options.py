@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.core.vocabulary import side_suggested_by
 from evenhand.judge.decisions.options import PROFILES, TOLERANCE, ProfileOptions, QuestionOptions
+from evenhand.models.options import FAMILIES
 from evenhand.options import (
     COLUMN,
     INPUT_PATH,
@@ -25,7 +26,7 @@ COSTS = ("false_positive_cost", "false_negative_cost")
 OWN = {
     "thresholds": ("lottery", "held_out"),
     "alternatives": ("time_limit", "checkpoint", "keep_volume", "max_loss", "adverse_only"),
-    "residuals": ("graph", "categorical", "max_share"),
+    "residuals": ("graph", "categorical", "max_share", "fit"),
 }
 
 
@@ -124,6 +125,9 @@ class RepairOptions(QuestionOptions, ComparisonOptions, ProfileOptions):
     categorical: tuple[str, ...] = option((), many(COLUMN), "A feature whose numbers are codes.")
     max_share: float = option(
         0.05, SHARE, "Residuals: the share of a group that may be treated differently."
+    )
+    fit: dict[str, str] = option(
+        {}, FAMILIES, "Residuals: audit the rule under this mechanism, as `counterfactual` does."
     )
 
     refused: ClassVar = {

@@ -9,7 +9,7 @@ from evenhand.core.wording import capitalised, listed, people, percent
 from evenhand.presenting import Answer, Bar, Chart, DecisionPresenter, FirstPage, Presenter
 from evenhand.presenting.findings import among
 from evenhand.presenting.page import HOW_SURE, TO_DO
-from evenhand.presenting.phrases import IF_CAUSES, in_hundred
+from evenhand.presenting.phrases import IF_CAUSES, as_fitted, doubts_on_mechanisms, in_hundred
 
 LEVELS_DOWN, REVERSES = "levels_down", "rule_reverses"
 _MOST_CUT_OFFS = 6
@@ -30,6 +30,14 @@ class RepairPresenter(DecisionPresenter):
     @property
     def _groups(self) -> str:
         return listed(list(self.setup["group"]))
+
+    @property
+    def provisos(self) -> str:
+        return super().provisos + as_fitted(self.setup.get("fit"))
+
+    @property
+    def better_side(self) -> str:
+        return "" if self.setup.get("predicts") else super().better_side
 
     def advice(self, finding: Finding) -> str:
         if not self.setup.get("chosen_rule"):
@@ -93,6 +101,8 @@ class RepairPresenter(DecisionPresenter):
         )
 
     def _accuracy(self) -> Answer | None:
+        if said := self.setup.get("accuracy"):
+            return Answer("How well it predicts", "", said)
         right = {row["role"]: row["accuracy"] for row in FRONTIER.records_in(self.result)}
         if not right.get("chosen"):
             return None
@@ -127,6 +137,7 @@ class RepairPresenter(DecisionPresenter):
 
     def _notes(self, finding: Finding) -> list[str]:
         said = [each.text for each in self.result.messages if each.code in (LEVELS_DOWN, REVERSES)]
+        said += doubts_on_mechanisms(self.result.findings)
         criteria = dict.fromkeys(each.criterion for each in self.result.findings)
         if asked := [CRITERIA[name].question for name in criteria if name in CRITERIA]:
             said.append(f"The limits are on this alone: {' '.join(asked)}")

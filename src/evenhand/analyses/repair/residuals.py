@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from msgspec import structs
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from evenhand.analyses.registry import ANALYSES
 from evenhand.analyses.repair import effects
@@ -26,7 +26,7 @@ from evenhand.analyses.repair.holding_out import (
 )
 from evenhand.analyses.repair.options import RepairOptions
 from evenhand.analyses.repair.proposal import Proposal
-from evenhand.analyses.repair.rules import Residuals, level_keys
+from evenhand.analyses.repair.rules import AmountPredictor, Residuals, level_keys
 from evenhand.analyses.repair.scored import Scored
 from evenhand.causal import Graph, bind_graph, load_graph
 from evenhand.core.errors import InputError
@@ -38,7 +38,7 @@ from evenhand.data.conditions import source_column
 from evenhand.judge import Draft
 from evenhand.stats.arrays import Floats
 
-_FEWEST_VALUES, _MOST_COLUMNS = 6, 500
+FEWEST_VALUES, _MOST_COLUMNS = 6, 500
 _READS = (
     "The rule reads each person's group, to take its effect out of their other columns. Near the "
     "cut-off, a tolerated change of score can still change a decision."
@@ -48,7 +48,7 @@ _READS = (
 def propose(table: Dataset, goal: Goal) -> Proposal:
     options = goal.options
     protected = tuple(map(table.column, options.group))
-    graph = _graph(table, options, protected)
+    graph = known_graph(table, options, protected)
     columns = [name for name in graph.nodes if name not in graph.unobserved]
     people = read_people(table, options, columns, columns)
     if not goal.grouping(people).compared.any():
@@ -56,7 +56,7 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
     fit, test = split(people, options.seed, (1, 1))
     known = people.take(fit[people.flags["outcome"][fit] >= 0])
     categorical = (*protected, *map(table.column, options.categorical))
-    rule, uses = _fit(known, graph, protected, categorical)
+    rule, uses = fit_formula(known, graph, protected, categorical)
     cut = _cut(rule.scores(known.frame), known, _original(known, goal), options, len(people))
     rule = structs.replace(rule, cut_off=cut)
     people = with_absent_scored(table, options, people, partial(_blind_scores, rule, protected))
@@ -67,7 +67,7 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
         check_original(goal, Scored.of(held_out, before))
     # Scores that lie close together can move too little to matter, and still change who is chosen.
     audit = goal.doubting_outcomes(goal.audit_held_out(scored, chance, people), scored, before)
-    audit = _counterfactual_audit(rule, held_out, graph, protected, options) + audit
+    audit = counterfactual_audit(rule, held_out, graph, protected, options) + audit
     meets = f"{goal.stated} and counterfactual fairness of its score (if the graph is right)"
     shown = Draft(warnings=[_READS])
     if before is not None:
@@ -79,20 +79,18 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
             f"The predictor was fitted on {len(known):,} people, and is positive from {cut:g}. The "
             f"figures are from {len(held_out):,} others."
         ],
-        tables=[
-            Table(
-                name="predictor",
-                title="What it uses",
-                columns=("column", "use"),
-                rows=[*uses.items()],
-            )
-        ],
+        tables=[uses_table(uses)],
     )
     said = effects.accuracy_said(scored, before, chance)
     return Proposal(context + audit, rule, shown, said, meets)
 
 
-def _graph(table: Dataset, options: RepairOptions, protected: Sequence[str]) -> Graph:
+def uses_table(uses: Mapping[str, str]) -> Table:
+    rows = [*uses.items()]
+    return Table(name="predictor", title="What it uses", columns=("column", "use"), rows=rows)
+
+
+def known_graph(table: Dataset, options: RepairOptions, protected: Sequence[str]) -> Graph:
     """The part of the graph that is known before the outcome and the original decision."""
     bound = bind_graph(load_graph(options.graph), table.columns, protected)
     later = [source_column(table, spec) for spec in (options.outcome, options.decision) if spec]
@@ -111,11 +109,11 @@ def _graph(table: Dataset, options: RepairOptions, protected: Sequence[str]) -> 
     )
 
 
-def _fit(
+def fit_formula(
     people: People, graph: Graph, protected: Sequence[str], categorical: Sequence[str]
 ) -> tuple[Residuals, dict[str, str]]:
-    frame, weight = people.frame, people.weight
-    if len(set(people.flags["outcome"].tolist())) < 2:
+    frame, weight, amounts = people.frame, people.weight, people.numbers.get("outcome")
+    if amounts is None and len(set(people.flags["outcome"].tolist())) < 2:
         raise InputError("the outcome has too few of one value to fit a predictor on")
     terms: dict[tuple[str, str | None], Any] = {}
     for name in map(str, frame.columns):
@@ -141,7 +139,7 @@ def _fit(
             uses[name] = "as it is, being no effect of the group"
         elif name in protected:
             uses[name] = "only to find the noise of its effects"
-        elif is_amount(frame[name], categorical) and frame[name].nunique() >= _FEWEST_VALUES:
+        elif is_amount(frame[name], categorical) and frame[name].nunique() >= FEWEST_VALUES:
             slopes = np.linalg.lstsq(x[:, causes] * root, x[:, own] * root, rcond=1e-9)[0]
             inputs.append(unit[:, own] - unit[:, causes] @ slopes)
             uses[name] = f"its noise: what {listed(graph.parents(name), 8)} leave unexplained"
@@ -153,11 +151,14 @@ def _fit(
             "and none is an amount; add the columns that the group does not affect"
         )
     mixing = np.hstack(inputs)
-    model = LogisticRegression(max_iter=1000).fit(x @ mixing, people.flags["outcome"], weight)
-    each = mixing @ model.coef_[0] / spread
-    rule = Residuals(
-        intercept=float(model.intercept_[0] - each @ centre), slopes={}, levels={}, usual={}
-    )
+    if amounts is None:
+        model = LogisticRegression(max_iter=1000).fit(x @ mixing, people.flags["outcome"], weight)
+    else:
+        model = LinearRegression().fit(x @ mixing, amounts, weight)
+    each = mixing @ model.coef_.ravel() / spread
+    intercept = float(np.ravel(model.intercept_)[0] - each @ centre)
+    kind = Residuals if amounts is None else AmountPredictor
+    rule = kind(intercept=intercept, slopes={}, levels={}, usual={})
     for (name, level), slope, mean in zip(terms, each.tolist(), centre.tolist(), strict=True):
         if not each[owner == name].any():
             continue
@@ -202,7 +203,7 @@ def _cut(
     return float(f"{cut:.6g}")
 
 
-def _counterfactual_audit(
+def counterfactual_audit(
     rule: Residuals, people: People, graph: Graph, protected: Sequence[str], options: RepairOptions
 ) -> Draft:
     """It fits mechanisms of its own, so it can show that the straight lines were wrong."""
@@ -223,6 +224,7 @@ def _counterfactual_audit(
         "min_size",
         "categorical",
         "max_share",
+        "fit",
         "keep_undisclosed",
     )
     asked = analysis.options.parse(

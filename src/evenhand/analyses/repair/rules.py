@@ -118,15 +118,26 @@ class Residuals(_Rule, frozen=True, kw_only=True, tag="residuals"):
         return [*self.slopes, *self.levels]
 
     def scores(self, frame: "pd.DataFrame") -> Floats:
+        return np.asarray(expit(self.totals(frame)))
+
+    def totals(self, frame: "pd.DataFrame") -> Floats:
         total = np.full(len(frame), self.intercept)
         for name, slope in self.slopes.items():
             total += slope * frame[name].to_numpy(float, na_value=np.nan)
         for name, terms in self.levels.items():
             total += level_keys(frame[name]).map(terms).to_numpy(float, na_value=self.usual[name])
-        return np.asarray(expit(total))
+        return total
 
 
-Rule = Thresholds | Alternative | Residuals
+class AmountPredictor(Residuals, frozen=True, kw_only=True, tag="residuals-amount"):
+    """The same sum is a predicted amount, and no decision. Its tag keeps a release that knows only
+    log-odds from applying it."""
+
+    def scores(self, frame: "pd.DataFrame") -> Floats:
+        return self.totals(frame)
+
+
+Rule = Thresholds | Alternative | Residuals | AmountPredictor
 
 
 def level_keys(column: "pd.Series[Any]") -> "pd.Series[Any]":

@@ -9,7 +9,7 @@ from typing import Any
 import narwhals as nw
 
 from evenhand.core.errors import InputError
-from evenhand.core.vocabulary import sounds_like_share
+from evenhand.core.vocabulary import is_negated, side_suggested_by, sounds_like_share
 from evenhand.data.columns import MAX_COUNT
 from evenhand.data.counting import RowCounter
 from evenhand.data.dataset import Chosen, Dataset
@@ -31,7 +31,13 @@ class SelectionTable(Dataset):
             "needs a row for each person or decision, which --selected does not give",
         )
         base.settle()
-        self._base, self._counts = base, [*map(base.column, (options.count, options.selected))]
+        # `Hired+Rejected`: where no column has the total, the other part is given in its place.
+        parts = [] if base.find(options.count) else options.count.split("+")
+        selected = base.column(options.selected)
+        others = [name for name in map(base.column, map(str.strip, parts)) if name != selected]
+        self._is_part = len(parts) == 2 and len(others) == 1
+        counted = others[0] if self._is_part else base.column(options.count)
+        self._base, self._counts = base, [counted, selected]
         if self._counts[0] == self._counts[1]:
             raise InputError(f"--count and --selected are both {quoted(options.count)}")
         first = base.frame(self._counts[1:]).head(20).select(nw.all().cast(nw.String))
@@ -60,6 +66,15 @@ class SelectionTable(Dataset):
         counter.run([], [], [])
         self._formats = counter.formats
         self.warnings += [note for form in counter.formats.values() for note in form.notes]
+        if self._is_part:
+            return
+        if side_suggested_by(self._counts[0]) == "burden" or is_negated(self._counts[0]):
+            self.warnings.append(
+                f"{quoted(self._counts[0])} is taken for all who were considered. If it counts "
+                "only "
+                f"those who are not in {quoted(self._counts[1])}, add the two "
+                f"(--count {'+'.join(self._counts)})."
+            )
         total, chosen = (counter.number(role) for role in roles)
         rows = counter.prepared(row_number=not base.is_remote).filter(chosen > total)
         shown = {"total": total, "chosen": chosen} | (
@@ -81,6 +96,7 @@ class SelectionTable(Dataset):
         for at, column in enumerate(self._counts):
             frame = with_number(self._base, frame, f"c{at}", f"n{at}", self._formats.get(column))
         total, chosen = nw.col("n0"), nw.col("n1")
+        total = total + chosen if self._is_part else total
         # Where the number selected is withheld, the whole row has no decision.
         known = nw.when(~chosen.is_null() & ~total.is_null())
         # The row itself is counted once, with a half that has people if either has.

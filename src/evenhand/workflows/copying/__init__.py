@@ -33,12 +33,17 @@ def check_ending(path: str) -> str:
     return ending
 
 
+def are_decisions(values: Floats) -> bool:
+    return bool(((values == 0) | (values == 1) | np.isnan(values)).all())
+
+
 def write_copy(table: Dataset, name: str, values: Floats, path: str, verbatim: bool) -> list[str]:
-    """Write `values` as 0, 1 or null. Returns what the reader should know of the copy."""
+    """Write `values` with null for NaN. Returns what the reader should know of the copy."""
     ending = check_ending(path)
     if ending in (".parquet", ".jsonl") and len(set(table.header)) < len(table.header):
         raise InputError(f"{table.name} has two columns of one name; write it as .csv or .xlsx")
-    added = pa.array((values == 1).astype(np.int64), mask=np.isnan(values))
+    numbers = (values == 1).astype(np.int64) if are_decisions(values) else values
+    added = pa.array(numbers, mask=np.isnan(values))
     with replacing(path) as scratch, progress(f"Writing {path}", len(values)) as advance:
         copy = Copy(table, name, added, ending, verbatim, advance)
         _WRITERS[ending](copy, scratch)

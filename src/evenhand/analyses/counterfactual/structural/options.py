@@ -4,21 +4,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from evenhand.analyses.counterfactual.study import CausalOptions
+from evenhand.models.options import FAMILIES
 from evenhand.options import (
     CODE,
     COLUMN,
     SWITCH,
-    assignments,
     many,
     number,
     one_of,
     option,
     whole_number,
-)
-
-_FAMILY = one_of(
-    *("linear", "interacting", "spline", "flexible", "boosted"),
-    *("location-scale", "quantile", "discrete"),
 )
 
 
@@ -37,7 +32,7 @@ class StructuralOptions(CausalOptions):
     )
     fit: dict[str, str] = option(
         {},
-        assignments("COL=KIND", _FAMILY.parse),
+        FAMILIES,
         "Structural: fit this effect as linear, interacting, spline, flexible, boosted, "
         "location-scale, quantile or discrete. By default, the data choose.",
     )
