@@ -11,7 +11,7 @@ GRAPH = "A -> M; M -> Y; A -> Y"
 ROLES = {"group": "A", "outcome": "Y", "method": "residuals", "graph": GRAPH}
 
 
-def world(spread=1.0, people=8000, seed=0):
+def world(spread=1.0, people=40_000, seed=0):
     random = np.random.default_rng(seed)
     a, noise = random.integers(2, size=people), random.normal(size=people)
     m = 3 * a + np.where(a, spread, 1) * noise

@@ -86,7 +86,8 @@ def warnings(tally: Tally, measured: Sequence[Measured], options: AuditOptions) 
                 f"{decision.target} is missing for {people(counts[0])}, who are not in its rates.",
             )
         if not counts[1] or not counts[2]:
-            blank = ' If a blank means no, add --recode "COL:(blank)=no".' if counts[0] else ""
+            has_blanks = counts[0] or tally.rows.left_out.get("missing decision")
+            blank = ' If a blank means no, add --recode "COL:(blank)=no".' if has_blanks else ""
             yield coded(
                 "one_decision",
                 f"{'Every' if counts[2] else 'No'} decision is positive ({decision.meaning}); "

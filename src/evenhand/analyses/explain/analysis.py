@@ -53,7 +53,7 @@ def _on_working_time(table: Dataset, options: ExplainOptions) -> list[str]:
     if not re.search(r"(?i)salary|wage|pay", pay := options.amount or "") or "hour" in pay.lower():
         return []
     named = [name for name in table.columns if sounds_like_working_time(name)]
-    if not named or table.used.intersection(named):
+    if not named or any(n in options.feature or n in (options.where or "") for n in named):
         return []
     said = (
         f'"{named[0]}" seems to say how much each person works, and was not used, so "{pay}" is '
