@@ -179,8 +179,8 @@ def test_an_ambiguous_number_leads_to_the_field_that_settles_it(user, examples):
     start = user.begin("pay", (examples / "jobs" / "payroll.csv").read_bytes())
     refused = user.walk(start, {"amount": "Basic pay"})
     assert refused.refusal[0] == "decimal"
-    refused = user.walk(user.go_on(refused, {"decimal": "."}), {"law": "uk-pay-gap"})
-    assert refused.refusal[0] == "amount" and "must be hourly pay" in refused.refusal[1]
+    done = user.walk(user.go_on(refused, {"decimal": "."}), {"law": "uk-pay-gap"})
+    assert "Gap in mean pay" in done.text and "must be of hourly pay" in done[".warnings"]
 
 
 def test_spellings_must_be_merged_or_kept_apart(user):

@@ -208,8 +208,7 @@ def test_sampled_parts_add_up_and_their_intervals_hold_the_exact_values():
     ("options", "said"),
     [
         ({"amount": "y", "feature": "x", "log": True}, "no logarithm"),
-        ({"amount": "y", "feature": "g"}, "cannot be a"),
-        ({"amount": "y"}, "needs `feature`"),
+        ({"amount": "y", "feature": "g"}, "cannot be held fixed"),
         ({"amount": "y", "decision": "d", "feature": "x"}, "exactly one"),
     ],
 )

@@ -20,7 +20,7 @@ COUNTED = {"group": "sex", "decision": "approved", "count": "people"}
 @pytest.mark.parametrize("period", ["day", "week", "month", "quarter"])
 def test_a_fall_that_the_years_audit_hides_raises_an_alarm(examples, period):
     path = examples / "approvals.csv"
-    assert evenhand.audit(path, **COUNTED).verdict == "within"
+    assert evenhand.audit(pd.read_csv(path).drop(columns="date"), **COUNTED).verdict == "within"
     result = evenhand.monitor(path, time="date", period=period, as_of="2026-01-01", **COUNTED)
     (found,) = result.findings
     assert (found.verdict, found.worst.group) == ("violation", {"sex": "female"})
@@ -78,7 +78,8 @@ def test_within_speaks_of_a_stated_recent_window():
 
 def test_a_fall_at_the_end_of_a_passing_window_stops_the_pass():
     rows = log(ratio=0.62, fall=27)
-    assert evenhand.audit(rows[rows.date >= week(16)], group="g", decision="d").verdict == "within"
+    pooled = rows[rows.date >= week(16)].drop(columns="date")
+    assert evenhand.audit(pooled, group="g", decision="d").verdict == "within"
     (found,) = watch(rows).findings
     assert (found.verdict, codes(found)) == ("inconclusive", {"rising"})
 

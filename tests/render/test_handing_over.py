@@ -20,7 +20,8 @@ def new_york(races=30, **options):
     race = random.choice(
         [f"Origin {chr(65 + n // 26)}{chr(97 + n % 26)}" for n in range(races)], 9000
     )
-    table = {"sex": [*sex, "Female"], "race": [*race, "Rare"], "hired": random.random(9001) < 0.4}
+    table = {"sex": [*sex, "Female", "Female"], "race": [*race, "Rare", "Rare"]}
+    table["hired"] = random.random(9002) < 0.4
     usual = {"group": ["sex", "race"], "decision": "hired", "profile": "nyc-ll144"}
     return evenhand.audit(table, **usual | options)
 

@@ -99,7 +99,7 @@ class ColumnsPage:
                 found["selected"] = []
         if found.get("stages"):
             found |= {role: [] for role in ("decision", "outcome", "score", "strata")}
-        if job.analysis == "explain":
+        if not job.is_of_decisions:
             found |= {"count": [], "group": look.columns_guessed("sex") or found["group"]}
         elif "amount" in found:
             found |= {"amount": [], "feature": []}  # Those are guesses about pay.

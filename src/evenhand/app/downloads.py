@@ -10,6 +10,7 @@ from flask import abort, request, send_file
 from werkzeug.wrappers import Response
 
 import evenhand
+from evenhand.analyses.registry import presenter_of
 from evenhand.analyses.repair.rules import IN_SETUP
 from evenhand.app.fields import Field, Section, declared_fields, keywords_of
 from evenhand.app.runs import Run, plan_of
@@ -27,7 +28,7 @@ _DOCUMENTS = ("report.pdf", "report.html", "figures.xlsx", "result.json")
 
 def downloads_of(run: Run, digest: Digest) -> dict[str, str]:
     """The end of each address that the result page offers, with its words."""
-    filing, given = digest.filing_title, run.about["keywords"]
+    filing = digest.filing_title
     found = {
         "report.pdf": f"{filing or 'The report'}, as a PDF",
         "figures.xlsx": f"{filing or 'Every figure'}, as a workbook",
@@ -39,11 +40,15 @@ def downloads_of(run: Run, digest: Digest) -> dict[str, str]:
     found |= {"result.json": "The result, for programs", "plan.toml": "The plan that repeats this"}
     if results[-1].setup.get(IN_SETUP):
         found["rule.json"] = "The rule, for programs"
-    is_of_decisions = run.about["analysis"] == "audit" and "criterion" in given
-    if is_of_decisions and "weight" not in given:
+    if _has_certificate(run):
         found["certificate.json"] = "A certificate of the counts, which anyone can check"
     found = {f"download/{file}": words for file, words in found.items()}
     return found | ({"publish": "A summary to publish"} if _to_publish(results) else {})
+
+
+def _has_certificate(run: Run) -> bool:
+    """It is of the counts behind a first run's criteria on decisions."""
+    return run.first == run and "criterion" in run.about["keywords"]
 
 
 def _to_publish(results: Sequence[Result]) -> list[Result]:
@@ -51,7 +56,8 @@ def _to_publish(results: Sequence[Result]) -> list[Result]:
     return [
         each
         for each in results
-        if each.analysis == "audit" and not (each.setup.get("stages") or each.setup.get("weight"))
+        if getattr(presenter_of(each), "can_be_published", False)
+        if not (each.setup.get("stages") or each.setup.get("weight"))
         if any(estimate.metric == "favourable_rate" for estimate in each.estimates)
     ][:1]
 
@@ -72,7 +78,7 @@ def download(name: str, number: int, which: str, file: str) -> Page:
         abort(400, "Tick at least one result for the document.")
     if file == "plan.toml":
         return _download(plan_of(runs), file)
-    if file == "certificate.json" and run.about["analysis"] == "audit":
+    if file == "certificate.json" and _has_certificate(run):
         return _download(_certificate(run), file)
     saved = [each.saved() for each in runs]
     results = [found for each in saved for found in each.results]

@@ -83,7 +83,7 @@ def open_to(audit: Run) -> dict[str, Further]:
     """The analyses that this audit has the columns for."""
     given = audit.about["keywords"]
     has_decisions = given.keys() & {"decision", "selected", "stages", "threshold"}
-    if audit.about["analysis"] != "audit" or not has_decisions or given.get("stages", ())[1:]:
+    if not has_decisions or given.get("stages", ())[1:]:
         return {}
     if (law := given.get("profile")) and load_profile(law).forbids_reading_group:
         given = {name: value for name, value in given.items() if name != "score"}

@@ -28,6 +28,14 @@ class Job:
     """The groups that custom compares the others with, in lower case."""
     analysis: str = "audit"
 
+    @property
+    def is_of_decisions(self) -> bool:
+        return "decision" in self.columns
+
+    @property
+    def is_over_time(self) -> bool:
+        return "time" in self.columns
+
 
 _GROUP = "Which columns say who people are?"
 _DECISION = "Which column holds the decision?"

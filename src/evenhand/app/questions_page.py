@@ -43,7 +43,7 @@ class QuestionsPage:
 
     def sections(self) -> Iterator[Section]:
         fields = [*self._side(), *self._interview(), *self._document(), *self._words()]
-        if self.job.analysis == "monitor":
+        if self.job.is_over_time:
             (period,) = declared_fields(ANALYSES["monitor"].options, {"period": "Count by"})
             fields.append(replace(period, default=["month"]))
         if fields:
@@ -91,7 +91,7 @@ class QuestionsPage:
 
     def _interview(self) -> list[Field]:
         """The questions by which `advise` chooses the criteria."""
-        if self.job.side or self.job.analysis != "audit" or "stages" in self.common:
+        if self.job.side or self.job.is_over_time or "stages" in self.common:
             return []
         has_errors = "outcome" in self.common and not self._has_no_cut_off
         asked = {"law", *(["labels", "worst_error", "harmed"] if has_errors else [])}
@@ -103,7 +103,7 @@ class QuestionsPage:
         if not offered or len(self.common.get("stages", ())) > 1:
             return []
         field = Field("law", "Which document do you need?", "radios", offered, option="profile")
-        if self.job.analysis == "explain":
+        if not self.job.is_of_decisions:
             return [replace(field, must_answer=True)]  # No country's pay report is the usual one.
         return [replace(field, default=[next(iter(offered))])]
 
@@ -117,7 +117,7 @@ class QuestionsPage:
 
     def _limits(self) -> list[Field]:
         options = ANALYSES[self.job.analysis].options
-        if self.job.analysis == "explain":
+        if not self.job.is_of_decisions:
             help = "It applies to people who are alike. Write an amount of pay, or a share: 5%."
             gap = Field("tolerance", _LIMITS["tolerance"], default=[_USUAL_PAY_GAP], help=help)
             labels = {"suppress_below": "Withhold figures on fewer people than"}
@@ -125,7 +125,7 @@ class QuestionsPage:
             labels |= {"budget": "The most that raises may add up to"}
             fewest, *rest = declared_fields(options, labels)
             return [gap, replace(fewest, default=[_FEWEST_SHOWN]), *rest]
-        has_profile = self.job.analysis == "audit" and "stages" not in self.common
+        has_profile = not self.job.is_over_time and "stages" not in self.common
         labels = _LIMITS | (_OF_PROFILES if has_profile else {})
         return declared_fields(options, labels, self.common["group"])
 
@@ -142,9 +142,9 @@ class QuestionsPage:
         found = {**self.common, **chosen}
         found |= {"positive_is": answers["positive_is"]} if "positive_is" in answers else {}
         found |= {"profile": law} if (law := answers.get("law", NO_LAW)) != NO_LAW else {}
-        if self.job.analysis == "explain":
+        if not self.job.is_of_decisions:
             return [Planned.of("explain", _for_pay(found))], ""
-        if self.job.analysis == "monitor":
+        if self.job.is_over_time:
             # A watch spends little on any one period, so a steady gap shows sooner in an audit.
             whole = Planned.of("audit", found, "Over the whole time")
             return [Planned.of("monitor", found, "Period by period"), whole], ""

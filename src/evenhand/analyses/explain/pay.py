@@ -81,18 +81,17 @@ class Payroll:
         own = everyone.labels[column]
         sex = np.select([own.codes == men, own.codes == women], [0, 1], -1)
         said = f'Men are "{own.values[men]}" in "{column}", and women are "{own.values[women]}".'
-        amounts = everyone.numbers["amount"]
-        is_hourly = profile.terms["pay"] == "hourly pay"
-        if is_hourly and (amounts > _MOST_BY_THE_HOUR).sum() > (amounts > 0).sum() / 2:
-            raise InputError(
-                f'--amount must be hourly pay for this report, and most of "{options.amount}" is '
-                f"over {_MOST_BY_THE_HOUR:,}; give a column of pay by the hour"
-            )
         return cls(everyone, sex, said, options, profile, is_total)
 
     @property
     def basic(self) -> Floats:
         return self.everyone.numbers["amount"]
+
+    @cached_property
+    def seems_yearly(self) -> bool:
+        """Where the profile asks for pay by the hour."""
+        is_high = (self.basic > _MOST_BY_THE_HOUR).sum() > (self.basic > 0).sum() / 2
+        return self.profile.terms["pay"] == "hourly pay" and bool(is_high)
 
     @cached_property
     def variable(self) -> Floats:
@@ -118,14 +117,8 @@ class Payroll:
     def _averages(self) -> dict[str, tuple[str, Floats]]:
         """Each figure whose gap is reported, with its name and men's and women's values."""
         terms = self.profile.terms
-        kinds = [
-            (
-                "",
-                terms["pay"] if self.options.variable_pay or not self.is_total else "pay",
-                self.paid,
-                self.pay,
-            )
-        ]
+        is_plain = self.seems_yearly or (self.is_total and not self.options.variable_pay)
+        kinds = [("", "pay" if is_plain else terms["pay"], self.paid, self.pay)]
         if self.options.variable_pay:
             kinds.append(("variable_", terms["variable"], self.recipients, self.variable))
         if self.options.variable_pay and self.is_total:
@@ -276,6 +269,11 @@ class Payroll:
 
     def warnings(self) -> Iterator[str]:
         options, is_paid = self.options, self.paid.group >= 0
+        if self.seems_yearly:
+            yield (
+                f'The report must be of hourly pay, and most of "{options.amount}" is over '
+                f"{_MOST_BY_THE_HOUR:,}. Before you publish it, give pay by the hour as --amount."
+            )
         if nothing := self.everyone.count[is_paid & (self.basic == 0)].sum():
             yield (
                 f'"{options.amount}" is 0 for {people(nothing)}, and that is counted as their pay. '

@@ -194,7 +194,8 @@ class ModelSearch:
         (low, high), is_fixed = self.goal.allowed(self.usual), self.goal.options.has_fixed_volume
         shares = np.array([self.usual]) if is_fixed else np.linspace(low, high, _CUTS)
         cuts = bench.cuts(scores, shares, low, high)
-        is_new = [(self._decided != (scores >= cut)).any() for cut in cuts]
+        # At a free volume, the original's own decisions may be the most accurate that pass.
+        is_new = [not is_fixed or (self._decided != (scores >= cut)).any() for cut in cuts]
         is_refit = at > 0 and np.allclose(scores, self.scores(0)[0], rtol=0, atol=1e-9)
         if is_refit or (len(cuts) and not any(is_new)):
             self.repeats.add(at)
