@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The test workers fill the cores already, and libraries' idle threads spin.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
-.PHONY: app demo test long-test quick-test sweep floors lint
+.PHONY: app demo docs test long-test quick-test sweep floors lint
 
 demo: .venv/.installed
 	$(BIN)/evenhand audit examples/loans.csv --group sex --group region \
@@ -12,6 +12,10 @@ demo: .venv/.installed
 
 app: .venv/.installed-app
 	$(BIN)/evenhand serve
+
+docs: .venv/.installed-docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --nitpicky --fresh-env docs site
+	@echo "The manual is site/index.html"
 
 test: .venv/.installed-dev
 	$(PYTEST) -m "not (long or spark or model)"
@@ -48,6 +52,10 @@ $(BIN)/python:
 
 .venv/.installed-app: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[app]"
+	touch $@ .venv/.installed
+
+.venv/.installed-docs: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[docs]"
 	touch $@ .venv/.installed
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/python

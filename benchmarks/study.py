@@ -1,4 +1,4 @@
-"""The error-rate study. It runs the worlds of each module named, and writes docs/study/NAME.md.
+"""The error-rate study. It runs the worlds of each module named, and writes its page.
 
 python benchmarks/study.py [--quick] [--runs N] [--workers N] [NAME ...]
 """
@@ -17,7 +17,7 @@ import worlds
 from scipy.stats import binom
 from timing import QUICK
 
-FOLDER = Path(__file__).resolve().parents[1] / "docs" / "study"
+FOLDER = Path(__file__).resolve().parents[1] / "docs" / "methods" / "study"
 MODULES = [each.name for each in pkgutil.iter_modules(worlds.__path__) if each.name != "standard"]
 RUNS, POWER_SHARE, ALPHA, BEHIND = 500, 0.4, 0.05, 0.05
 WRONG = {"edge": ("violation", "within"), "unfair": ("within",), "fair": ("violation",)}
@@ -129,7 +129,7 @@ def main(names, runs, workers):
         lines = [
             *(f"# {title}", "", f"Written by `python benchmarks/study.py --runs {runs} {name}`."),
             f"Errors are counted in {runs} runs, and power in {round(runs * POWER_SHARE)}.",
-            *("[Guarantees](../guarantees.md) explains the columns.", ""),
+            *("[Measured figures](../measured.md#error-rates) explains the columns.", ""),
             *table(COLUMNS, own),
             *("", "## The standard method on the same samples", ""),
             *table(STANDARD, standard),

@@ -1,9 +1,13 @@
-"""Rewrites the part of reference.md that lists the commands, from the commands themselves."""
+"""Writes the reference's pages on the commands and the functions, from the code itself."""
 
+import inspect
+import re
+import textwrap
 from pathlib import Path
 
 import click
 
+import evenhand
 from evenhand.cli.flags import flags_of
 from evenhand.cli.main import commands
 from evenhand.data.options import InputOptions, RowOptions
@@ -11,8 +15,8 @@ from evenhand.judge.decisions.options import DecisionOptions
 from evenhand.models.options import ModelOptions
 from evenhand.options import OutputOptions, PrimaryOptions
 
-PAGE = Path(__file__).with_name("reference.md")
-MARK = "<!-- The rest is written by make_reference.py. -->\n"
+FOLDER = Path(__file__).with_name("reference")
+MARK = "<!-- This page is written by docs/make_reference.py. -->\n"
 # A set comes after those that it inherits from, and lists only what it adds.
 SHARED = {
     "input": InputOptions,
@@ -69,10 +73,10 @@ def mention(name, shared, rows):
     return [f"[{name}](#{name})" + (f" (without {', '.join(lacking)})" if lacking else "")]
 
 
-def page():
+def commands_page():
     sets = shared_sets()
     shared = {row for rows in sets.values() for row in rows}
-    parts = [PAGE.read_text(encoding="utf-8").partition(MARK)[0] + MARK]
+    parts = ["# Commands and options\n", MARK]
     parts += [
         "## Shared options\n",
         "Each command names the sets that it takes. A row of its own replaces the shared one.\n",
@@ -87,5 +91,37 @@ def page():
     return "\n".join(parts)
 
 
+def section(title, text):
+    """One section of a docstring in NumPy's style, as Markdown."""
+    if title == "Examples":
+        return f"```pycon\n{text}\n```\n"
+    entries = re.findall(r"^(\S.*)\n?((?: +.*\n?)*)", text, re.MULTILINE)
+    lines = []
+    for head, meaning in entries:
+        name, _, kind = head.partition(" : ")
+        said = " ".join(textwrap.dedent(meaning).split())
+        lines.append(f"- `{name}`{f' ({kind})' if kind else ''}: {said}")
+    return "\n".join([f"**{title}**\n", *lines, ""])
+
+
+def python_page():
+    parts = ["# Python functions\n", MARK]
+    for name in (name for name in evenhand.__all__ if not name.startswith("_")):
+        docstring = inspect.getdoc(getattr(evenhand, name))
+        summary, *rest = re.split(r"^(.+)\n-{3,}\n", docstring, flags=re.MULTILINE)
+        parts += [f"## {name}\n", f"{summary.strip()}\n"]
+        for title, text in zip(rest[::2], rest[1::2], strict=True):
+            if title == "Other Parameters":
+                parts.append(
+                    f"Its other keywords are [the command's options](commands.md#{name}).\n"
+                )
+            else:
+                parts.append(section(title, text.strip()))
+    return "\n".join(parts)
+
+
+PAGES = {FOLDER / "commands.md": commands_page, FOLDER / "python.md": python_page}
+
 if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+    for path, page in PAGES.items():
+        path.write_text(page(), encoding="utf-8")

@@ -1,4 +1,4 @@
-"""The manual's examples run, its links lead somewhere, and its reference is current."""
+"""The manual's examples run and print what it shows, its links lead somewhere, and its reference is current."""
 
 import os
 import re
@@ -11,31 +11,42 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page):
-    return re.findall(r"^```(sh|python)\n(.*?)^```$", page.read_text("utf-8"), re.M | re.S)
+    pattern = r"^```(sh|python|text output)\n(.*?)^```$"
+    return re.findall(pattern, page.read_text("utf-8"), re.M | re.S)
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
-def test_examples_run_in_order(page, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=name_of)
+def test_examples_run_in_order(page, tmp_path, monkeypatch, capsys, request):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    if any(" data/" in code or '"data/' in code for _, code in blocks(page)):
+        (tmp_path / "data").symlink_to(request.getfixturevalue("shared_data").resolve())
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    names = {"__name__": "manual"}
+    names, printed = {"__name__": "manual"}, ""
     for language, code in blocks(page):
         if language == "python":
             exec(code, names)
-        else:
+            printed = capsys.readouterr().out
+        elif language == "sh":
             command = ["bash", "-euo", "pipefail", "-c", code]
             ran = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
             assert ran.returncode == 0, f"{code}\n{ran.stderr}"
             assert "Traceback" not in ran.stderr and "Warning" not in ran.stderr, ran.stderr
+            printed = ran.stdout
+        else:
+            assert code.strip() and " ".join(code.split()) in " ".join(printed.split())
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text("utf-8")):
         target = page.parent / file if file else page
@@ -45,11 +56,12 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
 
 
-def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+def test_the_index_lists_every_page():
+    index, pages = (ROOT / "docs" / "index.md").read_text("utf-8"), (ROOT / "docs").glob("*/*.md")
+    assert [page for page in pages if f"({page.parent.name}/{page.name})" not in index] == []
 
 
 def test_the_reference_is_current():
     script = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))
-    assert script["page"]() == script["PAGE"].read_text("utf-8"), "run docs/make_reference.py"
+    for path, page in script["PAGES"].items():
+        assert page() == path.read_text("utf-8"), "run docs/make_reference.py"

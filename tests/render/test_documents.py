@@ -20,7 +20,7 @@ from evenhand.proofs import counterfactual_certificate
 from evenhand.render.charts.scale import mark, scale_for
 from evenhand.render.html import page
 
-PUBLISHED_SCHEMA = Path(__file__).parents[2] / "docs" / "result.schema.json"
+PUBLISHED_SCHEMA = Path(__file__).parents[2] / "docs" / "reference" / "result.schema.json"
 PLAN = {"title": "Yearly audit", "rationale": "One.\n\nTwo.", "stakeholders": ["Applicants"]}
 
 

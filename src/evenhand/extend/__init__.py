@@ -1,4 +1,4 @@
-"""The names with which another package adds an analysis. docs/extending.md shows how.
+"""The names with which another package adds an analysis. docs/reference/extending.md shows how.
 
 A package names its `Analysis` in the entry point group "evenhand.analyses". It then has a command,
 a function, a step for plans and a report. `evenhand.extend.contract` checks that it behaves as

@@ -220,7 +220,10 @@ class Presenter:
             return Answer("What was found", "", finding.summary)
         if not (detail := sizes.both_values(facts).removeprefix(": ")):
             return Answer(HOW_MUCH, sizes.of_gap(facts), metrics.metric(facts.metric).meaning)
-        said = [f"{detail}."]
+        # Such a headline names no gap, so it has not said among whom this one is.
+        is_unnamed = finding.verdict == "inconclusive" and facts.may_be_chance
+        among = capitalised(self.among(finding)) if is_unnamed else ""
+        said = [f"{among}{detail}."]
         if facts.excess_people:
             said.append(
                 f"At equal rates, about {people(facts.excess_people)} would have fared otherwise."

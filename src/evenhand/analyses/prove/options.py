@@ -17,7 +17,7 @@ from evenhand.options import (
 
 @dataclass(frozen=True, kw_only=True)
 class ProveOptions(ModelOptions, ConfidenceOptions, InputOptions):
-    """FILE states a graph, sequents and goals in the notation of docs/notation.md; - is standard
+    """FILE states a graph, sequents and goals in the notation of the manual; - is standard
     input. Each goal gets a derivation, or the reason why there is none.
 
     Example:
