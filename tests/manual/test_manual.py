@@ -1,4 +1,4 @@
-"""The manual's examples run and print what it shows, its links lead somewhere, and its reference is current."""
+"""The manual's examples print what it shows, its links work, and its reference is current."""
 
 import os
 import re
