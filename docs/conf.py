@@ -3,7 +3,7 @@
 import re
 
 from docutils import nodes
-from docutils.utils.math.latex2mathml import tex2mathml
+from latex2mathml.converter import convert
 
 from evenhand import __version__
 
@@ -37,8 +37,8 @@ def toctree(*lines):
 def write_formula(writer, node):
     """Browsers draw MathML themselves, so the site needs no script from elsewhere."""
     is_block = isinstance(node, nodes.math_block)
-    formula = tex2mathml(node.astext(), as_block=is_block)
-    writer.body.append(f'<div class="math-wrapper">{formula}</div>' if is_block else formula)
+    formula = convert(node.astext(), display="block" if is_block else "inline")
+    writer.body.append(f'<p class="math-wrapper">{formula}</p>' if is_block else formula)
     raise nodes.SkipNode
 
 

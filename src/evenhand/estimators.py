@@ -31,14 +31,21 @@ class RepairedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     `fit` raises InputError where no rule can be shown to meet the tolerance. It keeps the result
     in `result_`. `load` gives a fitted one from any saved rule.
 
-    Args:
-        estimator: It is given X without the group columns. By default, logistic regression.
-        group: The group columns of X, by name or position.
-        criterion, tolerance, min_ratio, level: As in `repair`.
-        options: Further keywords of `repair`, such as `{"lottery": True, "ratio_of": "both"}`.
-        prefit: The estimator is fitted already, on other people. Otherwise it is fitted on half
-            of X, and the cut-offs are set on the rest.
-        random_state: A whole number, for that split and for a lottery.
+    Parameters
+    ----------
+    estimator
+        It is given X without the group columns. By default, logistic regression.
+    group
+        The group columns of X, by name or position.
+    criterion, tolerance, min_ratio, level
+        As in `repair`.
+    options
+        Further keywords of `repair`, such as `{"lottery": True, "ratio_of": "both"}`.
+    prefit
+        The estimator is fitted already, on other people. Otherwise it is fitted on half of X, and
+        the cut-offs are set on the rest.
+    random_state
+        A whole number, for that split and for a lottery.
     """
 
     def __init__(

@@ -20,11 +20,16 @@ R = TypeVar("R")
 class InputError(ValueError):
     """Bad input or usage. The command prints the message and exits with 2.
 
-    Attributes:
-        code: The kind of error, such as "no_such_column", or else "bad_input".
-        arguments: The facts that belong to that code.
-        options: The keywords of the options that the message concerns.
-        reason: The message, without the place in a plan at which the error arose.
+    Attributes
+    ----------
+    code
+        The kind of error, such as "no_such_column", or else "bad_input".
+    arguments
+        The facts that belong to that code.
+    options
+        The keywords of the options that the message concerns.
+    reason
+        The message, without the place in a plan at which the error arose.
     """
 
     def __init__(self, message: str = "", *more: object) -> None:
