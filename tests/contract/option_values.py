@@ -253,6 +253,7 @@ OWN = {
         "graph": ["g -> m", RESIDUALS],
         "categorical": ["z", RESIDUALS],
         "max_share": [0.5, RESIDUALS],
+        "fit": ["m=spline", RESIDUALS],
         "time_limit": [1e-9, REFITTED],
         "checkpoint": ["c.npz", REFITTED],
         "keep_volume": [True, REFITTED],
