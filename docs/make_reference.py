@@ -94,7 +94,7 @@ def commands_page():
 def section(title, text):
     """One section of a docstring in NumPy's style, as Markdown."""
     if title == "Examples":
-        return f"```pycon\n{text}\n```\n"
+        return f"```text\n{text}\n```\n"
     entries = re.findall(r"^(\S.*)\n?((?: +.*\n?)*)", text, re.MULTILINE)
     lines = []
     for head, meaning in entries:
