@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # The test workers fill the cores already, and libraries' idle threads spin.
-PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+# Many tests start Evenhand anew, which is a third slower where Python may not cache its bytecode.
+PYTEST := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 .PHONY: app demo docs test long-test quick-test sweep floors lint
 
