@@ -6,7 +6,15 @@ from functools import cached_property
 from typing import Any
 
 from evenhand.analyses.registry import ANALYSES
-from evenhand.app.fields import Control, Field, Section, declared_fields, keywords_of, same
+from evenhand.app.fields import (
+    Control,
+    Field,
+    Section,
+    declared_fields,
+    fields_of,
+    keywords_of,
+    same,
+)
 from evenhand.app.jobs import Job
 from evenhand.app.runs import Planned
 from evenhand.app.store import Choices
@@ -122,7 +130,7 @@ class ColumnsPage:
 
     @cached_property
     def _answers(self) -> dict[str, Any]:
-        return keywords_of((f for each in self.sections() for f in each.fields), self.choices)
+        return keywords_of(fields_of(self.sections()), self.choices)
 
     def keywords(self) -> dict[str, Any]:
         found = dict(self._answers)

@@ -49,6 +49,10 @@ class Section:
     folded: bool = False
 
 
+def fields_of(sections: Iterable[Section]) -> list[Field]:
+    return [each for section in sections for each in section.fields]
+
+
 def same(names: Iterable[str]) -> dict[str, str]:
     """Choices that are shown as they are sent."""
     return {name: name for name in names}

@@ -6,14 +6,14 @@ from functools import cached_property
 from typing import Any
 
 from evenhand.analyses.registry import ANALYSES
-from evenhand.app.fields import Field, Section, declared_fields, keywords_of
+from evenhand.app.fields import Field, Section, declared_fields, fields_of, keywords_of
 from evenhand.app.jobs import NO_LAW, Job
 from evenhand.app.runs import Planned
 from evenhand.app.store import Choices
 from evenhand.core.errors import InputError
 from evenhand.core.vocabulary import participle_in, side_suggested_by
 from evenhand.core.wording import capitalised, spoken
-from evenhand.data.where import one_of_these
+from evenhand.data.where import narrowed, one_of_these
 from evenhand.profiles import load_profile
 from evenhand.workflows.advise import advise
 from evenhand.workflows.questions import QUESTIONS, InterviewQuestion
@@ -131,7 +131,7 @@ class QuestionsPage:
 
     def planned(self) -> tuple[list[Planned], str]:
         """The analyses to run, and why their criteria were chosen."""
-        chosen = keywords_of((f for each in self.sections() for f in each.fields), self.choices)
+        chosen = keywords_of(fields_of(self.sections()), self.choices)
         if self._side() and "positive_is" not in chosen:
             raise InputError("--positive-is needs an answer, since it says who fares worse")
         if self._is_settled and "stages" not in self.common:
@@ -210,7 +210,7 @@ def _with_controls(audit: Planned, found: dict[str, Any]) -> list[Planned]:
         if not isinstance(decision, str):
             decision = one_of_these(*next(iter(decision.items())))
         decision = f"not ({decision})" if found["positive_is"] == "burden" else f"({decision})"
-        where = f"({shared['where']}) and {decision}" if "where" in shared else decision
+        where = narrowed(shared.get("where"), decision)
         price = {"amount": found["amount"], "where": where, "positive_is": "burden"}
         steps.append(Planned.of("explain", shared | price, "Pricing"))
     return steps

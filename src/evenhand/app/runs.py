@@ -133,7 +133,7 @@ class Run:
                 "tone": digest.tone,
                 "verdict": digest.verdict_name,
                 "headline": page.headline if (page := digest.first_page) else digest.conclusion,
-                "question": self.about.get("question") or digest.title.partition(":")[0],
+                "question": self.about.get("question") or digest.presenters[0].subject,
             }
             self.audit.update(f"run-{self.number}", {"summary": summary})
         return dict(self.about["summary"])

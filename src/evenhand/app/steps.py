@@ -5,7 +5,7 @@ from typing import Any
 
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.app.columns_page import ColumnsPage
-from evenhand.app.fields import Field, Section
+from evenhand.app.fields import Field, Section, fields_of
 from evenhand.app.jobs import GENERAL, JOBS
 from evenhand.app.looking import look_of
 from evenhand.app.questions_page import QuestionsPage
@@ -48,7 +48,7 @@ class Setup:
         return [] if step == "review" else list(getattr(self, step).sections())
 
     def fields(self, step: str) -> list[Field]:
-        return [each for section in self.sections(step) for each in section.fields]
+        return fields_of(self.sections(step))
 
     @cached_property
     def table(self) -> TablePage:

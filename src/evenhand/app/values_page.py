@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from evenhand.app.fields import Field, Section, keywords_of, same
+from evenhand.app.fields import Field, Section, fields_of, keywords_of, same
 from evenhand.app.jobs import Job
 from evenhand.app.store import Choices
 from evenhand.core.errors import InputError, quoted
@@ -19,7 +19,7 @@ from evenhand.core.wording import counted, percent
 from evenhand.data.recoding import BLANK
 from evenhand.data.values.labels import similar_labels
 from evenhand.data.values.words import YES_OR_NO, is_undisclosed, spelling_key
-from evenhand.data.where import as_name, one_of_these
+from evenhand.data.where import as_name, narrowed, one_of_these
 from evenhand.workflows.recognising import Look, stage_of
 
 _UNKNOWN, _ITSELF, _EMPTY = "(unknown)", "(itself)", "left empty"
@@ -173,7 +173,7 @@ class ValuesPage:
 
     def keywords(self) -> dict[str, Any]:
         """The roles, with the values that this page adds to them."""
-        chosen = keywords_of((f for each in self.sections() for f in each.fields), self.choices)
+        chosen = keywords_of(fields_of(self.sections()), self.choices)
         found = {**self.roles, "bins": {}, "missing": {}, "recode": {}, "reference": {}}
         for role in ("decision", "outcome"):
             if column := self.roles.get(role):
@@ -186,8 +186,8 @@ class ValuesPage:
         for column, undecided in _under("undecided/", chosen).items():
             _leave_out(found, column, undecided)
         fates = {column: _fates(column, chosen) for column in self.roles["group"]}
-        every = [(label, fate) for own in fates.values() for label, fate in own.items()]
-        if any(is_undisclosed(fate) and fate != _UNKNOWN for _, fate in every):
+        groups = {fate for own in fates.values() for fate in own.values()} - {_UNKNOWN}
+        if any(map(is_undisclosed, groups)):
             found["keep_undisclosed"] = True
         for column, own in fates.items():
             if cuts := chosen.get(f"bins/{column}"):
@@ -236,7 +236,7 @@ def _leave_out(found: dict[str, Any], column: str, labels: list[str]) -> None:
         return
     # A blank is no withdrawal, and stays in the account of those whose decision is unknown.
     decided = f"({as_name(column)} is missing or {one_of_these(column, labels, negated=True)})"
-    found["where"] = f"({found['where']}) and {decided}" if "where" in found else decided
+    found["where"] = narrowed(found.get("where"), decided)
 
 
 def _fates(column: str, chosen: Mapping[str, Any]) -> dict[str, str]:
@@ -254,7 +254,7 @@ def _merge(found: dict[str, Any], column: str, fates: Mapping[str, str]) -> None
     for label, fate in fates.items():
         if fate == _UNKNOWN:
             found["missing"].setdefault(column, []).append(label)
-        elif fate not in (label, _UNKNOWN):
+        elif fate != label:
             found["recode"].setdefault(column, {})[label] = fate
 
 

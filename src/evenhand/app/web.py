@@ -8,7 +8,7 @@ from flask import Blueprint, abort, current_app, g, redirect, request, url_for
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response
 
-from evenhand.app.fields import Field, Section, blamed, labels_of
+from evenhand.app.fields import Field, Section, blamed, fields_of, labels_of
 from evenhand.app.runs import Run
 from evenhand.app.store import Audit, Choices, Store
 from evenhand.core.errors import InputError
@@ -76,7 +76,7 @@ def form_page(
     error: InputError | None,
     **values: Any,
 ) -> Page:
-    fields = [each for section in sections for each in section.fields]
+    fields = fields_of(sections)
     values = dict.fromkeys(("step", "look", "lead", "back")) | values
     field = blamed(error, fields, choices)
     said = beside(str(error), field.option or field.name) if field else str(error or "")

@@ -74,17 +74,21 @@ def in_labels(text: str, labels: Mapping[str, str] | None = None) -> str:
     """
     known = labels or {}
 
-    def directions(found: re.Match[str]) -> str:
-        named = options_in(found["how"] or "")
-        is_usable = not found["how"] or (named and all(name in known for name in named))
-        return found[0] if is_usable else ""
-
     def label(name: str, value: str | None) -> str:
         shown = f"“{known[name]}”" if name in known else f"the setting “{name.replace('_', ' ')}”"
         # A word in capitals only stands for a value, as COL does in `--group COL`.
         return shown if value is None or value.isupper() else f"{shown} ({value})"
 
-    return _respelt(_HOW_TO.sub(directions, text), label)
+    return _respelt(_with_usable_directions(text, known), label)
+
+
+def _with_usable_directions(text: str, known: Mapping[str, str]) -> str:
+    def directions(found: re.Match[str]) -> str:
+        named = options_in(found["how"] or "")
+        is_usable = not found["how"] or (named and all(name in known for name in named))
+        return found[0] if is_usable else ""
+
+    return _HOW_TO.sub(directions, text)
 
 
 def without_directions(text: str, labels: Mapping[str, str] | None = None) -> str:
@@ -95,11 +99,7 @@ def without_directions(text: str, labels: Mapping[str, str] | None = None) -> st
     def is_usable(clause: str) -> bool:
         return all(name in known for name in options_in(clause))
 
-    def directions(found: re.Match[str]) -> str:
-        how = found["how"] or ""
-        return found[0] if not how or (options_in(how) and is_usable(how)) else ""
-
-    first, *rest = _CLAUSE.findall(_HOW_TO.sub(directions, text))
+    first, *rest = _CLAUSE.findall(_with_usable_directions(text, known))
     kept = [first, *(clause for clause in rest if clause and is_usable(clause))]
     if not all(map(is_usable, rest)):
         ends = pairwise([*kept, "A"])

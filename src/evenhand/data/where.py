@@ -192,6 +192,11 @@ def as_name(column: str) -> str:
     return '"{}"'.format(column.replace('"', '""'))
 
 
+def narrowed(earlier: str | None, condition: str) -> str:
+    """The condition, together with any earlier one."""
+    return f"({earlier}) and {condition}" if earlier else condition
+
+
 def one_of_these(column: str, values: Iterable[str], *, negated: bool = False) -> str:
     """The condition that a column has one of some values, or none of them."""
     listed = ", ".join("'{}'".format(value.replace("'", "''")) for value in values)

@@ -71,8 +71,7 @@ class SelectionTable(Dataset):
         if side_suggested_by(self._counts[0]) == "burden" or is_negated(self._counts[0]):
             self.warnings.append(
                 f"{quoted(self._counts[0])} is taken for all who were considered. If it counts "
-                "only "
-                f"those who are not in {quoted(self._counts[1])}, add the two "
+                f"only those who are not in {quoted(self._counts[1])}, add the two "
                 f"(--count {'+'.join(self._counts)})."
             )
         total, chosen = (counter.number(role) for role in roles)
