@@ -108,6 +108,18 @@ def test_prices_are_of_those_who_got_a_loan(user):
     assert "Among 200 women, the mean “rate” is 5." in review.text
 
 
+def test_controls_are_refused_for_a_table_of_totals(user):
+    content = b"sex,product,applicants,approved,rate\nF,a,100,40,5.1\nM,a,100,60,5.2\n"
+    answers = {
+        "feature": "product",
+        "amount": "rate",
+        "count": "applicants",
+        "selected": "approved",
+    }
+    refused = user.walk(user.begin("lending", content), answers)
+    assert (refused.step, refused.refusal[0]) == ("columns", "feature")
+
+
 def test_words_and_codes_among_ages_are_unknown(user):
     content = table(
         Age=lambda at: np.select([at < 10, at < 30], ["Unknown", "999"], (20 + at % 40).astype(str))

@@ -159,6 +159,8 @@ class ColumnsPage:
                 "--others goes with the number chosen, and in place of the total": (
                     "others" in roles and ("count" in roles or "selected" not in roles)
                 ),
+                "--feature needs a column of decisions, and this table has only how many were "
+                "chosen; choose none here": {"feature", "selected"} <= roles.keys(),
                 "--threshold is for a score; choose the score's column, or leave this empty": (
                     "threshold" in roles and "score" not in roles
                 ),
