@@ -47,13 +47,14 @@ def test_a_stated_mechanism_that_is_shown_to_matter_gives_no_rule(spread):
     assert result.verdict != "within" and not result.setup["chosen_rule"]
 
 
-def test_the_law_school_predictor_passes_on_its_stated_mechanisms_and_says_so(shared_data):
-    table = pd.read_csv(shared_data / "law-school.csv")
-    means = table.groupby("race").LSAT.mean()
-    options = {"graph": "race -> LSAT", "protected": "race", "reference": {"race": "White"}}
-    options["model"] = lambda t: 0.033 * (t.LSAT - t.race.map(means).astype(float))
-    result = evenhand.counterfactual(table, **options, fit={"LSAT": "linear"})
-    (finding,) = result.findings
-    assert finding.verdict == "within"
-    assert "stated_mechanisms" in {each.code for each in finding.caveats}
-    assert evenhand.counterfactual(table, **options, method="structural").verdict != "within"
+@pytest.mark.parametrize("seed", range(5))
+def test_a_stated_mechanism_that_is_slightly_wrong_gives_no_pass(seed):
+    """In truth, 40% of one group would get a score more than 0.05 away."""
+    result = evenhand.counterfactual(
+        world(1.3, 2000, seed),
+        graph="A -> M",
+        protected="A",
+        model=lambda t: 0.2 * (t.M - 3 * (t.A == "b")),
+        fit={"M": "linear"},
+    )
+    assert result.verdict != "within"

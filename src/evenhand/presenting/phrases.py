@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 
 from evenhand.core.numbers import precise_enough
-from evenhand.core.results import Finding, Group
+from evenhand.core.results import Group
 from evenhand.core.vocabulary import FALSE_WORDS, GRADES, PARTICIPLES, TRUE_WORDS, as_words
-from evenhand.core.wording import capitalised, figure, group_name, listed
+from evenhand.core.wording import figure, group_name, listed
 
 IF_CAUSES = ", if the stated account of causes is right"
 EVERYONE_ELSE = {"subgroup": "everyone else"}
@@ -123,9 +123,3 @@ def flag_phrase(
 def as_fitted(families: Mapping[str, str] | None) -> str:
     """The clause that ties a causal claim to the mechanisms that its user stated."""
     return f", with the stated mechanisms for {listed(list(families))}" if families else ""
-
-
-def doubts_on_mechanisms(findings: Iterable[Finding]) -> list[str]:
-    passed = (each for each in findings if each.verdict == "within")
-    texts = [c.text for each in passed for c in each.caveats if c.code == "stated_mechanisms"]
-    return [f"{capitalised(text)}." for text in texts[:1]]

@@ -11,7 +11,6 @@ from evenhand.presenting.page import HOW_MUCH, LOWER_OR_WORSE, Complaint
 from evenhand.presenting.phrases import (
     IF_CAUSES,
     as_fitted,
-    doubts_on_mechanisms,
     in_hundred,
     name_of,
     rounded,
@@ -123,5 +122,4 @@ class CounterfactualPresenter(Presenter):
         )
 
     def further(self, lead: Finding, beside: Sequence[Presenter]) -> list[str]:
-        others = [] if _row_judged(lead) else super().further(lead, beside)
-        return doubts_on_mechanisms(self.result.findings) + others
+        return [] if _row_judged(lead) else super().further(lead, beside)

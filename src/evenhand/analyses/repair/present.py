@@ -9,7 +9,7 @@ from evenhand.core.wording import capitalised, listed, people, percent
 from evenhand.presenting import Answer, Bar, Chart, DecisionPresenter, FirstPage, Presenter
 from evenhand.presenting.findings import among
 from evenhand.presenting.page import HOW_SURE, TO_DO
-from evenhand.presenting.phrases import IF_CAUSES, as_fitted, doubts_on_mechanisms, in_hundred
+from evenhand.presenting.phrases import IF_CAUSES, as_fitted, in_hundred
 
 LEVELS_DOWN, REVERSES = "levels_down", "rule_reverses"
 _MOST_CUT_OFFS = 6
@@ -137,7 +137,6 @@ class RepairPresenter(DecisionPresenter):
 
     def _notes(self, finding: Finding) -> list[str]:
         said = [each.text for each in self.result.messages if each.code in (LEVELS_DOWN, REVERSES)]
-        said += doubts_on_mechanisms(self.result.findings)
         criteria = dict.fromkeys(each.criterion for each in self.result.findings)
         if asked := [CRITERIA[name].question for name in criteria if name in CRITERIA]:
             said.append(f"The limits are on this alone: {' '.join(asked)}")

@@ -147,7 +147,6 @@ def figures_of(
     )
     if not doubts and rule(simpler, tolerance).verdict != rule(bounds, tolerance).verdict:
         doubts.append(_disagreement(outcomes))
-    doubts += _on_premise(outcomes, limit)
     if outside:
         text = (
             f"the model reads {listed(outside)}, which the graph lacks and may change too; it was "
@@ -174,23 +173,6 @@ def figures_of(
         noun="share",
         target=worst.gap.target,
     )
-
-
-def _on_premise(outcomes: Sequence[Outcome], limit: float) -> Iterator[Caveat]:
-    """What a mechanism that assumes less makes of the group that it most surely affects."""
-    rivals = [
-        (each.rival.chosen_share("affected", "usual"), each.contrast.group)
-        for each in outcomes
-        if each.rival and each.rests_on_premise
-    ]
-    if beyond := [(share, group) for share, group in rivals if share.least > limit]:
-        share, group = max(beyond, key=lambda each: each[0].low)
-        text = (
-            f"the result rests on the mechanisms that were stated: if groups may also differ in "
-            f"spread and shape, an estimated {percent(share.least)} of {group_name(group)} would "
-            f"be affected ({percent(share.low)} to {percent(share.high)})"
-        )
-        yield caveats.note("stated_mechanisms", text)
 
 
 def _wide_limit(outcomes: Sequence[Outcome], options: StructuralOptions) -> Iterator[Caveat]:

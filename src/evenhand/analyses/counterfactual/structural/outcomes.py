@@ -194,19 +194,7 @@ class Outcome:
         if self.options.row is not None or self.rival is None:
             return own
         other = self.rival.chosen_share(event, level, upper_only=True)
-        high = own.high if self.rests_on_premise else max(own.high, other.high)
-        return replace(own, low=min(own.low, other.least), high=high)
-
-    @cached_property
-    def rests_on_premise(self) -> bool:
-        """Families that the user named are a premise, as the graph is. They are set aside only if
-        the rival shows a violation, and not merely because it cannot rule one out."""
-        effects = [self.scm.effects[each.variable.name] for each in self.intervention.mechanisms]
-        if self.rival is None or self.options.row is not None:
-            return False
-        if not all(e.is_stated and e.family != "declared" for e in effects if e.rival):
-            return False
-        return self.rival.chosen_share("affected", "joint").low <= self.options.max_share
+        return replace(own, low=min(own.low, other.least), high=max(own.high, other.high))
 
     def chosen_share(self, event: str, level: str, *, upper_only: bool = False) -> BoundedShare:
         """People without a counterpart count against each end of the interval."""
