@@ -33,7 +33,7 @@ def cells_of(lists, group, exposure, top, relevance):
 
 
 def coverage(lists, length, share, bonus, runs):
-    """By metric: of the first group's figure, and of its ratio to the second's."""
+    """By metric: of the first group's figure, and of the ratio on which a pass rests."""
     random = np.random.default_rng(1)
     group, exposure, top, relevance = draw(random, 200_000 // length, length, share, bonus)
     parts = (exposure, None), (top, None), (exposure, relevance)
@@ -46,9 +46,8 @@ def coverage(lists, length, share, bonus, runs):
         ):
             if measure.sample.comparable.all():
                 low, high = measure.sample.interval(0.025)
-                least, most = measure.sample.pairs(np.array([0]), np.array([1])).bounds(
-                    "ratio", np.array([0.025])
-                )
+                pairs = measure.sample.conservative.pairs(np.array([0]), np.array([1]))
+                least, most = pairs.bounds("ratio", np.array([0.025]))
                 found[run, at] = (
                     low[0] <= truth[0] <= high[0],
                     least[0] <= truth[0] / truth[1] <= most[0],

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
+import evenhand
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.moments import Moments, Powers
 
@@ -25,8 +27,9 @@ def samples(design, errors):
 
 
 def covers(sample, truth):
+    """The group's own interval, and that of the gap on which a pass rests."""
     low, high = sample.interval(0.025)
-    gap_low, gap_high = sample.pairs(np.array([0]), np.array([1])).bounds(
+    gap_low, gap_high = sample.conservative.pairs(np.array([0]), np.array([1])).bounds(
         "difference", np.array([0.025])
     )
     return low[0] <= truth <= high[0], gap_low[0] <= 0 <= gap_high[0]
@@ -43,6 +46,35 @@ def test_coverage_of_estimates_and_gaps(name):
     assert np.mean(found, axis=0).min() >= 0.92
 
 
+def skewed_errors(small, shift):
+    """The small group's errors are the same quantiles of a lognormal as the other's, but lower."""
+    errors = [stats.lognorm.ppf((np.arange(n) + 0.5) / n, 0.75) for n in (500, small)]
+    errors[1] -= shift
+    outcome = np.random.default_rng(0).normal(10, 1, 500 + small)
+    table = {"g": ["a"] * 500 + ["b"] * small, "y": outcome, "p": outcome + np.concatenate(errors)}
+    roles = {"group": "g", "prediction": "p", "outcome": "y", "reference": "g=a"}
+    return errors, lambda tolerance: evenhand.regression(table, **roles, tolerance=tolerance)
+
+
+def test_a_skewed_gap_has_welchs_interval_and_a_violation_states_what_it_assumes():
+    (large, small), judged = skewed_errors(20, 0.85)
+    result = judged(0.3)
+    gap, welch = result.gap("mean_error", "b"), stats.ttest_ind(small, large, equal_var=False)
+    assert (gap.low, gap.high) == pytest.approx(welch.confidence_interval())
+    assert gap.p_value == pytest.approx(welch.pvalue)
+    assert result.verdict == "violation"
+    assert "assumed_typical" in [each.code for each in result.findings[0].caveats]
+
+
+def test_a_pass_must_allow_for_the_tail_that_welchs_interval_leaves_out():
+    _, judged = skewed_errors(150, 0.0)
+    gap = judged(0.3).gap("mean_error", "b")
+    narrowly = judged(1.03 * max(-gap.low, gap.high))
+    assert narrowly.verdict == "inconclusive"
+    assert "unseen" in [each.code for each in narrowly.findings[0].caveats]
+    assert judged(0.3).verdict == "within"
+
+
 def test_coverage_with_clusters_that_span_groups_and_weights():
     random, runs, clusters, each = np.random.default_rng(4), 1000, 20, 12
     unit = np.repeat(np.arange(runs * clusters), each)
@@ -57,16 +89,19 @@ def test_coverage_with_clusters_that_span_groups_and_weights():
     for sample, truth in zip(samples(design, errors), ERRORS["normal"][1:], strict=True):
         low, high = sample.interval(0.025)
         assert ((low <= truth) & (truth <= high)).mean() >= 0.935
-        pairs = sample.pairs(2 * np.arange(runs), 2 * np.arange(runs) + 1)
-        low, high = pairs.bounds("difference", np.full(runs, 0.025))
-        assert ((low <= 0) & (high >= 0)).mean() >= 0.935
+        # The standard interval of a gap makes no allowance for the skew of absolute errors.
+        for each, least in ((sample.conservative, 0.935), (sample, 0.93)):
+            pairs = each.pairs(2 * np.arange(runs), 2 * np.arange(runs) + 1)
+            low, high = pairs.bounds("difference", np.full(runs, 0.025))
+            assert ((low <= 0) & (high >= 0)).mean() >= least
 
 
 @pytest.mark.parametrize("kind", ["difference", "ratio"])
 def test_the_statistic_and_the_interval_agree(kind):
     ones = np.ones(240)
     design = SurveyDesign((np.arange(240) >= 40).astype(int), 2, ones, ones, ones)
-    for sample in samples(design, np.random.default_rng(5).exponential(size=240)):
+    standard = samples(design, np.random.default_rng(5).exponential(size=240))
+    for sample in (*standard, *(each.conservative for each in standard)):
         pairs = sample.pairs(np.array([0]), np.array([1]))
         low, high = pairs.bounds(kind, np.array([0.05]))
         nulls = [low[0] - 1e-6, low[0] + 1e-6, high[0] - 1e-6, high[0] + 1e-6]

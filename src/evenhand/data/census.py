@@ -106,6 +106,9 @@ class Census:
                 slot = np.where(is_used, labels.codes + size * sides.group, -1)
                 moments = Moments(sides.grouped(slot, 2 * size), powers)
                 sample = moments.mean_or_rate()
+                if not isinstance(sample, Rates):
+                    # A few people who merely missed a long tail are not unlike the rest.
+                    sample = sample.conservative
                 both = np.flatnonzero(sample.comparable.reshape(2, size).all(axis=0))
                 pair = _surest(sample, both + size, both, len(self.values) * len(parts))
                 if pair is None:

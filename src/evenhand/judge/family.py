@@ -148,15 +148,17 @@ def family_of(
         people = np.vstack([people, people.sum(axis=0)])
     first_n, second_n, excess = totals
     even = np.where(part == len(measures), *joint_tails(pooled, size, 1 - alpha))
-    # Approximate sizes, as of weights and clusters, need the slack that even ends leave.
-    whole = 2 * even * (is_plain := strata.are_plain_counts)
+    # Approximate sizes, as of weights and clusters, need the slack that even ends leave. An average
+    # over strata has that slack already, since it gets only half of the chance.
+    is_average = (part == len(measures)) & isinstance(joined, RatePairs)
+    whole = 2 * even * ((is_plain := strata.are_plain_counts) | is_average)
     if is_plain and len(measures) == 1 and 0 < size == len(part) <= _SHARPEN_UP_TO_PAIRS:
         even = np.full(size, alpha / _effective_tests(measures[0], first, second, alpha))
     allowance = Allowance(even, whole, tolerance, tail)
 
     @cache
     def conservative() -> Family | None:
-        if all(each.sample.allowance is None for each in measures):
+        if all(each.sample.conservative is each.sample for each in measures):
             return None
         wider = [replace(each, sample=each.sample.conservative) for each in measures]
         return family_of(wider, tolerance, level=level, alpha=alpha)
@@ -177,6 +179,7 @@ def family_of(
         unlisted=lambda: (Tested(each, kind, tail, tail) for each in _unsearched(strata)),
         tolerance=tolerance,
         conservative=conservative,
+        unseen="clusters" if measures[0].grouping.clustered else "people",
         spread=measures[0].spread,
         centre=measures[0].centre,
         span=measures[0].span,

@@ -1,5 +1,6 @@
 """Array types, and the small operations that every method needs."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from scipy.special import ndtri, stdtr, stdtrit
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
+
+_SECANTS = 3
 
 
 def divide(top: ArrayLike, bottom: ArrayLike) -> Floats:
@@ -48,3 +51,22 @@ def satterthwaite(variances: ArrayLike, dfs: ArrayLike) -> Floats:
     shares = divide(parts, parts.sum(axis=0))
     combined = divide(1.0, divide(shares**2, degrees).sum(axis=0))
     return np.where(np.isnan(combined), degrees.min(axis=0), combined)
+
+
+def falling_root(
+    falling: Callable[[Floats], Floats], shape: tuple[int, ...], limit: float, halvings: int
+) -> tuple[Floats, Floats]:
+    """Where a falling function is 0 inside ±limit, by bisection and then secants; and its value."""
+    position, step = np.zeros(shape), limit
+    for _ in range(halvings):
+        step /= 2
+        position += np.where(falling(position) > 0, step, -step)
+    left, right = position - step, position + step
+    at_left, at_right = falling(left), falling(right)
+    for _ in range(_SECANTS):
+        part = np.nan_to_num(divide(at_left, at_left - at_right), nan=0.5).clip(0, 1)
+        position = left + (right - left) * part
+        found = falling(position)
+        left, at_left = np.where(found > 0, (position, found), (left, at_left))
+        right, at_right = np.where(found > 0, (right, at_right), (position, found))
+    return position, found

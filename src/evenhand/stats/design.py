@@ -308,6 +308,10 @@ class SurveyDesign:
 
     def _paired(self, are_people: Mask, units: Floats, inside: Floats | Mask) -> Any:
         """A sparse mask of the pairs of groups that have one result each in the same clusters."""
+        from scipy.sparse import csr_array
+
+        if not are_people.any():
+            return csr_array((self.size, self.size), dtype=bool)
         weight = self.weight * inside
         scale = divide(np.sqrt(units) * are_people, self.total(weight))
         return self.covariance(weight * self.spread(scale)) > 1 - 1e-9

@@ -116,7 +116,10 @@ class Moments:
     def mean(
         self, limits: tuple[float, float] = (-np.inf, np.inf), least_variance: Floats | float = 0.0
     ) -> SkewedMeans:
-        """Student's interval, lengthened towards the tail where the data are shown to be skewed."""
+        """Student's interval, lengthened towards the tail where the data are shown to be skewed.
+
+        Gaps get Welch's and Fieller's intervals, and their conservative ones are lengthened too.
+        """
         variance = self.variance_of_mean
         size = np.fmin(self.people, np.fmax(divide(self.second, variance) + 1, self.units))
         variance = np.maximum(variance, divide(self._least_spread, self.people))
@@ -139,6 +142,7 @@ class Moments:
             self.error_of_mean.influence,
             down=divide(down, np.sqrt(size)),
             up=divide(up, np.sqrt(size)),
+            lengthens_gaps=False,
         )
 
     def mean_or_rate(self, limits: tuple[float, float] = (-np.inf, np.inf)) -> Sample:

@@ -7,20 +7,21 @@ interval on the log scale at a rate of ± se / mean. The arms of two groups add 
 Zou and Donner's (2008) method of variance estimates recovery.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import exprel
 
-from evenhand.stats.arrays import Floats, Ints, critical_value
+from evenhand.stats.arrays import Floats, Ints, critical_value, falling_root
 from evenhand.stats.pairs import MeanPairs
 from evenhand.stats.samples import Means
 from evenhand.stats.two_rates import Contrast
 
 # Past these, a handful of people would give bounds of astronomical size and no more meaning.
 _MOST_RATE, _MOST_T = 1.0, 6.0
+_HALVINGS = 8
 
 
 def _stretch(rate: ArrayLike, t: ArrayLike) -> Floats:
@@ -54,13 +55,15 @@ class SkewedPairs(MeanPairs):
         )
 
     def statistic(self, kind: Contrast, null: float, *, joint: bool = False) -> Floats:
-        plain = super().statistic(kind, null)
-        low, high = np.zeros(len(plain)), np.full(len(plain), _MOST_T)
-        for _ in range(34):
-            middle = (low + high) / 2
-            reaches = abs(self._towards(plain < 0, middle).statistic(kind, null)) <= middle
-            low, high = np.where(reaches, low, middle), np.where(reaches, middle, high)
-        return self._towards(plain < 0, high).statistic(kind, null)
+        upwards = super().statistic(kind, null) < 0
+
+        def excess(t: Floats) -> Floats:
+            return abs(self._towards(upwards, t).statistic(kind, null)) - t
+
+        # The size of the statistic is the t whose arm just reaches the null value.
+        half = _MOST_T / 2
+        t = half + falling_root(lambda at: excess(half + at), upwards.shape, half, _HALVINGS)[0]
+        return self._towards(upwards, t).statistic(kind, null)
 
     def bounds(self, kind: Contrast, tail: Floats, *, joint: bool = False) -> tuple[Floats, Floats]:
         t = critical_value(tail, self.df)
@@ -96,6 +99,13 @@ class SkewedMeans(Means):
     down: Floats
     up: Floats
     """The rates at which the lower and the upper arm grow."""
+    lengthens_gaps: bool = True
+    """If not, gaps get the standard intervals, and only a pass must allow for the tail."""
+
+    @property
+    def conservative(self) -> "SkewedMeans":
+        found = self.allowance or self
+        return found if found.lengthens_gaps else replace(found, lengthens_gaps=True)
 
     def interval(self, tail: float) -> tuple[Floats, Floats]:
         t = critical_value(tail, self.df)
@@ -104,8 +114,10 @@ class SkewedMeans(Means):
         high = self.values + half * _stretch(self.up, t)
         return low.clip(*self.limits), high.clip(*self.limits)
 
-    def pairs(self, first: Ints, second: Ints) -> SkewedPairs:
+    def pairs(self, first: Ints, second: Ints) -> MeanPairs:
         plain = super().pairs(first, second)
+        if not self.lengthens_gaps:
+            return plain
         return SkewedPairs(
             plain.first,
             plain.second,

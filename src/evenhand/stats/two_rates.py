@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import xlogy
 
-from evenhand.stats.arrays import Floats, Mask, divide
+from evenhand.stats.arrays import Floats, Mask, divide, falling_root
 from evenhand.stats.pools import hypergeometric
 
 Contrast = Literal["difference", "ratio"]
@@ -14,7 +14,7 @@ Statistic = Callable[[Floats, Mask | slice], Floats]
 """Takes a gap for each of some comparisons, and which those are."""
 
 _LOG_RATIO_LIMIT = 45.0
-_HALVINGS, _SECANTS = 15, 3
+_HALVINGS = 15
 
 
 def _rates_under_null(
@@ -108,34 +108,16 @@ def invert(
     def excess(at: Floats, some: Mask | slice = slice(None)) -> Floats:
         return statistic(np.exp(at) if is_ratio else at, some) - wanted[:, some]
 
-    position, missed = _root(excess, wanted.shape, limit, _HALVINGS)
+    position, missed = falling_root(excess, wanted.shape, limit, _HALVINGS)
     # Huge groups with a rate near 0 or 1 bend too sharply for secants.
     if (hard := (~(abs(missed) < 1e-8) & ~no_root).any(axis=0)).any():
-        position[:, hard] = _root(lambda at: excess(at, hard), (2, hard.sum()), limit, 48)[0]
+        again = falling_root(lambda at: excess(at, hard), (2, hard.sum()), limit, 48)
+        position[:, hard] = again[0]
     if is_ratio:
         low = np.where(no_root[0] | (position[0] < 1 - limit), 0.0, np.exp(position[0]))
         return low, np.where(no_root[1] | (position[1] > limit - 1), np.inf, np.exp(position[1]))
     low, high = np.where(no_root, observed, position)
     return np.minimum(low, observed), np.maximum(high, observed)
-
-
-def _root(
-    falling: Callable[[Floats], Floats], shape: tuple[int, ...], limit: float, halvings: int
-) -> tuple[Floats, Floats]:
-    """Where a falling function is 0 inside ±limit, by bisection and then secants; and its value."""
-    position, step = np.zeros(shape), limit
-    for _ in range(halvings):
-        step /= 2
-        position += np.where(falling(position) > 0, step, -step)
-    left, right = position - step, position + step
-    at_left, at_right = falling(left), falling(right)
-    for _ in range(_SECANTS):
-        part = np.nan_to_num(divide(at_left, at_left - at_right), nan=0.5).clip(0, 1)
-        position = left + (right - left) * part
-        found = falling(position)
-        left, at_left = np.where(found > 0, (position, found), (left, at_left))
-        right, at_right = np.where(found > 0, (right, at_right), (position, found))
-    return position, found
 
 
 def fisher_exact(x1: int, n1: int, x2: int, n2: int) -> float:

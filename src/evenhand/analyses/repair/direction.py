@@ -101,7 +101,7 @@ def _trends(goal: Goal, people: Scored, flag: str) -> Iterator[Trend]:
         means = Moments(people.design.grouped(slot, 2 * size), powers).mean()
         both = np.flatnonzero(means.comparable.reshape(2, size).all(axis=0))
         # The gap in mean rank is the AUC less a half.
-        pairs = means.pairs(both + size, both)
+        pairs = means.conservative.pairs(both + size, both)
         signs = pairs.side("difference", 0.0, _FALSE_ALARM / size, joint=True)
         for at, sign, gap in zip(both, signs, pairs.gap("difference"), strict=True):
             if sign and abs(gap) >= _TRIFLING:
