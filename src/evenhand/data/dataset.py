@@ -136,6 +136,14 @@ class Dataset(ABC):
         """Check a file that was assumed to be tidy. True if earlier scans have to be redone."""
         return False
 
+    def hold(self) -> None:
+        """As `settle`, before several passes over every row. A file may be parsed once for all."""
+        self.settle()
+
+    def numbered(self, columns: Sequence[str]) -> Frame:
+        """As `frame`, with each row's number as `row`."""
+        return self.engine.with_row_numbers(self.frame(columns), "row")
+
     def complete(self, options: Chosen) -> Chosen:
         """The options, with those that a saved tally was made with in place of any left out."""
         return options
@@ -255,8 +263,7 @@ class Dataset(ABC):
     def place_where(self, column: str, test: Callable[[nw.Expr], nw.Expr]) -> str:
         if self.is_remote or self.rows_column:
             return self.name
-        frame = self.engine.with_row_numbers(self.frame([column]), "row")
-        found = frame.filter(test(nw.col("c0"))).select(nw.col("row").min())
+        found = self.numbered([column]).filter(test(nw.col("c0"))).select(nw.col("row").min())
         row = self.engine.fetch(found)["row"][0]
         return f"{self.name}, row {int(row):,}" if row >= 1 else self.name
 

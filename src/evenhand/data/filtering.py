@@ -34,9 +34,9 @@ class RowFilter:
         if self._each:
             self.columns += self._each.columns
             every = list(dict.fromkeys([*used, *self.columns]))
-            rows = table.frame(every)
-            rows = rows if table.is_remote else table.engine.with_row_numbers(rows, "row")
-            self._chosen, removed, notes = self._each.choose(self._passing(rows, every), every)
+            rows = table.engine.kept_in_order(self._each.keyed(table.frame(every), every), "row")
+            rows = table.engine.kept(self._passing(rows, every)) if self._test else rows
+            self._chosen, removed, notes = self._each.choose(rows, every)
             self.left_out["repeats a person (--unique)"] = removed
             self.notes += notes
             if self._test and (split := self._each.shared(*self._sides(every))):
@@ -78,6 +78,5 @@ class RowFilter:
         """The rows that stay. `columns` are those that were said to be used, and then its own."""
         if self._each:
             return self._chosen
-        frame = self._table.frame(columns)
-        frame = self._table.engine.with_row_numbers(frame, "row") if row_number else frame
+        frame = self._table.numbered(columns) if row_number else self._table.frame(columns)
         return self._passing(frame, columns)

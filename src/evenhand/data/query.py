@@ -127,6 +127,7 @@ class Query:
     def collect(self, columns: Sequence[str] | None = None) -> People:
         """The used rows in memory, with a frame of `columns` if any are named."""
         self.table.require_local()
+        self.table.hold()
         rows = self.rows(row_number=True)
         if self._counter.cluster:
             rows = rows.with_columns(nw.col("cluster").cast(nw.String))

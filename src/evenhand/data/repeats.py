@@ -26,7 +26,7 @@ class OneRowEach:
     def __init__(self, table: Dataset, options: RowOptions) -> None:
         if options.count or table.rows_column:
             raise InputError("--unique takes rows that are people, and these rows are counts")
-        table.settle()
+        table.hold()
         self._table, self._key = table, table.column(str(options.unique))
         self._rule, _, by = (options.keep or "first").partition(":")
         self._named = by and table.column(by)
@@ -38,7 +38,8 @@ class OneRowEach:
             self._is_flag = set(words) - {None, *table.missing.among_numbers} <= YES_OR_NO
             self._format = None if self._is_flag else learn_format(table, frame, "c0", self._by)
 
-    def _keyed(self, frame: Frame, columns: Sequence[str]) -> Frame:
+    def keyed(self, frame: Frame, columns: Sequence[str]) -> Frame:
+        """With each row's `person`, and its `merit`, which is least for the row to keep."""
         source = f"c{columns.index(self._key)}"
         frame = frame.with_columns(person=identifier(frame, source, self._table.missing))
         if not self._by:
@@ -55,29 +56,29 @@ class OneRowEach:
     def shared(self, one: Frame, other: Frame, columns: Sequence[str]) -> int:
         """How many people have rows in both frames."""
         first, second = (
-            self._keyed(each, columns).select("person").unique() for each in (one, other)
+            self.keyed(each, columns).select("person").unique() for each in (one, other)
         )
         return self._table.engine.count(first.join(second, on="person", how="semi"))
 
     def choose(self, frame: Frame, columns: Sequence[str]) -> tuple[Frame, int, list[str]]:
-        """The rows that stay, how many go, and what to tell the user. Local rows have `row`."""
-        engine, names = self._table.engine, frame.collect_schema().names()
-        frame = engine.kept(self._keyed(frame, columns))
-        person, merit = nw.col("person"), nw.col("merit")
+        """Of keyed and numbered rows: those that stay, how many go, and what to tell the user."""
+        engine, names = self._table.engine, [*(f"c{at}" for at in range(len(columns))), "row"]
+        person, merit, row = nw.col("person"), nw.col("merit"), nw.col("row")
         alone, best = frame.filter(person.is_null()), frame.filter(~person.is_null())
         if self._by:
-            merits = best.group_by("person").agg(merit.min())
+            merits = best.select("person", "merit").group_by("person").agg(merit.min())
             best = engine.kept(best.join(merits, on=["person", "merit"]))
+        winner = row.max() if self._rule == "last" else row.min()
+        ties = best.group_by("person").agg(winner=winner, rows=nw.len())
+        ties = engine.kept(ties.filter(nw.col("rows") > 1).drop("rows"))
         if self._table.is_remote:
-            people = best.group_by("person").agg(rows=nw.len())
             nth = merit.cum_count().over("person", order_by="merit")
             chosen = best.with_columns(nth=nth).filter(nw.col("nth") == 1)
         else:
-            row = nw.col("row").max() if self._rule == "last" else nw.col("row").min()
-            people = engine.kept(best.group_by("person").agg(row, rows=nw.len()))
-            chosen = best.join(people, on="row", how="semi")
+            is_winner = (row == nw.col("winner")).fill_null(True)
+            chosen = best.join(ties, on="person", how="left").filter(is_winner)
         chosen = engine.kept(nw.concat([chosen.select(names), alone.select(names)]))
-        level = best.join(people.filter(nw.col("rows") > 1), on="person", how="semi")
+        level = best.join(ties, on="person", how="semi")
         removed = engine.count(frame) - engine.count(chosen)
         return chosen, removed, self._notes(engine.count(alone), self._tied(level, columns))
 

@@ -35,6 +35,10 @@ class Engine(ABC):
     def count(self, frame: Frame) -> int:
         return int(self.fetch(frame.select(rows=nw.len()))["rows"][0])
 
+    def count_repeats(self, frame: Frame) -> int:
+        """How many rows are copies of an earlier one."""
+        return self.count(frame) - self.count(frame.unique())
+
     @abstractmethod
     def with_hash(self, frame: Frame, target: str) -> Frame:
         """Add a hash of each whole row."""
@@ -65,6 +69,10 @@ class Engine(ABC):
         """The same rows, computed once for the several queries that will read them."""
         return frame
 
+    def kept_in_order(self, frame: Frame, target: str) -> Frame:
+        """As `kept`, with row numbers. Rows that have no order all get the number 0."""
+        return self.kept(frame.with_columns(nw.lit(0).alias(target)))
+
     def with_row_numbers(self, frame: Frame, target: str) -> Frame:
         raise InputError(f"rows on {self.name} have no order; add --sample N to work on a sample")
 
@@ -94,6 +102,12 @@ def arrow_arrays(table: Any) -> Arrays:
             column = column.cast(pa.float64())
         arrays[name] = column.to_numpy()
     return arrays
+
+
+def is_mostly_distinct(column: Any) -> bool:
+    """Whether the first values of an Arrow column seldom repeat, as identifiers and scores do."""
+    first = column[:10_000]
+    return 2 * len(first.unique()) > len(first)
 
 
 def first_line(error: BaseException) -> str:

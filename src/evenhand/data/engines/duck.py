@@ -15,6 +15,7 @@ from typing import Any
 
 import duckdb
 import narwhals as nw
+import numpy as np
 
 from evenhand.core.errors import InputError
 from evenhand.data.engines.base import (
@@ -103,15 +104,18 @@ class DuckEngine(Engine):
     def arrow(self, frame: Frame) -> Any:
         return self._run(frame.to_native().to_arrow_table)
 
-    def kept(self, frame: Frame) -> Frame:
-        """A temporary table, which spills to disk if need be and goes with the connection."""
-        name, source = f"kept_{uuid.uuid4().hex}", self._view(frame)
+    def stored(self, source: str) -> str:
+        """The name of a temporary table, which spills to disk and goes with the connection."""
+        name = f"kept_{uuid.uuid4().hex}"
         self._run(lambda: self.connection.execute(f"CREATE TEMP TABLE {name} AS FROM {source}"))
-        kept: Frame = nw.from_native(self.connection.table(name))
+        return name
+
+    def kept(self, frame: Frame) -> Frame:
+        kept: Frame = nw.from_native(self.connection.table(self.stored(self._view(frame))))
         return kept
 
     def kept_in_order(self, frame: Frame, target: str) -> Frame:
-        """As `kept`, with row numbers. Unlike `with_row_numbers`, it reads on every core."""
+        """Unlike `with_row_numbers`, this reads on every core."""
         return _projected(self.kept(frame), f"*, rowid + 1 AS {identifier(target)}")
 
     def beside(self, frame: Frame, columns: Any) -> Frame:
@@ -189,6 +193,12 @@ class DuckEngine(Engine):
         # One row that is not JSON must not stop the others.
         valid = f"CASE WHEN json_valid({text}) THEN {text} END"
         return _replaced(frame, column, f"json_extract_string({valid}, {literal(path)})")
+
+    def count_repeats(self, frame: Frame) -> int:
+        """Rows with different hashes differ, and to sort hashes is far quicker than to group."""
+        columns = ", ".join(map(identifier, frame.collect_schema().names()))
+        hashes = np.sort(self.fetch(_projected(frame, f"hash({columns}) AS hashed"))["hashed"])
+        return super().count_repeats(frame) if (hashes[1:] == hashes[:-1]).any() else 0
 
     def with_row_numbers(self, frame: Frame, target: str) -> Frame:
         return _projected(frame, f"*, row_number() OVER () AS {identifier(target)}")

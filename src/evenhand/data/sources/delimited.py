@@ -11,7 +11,7 @@ import csv
 import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, groupby, islice, product
 from pathlib import Path
@@ -43,6 +43,8 @@ from evenhand.data.sources.streams import (
 from evenhand.data.sources.trimming import find_body, write_body
 
 LARGE_BYTES = 50_000_000
+# With more columns, to store them all costs more than to parse the file again for a few.
+_MOST_HELD = 8
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,8 @@ class TextTable(Dataset):
         self.has_decimal_commas = any(part.has_decimal_commas for part in parts)
         self.is_large = sum(part.path.stat().st_size for part in parts) > LARGE_BYTES
         self._originals, self._duck, self._scratch = originals, engine, scratch
+        self._held: dict[Path, str] = {}
+        """The temporary table that holds a part's rows."""
         self.aliases = dict(parts[0].aliases)
         self.warnings += [note for part in parts for note in part.notes]
 
@@ -121,6 +125,8 @@ class TextTable(Dataset):
 
     def _reader(self, parts: Sequence[DelimitedFile]) -> str:
         part = parts[0]
+        if len(parts) == 1 and part.path in self._held:
+            return self._held[part.path]
         columns = ", ".join(f"'f{at}': 'VARCHAR'" for at in range(len(part.header)))
         return (
             f"read_csv({file_list(part.path for part in parts)}, columns = {{{columns}}}, "
@@ -144,6 +150,14 @@ class TextTable(Dataset):
                 self.warnings[:] = [note for note in self.warnings if note not in part.notes]
                 self.warnings += self.parts[at].notes
         return changed
+
+    def hold(self) -> None:
+        part, *others = self.parts
+        if not (others or part.is_tidy or len(self.header) > _MOST_HELD):
+            # A file that DuckDB cannot read is mended when it is settled.
+            with suppress(UnreadableError):
+                self._held[part.path] = self._duck.stored(self._reader([part]))
+        self.settle()
 
     def _mended(self, part: DelimitedFile, original: Path) -> DelimitedFile:
         if part.path == original:
@@ -184,9 +198,10 @@ class TextTable(Dataset):
         blank = " AND ".join(f"coalesce(trim({name}), '') = ''" for name in fields)
         blank = f"CASE WHEN ascii(f0) BETWEEN 33 AND 126 THEN false ELSE {blank} END"
         last, title = fields[-1], literal(part.header[-1].lower())
-        repeated = (
-            f"CASE WHEN contains(lower({last}), {title}) THEN lower(trim({last})) = {title} END"
+        may_be_title = (
+            f"length({last}) = {len(part.header[-1])} OR prefix({last}, ' ') OR suffix({last}, ' ')"
         )
+        repeated = f"CASE WHEN {may_be_title} THEN lower(trim({last})) = {title} END"
         padded = " OR ".join(f"(prefix({name}, ' ') AND contains({name}, '\"'))" for name in fields)
         untidy = self._duck.sql(
             f"SELECT 1 AS found FROM {self._reader([part])} "

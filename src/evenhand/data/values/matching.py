@@ -54,8 +54,12 @@ def identifier(frame: Frame, source: str, missing: MissingWords) -> nw.Expr:
     if frame.collect_schema()[source].is_integer() and not missing.numbers:
         return value
 
+    words = sorted(missing.among_identifiers)
+
     def known(text: nw.Expr) -> nw.Expr:
-        return nw.when(~text.str.to_lowercase().is_in(sorted(missing.among_identifiers))).then(text)
+        # The length is quick to test, and rules out most values.
+        may_be_word = text.str.len_chars().is_in(sorted(set(map(len, words))))
+        return nw.when(~may_be_word | ~text.str.to_lowercase().is_in(words)).then(text)
 
     text = value.cast(nw.String)
     is_clean = text.str.contains(_CLEAN)

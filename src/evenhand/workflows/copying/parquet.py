@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from evenhand.workflows.copying.copy import Copy
+from evenhand.data.engines.base import is_mostly_distinct
+from evenhand.workflows.copying.copy import Copy, is_plain
 
 
 def write(copy: Copy, path: Path) -> None:
@@ -14,7 +15,13 @@ def write(copy: Copy, path: Path) -> None:
     copy.note_losses()
     batches = _read_ahead(copy.batches())
     batch = next(batches)
-    with pq.ParquetWriter(path, batch.schema) as writer:
+    # To try a dictionary on identifiers or scores, and give it up, doubles the time of writing.
+    repeating = [
+        name
+        for name, column in zip(batch.schema.names, batch.columns, strict=True)
+        if not (is_plain(column.type) and is_mostly_distinct(column))
+    ]
+    with pq.ParquetWriter(path, batch.schema, use_dictionary=repeating) as writer:
         while batch is not None:
             writer.write_batch(batch)
             batch = next(batches, None)
