@@ -7,6 +7,7 @@ from data_helpers import cells, count, notes, written
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import evenhand
 from evenhand import InputError
 from evenhand.data import open_table
 from evenhand.data.sources import delimited, streams, trimming
@@ -73,3 +74,27 @@ def test_trimming_agrees_with_parsing(tmp_path_factory, lines, end, has_title):
         patch.setattr(trimming, "BLOCK_BYTES", 16)
         with open_table(path) as table:
             assert [table.texts(column) for column in "gdx"] == expected
+
+
+@pytest.mark.parametrize(
+    "fault", ["", ",,\n", "id,g,d\n", f"{7:012d},A,1,\n", f'{7:012d}, "A",1\n']
+)
+def test_a_file_that_is_parsed_once_for_a_join_or_unique_gives_the_short_files_result(
+    tmp_path, monkeypatch, fault
+):
+    """Person 7 has a second row, or the file has a blank row or its header again, in the middle."""
+    half = REPEATS // 3
+    rows = [f"{at:012d},{'AB'[at % 2]},{at % 3 // 2}\n" for at in range(2 * half)]
+    people, sites = tmp_path / "people.csv", tmp_path / "sites.csv"
+    people.write_text("id,g,d\n" + "".join([*rows[:half], fault, *rows[half:]]))
+    sites.write_text("id,site\n" + "".join(f"{at},{at % 5}\n" for at in range(2 * half + 9, 9, -1)))
+
+    def audits():
+        joined = evenhand.audit(people, group="site", decision="d", join=sites, on="id")
+        once = evenhand.audit(people, group="g", decision="d", unique="id", keep="last")
+        return [(each.estimates, each.rows, each.warnings) for each in (joined, once)]
+
+    assert delimited.is_long(streams.head_of(people))
+    held = audits()
+    monkeypatch.setattr(delimited, "is_long", lambda head: False)
+    assert held == audits()

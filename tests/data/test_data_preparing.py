@@ -458,3 +458,19 @@ def test_a_stray_spelling_does_not_pass_a_condition_in_silence():
     table = {"g": ["a"] * 5, "risk": ["Low", "Low.", "\uff2c\uff4f\uff57", "Lo", "High"]}
     result = evenhand.audit(table, group="g", decision="risk != Low")
     assert rates(result) == {"a": (2, 5)} and 'positive: "High", "Lo";' in said(result)
+
+
+def test_a_key_of_zeros_alone_matches_as_other_padded_keys_do():
+    people = {"id": ["000", "001", "002", "003"], "d": [1, 0, 1, 0]}
+    result = evenhand.audit(
+        people, group="g", decision="d", join={"id": [0, 1, 2, 3], "g": list("aabb")}, on="id"
+    )
+    assert result.rows.used == 4
+    assert any("4 match only without" in each for each in result.warnings)
+
+
+def test_keys_that_match_only_by_merging_two_people_are_refused_with_the_cause():
+    people = {"id": ["07", "007", "008"], "d": [1, 0, 1]}
+    groups = {"id": ["7", "8"], "g": ["a", "b"]}
+    with pytest.raises(InputError, match="two keys of one table differ in nothing else"):
+        evenhand.audit(people, group="g", decision="d", join=groups, on="id")

@@ -1,5 +1,6 @@
 """The one shape that every analysis returns, and that every view renders."""
 
+import copy
 import importlib
 import math
 from collections.abc import Mapping, Sequence
@@ -103,6 +104,12 @@ class Gap(msgspec.Struct, frozen=True, kw_only=True):
         """The joint interval, or the ordinary one where there is none."""
         joint = self.joint_low, self.joint_high
         return (self.low, self.high) if joint == (None, None) else joint
+
+    def adjusted(self, p_value: float) -> "Gap":
+        """With its adjusted p-value. A plain copy spares checking every other figure again."""
+        gap = copy.copy(self)
+        force_setattr(gap, "p_adjusted", plain(p_value))
+        return gap
 
     def turned(self) -> "Gap":
         """The same gap, of the reference against the group."""

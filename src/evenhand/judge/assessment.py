@@ -15,7 +15,7 @@ from evenhand.judge.estimates import GapRequest, IntervalMethod
 from evenhand.judge.family import Family, family_of
 from evenhand.judge.measures import Measure, Requirement
 from evenhand.judge.parity import Citations
-from evenhand.stats.arrays import Floats
+from evenhand.stats.arrays import Floats, Ints
 from evenhand.stats.pairs import Pairs
 from evenhand.stats.two_rates import Contrast
 
@@ -38,7 +38,8 @@ def assess(
         for measure in requirement.measures
         if measure.metric == family.metric
     }
-    shown = _table_requests(measures, tails, method.level)
+    unlisted = {measure: _unlisted(measure) for measure in measures if measure.kinds}
+    shown = _table_requests(unlisted, tails, method.level)
     citations = Citations(method)
     figures = [
         citations.figures(requirement.criterion, own, requirement.tolerance)
@@ -53,9 +54,7 @@ def assess(
             for gap in (*estimates.with_bootstrap(measure, request, gaps, method), *lacking)
         ],
         figures=figures,
-        unlisted_tests=list(
-            {_same_gaps(m, "difference"): _unlisted(m) for m in measures if m.kinds}.values()
-        ),
+        unlisted_tests=list({_same_gaps(m, "difference"): n for m, n in unlisted.items()}.values()),
     )
 
 
@@ -86,29 +85,28 @@ def families_of(
 def _unlisted(measure: Measure) -> int:
     """The further pairs that would be listed, had another group come out best."""
     present = measure.comparable
-    rivals, groups = int((measure.grouping.rivals & present).sum()), int(present.sum())
+    rivals, groups = (
+        int(np.count_nonzero(m)) for m in (measure.grouping.rivals & present, present)
+    )
     return max(comb(groups, 2) - comb(groups - rivals, 2) - (groups - 1), 0) if rivals else 0
 
 
 def _table_requests(
-    measures: Sequence[Measure], judged: dict[tuple[object, ...], Allowance], level: float
+    unlisted: Mapping[Measure, int], judged: dict[tuple[object, ...], Allowance], level: float
 ) -> list[tuple[Measure, GapRequest, list[Gap]]]:
     """Each group against the reference, and beside each request the gaps that are undefined."""
-    measures = [measure for measure in measures if measure.kinds]
-    compared = [estimates.against_reference(measure) for measure in measures]
-    count = sum(
-        len(m.kinds) * (len(first) + _unlisted(m))
-        for m, (first, _) in zip(measures, compared, strict=True)
-    )
+    known: dict[object, tuple[Ints, Ints, Pairs, list[tuple[int, str]]]] = {}
+    wanted, count = [], 0
+    for measure, further in unlisted.items():
+        # Where a decision is a benefit, its rate is listed under two names.
+        if (same := (id(measure.sample), id(measure.grouping))) not in known:
+            first, reasons = estimates.against_reference(measure)
+            second = np.full_like(first, measure.grouping.reference)
+            known[same] = first, second, measure.sample.pairs(first, second), reasons
+        wanted += [(measure, kind, *known[same]) for kind in measure.kinds]
+        count += len(measure.kinds) * (len(known[same][0]) + further)
     # Gaps that no verdict rests on have a budget of their own; a run may make two calls.
     descriptive = Allowance((1 - level) / 2 / (2 * max(count, 1)))
-    wanted = [
-        (measure, kind, first, second, pairs, reasons)
-        for measure, (first, reasons) in zip(measures, compared, strict=True)
-        for second in [np.full_like(first, measure.grouping.reference)]
-        for pairs in [measure.sample.pairs(first, second)]
-        for kind in measure.kinds
-    ]
     asked = [
         (judged.get(_same_gaps(m, kind), descriptive), kind, p) for m, kind, _, _, p, _ in wanted
     ]

@@ -137,12 +137,12 @@ def adjust_p_values(gaps: Sequence[Gap], method: str, unlisted: int = 0) -> tupl
     adjust = holm if method == "holm" else benjamini_hochberg
     adjusted = dict(zip(tests, adjust(list(tests.values()), unlisted).tolist(), strict=True))
     return tuple(
-        replace(gap, p_adjusted=max(adjusted[key], gap.p_value or 0.0)) if key else gap
+        gap.adjusted(max(adjusted[key], gap.p_value or 0.0)) if key else gap
         for key, gap in zip(keys, gaps, strict=True)
     )
 
 
 def _test_key(gap: Gap) -> tuple[object, ...]:
-    groups = (gap.group, gap.reference, gap.stratum or {})
-    about = gap.target, gap.period, gap.feature
-    return name_of_test(gap.metric), *about, *(tuple(group.items()) for group in groups)
+    groups = tuple(gap.group.items()), tuple(gap.reference.items())
+    about = tuple((gap.stratum or {}).items()), gap.target, gap.period, gap.feature
+    return name_of_test(gap.metric), *groups, *about

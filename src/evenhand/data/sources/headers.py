@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, filterfalse
 
 from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
@@ -64,9 +64,10 @@ def _end_of_names(name: str, sample: Sequence[Record], at: int, notes: list[str]
     """Further rows are names where they have words above numbers, and nothing that data has."""
     last = min(len(sample), at + MOST_HEADER_ROWS)
     for end in range(at + 1, last):
-        row = _Likeness(sample[end], sample[end + 1 :], sample[at])
-        if len(sample[end]) < filled(sample[at]) or any(map(_FIGURE.fullmatch, row.values)):
+        has_figure = any(_FIGURE.fullmatch(tidy(value)) for value in sample[end])
+        if has_figure or len(sample[end]) < filled(sample[at]):
             return end
+        row = _Likeness(sample[end], sample[end + 1 :], sample[at])
         is_unit = row.words_over_figures == filled(row.values) == 1 and len(row.values) > 2
         if row.alike or not (row.words_over_figures > 1 or is_unit):
             if row.words_over_figures and row.unlike > max(1, row.alike):
@@ -88,17 +89,19 @@ class _Likeness:
         self.values = [tidy(value) for value in record]
         self.figures: list[str] = []
         self.recurring = self.words_over_figures = self.unlike = 0
-        keys = [_key(record), _key(header)]
-        rows = [row for row in below if len(row) >= filled(record) and filled(row)]
-        others = [row for row in rows if _key(row) not in keys]
+        keys, width = [_key(record), _key(header)], filled(record)
+        rows = [list(map(tidy, row)) for row in below if len(row) >= width and filled(row)]
+        others = [row for row in rows if [text.lower() for text in row if text] not in keys]
         for at, value in enumerate(self.values):
-            column = [tidy(row[at]) for row in others if at < len(row)]
-            column = [text for text in column if not _is_absent(text)]
+            column = [row[at] for row in others if at < len(row)]
+            words = set(filterfalse(_FIGURE.fullmatch, set(column)))
+            absent = set(filter(_is_absent, words))
+            column = [text for text in column if text not in absent]
             if _is_absent(value) or not column:
                 continue
             # The next row may be more names.
             judged = column[1:] if len(column) > 2 else column
-            has_figures = sum(bool(_FIGURE.fullmatch(text)) for text in judged) > 0.9 * len(judged)
+            has_figures = sum(text not in words for text in judged) > 0.9 * len(judged)
             if has_figures and _FIGURE.fullmatch(value):
                 self.figures.append(value)
             elif value in column:
@@ -109,7 +112,7 @@ class _Likeness:
         # Joined exports repeat their header, but not on every fifth line.
         copies = len(rows) - len(others)
         if not self.words_over_figures and not header and copies > max(1, len(rows) / 5):
-            self.recurring, self.unlike = filled(record) - len(self.figures), 0
+            self.recurring, self.unlike = width - len(self.figures), 0
 
     @property
     def alike(self) -> int:
@@ -117,7 +120,7 @@ class _Likeness:
 
 
 def _key(record: Record) -> list[str]:
-    return [tidy(value).lower() for value in record if value.strip()]
+    return [text.lower() for text in map(tidy, record) if text]
 
 
 def _is_absent(text: str) -> bool:

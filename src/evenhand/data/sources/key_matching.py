@@ -14,6 +14,11 @@ from evenhand.data.keys import key_advice
 from evenhand.data.messages import quoted_list
 from evenhand.data.values.matching import folded, identifier
 
+_WRITE_ALIKE = (
+    "write them alike in both tables. Letter case and leading zeros cannot be ignored here, since "
+    "two keys of one table differ in nothing else"
+)
+
 
 class Matches:
     """Two frames of keys and row numbers, joined."""
@@ -83,7 +88,7 @@ class KeyMatching:
         """How many rows match only without letter case or leading zeros."""
         numbered = [self._engine.kept_in_order(self._keyed(side, []), "row") for side in (0, 1)]
         self.found = exact = Matches(self._engine, self._names, *numbered)
-        if exact.lost and self._gains_by_loosening(exact):
+        if would_gain := bool(exact.lost) and self._gains_by_loosening(exact):
             loosened = [self._engine.kept(self._loosened(each)) for each in numbered]
             loose = Matches(self._engine, self._names, *loosened)
             if loose.distinct() == exact.distinct():
@@ -93,9 +98,10 @@ class KeyMatching:
         if self.found.rows and self.found.lost == self.found.rows:
             left, right = sides
             ours, theirs = map(self._examples, numbered)
+            fix = _WRITE_ALIKE if would_gain else f"check --on{key_advice(left, right)}"
             raise InputError(
                 f"no row of {left.name} has a match in {right.name}: its keys are like {ours}, and "
-                f"the other's like {theirs}; check --on{key_advice(left, right)}"
+                f"the other's like {theirs}; {fix}"
             )
 
     def joined(self, own: Sequence[int], theirs: Sequence[int]) -> Frame:
@@ -130,7 +136,8 @@ class KeyMatching:
         """Each step is a column of its own, or an engine would repeat it wherever it is used."""
         for name in self._names:
             key = nw.col(name)
-            bare = nw.when(key.str.contains("^0+[1-9][0-9]*$")).then(key.str.replace_all("^0+", ""))
+            # Nothing is left of a key of zeros alone, in either table. Blank keys are null.
+            bare = nw.when(key.str.contains("^0[0-9]*$")).then(key.str.replace_all("^0+", ""))
             frame = frame.with_columns(folded(key)).with_columns(bare.otherwise(key).alias(name))
         return frame
 

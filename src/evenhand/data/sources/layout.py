@@ -86,7 +86,7 @@ def _is_spaced(text: str, tabbed: int) -> bool:
 
 
 def filled(record: Record) -> int:
-    return sum(1 for value in record if value.strip())
+    return len(record) - list(map(str.strip, record)).count("")
 
 
 def find_header(name: str, sample: Sequence[Record], header_row: int | None) -> int:

@@ -137,20 +137,24 @@ def measures_of(
     for name, metric in RATES.items():
         if name not in only:
             continue
-        share = share_of(decision, name)
-        share = share if cells is None else share.take(cells)
         is_selection_again = (
             name == "favourable_rate" and not decision.is_burden and "selection_rate" in measures
         )
+        favours = better(name, decision.is_burden)
+        if is_selection_again:
+            measures[name] = replace(measures["selection_rate"], metric=name, favours=favours)
+            continue
+        share = share_of(decision, name)
+        share = share if cells is None else share.take(cells)
         measures[name] = Measure(
             metric=name,
             grouping=grouping,
-            sample=measures["selection_rate"].sample if is_selection_again else share.rates(design),
+            sample=share.rates(design),
             n=design.total(design.count * share.base),
             counts=design.total(design.count * share.hit),
             reasons=[share.obstacle] * design.size if share.obstacle else metric.when_empty,
             kinds=() if share.obstacle else ("difference", "ratio"),
-            favours=better(name, decision.is_burden),
+            favours=favours,
             stratum=stratum,
             target=decision.target,
             spread=_spread(tally, decision, name),
