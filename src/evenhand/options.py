@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self, TypeVar
 
 from evenhand.core.errors import InputError, quoted, suggest
 from evenhand.core.messages import coded
+from evenhand.core.wording import in_full
 
 Chosen = TypeVar("Chosen", bound="Options")
 
@@ -128,7 +129,7 @@ class Percent(float):
     """A limit that was given as `5%`. Its value is 0.05."""
 
     def __str__(self) -> str:
-        return f"{100 * self:.12g}%"
+        return f"{in_full(100 * self)}%"
 
 
 def or_percent(kind: Kind, *, relative: bool = False) -> Kind:

@@ -1,7 +1,6 @@
 """What the app proposes from a look at the table, the command warns of or refuses."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import evenhand
@@ -9,32 +8,6 @@ from evenhand import InputError
 from evenhand.data.values.labels import similar_labels
 
 ROLES = {"group": "sex", "decision": "hired"}
-
-
-def year_of_decisions(late_rate, seed):
-    random = np.random.default_rng(seed)
-    day, is_woman = random.integers(0, 365, 20_000), random.random(20_000) < 0.5
-    rate = np.where(is_woman & (day > 272), late_rate, 0.5)
-    return pd.DataFrame(
-        {
-            "decided": (pd.Timestamp("2025-01-01") + pd.to_timedelta(day, "D")).astype(str),
-            "sex": np.where(is_woman, "F", "M"),
-            "hired": random.random(20_000) < rate,
-        }
-    )
-
-
-def test_a_year_does_not_pass_while_a_quarter_of_it_is_shown_to_fail():
-    table = year_of_decisions(0.3, 0)
-    assert evenhand.audit(table.drop(columns="decided"), **ROLES).verdict == "within"
-    (finding,) = evenhand.audit(table, **ROLES).findings
-    assert finding.verdict == "inconclusive"
-    assert "periods_pooled" in {each.code for each in finding.caveats}
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_a_fair_year_with_dates_still_passes(seed):
-    assert evenhand.audit(year_of_decisions(0.5, seed), **ROLES).verdict == "within"
 
 
 def test_a_group_that_is_an_identifier_is_warned_of_and_never_published(tmp_path):

@@ -73,12 +73,18 @@ class _Registry(Mapping[str, Analysis]):
 
 ANALYSES = _Registry(
     _built_in("audit", "Are decisions or scores fair between groups?"),
-    _built_in("measure", "Is a metric of your own the same for each group?"),
+    _built_in("measure", "Is a metric of your own the same for each group?", checks_periods=True),
     _built_in("monitor", "Has a live system become unfair, and since when?"),
     _built_in("scan", "Which subgroup is treated worst?"),
-    _built_in("ranking", "Do groups get the same exposure in ranked lists?"),
-    _built_in("regression", "Are numeric predictions equally good for each group?"),
-    _built_in("compare", "Do distributions of predictions differ between groups or models?"),
+    _built_in("ranking", "Do groups get the same exposure in ranked lists?", checks_periods=True),
+    _built_in(
+        "regression", "Are numeric predictions equally good for each group?", checks_periods=True
+    ),
+    _built_in(
+        "compare",
+        "Do distributions of predictions differ between groups or models?",
+        checks_periods=True,
+    ),
     _built_in("counterfactual", "Would people be treated differently with another attribute?"),
     _built_in("individual", "Are similar people treated alike?"),
     _built_in("explain", "Which features account for a gap, and what is left?"),

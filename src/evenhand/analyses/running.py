@@ -49,6 +49,9 @@ class Analysis:
         Whether it refuses to run without a table.
     takes_table
         Whether `run` is handed an open table, and not whatever the user gave.
+    checks_periods
+        Whether a pass must also hold in each quarter of a table's span of dates. `run` is then
+        called again, with the quarters as its strata.
 
     Each of `options`, `run` and `presenter` may be a reference such as "package.module:name",
     which is then imported only when it is needed.
@@ -66,10 +69,12 @@ class Analysis:
         criteria: Mapping[str, Criterion] | None = None,
         needs_data: bool = True,
         takes_table: bool = True,
+        checks_periods: bool = False,
     ) -> None:
         define(metrics or {}, criteria or {})
         self.name, self.question = name, question
         self.needs_data, self.takes_table = needs_data, takes_table
+        self._checks_periods = checks_periods
         self._options, self._function, self._presenter = options, run, presenter
 
     @property
@@ -133,6 +138,7 @@ class Analysis:
     def _run(self, data: Any, options: Any, model: "Model | None") -> "Draft":
         from evenhand.data import open_table
         from evenhand.judge import Draft
+        from evenhand.judge.periods import with_periods
 
         run: Callable[[Any, Any], Draft] = _resolved(self._function)
         if not self.takes_table or data is None:
@@ -150,6 +156,8 @@ class Analysis:
                 table, options, said = with_scores(table, model, options)
                 reading.append(said)
             found = run(table, options)
+            if self._checks_periods:
+                found = with_periods(table, options, found, run)
             found = with_row_checks(found + Draft(warnings=table.unused_rules()), table, options)
             return Draft(setup=source_of(table, model) | setup, reading=reading) + found
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from typing import SupportsFloat
 
 from evenhand.core.metrics import METRICS, Defined, is_share
 
@@ -57,6 +58,28 @@ def percent(share: float) -> str:
     if 0 < share < 0.0005:
         return f"{100 * share:.2g}%"
     return "over 99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+
+
+def whole_percent(share: float) -> str:
+    """No decimals, unless that would round to a false 0% or 100%."""
+    said = f"{share:.0%}"
+    is_false = said in ("0%", "-0%", "100%") and round(share, 12) not in (0, 1)
+    return percent(share) if is_false else said
+
+
+def in_full(value: float) -> str:
+    """A cut-off or a limit with all its digits, so that it can be typed again."""
+    return f"{value:.12g}"
+
+
+def significant(value: SupportsFloat, digits: int) -> float:
+    """Rounded to so many significant digits."""
+    return float(f"{float(value):.{digits}g}")
+
+
+def one_in(level: float) -> str:
+    """The 20 of "at most 1 in 20", at a level of 95%."""
+    return f"{1 / (1 - level):.0f}"
 
 
 def as_stated(share: float) -> str:

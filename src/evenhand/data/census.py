@@ -9,6 +9,7 @@ from typing import SupportsFloat
 import numpy as np
 
 from evenhand.core.results import LeftOut, Unlike
+from evenhand.core.wording import significant
 from evenhand.data.tally import Counted, Labels
 from evenhand.stats.arrays import Floats, Ints, Mask, divide
 from evenhand.stats.design import SurveyDesign
@@ -122,7 +123,7 @@ class Census:
 
 def _rounded(value: SupportsFloat) -> float:
     """Further digits depend on the order in which an engine adds."""
-    return float(f"{float(value):.9g}")
+    return significant(value, 9)
 
 
 def _by_label(labels: Labels, people: Floats) -> list[int]:

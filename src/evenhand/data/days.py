@@ -187,14 +187,16 @@ def are_dates(texts: Sequence[str]) -> bool:
 
 
 def dated_columns(table: Dataset, names: Sequence[str]) -> list[str]:
-    """Those whose first rows each have a date."""
+    """Those whose first values are all dates, apart from any that are missing."""
     names = [name for name in names if table.header.count(name) == 1]
     if not names:
         return []
     head = table.engine.fetch(
         table.frame(names).head(_FEW_TO_TELL).select(nw.all().cast(nw.String))
     )
-    return [n for at, n in enumerate(names) if are_dates([v or "" for v in head[f"c{at}"]])]
+    absent = table.missing.among_numbers
+    known = ([v for v in values if spelling_key(v or "") not in absent] for values in head.values())
+    return [name for name, values in zip(names, known, strict=True) if are_dates(values)]
 
 
 def holds_dates(table: Dataset, column: str) -> bool:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import narwhals as nw
 
+from evenhand.core.wording import whole_percent
 from evenhand.data.dataset import Dataset
 from evenhand.data.values.words import spelling_key
 
@@ -51,4 +52,4 @@ def key_advice(ours: Dataset, theirs: Dataset) -> str:
         return ""
     name, key, share = found[0]
     pair = name if name == key else f"{name}={key}"
-    return f'. Try --on "{pair}", by which {share:.0%} match'
+    return f'. Try --on "{pair}", by which {whole_percent(share)} match'

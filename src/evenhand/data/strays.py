@@ -4,7 +4,7 @@ import narwhals as nw
 import numpy as np
 
 from evenhand.core.messages import coded
-from evenhand.core.wording import capitalised, figure, percent
+from evenhand.core.wording import capitalised, figure, in_full, percent
 from evenhand.data.histograms import histograms
 from evenhand.data.people import People
 from evenhand.data.query import Query
@@ -34,7 +34,7 @@ def scale_among(persons: People, values: Floats, what: str) -> tuple[Scale, list
 def _warning(scale: Scale, what: str, place: str) -> str:
     return coded(
         "stray_values",
-        f"{capitalised(what)} is {scale.stray:.12g} in {place}, far from its ordinary "
+        f"{capitalised(what)} is {in_full(scale.stray or 0)} in {place}, far from its ordinary "
         f"values ({figure(scale.least)} to {figure(scale.most)}). Such values, "
         f"{percent(scale.stray_share)} of all, are in the figures, but set no default scale. If "
         "one is a code for missing, name it with --missing.",

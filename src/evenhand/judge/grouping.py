@@ -11,7 +11,14 @@ import numpy as np
 
 from evenhand.core.errors import InputError, suggest
 from evenhand.core.results import Caveat, Group
-from evenhand.core.wording import attributes_name, counted, group_name, listed
+from evenhand.core.wording import (
+    attributes_name,
+    counted,
+    group_name,
+    listed,
+    significant,
+    whole_percent,
+)
 from evenhand.data.values.words import is_undisclosed
 from evenhand.judge.caveats import incomparable, note
 from evenhand.options import ComparisonOptions
@@ -229,7 +236,7 @@ def _grouping(
         )
     ranking = people if merit is None else divide(total(merit), total(tally.weight))
     # Rounded, so that the order in which weights were summed cannot break a tie.
-    ranking = np.array([float(f"{value:.12g}") for value in np.nan_to_num(ranking, nan=-np.inf)])
+    ranking = np.array([significant(value, 12) for value in np.nan_to_num(ranking, nan=-np.inf)])
     is_named = _are_disclosed(groups)
     eligible = anchors & judged & is_named & is_large(people, tally.count.sum())
     if len(named) == len(attributes) and groups:
@@ -278,7 +285,7 @@ def reading_of(groupings: Sequence[Grouping]) -> list[str]:
     if any(each.why_reference == BEST_OFF for each in shown):
         sentences[0] += (
             f" Best off means among groups with at least {REFERENCE_PEOPLE} people and "
-            f"{REFERENCE_SHARE:.0%} of all."
+            f"{whole_percent(REFERENCE_SHARE)} of all."
         )
     open_sets = [each for each in shown if each.anchors.all()]
     if len(open_sets) == len(shown):

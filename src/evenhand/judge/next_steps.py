@@ -9,7 +9,7 @@ import numpy as np
 from evenhand.core.messages import coded
 from evenhand.core.metrics import is_share
 from evenhand.core.results import Gap, Group
-from evenhand.core.wording import amount, group_name, listed
+from evenhand.core.wording import amount, group_name, listed, significant
 from evenhand.judge.bounds import Intervals
 from evenhand.judge.family import Family
 from evenhand.judge.verdicts import Ruling, ToleranceCheck
@@ -34,7 +34,7 @@ class Need:
 
     @property
     def rounded(self) -> float:
-        return float(f"{self.people:.2g}")
+        return significant(self.people, 2)
 
 
 def advice(

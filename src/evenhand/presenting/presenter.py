@@ -8,7 +8,15 @@ from evenhand.core import metrics
 from evenhand.core.facts import with_facts
 from evenhand.core.results import Facts, Finding, Result
 from evenhand.core.tables import CUSTOMARY_TESTS
-from evenhand.core.wording import STANDARDISED, as_stated, capitalised, listed, people, spoken
+from evenhand.core.wording import (
+    STANDARDISED,
+    as_stated,
+    capitalised,
+    listed,
+    one_in,
+    people,
+    spoken,
+)
 from evenhand.presenting import findings, sizes
 from evenhand.presenting.page import (
     HOW_MUCH,
@@ -224,7 +232,7 @@ class Presenter:
         is_unnamed = finding.verdict == "inconclusive" and facts.may_be_chance
         among = capitalised(self.among(finding)) if is_unnamed else ""
         said = [f"{among}{detail}."]
-        if facts.excess_people:
+        if facts.excess_people and not (facts.may_be_chance and finding.verdict == "within"):
             said.append(
                 f"At equal rates, about {people(facts.excess_people)} would have fared otherwise."
             )
@@ -235,8 +243,11 @@ class Presenter:
     def how_sure(self, finding: Finding) -> Answer:
         level, said = self.setup.get("level"), []
         is_settled = finding.verdict in ("violation", "within")
-        if is_settled and isinstance(level, float):
-            odds = f"{1 / (1 - level):.0f}"
+        assumed = [each.text for each in finding.caveats if each.code == "assumed_typical"]
+        if assumed and finding.verdict == "violation":
+            said.append(f"It is unlikely to be luck, but {assumed[0]}.")
+        elif is_settled and isinstance(level, float):
+            odds = one_in(level)
             said.append(f"It is unlikely to be luck, which misleads at most 1 audit in {odds}.")
         if finding.facts:
             said.append(self.likely_range(finding, finding.facts))

@@ -1,12 +1,14 @@
 """The size of a gap and its range, in the metric's own unit and without signs or symbols."""
 
 from collections.abc import Sequence
+from functools import partial
+from math import isclose
 
 from msgspec.structs import replace
 
 from evenhand.core import numbers
 from evenhand.core.results import Facts, Side
-from evenhand.core.wording import people
+from evenhand.core.wording import in_full, people, significant, whole_percent
 from evenhand.presenting.page import Bar
 from evenhand.presenting.phrases import both_in_hundred, both_rounded, in_hundred, rounded
 
@@ -56,11 +58,11 @@ def of_gap(facts: Facts) -> str:
         if facts.unit == "share":
             size = facts.first.value - facts.second.value
     elif facts.kind == "ratio":
-        return f"{size:.0%} as much"
+        return f"{whole_percent(size)} as much"
     if facts.unit == "share":
         return f"{in_hundred(abs(size))} {'more' if is_higher else 'fewer'} in every 100"
     if facts.kind == "ratio":
-        return f"{size:.1f} times as much" if is_higher else f"{1 - size:.0%} less"
+        return f"{size:.1f} times as much" if is_higher else f"{whole_percent(1 - size)} less"
     return f"{rounded(size)} {'higher' if is_higher else 'lower'}"
 
 
@@ -72,13 +74,13 @@ def likely_range(facts: Facts, measure: str, limit: float | None) -> str:
     if low is None or high is None:
         return ""
     near, far = (low, high) if (facts.value or 0) >= 0 else (-high, -low)
-    size = in_hundred if facts.unit == "share" else rounded
-    span = f"{size(near)} to" if near > 0 else "anything up to"
-    if near > 0 and size(near) == size(far):
-        span = "close to"
-    accepted = f"; up to {size(limit)} is accepted" if limit else ""
+    style, scale = (in_hundred, 100) if facts.unit == "share" else (rounded, 1)
+    least, most = (_told_from(limit, end, style, scale) for end in (near, max(far, -near)))
+    span = "anything up to" if near <= 0 else "close to" if least == most else f"{least} to"
+    accepted = f"; up to {style(limit)} is accepted" if limit else ""
     noun = "figure" if facts.kind == "distance" else "gap"
-    return f"The true {noun} is likely {span} {amount(facts, max(far, -near))}{accepted}."
+    unit = " in every 100" if facts.unit == "share" else ""
+    return f"The true {noun} is likely {span} {most}{unit}{accepted}."
 
 
 def _range_of_ratio(facts: Facts, measure: str, limit: float | None) -> str:
@@ -86,12 +88,27 @@ def _range_of_ratio(facts: Facts, measure: str, limit: float | None) -> str:
     if not low and high is None:
         return ""
     if facts.value is None or facts.value > 1:
-        span = f"{low:.2f} to {high:.2f}" if high and high < 100 else f"at least {low:.2f}"
+        times = partial(_told_from, limit and 1 / limit, style="{:.2f}".format, scale=1)
+        span = f"{times(low)} to {times(high)}" if high and high < 100 else f"at least {times(low)}"
         accepted = f"; up to {1 / limit:.3g} times is accepted" if limit else ""
         return f"Their {measure} is likely {span} times the others'{accepted}."
-    span = f"{low:.0%} to {high:.0%}" if high and high < 10 else f"{low:.0%} or more"
-    accepted = f"; {limit:.0%} or more is accepted" if limit else ""
+
+    def share(end: float) -> str:
+        return _told_from(limit, end, whole_percent, 100).removesuffix("%") + "%"
+
+    span = f"{share(low)} to {share(high)}" if high and high < 10 else f"{share(low)} or more"
+    accepted = f"; {whole_percent(limit)} or more is accepted" if limit else ""
     return f"Their {measure} is likely {span} of the others'{accepted}."
+
+
+def _told_from(limit: float | None, end: float, style: numbers.Style, scale: float) -> str:
+    """One end of a range, with more digits where it would otherwise read as the limit itself."""
+    if not limit or style(end) != style(limit):
+        return style(end)
+    finer = (significant(scale * end, digits) for digits in range(3, 8))
+    return in_full(
+        next((each for each in finer if not isclose(each, scale * limit)), scale * limit)
+    )
 
 
 def as_share(facts: Facts) -> Facts:

@@ -9,7 +9,6 @@ from msgspec import structs
 
 from evenhand.analyses.audit import four_fifths, funnel, strata, trade_off, unknowns
 from evenhand.analyses.audit.options import AuditOptions
-from evenhand.analyses.audit.periods import with_periods
 from evenhand.analyses.audit.remarks import assumptions, explained, reading, warnings
 from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
@@ -35,6 +34,7 @@ from evenhand.judge.decisions.rates import ALWAYS_SHOWN, RATES, Measured, base_r
 from evenhand.judge.decisions.reading import Decision, read_classes, read_decisions
 from evenhand.judge.decisions.stages import read_stages
 from evenhand.judge.estimates import IntervalMethod
+from evenhand.judge.periods import with_periods
 from evenhand.options import refuse_first
 from evenhand.profiles import load_profile
 
@@ -70,7 +70,20 @@ def check(table: Dataset, options: AuditOptions) -> None:
 
 
 def _audit_over_time(table: Dataset, options: AuditOptions) -> Draft:
-    return with_periods(table, options, _plain_audit(table, options), _plain_audit)
+    found = _plain_audit(table, options)
+    if options.stages:
+        return found
+
+    def by_period(table: Dataset, parted: AuditOptions) -> Draft:
+        """Only what passed is judged again, since scores take long."""
+        passed = [each.criterion for each in found.figures if each.ruling.verdict == "within"]
+        score = options.score if not options.decision or "calibration" in passed else None
+        criteria = tuple(dict.fromkeys(passed))
+        return _plain_audit(
+            table, replace(parted, criterion=criteria, score=score, certificate=None)
+        )
+
+    return with_periods(table, options, found, by_period)
 
 
 def _plain_audit(table: Dataset, options: AuditOptions) -> Draft:

@@ -9,6 +9,7 @@ import numpy as np
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.core.errors import InputError
 from evenhand.core.metrics import DECISION_CRITERIA
+from evenhand.core.wording import in_full
 from evenhand.data import Dataset, Tally
 from evenhand.data.cells import cell_numbers
 from evenhand.judge import groupings_of
@@ -76,7 +77,7 @@ def cells_of(tally: Tally, decision: Decision, attributes: Sequence[str]) -> lis
             "outcome": None if outcomes[at] < 0 else bool(outcomes[at]),
             "count": round(count),
             # Further digits depend on the order in which an engine adds.
-            **({"weight": f"{weight:.12g}"} if tally.weighted else {}),
+            **({"weight": in_full(weight)} if tally.weighted else {}),
         }
         for at, count, weight in zip(first, *totals, strict=True)
     ]

@@ -8,7 +8,7 @@ import numpy as np
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
-from evenhand.core.wording import counted
+from evenhand.core.wording import counted, in_full
 from evenhand.data import Dataset, Flag, Number, Query, Tally
 from evenhand.data.conditions import flag_column
 from evenhand.judge import Draft, groupings_of
@@ -54,7 +54,7 @@ def challenge(table: Dataset, options: AuditOptions, audit: Draft) -> Draft:
         spec, named, warnings = own.score, f"the score of {model.name}", [*model.warnings.values()]
         cut = options.threshold if cut is None else cut
     tally, cut = _count(table, options, str(spec), cut)
-    meaning = f"{named or spec} is at least {cut or 0:.12g}"
+    meaning = f"{named or spec} is at least {in_full(cut or 0)}"
     if cut is None:
         meaning = positive_when(table, str(spec), tally.positive["challenger"])
     flags, outcome = {**tally.flags, **tally.keys}, tally.flags.get("outcome")

@@ -57,7 +57,7 @@ def count_classes(
     options: CompareOptions,
 ) -> ClassTally:
     """One pass over the table. With `two_valued`, each spec may be `COL=V,V`."""
-    roles = {f"prediction {place}": spec for place, spec in enumerate(specs)}
+    roles = {f"prediction {at}" if at > 1 else "prediction": s for at, s in enumerate(specs, 1)}
     if two_valued:
         tally = Query(table, options, flags={role: Flag(s) for role, s in roles.items()}).tally()
         chosen = ", ".join(tally.positive[next(iter(roles))])

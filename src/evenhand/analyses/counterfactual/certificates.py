@@ -14,7 +14,7 @@ from evenhand.analyses.counterfactual.population import Reader
 from evenhand.analyses.counterfactual.sequent.cases import Cases
 from evenhand.causal.graph import Edge
 from evenhand.core.frozen import plain
-from evenhand.core.wording import as_stated, capitalised
+from evenhand.core.wording import as_stated, capitalised, significant
 from evenhand.proofs import (
     counterfactual_certificate,
     decision_certificate,
@@ -167,4 +167,4 @@ def score_checksum(reader: Reader) -> list[float]:
     values = reader.predictions.values
     place = np.arange(1, values.size + 1)
     waves = (np.cos(frequency * place) for frequency in (0.0, 1.0, 2.5, 5**0.5))
-    return [float(f"{wave @ values.ravel() / values.size**0.5:.12g}") for wave in waves]
+    return [significant(wave @ values.ravel() / values.size**0.5, 12) for wave in waves]

@@ -19,7 +19,7 @@ from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
 from evenhand.core.results import Table
 from evenhand.core.tables import CAUSAL_GRAPH, CAUSAL_NODES
-from evenhand.core.wording import listed
+from evenhand.core.wording import listed, significant
 from evenhand.judge import Comparisons, Draft, caveats
 
 CONTRADICTED = "graph_contradicted"
@@ -217,7 +217,7 @@ def _tables(study: Study, checks: Sequence[IndependenceTest]) -> list[Table]:
 
 
 def _short(value: float | None) -> float | None:
-    return None if value is None else float(f"{round(value, 12):.4g}")
+    return None if value is None else significant(round(value, 12), 4)
 
 
 def _result(check: IndependenceTest) -> str:

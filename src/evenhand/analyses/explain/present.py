@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from evenhand.core.results import Finding, Gap
-from evenhand.core.wording import counted, figure, listed, lower_case
+from evenhand.core.wording import counted, figure, listed, lower_case, whole_percent
 from evenhand.presenting import Answer, Bar, Chart, DecisionPresenter, FirstPage, Presenter
 from evenhand.presenting.page import HOW_MUCH, TO_DO, WHO
 from evenhand.presenting.phrases import in_hundred, name_of, rounded, the_group
@@ -170,7 +170,7 @@ class ExplainPresenter(DecisionPresenter):
         largest = f"{name} accounts for {figure(found.parts[name])}" if name else ""
         if found.unexplained is None:
             # A model's own scale, such as log-odds, means nothing to most readers.
-            share = f"{found.parts[name] / found.total:.0%}" if name else ""
+            share = whole_percent(found.parts[name] / found.total) if name else ""
             return f"Alone, {name} accounts for {share} of that gap." if name else ""
         if (explained := found.total - found.unexplained) <= 0:
             return "Taken together, the columns tried account for none of it."

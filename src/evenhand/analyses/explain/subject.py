@@ -12,7 +12,7 @@ from evenhand.analyses.explain.columns import MOST_COLUMNS, linear_residuals, va
 from evenhand.analyses.explain.options import ExplainOptions
 from evenhand.causal.sample import Variable
 from evenhand.core.errors import InputError
-from evenhand.core.wording import figure
+from evenhand.core.wording import figure, in_full
 from evenhand.core.wording import people as so_many
 from evenhand.data import Dataset, Flag, Label, Number, People, Query
 from evenhand.data.banding import is_amount
@@ -55,7 +55,7 @@ class Response:
         if options.decision:
             what = f"the share for whom {positive_when(table, spec, people.positive['decision'])}"
         elif options.threshold is not None:
-            what = f"the share whose {spec} is at least {options.threshold:.12g}"
+            what = f"the share whose {spec} is at least {in_full(options.threshold)}"
         else:
             metric, what = (
                 f"mean_{_role(options)}",

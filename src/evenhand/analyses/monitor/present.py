@@ -49,6 +49,13 @@ class MonitorPresenter(DecisionPresenter):
         )
         return f"From {began}{until}, {lower_case(said)}{later}"
 
+    def subgroups(self, finding: Finding) -> list[str]:
+        """Periods are strata too, but every figure says which periods it is about."""
+        columns = finding.worst.stratum or {} if finding.worst else {}
+        named = zip(columns, super().subgroups(finding), strict=True)
+        unit = self.setup.get("period")
+        return [said for name, said in named if name != unit or name in self.setup["strata"]]
+
     def caption(self, finding: Finding, facts: Facts) -> str:
         return f"{super().caption(finding, facts).removesuffix('.')}, {self._when(finding)}."
 

@@ -12,7 +12,7 @@ from evenhand.analyses.monitor.log import SUMS, UNDATED, Log
 from evenhand.analyses.monitor.options import MonitorOptions
 from evenhand.core.messages import coded
 from evenhand.core.results import Rows
-from evenhand.core.wording import people
+from evenhand.core.wording import in_full, people
 from evenhand.data import Dataset, Flag, Frame, Label, Number, Query, Tally
 from evenhand.data.cells import factorize
 from evenhand.data.days import read_days, spelt_days
@@ -147,7 +147,7 @@ def _reading(table: Dataset, tally: Tally, options: MonitorOptions) -> list[str]
     meaning = (
         positive_when(table, options.decision, tally.positive["decision"])
         if options.decision
-        else f"{options.score} is at least {options.threshold:.12g}"
+        else f"{options.score} is at least {in_full(options.threshold or 0)}"
     )
     said = [f"A decision is positive when {meaning}, which is a {options.positive_is}."]
     if options.outcome:

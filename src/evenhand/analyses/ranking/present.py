@@ -1,6 +1,7 @@
 """A ranking audit in plain words."""
 
 from evenhand.core.results import Facts, Finding
+from evenhand.core.wording import whole_percent
 from evenhand.presenting import Presenter, sizes
 from evenhand.presenting.phrases import how_often, the_group
 
@@ -25,7 +26,7 @@ class RankingPresenter(Presenter):
                 f"Those in {names[0]} reached {top} {often} those in {names[1]}"
                 f"{sizes.both_values(facts)}."
             )
-        less = f"{1 - first.value / second.value:.0%} less"
+        less = f"{whole_percent(1 - first.value / second.value)} less"
         if facts.metric == "exposure_per_relevance":
             return (
                 f"For each unit of merit, those in {names[0]} get {less} of readers' attention "

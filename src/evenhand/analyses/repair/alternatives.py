@@ -25,7 +25,7 @@ from evenhand.core import numbers
 from evenhand.core.metrics import better
 from evenhand.core.results import Cell, Table
 from evenhand.core.tables import GAP_CHANGES
-from evenhand.core.wording import capitalised, counted, listed, spoken
+from evenhand.core.wording import capitalised, counted, in_full, listed, spoken, whole_percent
 from evenhand.data import Dataset, People
 from evenhand.judge import Draft
 from evenhand.models import Model
@@ -197,8 +197,9 @@ def _warnings(search: ModelSearch) -> list[str]:
     known = (bench.people.flags["outcome"] >= 0 for bench in (search.choosing, search.testing))
     if (lacking := 1 - np.concatenate(list(known)).mean()) > _NOTABLE:
         found.append(
-            f"About {lacking:.0%} of people have no outcome, as the refused seldom do. Models are "
-            "fitted, and AUC and accuracy measured, on the others alone. The gaps count everyone."
+            f"About {whole_percent(lacking)} of people have no outcome, as the refused seldom do. "
+            "Models are fitted, and AUC and accuracy measured, on the others alone. The gaps count "
+            "everyone."
         )
     if search.is_cut_short:
         then = "Run it again to go on." if options.checkpoint else "--checkpoint lets it go on."
@@ -217,7 +218,7 @@ def _log(search: ModelSearch, tested: dict[CandidateRule, bool]) -> Table:
         for each in [each for each in own if each in tested] or best:
             fate = {True: "passed", False: "failed", None: "not tested"}[tested.get(each)]
             figures = each.disparity, each.accuracy, search.losses[at].after
-            rows.append([trial.name, len(own), f"{each.cut:.12g}", *figures[:2], fate, figures[2]])
+            rows.append([trial.name, len(own), in_full(each.cut), *figures[:2], fate, figures[2]])
         if not own:
             why = "same as the original" if at in search.repeats else "decides alike for nearly all"
             rows.append([trial.name, 0, None, None, None, why, None])

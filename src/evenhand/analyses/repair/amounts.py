@@ -17,7 +17,7 @@ from evenhand.analyses.repair.residuals import (
     known_graph,
     uses_table,
 )
-from evenhand.core.wording import figure
+from evenhand.core.wording import figure, significant
 from evenhand.data import Dataset, Number, Query
 from evenhand.judge import Draft
 from evenhand.judge.tolerance import NEGLIGIBLE
@@ -53,7 +53,7 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
         f"{len(held_out):,} others."
     ]
     if "tolerance" not in options.stated():
-        options = replace(options, tolerance=float(f"{NEGLIGIBLE * deviation:.3g}"))
+        options = replace(options, tolerance=significant(NEGLIGIBLE * deviation, 3))
         reading.append(f'The tolerance is a tenth of the standard deviation of "{outcome}".')
     context = Draft(
         setup={"predicts": outcome},

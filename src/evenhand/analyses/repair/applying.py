@@ -18,7 +18,7 @@ from evenhand.analyses.repair.rules import (
     level_keys,
 )
 from evenhand.core.errors import InputError, quoted
-from evenhand.core.wording import counted, group_name, listed
+from evenhand.core.wording import counted, group_name, in_full, listed
 from evenhand.data import Dataset, InputOptions, Label, Number, People, Query, RowOptions
 from evenhand.data.values.words import spelling_key
 from evenhand.models import ModelOptions, load_model
@@ -126,7 +126,7 @@ def _by_thresholds(rule: Thresholds, table: Dataset, options: ApplyOptions) -> D
     found = Decided(chance, [*people.warnings, *notes])
     if (index < 0).any():
         names.append("no known group")
-    _unseen(found, is_unseen, names, f"the common cut-off, {rule.otherwise:.12g}", options)
+    _unseen(found, is_unseen, names, f"the common cut-off, {in_full(rule.otherwise)}", options)
     if lacking := int(np.isnan(score).sum()):
         found.chance[np.isnan(score)] = np.nan
         found.notes.append(f'"{column}" is missing in {counted(lacking)}.')

@@ -26,6 +26,7 @@ from evenhand.analyses.repair.trials import (
     trials,
 )
 from evenhand.core.errors import InputError
+from evenhand.core.wording import in_full
 from evenhand.data import Dataset, People, progress
 from evenhand.stats.arrays import Floats, divide
 from evenhand.stats.auc import auc_change
@@ -230,4 +231,4 @@ class ModelSearch:
         return list(dict.fromkeys(self.candidates[min(e, key=costs.__getitem__)] for e in safe))
 
     def name(self, candidate: CandidateRule) -> str:
-        return f"{self.trials[candidate.trial].name}, cut at {candidate.cut:.12g}"
+        return f"{self.trials[candidate.trial].name}, cut at {in_full(candidate.cut)}"

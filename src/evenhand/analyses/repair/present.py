@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from evenhand.core.metrics import CRITERIA
 from evenhand.core.results import Finding
 from evenhand.core.tables import CUT_OFFS, FRONTIER, GAINS
-from evenhand.core.wording import capitalised, listed, people, percent
+from evenhand.core.wording import capitalised, listed, one_in, people, percent
 from evenhand.presenting import Answer, Bar, Chart, DecisionPresenter, FirstPage, Presenter
 from evenhand.presenting.findings import among
 from evenhand.presenting.page import HOW_SURE, TO_DO
@@ -58,7 +58,7 @@ class RepairPresenter(DecisionPresenter):
             )
         scope = self.provisos + among(self.result.findings)
         scope += IF_CAUSES if self.setup["method"] == "residuals" else ""
-        odds = f"{1 / (1 - self.setup['level']):.0f}"
+        odds = one_in(self.setup["level"])
         sure = (
             f"At most about 1 such search in {odds} gives a rule that fails on people like these."
         )

@@ -47,13 +47,12 @@ class Proposal:
         return cls(Draft(warnings=people.warnings) + goal.unmet(people, why, step), said=step)
 
 
-def _of_the_rule(account: Narrative, _: Ruling, *, is_returned: bool) -> Narrative:
+def _of_the_rule(account: Narrative, _: Ruling, *, step: str | None) -> Narrative:
     """A finding stands alone, and must not be taken for one on the decisions in use."""
-    step = "Save the rule (--rule), try it on new cases (`evenhand apply`), and go on auditing it."
     return replace(
         account,
         before=["This is about the proposed rule, and not the original.", *account.before],
-        next_step=step if is_returned else account.next_step,
+        next_step=step or account.next_step,
     )
 
 
@@ -73,7 +72,9 @@ def concluded(proposal: Proposal, goal: Goal, table: Dataset) -> Draft:
     is_sound = proposal.is_fairer and not any("violation" in each.rules_out for each in doubts)
     is_returned = is_met or (proposal.rule is not None and is_sound)
     if proposal.rule is not None:
-        about = partial(_of_the_rule, is_returned=is_returned)
+        start = "Try the rule" if options.rule else "Save the rule (--rule), try it"
+        step = f"{start} on new cases (`evenhand apply`), and go on auditing it."
+        about = partial(_of_the_rule, step=step if is_returned else None)
         audit = replace(audit, figures=[each.with_account(about) for each in audit.figures])
     meets = f"{proposal.meets or goal.stated}, by {goal.attributes}"
     if proposal.rule is None or not is_returned:

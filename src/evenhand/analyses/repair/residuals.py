@@ -31,7 +31,7 @@ from evenhand.analyses.repair.scored import Scored
 from evenhand.causal import Graph, bind_graph, load_graph
 from evenhand.core.errors import InputError
 from evenhand.core.results import Table
-from evenhand.core.wording import listed
+from evenhand.core.wording import listed, significant
 from evenhand.data import Dataset, People
 from evenhand.data.banding import is_amount
 from evenhand.data.conditions import source_column
@@ -200,7 +200,7 @@ def _cut(
         else float(np.clip(share, low, high))
     )
     cut = np.quantile(scores, 1 - share, weights=people.weight, method="inverted_cdf")
-    return float(f"{cut:.6g}")
+    return significant(cut, 6)
 
 
 def counterfactual_audit(

@@ -19,7 +19,7 @@ from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
 from evenhand.core.results import Cell, Table
 from evenhand.core.tables import CUT_OFFS
-from evenhand.core.wording import group_name, people, percent
+from evenhand.core.wording import group_name, in_full, people, percent, significant
 from evenhand.data import Dataset, Flag, Number, Query
 from evenhand.data.grouping import as_number
 from evenhand.judge import Draft, caveats
@@ -215,7 +215,7 @@ def _what_would_do(problem: ThresholdProblem) -> str:
     smallest += "; --min-size sets it aside." if len(problem.members) > 2 else "."
     if search.with_people(_FACTORS[-1]).choose():
         factor = next(each for each in _FACTORS if search.with_people(each).choose())
-        more = float(f"{(factor - 1) * grouping.people.sum():.2g}")
+        more = significant((factor - 1) * grouping.people.sum(), 2)
         said = f"About {more:,.0f} more people would do, if they are like these. {smallest}"
         if not search.lottery and replace(search, lottery=True).with_people(factor / 2).choose():
             said += " With --lottery, half as many people in all would do, or fewer."
@@ -232,13 +232,13 @@ def _table(rule: Thresholds) -> Table:
     rows: list[list[Cell]] = []
     up, below, least = ("down", "above", "most") if rule.is_low else ("up", "below", "least")
     for cut in rule.cut_offs:
-        rows.append([group_name(cut.group), f"{cut.cut_off:.12g}", None])
+        rows.append([group_name(cut.group), in_full(cut.cut_off), None])
         if lot := cut.lottery:
             rows[-1][2] = (
                 f"{percent(lot.above)} from the cut-off {up}; {percent(lot.at_edge)} from "
-                f"{lot.edge:.12g} {up} to it; {percent(lot.below)} {below}"
+                f"{in_full(lot.edge)} {up} to it; {percent(lot.below)} {below}"
             )
-    rows.append(["any other, or unknown", f"{rule.otherwise:.12g}", None])
+    rows.append(["any other, or unknown", in_full(rule.otherwise), None])
     width = 2 + any(row[2] for row in rows)
     return CUT_OFFS.table(
         title="Cut-offs",

@@ -7,6 +7,7 @@ import narwhals as nw
 import numpy as np
 
 from evenhand.core.errors import InputError, quoted
+from evenhand.core.wording import in_full
 from evenhand.data import Dataset, Flag, Label, Labels, Number, Query, Tally
 from evenhand.data.conditions import flag_column, source_column
 from evenhand.data.grouping import as_number
@@ -62,7 +63,8 @@ def read_decisions(
         ]
     else:
         tally = query.tally(keys=cut)
-        names, meanings = ["decision"], [f"{options.score} is at least {options.threshold:.12g}"]
+        names = ["decision"]
+        meanings = [f"{options.score} is at least {in_full(options.threshold or 0)}"]
     decisions = [
         Decision(
             target=specs[place] if len(names) > 1 else None,

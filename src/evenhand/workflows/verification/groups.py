@@ -6,6 +6,7 @@ from dataclasses import replace
 from evenhand.analyses.audit.certificate import cells_of
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.core.errors import InputError
+from evenhand.core.wording import in_full
 from evenhand.judge.decisions.reading import read_decisions
 from evenhand.kernel import RefusalError, groups
 from evenhand.models.scoring import with_scores
@@ -44,7 +45,9 @@ def recheck(certificate: Certificate, evidence: Evidence, given: Given) -> str:
         if people != said:
             mismatches.append(f"{cell} has {people:,} people, not {said:,}")
         elif not math.isclose(weight, said_weight, rel_tol=1e-10):
-            mismatches.append(f"{cell} has a weight of {weight:.12g}, not {said_weight:.12g}")
+            mismatches.append(
+                f"{cell} has a weight of {in_full(weight)}, not {in_full(said_weight)}"
+            )
     require_none(mismatches)
     return (
         f"Every count was recomputed from {table.name}{scope_of(options)}. "

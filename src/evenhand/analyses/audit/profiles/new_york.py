@@ -21,7 +21,7 @@ from evenhand.analyses.audit.profiles.counting import (
 )
 from evenhand.core.errors import InputError
 from evenhand.core.results import Cell, Table
-from evenhand.core.wording import attributes_name, listed, people
+from evenhand.core.wording import attributes_name, listed, people, whole_percent
 from evenhand.data import Dataset, Number
 from evenhand.data.histograms import middle_values
 from evenhand.data.values.words import is_undisclosed
@@ -135,9 +135,8 @@ def _rounded_up(found: list[SelectionCount], highest: Fraction) -> list[str]:
 
 
 def _note_on_small(small: list[SelectionCount], share: Fraction, options: AuditOptions) -> str:
-    names = (
-        f"Under {float(share):.0%} of the data: {listed([each.name for each in small], most=20)}."
-    )
+    names = listed([each.name for each in small], most=20)
+    names = f"Under {whole_percent(float(share))} of the data: {names}."
     if options.exclude_small:
         return f"{names} Left out of the ratios, with this justification: {options.justification}"
     return f"{names} They are kept in the ratios."

@@ -15,7 +15,7 @@ from evenhand.analyses.audit.scores.curves import Bins
 from evenhand.analyses.audit.scores.edges import Edges
 from evenhand.core.metrics import AT_EQUAL_SCORE
 from evenhand.core.results import Caveat, Cell, Gap, Group, Table
-from evenhand.core.wording import attributes_name, group_name, listed
+from evenhand.core.wording import attributes_name, group_name, in_full, listed
 from evenhand.data import Tally
 from evenhand.data.sums import Cells
 from evenhand.judge import Comparisons, Draft, Grouping, Narrative, Ruling, Tolerance, caveats
@@ -238,7 +238,7 @@ def calibration_draft(
 
 
 def _range_name(low: float, high: float) -> str:
-    return f"{low:.12g}" if low == high else f"{low:.12g} to {high:.12g}"
+    return in_full(low) if low == high else f"{in_full(low)} to {in_full(high)}"
 
 
 def needs_outcomes(grouping: Grouping, options: AuditOptions) -> Comparisons:

@@ -14,7 +14,7 @@ from evenhand.causal.effects import Effects, Values
 from evenhand.causal.learners import FOLDS, CrossFitting, is_categorical
 from evenhand.causal.sample import Variable, first_of_each, total
 from evenhand.core.results import Gap, Group
-from evenhand.core.wording import group_name, percent
+from evenhand.core.wording import group_name, percent, significant
 from evenhand.judge import joint_tails
 from evenhand.stats.arrays import Floats, Ints, Mask, critical_value
 from evenhand.stats.multiplicity import benjamini_hochberg, holm
@@ -129,8 +129,8 @@ class EffectContrasts:
             high=self.rounded(self.high[at]),
             joint_low=self.rounded(self.joint_low[at]),
             joint_high=self.rounded(self.joint_high[at]),
-            p_value=float(f"{self.p_value[at]:.4g}"),
-            p_adjusted=float(f"{self.p_adjusted[at]:.4g}"),
+            p_value=significant(self.p_value[at], 4),
+            p_adjusted=significant(self.p_adjusted[at], 4),
             test="inverted interval",
         )
 

@@ -12,7 +12,7 @@ from evenhand.analyses.counterfactual.strata.intervention import Intervention
 from evenhand.causal.contrasts import unseen_room
 from evenhand.core.results import Cell, Estimate, Table
 from evenhand.core.tables import STRATA_EFFECTS
-from evenhand.core.wording import group_name
+from evenhand.core.wording import group_name, significant
 from evenhand.stats.arrays import critical_value
 
 _STRATA_SHOWN = 10
@@ -42,9 +42,9 @@ def mean_scores(intervention: Intervention) -> list[Estimate]:
             metric="mean_prediction",
             group=intervention.label(values),
             n=round(size),
-            value=origin + float(f"{mean[at]:.10g}"),
-            low=origin + float(f"{low[at]:.10g}"),
-            high=origin + float(f"{high[at]:.10g}"),
+            value=origin + significant(mean[at], 10),
+            low=origin + significant(low[at], 10),
+            high=origin + significant(high[at], 10),
             method=method,
             target=intervention.marked_target,
         )

@@ -4,31 +4,33 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
+from typing import TypeVar
 
 import narwhals as nw
 
-from evenhand.analyses.audit.options import AuditOptions
 from evenhand.core.errors import InputError
-from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.data import Dataset
 from evenhand.data.days import dated_columns, days_of
+from evenhand.data.options import RowOptions
 from evenhand.data.values.dates import ordinal
-from evenhand.judge import Comparisons, Draft, caveats
+from evenhand.judge import caveats
+from evenhand.judge.drafts import Draft
+from evenhand.judge.figures import Comparisons
 
+Chosen = TypeVar("Chosen", bound=RowOptions)
 _PERIODS, _MOST_COLUMNS = 4, 60
 _OF_A_PERSON = re.compile(r"(?i)birth|born|\bdob\b")
 
 
 def with_periods(
-    table: Dataset,
-    options: AuditOptions,
-    found: Draft,
-    audit: Callable[[Dataset, AuditOptions], Draft],
+    table: Dataset, options: Chosen, found: Draft, run: Callable[[Dataset, Chosen], Draft]
 ) -> Draft:
-    """Without `within` for any criterion that a quarter of the table's span is shown to violate."""
-    passed = {each.criterion for each in found.figures if each.ruling.verdict == "within"}
-    criteria = tuple(name for name in DECISION_CRITERIA if name in passed)
-    if not criteria or options.strata or options.stages or table.is_remote:
+    """Without `within` for any criterion that a quarter of the table's span is shown to violate.
+
+    `run` judges the table again, with the quarters as its strata.
+    """
+    has_passed = any(each.ruling.verdict == "within" for each in found.figures)
+    if not has_passed or options.strata or table.is_remote:
         return found
     used, warnings = set(table.used), list(table.warnings)
     try:
@@ -39,13 +41,13 @@ def with_periods(
         if not edges:
             return found
         parted = replace(options, strata=(column,), bins={**options.bins, column: edges})
-        score = None if options.decision else options.score
-        by_period = audit(table, replace(parted, criterion=criteria, score=score, certificate=None))
+        by_period = run(table, parted)
     except InputError:
         return found  # The user did not ask for these dates to be read.
     finally:
         table.used.intersection_update(used)
         table.warnings[:] = warnings
+    cuts = ",".join(edges)
     failing = {each.key: each for each in by_period.figures if each.ruling.verdict == "violation"}
 
     def doubted(figures: Comparisons) -> Comparisons:
@@ -55,7 +57,7 @@ def with_periods(
             "the whole span hides a period that is beyond the limit: "
             f"{own.account(own.ruling).facts}"
         )
-        step = f'Follow the decisions over time, by "{column}" (`evenhand monitor`).'
+        step = f'Judge each period by itself, with --strata "{column}" --bins "{column}={cuts}".'
         return figures.with_caveats(caveats.no_pass("periods_pooled", text, step))
 
     return replace(found, figures=list(map(doubted, found.figures)))

@@ -1,0 +1,52 @@
+"""A range on the first page never reads as if it lay on the other side of the limit."""
+
+import pytest
+
+import evenhand
+from evenhand.core.results import Facts, Side
+from evenhand.core.wording import whole_percent
+from evenhand.presenting.sizes import likely_range
+
+
+@pytest.mark.parametrize(
+    ("kind", "unit", "figures", "limit", "said"),
+    [
+        ("ratio", "share", (0.9, 0.797, 0.998), 0.8, "79.7% to 99.8% of the others'; 80% or"),
+        ("ratio", "share", (0.7, 0.6, 0.7996), 0.8, "60% to 79.96% of"),
+        (
+            "ratio",
+            "share",
+            (1.1, 1.01, 1.2504),
+            0.8,
+            "1.01 to 1.2504 times the others'; up to 1.25",
+        ),
+        ("difference", "share", (-0.03, -0.053, -0.02), 0.05, "2 to 5.3 in every 100; up to 5 is"),
+        ("difference", "amount", (30, 20.2, 41), 20, "20.2 to 41; up to 20 is"),
+    ],
+)
+def test_an_end_near_the_limit_gets_the_digits_that_tell_them_apart(
+    kind, unit, figures, limit, said
+):
+    sides = {"first": Side({"g": "a"}), "second": Side({"g": "b"})}
+    flags = {"is_higher": False, "is_worse": True, "may_be_chance": False}
+    ends = dict(zip(("value", "low", "high"), figures, strict=True))
+    facts = Facts(metric="selection_rate", unit=unit, kind=kind, **sides, **flags, **ends)
+    assert said in likely_range(facts, "rate", limit)
+
+
+def test_a_whole_percentage_is_never_a_false_none_or_all():
+    shares = (0, 0.003, 0.42, 0.998, 1)
+    assert list(map(whole_percent, shares)) == ["0%", "0.3%", "42%", "99.8%", "100%"]
+
+
+def test_a_violation_that_rests_on_typical_sites_says_so_in_place_of_the_usual_odds():
+    rates = {"a": [30, 31, 29, 30], "b": [14, 16, 15, 15]}
+    rows = [(g, f"{g}{at}", n) for g, own in rates.items() for at, n in enumerate(own)]
+    table = dict(zip(("g", "site", "hired"), zip(*rows, strict=True), strict=True)) | {
+        "n": [60] * 8
+    }
+    result = evenhand.audit(table, group="g", count="n", selected="hired", cluster="site")
+    first_screen = " ".join(str(result).split("What to do next")[0].split())
+    assert result.verdict == "violation"
+    assert "clusters sampled are typical" in first_screen
+    assert "1 audit in 20" not in first_screen
