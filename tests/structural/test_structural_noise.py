@@ -64,6 +64,19 @@ def test_no_verdict_where_plausible_mechanisms_disagree():
     assert verdict(structural(data, lambda t: 0.3 * t.M, GRAPH, fit={"M": "linear"})) == "within"
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_wider_tolerance_that_is_advised_passes_and_is_true(seed):
+    data, other = people(spread, 3000, seed)
+    asked = {"fit": {"M": "linear"}, "reference": {"A": 0}}
+    (finding,) = structural(data, lambda t: 0.1 * t.M, GRAPH, **asked, tolerance=0.02).findings
+    assert finding.verdict == "inconclusive"
+    wider = float(finding.next_step.removesuffix(".").rpartition("--tolerance ")[2])
+    assert (
+        verdict(structural(data, lambda t: 0.1 * t.M, GRAPH, **asked, tolerance=wider)) == "within"
+    )
+    assert (0.1 * (data.M - other.M).abs() > wider)[data.A == 1].mean() < 0.05
+
+
 def test_shapes_that_cancel_over_a_cause_do_not_pass():
     def crossed(a, z, u):
         return u + 0.5 * z + 0.15 * a * np.sign(z) * (np.minimum(u * u, 9) - 1)

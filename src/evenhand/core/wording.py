@@ -92,9 +92,9 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
 
 
-def bound(value: float, *, upper: bool) -> str:
-    """Four significant digits, rounded outwards, so that "at most" and "at least" stay true."""
-    context = Context(prec=4, rounding=ROUND_CEILING if upper else ROUND_FLOOR)
+def bound(value: float, *, upper: bool, digits: int = 4) -> str:
+    """Rounded outwards to a few significant digits, so that "at most" and "at least" stay true."""
+    context = Context(prec=digits, rounding=ROUND_CEILING if upper else ROUND_FLOOR)
     return f"{float(context.create_decimal(repr(value))):,.10g}"
 
 

@@ -14,7 +14,7 @@ from evenhand.analyses.counterfactual.structural.contrasts import Contrast
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
 from evenhand.analyses.counterfactual.structural.outcomes import BoundedShare, Outcome
 from evenhand.core.results import Caveat, Estimate, Gap
-from evenhand.core.wording import capitalised, figure, group_name, listed, percent
+from evenhand.core.wording import bound, capitalised, figure, group_name, listed, percent
 from evenhand.judge import (
     Comparisons,
     Intervals,
@@ -146,7 +146,7 @@ def figures_of(
         for each in outcomes
     )
     if not doubts and rule(simpler, tolerance).verdict != rule(bounds, tolerance).verdict:
-        doubts.append(_disagreement(outcomes))
+        doubts.append(_disagreement(outcomes, options))
     if outside:
         text = (
             f"the model reads {listed(outside)}, which the graph lacks and may change too; it was "
@@ -205,13 +205,21 @@ def bounds_of(shares: Iterable[tuple[BoundedShare, BoundedShare]]) -> Intervals:
     )
 
 
-def _disagreement(outcomes: Sequence[Outcome]) -> Caveat:
+def _disagreement(outcomes: Sequence[Outcome], options: StructuralOptions) -> Caveat:
     effects = outcomes[0].scm.effects
     used = [effects[each.variable.name] for each in outcomes[0].intervention.mechanisms]
     names = [effect.mechanism.variable.name for effect in used if effect.rival]
     step = "More people would tell the mechanisms apart. Or state one, with --fit or --mechanisms."
     if all(effect.is_stated for effect in used if effect.rival):
         step = "The data speak against the stated mechanisms. Try --fit COL=location-scale."
+    is_of_scores = options.threshold is None and options.row is None
+    wider = max(each.passing_tolerance() for each in outcomes) if is_of_scores else np.inf
+    if options.tolerance < wider < np.inf:
+        shown = bound(wider, upper=True, digits=2).replace(",", "")
+        step += (
+            f" Under either mechanism, few scores would move by more than {shown}. If that much "
+            f"is acceptable, give --tolerance {shown}."
+        )
     return caveats.no_verdict(
         "rival_mechanisms",
         f"the verdict depends on the mechanism of {listed(names)}: the simplest would settle it, "

@@ -219,6 +219,23 @@ class Outcome:
         ends = known * max(min(low, least), 0), min(known * max(high, most) + lost, 1)
         return BoundedShare(value, known * least, known * most + lost, *ends)
 
+    def passing_tolerance(self) -> float:
+        """About the least tolerance at which this group would pass, under the rival too.
+
+        It is infinite where the people are too few for any, or have several counterparts.
+        """
+        if self.intervention.width > 1 or not len(self.people):
+            return np.inf
+        own, doubted = self.own[: self.sampled], self.doubted
+        reach = np.maximum(own - doubted["usual lowest"], doubted["usual highest"] - own)
+        units = self.scm.persons.units(self.people[: self.sampled])
+        room = self.options.max_share - (1 - self.coverage)
+        shares = np.linspace(0, max(room, 0), 20).tolist()
+        spared = [each for each in shares if share_interval(each, units, self.tail)[1] <= room]
+        # Only half of that share is spared, so that the pass does not hang on one person.
+        least = float(np.quantile(reach, 1 - spared[-1] / 2)) if spared else np.inf
+        return max(least, self.rival.passing_tolerance()) if self.rival else least
+
     def _mean(self, values: Floats) -> float:
         return self.scm.persons.mean(values, self.people[: len(values)])
 
