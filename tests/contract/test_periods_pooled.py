@@ -54,6 +54,60 @@ def test_a_year_does_not_pass_while_a_quarter_of_it_is_shown_to_fail(name):
     assert judged(name, table, strata=strata, bins=bins).verdict == "violation"
 
 
+def with_value(table, value):
+    return table.assign(decided=table.decided.mask(table.index == 5, value))
+
+
+DISGUISES = {
+    "a date that is far too early": lambda t: with_value(t, "1900-01-01"),
+    "a date for never": lambda t: with_value(t, "9999-12-31"),
+    "a mistyped year": lambda t: with_value(t, "2015-01-01"),
+    "a word": lambda t: with_value(t, "pending"),
+    "digits alone": lambda t: t.assign(decided=t.decided.str.replace("-", "")),
+    "whole numbers": lambda t: (
+        t.assign(decided=pd.to_numeric(t.decided.str.replace("-", "")))
+        .drop(1)
+        .astype({"decided": int})
+    ),
+    "months": lambda t: t.assign(decided=t.decided.str[:7]),
+    "times": lambda t: t.assign(decided=pd.to_datetime(t.decided) + pd.Timedelta(hours=9)),
+    "the day first": lambda t: t.assign(decided=pd.to_datetime(t.decided).dt.strftime("%d/%m/%Y")),
+    "other dates before it": lambda t: pd.concat(
+        [
+            pd.DataFrame(
+                {
+                    "exported": "2026-01-05",
+                    "opened": t.decided.sample(frac=1, random_state=0).to_numpy(),
+                }
+            ),
+            t,
+        ],
+        axis=1,
+    ),
+}
+
+
+@pytest.mark.parametrize("disguise", DISGUISES)
+def test_untidy_dates_do_not_switch_the_check_off(disguise):
+    (finding,) = judged("audit", DISGUISES[disguise](year(is_fair=False))).findings
+    assert finding.verdict == "inconclusive"
+    assert finding.details["failing_period"]["column"] == "decided"
+
+
+def test_nor_does_a_condition_on_them():
+    result = judged("regression", year(is_fair=False), where="decided >= 2025-01-01")
+    assert result.verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("name", ["audit", "regression", "ranking"])
+def test_the_first_page_is_about_the_period_that_fails(name):
+    result = judged(name, year(is_fair=False))
+    facts, headline = result.findings[0].facts, " ".join(str(result).split("\n\n")[0].split())
+    assert facts.first.group == {"sex": "F"} and facts.first.value < 0.92 * facts.second.value
+    assert "from 1 October 2025 to 31 December 2025" in headline
+    assert "beyond the accepted limit" in headline
+
+
 @pytest.mark.parametrize("name", ROLES)
 def test_a_fair_year_with_dates_still_passes(name):
     assert judged(name, year(is_fair=True)).verdict == "within"

@@ -474,3 +474,51 @@ def test_keys_that_match_only_by_merging_two_people_are_refused_with_the_cause()
     groups = {"id": ["7", "8"], "g": ["a", "b"]}
     with pytest.raises(InputError, match="two keys of one table differ in nothing else"):
         evenhand.audit(people, group="g", decision="d", join=groups, on="id")
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ("2024-03-01 09:00", "2024-03-01 17:00"),
+        ("2024-03-01T17:00:00.25Z", "2024-03-01T17:00:00.5Z"),
+        ("2024-03-01 09:00:59+01:00", "2024-03-01 09:01:00+01:00"),
+        ("3/21/24 12:30 AM", "3/21/24 9:05 AM"),
+        ("3/21/24 12:30 PM", "3/21/24 1:05 p.m."),
+        ("March 1, 2024 at 11:59 am CET", "March 1, 2024 at 12:00 pm CET"),
+        ("2024-03-01", "2024-03-01 00:01"),
+        ("2024-03-01 23:59", "2024-03-02"),
+        (dt.datetime(2024, 3, 1, 9), dt.datetime(2024, 3, 1, 17)),
+    ],
+)
+@pytest.mark.parametrize("keep", ["max", "min"])
+def test_the_time_of_day_decides_which_row_is_the_latest(times, keep):
+    """Each person is refused first and hired later, and the two rows come in either order."""
+    table = {"id": [1, 1, 2, 2], "g": list("aabb"), "at": [*times, *times[::-1]], "d": [0, 1, 1, 0]}
+    result = evenhand.audit(table, group="g", decision="d", unique="id", keep=f"{keep}:at")
+    rates = [result.estimate("selection_rate", group).value for group in "ab"]
+    assert rates == [keep == "max"] * 2
+
+
+@pytest.mark.parametrize("as_stored", [list, pd.to_datetime])
+def test_the_time_of_day_decides_on_every_engine(on_engine, as_stored):
+    times = as_stored([f"2024-03-01 {hour}:30:00" for hour in ("09", "17", "17", "09")])
+    table = pd.DataFrame({"id": [1, 1, 2, 2], "g": list("aabb"), "at": times, "d": [0, 1, 1, 0]})
+    result = evenhand.audit(on_engine(table), group="g", decision="d", unique="id", keep="max:at")
+    assert [result.estimate("selection_rate", group).value for group in "ab"] == [1, 1]
+
+
+def with_placeholder(placeholder):
+    """Half of b have no identifier, and none of those was hired."""
+    ids = [*(f"P{at}" for at in range(200)), *[placeholder] * 100]
+    table = {"id": ids, "g": ["a"] * 100 + ["b"] * 200, "d": [0, 1] * 100 + [0] * 100}
+    return evenhand.audit(table, group="g", decision="d", unique="id")
+
+
+@pytest.mark.parametrize("placeholder", ["Unknown", "-", "None", "n/a"])
+def test_people_who_share_a_word_for_no_identifier_are_not_one_person(placeholder):
+    assert with_placeholder(placeholder).estimate("selection_rate", "b").value == 0.25
+
+
+def test_any_other_identifier_with_far_more_rows_than_the_rest_is_named():
+    assert "identifier_outsized" in [each.code for each in with_placeholder("P-000").messages]
+    assert "identifier_outsized" not in [each.code for each in with_placeholder("-").messages]

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 _FEW_SPELLINGS, _MOST_SPELLINGS = 20_000, 200_000
 _FEW_TO_TELL = 50
+_CLOCK = "^[0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?$"
+_BEFORE_CLOCK, _AFTER_CLOCK = "^.*([ t]|[0-9]{4}:)", r"\s*([a-z][a-z./_ ]*)?([+-][0-9:]+)?\s*$"
 
 
 class Days(NamedTuple):
@@ -91,6 +93,50 @@ def days_of(table: Dataset, name: str) -> Days:
         table.derive(f"the day of {column}", Derived([column], compute)), orders
     )
     return table.days[column]
+
+
+def moments_of(table: Dataset, name: str) -> str:
+    """A derived column of numbers that sort as the dates do, and within a day as the times do.
+
+    A time in text is taken as it is written, whatever zone it names.
+    """
+    column, days = table.column(name), days_of(table, name).column
+    dtype = table.frame([column]).collect_schema()["c0"]
+    is_time = _is_time(dtype, table.zone(column))
+    if not is_time and dtype != nw.String:
+        return days
+
+    def compute(frame: Frame, sources: list[str], target: str) -> Frame:
+        frame, time = _in_local_time(table, column, frame, sources[1], target), nw.col(target)
+        if is_time:
+            parts = time.dt.hour(), time.dt.minute(), time.dt.second(), time.dt.millisecond()
+            hour, minute, second, thousandths = (each.cast(nw.Float64) for each in parts)
+            seconds = 3600 * hour + 60 * minute + second + thousandths / 1000
+            frame = frame.with_columns(seconds.alias(target))
+        else:
+            frame = _with_seconds(frame, sources[1], target)
+        moment = nw.col(sources[0]).cast(nw.Float64) + time.fill_null(0.0) / 100_000
+        return frame.with_columns(moment.alias(target))
+
+    return table.derive(f"the moment of {column}", Derived([days, column], compute))
+
+
+def _with_seconds(frame: Frame, source: str, target: str) -> Frame:
+    """The seconds since midnight. Engines differ on groups in patterns, so these only delete."""
+    text, clock = nw.col(source), nw.col(target)
+    timed = nw.when(text.str.contains(":", literal=True)).then(text).str.to_lowercase()
+    bare = timed.str.replace_all(_AFTER_CLOCK, "").str.replace_all(_BEFORE_CLOCK, "")
+    frame = frame.with_columns(bare.alias(target))
+    frame = frame.with_columns(nw.when(clock.str.contains(_CLOCK)).then(clock).alias(target))
+    hour, minute, second = (
+        clock.str.replace_all(others, "").str.replace_all("^$", "0").cast(nw.Float64)
+        for others in (":.*$", "^[0-9]+:|:.*$", "^[0-9]+:[0-9]+:?")
+    )
+    half_day = nw.when(timed.str.contains("[0-9] *p[.]?m")).then(12).otherwise(0)
+    hour = (
+        nw.when(timed.str.contains("[0-9] *[ap][.]?m")).then(hour % 12 + half_day).otherwise(hour)
+    )
+    return frame.with_columns((3600 * hour + 60 * minute + second).alias(target))
 
 
 def spelt_days(table: Dataset, name: str) -> str:
@@ -184,19 +230,6 @@ def are_dates(texts: Sequence[str]) -> bool:
     """Whether some values are all dates. Digits alone are more likely to be numbers."""
     days = [re.sub(TIME_OF_DAY, "", tidy(text).lower()) for text in texts[:_FEW_TO_TELL]]
     return bool(days) and not any(map(str.isdigit, days)) and all(map(readings, days))
-
-
-def dated_columns(table: Dataset, names: Sequence[str]) -> list[str]:
-    """Those whose first values are all dates, apart from any that are missing."""
-    names = [name for name in names if table.header.count(name) == 1]
-    if not names:
-        return []
-    head = table.engine.fetch(
-        table.frame(names).head(_FEW_TO_TELL).select(nw.all().cast(nw.String))
-    )
-    absent = table.missing.among_numbers
-    known = ([v for v in values if spelling_key(v or "") not in absent] for values in head.values())
-    return [name for name, values in zip(names, known, strict=True) if are_dates(values)]
 
 
 def holds_dates(table: Dataset, column: str) -> bool:

@@ -11,13 +11,15 @@ from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
 from evenhand.core.vocabulary import TRUE_WORDS
 from evenhand.data.dataset import Dataset
-from evenhand.data.days import days_of, holds_dates
+from evenhand.data.days import holds_dates, moments_of
 from evenhand.data.engines.base import Frame
 from evenhand.data.messages import counted, quoted
 from evenhand.data.options import RowOptions
 from evenhand.data.values.matching import folded, identifier
 from evenhand.data.values.numbers import is_text, learn_format, with_number
 from evenhand.data.values.words import YES_OR_NO
+
+_FEWEST_OUTSIZED, _FAR_MORE = 20, 10
 
 
 class OneRowEach:
@@ -30,7 +32,7 @@ class OneRowEach:
         self._table, self._key = table, table.column(str(options.unique))
         self._rule, _, by = (options.keep or "first").partition(":")
         self._named = by and table.column(by)
-        self._by = days_of(table, by).column if by and holds_dates(table, by) else self._named
+        self._by = moments_of(table, by) if by and holds_dates(table, by) else self._named
         self.columns = [self._key, *filter(None, [self._by, self._named])]
         self._is_flag, self._format = False, None
         if self._by and is_text(frame := table.frame([self._by]), "c0"):
@@ -41,7 +43,10 @@ class OneRowEach:
     def keyed(self, frame: Frame, columns: Sequence[str]) -> Frame:
         """With each row's `person`, and its `merit`, which is least for the row to keep."""
         source = f"c{columns.index(self._key)}"
-        frame = frame.with_columns(person=identifier(frame, source, self._table.missing))
+        missing = self._table.missing
+        # Whoever shares a placeholder would otherwise be one person, and all but one be dropped.
+        person = identifier(frame, source, missing, missing.placeholders)
+        frame = frame.with_columns(person=person)
         if not self._by:
             return frame.with_columns(merit=nw.lit(0.0))
         source = f"c{columns.index(self._by)}"
@@ -66,21 +71,39 @@ class OneRowEach:
         person, merit, row = nw.col("person"), nw.col("merit"), nw.col("row")
         alone, best = frame.filter(person.is_null()), frame.filter(~person.is_null())
         if self._by:
-            merits = best.select("person", "merit").group_by("person").agg(merit.min())
+            merits = best.group_by("person").agg(merit.min(), rows=nw.len())
             best = engine.kept(best.join(merits, on=["person", "merit"]))
         winner = row.max() if self._rule == "last" else row.min()
         ties = best.group_by("person").agg(winner=winner, rows=nw.len())
-        ties = engine.kept(ties.filter(nw.col("rows") > 1).drop("rows"))
+        ties = engine.kept(ties.filter(nw.col("rows") > 1))
         if self._table.is_remote:
             nth = merit.cum_count().over("person", order_by="merit")
             chosen = best.with_columns(nth=nth).filter(nw.col("nth") == 1)
         else:
             is_winner = (row == nw.col("winner")).fill_null(True)
-            chosen = best.join(ties, on="person", how="left").filter(is_winner)
+            chosen = best.join(ties.drop("rows"), on="person", how="left").filter(is_winner)
         chosen = engine.kept(nw.concat([chosen.select(names), alone.select(names)]))
         level = best.join(ties, on="person", how="semi")
-        removed = engine.count(frame) - engine.count(chosen)
-        return chosen, removed, self._notes(engine.count(alone), self._tied(level, columns))
+        rows = engine.count(frame)
+        notes = self._notes(engine.count(alone), self._tied(level, columns))
+        notes += self._outsized(best if self._by else ties, rows)
+        return chosen, rows - engine.count(chosen), notes
+
+    def _outsized(self, counts: Frame, rows: int) -> list[str]:
+        """A warning on an identifier with far more rows than any other, as a placeholder has."""
+        large = counts.filter(nw.col("rows") >= max(_FEWEST_OUTSIZED, rows / 100) / _FAR_MORE)
+        large = large.select(nw.col("person").cast(nw.String), "rows").unique()
+        found = self._table.engine.fetch(large.sort("rows", descending=True).head(2))
+        most, second = [*map(int, found["rows"]), 0, 0][:2]
+        if most < max(_FEWEST_OUTSIZED, rows / 100, _FAR_MORE * second):
+            return []
+        value = found["person"][0]
+        said = (
+            f"{quoted(self._key)} is {quoted(value)} in {counted(most)}, far more than any other "
+            f"value, and they count as one person. If it stands for no identifier, add --missing "
+            f'"{self._key}={value}".'
+        )
+        return [coded("identifier_outsized", said)]
 
     def _tied(self, rows: Frame, columns: Sequence[str]) -> int:
         """How many people's best rows differ in the columns used, other than in spelling."""

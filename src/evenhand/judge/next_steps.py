@@ -86,7 +86,7 @@ def advice_on_pairs(
         whole = f" The whole finding needs about {_more(needs[0])}{ending}."
         step, _ = _worded(family.metric, _PAIR, family.kind, detectable, own, " for them")
         if needs[0].people <= IMPRACTICAL:
-            step = _asking_for(needs[0], step + whole)
+            step = _asking_for(needs, step + whole)
     return step if needs else None, details
 
 
@@ -112,11 +112,13 @@ def _worded(
     wanted = list(map(_more, needs))
     others = ", with more in other groups," if len(needs) > 3 else ""
     settle = f"If the figures hold, about {listed(wanted[:3])}{others} would likely settle it"
-    return _asking_for(needs[0], f"{reach} {settle}{ending}."), details
+    return _asking_for(needs, f"{reach} {settle}{ending}."), details
 
 
-def _asking_for(need: Need, text: str) -> str:
-    return coded("more_people", text, people=need.rounded, group=need.group)
+def _asking_for(needs: Sequence[Need], text: str) -> str:
+    most = needs[0]
+    others = len({tuple(each.group.items()) for each in needs if each.people}) - 1
+    return coded("more_people", text, people=most.rounded, group=most.group, other_groups=others)
 
 
 def _more(need: Need) -> str:

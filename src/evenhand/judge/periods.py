@@ -1,24 +1,22 @@
 """A pass over a whole year can hide months that fail. Where a table has dates, this looks."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from datetime import date
+from itertools import islice
 from typing import TypeVar
 
-import narwhals as nw
-
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.data import Dataset
-from evenhand.data.days import dated_columns, days_of
 from evenhand.data.options import RowOptions
-from evenhand.data.values.dates import ordinal
+from evenhand.data.periods import Periods, dated_columns, periods_of
 from evenhand.judge import caveats
 from evenhand.judge.drafts import Draft
 from evenhand.judge.figures import Comparisons
 
 Chosen = TypeVar("Chosen", bound=RowOptions)
-_PERIODS, _MOST_COLUMNS = 4, 60
+_PERIODS, _MOST_COLUMNS, _MOST_DATED = 4, 200, 6
 _OF_A_PERSON = re.compile(r"(?i)birth|born|\bdob\b")
 
 
@@ -29,43 +27,57 @@ def with_periods(
 
     `run` judges the table again, with the quarters as its strata.
     """
-    has_passed = any(each.ruling.verdict == "within" for each in found.figures)
-    if not has_passed or options.strata or table.is_remote:
+    if options.strata or table.is_remote or table.rows_column or not _has_passed(found):
         return found
+    # The user did not ask for these dates to be read, so reading them must leave no trace.
     used, warnings = set(table.used), list(table.warnings)
-    try:
-        unread = (n for n in table.columns if n not in used and not _OF_A_PERSON.search(n))
-        if not (columns := dated_columns(table, list(unread)[:_MOST_COLUMNS])):
-            return found
-        column, edges = columns[0], _edges(table, columns[0])
-        if not edges:
-            return found
-        parted = replace(options, strata=(column,), bins={**options.bins, column: edges})
-        by_period = run(table, parted)
-    except InputError:
-        return found  # The user did not ask for these dates to be read.
-    finally:
-        table.used.intersection_update(used)
-        table.warnings[:] = warnings
-    cuts = ",".join(edges)
+    for column, periods in islice(_every_periods(table, options), _MOST_DATED):
+        try:
+            by_period = run(table, replace(options, strata=(periods.column,)))
+        except InputError as error:
+            said = f'The periods of "{column}" could not be checked one by one: {error}'
+            found += Draft(warnings=[coded("periods_unchecked", said)])
+        else:
+            found = _doubted(found, by_period, column, periods)
+        if not _has_passed(found):
+            break
+    table.used.intersection_update(used)
+    table.warnings[:] = warnings
+    return found
+
+
+def _has_passed(found: Draft) -> bool:
+    return any(each.ruling.verdict == "within" for each in found.figures)
+
+
+def _every_periods(table: Dataset, options: RowOptions) -> Iterator[tuple[str, Periods]]:
+    compared = {*map(table.find, options.group), *table.judged}
+    others = [n for n in table.columns if n not in compared and not _OF_A_PERSON.search(n)]
+    for column in dated_columns(table, others[:_MOST_COLUMNS]):
+        if periods := periods_of(table, column, _PERIODS):
+            yield column, periods
+
+
+def _doubted(found: Draft, by_period: Draft, column: str, periods: Periods) -> Draft:
+    """A finding that passed is then about the period that fails, and has that period's figures."""
     failing = {each.key: each for each in by_period.figures if each.ruling.verdict == "violation"}
+    cuts = ",".join(first for first, _ in list(periods.ends.values())[1:])
+    bins = f' --bins "{column}={cuts}"' if periods.has_days else ""
+    step = f'Judge each period by itself, with --strata "{column}"{bins}.'
 
     def doubted(figures: Comparisons) -> Comparisons:
         if figures.ruling.verdict != "within" or not (own := failing.get(figures.key)):
             return figures
-        text = (
-            "the whole span hides a period that is beyond the limit: "
-            f"{own.account(own.ruling).facts}"
+        said = own.account(own.ruling)
+        text = f"the whole span hides a period that is beyond the limit: {said.facts}"
+        figures = figures.with_caveats(caveats.no_pass("periods_pooled", text, step))
+        label = (said.worst.stratum or {}).get(periods.column, "") if said.worst else ""
+        if label not in periods.ends:
+            return figures
+        period = {"column": column, "stratum": periods.column, "ends": periods.ends[label]}
+        details = {**said.details, "failing_period": period}
+        return figures.with_account(
+            lambda whole, _: replace(whole, worst=said.worst, details=details)
         )
-        step = f'Judge each period by itself, with --strata "{column}" --bins "{column}={cuts}".'
-        return figures.with_caveats(caveats.no_pass("periods_pooled", text, step))
 
     return replace(found, figures=list(map(doubted, found.figures)))
-
-
-def _edges(table: Dataset, column: str) -> tuple[str, ...]:
-    days, day = table.frame([days_of(table, column).column]), nw.col("c0")
-    ends = table.engine.fetch(days.select(first=day.min(), last=day.max()))
-    first, last = (ordinal(int(ends[name][0])) for name in ("first", "last"))
-    cuts = {first + at * (last + 1 - first) // _PERIODS for at in range(1, _PERIODS)} - {first}
-    return tuple(date.fromordinal(each).isoformat() for each in sorted(cuts))

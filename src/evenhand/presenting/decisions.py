@@ -97,6 +97,14 @@ class DecisionPresenter(Presenter):
             f"{others}{sizes.both_values(facts)}."
         )
 
+    def how_much(self, finding: Finding) -> Answer | None:
+        """Where the headline names no gap, this must say what the figures count."""
+        usual, facts = super().how_much(finding), finding.facts
+        is_named = facts and finding.verdict != "within" and not facts.may_be_chance
+        if not usual or not facts or is_named or not (event := self.event(finding, facts.metric)):
+            return usual
+        return replace(usual, short=f"{usual.short} {event}")
+
     def caption(self, finding: Finding, facts: Facts) -> str:
         if event := self.event(finding, facts.metric):
             return capitalised(f"{self.among(finding)}those who {event}.")

@@ -34,7 +34,7 @@ def the_group(group: Group) -> str:
     if group in (EVERYONE_ELSE, {}):
         return name
     # Without quotes, "the group other than" would read as something else.
-    return f"the group “{name}”" if name in ("other", "others") else f"the group {name}"
+    return f"the group “{name}”" if name.lower() in ("other", "others") else f"the group {name}"
 
 
 def day(text: str) -> str:

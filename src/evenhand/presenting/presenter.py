@@ -166,6 +166,9 @@ class Presenter:
             return f"Fairness{by} could not be judged from these data."
         if facts and verdict == "violation":
             return self.statement(finding, facts)
+        if facts and "failing_period" in finding.details:
+            whole = "That is beyond the accepted limit, although all periods together pass."
+            return f"{self.statement(finding, facts)} {whole}"
         if facts and not facts.may_be_chance:
             unsettled = "Whether that is beyond the accepted limit is not settled."
             return f"{self.statement(finding, facts)} {unsettled}"
@@ -197,6 +200,9 @@ class Presenter:
     def subgroups(self, finding: Finding) -> list[str]:
         """Who is counted, where it is not everyone."""
         stratum = finding.worst.stratum if finding.worst else None
+        if period := finding.details.get("failing_period"):
+            first, last = map(day, period["ends"])
+            return [f"those whose “{period['column']}” is from {first} to {last}"]
         return [
             f"people who are alike in {column}"
             if value == STANDARDISED
@@ -212,6 +218,7 @@ class Presenter:
         if (facts := finding.facts) is None:
             return None
         question = {"violation": WHO, "inconclusive": "Who may be affected"}.get(finding.verdict)
+        question = WHO if "failing_period" in finding.details else question
         name = name_of(facts.first.group)
         if facts.second is None:
             return Answer(question or "Who was examined", capitalised(name), "")
@@ -234,7 +241,8 @@ class Presenter:
         said = [f"{among}{detail}."]
         if facts.excess_people and not (facts.may_be_chance and finding.verdict == "within"):
             said.append(
-                f"At equal rates, about {people(facts.excess_people)} would have fared otherwise."
+                f"At equal rates, about {people(facts.excess_people)} would have fared "
+                f"{'better' if facts.is_worse else 'otherwise'}."
             )
             if facts.may_be_chance:
                 said.append("That may owe much to chance.")
@@ -242,6 +250,8 @@ class Presenter:
 
     def how_sure(self, finding: Finding) -> Answer:
         level, said = self.setup.get("level"), []
+        if finding.facts and "failing_period" in finding.details:
+            return Answer(HOW_SURE, "Confident", self.likely_range(finding, finding.facts))
         is_settled = finding.verdict in ("violation", "within")
         assumed = [each.text for each in finding.caveats if each.code == "assumed_typical"]
         if assumed and finding.verdict == "violation":
@@ -249,6 +259,9 @@ class Presenter:
         elif is_settled and isinstance(level, float):
             odds = one_in(level)
             said.append(f"It is unlikely to be luck, which misleads at most 1 audit in {odds}.")
+        is_gap = finding.facts and finding.facts.second and not finding.facts.may_be_chance
+        if finding.verdict == "inconclusive" and is_gap and not finding.caveats:
+            said.append("There is a gap, but its size is uncertain.")
         if finding.facts:
             said.append(self.likely_range(finding, finding.facts))
         if not is_settled:
@@ -273,6 +286,8 @@ class Presenter:
         if step and step.code == "more_people":
             count, group = step.arguments["people"], step.arguments["group"]
             whom = "" if not group or self.counted == "texts" else f" in {the_group(group)}"
+            if whom and (others := step.arguments.get("other_groups")):
+                whom += f", and more in {'the other group' if others == 1 else 'other groups'} too,"
             said = (
                 f"Collect more data: about {count:,.0f} more {self.counted}{whom} would be a "
                 "start. If there are no more, report the gap with its range."
@@ -280,7 +295,7 @@ class Presenter:
             if count > 5 * (self.result.rows.people or self.result.rows.used):
                 said = (
                     f"Report the gap with its range. To settle it would take about {count:,.0f} "
-                    f"more {self.counted}{whom}, which may not be practical."
+                    f"more {self.counted}{whom.removesuffix(',')}, which may not be practical."
                 )
         elif step and step.code == "too_near":
             said = (

@@ -73,9 +73,14 @@ def _first_screen(screen: "_Screen", digest: Digest, page: FirstPage | None) -> 
         if page.caution:
             screen.paragraph(page.caution, "inconclusive")
         margin = max(len(answer.question) for answer in page.every_answer) + 2
+        is_wide = screen.width >= 80
         for answer in page.every_answer:
-            question = f"{answer.question}: ".ljust(margin if screen.width >= 80 else 0)
+            question = f"{answer.question}: ".ljust(margin if is_wide else 0)
             screen.paragraph(str(answer), lead=question, lead_style="dim")
+        for sentence in page.further:
+            screen.paragraph(
+                sentence, lead="Also: ".ljust(margin if is_wide else 0), lead_style="dim"
+            )
         screen.gap()
         if result.findings and shown.conclusion != page.headline:
             said.append(shown.conclusion)

@@ -4,8 +4,13 @@ from collections.abc import Sequence
 
 from evenhand.core.results import Finding
 from evenhand.core.tables import GAP_CHANGES
-from evenhand.core.wording import counted, listed
+from evenhand.core.wording import STANDARDISED, counted, group_name, listed
 from evenhand.presenting import DecisionPresenter, Presenter
+from evenhand.presenting.phrases import in_hundred
+
+
+def _gap(difference: float) -> str:
+    return f"{in_hundred(abs(difference))} in 100 {'lower' if difference < 0 else 'higher'}"
 
 
 class AuditPresenter(DecisionPresenter):
@@ -16,8 +21,28 @@ class AuditPresenter(DecisionPresenter):
             return f"The group loses most on the way from {step}. The audit does not say why."
         return super().why(finding)
 
+    def _other_strata(self, lead: Finding) -> str:
+        """A gap in one stratum must not be taken for that of everyone."""
+        gap, strata = lead.worst, self.setup.get("strata")
+        if not (gap and gap.stratum and strata) or STANDARDISED in gap.stratum.values():
+            return ""
+        pair = [group_name(gap.group), group_name(gap.reference)]
+        for row in (row for t in self.result.tables if t.name == "strata" for row in t.records()):
+            is_same = row["metric"] == gap.metric and row.get("target") == gap.target
+            if not is_same or {row["group"], row["reference"]} != set(pair):
+                continue
+            pooled, alike = (row[name] for name in ("pooled_difference", "difference"))
+            if isinstance(pooled, float) and isinstance(alike, float):
+                return (
+                    f"That is one part of the data. Over everyone, the {self.measure(gap.metric)} "
+                    f"is {_gap(pooled)} for {row['group']} than for {row['reference']}. Comparing "
+                    f"only people who are alike in {listed(list(strata))}, it is {_gap(alike)} on "
+                    "average."
+                )
+        return ""
+
     def further(self, lead: Finding, beside: Sequence[Presenter]) -> list[str]:
-        said = super().further(lead, beside)
+        said = [self._other_strata(lead), *super().further(lead, beside)]
         # The verdicts are on the decision in use, and must not be taken for the challenger's.
         for table in GAP_CHANGES.found_in(self.result):
             statuses = [row["status"] for row in table.records() if row["reference"]]

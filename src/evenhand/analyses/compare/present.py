@@ -52,13 +52,20 @@ class ComparePresenter(Presenter):
     def who(self, finding: Finding) -> Answer | None:
         if (gap := finding.worst) is None:
             return None
-        name = capitalised(name_of(gap.group))
+        name = name_of(gap.group)
         if self.is_of_copy or self.setup.get("expected"):
             other = "the original" if self.is_of_copy else "the expected shares"
             return (
                 Answer("Who differs most", name, f"Compared with {other}.") if gap.group else None
             )
         harm = "Either may be the worse off. That depends on which result is the better one."
+        if most := finding.details.get("differs_most"):
+            sides = gap.group, gap.reference
+            fewer, more = sides if most["shares"][0] < most["shares"][1] else sides[::-1]
+            harm = (
+                f"If “{most['class']}” is a good result, {the_group(fewer)} gets less of it. If it "
+                f"is a bad one, {the_group(more)} gets more of it."
+            )
         return Answer("Who differs most", f"{name} and {name_of(gap.reference)}", harm)
 
     def how_much(self, finding: Finding) -> Answer | None:
@@ -69,7 +76,7 @@ class ComparePresenter(Presenter):
             return Answer(HOW_MUCH, sizes.of_gap(facts), detail)
         if not facts or facts.metric != "total_variation":
             return super().how_much(finding)
-        detail = "That is the total over all the possible results, and not only the one above."
+        detail = "That many in one group would need another result for the two to be spread alike."
         return Answer(HOW_MUCH, f"{in_hundred(facts.value or 0)} in every 100", detail)
 
     def likely_range(self, finding: Finding, facts: Facts) -> str:

@@ -179,9 +179,11 @@ class ExplainPresenter(DecisionPresenter):
             f"{figure(found.unexplained)} is left unexplained."
         )
         if found.unexplained <= 0:
-            said = "The columns tried account for all of it."
+            more = ", and for more" if found.unexplained < 0 else ""
+            said = f"The columns tried account for all of that {total}{more}."
         if name and found.parts[name] > explained and min(found.parts.values()) < 0:
-            return f"{said} Alone, {largest}, but other columns narrow the gap."
+            others = figure(found.parts[name] - explained)
+            return f"{said} Alone, {largest}, but the others work the other way, by {others}."
         return f"{said} Alone, {largest}." if name else said
 
     def _among_alike(self, raw: Gap) -> Answer | None:

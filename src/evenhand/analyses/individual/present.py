@@ -1,7 +1,7 @@
 """A test of similar people in plain words."""
 
 from evenhand.core.results import Facts, Finding
-from evenhand.core.wording import capitalised, listed
+from evenhand.core.wording import capitalised, figure, listed
 from evenhand.presenting import Answer, Presenter
 from evenhand.presenting.page import HOW_MUCH
 from evenhand.presenting.phrases import in_hundred, the_group
@@ -18,6 +18,18 @@ class IndividualPresenter(Presenter):
     def alike(self) -> str:
         return f"alike in {listed(list(self.setup.get('feature') or ['the given features']))}"
 
+    @property
+    def _is_of_decisions(self) -> bool:
+        return bool(self.setup.get("decision")) or self.setup.get("threshold") is not None
+
+    @property
+    def _difference(self) -> str:
+        column = self.setup.get("decision") or self.setup.get("score")
+        name = f"“{column}”" if column else "the model's score"
+        if self._is_of_decisions:
+            return f"one got a yes and the other a no, by {name}"
+        return f"{name} differs by more than is allowed"
+
     def all_clear(self, by: str, scope: str) -> str:
         return f"People who are {self.alike} are treated alike, within the accepted limits{scope}."
 
@@ -31,7 +43,7 @@ class IndividualPresenter(Presenter):
         }.get(
             facts.metric,
             f"people who are {self.alike} are treated differently: in {share} of every 100 such "
-            "pairs, the results are further apart than is allowed",
+            f"pairs, {self._difference}",
         )
         return capitalised(f"{among}{said}.")
 
@@ -39,5 +51,13 @@ class IndividualPresenter(Presenter):
         if (facts := finding.facts) is None:
             return super().how_much(finding)
         unit = "pairs of similar people" if facts.metric == "breach_share" else "people"
-        detail = f"That is the share of {unit} whose results differ by more than is allowed."
+        detail = (
+            f"That is the share of {unit} whose results differ by more than is allowed. Identical "
+            f"people may differ by {figure(self.setup['tolerance'])}, and others by more."
+        )
+        if self._is_of_decisions:
+            detail = (
+                f"That is the share of {unit} with different decisions. Even a fair cut-off "
+                "separates some similar people."
+            )
         return Answer(HOW_MUCH, f"{in_hundred(facts.value or 0)} in every 100", detail)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from evenhand.core.results import Facts, Finding
-from evenhand.core.wording import lower_case
+from evenhand.core.wording import lower_case, whole_percent
 from evenhand.presenting import DecisionPresenter, Presenter
 from evenhand.presenting.findings import tolerance_text
 from evenhand.presenting.phrases import day, name_of
@@ -62,10 +62,14 @@ class MonitorPresenter(DecisionPresenter):
     def likely_range(self, finding: Finding, facts: Facts) -> str:
         if finding.alarm:
             unit, limit = self.setup.get("period"), tolerance_text(finding) or "the one set"
-            return (
-                f"That holds although each {unit} was checked. The limit is {limit}, and the "
-                f"figures are {self._when(finding)}."
-            )
+            size = f"The limit is {limit}."
+            if facts.kind == "ratio" and facts.value and finding.tolerance:
+                lower, least = map(
+                    whole_percent, (min(facts.value, 1 / facts.value), finding.tolerance)
+                )
+                size = f"The lower rate is {lower} of the higher; {least} or more is accepted."
+            when = self._when(finding)
+            return f"That holds although each {unit} was checked. {size} The figures are {when}."
         return super().likely_range(finding, facts)
 
     def why(self, finding: Finding) -> str:

@@ -17,6 +17,10 @@ from evenhand.stats.rate_power import LARGEST_SIZE, TwoRates, second_size
 _USED = {*FROM_RATES, "gap", "power", "tolerance", "min_ratio", "level", "seed"}
 _USED |= {"positive_is", "ratio_of"}
 _METHOD = "score test, normal approximation"
+_NOT_A_VERDICT = (
+    "That is only to show that the rates differ. An audit's verdict is on a limit, and usually "
+    "takes more people. To plan for it, add --min-ratio 0.8 or a --tolerance."
+)
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,8 @@ def plan_from_rates(options: PowerOptions) -> Draft:
         estimates, sentences = [*estimates, *found], [*said, *sentences]
     if not design.is_on_edge:
         tables.append(_curve(design, groups, scale))
+        if not design.tolerance:
+            sentences.insert(1, _NOT_A_VERDICT)
     return Draft(
         setup={"goal": design.goal, "headline": sentences[0]},
         reading=[*sentences[1:], *side],

@@ -1,7 +1,7 @@
 """A regression audit in plain words, in the unit of what is predicted."""
 
 from evenhand.core.results import Facts, Finding
-from evenhand.core.wording import capitalised
+from evenhand.core.wording import capitalised, counted
 from evenhand.presenting import Answer, Presenter
 from evenhand.presenting.page import HOW_MUCH, WHO
 from evenhand.presenting.phrases import both_rounded, name_of, rounded, the_group
@@ -45,7 +45,12 @@ class RegressionPresenter(Presenter):
         if not usual or not facts or facts.metric != "mean_error" or facts.second is None:
             return usual
         both = f"{name_of(facts.second.group)} and {name_of(facts.first.group)}"
-        harm = "Which of them is harmed depends on what a high prediction leads to."
+        harm = (
+            f"If a high prediction helps a person, {the_group(facts.first.group)} fares worse. If "
+            f"it counts against them, {the_group(facts.second.group)} does."
+        )
+        if (others := finding.details.get("violation_count", 1) - 1) > 0:
+            harm += f" The limit is exceeded in {counted(others, 'other comparison')} too."
         return Answer(WHO if finding.verdict == "violation" else "Who was compared", both, harm)
 
     def how_much(self, finding: Finding) -> Answer | None:

@@ -225,6 +225,7 @@ def _what_would_do(problem: ThresholdProblem) -> str:
     helps = not search.lottery and replace(search, lottery=True).with_people(_FACTORS[-1]).choose()
     fix = "allow --lottery" if helps else "widen the tolerance, or ask for fewer criteria"
     said = f"No cut-offs make these people's rates alike enough; {fix}."
+    said += " A lottery decides some people at random." if helps else ""
     return said + (f" More people may help too. {smallest}" if grouping.people[at] < _FEW else "")
 
 

@@ -48,13 +48,15 @@ def is_one_of(
     return matches
 
 
-def identifier(frame: Frame, source: str, missing: MissingWords) -> nw.Expr:
+def identifier(
+    frame: Frame, source: str, missing: MissingWords, further: Iterable[str] = ()
+) -> nw.Expr:
     """A column of identifiers, null where missing. Case is kept: it often tells them apart."""
     value = nw.col(source)
     if frame.collect_schema()[source].is_integer() and not missing.numbers:
         return value
 
-    words = sorted(missing.among_identifiers)
+    words = sorted(missing.among_identifiers.union(further))
 
     def known(text: nw.Expr) -> nw.Expr:
         # The length is quick to test, and rules out most values.

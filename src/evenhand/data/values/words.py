@@ -21,6 +21,8 @@ OFTEN_MISSING = frozenset(
     {"na", "n.a.", "none", "nil", "missing", "-", "--", "\u2013", "\u2014", "."}
 )
 
+_NO_IDENTIFIER = frozenset({"unknown", "anonymous", "guest", "tbd", "not available", "not given"})
+
 _NOT_GIVEN = (
     r"unknown|undisclosed|unspecified|unreported|declined?|refused|withheld|opt(ed)?[- ]out"
     r"|no (answer|response|reply|data|information)"
@@ -105,6 +107,8 @@ class MissingWords:
         self.among_numbers = self.always | self.often | {"nan"}
         self.numbers = sorted(float(key) for key in keys if is_number(key))
         self.among_identifiers = self.always | (self.often & {"na"}) | set(map(str, self.numbers))
+        self.placeholders = self.often | (_NO_IDENTIFIER - exceptions)
+        """Words that are no person's identifier, though they might name a site or a department."""
 
 
 def missing_note(column: str, rows_by_word: Mapping[str, int]) -> list[str]:

@@ -1,4 +1,4 @@
-"""A range on the first page never reads as if it lay on the other side of the limit."""
+"""The first screen says what a range and a verdict rest on, and what else was found."""
 
 import pytest
 
@@ -50,3 +50,21 @@ def test_a_violation_that_rests_on_typical_sites_says_so_in_place_of_the_usual_o
     assert result.verdict == "violation"
     assert "clusters sampled are typical" in first_screen
     assert "1 audit in 20" not in first_screen
+
+
+def first_screen(result):
+    return " ".join(" ".join(str(result).split("\n\n")[:2]).split())
+
+
+def test_a_gap_in_one_stratum_is_set_beside_that_of_everyone(shared_data):
+    roles = {"group": "Gender", "decision": "Admit=Admitted", "count": "Freq", "strata": "Dept"}
+    said = first_screen(evenhand.audit(shared_data / "berkeley.csv", **roles))
+    assert "Dept is A" in said and "14 in 100 lower for Female" in said
+    assert "1.8 in 100 higher" in said
+
+
+def test_the_terminal_names_a_second_attributes_violation():
+    table = {"sex": list("FFMM"), "age": ["old", "young"] * 2, "n": [2000] * 4}
+    table["hired"] = [200, 400, 800, 1600]
+    result = evenhand.audit(table, group=["sex", "age"], count="n", selected="hired", depth=1)
+    assert "sex “F”" in first_screen(result) and "group old" in first_screen(result)
