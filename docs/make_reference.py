@@ -79,7 +79,8 @@ def commands_page():
     parts = ["# Commands and options\n", MARK]
     parts += [
         "## Shared options\n",
-        "Each command names the sets that it takes. A row of its own replaces the shared one.\n",
+        "Each command lists the groups of shared options that it accepts. If it also lists one of\n"
+        "those options itself, its own description applies.\n",
     ]
     for name, rows in sets.items():
         parts += [f"### {name.capitalize()}\n", table(rows)]

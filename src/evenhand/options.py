@@ -418,7 +418,9 @@ class ComparisonOptions(ConfidenceOptions):
         {}, assignments(), "Judge against this group. Without it, all pairs are judged."
     )
     depth: int = option(3, whole_number(1), "The most group columns in one intersection.")
-    min_size: int = option(0, whole_number(), "Set smaller groups aside from verdicts, openly.")
+    min_size: int = option(
+        0, whole_number(), "Leave smaller groups out of verdicts. The result says so."
+    )
 
     def unused(self) -> dict[str, str]:
         found = super().unused()
@@ -435,7 +437,7 @@ class PrimaryOptions(ComparisonOptions):
         None,
         COLUMN,
         "The --group that you came to examine, chosen before seeing results. The first criterion "
-        "is then tested there almost as keenly as if nothing else were.",
+        "then has almost the power on that column that it would have if it were tested alone.",
     )
 
 

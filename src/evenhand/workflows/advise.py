@@ -37,7 +37,7 @@ Ask = Callable[[InterviewQuestion, str], str]
 def advise(data: Any = None, **keywords: Any) -> Result:
     """Recommend criteria for a decision.
 
-    What the keywords leave open is guessed from the columns or assumed, and the result says so.
+    For any keyword that you omit, a value is inferred or assumed, and the result reports it.
 
     Parameters
     ----------
