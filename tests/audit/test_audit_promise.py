@@ -24,6 +24,7 @@ ALL = tuple(DECISION_CRITERIA)
     ],
     ids=["fair", "at the ratio", "at both tolerances", "rare and tiny", "weights", "clusters"],
 )
+@pytest.mark.long
 def test_false_violations_are_rare(sizes, rates, criteria, more):
     assert study(sizes, rates, criteria, runs=300, **more)["violation"] <= 0.05
 

@@ -8,7 +8,6 @@ from small_models import KINDS, brute_change, fitted, question_of, raw_scores, s
 
 from evenhand.models.bounds import changes, decisions_of, largest_change, pieces, range_of
 
-SEEDS = 12
 # The attribute's effects, and what else may differ a little.
 QUESTIONS = [((), None), (("pay",), None), ((), ("age", 2)), (("age",), ("pay", 1.5))]
 
@@ -27,9 +26,10 @@ def assert_exact(kind, model, grid, question, effects, vary):
     assert (held.nunique(dropna=False) == 1).all()
 
 
+@pytest.mark.parametrize("seeds", [range(4), pytest.param(range(4, 12), marks=pytest.mark.long)])
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_largest_change_is_that_of_brute_force_and_the_library_reproduces_it(kind):
-    for seed in range(SEEDS):
+def test_the_largest_change_is_that_of_brute_force_and_the_library_reproduces_it(kind, seeds):
+    for seed in seeds:
         model, table, grid = fitted(kind, seed)
         effects, vary = QUESTIONS[seed % len(QUESTIONS)]
         assert_exact(kind, model, grid, question_of(model, table, effects), effects, vary)

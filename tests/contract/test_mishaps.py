@@ -50,6 +50,7 @@ def test_every_analysis_has_a_world_and_every_mishap_befalls_one():
     assert {mishap for _, mishap in PAIRS} == set(MISHAPS)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", WORLDS)
 def test_the_worlds_are_plainly_fair_and_unfair(name):
     assert world(name, False).run().verdict == "within"

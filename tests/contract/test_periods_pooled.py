@@ -43,6 +43,7 @@ def judged(name, table, **more):
     return run(table, group="sex", **ROLES[name], **more)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ROLES)
 def test_a_year_does_not_pass_while_a_quarter_of_it_is_shown_to_fail(name):
     table = year(is_fair=False)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import evenhand
 from evenhand import InputError
 from evenhand.data import open_table
+from evenhand.data.engines.duck import DuckEngine
 from evenhand.data.sources import delimited, streams, trimming
 
 REPEATS = streams.HEAD_BYTES // 10
@@ -83,7 +84,7 @@ def test_a_file_that_is_parsed_once_for_a_join_or_unique_gives_the_short_files_r
     tmp_path, monkeypatch, fault
 ):
     """Person 7 has a second row, or the file has a blank row or its header again, in the middle."""
-    half = REPEATS // 3
+    half = 300
     rows = [f"{at:012d},{'AB'[at % 2]},{at % 3 // 2}\n" for at in range(2 * half)]
     people, sites = tmp_path / "people.csv", tmp_path / "sites.csv"
     people.write_text("id,g,d\n" + "".join([*rows[:half], fault, *rows[half:]]))
@@ -94,7 +95,8 @@ def test_a_file_that_is_parsed_once_for_a_join_or_unique_gives_the_short_files_r
         once = evenhand.audit(people, group="g", decision="d", unique="id", keep="last")
         return [(each.estimates, each.rows, each.warnings) for each in (joined, once)]
 
-    assert delimited.is_long(streams.head_of(people))
-    held = audits()
-    monkeypatch.setattr(delimited, "is_long", lambda head: False)
-    assert held == audits()
+    parsed, stored, store = audits(), [], DuckEngine.stored
+    monkeypatch.setattr(delimited, "is_long", lambda head: True)
+    monkeypatch.setattr(DuckEngine, "stored", lambda e, sql: stored.append(sql) or store(e, sql))
+    assert audits() == parsed
+    assert any("sites.csv" in sql for sql in stored)

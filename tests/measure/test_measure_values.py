@@ -275,6 +275,7 @@ PAIRED = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", PAIRED)
 def test_a_challengers_change_has_the_paired_bootstraps_error(name):
     (options, column), rows, random = PAIRED[name], table(1500), np.random.default_rng(1)

@@ -123,6 +123,7 @@ def test_the_first_screen_of_help_holds_the_roles_and_an_example(cli, name):
     assert not listed & {entry.flag for entry in options.declared() if entry.refused}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_every_function_is_documented_and_its_example_runs(
     name, examples, tmp_path, monkeypatch, cli

@@ -1,0 +1,45 @@
+"""Draws the guides' charts again, from the guides' own commands: python docs/make_pictures.py
+
+It needs Chromium and the extra `dev`.
+"""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+GUIDES = Path(__file__).resolve().parent / "guides"
+# For each guide, words from the chart that it shows of its first command's report.
+CHARTS = {
+    "audit": "The share of people given the",
+    "scores": "Calibration by",
+    "monitor": "week by week",
+    "repair": "Accuracy against",
+    "explain": "Each bar starts where",
+    "ranking": "Places in the list",
+    "regression": "Prediction minus outcome",
+}
+
+
+def report_of(guide, folder):
+    text = (GUIDES / f"{guide}.md").read_text("utf-8").replace("\\\n", "")
+    command = re.sub(r"--html \S+", "", re.search(r"^evenhand (.*)", text, re.M)[1])
+    arguments = [sys.executable, "-m", "evenhand", *shlex.split(command), "--html", f"{guide}.html"]
+    subprocess.run(arguments, cwd=folder, check=True, capture_output=True)
+    return Path(folder, f"{guide}.html")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
+        shutil.copytree(GUIDES.parents[1] / "examples", Path(folder, "examples"))
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 900, "height": 1200})
+        for guide, words in CHARTS.items():
+            page.goto(report_of(guide, folder).as_uri())
+            page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+            page.locator("figure", has_text=words).first.screenshot(path=GUIDES / f"{guide}.png")
