@@ -95,6 +95,22 @@ def test_untidy_dates_do_not_switch_the_check_off(disguise):
     assert finding.details["failing_period"]["column"] == "decided"
 
 
+def test_nor_does_keeping_each_persons_latest_row():
+    table = year(is_fair=False).drop(1).assign(id=lambda t: t.index)
+    earlier = table.assign(decided="2024-12-01", hired=False)
+    result = judged("audit", pd.concat([earlier, table]), unique="id", keep="max:decided")
+    assert result.rows.used == len(table)
+    assert result.findings[0].details["failing_period"]["column"] == "decided"
+
+
+def test_nor_does_an_unused_column_that_cannot_be_read(tmp_path):
+    """A formula that no spreadsheet has calculated is refused wherever it is used."""
+    year(is_fair=False)[::4].assign(note="=1+1").to_excel(
+        path := tmp_path / "year.xlsx", index=False
+    )
+    assert "failing_period" in judged("audit", path).findings[0].details
+
+
 def test_nor_does_a_condition_on_them():
     result = judged("regression", year(is_fair=False), where="decided >= 2025-01-01")
     assert result.verdict == "inconclusive"

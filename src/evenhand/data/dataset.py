@@ -65,9 +65,13 @@ class Dataset(ABC):
         """Columns by their other names, in lower case, where a file has two rows of them."""
         self.steps: dict[str, int] = {}
         """For the account of rows: how many each step of preparation touched."""
+        self.unreadable: set[str] = set()
+        """The columns that are refused if they are used, as formulas without results are."""
         self.joined: list[Dataset] = []
         self.zones: dict[str, str] = {}
         self.days: dict[str, Days] = {}
+        self.chosen: dict[object, tuple[Sequence[str], Frame, int, list[str]]] = {}
+        """What --unique last kept: the columns, their rows, how many went, and the warnings."""
         self.used: set[str] = set()
         """The columns that have been read."""
         self.judged: dict[str, str] = {}
@@ -82,12 +86,17 @@ class Dataset(ABC):
     def take_after(self, base: Dataset) -> None:
         """For a table that is made from another: go by its name, and say what it has to say."""
         self.name, self.aliases, self.joined = base.name, base.aliases, base.joined
-        self.holds_json = base.holds_json
+        self.holds_json, self.unreadable = base.holds_json, set(base.unreadable)
         self.is_typed, self.has_decimal_commas = base.is_typed, base.has_decimal_commas
         self.warnings, self.left_out = list(base.warnings), dict(base.left_out)
         self.steps = {step: n for step, n in base.steps.items() if not step.startswith("changed")}
         self.zones, self.used, self.judged = dict(base.zones), base.used, base.judged
         self.positive_labels, self.cluster_column = base.positive_labels, base.cluster_column
+
+    @property
+    def readable_columns(self) -> list[str]:
+        """Those that a check may look at unasked, since to read them cannot be refused."""
+        return [n for n in self.columns if self.header.count(n) == 1 and n not in self.unreadable]
 
     @property
     def is_remote(self) -> bool:

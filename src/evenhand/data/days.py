@@ -39,6 +39,7 @@ class Days(NamedTuple):
     """The derived column, which holds yyyymmdd."""
     orders: Collection[str]
     """The orders of day, month and year that the stored column may be in."""
+    may_have_times: bool = True
 
 
 def _is_time(dtype: nw.dtypes.DType, zone: str | None) -> bool:
@@ -89,9 +90,8 @@ def days_of(table: Dataset, name: str) -> Days:
         frame = engine.with_codes(frame, target, days)
         return frame.with_columns(nw.when(nw.col(target) > 0).then(nw.col(target)).alias(target))
 
-    table.days[column] = Days(
-        table.derive(f"the day of {column}", Derived([column], compute)), orders
-    )
+    derived = table.derive(f"the day of {column}", Derived([column], compute))
+    table.days[column] = Days(derived, orders, not is_few or any(":" in raw for raw in days))
     return table.days[column]
 
 
@@ -100,10 +100,10 @@ def moments_of(table: Dataset, name: str) -> str:
 
     A time in text is taken as it is written, whatever zone it names.
     """
-    column, days = table.column(name), days_of(table, name).column
+    column, (days, _, may_have_times) = table.column(name), days_of(table, name)
     dtype = table.frame([column]).collect_schema()["c0"]
     is_time = _is_time(dtype, table.zone(column))
-    if not is_time and dtype != nw.String:
+    if not is_time and not (dtype == nw.String and may_have_times):
         return days
 
     def compute(frame: Frame, sources: list[str], target: str) -> Frame:

@@ -21,6 +21,27 @@ class Derived:
     """Given a frame and what those are called in it, adds a column of the name that comes last."""
 
 
+def derived_from(
+    table: Dataset, frame: Frame, held: Sequence[str], columns: Sequence[str]
+) -> Frame | None:
+    """These columns and `row`, from a frame that holds others; None if it lacks what they need."""
+    sources = {name: f"c{at}" for at, name in enumerate(held)}
+
+    def source(name: str) -> str | None:
+        nonlocal frame
+        if name not in sources and (derived := table.derivation(name)):
+            inputs = [None if need == name else source(need) for need in derived.needs]
+            if all(inputs):
+                sources[name] = f"d{len(sources)}"
+                frame = derived.compute(frame, list(map(str, inputs)), sources[name])
+        return sources.get(name)
+
+    wanted = list(map(source, columns))
+    if not all(wanted):
+        return None
+    return frame.select("row", **{f"c{at}": nw.col(str(name)) for at, name in enumerate(wanted)})
+
+
 def derived_frame(table: Dataset, columns: Sequence[str], *, as_stored: bool = False) -> Frame:
     """These distinct columns, named c0, c1, ... `as_stored` leaves them as they are, unrecoded."""
     stored: list[str] = []

@@ -11,6 +11,7 @@ from evenhand.core.messages import coded
 from evenhand.core.wording import people
 from evenhand.data.conditions import RowTest
 from evenhand.data.dataset import Dataset
+from evenhand.data.deriving import derived_from
 from evenhand.data.engines.base import Frame
 from evenhand.data.messages import quoted
 from evenhand.data.options import RowOptions
@@ -34,9 +35,7 @@ class RowFilter:
         if self._each:
             self.columns += self._each.columns
             every = list(dict.fromkeys([*used, *self.columns]))
-            rows = table.engine.kept_in_order(self._each.keyed(table.frame(every), every), "row")
-            rows = table.engine.kept(self._passing(rows, every)) if self._test else rows
-            self._chosen, removed, notes = self._each.choose(rows, every)
+            self._chosen, removed, notes = self._choose(self._each, every, options)
             self.left_out["repeats a person (--unique)"] = removed
             self.notes += notes
             if self._test and (split := self._each.shared(*self._sides(every))):
@@ -48,6 +47,21 @@ class RowFilter:
                         "who withdrew, name that value with --missing instead.",
                     )
                 )
+
+    def _choose(
+        self, each: OneRowEach, columns: Sequence[str], options: RowOptions
+    ) -> tuple[Frame, int, list[str]]:
+        """As `OneRowEach.choose`. An earlier choice serves again, if it kept what is needed."""
+        table, question = self._table, (options.unique, options.keep, options.where)
+        if question in table.chosen:
+            held, rows, removed, notes = table.chosen[question]
+            if (again := derived_from(table, rows, held, columns)) is not None:
+                return again, removed, notes
+        rows = table.engine.kept_in_order(each.keyed(table.frame(columns), columns), "row")
+        rows = table.engine.kept(self._passing(rows, columns)) if self._test else rows
+        found = each.choose(rows, columns)
+        table.chosen[question] = columns, *found
+        return found
 
     def _count(self, test: RowTest, text: str) -> None:
         rows, kept, undecided, unseen = test.census()

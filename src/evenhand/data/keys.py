@@ -41,7 +41,7 @@ def _loose(text: str) -> str:
 
 def _first_values(table: Dataset) -> dict[str, list[str]]:
     table.settle()
-    names = [name for name in table.columns if table.header.count(name) == 1][:_MOST_COLUMNS]
+    names = table.readable_columns[:_MOST_COLUMNS]
     found = table.engine.fetch(table.frame(names).head(_ROWS).select(nw.all().cast(nw.String)))
     return {name: [_loose(v) for v in found[f"c{at}"] if v] for at, name in enumerate(names)}
 

@@ -138,7 +138,7 @@ class NestedFields:
     def hint(self, name: str) -> str:
         """The end of a message about a column that is not there."""
         table = self._table
-        columns = [name for name in table.columns if table.header.count(name) == 1]
+        columns = table.readable_columns
         head = [column for column in columns if name.startswith(f"{column}.")]
         start = name if name.endswith(".") else ""
         nested = head or [column for column in columns if self._may_nest(column)]

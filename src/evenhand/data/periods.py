@@ -44,7 +44,6 @@ def _readings(text: str) -> dict[str, int]:
 
 def dated_columns(table: Dataset, names: Sequence[str]) -> Iterator[str]:
     """Those whose first values are mostly dates."""
-    names = [name for name in names if table.header.count(name) == 1]
     if not names:
         return
     head = table.frame(names).head(_FIRST_ROWS).select(nw.all().cast(nw.String))

@@ -57,7 +57,7 @@ def check_rows(table: Dataset, options: object, sizes: Iterable[float]) -> RowCh
 def _checked(table: Dataset, options: object, sizes: Iterable[float]) -> RowChecks:
     if not hasattr(options, "unique") or table.rows_column or getattr(options, "count", None):
         return RowChecks()
-    names = [name for name in table.columns if table.header.count(name) == 1]
+    names = table.readable_columns
     unread = set(names) - table.used
     if not getattr(options, "weight", None) and (column := column_of_counts(table, names, unread)):
         warning = coded(

@@ -31,16 +31,14 @@ def with_periods(
         return found
     # The user did not ask for these dates to be read, so reading them must leave no trace.
     used, warnings = set(table.used), list(table.warnings)
-    for column, periods in islice(_every_periods(table, options), _MOST_DATED):
-        try:
+    try:
+        for column, periods in islice(_every_periods(table, options), _MOST_DATED):
             by_period = run(table, replace(options, strata=(periods.column,)))
-        except InputError as error:
-            said = f'The periods of "{column}" could not be checked one by one: {error}'
-            found += Draft(warnings=[coded("periods_unchecked", said)])
-        else:
-            found = _doubted(found, by_period, column, periods)
-        if not _has_passed(found):
-            break
+            if not _has_passed(found := _doubted(found, by_period, column, periods)):
+                break
+    except InputError as error:
+        said = f"It could not be checked whether each period passes by itself: {error}"
+        found += Draft(warnings=[coded("periods_unchecked", said)])
     table.used.intersection_update(used)
     table.warnings[:] = warnings
     return found
@@ -52,7 +50,7 @@ def _has_passed(found: Draft) -> bool:
 
 def _every_periods(table: Dataset, options: RowOptions) -> Iterator[tuple[str, Periods]]:
     compared = {*map(table.find, options.group), *table.judged}
-    others = [n for n in table.columns if n not in compared and not _OF_A_PERSON.search(n)]
+    others = [n for n in table.readable_columns if not (n in compared or _OF_A_PERSON.search(n))]
     for column in dated_columns(table, others[:_MOST_COLUMNS]):
         if periods := periods_of(table, column, _PERIODS):
             yield column, periods

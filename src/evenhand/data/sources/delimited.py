@@ -104,6 +104,7 @@ class TextTable(Dataset):
         self._originals, self._duck, self._scratch = originals, engine, scratch
         self._held: dict[Path, str] = {}
         """The temporary table that holds a part's rows."""
+        self.unreadable = {name for part in parts for name in part.faults}
         self.aliases = dict(parts[0].aliases)
         self.warnings += [note for part in parts for note in part.notes]
 

@@ -40,6 +40,7 @@ class JoinedTable(Dataset):
         self.has_decimal_commas |= right.has_decimal_commas
         self.is_large, self.joined = left.is_large, [*left.joined, right]
         self.zones |= {new: zone for old, new in shown.items() if (zone := right.zone(old))}
+        self.unreadable |= {new for old, new in shown.items() if old in right.unreadable}
         self.warnings += right.warnings
         self.warnings += [
             coded(
