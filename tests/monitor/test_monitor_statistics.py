@@ -53,7 +53,7 @@ def test_the_whole_fortune_is_a_supermartingale_though_a_group_joins_and_rates_m
     for across in (False, True):
         watch = Watch.of(counts, counts, *np.nonzero(1 - np.eye(3)), 2, across)
         means = np.exp(watch.log_wealth(RATIO)).sum(axis=(2, 3)) @ chance
-        staked = np.cumsum([1 / 4, 1 / 4, 1 / 6])
+        staked = np.cumsum([5 / 16, 3 / 16, 1 / 6])
         assert (means <= staked + 1e-12).all()
         assert (means > 0.8 * staked).all()
 
@@ -74,7 +74,8 @@ def test_the_fortune_is_that_of_a_plain_loop():
     for at in range(60):
         if totals[at].all():
             elapsed += 1
-            stake = (1 / 104 if elapsed <= 52 else 26 / elapsed / (elapsed - 1)) / 2
+            early = 3 / (8 * 52) + (elapsed == 1) / 8
+            stake = (early if elapsed <= 52 else 26 / elapsed / (elapsed - 1)) / 2
             sides = [Counts(events[at, 0, g], totals[at, 0, g]) for g in (0, 1)]
             for excess, part in sequential._BETS.items():
                 e = np.exp(log_e_value(*sides, watch.guess[at, 0, 1], excess, RATIO))
@@ -163,3 +164,14 @@ def test_the_benchmark_measures_what_the_command_does(seed):
     log = log_of(events[:, 0, 0], totals[:, 0, 0])
     result = evenhand.monitor(log, time="day", group="g", decision="d", count="n")
     assert result.findings[0].alarm == str(MONDAY + 7 * expected)
+
+
+def test_a_gap_that_is_there_from_the_start_is_found_sooner_for_the_first_periods_weight():
+    totals = np.full((26, 300, 1, 2), 100)
+    counts = Counts(np.random.default_rng(0).binomial(totals, [0.3, 0.5]) * 1.0, totals * 1.0)
+
+    def delay(**schedule):
+        wealth = Watch.of(counts, counts, *BOTH_WAYS, 52, False, **schedule).log_wealth(RATIO)
+        return (np.maximum.accumulate(wealth.max(axis=(2, 3))) < np.log(20)).sum(axis=0).mean()
+
+    assert delay() < delay(head_start=0) - 1

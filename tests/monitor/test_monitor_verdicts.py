@@ -1,5 +1,6 @@
 """A watch answers the question that was asked, about everyone, and of people as they are."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -92,6 +93,7 @@ def test_a_released_state_keeps_its_question_until_asked(
         (found,) = kept.findings
         assert (found.alarm, found.worst.metric, found.worst.kind) == (None, *judged)
         assert "made by an earlier release" in str(kept.warnings)
+        assert json.loads(Path(state).read_text())["head_start"] == 0
     assert watch(rows([6]), state=state, **options, **upgrade).findings[0].alarm == week(0)
     after = watch(rows([7]), state=state, **options)
     assert figures(after) == figures(watch(rows(range(8)), **options))

@@ -24,6 +24,8 @@ _FIRST_GUESSES = (0.02, 0.1, 0.5, 0.9)
 _MEMORY, _PRIOR_PEOPLE = 0.75, 20
 _MOST_AT_RISK = 0.95
 _CHUNK = 50_000
+HEAD_START = 0.25
+"""The part of the first year's weight that goes to its first period, before the even split."""
 
 
 class Counts(NamedTuple):
@@ -111,9 +113,17 @@ class Watch:
 
     @classmethod
     def of(
-        cls, most: Counts, least: Counts, lower: Ints, higher: Ints, year: int, across: bool
+        cls,
+        most: Counts,
+        least: Counts,
+        lower: Ints,
+        higher: Ints,
+        year: int,
+        across: bool,
+        head_start: float = HEAD_START,
     ) -> Self:
-        """Half of the fortune is staked evenly on the first `year` periods, and then ever less.
+        """Half of the fortune is staked on the first `year` periods, and then ever less. The
+        first gets the most, since a gap is likelier to be there at the start than to begin later.
 
         A period's stake is divided among the comparisons that it has, so groups and strata that
         first appear later are paid for. With `across`, half goes on all the strata at once.
@@ -121,7 +131,8 @@ class Watch:
         active = (most.totals > 0)[..., lower] & (least.totals > 0)[..., higher]
         parts = [active, active.any(axis=-2, keepdims=True)] if across else [active]
         elapsed = np.maximum(active.any(axis=(-2, -1), keepdims=True).cumsum(axis=0), 1)
-        released = np.where(elapsed > year, divide(year, elapsed * (elapsed - 1)), 1 / year) / 2
+        early = (1 - head_start) / year + head_start * (elapsed == 1)
+        released = np.where(elapsed > year, divide(year, elapsed * (elapsed - 1)), early) / 2
         stakes = [
             np.repeat(released / len(parts) / np.maximum(takers, 1), part.shape[-2], axis=-2)
             for part in parts

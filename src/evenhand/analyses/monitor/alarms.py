@@ -39,6 +39,7 @@ class Watched:
     calendar: Calendar
     options: MonitorOptions
     alpha: float
+    head_start: float
     rows_each: float = 1.0
     """How many rows are taken to say the same, as those of one person might."""
 
@@ -62,7 +63,8 @@ class Watched:
         least, most = (Counts(cells @ e.hit, cells @ e.base) for e in share.extremes or [share] * 2)
         anchors = series.grouping.anchors
         lower, higher = np.nonzero((anchors[:, None] | anchors) & ~np.eye(len(anchors), dtype=bool))
-        watch = Watch.of(most, least, lower, higher, PER_YEAR[calendar.unit], bool(series.strata))
+        schedule = PER_YEAR[calendar.unit], bool(series.strata), self.head_start
+        watch = Watch.of(most, least, lower, higher, *schedule)
         if series.design.is_clustered:
             return Looks(**vars(watch), compare=self._pairs)
         return replace(watch, rows_each=self.rows_each)

@@ -13,13 +13,12 @@ from evenhand.analyses.monitor.options import MonitorOptions
 from evenhand.analyses.monitor.periods import PER_YEAR, Calendar, usual_window, written
 from evenhand.analyses.monitor.recent import Recent
 from evenhand.analyses.monitor.series import KINDS, Series, needs_outcomes
-from evenhand.analyses.monitor.state import opened, question_of, reopened, save
+from evenhand.analyses.monitor.state import State, opened, question_of, reopened, save
 from evenhand.analyses.monitor.updating import acknowledged, recorded, taken_in
 from evenhand.analyses.monitor.window import Window
 from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
 from evenhand.core.metrics import DECISION_CRITERIA
-from evenhand.core.results import Repeats
 from evenhand.core.wording import as_stated, attributes_name, counted, listed, people
 from evenhand.data import Dataset
 from evenhand.data.conditions import source_column
@@ -50,7 +49,7 @@ def run(table: Dataset | None, options: MonitorOptions) -> Draft:
             options.window or usual_window(options.period),
         )
         question, warnings = question_of(state, options)
-        found = _judged(log, calendar, options, question, state.repeats)
+        found = _judged(log, calendar, options, question, state)
         # Findings answer for the people of their own periods, and not for the rows of this piece.
         excluded = list(left_out.excluded(table, log, calendar, options))
         figures = [
@@ -145,8 +144,9 @@ def _judged(
     calendar: Calendar,
     options: MonitorOptions,
     question: Question,
-    repeats: Repeats | None,
+    state: State,
 ) -> Draft:
+    repeats = state.repeats
     every = Window(log, calendar, range(calendar.size), options).series
     for series in every.values():
         _check_size(series)
@@ -160,7 +160,9 @@ def _judged(
     # A rate that is held to two tolerances gives half of its share to each.
     scales = Counter(metric for metric, _ in question.every_limit)
     watches = {
-        (attributes, metric, limit): Watched(series, metric, limit, calendar, options, alpha)
+        (attributes, metric, limit): Watched(
+            series, metric, limit, calendar, options, alpha, state.head_start
+        )
         for attributes, series in every.items()
         for metric, limit in question.every_limit
         for alpha in [(1 - options.level) * share[Claim(attributes, metric)] / scales[metric]]

@@ -18,6 +18,7 @@ from evenhand.core.files import check_output, write_file
 from evenhand.core.results import Repeats
 from evenhand.judge.decisions.question import Question
 from evenhand.options import flag_of
+from evenhand.stats.sequential import HEAD_START
 
 FORMAT = 1
 _WAIT_SECONDS = 3600
@@ -53,6 +54,8 @@ class State(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     settings: dict[str, Any]
     as_of: Day = 0
     watch_from: Day = 0
+    head_start: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.0
+    """As in `Watch.of`. A state keeps the weights that it began with, so that no alarm moves."""
     date_orders: list[str] = []
     alarms: list[Raised] = []
     fed: list[str] = []
@@ -86,15 +89,14 @@ def opened(options: MonitorOptions) -> Iterator[tuple[State, Log | None]]:
     asked = Question.of(options, options.criteria).setup
     chosen = {name: getattr(options, name) for name in _SETTINGS} | {"criterion": options.criteria}
     settings = msgspec.json.decode(msgspec.json.encode(chosen | asked))
+    new = State(settings=settings, head_start=HEAD_START)
     if options.state is None:
-        yield State(settings=settings), None
+        yield new, None
         return
     check_output(options.state)
     path = Path(options.state).expanduser().resolve()
     with _locked(path):
-        state, log = (
-            _load(options.state, path) if path.exists() else (State(settings=settings), None)
-        )
+        state, log = _load(options.state, path) if path.exists() else (new, None)
         for name, saved in ({"cluster": None} | state.settings).items():
             # Older states hold the window, on which no alarm depends.
             if name != "window" and saved != settings.get(name):
@@ -107,7 +109,7 @@ def opened(options: MonitorOptions) -> Iterator[tuple[State, Log | None]]:
         if any(
             options.stated().get(name, first) != first for name, first in _FIRST_QUESTION.items()
         ):
-            state = msgspec.structs.replace(state, settings=settings)
+            state = msgspec.structs.replace(state, settings=settings, head_start=HEAD_START)
         yield state, log
 
 
