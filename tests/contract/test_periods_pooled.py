@@ -51,7 +51,7 @@ def test_a_year_does_not_pass_while_a_quarter_of_it_is_shown_to_fail(name):
     result = judged(name, table)
     assert result.verdict == "inconclusive"
     (doubt,) = {c for each in result.findings for c in each.caveats if c.code == "periods_pooled"}
-    *_, strata, _, bins = shlex.split(doubt.next_step.removesuffix("."))
+    *_, strata, _, bins = shlex.split(doubt.next_step.removesuffix(")."))
     assert judged(name, table, strata=strata, bins=bins).verdict == "violation"
 
 

@@ -16,7 +16,7 @@ _NOTATION = re.compile(
     rf'"(?P<quoted>[^"]*)"|`[^`]*`|(?<![\w/.-])(?P<flag>{_FLAG})\b(?![./]\w)'
     r'(?:(?:=| (?=[A-Z]+\b|-?\d|[^\s"]+=))(?P<value>"[^"]*"|[^\s";]*[^\s";,.:)]))?'
 )
-_HOW_TO = re.compile(rf'"[^"]*"| \((?P<how>(?:{_FLAG}|`evenhand )[^()"]*)\)')
+_HOW_TO = re.compile(rf'"[^"]*"| \((?P<how>(?:{_FLAG}|`evenhand )(?:[^()"]|"[^"]*")*)\)')
 _CLAUSE = re.compile(r'(?:"[^"]*"|\([^()]*\)|.)*?(?:[.;] +|$)', re.DOTALL)
 
 

@@ -61,7 +61,7 @@ def _doubted(found: Draft, by_period: Draft, column: str, periods: Periods) -> D
     failing = {each.key: each for each in by_period.figures if each.ruling.verdict == "violation"}
     cuts = ",".join(first for first, _ in list(periods.ends.values())[1:])
     bins = f' --bins "{column}={cuts}"' if periods.has_days else ""
-    step = f'Judge each period by itself, with --strata "{column}"{bins}.'
+    step = f'Find what changed then, and judge each period by itself (--strata "{column}"{bins}).'
 
     def doubted(figures: Comparisons) -> Comparisons:
         if figures.ruling.verdict != "within" or not (own := failing.get(figures.key)):
