@@ -34,7 +34,7 @@ class AuditPresenter(DecisionPresenter):
             pooled, alike = (row[name] for name in ("pooled_difference", "difference"))
             if isinstance(pooled, float) and isinstance(alike, float):
                 return (
-                    f"That is one part of the data. Over everyone, the {self.measure(gap.metric)} "
+                    f"The gap above is in one part alone. Over all, the {self.measure(gap.metric)} "
                     f"is {_gap(pooled)} for {row['group']} than for {row['reference']}. Comparing "
                     f"only people who are alike in {listed(list(strata))}, it is {_gap(alike)} on "
                     "average."
