@@ -95,6 +95,22 @@ def test_untidy_dates_do_not_switch_the_check_off(disguise):
     assert finding.details["failing_period"]["column"] == "decided"
 
 
+@pytest.mark.parametrize("spelling", ["01/%m/%Y", "%m/01/%Y"])
+def test_dates_that_read_both_ways_are_taken_for_months_and_the_result_says_so(spelling):
+    table = year(is_fair=False)
+    table["decided"] = pd.to_datetime(table.decided).dt.strftime(spelling)
+    result = judged("audit", table)
+    assert result.findings[0].details["failing_period"]["ends"][1] == "2025-12-01"
+    assert "date_order" in [each.code for each in result.messages]
+
+
+def test_a_failing_period_leads_the_page_ahead_of_a_gap_that_is_merely_open():
+    table = year(is_fair=False).assign(age=lambda t: np.where(t.index < 12, "old", "young"))
+    result = evenhand.audit(table, group=["age", "sex"], decision="hired", depth=1)
+    assert [each.verdict for each in result.findings] == ["inconclusive"] * 2
+    assert "October" in str(result).split("\n\n")[0]
+
+
 def test_nor_does_keeping_each_persons_latest_row():
     table = year(is_fair=False).drop(1).assign(id=lambda t: t.index)
     earlier = table.assign(decided="2024-12-01", hired=False)

@@ -31,6 +31,8 @@ class Periods(NamedTuple):
     """By that name, each period's first and last day."""
     has_days: bool
     """False where the stored values are months."""
+    guessed: str | None
+    """The order of day and month that was taken, where the values allow another."""
 
 
 def _readings(text: str) -> dict[str, int]:
@@ -54,6 +56,15 @@ def dated_columns(table: Dataset, names: Sequence[str]) -> Iterator[str]:
             yield name
 
 
+def _likeliest_order(read: Sequence[dict[str, int]]) -> tuple[str, bool]:
+    """Of those that read the most values, the one with the most months; and whether they differ."""
+    days = {order: [each[order] for each in read if order in each] for order in ORDERS}
+    most = max(map(len, days.values()))
+    fitting = {order: own for order, own in days.items() if len(own) == most}
+    order = max(fitting, key=lambda order: len({day // 100 for day in fitting[order]}))
+    return order, any(own != days[order] for own in fitting.values())
+
+
 def periods_of(table: Dataset, name: str, count: int) -> Periods | None:
     """Equal parts of a column's span of dates; None if it has no span. Other values are in none."""
     spelt = spelt_days(table, name)
@@ -63,7 +74,7 @@ def periods_of(table: Dataset, name: str, count: int) -> Periods | None:
     )
     read = list(map(_readings, found["c0"]))
     given = table.options.date_format
-    order = order_of(given) if given else max(ORDERS, key=lambda o: sum(o in each for each in read))
+    order, is_guess = (order_of(given), False) if given else _likeliest_order(read)
     known = [at for at, each in enumerate(read) if _EARLIEST <= each.get(order, 0) <= _LATEST]
     if len(known) < 2:
         return None
@@ -90,4 +101,5 @@ def periods_of(table: Dataset, name: str, count: int) -> Periods | None:
 
     column = table.derive(f"{name} (period)", Derived([spelt], compute))
     has_days = not any(_MONTH.fullmatch(text.strip()) for text in texts)
-    return Periods(column, dict(zip(labels, ends, strict=True)), has_days)
+    guessed = ORDERS[order] if is_guess else None
+    return Periods(column, dict(zip(labels, ends, strict=True)), has_days, guessed)

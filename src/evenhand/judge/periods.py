@@ -78,4 +78,7 @@ def _doubted(found: Draft, by_period: Draft, column: str, periods: Periods) -> D
             lambda whole, _: replace(whole, worst=said.worst, details=details)
         )
 
+    if failing and periods.guessed:
+        said = f'In "{column}", dates are taken as {periods.guessed}; if not, give --date-format.'
+        found += Draft(warnings=[coded("date_order", said)])
     return replace(found, figures=list(map(doubted, found.figures)))

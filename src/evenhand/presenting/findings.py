@@ -14,10 +14,14 @@ def most_severe(findings: Iterable[Finding]) -> Verdict | None:
 
 
 def in_order(findings: Iterable[Finding]) -> list[Finding]:
-    """The gravest first; among equals, single attributes before their intersections."""
-    return sorted(
-        findings, key=lambda f: (f.is_aside, BY_SEVERITY.index(f.verdict), len(f.attributes))
-    )
+    """The gravest first. Among equals, a period that is shown to fail comes first, and single
+    attributes come before their intersections."""
+
+    def rank(f: Finding) -> tuple[int, ...]:
+        is_open = "failing_period" not in f.details
+        return f.is_aside, BY_SEVERITY.index(f.verdict), is_open, len(f.attributes)
+
+    return sorted(findings, key=rank)
 
 
 def label(finding: Finding) -> str:
