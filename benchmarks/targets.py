@@ -87,7 +87,7 @@ def strata(function, rows, **keywords):
     return (call(function, path, **DECIDED, strata=each, **keywords) for each in ("many", "few"))
 
 
-def explain(rows):
+def explain(rows, function="explain"):
     import lightgbm
     import numpy as np
     import pandas as pd
@@ -98,7 +98,7 @@ def explain(rows):
     settings = {"objective": "binary", "verbose": -1}
     lightgbm.train(settings, lightgbm.Dataset(table, outcome), 100).save_model("model.txt")
     table.assign(g=table.x0 + random.normal(size=rows) > 0).to_csv("wide.csv", index=False)
-    return call("explain", "wide.csv", group="g", model="model.txt"), call("shapley", "wide.csv")
+    return call(function, "wide.csv", group="g", model="model.txt"), call("shapley", "wide.csv")
 
 
 def on_scores(function, bare, **keywords):
@@ -132,7 +132,9 @@ JOBS = [
         1000,
         lambda n: strata("monitor", n, time="day"),
     ),
-    ("explain a booster of 500 features", [5000], 2, None, explain),
+    # The library's call is given a frame, so only the second row asks the same work of both sides.
+    ("explain a booster of 500 features, from CSV", [5000], 2, None, explain),
+    ("explain the same, from a frame", [5000], 2, None, lambda n: explain(n, "explain_frame")),
     (
         "count of decisions",
         LARGE[1:],
@@ -151,6 +153,11 @@ def prepared(function, arguments, keywords):
         from evenhand.cli.main import invoke
 
         return lambda: invoke(arguments) == 0 or sys.exit("the command failed")
+    if function == "explain_frame":
+        import pandas as pd
+
+        rows = pd.read_csv(arguments[0])
+        return lambda: evenhand.explain(rows, **keywords)
     if function == "shapley":
         import lightgbm
         import pandas as pd

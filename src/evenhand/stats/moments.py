@@ -6,7 +6,7 @@ a few people cannot show how long their own tail is.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from math import comb
 
 import numpy as np
@@ -43,8 +43,10 @@ def _moved(sums: Sequence[Floats], shift: Floats) -> list[Floats]:
     shifts = [np.ones(len(shift))]
     for _ in sums[1:]:
         shifts.append(shifts[-1] * shift)
+    # Where each cell has one value, all the sums but the first are 0.
+    orders = [0, *(j for j in range(1, len(sums)) if sums[j].any())]
     return [
-        np.sum([comb(k, j) * sums[j] * shifts[k - j] for j in range(k + 1)], axis=0)
+        reduce(np.add, (comb(k, j) * sums[j] * shifts[k - j] for j in orders if j <= k))
         for k in range(len(sums))
     ]
 

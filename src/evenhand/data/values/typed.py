@@ -10,6 +10,8 @@ import narwhals as nw
 import numpy as np
 
 from evenhand.core.messages import coded
+from evenhand.data.engines.base import Arrays, Frame
+from evenhand.data.engines.duck import DuckEngine
 from evenhand.data.messages import quoted
 from evenhand.data.values.labels import read_labels
 from evenhand.data.values.numbers import (
@@ -44,7 +46,7 @@ def to_pandas(table: Dataset, columns: Sequence[str]) -> pd.DataFrame:
     if not columns:
         return pd.DataFrame(index=range(table.engine.count(table.select([0]))))
     real = list(dict.fromkeys(map(table.column, columns)))
-    arrays = table.engine.fetch(table.frame(real))
+    arrays = _fetched(table, table.frame(real))
     typed = {}
     for name in columns:
         values = arrays[f"c{real.index(table.column(name))}"]
@@ -54,6 +56,19 @@ def to_pandas(table: Dataset, columns: Sequence[str]) -> pd.DataFrame:
             values = np.where(np.isin(values, table.missing.numbers), np.nan, values)
         typed[name] = values
     return warning_of_words(table, pd.DataFrame(typed))
+
+
+def _fetched(table: Dataset, frame: Frame) -> Arrays:
+    """As `Engine.fetch`. Text that holds plain numbers is read without making Python strings."""
+    engine = table.engine
+    is_text = all(dtype == nw.String for dtype in frame.collect_schema().values())
+    if table.is_typed or not is_text or not isinstance(engine, DuckEngine):
+        return engine.fetch(frame)
+    text = engine.arrow(frame)
+    return {
+        name: column.to_numpy() if (plain := _plain_numbers(table, column)) is None else plain
+        for name, column in zip(text.column_names, text.columns, strict=True)
+    }
 
 
 def _is_recoded(table: Dataset, column: str, values: Any) -> bool:
@@ -70,7 +85,7 @@ def _plain_numbers(table: Dataset, values: Any) -> Any:
 
     if table.has_decimal_commas or table.options.decimal == "," or table.missing.numbers:
         return None
-    text = pa.array(values, pa.large_string())
+    text = pa.array(values, pa.large_string()) if isinstance(values, np.ndarray) else values
     if not pc.all(pc.match_substring_regex(text, _PLAIN)).as_py():
         return None
     is_whole = (
