@@ -20,6 +20,7 @@ from timing import QUICK
 FOLDER = Path(__file__).resolve().parents[1] / "docs" / "methods" / "study"
 MODULES = [each.name for each in pkgutil.iter_modules(worlds.__path__) if each.name != "standard"]
 RUNS, POWER_SHARE, ALPHA, BEHIND = 500, 0.4, 0.05, 0.05
+CLOSE_CALL = 400
 WRONG = {"edge": ("violation", "within"), "unfair": ("within",), "fair": ("violation",)}
 COLUMNS = ("world", "coverage", "false violation", "false within", "unfair: found", "fair: cleared")
 
@@ -31,10 +32,11 @@ def worlds_of(name):
     return importlib.import_module(f"worlds.{name}").WORLDS
 
 
-def simulate(world, truth, runs):
+def simulate(world, truth, runs, batch=""):
     """How often each verdict was given, and how often the interval held (True) or missed."""
     # Seeded by name, so that adding a world changes no other.
-    random, seen = np.random.default_rng(zlib.crc32(f"{world.name} {truth}".encode())), Counter()
+    seed = zlib.crc32(f"{world.name} {truth}{batch}".encode())
+    random, seen = np.random.default_rng(seed), Counter()
     for _ in range(runs):
         seen.update(world.run(random, getattr(world, truth)))
     return seen
@@ -56,6 +58,16 @@ class Tried:
         power = runs if world.edge is None else round(runs * POWER_SHARE)
         self.runs = {truth: runs if truth == "edge" else power for truth in truths_of(world)}
         self.seen = {truth: simulate(world, truth, count) for truth, count in self.runs.items()}
+        if self.is_close_call():
+            self.seen["unfair"] += simulate(world, "unfair", CLOSE_CALL, " again")
+            self.runs["unfair"] += CLOSE_CALL
+
+    def is_close_call(self):
+        """Whether the runs so far cannot tell if we are 5 points behind in finding a gap."""
+        if "unfair" not in self.seen or not self.judges("standard ") or QUICK:
+            return False
+        behind = self.share("unfair", "standard violation") - self.share("unfair", "violation")
+        return abs(behind - BEHIND) < 2 * np.sqrt(max(behind, 0) / self.runs["unfair"])
 
     def judges(self, whose):
         verdicts = ("violation", "within", "inconclusive")
@@ -128,7 +140,7 @@ def main(names, runs, workers):
         own, standard = zip(*rows, strict=True)
         lines = [
             *(f"# {title}", "", f"Written by `python benchmarks/study.py --runs {runs} {name}`."),
-            f"Errors are counted in {runs} runs, and power in {round(runs * POWER_SHARE)}.",
+            f"Errors are counted in {runs} runs, and power in {round(runs * POWER_SHARE)} or more.",
             *("[Measured figures](../measured.md#error-rates) explains the columns.", ""),
             *table(COLUMNS, own),
             *("", "## The standard method on the same samples", ""),

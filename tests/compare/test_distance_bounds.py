@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from scipy.spatial.distance import cityblock, jensenshannon
+from statsmodels.stats.proportion import proportion_confint
 
 from evenhand.stats.distances import DISTANCES, Shares, equality_p_values, paired_bounds
 
@@ -85,3 +86,11 @@ def test_p_values_are_pearson_s():
     assert equality_p_values(p, exact)[0] == pytest.approx(
         stats.chisquare(counts[0], counts[1] / 2).pvalue
     )
+
+
+def test_effective_sizes_get_jeffreys_bounds_and_counts_get_exact_ones():
+    known = Shares(np.array([[0.2, 0.8]]), np.array([np.inf]))
+    for size, method in ((20.0, "beta"), (20.5, "jeffreys")):
+        sample = Shares(np.array([[0.6, 0.4]]), np.array([size]))
+        (low,), _ = DISTANCES["total_variation"].bounds(sample, known, 0.05)
+        assert low == pytest.approx(proportion_confint(0.6 * size, size, method=method)[0] - 0.2)

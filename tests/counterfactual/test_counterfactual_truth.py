@@ -183,3 +183,25 @@ def test_poor_overlap_is_undefined_and_not_extrapolated():
     assert result.verdict == "undefined"
     assert result.gap(EFFECT, "1").value is None
     assert 0.3 < result.findings[0].details["without_counterparts"] < 0.75
+
+
+def test_the_weights_are_truncated_and_add_up_to_the_group():
+    """One of the reference stands among the other group, with a weight that would decide."""
+    random = np.random.default_rng(0)
+    group = np.arange(300) < 150
+    z, score = random.normal(1.5 * group), random.normal(size=300)
+    z[-1] = 3.2
+    variables = {"A": Variable.discrete(group, "01"), "Z": Variable(numbers=z)}
+    plan = Identification(("A",), ("Z",), ((),))
+    scores = Scores.of_rows(score, np.ones(300), np.ones(300), None)
+    effects = Effects(Sample(variables, np.ones(300)), scores, plan, exact=False)
+    own, other = effects.members((1,)), effects.members((0,))
+    chance = effects.learner.propensity(own, own | other, ["Z"])
+    kept = effects.comparable((1,), (0,))
+    odds = (chance / (1 - chance))[other & kept]
+    most = np.sqrt(300) * np.log(300) / 5
+    assert odds.max() > most
+    fitted = effects.mean((0,))
+    residual = (effects.scores.mean - fitted)[other & kept]
+    expected = fitted[own & kept].mean() + np.average(residual, weights=odds.clip(max=most))
+    assert effects.compare((1,), (0,)).otherwise == pytest.approx([expected], abs=1e-3)

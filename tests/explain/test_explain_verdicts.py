@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 from scipy import stats
 from statsmodels.formula.api import ols
+from statsmodels.stats.proportion import confint_proportions_2indep
 from worlds import explain as worlds
 
 import evenhand
@@ -230,3 +231,18 @@ def test_options_with_no_effect_are_reported():
     result = evenhand.explain(table, **PAY, outcome="hired", depth=2)
     for name in ("outcome", "depth"):
         assert pd.Series(result.warnings).str.contains(f"{name}.*no effect").any()
+
+
+def test_promoting_no_women_is_no_weaker_evidence_than_promoting_one():
+    table = drawn(worlds.promotions, 0.0)
+    is_woman = (table.g == "female").to_numpy()
+    gaps = []
+    for promoted in (0, 1):
+        rows = table.assign(y=np.where(is_woman, np.arange(len(table)) < promoted, table.y))
+        result = evenhand.explain(rows, group="g", decision="y", feature="job", tolerance=0.05)
+        assert result.verdict == "violation"
+        gaps.append(robust(result))
+    # Newcombe's interval for the plain difference is an independent answer.
+    men = table.y[~is_woman]
+    _, high = confint_proportions_2indep(0, 40, men.sum(), len(men), method="newcomb")
+    assert gaps[0].high - gaps[0].value == approx(high + men.mean(), rel=0.15)

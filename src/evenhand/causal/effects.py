@@ -8,7 +8,7 @@ influence function (Hahn, 1998; Bang and Robins, 2005) serves exact matching and
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,13 +16,15 @@ from evenhand.causal.contrasts import Contrasts
 from evenhand.causal.identification import Identification
 from evenhand.causal.learners import CrossFitting, Matching
 from evenhand.causal.sample import Sample, Scores, combine, first_of_each, total
-from evenhand.stats.arrays import Floats, Ints, Mask
+from evenhand.stats.arrays import Floats, Ints, Mask, divide
 
 Values = tuple[int, ...]
 """One code for each imposed variable."""
 
 LARGEST_DENSITY_RATIO = 50
 """A person has no counterparts where their group is this much denser than the reference."""
+_FEW_TO_FIT = 1000
+"""With fewer people, more folds are worth their time, since each fit then sees more of them."""
 _TREE_NOISE = 1.6
 """Boosted fits add noise that the influence function omits. The factor is from simulation."""
 
@@ -40,7 +42,8 @@ class _Arm:
     fitted: Floats
     rest: Floats
     """The correction to μ(N) is inverse_weight × (score − fitted) + rest."""
-    uses_trees: bool
+    weights_use_trees: bool
+    mean_uses_trees: bool
 
 
 class Effects:
@@ -58,10 +61,11 @@ class Effects:
             self.scores = scores.pooled(self.unit_of)
         else:
             self._separate_people(sample.take(slice(None), names), scores)
+        folds = 5 if len(self.sample) < _FEW_TO_FIT else 3
         self.learner = (
             Matching(self.sample, self.scores.w)
             if exact
-            else CrossFitting(self.sample, self.scores.w, seed, self.scores.cluster)
+            else CrossFitting(self.sample, self.scores.w, seed, self.scores.cluster, folds=folds)
         )
         self._inflation, self._unseen_variance = self._small_cell_corrections()
         self._arms: dict[Values, _Arm] = {}
@@ -98,7 +102,11 @@ class Effects:
         people = total(part, own.member * self.scores.count, parts)
         weight = total(part, own.member * self.scores.w, parts)
         matters = own.member | other.member | (own.rest != 0) | (other.rest != 0)
-        at = np.flatnonzero(matters & self.comparable(group, reference))
+        matters &= self.comparable(group, reference)
+        is_one_stage = not any(self.plan.mediators)
+        if is_one_stage and not self.exact:
+            other = self._stabilised(own, other, matters, part)
+        at = np.flatnonzero(matters)
         scores, part, member, share = self.scores.take(at), part[at], own.member[at], own.share[at]
         covered = total(part, member * scores.w, parts)
         divisor = np.where(covered > 0, covered, np.nan)
@@ -120,7 +128,9 @@ class Effects:
         design = scores.design(part, parts)
         variance = design.variance(*scores.terms(inflation * slope, offset))
         variance += total(part, (slope * scores.w) ** 2 * self._unseen_variance[at], parts)
-        if own.uses_trees or other.uses_trees:
+        # In one stage, the group's own regression cancels out of its gap.
+        fits = [own.weights_use_trees, other.weights_use_trees, other.mean_uses_trees]
+        if any(fits) or (own.mean_uses_trees and not is_one_stage):
             variance *= _TREE_NOISE
         return Contrasts(
             factual=factual,
@@ -130,6 +140,24 @@ class Effects:
             other_size=design.units(other_weight),
             people=people,
             missing=np.maximum(1 - covered / np.where(weight > 0, weight, np.nan), 0).round(12),
+        )
+
+    def _stabilised(self, own: _Arm, other: _Arm, among: Mask, part: Ints) -> _Arm:
+        """The reference with its weights truncated (Gruber and others, 2022), and then scaled to
+        add up to the group in each part (Hájek, 1971). One extreme weight then cannot decide."""
+        w, people = self.scores.w * among, len(among)
+        usual = self.scores.w[own.member].sum() / self.scores.w[other.member].sum()
+        most = usual * np.sqrt(people) * np.log(people) / 5
+        weight = np.minimum(own.share * other.inverse_weight, most)
+        weighed = total(part, w * weight)
+        scale = np.nan_to_num(divide(total(part, w * own.member), weighed))
+        residual = np.where(among, self.scores.mean - other.fitted, 0)
+        shift = np.nan_to_num(divide(total(part, w * weight * residual), weighed))[part]
+        return replace(
+            other,
+            inverse_weight=weight * scale[part] / own.share,
+            mean=other.mean + shift,
+            fitted=other.fitted + shift,
         )
 
     def _arm(self, values: Values) -> _Arm:
@@ -153,7 +181,7 @@ class Effects:
             if start and not self.exact and before.any():
                 floor = after[before].mean() / LARGEST_DENSITY_RATIO
                 overlaps &= (propensity[before] < floor).mean() <= 0.01
-        means = [self.scores.mean]
+        means, trees_between = [self.scores.mean], self.learner.fits_with_trees
         for _, end, given in reversed(stages):
             means.insert(0, self.learner.mean(means[0], self.members(values, end), given))
         rest = np.zeros(len(member))
@@ -161,8 +189,8 @@ class Effects:
             rest += stage_weight * np.nan_to_num(means[stage + 1] - means[stage])
         mean = means[0] if overlaps else np.full(len(member), np.nan)
         fitted = np.where(np.isnan(means[-2]), means[-1], means[-2])
-        uses_trees = self.learner.fits_with_trees > trees_before
-        return _Arm(member, share, mean, inverse_weight, fitted, rest, uses_trees)
+        uses_trees = trees_between > trees_before, self.learner.fits_with_trees > trees_between
+        return _Arm(member, share, mean, inverse_weight, fitted, rest, *uses_trees)
 
     def _stages(self) -> Iterator[tuple[int, int, tuple[str, ...]]]:
         """Runs of imposed variables with no mediator between them, and what each is given."""

@@ -14,7 +14,6 @@ from evenhand.causal.sample import Sample, Variable, total
 from evenhand.stats.arrays import Floats, Ints, Mask
 from evenhand.stats.folds import Folds
 
-FOLDS = 3
 FEWEST_TO_FIT = 30
 _FEWEST_TO_BEND = 200
 _FEWEST_TO_BOOST = 120
@@ -57,10 +56,11 @@ class CrossFitting:
         cluster: Ints | None = None,
         *,
         boost: bool = True,
+        folds: int = 3,
     ) -> None:
         self.sample, self.weight, self.seed, self.boost = sample, weight, seed % 2**32, boost
-        self.folds = Folds.draw(len(sample), cluster, FOLDS, np.random.default_rng(seed))
-        self.fold = self.folds.fold
+        self.folds = Folds.draw(len(sample), cluster, folds, np.random.default_rng(seed))
+        self.fold, self.fold_count = self.folds.fold, folds
         self.fits_with_trees = 0
         self._designs: dict[tuple[str, ...], tuple[Any, Ints]] = {}
 
@@ -126,7 +126,7 @@ class CrossFitting:
         # One thread is quicker at these sizes, and gives the same sums on every machine.
         with _thread_pools().limit(limits=1), warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
-            for fold in range(FOLDS):
+            for fold in range(self.fold_count):
                 train = self.folds.some(among & (self.fold != fold), _MOST_TO_FIT)
                 test = np.flatnonzero(self.fold == fold)
                 if len(train) > 1 and len(test):
@@ -169,11 +169,11 @@ class CrossFitting:
         return self._designs[tuple(given)]
 
     def _unseen_category(self, among: Mask, given: Sequence[str]) -> Mask:
-        unseen = np.zeros(len(among), dtype=bool)
+        unseen, folds = np.zeros(len(among), dtype=bool), self.fold_count
         for variable in (self.sample.variables[name] for name in given):
             if variable.codes is not None and is_categorical(variable):
-                cell = variable.codes * FOLDS + self.fold
-                seen = total(cell, among, len(variable.values) * FOLDS).reshape(-1, FOLDS)
+                cell = variable.codes * folds + self.fold
+                seen = total(cell, among, len(variable.values) * folds).reshape(-1, folds)
                 unseen |= (seen.sum(axis=1, keepdims=True) == seen).ravel()[cell]
         return unseen
 

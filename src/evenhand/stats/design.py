@@ -218,6 +218,10 @@ class SurveyDesign:
         spread = self.variance(weight, self.square * share * share)
         return np.nan_to_num(divide(self.total(weight) ** 2, spread))
 
+    def units_in_all(self) -> Floats:
+        """The same for everyone as one group, in an array of one."""
+        return self.grouped(np.zeros(len(self.group), np.int64), 1).units()
+
     @cached_property
     def _by_unit_weight(self) -> tuple[Floats, Floats]:
         """Each cell's sums of weight times, and of weight over, the weight of the whole unit."""

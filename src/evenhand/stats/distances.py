@@ -15,7 +15,9 @@ import numpy as np
 from scipy.special import chdtrc, chdtri, ndtr, ndtri, rel_entr
 
 from evenhand.stats.arrays import Floats, Ints, Mask, divide
-from evenhand.stats.rates import clopper_pearson
+from evenhand.stats.rates import clopper_pearson, exact_or_jeffreys
+
+RateInterval = Callable[[Floats, Floats, float], tuple[Floats, Floats]]
 
 _BIT = math.log(2)
 # Any witness and any dual point gives a valid lower bound; these grids only make it tight.
@@ -34,19 +36,22 @@ class Shares:
         return Shares(self.values[rows], self.sizes[rows])
 
 
-def share_bounds(shares: Floats, sizes: Floats, tail: float) -> tuple[Floats, Floats]:
-    """Exact binomial bounds. Score bounds fail in the far tails that many subgroups need."""
+def share_bounds(
+    shares: Floats, sizes: Floats, tail: float, interval: RateInterval = clopper_pearson
+) -> tuple[Floats, Floats]:
+    """Binomial bounds. Score bounds fail in the far tails that many subgroups need."""
     exact = np.isinf(sizes)
     totals = np.where(exact, 1.0, sizes)
-    low, high = clopper_pearson(shares.clip(0, 1) * totals, totals, tail)
+    low, high = interval(shares.clip(0, 1) * totals, totals, tail)
     return np.where(exact, shares, low), np.where(exact, shares, high)
 
 
 def difference_bounds(
-    p: Floats, n: Floats, q: Floats, m: Floats, tail: float
+    p: Floats, n: Floats, q: Floats, m: Floats, tail: float, each: RateInterval = clopper_pearson
 ) -> tuple[Floats, Floats]:
     """Bounds on p − q, recovered from those on each share (Zou and Donner, 2008)."""
-    (p_low, p_high), (q_low, q_high) = share_bounds(p, n, tail), share_bounds(q, m, tail)
+    p_low, p_high = share_bounds(p, n, tail, each)
+    q_low, q_high = share_bounds(q, m, tail, each)
     return p - q - np.hypot(p - p_low, q_high - q), p - q + np.hypot(p_high - p, q - q_low)
 
 
@@ -81,7 +86,7 @@ class TotalVariation:
         tail = max(alpha / (2.0 ** min(classes, 1000) - 2), scheffe)
         ahead = p.values > q.values
         p_set, q_set = (p.values * ahead).sum(axis=1), (q.values * ahead).sum(axis=1)
-        low, _ = difference_bounds(p_set, p.sizes, q_set, q.sizes, tail)
+        low, _ = difference_bounds(p_set, p.sizes, q_set, q.sizes, tail, exact_or_jeffreys)
         margin = np.hypot(_widest_margin(p, alpha / 2), _widest_margin(q, alpha / 2))
         return low.clip(0, 1), (self.value(p.values, q.values) + margin).clip(0, 1)
 

@@ -109,7 +109,7 @@ class LeastSquares:
 
 def estimate(value: float, *errors: Error) -> Figure:
     """Of a sum of estimates from fits to different people, who may share clusters."""
-    if not all(each.fit.df and degrees(_units(each.fit.design)) for each in errors):
+    if not all(each.fit.df and degrees(each.fit.design.units_in_all()) for each in errors):
         return Figure(value, np.nan, 0.0)
     pooled = [each.pooled for each in errors]
     units = [each.fit.design.unit for each in errors if each.fit.design.unit is not None]
@@ -122,10 +122,6 @@ def estimate(value: float, *errors: Error) -> Figure:
         variances, dfs = [float(totals @ totals)], [_df_of_clusters(errors, cluster)]
     df = satterthwaite(variances + pooled, dfs + [each.fit.df for each in errors])
     return Figure(value, sum(variances + pooled), float(df))
-
-
-def _units(design: SurveyDesign) -> Floats:
-    return design.grouped(np.zeros(len(design.group), np.int64), 1).units()
 
 
 def _df_of_people(error: Error) -> float:

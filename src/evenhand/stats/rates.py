@@ -6,6 +6,8 @@ from scipy.special import betaincinv
 
 from evenhand.stats.arrays import Floats, divide
 
+_FEW_EVENTS = 3
+
 
 def wilson(events: ArrayLike, totals: ArrayLike, z: ArrayLike) -> tuple[Floats, Floats]:
     """Wilson's (1927) score interval at critical value `z`."""
@@ -19,6 +21,19 @@ def clopper_pearson(events: ArrayLike, totals: ArrayLike, tail: ArrayLike) -> tu
     """Clopper and Pearson's (1934) exact interval, missing with chance `tail` on each side."""
     x, n = np.asarray(events, float), np.asarray(totals, float)
     low, high = betaincinv(x, n - x + 1, tail), 1 - betaincinv(n - x, x + 1, tail)
+    return _with_exact_ends(x, n, low, high)
+
+
+def exact_or_jeffreys(x: Floats, n: Floats, tail: float) -> tuple[Floats, Floats]:
+    """Clopper and Pearson's interval for counts, and Jeffreys's for effective sample sizes.
+
+    The first is wide to allow for the steps between whole counts, which a weighted rate lacks. The
+    second misses too often where events are very few (Brown, Cai and DasGupta, 2001), so there it
+    widens by degrees into the first.
+    """
+    half = (n % 1 > 0) * (np.minimum(x, n - x) / _FEW_EVENTS).clip(0, 1) / 2
+    low = betaincinv(x + half, n - x + 1 - half, tail)
+    high = 1 - betaincinv(n - x + half, x + 1 - half, tail)
     return _with_exact_ends(x, n, low, high)
 
 

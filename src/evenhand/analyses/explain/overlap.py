@@ -24,6 +24,7 @@ ROBUST = "doubly_robust_gap"
 _CALIPER = 1
 """In standard deviations, the farthest that a number may lie from a comparable person's."""
 _MOST_COMBINATIONS, _FEWEST_TO_BOOST, _FEWEST_VARYING = 1000, 500, 10
+_Z = 2.0
 _OF_THE_REVERSE = 0.1
 """The part of a pair's chance of a false violation that goes to its second direction."""
 _APART = "the features, taken together, tell the two groups apart"
@@ -168,9 +169,15 @@ def _overlap(
     )
     if not np.isnan(figure.value):
         figure = figure._replace(value=beyond_rounding(figure.value, y))
-    varying = min(_varying(y[kept]), _varying(y[model.members]))
+    sides = kept, model.members
+    varying = min(_varying(y[side]) for side in sides)
     if not varying:
-        figure = figure._replace(variance=float(np.maximum(figure.variance, classical)))
+        # Residuals say nothing of a side whose values are all alike. It gets Wilson's room for
+        # values that it may have missed, or the classical variance where that is less.
+        alike = (pair.everyone.design.take(side) for side in sides if not _varying(y[side]))
+        missed = sum((_Z * np.ptp(y) / (each.units_in_all()[0] + _Z**2)) ** 2 for each in alike)
+        widened = np.minimum(figure.variance + missed, classical)
+        figure = figure._replace(variance=float(np.maximum(figure.variance, widened)))
     least = classical if varying < _FEWEST_VARYING else 0.0
     return Overlap(pair, alone, figure, model.method, least_variance=least)
 

@@ -11,7 +11,7 @@ import numpy as np
 from evenhand.analyses.counterfactual.strata.intervention import Intervention
 from evenhand.causal.contrasts import Contrasts, Limits
 from evenhand.causal.effects import Effects, Values
-from evenhand.causal.learners import FOLDS, CrossFitting, is_categorical
+from evenhand.causal.learners import CrossFitting, is_categorical
 from evenhand.causal.sample import Variable, first_of_each, total
 from evenhand.core.results import Gap, Group
 from evenhand.core.wording import group_name, percent, significant
@@ -231,7 +231,7 @@ def _by_predicted_effect(effects: Effects, pair: tuple[Values, Values]) -> _Bloc
     predicted = (effects.mean(pair[0]) - effects.mean(pair[1])).round(9)
     counted = effects.members(pair[0]) & effects.comparable(*pair)
     part = np.full(len(predicted), 2)
-    for fold in (effects.learner.fold == number for number in range(FOLDS)):
+    for fold in (effects.learner.fold == number for number in range(effects.learner.fold_count)):
         if (fold & counted).any():
             low, high = np.quantile(predicted[fold & counted], [0.25, 0.75])
             part[fold & (predicted < low)], part[fold & (predicted > high)] = 0, 1
