@@ -418,6 +418,7 @@ def regression(
     prediction: str | int | ArrayLike | None = ...,
     outcome: str | int | ArrayLike | None = ...,
     tolerance: SupportsFloat | str | None = ...,
+    positive_is: Literal["benefit", "burden"] | None = ...,
     **options: Unpack[_Regression],
 ) -> Result:
     """Are numeric predictions equally good for each group?"""
@@ -489,6 +490,7 @@ class _Counterfactual(_InputOptions, _RowOptions, _ModelOptions, _OutputOptions,
         | None
     )
     person: str | Mapping[Any, object] | Iterable[str | Mapping[Any, object]] | None
+    positive_is: Literal["benefit", "burden"] | None
     estimator: Literal["auto", "exact", "doubly-robust"] | None
     certificate: StrPath | None
     allow: str | int | ArrayLike | Iterable[str | int | ArrayLike] | None

@@ -68,3 +68,44 @@ def test_the_terminal_names_a_second_attributes_violation():
     table["hired"] = [200, 400, 800, 1600]
     result = evenhand.audit(table, group=["sex", "age"], count="n", selected="hired", depth=1)
     assert "sex “F”" in first_screen(result) and "group old" in first_screen(result)
+
+
+@pytest.mark.parametrize(("side", "worse"), [("benefit", "low"), ("burden", "high")])
+def test_a_stated_side_of_the_score_says_who_fares_worse(side, worse):
+    noise = [at % 7 / 100 for at in range(200)]
+    table = {"g": ["low"] * 200 + ["high"] * 200, "y": noise * 2}
+    table["s"] = [each + shift for shift in (-0.25, 0.25) for each in noise[::-1]]
+    regression = {"group": "g", "prediction": "s", "outcome": "y"}
+    causal = {"protected": "g", "score": "s", "graph": "g -> s"}
+    for run, options in ((evenhand.regression, regression), (evenhand.counterfactual, causal)):
+        assert not run(table, **options).findings[0].facts.is_worse
+        result = run(table, **options, positive_is=side)
+        facts = result.findings[0].facts
+        assert (facts.first.group, facts.is_worse) == ({"g": worse}, True)
+        assert f"Who is affected: {worse}." in str(result)
+
+
+def test_large_errors_are_the_worse_for_a_burden_too():
+    errors = [(-1) ** at * (1 + at % 5 / 10) for at in range(200)]
+    table = {"g": ["near"] * 200 + ["far"] * 200, "y": [at % 10 for at in range(400)]}
+    table["s"] = [y + e for y, e in zip(table["y"], errors + [3 * e for e in errors], strict=True)]
+    result = evenhand.regression(
+        table, group="g", prediction="s", outcome="y", positive_is="burden"
+    )
+    assert result.findings[0].facts.first.group == {"g": "far"}
+
+
+def test_a_repair_that_finds_no_rule_says_what_the_gap_is_now():
+    table = {"g": list("aabb"), "s": [0, 1, 0, 1], "n": [80, 20, 40, 60]}
+    result = evenhand.repair(table, group="g", score="s", threshold=1, count="n")
+    assert result.setup["chosen_rule"] is None
+    facts = result.setup["original_finding"]["facts"]
+    assert (facts["first"]["value"], facts["second"]["value"]) == (0.2, 0.6)
+    assert "20 in 100 against 60" in " ".join(str(result).split())
+
+
+def test_a_one_that_the_user_named_is_not_taken_for_a_yes():
+    table = {"g": list("aaabbb"), "rank": [1, 2, 3] * 2, "n": [20, 90, 90, 100, 50, 50]}
+    assert "got “1” for “rank”" in str(
+        evenhand.audit(table, group="g", decision="rank=1", count="n")
+    )

@@ -47,6 +47,8 @@ def _facts(finding: Finding, gap: Gap, estimates: _Estimates, result: Result) ->
     else:
         return None
     better = metrics.better(gap.metric, is_burden)
+    if gap.metric in metrics.OF_SCORES and result.setup.get("positive_is"):
+        better = -1 if is_burden else 1
     is_turned = is_pair and is_higher == (better >= 0)
     if is_turned:
         gap, first, second, is_higher = gap.turned(), second, first, not is_higher

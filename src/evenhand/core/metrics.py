@@ -56,6 +56,9 @@ def _among(whom: str, what: str, better: int = 0, mirrors: str | None = None) ->
 _POSITIVES, _NEGATIVES = "people with a positive outcome", "people with a negative outcome"
 _SELECTED, _PASSED_OVER = "given a positive decision", "given a negative decision"
 
+OF_SCORES = ("mean_prediction", "mean_error", "counterfactual_effect")
+"""These rise with a person's score, so only --positive-is can say which way is better."""
+
 METRICS = {
     # Decisions
     "base_rate": Metric("share", "The share of people whose outcome was positive."),
@@ -317,7 +320,8 @@ def metric(name: str) -> Metric:
 
 def better(name: str, is_burden: bool = False) -> int:
     """+1 where a higher value is better for the person, -1 where it is worse, and 0 if neither."""
-    is_turned = is_burden and name != "favourable_rate"
+    # A large error is as bad in the prediction of a burden as in that of a benefit.
+    is_turned = is_burden and name != "favourable_rate" and is_share(name)
     return -metric(name).better if is_turned else metric(name).better
 
 

@@ -129,8 +129,9 @@ class DecisionPresenter(Presenter):
                 refused = "were spared" if self.is_burden else "got the worse decision"
                 event = self.decision_phrase(finding.target) if is_positive else refused
                 first, second = noted["rates"]
+                scope = f"{where(noted['stratum'])}," if noted["stratum"] else ""
                 return (
-                    f"But{where(noted['stratum'])} people in {the_group(noted['group'])} {event} "
+                    f"But{scope} people in {the_group(noted['group'])} {event} "
                     f"{how_often(first, second)} those in {the_group(noted['reference'])} "
                     f"({percent(first)} against {percent(second)}), which was not judged."
                 )

@@ -22,17 +22,23 @@ _CONDITION_WORD = re.compile(r" (is|in|and|or|between) |^not ")
 
 def name_of(group: Group) -> str:
     """A group's name. A label that says nothing alone, such as 1, keeps its column."""
-    names = [
-        label if group_name({column: label}) == label else f"{as_words(column)} “{label}”"
-        for column, label in group.items()
-    ]
-    return " and ".join(names) or "everyone"
+    plain, with_column = _labels(group)
+    return " with ".join(filter(None, [plain, with_column])) or "everyone"
+
+
+def _labels(group: Group) -> tuple[str, str]:
+    """Those that can stand alone, and those that need their column's name."""
+    alone = [name for name, label in group.items() if group_name({name: label}) == label]
+    others = (f"{as_words(name)} “{label}”" for name, label in group.items() if name not in alone)
+    return " and ".join(group[name] for name in alone), " and ".join(others)
 
 
 def the_group(group: Group) -> str:
     name = name_of(group)
     if group in (EVERYONE_ELSE, {}):
         return name
+    if not _labels(group)[0]:
+        return f"the group with {name}"
     # Without quotes, "the group other than" would read as something else.
     return f"the group “{name}”" if name.lower() in ("other", "others") else f"the group {name}"
 
@@ -111,7 +117,9 @@ def flag_phrase(
         done = column.removeprefix("is ").removeprefix("was ")
         if done in PARTICIPLES:
             return were(done)
-        return f"got a {'yes' if happened else 'no'} for “{column}”"
+        # A 1 that the user named need not mean yes: it may be a rank.
+        if values != ["1"]:
+            return f"got a {'yes' if happened else 'no'} for “{column}”"
     if all(as_words(value) in PARTICIPLES for value in values):
         return were(" or ".join(map(as_words, values)))
     if all(as_words(value) in GRADES for value in values):

@@ -8,7 +8,7 @@ from evenhand.render import digest
 
 _TOLD_ELSEWHERE = (
     *("data", "fingerprint", "version", "command", "reading", "headline", "title"),
-    *("chosen_rule", "positive_labels", "recent_periods"),
+    *("chosen_rule", "original_finding", "positive_labels", "recent_periods"),
 )
 _NAMES = {
     "wilson": "Wilson score",

@@ -25,6 +25,7 @@ _NOT_SETTINGS = (
     "command",
     "reading",
     "headline",
+    "original_finding",
     "title",
     "plan",
     "chosen_rule",

@@ -99,19 +99,20 @@ def _reply(result: Result, finding: Finding) -> Reply:
     for aside in in_order(like)[:1]:
         words = _LIKE_THEM.get(aside.verdict, "may or may not depend on {}")
         others = words.format(" and ".join(finding.attributes))
-    return Reply(asked, finding.verdict, answer, " ".join(_figures(setup, details)), others)
+    got = [f"This person got a {details['decision']} decision."] if details.get("decision") else []
+    figures = " ".join([*got, *person_figures(setup, details)])
+    return Reply(asked, finding.verdict, answer, figures, others)
 
 
-def _figures(setup: Mapping[str, Any], details: Mapping[str, Any]) -> Iterator[str]:
-    if decision := details.get("decision"):
-        yield f"This person got a {decision} decision."
+def person_figures(setup: Mapping[str, Any], details: Mapping[str, Any]) -> Iterator[str]:
+    """Sentences on one person's score, and on their counterpart's."""
     if (score := details.get("score")) is not None:
         yield f"Their score was {figure(score)}, and the cut-off {figure(setup['threshold'])}."
     if details.get("proved"):
         yield "The answer is proved from the model, if the stated account of causes is right."
     elif scores := details.get("counterpart_scores"):
         span = " to ".join(dict.fromkeys(map(figure, scores)))
-        yield f"With that change, it is estimated at {span}."
+        yield f"In the other group, their score is estimated at {span}."
     elif chances := details.get("chance_of_change"):
         span = " to ".join(dict.fromkeys(map(percent, chances)))
-        yield f"With that change, their chance of the opposite decision is estimated at {span}."
+        yield f"In the other group, their chance of the opposite decision is estimated at {span}."

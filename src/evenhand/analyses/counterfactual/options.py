@@ -26,6 +26,11 @@ class CounterfactualOptions(StructuralOptions):
     person: dict[str, str] = option(
         {}, assignments(), "Explain the person with this identifier, in place of --row."
     )
+    positive_is: str | None = option(
+        None,
+        one_of("benefit", "burden"),
+        "What a higher score is to the person, so that the report can say who fares worse.",
+    )
     estimator: str = option(
         "auto",
         one_of("auto", "exact", "doubly-robust"),

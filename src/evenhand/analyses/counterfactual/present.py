@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from evenhand.analyses.counterfactual.complaint import complaint_of
+from evenhand.analyses.counterfactual.complaint import complaint_of, person_figures
 from evenhand.analyses.counterfactual.options import DECISION
 from evenhand.core.results import Facts, Finding
 from evenhand.core.wording import capitalised, figure, listed, lower_case
 from evenhand.presenting import Answer, Presenter, findings, sizes
-from evenhand.presenting.page import HOW_MUCH, LOWER_OR_WORSE, Complaint
+from evenhand.presenting.page import HOW_MUCH, LOWER_OR_WORSE, WHO, Complaint
 from evenhand.presenting.phrases import (
     IF_CAUSES,
     as_fitted,
@@ -99,6 +99,10 @@ class CounterfactualPresenter(Presenter):
         facts = finding.facts
         if facts and facts.second and finding.verdict == "violation":
             lower, higher = name_of(facts.first.group), name_of(facts.second.group)
+            if facts.is_worse:
+                return Answer(
+                    WHO, lower, f"The same person fares worse as {lower} than as {higher}."
+                )
             detail = f"The same person scores lower as {lower} than as {higher}. {LOWER_OR_WORSE}"
             return Answer("Who scores lower", lower, detail)
         return super().who(finding)
@@ -106,12 +110,17 @@ class CounterfactualPresenter(Presenter):
     def how_much(self, finding: Finding) -> Answer | None:
         facts = finding.facts
         if _row_judged(finding):
-            return Answer("What was found for this person", "", finding.summary)
+            figures = " ".join(person_figures(self.setup, finding.details))
+            return Answer("What was found for this person", "", figures or finding.summary)
         if facts and facts.second and self._is_of_decisions:
             detail = "That is the change in how many get a positive decision."
             return Answer(HOW_MUCH, sizes.of_gap(sizes.as_share(facts)), detail)
         if facts and facts.second:
-            return Answer(HOW_MUCH, sizes.of_gap(facts), "That is on the score's own scale.")
+            detail = (
+                f"That is the average score of {name_of(facts.first.group)} against that of the "
+                f"same people as {name_of(facts.second.group)}, on the score's own scale."
+            )
+            return Answer(HOW_MUCH, sizes.of_gap(facts), detail)
         return super().how_much(finding)
 
     def likely_range(self, finding: Finding, facts: Facts) -> str:

@@ -179,8 +179,9 @@ class ExplainPresenter(DecisionPresenter):
             f"{figure(found.unexplained)} is left unexplained."
         )
         if found.unexplained <= 0:
-            more = ", and for more" if found.unexplained < 0 else ""
-            said = f"The columns tried account for all of that {total}{more}."
+            said = f"The columns tried account for all of that {total}."
+            if name and found.parts[name] > found.total:
+                return f"{said} By itself, {name} would make a gap of {figure(found.parts[name])}."
         if name and found.parts[name] > explained and min(found.parts.values()) < 0:
             others = figure(found.parts[name] - explained)
             return f"{said} Alone, {largest}, but the others work the other way, by {others}."

@@ -47,6 +47,24 @@ class IndividualPresenter(Presenter):
         )
         return capitalised(f"{among}{said}.")
 
+    def who(self, finding: Finding) -> Answer | None:
+        if not finding.facts or finding.facts.first.group:
+            return super().who(finding)
+        return Answer(
+            "Who was examined",
+            "Individuals",
+            "Each is set against people like them. This does not show that one group fares worse.",
+        )
+
+    def aside(self, finding: Finding, *, is_apart: bool) -> str:
+        facts, lead = finding.facts, self.lead and self.lead.facts
+        if is_apart or not (facts and lead and facts.first.group and facts.metric == lead.metric):
+            return super().aside(finding, is_apart=is_apart)
+        return (
+            f"Counted by {listed(finding.attributes)}, the limit is exceeded too: the share is "
+            f"{in_hundred(facts.value or 0)} in every 100 in {the_group(facts.first.group)}."
+        )
+
     def how_much(self, finding: Finding) -> Answer | None:
         if (facts := finding.facts) is None:
             return super().how_much(finding)

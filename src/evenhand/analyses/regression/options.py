@@ -17,7 +17,7 @@ class RegressionOptions(ModelOptions, PrimaryOptions, RowOptions):
     An error is the prediction minus the outcome.
     """
 
-    roles: ClassVar = ("group", "prediction", "outcome", "tolerance")
+    roles: ClassVar = ("group", "prediction", "outcome", "tolerance", "positive_is")
     example: ClassVar = "examples/rents.csv --group district --prediction predicted --outcome rent"
 
     prediction: str | None = option(None, COLUMN, "The model's prediction, a number.")
@@ -35,6 +35,11 @@ class RegressionOptions(ModelOptions, PrimaryOptions, RowOptions):
     )
     min_ratio: float | None = option(
         None, MIN_RATIO, "Judge demographic_parity by this lowest ratio of mean predictions."
+    )
+    positive_is: str | None = option(
+        None,
+        one_of("benefit", "burden"),
+        "What a higher prediction is to the person, so that the report can say who fares worse.",
     )
 
     scores_as: ClassVar = "prediction"

@@ -1,5 +1,7 @@
 """A regression audit in plain words, in the unit of what is predicted."""
 
+from dataclasses import replace
+
 from evenhand.core.results import Facts, Finding
 from evenhand.core.wording import capitalised, counted
 from evenhand.presenting import Answer, Presenter
@@ -29,7 +31,7 @@ class RegressionPresenter(Presenter):
     def statement(self, finding: Finding, facts: Facts) -> str:
         if facts.metric != "mean_error" or facts.second is None:
             return super().statement(finding, facts)
-        sides = facts.second, facts.first
+        sides = sorted((facts.first, facts.second), key=lambda side: -(side.value or 0))
         sizes = both_rounded(*(side.value or 0 for side in sides))
         high, low = (
             f"{size.removeprefix('−')} too {'low' if (side.value or 0) < 0 else 'high'} for "
@@ -42,8 +44,11 @@ class RegressionPresenter(Presenter):
 
     def who(self, finding: Finding) -> Answer | None:
         facts, usual = finding.facts, super().who(finding)
-        if not usual or not facts or facts.metric != "mean_error" or facts.second is None:
+        if not usual or not facts or not facts.second or facts.metric != "mean_error":
             return usual
+        if facts.is_worse:
+            effect = "counts against" if facts.is_higher else "helps"
+            return replace(usual, detail=f"{usual.detail} A high prediction {effect} a person.")
         both = f"{name_of(facts.second.group)} and {name_of(facts.first.group)}"
         harm = (
             f"If a high prediction helps a person, {the_group(facts.first.group)} fares worse. If "

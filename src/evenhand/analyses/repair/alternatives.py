@@ -78,6 +78,8 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
     search = ModelSearch(table, goal, people)
     bench, before = search.testing, search.original(search.testing)
     check_original(goal, bench.scored(before))
+    in_use = goal.audit_held_out(bench.scored(before), before, people)
+    context += effects.of_original(goal, in_use)
     search.run()
     sequence, tested = search.sequence(), []
     for candidate in sequence:

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs, to_builtins
 
 from evenhand.analyses.repair.goal import Goal
-from evenhand.analyses.repair.present import LEVELS_DOWN, REVERSES
+from evenhand.analyses.repair.present import LEVELS_DOWN, ORIGINAL_FINDING, REVERSES
 from evenhand.analyses.repair.scored import Scored
 from evenhand.core.messages import coded
 from evenhand.core.results import Cell, Table
 from evenhand.core.tables import FRONTIER, GAINS
 from evenhand.core.wording import group_name, listed, percent, spoken
 from evenhand.judge import Draft
+from evenhand.presenting.findings import in_order
 from evenhand.stats.arrays import Floats, divide
 
 ORIGINAL, CHOSEN = "original", "chosen"
@@ -71,6 +73,16 @@ def gains(goal: Goal, people: Scored, before: Floats, after: Floats) -> Draft:
             )
         )
     return Draft(tables=[table], warnings=warnings)
+
+
+def of_original(goal: Goal, audit: Draft) -> Draft:
+    """From an audit of the decisions in use, the gravest finding, and whether they need repair."""
+    stated = Draft(setup={"positive_is": goal.options.positive_is, "weight": goal.options.weight})
+    findings = (audit + stated).result("repair", min_size=goal.options.min_size).findings
+    gravest = structs.replace(in_order(findings)[0], details={}, caveats=())
+    found = Draft(setup={ORIGINAL_FINDING: to_builtins(gravest)})
+    said = "The original decisions are shown to meet the tolerance already, and need no repair."
+    return found + Draft(warnings=[coded("no_repair_needed", said)] if goal.is_met(audit) else [])
 
 
 def undominated(goal: Goal, points: Sequence[Point]) -> list[Point]:

@@ -2,17 +2,25 @@
 
 from collections.abc import Sequence
 
+import msgspec
+
 from evenhand.core.metrics import CRITERIA
 from evenhand.core.results import Finding
 from evenhand.core.tables import CUT_OFFS, FRONTIER, GAINS
-from evenhand.core.wording import capitalised, listed, one_in, people, percent
+from evenhand.core.wording import capitalised, listed, lower_case, one_in, people, percent
 from evenhand.presenting import Answer, Bar, Chart, DecisionPresenter, FirstPage, Presenter
 from evenhand.presenting.findings import among
 from evenhand.presenting.page import HOW_SURE, TO_DO
 from evenhand.presenting.phrases import IF_CAUSES, as_fitted, in_hundred
 
 LEVELS_DOWN, REVERSES = "levels_down", "rule_reverses"
+ORIGINAL_FINDING = "original_finding"
 _MOST_CUT_OFFS = 6
+_IN_USE = {
+    "violation": "That is shown to be beyond the accepted limit.",
+    "inconclusive": "That is not shown to be inside the accepted limit, or beyond it.",
+    "within": "That is inside the accepted limit already.",
+}
 _LAWFUL = (
     "Ask counsel whether it may be used: some laws forbid a rule that looks at a person's group."
 )
@@ -53,7 +61,7 @@ class RepairPresenter(DecisionPresenter):
             means = "That does not show that none exists, nor that the rule in use is the best one."
             return FirstPage(
                 headline=f"No rule was found that is shown to meet the limits by {self._groups}.",
-                answers=[Answer("What that means", "", means), step],
+                answers=[*self._gap_now(), Answer("What that means", "", means), step],
                 basis=self.basis,
             )
         scope = self.provisos + among(self.result.findings)
@@ -67,6 +75,7 @@ class RepairPresenter(DecisionPresenter):
             shown = f"be fairer than the one in use, but not to meet the limits by {self._groups}"
             sure = f"At most about 1 such search in {odds} calls a rule fairer when it is not."
         answers = [self._who_gains(), self._accuracy(), Answer(HOW_SURE, "Confident", sure)]
+        answers += [*self._gap_now(), self._gap_with_rule(finding)]
         return FirstPage(
             headline=f"A proposed rule, which is not in use yet, is shown to {shown}.",
             answers=[*filter(None, answers), Answer("The rule", "", self._rule()), step],
@@ -75,6 +84,20 @@ class RepairPresenter(DecisionPresenter):
             better_side=self.better_side,
             basis=self.basis,
         )
+
+    def _gap_now(self) -> list[Answer]:
+        """The widest gap in the decisions in use, if the repair was given any."""
+        original = msgspec.convert(self.setup.get(ORIGINAL_FINDING), Finding | None)
+        if not original or not original.facts or original.verdict not in _IN_USE:
+            return []
+        said = f"{self.statement(original, original.facts)} {_IN_USE[original.verdict]}"
+        return [Answer("The gap now", "", said)]
+
+    def _gap_with_rule(self, finding: Finding) -> Answer | None:
+        if not finding.facts or not self.event(finding, finding.facts.metric):
+            return None
+        said = lower_case(self.statement(finding, finding.facts))
+        return Answer("The gap with the rule", "", f"When it was tried, {said}")
 
     def _who_gains(self) -> Answer | None:
         if not (gains := GAINS.records_in(self.result)):

@@ -59,6 +59,8 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
     context += Draft(
         reading=[_aim(problem, side)], warnings=[*scored.warnings, *_warnings(problem)]
     )
+    if original is not None:
+        context += effects.of_original(goal, _doubting(problem, goal.audit(scored, original)))
     if (solved := _solved(problem)) is None:
         step = _what_would_do(problem)
         unmet = goal.unmet(scored, "no cut-offs are shown to meet the tolerance", step)
@@ -199,11 +201,6 @@ def _warnings(problem: ThresholdProblem) -> Iterator[str]:
             "outcomes_missing",
             f"The outcome of {people(lacking)} is missing. Accuracy is that of the others; the "
             "tolerance is met whatever outcomes they had.",
-        )
-    if problem.original is not None and goal.is_met(goal.audit(scored, problem.original)):
-        yield coded(
-            "no_repair_needed",
-            "The original decisions are shown to meet the tolerance already, and need no repair.",
         )
 
 
