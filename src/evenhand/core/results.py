@@ -228,6 +228,11 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
         """Whether it only gives context, as a group's finding does to one person's decision."""
         return bool(self.details.get("aside"))
 
+    @property
+    def failing_period(self) -> Mapping[str, Any] | None:
+        """Where the whole span passes and one period fails, that period's `column` and `ends`."""
+        return self.details.get("failing_period")
+
 
 class Table(msgspec.Struct, frozen=True, kw_only=True):
     """Whatever else an analysis has to show. Views draw charts for the kinds that they know."""

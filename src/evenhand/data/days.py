@@ -28,10 +28,8 @@ if TYPE_CHECKING:
     from evenhand.data.dataset import Dataset
     from evenhand.data.engines.base import Frame
 
-_FEW_SPELLINGS, _MOST_SPELLINGS = 20_000, 200_000
+_FEW_SPELLINGS, MOST_SPELLINGS = 20_000, 200_000
 _FEW_TO_TELL = 50
-_CLOCK = "^[0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?$"
-_BEFORE_CLOCK, _AFTER_CLOCK = "^.*([ t]|[0-9]{4}:)", r"\s*([a-z][a-z./_ ]*)?([+-][0-9:]+)?\s*$"
 
 
 class Days(NamedTuple):
@@ -42,16 +40,16 @@ class Days(NamedTuple):
     may_have_times: bool = True
 
 
-def _is_time(dtype: nw.dtypes.DType, zone: str | None) -> bool:
+def is_time(dtype: nw.dtypes.DType, zone: str | None) -> bool:
     """Narwhals has no name for DuckDB's instants in nanoseconds, but they come with a zone."""
     return isinstance(dtype, nw.Datetime) or (dtype == nw.Unknown and zone is not None)
 
 
-def _in_local_time(table: Dataset, column: str, frame: Frame, source: str, target: str) -> Frame:
+def in_local_time(table: Dataset, column: str, frame: Frame, source: str, target: str) -> Frame:
     """Copies a column, with any times as they were in its own zone, or else in UTC."""
     frame = frame.with_columns(nw.col(source).alias(target))
     dtype, zone = frame.collect_schema()[source], table.zone(column)
-    if _is_time(dtype, zone) and (zone or getattr(dtype, "time_zone", None)):
+    if is_time(dtype, zone) and (zone or getattr(dtype, "time_zone", None)):
         return table.engine.with_local_time(frame, target, zone or "UTC")
     return frame
 
@@ -65,7 +63,7 @@ def days_of(table: Dataset, name: str) -> Days:
     engine = table.engine
 
     def spelt(frame: Frame, source: str, target: str) -> Frame:
-        frame = _in_local_time(table, column, frame, source, target)
+        frame = in_local_time(table, column, frame, source, target)
         return frame.with_columns(folded(nw.col(target)).str.replace_all(TIME_OF_DAY, ""))
 
     # Where the stored values are few, each is cleaned once, and no row needs more than a look-up.
@@ -78,7 +76,7 @@ def days_of(table: Dataset, name: str) -> Days:
         texts = sorted(set(found["day"]))
     else:
         distinct = spelt(table.frame([column]), "c0", "day").select("day").unique().drop_nulls()
-        texts = sorted(engine.fetch(distinct.head(_MOST_SPELLINGS))["day"])
+        texts = sorted(engine.fetch(distinct.head(MOST_SPELLINGS))["day"])
     absent = table.missing.among_numbers
     days, orders = _read(table, column, [t for t in texts if spelling_key(t) not in absent])
     if is_few:
@@ -95,50 +93,6 @@ def days_of(table: Dataset, name: str) -> Days:
     return table.days[column]
 
 
-def moments_of(table: Dataset, name: str) -> str:
-    """A derived column of numbers that sort as the dates do, and within a day as the times do.
-
-    A time in text is taken as it is written, whatever zone it names.
-    """
-    column, (days, _, may_have_times) = table.column(name), days_of(table, name)
-    dtype = table.frame([column]).collect_schema()["c0"]
-    is_time = _is_time(dtype, table.zone(column))
-    if not is_time and not (dtype == nw.String and may_have_times):
-        return days
-
-    def compute(frame: Frame, sources: list[str], target: str) -> Frame:
-        frame, time = _in_local_time(table, column, frame, sources[1], target), nw.col(target)
-        if is_time:
-            parts = time.dt.hour(), time.dt.minute(), time.dt.second(), time.dt.millisecond()
-            hour, minute, second, thousandths = (each.cast(nw.Float64) for each in parts)
-            seconds = 3600 * hour + 60 * minute + second + thousandths / 1000
-            frame = frame.with_columns(seconds.alias(target))
-        else:
-            frame = _with_seconds(frame, sources[1], target)
-        moment = nw.col(sources[0]).cast(nw.Float64) + time.fill_null(0.0) / 100_000
-        return frame.with_columns(moment.alias(target))
-
-    return table.derive(f"the moment of {column}", Derived([days, column], compute))
-
-
-def _with_seconds(frame: Frame, source: str, target: str) -> Frame:
-    """The seconds since midnight. Engines differ on groups in patterns, so these only delete."""
-    text, clock = nw.col(source), nw.col(target)
-    timed = nw.when(text.str.contains(":", literal=True)).then(text).str.to_lowercase()
-    bare = timed.str.replace_all(_AFTER_CLOCK, "").str.replace_all(_BEFORE_CLOCK, "")
-    frame = frame.with_columns(bare.alias(target))
-    frame = frame.with_columns(nw.when(clock.str.contains(_CLOCK)).then(clock).alias(target))
-    hour, minute, second = (
-        clock.str.replace_all(others, "").str.replace_all("^$", "0").cast(nw.Float64)
-        for others in (":.*$", "^[0-9]+:|:.*$", "^[0-9]+:[0-9]+:?")
-    )
-    half_day = nw.when(timed.str.contains("[0-9] *p[.]?m")).then(12).otherwise(0)
-    hour = (
-        nw.when(timed.str.contains("[0-9] *[ap][.]?m")).then(hour % 12 + half_day).otherwise(hour)
-    )
-    return frame.with_columns((3600 * hour + 60 * minute + second).alias(target))
-
-
 def spelt_days(table: Dataset, name: str) -> str:
     """A derived column of each row's day as it is spelt, to count by; `read_days` reads its labels.
 
@@ -151,8 +105,8 @@ def spelt_days(table: Dataset, name: str) -> str:
     has_times = any(":" in text for text in head)
 
     def compute(frame: Frame, sources: list[str], target: str) -> Frame:
-        frame, day = _in_local_time(table, column, frame, sources[0], target), nw.col(target)
-        if _is_time(dtype, table.zone(column)):
+        frame, day = in_local_time(table, column, frame, sources[0], target), nw.col(target)
+        if is_time(dtype, table.zone(column)):
             return frame.with_columns(day.dt.date())
         if has_times:
             return frame.with_columns(day.str.to_lowercase().str.replace_all(TIME_OF_DAY, ""))

@@ -9,13 +9,13 @@ import narwhals as nw
 import numpy as np
 
 from evenhand.data.dataset import Dataset
-from evenhand.data.days import spelt_days
+from evenhand.data.days import MOST_SPELLINGS, spelt_days
 from evenhand.data.deriving import Derived
 from evenhand.data.engines.base import Frame
 from evenhand.data.values.dates import ORDERS, TIME_OF_DAY, order_of, ordinal, readings
 from evenhand.data.values.words import spelling_key
 
-_FIRST_ROWS, _MOST_SPELLINGS = 200, 200_000
+_FIRST_ROWS = 200
 _MOSTLY = 0.8
 # So many rows at each end may have a mistyped year, and do not stretch the span.
 _STRAY = 0.005
@@ -70,7 +70,7 @@ def periods_of(table: Dataset, name: str, count: int) -> Periods | None:
     spelt = spelt_days(table, name)
     counted = table.frame([spelt]).drop_nulls().group_by("c0").agg(rows=nw.len())
     found = table.engine.fetch(
-        counted.head(_MOST_SPELLINGS).with_columns(nw.col("c0").cast(nw.String))
+        counted.head(MOST_SPELLINGS).with_columns(nw.col("c0").cast(nw.String))
     )
     read = list(map(_readings, found["c0"]))
     given = table.options.date_format

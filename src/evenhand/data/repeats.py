@@ -11,10 +11,11 @@ from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
 from evenhand.core.vocabulary import TRUE_WORDS
 from evenhand.data.dataset import Dataset
-from evenhand.data.days import holds_dates, moments_of
+from evenhand.data.days import holds_dates
 from evenhand.data.engines.base import Frame
 from evenhand.data.messages import counted, quoted
 from evenhand.data.options import RowOptions
+from evenhand.data.times_of_day import moments_of
 from evenhand.data.values.matching import folded, identifier
 from evenhand.data.values.numbers import is_text, learn_format, with_number
 from evenhand.data.values.words import YES_OR_NO

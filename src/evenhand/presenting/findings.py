@@ -18,8 +18,7 @@ def in_order(findings: Iterable[Finding]) -> list[Finding]:
     attributes come before their intersections."""
 
     def rank(f: Finding) -> tuple[int, ...]:
-        is_open = "failing_period" not in f.details
-        return f.is_aside, BY_SEVERITY.index(f.verdict), is_open, len(f.attributes)
+        return f.is_aside, BY_SEVERITY.index(f.verdict), not f.failing_period, len(f.attributes)
 
     return sorted(findings, key=rank)
 

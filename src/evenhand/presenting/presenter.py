@@ -166,7 +166,7 @@ class Presenter:
             return f"Fairness{by} could not be judged from these data."
         if facts and verdict == "violation":
             return self.statement(finding, facts)
-        if facts and "failing_period" in finding.details:
+        if facts and finding.failing_period:
             whole = "That is beyond the accepted limit, although all periods together pass."
             return f"{self.statement(finding, facts)} {whole}"
         if facts and not facts.may_be_chance:
@@ -200,7 +200,7 @@ class Presenter:
     def subgroups(self, finding: Finding) -> list[str]:
         """Who is counted, where it is not everyone."""
         stratum = finding.worst.stratum if finding.worst else None
-        if period := finding.details.get("failing_period"):
+        if period := finding.failing_period:
             first, last = map(day, period["ends"])
             return [f"those whose “{period['column']}” is from {first} to {last}"]
         return [
@@ -218,7 +218,7 @@ class Presenter:
         if (facts := finding.facts) is None:
             return None
         question = {"violation": WHO, "inconclusive": "Who may be affected"}.get(finding.verdict)
-        question = WHO if "failing_period" in finding.details else question
+        question = WHO if finding.failing_period else question
         name = name_of(facts.first.group)
         if facts.second is None:
             return Answer(question or "Who was examined", capitalised(name), "")
@@ -250,7 +250,7 @@ class Presenter:
 
     def how_sure(self, finding: Finding) -> Answer:
         level, said = self.setup.get("level"), []
-        if finding.facts and "failing_period" in finding.details:
+        if finding.facts and finding.failing_period:
             return Answer(HOW_SURE, "Confident", self.likely_range(finding, finding.facts))
         is_settled = finding.verdict in ("violation", "within")
         assumed = [each.text for each in finding.caveats if each.code == "assumed_typical"]

@@ -6,7 +6,7 @@ import numpy as np
 
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.core.results import Cell, Table
-from evenhand.core.wording import group_name, people
+from evenhand.core.wording import group_name, in_full, people
 from evenhand.data import Tally
 from evenhand.judge.decisions.rates import Measured
 from evenhand.stats.arrays import divide
@@ -67,7 +67,7 @@ def _row(tally: Tally, each: Measured, min_ratio: float) -> tuple[list[Cell], st
         f"The {attribute} of {people(unknown)} is unknown. They could move the favourable-rate "
         f"ratio of {names[0]} to {names[1]}{f' ({decision.target})' if decision.target else ''} "
         f"from {now:.3f} to anywhere between {least:.3f} and {most:.3f}"
-        + (f", on either side of {min_ratio:g}." if least < min_ratio <= most else ".")
+        + (f", on either side of {in_full(min_ratio)}." if least < min_ratio <= most else ".")
     )
     whole = ratio(group, group), ratio(other, other)
     return [decision.target, attribute, unknown, *names, now, *whole, least, most], warning

@@ -8,7 +8,7 @@ from functools import partial
 from evenhand.analyses.certify.asking import Asked
 from evenhand.analyses.certify.options import CertifyOptions
 from evenhand.core.results import Estimate, Table
-from evenhand.core.wording import bound, capitalised, figure, listed
+from evenhand.core.wording import bound, capitalised, figure, in_full, listed
 from evenhand.judge import Comparisons, Draft, Intervals, Narrative, Ruling, Tolerance
 from evenhand.models.bounds import Change, largest_change
 
@@ -105,7 +105,7 @@ def _account(
     moved = [
         *question.protected,
         *effects,
-        *(f"{n} (by up to {r:g})" for n, r in asked.vary.items()),
+        *(f"{n} (by up to {in_full(r)})" for n, r in asked.vary.items()),
     ]
     among = f"the largest change in the {scale} between two inputs that differ only in"
     facts = f"{among} {listed(moved, 8)} is {_span(low, whole.high)}"

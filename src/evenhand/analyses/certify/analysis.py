@@ -14,7 +14,7 @@ from evenhand.analyses.certify.persons import everyone, one_person
 from evenhand.analyses.running import source_of
 from evenhand.core.metrics import is_share
 from evenhand.core.results import BY_SEVERITY, Estimate, Table
-from evenhand.core.wording import bound, capitalised, listed, spoken
+from evenhand.core.wording import bound, capitalised, in_full, listed, spoken
 from evenhand.data import InputOptions, RowOptions, open_table
 from evenhand.judge import Draft
 from evenhand.models.structure.form import described
@@ -92,7 +92,7 @@ def _hypotheses(asked: Asked, options: CertifyOptions) -> Draft:
     parts |= {plain.names[at]: "an effect: any value" for at in question.free}
     parts |= dict.fromkeys(question.protected, "a copy of the attribute: any value")
     parts |= dict.fromkeys(asked.protected, "protected: any value")
-    parts |= {name: f"differs by at most {radius:g}" for name, radius in asked.vary.items()}
+    parts |= {name: f"differs by at most {in_full(radius)}" for name, radius in asked.vary.items()}
     assumptions = [
         "Inputs lie in the domain that the table of that name states, and numbers reach the model "
         "as 64-bit floats.",

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from evenhand.analyses.prove.sources import UNIT, JointDistribution
 from evenhand.core.results import Estimate, Gap
-from evenhand.core.wording import people
+from evenhand.core.wording import as_stated, people
 from evenhand.judge import Comparisons, Draft, Intervals, Narrative, Ruling, quote
 from evenhand.judge.next_steps import advice
 from evenhand.kernel.sequents import Statement
@@ -57,7 +57,7 @@ def interval_sentence(found: Estimate, level: float) -> str:
     sentence = f"That describes {people(found.n)}"
     if found.low is None:
         return f"{sentence}, and has no interval."
-    return f"{sentence}; the {level * 100:g}% interval is {found.low:.4g} to {found.high:.4g}."
+    return f"{sentence}; the {as_stated(level)} interval is {found.low:.4g} to {found.high:.4g}."
 
 
 def against_stated(

@@ -8,6 +8,7 @@ from evenhand.analyses.ranking import exposure, ndkl, sorted_items
 from evenhand.analyses.ranking.options import RankingOptions
 from evenhand.analyses.ranking.positions import PATIENCE, Lists, placed, sampled_unit, survey
 from evenhand.core.messages import coded
+from evenhand.core.wording import in_full
 from evenhand.data import Dataset, Number, Query
 from evenhand.data.sums import CellSums
 from evenhand.judge import (
@@ -142,7 +143,7 @@ def _reading(options: RankingOptions, lists: Lists, top: int) -> Iterator[str]:
     order = f'lowest "{options.rank}"' if options.rank else f'highest "{options.score}"'
     discount = "1 / log2(1 + position)"
     if options.discount == "geometric":
-        discount = f"{options.patience or PATIENCE:g}^(position − 1)"
+        discount = f"{in_full(options.patience or PATIENCE)}^(position − 1)"
     yield (
         f"The {order} is in position 1, exposure is {discount}, and tied items share "
         "their positions."

@@ -11,7 +11,7 @@ from evenhand.analyses.regression.options import RegressionOptions
 from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
 from evenhand.core.results import Caveat, Group
-from evenhand.core.wording import figure, group_name, people, percent
+from evenhand.core.wording import figure, group_name, in_full, people, percent
 from evenhand.data import Dataset, Number, Query
 from evenhand.data.strays import scale_in_engine
 from evenhand.data.sums import Cells, CellSums
@@ -61,7 +61,7 @@ def run(table: Dataset, options: RegressionOptions) -> Draft:
     if options.min_ratio is not None:
         limits["demographic_parity"] = Tolerance("ratio", options.min_ratio)
         reading = reading if len(names) > 1 else []
-        reading.append(f"Mean predictions may have a ratio as low as {options.min_ratio:g}.")
+        reading.append(f"Mean predictions may have a ratio as low as {in_full(options.min_ratio)}.")
     if options.outcome:
         reading.insert(0, "An error is the prediction minus the outcome, so above 0 is too high.")
     groupings = groupings_of(tally, options, merit=None)

@@ -109,7 +109,7 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
     is_kept = passes and (not budget or is_fairer or goal.is_met(audit))
     context += Draft(tables=[_frontier(search, before, (candidate, chance) if is_kept else None)])
     if budget and not is_kept:
-        why = f"no alternative is shown to be fairer at a loss in AUC of at most {budget:g}"
+        why = f"no alternative is shown to be fairer at a loss in AUC of at most {in_full(budget)}"
         step = "Allow a greater loss (--max-loss), or search on more people."
         if (first := search.losses[0]).size > budget:
             why += (
@@ -139,7 +139,7 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
     said = f"It is the model refitted: {search.name(candidate)}. {accuracy}"
     shown = Draft(tables=[_beside_original(search, candidate, loss, chance, shown)]) + shown
     refit = " against the original as refitted" if goal.options.decision else ""
-    also = f"to lose at most {budget:g} of AUC{refit}" if budget else ""
+    also = f"to lose at most {in_full(budget)} of AUC{refit}" if budget else ""
     return Proposal(context + audit, rule, shown, said, files=files, is_fairer=is_fairer, also=also)
 
 

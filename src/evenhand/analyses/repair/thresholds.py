@@ -185,8 +185,8 @@ def _aim(problem: ThresholdProblem, side: str) -> str:
         return f"The rule seeks {best} for {options.places:,} places."
     if problem.by_cost:
         return (
-            f"The rule seeks the least cost, at {options.false_positive_cost:g} for a false "
-            f"positive and {options.false_negative_cost:g} for a false negative."
+            f"The rule seeks the least cost, at {in_full(options.false_positive_cost)} for a false "
+            f"positive and {in_full(options.false_negative_cost)} for a false negative."
         )
     why = "the least costly rule decides alike for nearly all" if options.outcome else ""
     return (

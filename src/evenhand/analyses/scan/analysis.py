@@ -22,7 +22,7 @@ from evenhand.analyses.scan.targets import METRICS, worse_sides
 from evenhand.core.errors import InputError, quoted
 from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.core.tables import OF_PROFILES
-from evenhand.core.wording import group_name, listed, people, spoken
+from evenhand.core.wording import group_name, in_full, listed, people, spoken
 from evenhand.data import Dataset, Tally
 from evenhand.judge import Comparisons, Draft, Tolerance
 from evenhand.judge.decisions.judging import error_rate_caveats, noting_other_side
@@ -190,7 +190,9 @@ def _check(options: ScanOptions, criteria: dict[str, Limits]) -> None:
             "--judge-by both"
         )
     if options.tolerance and options.tolerance >= 1:
-        raise InputError(f"--tolerance cannot be {options.tolerance:g}; for 5 points, give 0.05")
+        raise InputError(
+            f"--tolerance cannot be {in_full(options.tolerance)}; for 5 points, give 0.05"
+        )
     if options.min_ratio == 0:
         raise InputError("--min-ratio cannot be 0, which tolerates anything; give one such as 0.8")
 
@@ -199,7 +201,7 @@ def _reading(
     tally: Tally, field: SearchSpace, scans: Sequence[Scanned], options: ScanOptions
 ) -> list[str]:
     if options.score:
-        positive = f"{options.score} ≥ {options.threshold:g}"
+        positive = f"{options.score} ≥ {in_full(options.threshold or 0)}"
     else:
         positive = quoted(tally.positive["decision"])
     words: dict[tuple[int, ...], str] = {(1,): "higher", (-1,): "lower"}

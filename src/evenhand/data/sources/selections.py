@@ -10,6 +10,7 @@ import narwhals as nw
 
 from evenhand.core.errors import InputError
 from evenhand.core.vocabulary import is_negated, side_suggested_by, sounds_like_share
+from evenhand.core.wording import in_full
 from evenhand.data.columns import MAX_COUNT
 from evenhand.data.counting import RowCounter
 from evenhand.data.dataset import Chosen, Dataset
@@ -82,9 +83,10 @@ class SelectionTable(Dataset):
         found = base.engine.fetch(rows.select(**shown).head(1))
         if len(found["total"]):
             place = base.name + ("" if base.is_remote else f", row {found['row'][0]:,}")
+            chosen, total = (in_full(found[name][0]) for name in ("chosen", "total"))
             raise InputError(
-                f"{place}: {quoted(self._counts[1])} is {found['chosen'][0]:g}, more than the "
-                f"{found['total'][0]:g} of {quoted(self._counts[0])}; correct it, or check that "
+                f"{place}: {quoted(self._counts[1])} is {chosen}, more than the "
+                f"{total} of {quoted(self._counts[0])}; correct it, or check that "
                 "--count and --selected are not swapped"
             )
 

@@ -13,6 +13,7 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from evenhand.core.errors import InputError, quoted
+from evenhand.core.wording import in_full
 from evenhand.kernel.ensembles import MAX_NODES
 from evenhand.models import Model, Predictions
 from evenhand.models.references import users_code
@@ -96,7 +97,7 @@ class Reading:
             error < threshold < 1 - error or (threshold == 1 and link != "logistic")
         ):
             raise InputError(
-                f"--threshold is {threshold:g}, but the score is a probability; "
+                f"--threshold is {in_full(threshold)}, but the score is a probability; "
                 "give a number between 0 and 1"
             )
         if link == "logistic":
@@ -104,7 +105,7 @@ class Reading:
         if link == "log":
             if threshold <= 0:
                 raise InputError(
-                    f"--threshold is {threshold:g}, below every score; give one above 0"
+                    f"--threshold is {in_full(threshold)}, below every score; give one above 0"
                 )
             middle = math.log(threshold)
             return middle - error * (1 + abs(middle)), middle + error * (1 + abs(middle))
@@ -262,7 +263,8 @@ class Reading:
                 is_bad |= column.whole & (values % 1 > 0)
                 problem = (
                     f'"{column.name}" is {written(values[is_bad.argmax()])}, outside '
-                    f"{column.low:g} to {column.high:g}; widen --range, or use --where"
+                    f"{in_full(column.low)} to {in_full(column.high)}; "
+                    "widen --range, or use --where"
                 )
             if is_bad.any():
                 raise InputError(f"row {frame.index[is_bad.argmax()] + 1:,}: {problem}")

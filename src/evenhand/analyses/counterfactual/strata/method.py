@@ -25,7 +25,7 @@ from evenhand.causal import identify
 from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
 from evenhand.core.results import Gap
-from evenhand.core.wording import attributes_name, listed
+from evenhand.core.wording import attributes_name, in_full, listed
 from evenhand.judge import Comparisons, Draft, Intervals, Narrative, Ruling, Tolerance
 from evenhand.stats.arrays import Ints
 
@@ -193,7 +193,7 @@ def _reading(population: Population, options: CounterfactualOptions) -> list[str
     score = f'the column "{options.score}"' if options.score else "the model's output"
     score = f"the model's probability of {listed(targets, 8)}" if targets else score
     if options.threshold is not None:
-        score = f"1 where {score} is at least {options.threshold:g}, and otherwise 0"
+        score = f"1 where {score} is at least {in_full(options.threshold)}, and otherwise 0"
     return [
         f"The score is {score}.",
         "An effect is a group's mean score, minus its mean score had it been the reference.",
@@ -227,8 +227,8 @@ def _warnings(
         if not population.is_probability(target) and "tolerance" not in options.given():
             yield coded(
                 "tolerance_units",
-                f"Scores run from {low:g} to {high:g}, and the tolerance of {options.tolerance:g} "
-                "is in their units; set --tolerance to suit them.",
+                f"Scores run from {low:g} to {high:g}, and the tolerance of "
+                f"{in_full(options.tolerance)} is in their units; set --tolerance to suit them.",
             )
     for comparisons in run:
         if (strata := int((~comparisons.is_overall).sum())) > _STRATUM_GAPS_KEPT:

@@ -16,7 +16,7 @@ from evenhand.causal.mechanisms.discrete import Discrete
 from evenhand.causal.mechanisms.planning import recanting_witnesses
 from evenhand.core.errors import InputError, quoted
 from evenhand.core.results import Group
-from evenhand.core.wording import listed
+from evenhand.core.wording import in_full, listed
 from evenhand.judge.grouping import is_large
 from evenhand.stats.arrays import Floats, Ints, Mask
 
@@ -75,7 +75,7 @@ def contrasts_of(
             values = dict(zip(scales, numbers, strict=True))
             contrast = Contrast(
                 group={name: group.get(name, "as observed") for name in names},
-                reference={name: target.get(name) or f"{values[name]:g}" for name in names},
+                reference={name: target.get(name) or in_full(values[name]) for name in names},
                 people=people,
                 donors=donors,
                 imposed={**codes, **values},
@@ -95,7 +95,7 @@ def _scale_values(scm: StructuralModel, name: str) -> list[float]:
         given = f", not {quoted([text])}" if text else ""
         raise InputError(
             f'"{name}" is a number from {values.min():g} to {values.max():g}; impose one in that '
-            f"range{given}, as in --set {name}={np.median(values):g}"
+            f"range{given}, as in --set {name}={in_full(float(np.median(values)))}"
         )
     return numbers
 

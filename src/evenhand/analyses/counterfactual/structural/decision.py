@@ -16,7 +16,7 @@ from evenhand.analyses.counterfactual.structural.findings import (
 )
 from evenhand.analyses.counterfactual.structural.outcomes import BoundedShare
 from evenhand.core.results import Caveat
-from evenhand.core.wording import as_stated, figure, group_name, listed, percent
+from evenhand.core.wording import as_stated, figure, group_name, in_full, listed, percent
 from evenhand.judge import Comparisons, Narrative, Ruling, Tolerance, caveats
 from evenhand.judge.verdicts import ToleranceCheck
 
@@ -111,7 +111,9 @@ def _account(fate: Fate, has_others: bool, ruling: Ruling) -> Narrative:
     is_positive, level = fate.is_positive(fate.own), as_stated(options.level)
     own, opposite = ("positive", "negative") if is_positive else ("negative", "positive")
     got = f"Row {options.row:,} got a {own} decision."
-    numbers = [f"They score {figure(fate.own)}, against a threshold of {options.threshold:g}."]
+    numbers = [
+        f"They score {figure(fate.own)}, against a threshold of {in_full(options.threshold or 0)}."
+    ]
     span = f"between {percent(chance.low)} and {percent(chance.high)}"
     sure = f"That is shown with {level} confidence, if the graph and the assumptions are right."
     best = f"a {opposite} one" if chance.value else "the same"

@@ -14,7 +14,7 @@ from evenhand.analyses.counterfactual.structural.contrasts import Contrast
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
 from evenhand.analyses.counterfactual.structural.outcomes import BoundedShare, Outcome
 from evenhand.core.results import Caveat, Estimate, Gap
-from evenhand.core.wording import bound, capitalised, figure, group_name, listed, percent
+from evenhand.core.wording import bound, capitalised, figure, group_name, in_full, listed, percent
 from evenhand.judge import (
     Comparisons,
     Intervals,
@@ -259,7 +259,7 @@ def _account(
     amount = quote(gap, ruling, options.level)
     if share.value is None:
         amount = f"between {percent(share.least)} and {percent(share.most)} {amount}"
-    event = f"a score more than {options.tolerance:g} away"
+    event = f"a score more than {in_full(options.tolerance)} away"
     if options.threshold is not None:
         event += " or another decision"
     other, mean = group_name(contrast.reference), worst.gap

@@ -36,7 +36,7 @@ from evenhand.causal.mechanisms.discrete import Discrete
 from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
 from evenhand.core.results import Estimate, Gap
-from evenhand.core.wording import listed, percent
+from evenhand.core.wording import in_full, listed, percent
 from evenhand.data import progress
 from evenhand.data.strays import scale_among
 from evenhand.judge import Comparisons, Draft, caveats
@@ -237,10 +237,11 @@ def _outside(scm: StructuralModel) -> list[str]:
 
 
 def _reading(options: StructuralOptions) -> list[str]:
-    flips = "" if options.threshold is None else f", or on the other side of {options.threshold:g}"
+    cut, tolerance = options.threshold, in_full(options.tolerance)
+    flips = "" if cut is None else f", or on the other side of {in_full(cut)}"
     whom = "this person's chance of that is" if options.row else "that share of a group is"
     return [
-        f"A person is affected if their counterpart's score is more than {options.tolerance:g} "
+        f"A person is affected if their counterpart's score is more than {tolerance} "
         f"from their own{flips}.",
         f"It is a violation if {whom} shown to exceed {percent(options.max_share)} (--max-share).",
     ]
