@@ -200,3 +200,13 @@ def test_verdicts_follow_from_the_intervals_shown():
             )
             seen.add(finding.verdict)
     assert seen == {"violation", "within", "inconclusive"}
+
+
+def test_many_fisher_tests_in_one_step_are_each_scipy_s():
+    random = np.random.default_rng(0)
+    sizes = random.choice([1, 3, 30, 200, 10**6], (150, 2))
+    events = random.binomial(sizes, np.minimum(random.choice([0.5, 10, 40], (150, 2)) / sizes, 0.9))
+    tables = np.stack([events, sizes], axis=2).reshape(-1, 4)
+    wanted = [stats.fisher_exact([[a, n - a], [b, m - b]]).pvalue for a, n, b, m in tables]
+    assert two_rates.fisher_exact_of_each(tables) == approx(wanted, rel=1e-6)
+    assert not len(two_rates.fisher_exact_of_each(tables[:0]))

@@ -42,7 +42,8 @@ def _freeze(record: msgspec.Struct, numbers: Sequence[str], nested: Sequence[str
             force_setattr(record, name, plain(value))
 
 
-class Estimate(msgspec.Struct, frozen=True, kw_only=True):
+# Estimates and gaps can be in no cycle, so the garbage collector need not visit thousands of them.
+class Estimate(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """One metric for one group. With no value, `undefined` says why."""
 
     metric: str
@@ -66,7 +67,7 @@ class Estimate(msgspec.Struct, frozen=True, kw_only=True):
         _freeze(self, ("n", "value", "low", "high", "count"), ("group", "stratum"))
 
 
-class Gap(msgspec.Struct, frozen=True, kw_only=True):
+class Gap(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """Group minus reference, or group over reference. A null bound beside a value is unbounded."""
 
     metric: str

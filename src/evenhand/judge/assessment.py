@@ -84,10 +84,10 @@ def families_of(
 
 def _unlisted(measure: Measure) -> int:
     """The further pairs that would be listed, had another group come out best."""
-    present = measure.comparable
-    rivals, groups = (
-        int(np.count_nonzero(m)) for m in (measure.grouping.rivals & present, present)
-    )
+    groups = int(np.count_nonzero(measure.comparable))
+    if groups < 3:
+        return 0
+    rivals = int(np.count_nonzero(measure.grouping.rivals & measure.comparable))
     return max(comb(groups, 2) - comb(groups - rivals, 2) - (groups - 1), 0) if rivals else 0
 
 

@@ -82,8 +82,9 @@ class Draft:
         found = {}
         if len({each.key for each in self.figures}) == 1:
             found["primary"] = "there is one finding, which has all of the power already"
-        tests = {_test_key(gap) for gap in self.gaps if gap.p_value is not None}
-        if len(tests) + sum(self.unlisted_tests) < 2:
+        tests = (_test_key(gap) for gap in self.gaps if gap.p_value is not None)
+        first = next(tests, None)
+        if bool(first) + any(each != first for each in tests) + sum(self.unlisted_tests) < 2:
             found["adjust"] = "there are no two p-values to adjust"
         return found | dict(self.unused)
 
@@ -143,6 +144,5 @@ def adjust_p_values(gaps: Sequence[Gap], method: str, unlisted: int = 0) -> tupl
 
 
 def _test_key(gap: Gap) -> tuple[object, ...]:
-    groups = tuple(gap.group.items()), tuple(gap.reference.items())
-    about = tuple((gap.stratum or {}).items()), gap.target, gap.period, gap.feature
-    return name_of_test(gap.metric), *groups, *about
+    groups = *gap.group.items(), None, *gap.reference.items(), None, *(gap.stratum or {}).items()
+    return name_of_test(gap.metric), gap.target, gap.period, gap.feature, *groups

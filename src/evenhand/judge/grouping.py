@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import partial
+from functools import cached_property, partial
 from itertools import combinations
 from math import comb
 from typing import TYPE_CHECKING, Any
@@ -88,9 +88,12 @@ class Grouping:
 
     def _of_cells(self, tally: "Counted", cells: Ints) -> "Grouping":
         people = _totals(self.codes[cells], tally.count[cells], len(self.groups))
-        same = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "index"}
-        same.update(index=self.codes, cells=cells, people=people)
-        return _OfStratum(**same)
+        return _OfStratum(**self._shared, index=self.codes, cells=cells, people=people)
+
+    @cached_property
+    def _shared(self) -> dict[str, Any]:
+        names = {each.name for each in fields(self)} - {"index", "cells", "people"}
+        return {name: getattr(self, name) for name in names}
 
     def design(self, tally: "Counted") -> SurveyDesign:
         return tally.design.grouped(self.index, len(self.groups))

@@ -199,11 +199,10 @@ class RatePairs(Pairs):
         p_values = 2 * stdtr(self.df, -abs(self.statistic("ratio", 1.0)))
         rarer = np.minimum(x1 + x2, n1 + n2 - x1 - x2) / (n1 + n2)
         by_fisher = self.counted & (exact | (rarer * np.minimum(n1, n2) < _FISHER_BELOW))
-        tables = np.rint(np.stack([x1, n1, x2, n2], axis=1)[by_fisher]).astype(np.int64).tolist()
-        # A rate and its complement, and many thin groups, share a table.
-        keys = [min((a, b, c, d), (b - a, b, d - c, d)) for a, b, c, d in tables]
-        known = {key: two_rates.fisher_exact(*key) for key in set(keys)}
-        p_values[by_fisher] = [known[key] for key in keys]
+        # A rate and its complement share a table, that of the rarer side.
+        tables = np.where(2 * (x1 + x2) > n1 + n2, [n1 - x1, n1, n2 - x2, n2], [x1, n1, x2, n2])
+        tables = np.rint(tables.T[by_fisher]).astype(np.int64)
+        p_values[by_fisher] = two_rates.fisher_exact_of_each(tables)
         if self.paired.any():
             only_first, only_second, _ = (
                 (share * n1)[self.paired] for share in self._paired_shares

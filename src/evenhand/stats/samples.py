@@ -32,6 +32,14 @@ class Rates:
     def conservative(self) -> "Rates":
         return self.allowance or self
 
+    def in_parts(self, count: int) -> list["Rates"]:
+        """Cut into so many runs of groups. Only plain counts can be cut into more than one."""
+        if count == 1:
+            return [self]
+        assert self.df is None and self.covariance is None
+        rows = (each.reshape(count, -1) for each in (self.events, self.totals))
+        return list(map(Rates, *rows))
+
     @cached_property
     def values(self) -> Floats:
         return divide(self.events, self.totals)

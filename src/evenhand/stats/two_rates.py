@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
-from scipy.special import xlogy
+from scipy.special import gammaln, softmax, xlogy
 
-from evenhand.stats.arrays import Floats, Mask, divide, falling_root
+from evenhand.stats.arrays import Floats, Ints, Mask, divide, falling_root
 from evenhand.stats.pools import hypergeometric
 
 Contrast = Literal["difference", "ratio"]
@@ -15,6 +15,7 @@ Statistic = Callable[[Floats, Mask | slice], Floats]
 
 _LOG_RATIO_LIMIT = 45.0
 _HALVINGS = 15
+_FEW_EVENTS = 50
 
 
 def _rates_under_null(
@@ -123,3 +124,19 @@ def invert(
 def fisher_exact(x1: int, n1: int, x2: int, n2: int) -> float:
     """Fisher's two-sided p-value: the chance of a table no likelier than this one."""
     return hypergeometric(n1, n2, x1 + x2).two_sided(x1)
+
+
+def fisher_exact_of_each(tables: Ints) -> Floats:
+    """The same for each row of x1, n1, x2, n2. Strata make thousands of small tables, whose
+    chances are found in one step."""
+    distinct, places = np.unique(tables, axis=0, return_inverse=True)
+    is_small, found = distinct[:, 0] + distinct[:, 2] <= _FEW_EVENTS, np.empty(len(distinct))
+    found[~is_small] = [fisher_exact(*each) for each in distinct[~is_small].tolist()]
+    x1, n1, x2, n2 = distinct[is_small].T[:, :, None]
+    k = np.arange(_FEW_EVENTS + 1.0)
+    # A table with a negative cell gets an infinite term here, and so no chance.
+    logs = -sum(gammaln(cell + 1) for cell in (k, n1 - k, x1 + x2 - k, n2 - x1 - x2 + k))
+    chances = softmax(logs, axis=1)
+    is_rarer = chances <= np.take_along_axis(chances, x1, axis=1) * (1 + 1e-7)
+    found[is_small] = np.minimum((chances * is_rarer).sum(axis=1), 1)
+    return np.asarray(found[places.ravel()])

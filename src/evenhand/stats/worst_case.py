@@ -73,6 +73,12 @@ class BoundedRates(Rates):
         counts = known.events, known.totals, known.df, known.covariance, known.influence
         return cls(*counts, allowance=allowance, least=least, most=most)
 
+    def in_parts(self, count: int) -> list[Rates]:
+        if count == 1:
+            return [self]
+        extremes = self.least.in_parts(count), self.most.in_parts(count)
+        return list(map(self.around, super().in_parts(count), *extremes))
+
     def interval(self, tail: float) -> tuple[Floats, Floats]:
         return self.least.interval(tail)[0], self.most.interval(tail)[1]
 

@@ -30,7 +30,14 @@ from evenhand.judge import (
 )
 from evenhand.judge.decisions.judging import requirement, with_doubts, with_other_side
 from evenhand.judge.decisions.question import Question
-from evenhand.judge.decisions.rates import ALWAYS_SHOWN, RATES, Measured, base_rates, measures_of
+from evenhand.judge.decisions.rates import (
+    ALWAYS_SHOWN,
+    RATES,
+    Measured,
+    base_rates,
+    measures_by_stratum,
+    measures_of,
+)
 from evenhand.judge.decisions.reading import Decision, read_classes, read_decisions
 from evenhand.judge.decisions.stages import read_stages
 from evenhand.judge.estimates import IntervalMethod
@@ -252,11 +259,8 @@ def _measure(
         in_strata = (
             rates if is_listed else {m for m in rates if RATES[m].base == "decided"} | judged
         )
-        pooled, *each = (
-            measures_of(tally, part, decision, name, in_strata if name else rates)
-            for name, part in parts
-        )
-        yield Measured(decision, grouping, pooled, each)
+        each = measures_by_stratum(tally, parts[1:], decision, in_strata)
+        yield Measured(decision, grouping, measures_of(tally, grouping, decision, rates), each)
 
 
 def _criteria_asked(options: AuditOptions) -> list[str]:

@@ -18,7 +18,7 @@ from evenhand.data import Tally
 from evenhand.judge import Comparisons, Grouping, Measure, caveats, groupings_of
 from evenhand.judge.decisions.judging import with_doubts
 from evenhand.judge.decisions.question import Question
-from evenhand.judge.decisions.rates import Measured, measures_of, rates
+from evenhand.judge.decisions.rates import Measured, measures_by_stratum, measures_of, rates
 from evenhand.judge.decisions.reading import Decision
 from evenhand.stats.arrays import Ints, Mask
 from evenhand.stats.looks import Spans
@@ -113,7 +113,8 @@ class Window:
         found = []
         for series in self.series.values():
             parts = series.grouping.parts(tally, self.options.strata)
-            pooled, *each = (measures_of(tally, p, self.decision, s, metrics) for s, p in parts)
+            pooled = measures_of(tally, series.grouping, self.decision, metrics)
+            each = measures_by_stratum(tally, parts[1:], self.decision, metrics)
             found.append(Measured(self.decision, series.grouping, pooled, each))
         return found
 

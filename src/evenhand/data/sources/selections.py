@@ -83,10 +83,10 @@ class SelectionTable(Dataset):
         found = base.engine.fetch(rows.select(**shown).head(1))
         if len(found["total"]):
             place = base.name + ("" if base.is_remote else f", row {found['row'][0]:,}")
-            chosen, total = (in_full(found[name][0]) for name in ("chosen", "total"))
+            part, whole = (in_full(found[name][0]) for name in ("chosen", "total"))
             raise InputError(
-                f"{place}: {quoted(self._counts[1])} is {chosen}, more than the "
-                f"{total} of {quoted(self._counts[0])}; correct it, or check that "
+                f"{place}: {quoted(self._counts[1])} is {part}, more than the "
+                f"{whole} of {quoted(self._counts[0])}; correct it, or check that "
                 "--count and --selected are not swapped"
             )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
@@ -11,12 +11,13 @@ from evenhand.core.results import Group
 from evenhand.data import Counted, Tally
 from evenhand.judge import Grouping, Measure
 from evenhand.judge.decisions.reading import Decision
-from evenhand.stats.arrays import Ints, Mask, divide
+from evenhand.stats.arrays import Floats, Ints, Mask, divide
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.samples import Rates
 from evenhand.stats.worst_case import BoundedRates
 
 NEEDS_OUTCOMES = "needs outcomes; add --outcome"
+Part = tuple[Group | None, Grouping]
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,6 @@ class Share:
     """The same with missing outcomes filled in to make it least, and most."""
     obstacle: str | None = None
     """Why it is undefined for everyone."""
-
-    def take(self, cells: Ints) -> "Share":
-        extremes = [each.take(cells) for each in self.extremes]
-        return Share(self.hit[cells], self.base[cells], extremes, self.obstacle)
 
     def rates(self, design: SurveyDesign) -> Rates:
         known = design.rates(self.hit, self.base)
@@ -121,46 +118,60 @@ def _cell_sets(decision: Decision, outcome: Ints) -> dict[str, Mask]:
 
 
 def measures_of(
-    tally: Counted,
-    grouping: Grouping,
-    decision: Decision,
-    stratum: Group | None = None,
-    only: Container[str] = ALWAYS_SHOWN,
+    tally: Counted, grouping: Grouping, decision: Decision, only: Container[str] = ALWAYS_SHOWN
 ) -> dict[str, Measure]:
-    # People who can just be counted need no cell from outside their stratum.
-    cells = grouping.cells if tally.design.is_simple else None
-    if cells is None:
-        design = grouping.design(tally)
-    else:
-        design = tally.design.take(cells).grouped(grouping.codes[cells], len(grouping.groups))
-    measures: dict[str, Measure] = {}
-    for name, metric in RATES.items():
-        if name not in only:
-            continue
-        is_selection_again = (
-            name == "favourable_rate" and not decision.is_burden and "selection_rate" in measures
-        )
-        favours = better(name, decision.is_burden)
-        if is_selection_again:
-            measures[name] = replace(measures["selection_rate"], metric=name, favours=favours)
-            continue
+    return _measures(tally, grouping.design(tally), [(None, grouping)], decision, only)[0]
+
+
+def measures_by_stratum(
+    tally: Counted, parts: Sequence[Part], decision: Decision, only: Container[str]
+) -> list[dict[str, Measure]]:
+    """For the strata of one grouping. People who can just be counted take one step for all."""
+    if not (parts and tally.design.is_simple):
+        each = (_measures(tally, part[1].design(tally), [part], decision, only) for part in parts)
+        return [found for (found,) in each]
+    index, size = np.full(len(tally), -1), len(parts[0][1].groups)
+    for at, (_, grouping) in enumerate(parts):
+        index[grouping.cells] = at * size + grouping.codes[grouping.cells]
+    return _measures(tally, tally.design.grouped(index, len(parts) * size), parts, decision, only)
+
+
+def _measures(
+    tally: Counted,
+    design: SurveyDesign,
+    parts: Sequence[Part],
+    decision: Decision,
+    only: Container[str],
+) -> list[dict[str, Measure]]:
+    """The design has the groups of each part in turn."""
+    found: list[dict[str, Measure]] = [{} for _ in parts]
+    attributes, size = parts[0][1].attributes, len(parts[0][1].groups)
+
+    @cache
+    def counted(name: str) -> list[tuple[Rates, Floats, Floats]]:
         share = share_of(decision, name)
-        share = share if cells is None else share.take(cells)
-        measures[name] = Measure(
+        people = (design.total(design.count * cells) for cells in (share.base, share.hit))
+        samples = share.rates(design).in_parts(len(parts))
+        return list(zip(samples, *(each.reshape(len(parts), size) for each in people), strict=True))
+
+    for name in (name for name in RATES if name in only):
+        obstacle = share_of(decision, name).obstacle
+        measure = partial(
+            Measure,
             metric=name,
-            grouping=grouping,
-            sample=share.rates(design),
-            n=design.total(design.count * share.base),
-            counts=design.total(design.count * share.hit),
-            reasons=[share.obstacle] * design.size if share.obstacle else metric.when_empty,
-            kinds=() if share.obstacle else ("difference", "ratio"),
-            favours=favours,
-            stratum=stratum,
+            reasons=[obstacle] * size if obstacle else RATES[name].when_empty,
+            kinds=() if obstacle else ("difference", "ratio"),
+            favours=better(name, decision.is_burden),
             target=decision.target,
             spread=_spread(tally, decision, name),
-            unknown=_of_unknown_group(tally, decision, grouping.attributes, name),
+            unknown=_of_unknown_group(tally, decision, attributes, name),
         )
-    return measures
+        # One sample under two names is one test.
+        is_selection = name == "favourable_rate" and not decision.is_burden
+        figures = counted("selection_rate" if is_selection else name)
+        for own, (stratum, part), (sample, n, counts) in zip(found, parts, figures, strict=True):
+            own[name] = measure(grouping=part, sample=sample, n=n, counts=counts, stratum=stratum)
+    return found
 
 
 def deserving_share(tally: Counted, decision: Decision) -> float:
