@@ -79,6 +79,9 @@ class DecisionPresenter(Presenter):
             metrics.AT_EQUAL_SCORE: ["people with the same score"],
         }
         metric = finding.worst.metric if finding.worst else ""
+        stratum = finding.worst and finding.worst.stratum
+        if metric == metrics.AT_EQUAL_SCORE and self.setup.get("score") in (stratum or ()):
+            return super().subgroups(finding)
         return [*counted.get(metric, ()), *super().subgroups(finding)]
 
     def statement(self, finding: Finding, facts: Facts) -> str:
@@ -96,6 +99,15 @@ class DecisionPresenter(Presenter):
             f"{start} in {the_group(first.group)} {event} {how_often(first.value, second.value)} "
             f"{others}{sizes.both_values(facts)}."
         )
+
+    def who(self, finding: Finding) -> Answer | None:
+        """Where the headline names no gap, this must say why a rate of outcomes can be a harm."""
+        usual, facts = super().who(finding), finding.facts
+        is_open = facts and facts.may_be_chance and finding.verdict == "inconclusive"
+        if not (usual and facts and is_open and facts.metric in _OF_OUTCOMES):
+            return usual
+        how = "overstate their risk" if self.is_burden else "understate their merit"
+        return replace(usual, detail=f"{usual.detail} The system may {how}.")
 
     def how_much(self, finding: Finding) -> Answer | None:
         """Where the headline names no gap, this must say what the figures count."""

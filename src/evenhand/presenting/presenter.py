@@ -212,6 +212,7 @@ class Presenter:
 
     def among(self, finding: Finding) -> str:
         subgroups = self.subgroups(finding)
+        subgroups[1:] = (each.removeprefix("people ") for each in subgroups[1:])
         return f"among {' and '.join(subgroups)}, " if subgroups else ""
 
     def who(self, finding: Finding) -> Answer | None:
@@ -255,10 +256,13 @@ class Presenter:
         is_settled = finding.verdict in ("violation", "within")
         assumed = [each.text for each in finding.caveats if each.code == "assumed_typical"]
         if assumed and finding.verdict == "violation":
-            said.append(f"It is unlikely to be luck, but {assumed[0]}.")
+            said.append(f"Chance is unlikely to explain it, but {assumed[0]}.")
         elif is_settled and isinstance(level, float):
-            odds = one_in(level)
-            said.append(f"It is unlikely to be luck, which misleads at most 1 audit in {odds}.")
+            system = "inside" if finding.verdict == "violation" else "beyond"
+            said.append(
+                f"A system {system} the limit would get this verdict at most 1 time in "
+                f"{one_in(level)}."
+            )
         is_gap = finding.facts and finding.facts.second and not finding.facts.may_be_chance
         if finding.verdict == "inconclusive" and is_gap and not finding.caveats:
             said.append("There is a gap, but its size is uncertain.")
@@ -292,7 +296,7 @@ class Presenter:
                 f"Collect more data: about {count:,.0f} more {self.counted}{whom} would be a "
                 "start. If there are no more, report the gap with its range."
             )
-            if count > 5 * (self.result.rows.people or self.result.rows.used):
+            if count > 2 * (self.result.rows.people or self.result.rows.used):
                 said = (
                     f"Report the gap with its range. To settle it would take about {count:,.0f} "
                     f"more {self.counted}{whom.removesuffix(',')}, which may not be practical."

@@ -34,10 +34,10 @@ class AuditPresenter(DecisionPresenter):
             pooled, alike = (row[name] for name in ("pooled_difference", "difference"))
             if isinstance(pooled, float) and isinstance(alike, float):
                 return (
-                    f"The gap above is in one part alone. Over all, the {self.measure(gap.metric)} "
-                    f"is {_gap(pooled)} for {row['group']} than for {row['reference']}. Comparing "
-                    f"only people who are alike in {listed(list(strata))}, it is {_gap(alike)} on "
-                    "average."
+                    f"The gap above is only {self.among(lead).removesuffix(', ')}. Over everyone, "
+                    f"the {self.measure(gap.metric)} is {_gap(pooled)} for {row['group']} than for "
+                    f"{row['reference']}. Among people who are alike in {listed(list(strata))}, it "
+                    f"is on average {_gap(alike)} for {row['group']}."
                 )
         return ""
 

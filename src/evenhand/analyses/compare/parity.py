@@ -70,6 +70,11 @@ def _account(
     p, q = pairs.shares.values[sides, : len(classes)]
     k = int(np.abs(p - q).round(12).argmax())
     details["differs_most"] = {"class": classes[k], "shares": [p[k], q[k]]}
+    if options.score and len(classes) > 2:
+        # Bands are in order, so the cut that parts the groups most says which scores higher.
+        above = np.cumsum([p[::-1], q[::-1]], axis=1)[:, ::-1]
+        cut = int(np.abs(above[0] - above[1])[1:].round(12).argmax()) + 1
+        details["from_band"] = {"class": classes[cut], "shares": above[:, cut]}
     coverage = None
     if ruling.verdict == "violation":
         more.append(

@@ -1,10 +1,18 @@
 """A comparison of distributions in plain words. It leads with the class that differs most."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from evenhand.core.results import Facts, Finding, Gap
 from evenhand.core.wording import capitalised
 from evenhand.presenting import Answer, Chart, Presenter, sizes
-from evenhand.presenting.page import HOW_MUCH
+from evenhand.presenting.page import HOW_MUCH, LOWER_OR_WORSE
 from evenhand.presenting.phrases import both_in_hundred, in_hundred, name_of, the_group
+
+
+def _apart(result: Mapping[str, Any]) -> float:
+    first, second = result["shares"]
+    return float(abs(first - second))
 
 
 class ComparePresenter(Presenter):
@@ -14,9 +22,19 @@ class ComparePresenter(Presenter):
     def is_of_copy(self) -> bool:
         return bool(self.setup.get("original") or self.setup.get("original_data"))
 
-    def _result_of(self, label: str) -> str:
+    def _result_of(self, label: str, more: str = "") -> str:
         column = self.setup.get("decision") or self.setup.get("score") or "the score"
-        return f"“{label}” for “{column}”"
+        return f"“{label}”{more} for “{column}”"
+
+    def _leading(self, finding: Finding) -> tuple[str, list[float]] | None:
+        """The results on which the two sides differ most, with each side's share of them."""
+        most, band = finding.details.get("differs_most"), finding.details.get("from_band")
+        if not most:
+            return None
+        # Where one group is more spread out, a single band can differ more than any cut does.
+        if not band or _apart(band) <= _apart(most):
+            return self._result_of(most["class"]), most["shares"]
+        return self._result_of(band["class"], " or more"), band["shares"]
 
     def _other(self, gap: Gap) -> str:
         return "the expected shares" if self.setup.get("expected") else the_group(gap.reference)
@@ -35,18 +53,18 @@ class ComparePresenter(Presenter):
                 f"{in_hundred(abs(gap.value or 0))} {'more' if (gap.value or 0) > 0 else 'fewer'} "
                 "people in every 100 than the original does."
             )
-        if self.setup.get("expected") and (most := finding.details.get("differs_most")):
-            first, second = both_in_hundred(*most["shares"])
+        most = self._leading(finding)
+        if self.setup.get("expected") and most:
+            first, second = both_in_hundred(*most[1])
             among = among or f"among {the_group(gap.group)}, "
             whom = f"of {the_group(gap.group)} " if gap.stratum and gap.group else ""
             return capitalised(
-                f"{among}{first} in 100 {whom}have {self._result_of(most['class'])}, against an "
-                f"expected {second}."
+                f"{among}{first} in 100 {whom}have {most[0]}, against an expected {second}."
             )
         said = f"{among}results for {the_group(gap.group)} differ from {self._other(gap)}"
-        if most := finding.details.get("differs_most"):
-            first, second = both_in_hundred(*most["shares"])
-            said += f": {first} in 100 got {self._result_of(most['class'])}, against {second}"
+        if most:
+            first, second = both_in_hundred(*most[1])
+            said += f": {first} in 100 got {most[0]}, against {second}"
         return capitalised(f"{said}.")
 
     def who(self, finding: Finding) -> Answer | None:
@@ -59,14 +77,19 @@ class ComparePresenter(Presenter):
                 Answer("Who differs most", name, f"Compared with {other}.") if gap.group else None
             )
         harm = "Either may be the worse off. That depends on which result is the better one."
+        sides, band = (gap.group, gap.reference), finding.details.get("from_band")
+        if band and (leading := self._leading(finding)) and leading[1] == band["shares"]:
+            lower, higher = sides if band["shares"][0] < band["shares"][1] else sides[::-1]
+            question = "Who scores lower" if finding.verdict == "violation" else "Who was compared"
+            detail = f"Compared with {name_of(higher)}. {LOWER_OR_WORSE}"
+            return Answer(question, name_of(lower), detail)
         if most := finding.details.get("differs_most"):
-            sides = gap.group, gap.reference
             fewer, more = sides if most["shares"][0] < most["shares"][1] else sides[::-1]
             harm = (
                 f"If “{most['class']}” is a good result, {the_group(fewer)} gets less of it. If it "
                 f"is a bad one, {the_group(more)} gets more of it."
             )
-        return Answer("Who differs most", f"{name} and {name_of(gap.reference)}", harm)
+        return Answer("Who differs most", f"{name}, against {name_of(gap.reference)}", harm)
 
     def how_much(self, finding: Finding) -> Answer | None:
         facts = finding.facts
@@ -76,7 +99,7 @@ class ComparePresenter(Presenter):
             return Answer(HOW_MUCH, sizes.of_gap(facts), detail)
         if not facts or facts.metric != "total_variation":
             return super().how_much(finding)
-        detail = "That many in one group would need another result for the two to be spread alike."
+        detail = "Over all results, that many in one group would have to move for the two to match."
         return Answer(HOW_MUCH, f"{in_hundred(facts.value or 0)} in every 100", detail)
 
     def likely_range(self, finding: Finding, facts: Facts) -> str:
@@ -85,10 +108,10 @@ class ComparePresenter(Presenter):
         return super().likely_range(finding, facts)
 
     def chart(self, finding: Finding, facts: Facts) -> Chart | None:
-        if not (most := finding.details.get("differs_most")) or finding.worst is None:
+        if not (most := self._leading(finding)) or finding.worst is None:
             return None
         other = "expected" if self.setup.get("expected") else name_of(finding.worst.reference)
-        sides = zip((name_of(facts.first.group), other), most["shares"], strict=True)
+        sides = zip((name_of(facts.first.group), other), most[1], strict=True)
         bars = sizes.bars(sizes.as_share(facts), *sides)
-        caption = f"{self.among(finding)}those who got {self._result_of(most['class'])}."
+        caption = f"{self.among(finding)}those who got {most[0]}."
         return Chart(capitalised(caption), bars, of_people=True)

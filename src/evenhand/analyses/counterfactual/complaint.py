@@ -38,11 +38,12 @@ def complaint_of(result: Result) -> Complaint | None:
     return Complaint(
         record or f"row {result.setup.get('row')}",
         [_reply(result, finding) for finding in findings],
-        [*_causes(result), *_ranks(result, findings)],
+        [*stated_causes(result), *_ranks(result, findings)],
     )
 
 
-def _causes(result: Result) -> Iterator[str]:
+def stated_causes(result: Result) -> Iterator[str]:
+    """The causal graphs in sentences."""
     nodes, arrows = CAUSAL_NODES.records_in(result), CAUSAL_GRAPH.records_in(result)
     graphs = list(dict.fromkeys(row.get("graph") for row in arrows))
     for number, graph in enumerate(graphs, start=1):

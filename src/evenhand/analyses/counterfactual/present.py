@@ -1,10 +1,11 @@
 """A counterfactual test in plain words: for a group, or for one person."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from evenhand.analyses.counterfactual.complaint import complaint_of, person_figures
+from evenhand.analyses.counterfactual.complaint import complaint_of, person_figures, stated_causes
 from evenhand.analyses.counterfactual.options import DECISION
-from evenhand.core.results import Facts, Finding
+from evenhand.core.results import Facts, Finding, Gap
 from evenhand.core.wording import capitalised, figure, listed, lower_case
 from evenhand.presenting import Answer, Presenter, findings, sizes
 from evenhand.presenting.page import HOW_MUCH, LOWER_OR_WORSE, WHO, Complaint
@@ -16,6 +17,8 @@ from evenhand.presenting.phrases import (
     rounded,
     the_group,
 )
+
+_LONGEST_ACCOUNT = 400
 
 
 def _row_judged(finding: Finding) -> str | None:
@@ -80,7 +83,9 @@ class CounterfactualPresenter(Presenter):
         assert finding.worst is not None
         gap, size = finding.worst, finding.worst.value or 0
         if facts.second is None:
-            change = f"{in_hundred(size)} in 100 of them would have been treated differently"
+            moved = f"a score more than {figure(finding.details['score_tolerance'])} away"
+            decided = " or another decision" if self._is_of_decisions else ""
+            change = f"{in_hundred(size)} in 100 of them would have got {moved}{decided}"
         elif self._is_of_decisions:
             change = (
                 f"{in_hundred(abs(size))} {'fewer' if size > 0 else 'more'} in every 100 would "
@@ -105,7 +110,32 @@ class CounterfactualPresenter(Presenter):
                 )
             detail = f"The same person scores lower as {lower} than as {higher}. {LOWER_OR_WORSE}"
             return Answer("Who scores lower", lower, detail)
-        return super().who(finding)
+        if (usual := super().who(finding)) and finding.worst and facts and not facts.second:
+            return replace(usual, detail=" ".join(self._on_average(finding.worst)))
+        return usual
+
+    def _on_average(self, share: Gap) -> Iterator[str]:
+        """Which way the scores move, since the share of people who are affected does not say."""
+        pair = share.group, share.reference, share.target, None
+        for gap in (each for each in self.result.gaps if each.metric == "counterfactual_effect"):
+            is_clear = (gap.low or 0) > 0 or (gap.high or 0) < 0
+            if (gap.group, gap.reference, gap.target, gap.stratum) == pair and is_clear:
+                is_lower, other = (gap.value or 0) < 0, name_of(gap.reference)
+                yield (
+                    f"On average they score {rounded(gap.value or 0)} "
+                    f"{'lower' if is_lower else 'higher'} than they would as {other}."
+                )
+                if side := self.setup.get("positive_is"):
+                    is_worse = is_lower == (side == "benefit")
+                    yield f"So they fare {'worse' if is_worse else 'better'}."
+                return
+
+    def closing(self, finding: Finding, beside: Sequence[Presenter]) -> list[Answer]:
+        said = " ".join(stated_causes(self.result))
+        if len(said) > _LONGEST_ACCOUNT:
+            said = "The causal graph that was given is right. The report draws it."
+        assumed = [Answer("What is assumed", "", said)] if said else []
+        return [*assumed, *super().closing(finding, beside)]
 
     def how_much(self, finding: Finding) -> Answer | None:
         facts = finding.facts
@@ -117,9 +147,17 @@ class CounterfactualPresenter(Presenter):
             return Answer(HOW_MUCH, sizes.of_gap(sizes.as_share(facts)), detail)
         if facts and facts.second:
             detail = (
-                f"That is the average score of {name_of(facts.first.group)} against that of the "
-                f"same people as {name_of(facts.second.group)}, on the score's own scale."
+                f"That is how a person's score as {name_of(facts.first.group)} compares, on "
+                f"average, with their score as {name_of(facts.second.group)}. It is in points of "
+                "the score."
             )
+            return Answer(HOW_MUCH, sizes.of_gap(facts), detail)
+        if facts and facts.metric == "affected_share":
+            flips = (e for e in self.result.estimates if e.metric == "flipped_share" and e.value)
+            own = [e.value for e in flips if e.group == facts.first.group and not e.stratum]
+            detail = "That is the share whose result would change by more than is accepted."
+            if len(own) == 1:
+                detail += f" For about {in_hundred(own[0] or 0)} in 100, the decision would change."
             return Answer(HOW_MUCH, sizes.of_gap(facts), detail)
         return super().how_much(finding)
 

@@ -20,8 +20,8 @@ _JUDGED = {
     "within": "is inside the accepted limit.",
 }
 _NOT_A_CAUSE = (
-    "To account for a gap is not to cause it, nor to justify it. A column may itself carry unequal "
-    "treatment, and one that was left out may matter more."
+    "These columns go with the gap, but need not cause or justify it. One may itself reflect "
+    "unequal treatment, and one that was left out may matter more."
 )
 
 
@@ -181,10 +181,11 @@ class ExplainPresenter(DecisionPresenter):
         if found.unexplained <= 0:
             said = f"The columns tried account for all of that {total}."
             if name and found.parts[name] > found.total:
-                return f"{said} By itself, {name} would make a gap of {figure(found.parts[name])}."
+                return f"{said} Most of all, the groups differ in {name}."
         if name and found.parts[name] > explained and min(found.parts.values()) < 0:
             others = figure(found.parts[name] - explained)
-            return f"{said} Alone, {largest}, but the others work the other way, by {others}."
+            widens = f"{name} widens the gap by {figure(found.parts[name])}"
+            return f"{said} That is because {widens}, and the others narrow it by {others}."
         return f"{said} Alone, {largest}." if name else said
 
     def _among_alike(self, raw: Gap) -> Answer | None:
@@ -201,11 +202,11 @@ class ExplainPresenter(DecisionPresenter):
         if judged and self.setup.get("group_probability"):
             said += " That range allows for not knowing who is in each group."
         elif judged and linear:
-            said += " The parts rest on a simpler estimate, which can differ."
+            said += " The chart estimates it more simply, so its figure can differ."
         elif robust and not (robust[0].low or 0) <= (gap.value or 0) <= (robust[0].high or 0):
             said += f" An estimate that assumes less puts it at {self._size(robust[0].value or 0)}."
         is_clear = _clear_of_zero(gap)
-        short = self._size(gap.value or 0) if is_clear else "Cannot be told from chance"
+        short = self._size(gap.value or 0) if is_clear else "No clear gap"
         return Answer("Between similar people", short, said)
 
     @property
@@ -272,8 +273,9 @@ class ExplainPresenter(DecisionPresenter):
         whole = f"Over everyone, the gap for {name_of(raw.group)} is {self._span(raw)}."
         size = Answer(HOW_MUCH, self._size(raw.value or 0), whole)
         sizes = [size, self._among_alike(raw)]
-        if self.setup.get("adjusted_first"):
-            sizes = [sizes[1], replace(size, question="Before controls")]
+        if self.setup.get("adjusted_first") or cited is not raw:
+            question = "Before controls" if self.setup.get("adjusted_first") else "Over everyone"
+            sizes = [sizes[1], replace(size, question=question)]
         answers = [self._who(cited), *sizes, self._verdict()]
         if self._held_fixed or self.setup.get("scale"):
             answers.append(Answer("What this does not show", "", _NOT_A_CAUSE))

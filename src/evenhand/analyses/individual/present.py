@@ -70,8 +70,9 @@ class IndividualPresenter(Presenter):
             return super().how_much(finding)
         unit = "pairs of similar people" if facts.metric == "breach_share" else "people"
         detail = (
-            f"That is the share of {unit} whose results differ by more than is allowed. Identical "
-            f"people may differ by {figure(self.setup['tolerance'])}, and others by more."
+            f"That is the share of {unit} whose results differ by more than is allowed. "
+            f"For identical people, {figure(self.setup['tolerance'])} is allowed, and for others "
+            "more."
         )
         if self._is_of_decisions:
             detail = (

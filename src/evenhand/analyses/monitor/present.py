@@ -69,7 +69,7 @@ class MonitorPresenter(DecisionPresenter):
                 )
                 size = f"The lower rate is {lower} of the higher; {least} or more is accepted."
             when = self._when(finding)
-            return f"That holds although each {unit} was checked. {size} The figures are {when}."
+            return f"That allows for checking every {unit}. {size} The figures are {when}."
         return super().likely_range(finding, facts)
 
     def why(self, finding: Finding) -> str:

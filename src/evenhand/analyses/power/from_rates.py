@@ -177,7 +177,7 @@ def _in_groups(sizes: list[int]) -> str:
 
 
 def _on_size(design: TwoRates, counted: list[int], needed: list[int], power: float) -> str:
-    aim = f"To show {_aim(design)}, with a chance of {as_stated(power)}"
+    aim = f"For a chance of {as_stated(power)} of showing {_aim(design)}"
     said = f"{aim}, you need {_in_groups(needed)}"
     if counted == needed:
         return f"{said}."

@@ -52,7 +52,8 @@ class RegressionPresenter(Presenter):
         both = f"{name_of(facts.second.group)} and {name_of(facts.first.group)}"
         harm = (
             f"If a high prediction helps a person, {the_group(facts.first.group)} fares worse. If "
-            f"it counts against them, {the_group(facts.second.group)} does."
+            f"it counts against them, {the_group(facts.second.group)} does. To have the report "
+            "say which, state it with --positive-is."
         )
         if (others := finding.details.get("violation_count", 1) - 1) > 0:
             harm += f" The limit is exceeded in {counted(others, 'other comparison')} too."

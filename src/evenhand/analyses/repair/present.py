@@ -1,6 +1,7 @@
 """A repair in plain words: the rule, who gains and loses by it, and what it costs."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import msgspec
 
@@ -58,26 +59,25 @@ class RepairPresenter(DecisionPresenter):
             return None
         step = Answer(TO_DO, "", self.advice(finding))
         if not self.setup.get("chosen_rule"):
-            means = "That does not show that none exists, nor that the rule in use is the best one."
+            none = f"No rule was found that is shown to meet the limits by {self._groups}."
+            means = "A fairer rule may still exist. This search could not confirm one."
             return FirstPage(
-                headline=f"No rule was found that is shown to meet the limits by {self._groups}.",
-                answers=[*self._gap_now(), Answer("What that means", "", means), step],
+                headline=f"{self._today}{none}",
+                answers=[*self._gap_now(), Answer("About the search", "", means), step],
                 basis=self.basis,
             )
         scope = self.provisos + among(self.result.findings)
         scope += IF_CAUSES if self.setup["method"] == "residuals" else ""
         odds = one_in(self.setup["level"])
-        sure = (
-            f"At most about 1 such search in {odds} gives a rule that fails on people like these."
-        )
+        sure = f"At most about 1 repair in {odds} gives a rule that then fails on similar people."
         shown = f"meet the limits by {self._groups}{scope}"
         if self.result.verdict != "within":
             shown = f"be fairer than the one in use, but not to meet the limits by {self._groups}"
-            sure = f"At most about 1 such search in {odds} calls a rule fairer when it is not."
+            sure = f"At most about 1 repair in {odds} calls a rule fairer when it is not."
         answers = [self._who_gains(), self._accuracy(), Answer(HOW_SURE, "Confident", sure)]
         answers += [*self._gap_now(), self._gap_with_rule(finding)]
         return FirstPage(
-            headline=f"A proposed rule, which is not in use yet, is shown to {shown}.",
+            headline=f"{self._today}A proposed rule, which is not in use yet, is shown to {shown}.",
             answers=[*filter(None, answers), Answer("The rule", "", self._rule()), step],
             chart=self._chart(),
             further=self._notes(finding),
@@ -85,9 +85,19 @@ class RepairPresenter(DecisionPresenter):
             basis=self.basis,
         )
 
+    @cached_property
+    def _original(self) -> Finding | None:
+        """The gravest finding on the decisions in use, if the repair was given any."""
+        stored = self.setup.get(ORIGINAL_FINDING)
+        return msgspec.convert(stored, Finding) if stored else None
+
+    @property
+    def _today(self) -> str:
+        fails = self._original and self._original.verdict == "violation"
+        return "The decisions in use are beyond the accepted limits. " if fails else ""
+
     def _gap_now(self) -> list[Answer]:
-        """The widest gap in the decisions in use, if the repair was given any."""
-        original = msgspec.convert(self.setup.get(ORIGINAL_FINDING), Finding | None)
+        original = self._original
         if not original or not original.facts or original.verdict not in _IN_USE:
             return []
         said = f"{self.statement(original, original.facts)} {_IN_USE[original.verdict]}"
@@ -130,7 +140,8 @@ class RepairPresenter(DecisionPresenter):
         if not right.get("chosen"):
             return None
         old = f", against {percent(right['original'])} now" if right.get("original") else ""
-        return Answer("How often it is right", percent(right["chosen"]), f"On those tested{old}.")
+        detail = f"That share of its decisions matched what really happened{old}."
+        return Answer("How often it is right", percent(right["chosen"]), detail)
 
     def _rule(self) -> str:
         if self.setup["method"] == "alternatives":
@@ -151,12 +162,15 @@ class RepairPresenter(DecisionPresenter):
 
     def _chart(self) -> Chart | None:
         gains = [row for row in GAINS.records_in(self.result) if row["favoured_before"] is not None]
-        bars = [
-            Bar(f"{row['group']}, {when}", row[column], f"{in_hundred(row[column])} in 100")
+        shares = {
+            # The sentences count those who are given a burden, and so the chart does too.
+            f"{row['group']}, {when}": 1 - row[column] if self.is_burden else row[column]
             for row in sorted(gains, key=lambda row: row["favoured_before"])[:3]
             for when, column in (("now", "favoured_before"), ("with the rule", "favoured_after"))
-        ]
-        return Chart("Those who get the better decision.", bars) if bars else None
+        }
+        bars = [Bar(name, share, f"{in_hundred(share)} in 100") for name, share in shares.items()]
+        side = "worse" if self.is_burden else "better"
+        return Chart(f"Those who get the {side} decision.", bars) if bars else None
 
     def _notes(self, finding: Finding) -> list[str]:
         said = [each.text for each in self.result.messages if each.code in (LEVELS_DOWN, REVERSES)]

@@ -209,7 +209,7 @@ def _what_would_do(problem: ThresholdProblem) -> str:
     smallest = (
         f"The smallest group, {group_name(grouping.groups[at])}, has {people(grouping.people[at])}"
     )
-    smallest += "; --min-size sets it aside." if len(problem.members) > 2 else "."
+    smallest += "; --min-size can leave it out of the verdict." if len(problem.members) > 2 else "."
     if search.with_people(_FACTORS[-1]).choose():
         factor = next(each for each in _FACTORS if search.with_people(each).choose())
         more = significant((factor - 1) * grouping.people.sum(), 2)

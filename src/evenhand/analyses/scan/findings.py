@@ -13,8 +13,8 @@ from evenhand.judge.verdicts import ToleranceCheck
 
 _COLUMNS = ("metric", "subgroup", "people", "rate", "rate_of_others", "gap", "conclusion")
 _AFTER_A_VIOLATION = (
-    "Look at how these people are decided on. The conditions describe them; "
-    "they need not be the cause."
+    "Have a sample of this subgroup's decisions reviewed, and find which inputs drive them "
+    "(`evenhand explain`). What defines the subgroup need not be the cause."
 )
 
 
