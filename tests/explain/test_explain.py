@@ -21,6 +21,7 @@ import evenhand
 from evenhand.stats.arrays import critical_value
 from evenhand.stats.decomposition import oaxaca_blinder
 from evenhand.stats.design import SurveyDesign
+from evenhand.stats.moments import Moments, Powers
 
 AGAINST_A = {"group": "g", "reference": "g=a"}
 
@@ -225,3 +226,15 @@ def test_it_is_a_plan_step_with_a_waterfall(tmp_path):
     page = (tmp_path / "r.html").read_text()
     assert page.count('<rect class="whole"') == 1
     assert page.count("not to cause it or to justify it") == 1
+
+
+@pytest.mark.parametrize("size", [4, 300])
+def test_columns_that_are_summed_together_get_the_intervals_that_each_gets_alone(size):
+    random = np.random.default_rng(0)
+    weight, values = random.lognormal(size=size), random.lognormal(size=(size, 3)) + 1e6
+    values[:, 2] = np.arange(size) % 2
+    design = SurveyDesign(np.arange(size) % 2, 2, np.ones(size), weight, weight**2)
+    for column, together in zip(values.T, Moments.of_columns(design, values), strict=True):
+        alone = Moments(design, Powers.of_constant(column, weight, weight**2)).mean()
+        for name in ("values", "variances", "df"):
+            assert getattr(together.mean(), name) == approx(getattr(alone, name), rel=1e-7)

@@ -45,8 +45,10 @@ def _refuse_amounts_as_text(column: "pd.Series[Any]") -> None:
 
 def banded(column: "pd.Series[Any]", categorical: Sequence[str] = ()) -> Ints:
     """Codes from 0: a category's values, or an amount's deciles. Missing is one of them."""
-    if column.name in categorical or not is_amount(column) or column.nunique() <= _BANDS:
-        return np.asarray(column.factorize()[0] + 1)
-    values = column.to_numpy(float, na_value=np.nan)
-    edges = np.nanquantile(values, np.arange(1, _BANDS) / _BANDS, method="lower")
-    return np.where(np.isnan(values), _BANDS, np.searchsorted(edges, values))
+    if column.name not in categorical and is_amount(column):
+        values = column.to_numpy(float, na_value=np.nan)
+        known = np.sort(values[~np.isnan(values)])
+        if np.count_nonzero(known[1:] != known[:-1]) >= _BANDS:
+            edges = known[(np.arange(1, _BANDS) / _BANDS * (len(known) - 1)).astype(int)]
+            return np.where(np.isnan(values), _BANDS, np.searchsorted(edges, values))
+    return np.asarray(column.factorize()[0] + 1)

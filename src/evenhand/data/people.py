@@ -202,6 +202,8 @@ def _shared(cluster: Ints) -> Ints:
 def _hashed(column: pd.Series[Any]) -> Any:
     import pandas as pd
 
+    if column.dtype == np.float64:
+        return pd.util.hash_array(column.to_numpy())  # The same hashes, without making a Series.
     try:
         return pd.util.hash_pandas_object(column, index=False).to_numpy()
     except (TypeError, ValueError):

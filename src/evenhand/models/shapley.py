@@ -67,11 +67,13 @@ def exact(
         moved = (frame.assign(**{name: rolled[name] for name in each}) for each in players.values())
         owners = np.transpose([_changed(given, inputs(each)) for each in moved])
     else:
-        columns = model.columns(frame.columns)
-        owners = np.array([[name in each for each in players.values()] for name in columns])
+        owner = {name: at for at, each in enumerate(players.values()) for name in each}
+        places = [owner.get(name, -1) for name in model.columns(frame.columns)]
+        owners = np.equal.outer(places, np.arange(len(players)))
     if own.shape[1] != len(owners) or (owners.sum(axis=1) > 1).any():
         return None
-    return _on_its_scale(np.asarray(own @ owners.astype(float)), scores, method)
+    parts = own @ sparse.csr_array(owners.astype(float))
+    return _on_its_scale(parts.toarray() if sparse.issparse(parts) else parts, scores, method)
 
 
 def _split(model: Model) -> tuple[list[Any], Any]:

@@ -4,7 +4,7 @@ Small groups borrow the shape of the distribution (not its centre) from all grou
 a few people cannot show how long their own tail is.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from math import comb
@@ -73,6 +73,25 @@ class Moments:
         self.second = np.maximum(self.second, 0)
         self.people = divide(self.weight**2, design.total(design.square))
         self.units = design.units()
+
+    @classmethod
+    def of_columns(cls, design: SurveyDesign, values: Floats) -> Iterator["Moments"]:
+        """Of each column, where each row is one person. Every group must have somebody."""
+        if design.is_clustered:
+            for column in values.T:
+                yield cls(design, Powers.of_constant(column, design.weight, design.square))
+            return
+        # Each group becomes one cell, so that hundreds of columns are summed together.
+        members = design.group == np.arange(design.size)[:, None]
+        centres, masses = values[members.argmax(axis=1)], (design.weight, design.square)
+        away, power, sums = values - centres[design.group], np.ones_like(values), []
+        for _ in range(5):
+            sums.append([(members * mass) @ power for mass in masses])
+            power *= away
+        count, weight, square = map(design.total, (design.count, *masses))
+        cells = SurveyDesign(np.arange(design.size), design.size, count, weight, square)
+        for centre, own in zip(centres.T, np.transpose(sums, (3, 1, 0, 2)), strict=True):
+            yield cls(cells, Powers(centre, *map(list, own)))
 
     def may_hold_strays(self) -> Mask:
         """A few far values raise the kurtosis; many make the distribution nearly two points."""

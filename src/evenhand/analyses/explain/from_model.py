@@ -1,12 +1,13 @@
 """A gap in a model's mean score, as the sum of the gaps in each feature's mean Shapley value."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from evenhand.analyses.explain import parts
 from evenhand.analyses.explain.options import ExplainOptions
-from evenhand.analyses.explain.pairs import Pair, groupings_by, means, moments, set_aside
+from evenhand.analyses.explain.pairs import Pair, groupings_by, means, set_aside
 from evenhand.core.errors import InputError
 from evenhand.core.results import Cell
 from evenhand.core.wording import percent
@@ -17,6 +18,7 @@ from evenhand.models import Model, shapley
 from evenhand.models.shapley import DRAWS, Contributions, Players
 from evenhand.stats.arrays import Floats, Ints, at_least, satterthwaite
 from evenhand.stats.least_squares import Figure
+from evenhand.stats.moments import Moments
 
 OTHERS = "(other columns)"
 MOST_SAMPLED = 60
@@ -48,8 +50,8 @@ def explain(table: Dataset, options: ExplainOptions) -> Draft:
     for pair in Pair.all(people, among, options):
         raw = pair.raw_gap(found.total)
         own = [
-            pair.gap(parts.PART, _part(pair, found, at), found.method, name, len(players))
-            for at, name in enumerate(players)
+            pair.gap(parts.PART, figure, found.method, name, len(players))
+            for at, (name, figure) in enumerate(zip(players, _parts(pair, found), strict=True))
             if name != OTHERS or found.parts[:, at].any()
         ]
         beside: dict[str, list[Cell]] = {
@@ -131,17 +133,18 @@ def _some(people: People, most: int, options: ExplainOptions) -> tuple[Ints, Peo
     return kept, replace(some, weight=some.weight * np.maximum(sizes / cap, 1)[index[kept]])
 
 
-def _part(pair: Pair, found: Contributions, at: int) -> Figure:
-    """Its variance is that of the people, and that of the draws if there were any."""
+def _parts(pair: Pair, found: Contributions) -> Iterator[Figure]:
+    """The variance of each is that of the people, and that of the draws if there were any."""
     design = pair.design
-    pairs = moments(design, found.parts[pair.rows, at]).mean().pairs(np.array([1]), np.array([0]))
-    variance = max(float((np.add(*pairs.variances()) - 2 * pairs.covariance)[0]), 0)
-    df = float(pairs.df[0])
-    if found.draws is not None:
-        each = [np.diff(design.mean(design.weight * draw[pair.rows, at])) for draw in found.draws]
-        variances = [variance, float(np.var(each, ddof=1)) / len(each)]
-        variance, df = sum(variances), float(satterthwaite(variances, [df, len(each) - 1]))
-    return Figure(float(pairs.gap("difference")[0]), variance, df)
+    for at, own in enumerate(Moments.of_columns(design, found.parts[pair.rows])):
+        pairs = own.mean().pairs(np.array([1]), np.array([0]))
+        variance = max(float((np.add(*pairs.variances()) - 2 * pairs.covariance)[0]), 0)
+        df = float(pairs.df[0])
+        if found.draws is not None:
+            each = [np.diff(design.mean(design.weight * d[pair.rows, at])) for d in found.draws]
+            variances = [variance, float(np.var(each, ddof=1)) / len(each)]
+            variance, df = sum(variances), float(satterthwaite(variances, [df, len(each) - 1]))
+        yield Figure(float(pairs.gap("difference")[0]), variance, df)
 
 
 def _accuracy(people: People, found: Contributions, options: ExplainOptions) -> list[float]:

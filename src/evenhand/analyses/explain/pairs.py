@@ -183,16 +183,14 @@ class Pair:
         halves = np.bincount(slots, self.design.weight, 4 * size).reshape(2, 2, size)
         if not halves.sum(axis=2).all():
             return None
-        found = []
-        for learnt, tested in (halves, halves[::-1]):
-            share = (learnt[1] + learnt[1].sum() / learnt.sum()) / (learnt.sum(axis=0) + 1)
-            level = np.unique(share.round(9), return_inverse=True)[1]
-            weight = tested.ravel()
-            cells = SurveyDesign(np.zeros(2 * size, np.int64), 1, weight, weight, weight)
-            found.append(
-                areas(placements_of(cells, np.arange(2 * size) >= size, np.tile(level, 2)))
-            )
-        return float(np.mean(found))
+        usual = halves[:, 1].sum(axis=1) / halves.sum(axis=(1, 2))
+        share = (halves[:, 1] + usual[:, None]) / (halves.sum(axis=1) + 1)
+        level = np.unique(share.round(9).ravel(), return_inverse=True)[1].reshape(2, size)
+        # Each half is a group of the design, in the order of bands that the other half taught.
+        half, side, band = np.indices(halves.shape).reshape(3, -1)
+        weight = halves.ravel().astype(float)
+        cells = SurveyDesign(half, 2, weight, weight, weight)
+        return float(areas(placements_of(cells, side == 1, level[1 - half, band])).mean())
 
 
 def set_aside(groupings: Sequence[Grouping]) -> list[str]:

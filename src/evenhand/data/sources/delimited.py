@@ -196,7 +196,7 @@ class TextTable(Dataset):
         """Whether DuckDB can read every field, and finds no blank row or repeated header."""
         fields = [f"f{at}" for at in range(len(part.header))]
         # To trim is slow, so a cheaper test goes first.
-        blank = " AND ".join(f"coalesce(trim({name}), '') = ''" for name in fields)
+        blank = f"trim(concat({', '.join(fields)})) = ''"
         blank = f"CASE WHEN ascii(f0) BETWEEN 33 AND 126 THEN false ELSE {blank} END"
         last, title = fields[-1], literal(part.header[-1].lower())
         may_be_title = (

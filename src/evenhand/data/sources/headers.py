@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, filterfalse
+from itertools import accumulate, filterfalse, islice
 
 from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
@@ -20,6 +20,7 @@ MOST_HEADER_ROWS = 3
 # A number, an amount or a date, in any country's style.
 _FIGURE = re.compile(r"[-+\u2212$\u20ac\u00a3]*[.,]?\d[\d.,:/'T -]*([eE][-+]?\d+)?[%\u20acZ]?")
 _YEAR = re.compile(r"(19|20)\d\d")
+_MOST_CELLS = 5000
 
 
 @dataclass(frozen=True)
@@ -90,8 +91,10 @@ class _Likeness:
         self.figures: list[str] = []
         self.recurring = self.words_over_figures = self.unlike = 0
         keys, width = [_key(record), _key(header)], filled(record)
-        rows = [list(map(tidy, row)) for row in below if len(row) >= width and filled(row)]
-        others = [row for row in rows if [text.lower() for text in row if text] not in keys]
+        # Hundreds of columns are evidence enough from fewer rows.
+        full = (row for row in below if len(row) >= width and filled(row))
+        rows = [list(map(tidy, row)) for row in islice(full, 20 + _MOST_CELLS // (width + 1))]
+        others = [row for row in rows if _key(row) not in keys]
         for at, value in enumerate(self.values):
             column = [row[at] for row in others if at < len(row)]
             words = set(filterfalse(_FIGURE.fullmatch, set(column)))

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Container, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
@@ -65,9 +68,11 @@ def _fetched(table: Dataset, frame: Frame) -> Arrays:
     if table.is_typed or not is_text or not isinstance(engine, DuckEngine):
         return engine.fetch(frame)
     text = engine.arrow(frame)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        numbers = pool.map(partial(_plain_numbers, table), text.columns)
     return {
-        name: column.to_numpy() if (plain := _plain_numbers(table, column)) is None else plain
-        for name, column in zip(text.column_names, text.columns, strict=True)
+        name: text[name].to_numpy() if plain is None else plain
+        for name, plain in zip(text.column_names, numbers, strict=True)
     }
 
 
@@ -89,7 +94,9 @@ def _plain_numbers(table: Dataset, values: Any) -> Any:
     if not pc.all(pc.match_substring_regex(text, _PLAIN)).as_py():
         return None
     is_whole = (
-        not text.null_count and pc.all(pc.ascii_is_decimal(pc.ascii_ltrim(text, "-"))).as_py()
+        not text.null_count
+        and "." not in text[0].as_py()
+        and pc.all(pc.ascii_is_decimal(pc.ascii_ltrim(text, "-"))).as_py()
     )
     return np.array(text.cast(pa.int64() if is_whole else pa.float64()))
 
