@@ -181,8 +181,8 @@ class DecisionPresenter(Presenter):
         own = (each.worst for each in echoes if each.attributes == finding.attributes)
         if any(gap and gap.metric in _ERROR_RATES for gap in own):
             return (
-                "Different outcomes in the groups do not explain it all, since a gap also shows "
-                "among people who had the same outcome."
+                f"The groups may differ in how many {self.outcome_phrase()}. That does not explain "
+                "it all, since a gap also shows among people who are alike in that."
             )
         return ""
 

@@ -229,7 +229,11 @@ class Presenter:
         if not facts.is_worse:
             return Answer("Who scores lower", name, f"Compared with {other}. {LOWER_OR_WORSE}")
         fare = "may fare" if facts.may_be_chance else "fare"
-        return Answer(question, name, f"They {fare} worse than {other}.")
+        # Elsewhere the gap may be smaller, or run the other way.
+        stratum = finding.worst.stratum if finding.worst else None
+        is_part = self.setup.get("strata") and stratum and STANDARDISED not in stratum.values()
+        where = f", {self.among(finding).removesuffix(', ')}" if is_part else ""
+        return Answer(question, name, f"They {fare} worse than {other}{where}.")
 
     def how_much(self, finding: Finding) -> Answer | None:
         if (facts := finding.facts) is None:

@@ -34,7 +34,7 @@ class ComparePresenter(Presenter):
         # Where one group is more spread out, a single band can differ more than any cut does.
         if not band or _apart(band) <= _apart(most):
             return self._result_of(most["class"]), most["shares"]
-        return self._result_of(band["class"], " or more"), band["shares"]
+        return self._result_of(band["class"], " or a higher band"), band["shares"]
 
     def _other(self, gap: Gap) -> str:
         return "the expected shares" if self.setup.get("expected") else the_group(gap.reference)
@@ -61,9 +61,12 @@ class ComparePresenter(Presenter):
             return capitalised(
                 f"{among}{first} in 100 {whom}have {most[0]}, against an expected {second}."
             )
-        said = f"{among}results for {the_group(gap.group)} differ from {self._other(gap)}"
+        names = [the_group(gap.group), self._other(gap)]
+        if most and most[1][0] > most[1][1]:
+            names.reverse()
+        said = f"{among}results for {names[0]} differ from {names[1]}"
         if most:
-            first, second = both_in_hundred(*most[1])
+            first, second = both_in_hundred(*sorted(most[1]))
             said += f": {first} in 100 got {most[0]}, against {second}"
         return capitalised(f"{said}.")
 

@@ -54,12 +54,18 @@ def stated_causes(result: Result) -> Iterator[str]:
         for row in (row for row in arrows if row.get("graph") == graph):
             cause, effect = (names.get(row[end], str(row[end])) for end in ("cause", "effect"))
             if row.get("kind") == "hidden":
-                shared.append(f"{cause} and {effect} may share a cause that was not recorded")
+                shared.append(f"{cause} and {effect}")
             else:
                 causes[effect].append(cause)
-        links = [f"{listed(own, len(own))} may affect {effect}" for effect, own in causes.items()]
+        effects = defaultdict(list)
+        for effect, own in causes.items():
+            effects[listed(own, len(own))].append(effect)
+        links = [f"{own} may affect {listed(each, len(each))}" for own, each in effects.items()]
+        if shared:
+            others = f", and so may {', or '.join(shared[1:])}" if shared[1:] else ""
+            links.append(f"{shared[0]} may share a cause that was not recorded{others}")
         account = f"Account {number} of the causes" if graphs[1:] else "The account of causes"
-        yield f"{account} is this: {'; '.join(links + shared)}. It allows no other link."
+        yield f"{account} is this: {'; '.join(links)}. It allows no other link."
     if any(each.code == "graph_contradicted" for f in result.findings for each in f.caveats):
         yield "The records show a link that is missing from that."
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from evenhand.analyses.counterfactual.complaint import complaint_of, person_figures, stated_causes
 from evenhand.analyses.counterfactual.options import DECISION
 from evenhand.core.results import Facts, Finding, Gap
+from evenhand.core.tables import CAUSAL_GRAPH, CAUSAL_NODES
 from evenhand.core.wording import capitalised, figure, listed, lower_case
 from evenhand.presenting import Answer, Presenter, findings, sizes
 from evenhand.presenting.page import HOW_MUCH, LOWER_OR_WORSE, WHO, Complaint
@@ -135,12 +136,29 @@ class CounterfactualPresenter(Presenter):
         if len(said) > _LONGEST_ACCOUNT:
             said = "The causal graph that was given is right. The report draws it."
         assumed = [Answer("What is assumed", "", said)] if said else []
-        return [*assumed, *super().closing(finding, beside)]
+        return [*self._scored(), *assumed, *super().closing(finding, beside)]
+
+    def _scored(self) -> list[Answer]:
+        """Names the score, and where it is a model's, the inputs that the attribute affects."""
+        nodes = CAUSAL_NODES.records_in(self.result)
+        roles = {row["node"]: row["role"] for row in nodes}
+        arrows = CAUSAL_GRAPH.records_in(self.result)
+        read = (row["cause"] for row in arrows if roles.get(row["effect"]) == "output")
+        carriers = [name for name in dict.fromkeys(read) if roles.get(name) == "effect"]
+        column = self.setup.get("score")
+        said = f"The score is the column “{column}”." if column else "The score is the model's."
+        if self._is_of_decisions:
+            said += f" From {figure(self.setup['threshold'])} up, the decision is positive."
+        if carriers:
+            said += f" It rests on {listed(carriers)}, which a person's group may affect."
+        return [Answer("What was tested", "", said)]
 
     def how_much(self, finding: Finding) -> Answer | None:
         facts = finding.facts
         if _row_judged(finding):
             figures = " ".join(person_figures(self.setup, finding.details))
+            if figures and (side := self.setup.get("positive_is")):
+                figures += f" A positive decision is a {side} to the person."
             return Answer("What was found for this person", "", figures or finding.summary)
         if facts and facts.second and self._is_of_decisions:
             detail = "That is the change in how many get a positive decision."

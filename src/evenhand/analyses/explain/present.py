@@ -185,7 +185,7 @@ class ExplainPresenter(DecisionPresenter):
         if name and found.parts[name] > explained and min(found.parts.values()) < 0:
             others = figure(found.parts[name] - explained)
             widens = f"{name} widens the gap by {figure(found.parts[name])}"
-            return f"{said} That is because {widens}, and the others narrow it by {others}."
+            return f"{said} Of those columns, {widens}, and the others narrow it by {others}."
         return f"{said} Alone, {largest}." if name else said
 
     def _among_alike(self, raw: Gap) -> Answer | None:

@@ -60,10 +60,8 @@ class IndividualPresenter(Presenter):
         facts, lead = finding.facts, self.lead and self.lead.facts
         if is_apart or not (facts and lead and facts.first.group and facts.metric == lead.metric):
             return super().aside(finding, is_apart=is_apart)
-        return (
-            f"Counted by {listed(finding.attributes)}, the limit is exceeded too: the share is "
-            f"{in_hundred(facts.value or 0)} in every 100 in {the_group(facts.first.group)}."
-        )
+        names = listed(finding.attributes)
+        return f"When pairs are counted by {names}, at least one group exceeds the limit too."
 
     def how_much(self, finding: Finding) -> Answer | None:
         if (facts := finding.facts) is None:

@@ -33,6 +33,13 @@ def _question(presenter: Presenter) -> tuple[str, str | None]:
     return presenter.setup.get("ratio_of") or "favourable", presenter.setup.get("judge_by")
 
 
+class _OfTheRule(DecisionPresenter):
+    """The rule has cut-offs of its own, so its decision cannot be named by the old threshold."""
+
+    def decision_phrase(self, target: str | None = None, happened: bool = True) -> str:
+        return f"got the {'worse' if self.is_burden == happened else 'better'} decision"
+
+
 class RepairPresenter(DecisionPresenter):
     is_proposal = True
 
@@ -106,7 +113,7 @@ class RepairPresenter(DecisionPresenter):
     def _gap_with_rule(self, finding: Finding) -> Answer | None:
         if not finding.facts or not self.event(finding, finding.facts.metric):
             return None
-        said = lower_case(self.statement(finding, finding.facts))
+        said = lower_case(_OfTheRule(self.result).statement(finding, finding.facts))
         return Answer("The gap with the rule", "", f"When it was tried, {said}")
 
     def _who_gains(self) -> Answer | None:
