@@ -210,3 +210,27 @@ def test_many_fisher_tests_in_one_step_are_each_scipy_s():
     wanted = [stats.fisher_exact([[a, n - a], [b, m - b]]).pvalue for a, n, b, m in tables]
     assert two_rates.fisher_exact_of_each(tables) == approx(wanted, rel=1e-6)
     assert not len(two_rates.fisher_exact_of_each(tables[:0]))
+
+
+@pytest.mark.parametrize("sites_hold_both_groups", [False, True])
+def test_a_gap_over_strata_that_share_sites_has_the_jackknifes_interval(sites_hold_both_groups):
+    random, size, sites = np.random.default_rng(0), 12_000, 120
+    site, stratum = random.integers(sites, size=size), random.integers(4, size=size)
+    is_b = random.random(size) < 0.5 if sites_hold_both_groups else site % 2 == 0
+    chance = 0.3 + 0.05 * stratum + random.uniform(-0.2, 0.2, sites)[site] - 0.05 * is_b
+    chosen = random.random(size) < chance
+    people, hits = np.zeros((2, sites, 4, 2))
+    np.add.at(people, (site, stratum, is_b * 1), 1)
+    np.add.at(hits, (site, stratum, is_b * 1), chosen)
+
+    def standardised(n, x):
+        return np.average(np.diff(x / n).ravel(), weights=n.prod(axis=1) / n.sum(axis=1))
+
+    without = list(map(standardised, people.sum(axis=0) - people, hits.sum(axis=0) - hits))
+    reach = stats.t.ppf(0.975, sites - 1) * np.sqrt((sites - 1) * np.var(without))
+    table = {"g": np.where(is_b, "b", "a"), "d": chosen, "site": site, "s": stratum.astype(str)}
+    options = {"strata": "s", "cluster": "site", "reference": "g=a"}
+    result = evenhand.audit(table, group="g", decision="d", **options)
+    row = next(r for r in result.table("strata").records() if r["metric"] == "favourable_rate")
+    assert row["difference"] == approx(standardised(people.sum(axis=0), hits.sum(axis=0)))
+    assert (row["difference_high"] - row["difference_low"]) / 2 == approx(reach, rel=0.05)
