@@ -19,7 +19,7 @@ from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
 from evenhand.core.results import Cell, Table
 from evenhand.core.tables import CUT_OFFS
-from evenhand.core.wording import group_name, in_full, people, percent, significant
+from evenhand.core.wording import group_name, in_full, people, percent, significant, whole_percent
 from evenhand.data import Dataset, Flag, Number, Query
 from evenhand.data.grouping import as_number
 from evenhand.judge import Draft, caveats
@@ -221,7 +221,10 @@ def _what_would_do(problem: ThresholdProblem) -> str:
         return caveats.FIND_OUTCOMES
     helps = not search.lottery and replace(search, lottery=True).with_people(_FACTORS[-1]).choose()
     fix = "allow --lottery" if helps else "widen the tolerance, or ask for fewer criteria"
-    said = f"No cut-offs make these people's rates alike enough; {fix}."
+    least, most = map(whole_percent, search.allowed)
+    said = (
+        f"No cut-offs that select {least} to {most} of people make the rates alike enough; {fix}."
+    )
     said += " A lottery decides some people at random." if helps else ""
     return said + (f" More people may help too. {smallest}" if grouping.people[at] < _FEW else "")
 
