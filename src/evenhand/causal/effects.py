@@ -150,7 +150,7 @@ class Effects:
         most = usual * np.sqrt(people) * np.log(people) / 5
         weight = np.minimum(own.share * other.inverse_weight, most)
         weighed = total(part, w * weight)
-        scale = np.nan_to_num(divide(total(part, w * own.member), weighed))
+        scale = np.nan_to_num(divide(total(part, w * own.member), weighed), posinf=0)
         residual = np.where(among, self.scores.mean - other.fitted, 0)
         shift = np.nan_to_num(divide(total(part, w * weight * residual), weighed))[part]
         return replace(
