@@ -109,3 +109,14 @@ def test_a_one_that_the_user_named_is_not_taken_for_a_yes():
     assert "got “1” for “rank”" in str(
         evenhand.audit(table, group="g", decision="rank=1", count="n")
     )
+
+
+def test_a_comparison_of_scores_leads_with_the_cut_that_parts_the_groups_most():
+    # Scores from 1 to 12, which as text would sort in another order.
+    counts = [200] * 9 + [100] * 3 + [100] * 9 + [400] * 3
+    table = {"g": ["a"] * 12 + ["b"] * 12, "s": [*range(1, 13)] * 2, "n": counts}
+    result = evenhand.compare(table, group="g", score="s", count="n")
+    band = result.findings[0].details["from_band"]
+    assert band["class"] == "10 to under 11"
+    assert sorted(band["shares"]) == pytest.approx([300 / 2100, 1200 / 2100])
+    assert "Who scores lower: g “a”" in str(result)

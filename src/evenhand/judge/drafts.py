@@ -84,7 +84,8 @@ class Draft:
             found["primary"] = "there is one finding, which has all of the power already"
         tests = (_test_key(gap) for gap in self.gaps if gap.p_value is not None)
         first = next(tests, None)
-        if bool(first) + any(each != first for each in tests) + sum(self.unlisted_tests) < 2:
+        distinct = bool(first) + any(each != first for each in tests)  # Counted only up to two.
+        if distinct + sum(self.unlisted_tests) < 2:
             found["adjust"] = "there are no two p-values to adjust"
         return found | dict(self.unused)
 

@@ -84,9 +84,11 @@ class CounterfactualPresenter(Presenter):
         assert finding.worst is not None
         gap, size = finding.worst, finding.worst.value or 0
         if facts.second is None:
-            moved = f"a score more than {figure(finding.details['score_tolerance'])} away"
-            decided = " or another decision" if self._is_of_decisions else ""
-            change = f"{in_hundred(size)} in 100 of them would have got {moved}{decided}"
+            events = ["another decision"] if self._is_of_decisions else []
+            if (tolerance := finding.details.get("score_tolerance")) is not None:
+                events.insert(0, f"a score more than {figure(tolerance)} away")
+            got = " or ".join(events) or "another result"
+            change = f"{in_hundred(size)} in 100 of them would have got {got}"
         elif self._is_of_decisions:
             change = (
                 f"{in_hundred(abs(size))} {'fewer' if size > 0 else 'more'} in every 100 would "
