@@ -8,6 +8,7 @@ from evenhand.options.common import (
 )
 from evenhand.options.declaring import Chosen, Declared, Options, flag_of, option, refuse_first
 from evenhand.options.kinds import (
+    BENEFIT_OR_BURDEN,
     CODE,
     COLUMN,
     COLUMN_WITH_VALUES,
@@ -30,6 +31,7 @@ from evenhand.options.kinds import (
 )
 
 __all__ = [
+    "BENEFIT_OR_BURDEN",
     "CODE",
     "COLUMN",
     "COLUMN_WITH_VALUES",

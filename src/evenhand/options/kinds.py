@@ -201,3 +201,6 @@ def assignments(metavar: str = "COL=V", parse_value: Callable[[Any], Any] = str)
 TOLERANCE = or_percent(number(0), relative=True)
 """In the units of what is measured. An analysis of amounts reads it with `judge.Limit`."""
 SHARE = MIN_RATIO = or_percent(number(0, 1))
+
+BENEFIT_OR_BURDEN = one_of("benefit", "burden")
+"""What a positive decision, or a higher score, is to the person."""

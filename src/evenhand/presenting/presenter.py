@@ -215,6 +215,15 @@ class Presenter:
         subgroups[1:] = (each.removeprefix("people ") for each in subgroups[1:])
         return f"among {' and '.join(subgroups)}, " if subgroups else ""
 
+    def in_one_stratum(self, finding: Finding) -> str:
+        """A clause such as "among people whose Dept is A", if the gap is that of one stratum.
+
+        In the other strata, the gap may be smaller or run the other way.
+        """
+        stratum = finding.worst.stratum if finding.worst else None
+        is_part = self.setup.get("strata") and stratum and STANDARDISED not in stratum.values()
+        return self.among(finding).removesuffix(", ") if is_part else ""
+
     def who(self, finding: Finding) -> Answer | None:
         if (facts := finding.facts) is None:
             return None
@@ -229,10 +238,7 @@ class Presenter:
         if not facts.is_worse:
             return Answer("Who scores lower", name, f"Compared with {other}. {LOWER_OR_WORSE}")
         fare = "may fare" if facts.may_be_chance else "fare"
-        # Elsewhere the gap may be smaller, or run the other way.
-        stratum = finding.worst.stratum if finding.worst else None
-        is_part = self.setup.get("strata") and stratum and STANDARDISED not in stratum.values()
-        where = f", {self.among(finding).removesuffix(', ')}" if is_part else ""
+        where = f", {stratum}" if (stratum := self.in_one_stratum(finding)) else ""
         return Answer(question, name, f"They {fare} worse than {other}{where}.")
 
     def how_much(self, finding: Finding) -> Answer | None:

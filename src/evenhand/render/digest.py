@@ -62,14 +62,12 @@ class Digest:
 
     @property
     def verdict_name(self) -> str:
-        if (
-            self.verdict
-            and not self.is_flagged
-            and all(each.is_proposal for each in self.presenters)
-        ):
+        if self.is_flagged:
+            return "within, but flagged"
+        if self.verdict and all(each.is_proposal for each in self.presenters):
             # The verdict must not be taken for that on the decisions in use.
             return f"proposed rule: {self.verdict}"
-        return "within, but flagged" if self.is_flagged else self.verdict or ""
+        return self.verdict or ""
 
     @property
     def filing_title(self) -> str | None:

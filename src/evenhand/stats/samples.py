@@ -33,9 +33,7 @@ class Rates:
         return self.allowance or self
 
     def in_parts(self, count: int) -> list["Rates"]:
-        """Cut into so many runs of groups. Only plain counts can be cut into more than one."""
-        if count == 1:
-            return [self]
+        """Cut into so many runs of groups. Only plain counts can be cut."""
         assert self.df is None and self.covariance is None
         rows = (each.reshape(count, -1) for each in (self.events, self.totals))
         return list(map(Rates, *rows))

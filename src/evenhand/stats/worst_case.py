@@ -74,8 +74,6 @@ class BoundedRates(Rates):
         return cls(*counts, allowance=allowance, least=least, most=most)
 
     def in_parts(self, count: int) -> list[Rates]:
-        if count == 1:
-            return [self]
         extremes = self.least.in_parts(count), self.most.in_parts(count)
         return list(map(self.around, super().in_parts(count), *extremes))
 

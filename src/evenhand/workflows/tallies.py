@@ -13,13 +13,13 @@ from evenhand.data.tally_files import SavedTally, TallySettings
 from evenhand.judge.decisions.options import DecisionOptions
 from evenhand.models.options import ModelOptions
 from evenhand.options import (
+    BENEFIT_OR_BURDEN,
     COLUMN,
     COLUMN_WITH_VALUES,
     OUTPUT_PATH,
     as_list,
     many,
     number,
-    one_of,
     option,
 )
 
@@ -33,7 +33,7 @@ class TallyOptions(ModelOptions, RowOptions):
     score: str | None = option(None, COLUMN, "A column of scores; each distinct score is kept.")
     threshold: float | None = option(None, number(), "The threshold that audits use by default.")
     positive_is: str | None = option(
-        None, one_of("benefit", "burden"), "What audits take a positive decision for by default."
+        None, BENEFIT_OR_BURDEN, "What audits take a positive decision for by default."
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evenhand.core.results import Finding
 from evenhand.core.tables import GAP_CHANGES
-from evenhand.core.wording import STANDARDISED, counted, group_name, listed
+from evenhand.core.wording import counted, group_name, listed
 from evenhand.presenting import DecisionPresenter, Presenter
 from evenhand.presenting.phrases import in_hundred
 
@@ -23,10 +23,10 @@ class AuditPresenter(DecisionPresenter):
 
     def _other_strata(self, lead: Finding) -> str:
         """A gap in one stratum must not be taken for that of everyone."""
-        gap, strata = lead.worst, self.setup.get("strata")
-        if not (gap and gap.stratum and strata) or STANDARDISED in gap.stratum.values():
+        gap, where = lead.worst, self.in_one_stratum(lead)
+        if not (gap and where):
             return ""
-        pair = [group_name(gap.group), group_name(gap.reference)]
+        pair, strata = [group_name(gap.group), group_name(gap.reference)], self.setup["strata"]
         for row in (row for t in self.result.tables if t.name == "strata" for row in t.records()):
             is_same = row["metric"] == gap.metric and row.get("target") == gap.target
             if not is_same or {row["group"], row["reference"]} != set(pair):
@@ -34,7 +34,7 @@ class AuditPresenter(DecisionPresenter):
             pooled, alike = (row[name] for name in ("pooled_difference", "difference"))
             if isinstance(pooled, float) and isinstance(alike, float):
                 return (
-                    f"The gap above is only {self.among(lead).removesuffix(', ')}. Over everyone, "
+                    f"The gap above is only {where}. Over everyone, "
                     f"the {self.measure(gap.metric)} is {_gap(pooled)} for {row['group']} than for "
                     f"{row['reference']}. Among people who are alike in {listed(list(strata))}, it "
                     f"is on average {_gap(alike)} for {row['group']}."

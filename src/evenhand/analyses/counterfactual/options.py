@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
-from evenhand.options import OUTPUT_PATH, assignments, many, one_of, option
+from evenhand.options import BENEFIT_OR_BURDEN, OUTPUT_PATH, assignments, many, one_of, option
 
 DECISION = "counterfactual_decision"
 
@@ -28,7 +28,7 @@ class CounterfactualOptions(StructuralOptions):
     )
     positive_is: str | None = option(
         None,
-        one_of("benefit", "burden"),
+        BENEFIT_OR_BURDEN,
         "What a higher score is to the person, so that the report can say who fares worse.",
     )
     estimator: str = option(

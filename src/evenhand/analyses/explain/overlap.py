@@ -25,6 +25,7 @@ _CALIPER = 1
 """In standard deviations, the farthest that a number may lie from a comparable person's."""
 _MOST_COMBINATIONS, _FEWEST_TO_BOOST, _FEWEST_VARYING = 1000, 500, 10
 _Z = 2.0
+"""The critical value of Wilson's interval at about 95%."""
 _OF_THE_REVERSE = 0.1
 """The part of a pair's chance of a false violation that goes to its second direction."""
 _APART = "the features, taken together, tell the two groups apart"

@@ -5,7 +5,16 @@ from typing import ClassVar
 
 from evenhand.data.options import RowOptions
 from evenhand.models.options import ModelOptions
-from evenhand.options import COLUMN, MIN_RATIO, TOLERANCE, PrimaryOptions, many, one_of, option
+from evenhand.options import (
+    BENEFIT_OR_BURDEN,
+    COLUMN,
+    MIN_RATIO,
+    TOLERANCE,
+    PrimaryOptions,
+    many,
+    one_of,
+    option,
+)
 
 CRITERIA = ("error_parity", "demographic_parity")
 
@@ -38,7 +47,7 @@ class RegressionOptions(ModelOptions, PrimaryOptions, RowOptions):
     )
     positive_is: str | None = option(
         None,
-        one_of("benefit", "burden"),
+        BENEFIT_OR_BURDEN,
         "What a higher prediction is to the person, so that the report can say who fares worse.",
     )
 

@@ -8,6 +8,7 @@ from evenhand.core.vocabulary import side_suggested_by
 from evenhand.data.options import RowOptions
 from evenhand.models.options import ModelOptions
 from evenhand.options import (
+    BENEFIT_OR_BURDEN,
     COLUMN,
     COLUMN_WITH_VALUES,
     SHARE,
@@ -54,7 +55,7 @@ class DecisionOptions(ModelOptions, RowOptions):
         None, number(), "A decision is positive when the score is at least this."
     )
     positive_is: str = option(
-        "benefit", one_of("benefit", "burden"), "What a positive decision is to the person."
+        "benefit", BENEFIT_OR_BURDEN, "What a positive decision is to the person."
     )
     call: str | None = option(
         None, TEXT, 'What reports say that people with a positive decision were, such as "hired".'

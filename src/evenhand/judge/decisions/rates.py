@@ -151,7 +151,8 @@ def _measures(
     def counted(name: str) -> list[tuple[Rates, Floats, Floats]]:
         share = share_of(decision, name)
         people = (design.total(design.count * cells) for cells in (share.base, share.hit))
-        samples = share.rates(design).in_parts(len(parts))
+        whole = share.rates(design)
+        samples = whole.in_parts(len(parts)) if len(parts) > 1 else [whole]
         return list(zip(samples, *(each.reshape(len(parts), size) for each in people), strict=True))
 
     for name in (name for name in RATES if name in only):
