@@ -6,9 +6,27 @@ from pathlib import Path
 
 import pytest
 
+from evenhand.analyses.registry import ANALYSES
 from evenhand.cli.main import invoke
+from evenhand.core.messages import Coded
+from evenhand.judge import Draft
 
 ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(scope="session", autouse=True)
+def every_warning_has_a_code():
+    """Fails any test in which one of Evenhand's own analyses gives a warning with no code."""
+    result_of = Draft.result
+
+    def checked(draft, analysis, **rest):
+        if analysis in (*ANALYSES.built_in, "prove", "advise", "changes"):
+            assert [each for each in draft.warnings if not isinstance(each, Coded)] == []
+        return result_of(draft, analysis, **rest)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Draft, "result", checked)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -20,6 +20,7 @@ from evenhand.core.files import StrPath
 from evenhand.core.messages import in_keywords
 from evenhand.data import open_table
 from evenhand.options import as_list
+from evenhand.presenting.findings import in_order
 from evenhand.workflows.functions import public_function
 
 _SCORE, _OUTCOME = "model score", "true outcome"
@@ -94,7 +95,8 @@ class RepairedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         more = known | (self.options or {})
         self.result_ = public_function("repair")(table, **roles, **asked, **more)
         if self.result_.verdict != "within":
-            raise InputError(in_keywords(self.result_.setup["headline"]))
+            step = in_order(self.result_.findings)[0].next_step or ""
+            raise InputError(in_keywords(f"{self.result_.setup['headline']} {step}".strip()))
         self.rule_, self._folder = load_rule(self.result_)
         return self
 

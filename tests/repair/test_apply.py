@@ -148,5 +148,5 @@ def test_the_estimator_repairs_and_survives_pickling_and_saving(tmp_path):
     assert (
         cross_val_score(evenhand.RepairedClassifier(group=1), array, labels, cv=folds).min() > 0.75
     )
-    with pytest.raises(evenhand.InputError, match="No rule can be shown"):
+    with pytest.raises(evenhand.InputError, match=r"No rule was found.*more people would do"):
         model.fit(train[["g", "s"]][::100], labels[::100])

@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import evenhand
+from evenhand.analyses.registry import presenter_of
 from evenhand.render.digest import Digest
 from evenhand.stats.auc import auc_change
 from evenhand.stats.design import SurveyDesign
@@ -84,10 +85,12 @@ def test_a_loss_is_measured_from_the_refit_only_when_that_is_asked_for():
     table = TABLE[:3000]
     forest = RandomForestClassifier(5, max_depth=9, random_state=0).fit(table[INPUTS], table.y)
     result = search(table, model=forest, max_loss=0.02, time_limit=1e-9)
-    assert result.setup["chosen_rule"] is None and "merely refitting" in result.setup["headline"]
+    assert result.setup["chosen_rule"] is None
+    assert "merely refitting" in str(presenter_of(result).first_page().answers)
+    assert "decision" in result.findings[0].advice.options
     decided = TABLE.assign(made=MODEL.predict(TABLE[INPUTS]))
     result = search(decided, decision="made", threshold=None, max_loss=0.02)
-    assert "against the original as refitted" in result.setup["headline"]
+    assert "against the original as refitted" in result.setup["reading"][0]
 
 
 def test_outcomes_that_only_the_approved_have_are_warned_of():

@@ -158,7 +158,7 @@ def test_scores_missing_for_one_group_withhold_the_rule():
 
 def test_the_headline_says_who_is_set_aside():
     table = people().assign(g=lambda t: t.g.mask(t.index % 100 == 0, "c"))
-    assert "--min-size" in evenhand.repair(table, **ROLES).setup["headline"]
+    assert "min_size" in evenhand.repair(table, **ROLES).findings[0].advice.options
     result = evenhand.repair(table, **ROLES, min_size=100)
     assert "among the 99.0%" in result.setup["headline"]
 

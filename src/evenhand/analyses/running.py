@@ -122,9 +122,12 @@ class Analysis:
             ),
             *draft.warnings,
         ]
-        return replace(draft, setup={**setup, **draft.setup}, warnings=warnings).result(
+        result = replace(draft, setup={**setup, **draft.setup}, warnings=warnings).result(
             self.name, min_size=setup.get("min_size", 0), adjust=setup.get("adjust", "holm")
         )
+        if headline := self.presenter(result).own_conclusion:
+            return structs.replace(result, setup={**result.setup, "headline": headline})
+        return result
 
     def draft(self, data: Any, options: Any) -> "Draft":
         model = options.load() if isinstance(options, ModelOptions) else None

@@ -132,7 +132,7 @@ class Run:
             summary = {
                 "tone": digest.tone,
                 "verdict": digest.verdict_name,
-                "headline": page.headline if (page := digest.first_page) else digest.conclusion,
+                "headline": digest.headline,
                 "question": self.about.get("question") or digest.presenters[0].subject,
             }
             self.audit.update(f"run-{self.number}", {"summary": summary})

@@ -45,6 +45,10 @@ class Independence:
         return f"{self.first} is independent of {self.second}{condition}"
 
 
+NEEDS_ROWS, TOO_FEW_ROWS = "it needs individual rows", f"it needs {_FEWEST_FOR_REGRESSION} rows"
+"""The reasons for an untested claim that more data would remove."""
+
+
 @dataclass(frozen=True)
 class IndependenceTest:
     """`strength` is the largest partial correlation found. `untested` says why there is no test."""
@@ -87,7 +91,7 @@ def check_independences(
     for claim in claims:
         averaged = {name for name in claim.variables if sample.variables[name].spread is not None}
         if averaged and (needs_rows(claim, averaged) or not sample.is_discrete(claim.given)):
-            outcomes.append("it needs individual rows")
+            outcomes.append(NEEDS_ROWS)
         elif sample.is_discrete(claim.given):
             outcomes.append(_within_strata(claim, sample))
         else:
@@ -182,7 +186,7 @@ class _Regression:
 
     def test(self, claim: Independence) -> tuple[float, float] | str:
         if self.drawn.known(claim.variables).sum() < _FEWEST_FOR_REGRESSION:
-            return f"it needs {_FEWEST_FOR_REGRESSION} rows"
+            return TOO_FEW_ROWS
         outcome = self._test(claim, boost=False)
         # An interaction that the additive fit misses would pass for a dependence.
         is_suspect = not isinstance(outcome, str) and outcome[0] < self.suspicious

@@ -27,7 +27,7 @@ class Coded(str):
     arguments: Mapping[str, Any]
 
 
-def coded(code: str, text: str, /, **arguments: Any) -> str:
+def coded(code: str, text: str, /, **arguments: Any) -> Coded:
     """Give a message a code and arguments, by which programs and views can know it."""
     message = Coded(text)
     message.code, message.arguments = code, arguments

@@ -25,6 +25,11 @@ BY_SEVERITY: tuple[Verdict, ...] = ("violation", "inconclusive", "undefined", "w
 GapKind = Literal["difference", "ratio", "distance", "difference_change", "ratio_change"]
 OPTIONAL_KEYS = {"stratum", "target", "period", "feature", "alarm", "onset"}
 """Left out of JSON where they do not apply."""
+NOT_SETTINGS = (
+    *("data", "fingerprint", "command", "reading", "headline", "title", "plan"),
+    *("chosen_rule", "original_finding", "positive_labels", "recent_periods"),
+)
+"""The entries of a result's `setup` that describe the run or its outcome, and that nobody set."""
 Group = dict[str, str]
 Cell = str | int | float | bool | None
 GroupKey = Mapping[str, object] | str | tuple[str, ...]

@@ -115,12 +115,12 @@ def lower_case(sentence: str) -> str:
     return sentence[:1].lower() + sentence[1:]
 
 
-def where(stratum: Mapping[str, str] | None) -> str:
+def where(stratum: Mapping[str, str] | None, lead: str = " where") -> str:
     """` where region is North`, or nothing for a figure on everyone."""
     if stratum and set(stratum.values()) == {STANDARDISED}:
         return f" at equal {listed(list(stratum))}"
     parts = [f"{column} is {value}" for column, value in (stratum or {}).items()]
-    return f" where {' and '.join(parts)}" if parts else ""
+    return f"{lead} {' and '.join(parts)}" if parts else ""
 
 
 def amount(metric: str, value: float, kind: str | None = None, *, bare: bool = False) -> str:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import narwhals as nw
 
 from evenhand.core.errors import InputError, suggest
+from evenhand.core.messages import coded
 from evenhand.data.days import days_of, holds_dates
 from evenhand.data.deriving import Derived
 from evenhand.data.messages import quoted, quoted_list
@@ -198,7 +199,13 @@ def _sides(table: Dataset, column: str, spec: str) -> list[str]:
     yes, no = (
         quoted_list(sorted(found["c0"][found["c1"] == side])) or "nothing" for side in (1, 0)
     )
-    return [f"In {quoted(column)}, read as positive: {yes}; as negative: {no}."]
+    return [
+        coded(
+            "labels_read",
+            f"In {quoted(column)}, read as positive: {yes}; as negative: {no}.",
+            column=column,
+        )
+    ]
 
 
 def _is_condition(table: Dataset, spec: str, named: tuple[str, str] | None) -> bool:

@@ -202,7 +202,11 @@ class Dataset(ABC):
     def unused_rules(self) -> list[str]:
         """A warning for each column that --recode or --missing names, and that nothing has read."""
         return [
-            f"{flag} had no effect on {quoted(column)}: this run does not read that column."
+            coded(
+                "no_effect",
+                f"{flag} had no effect on {quoted(column)}: this run does not read that column.",
+                column=column,
+            )
             for column, rules in rules_of(self).items()
             if column not in self.used and not self.rows_column
             for flag in dict.fromkeys(rule.flag for rule in rules)

@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from evenhand.data.engines.base import Frame
 
 _FEW_SPELLINGS, MOST_SPELLINGS = 20_000, 200_000
-_FEW_TO_TELL = 50
 
 
 class Days(NamedTuple):
@@ -180,15 +179,13 @@ def _place(table: Dataset, column: str, text: str) -> str:
     return table.place_where(column, lambda value: folded(value).str.starts_with(text))
 
 
-def are_dates(texts: Sequence[str]) -> bool:
-    """Whether some values are all dates. Digits alone are more likely to be numbers."""
-    days = [re.sub(TIME_OF_DAY, "", tidy(text).lower()) for text in texts[:_FEW_TO_TELL]]
-    return bool(days) and not any(map(str.isdigit, days)) and all(map(readings, days))
+def is_date(text: str) -> bool:
+    """Digits alone are more likely to be a number."""
+    day = re.sub(TIME_OF_DAY, "", tidy(text).lower())
+    return not day.isdigit() and bool(readings(day))
 
 
 def holds_dates(table: Dataset, column: str) -> bool:
     """Judged by the first few values, so that a column of anything else costs no scan."""
     head = table.frame([column]).drop_nulls().head(200)
-    text = folded(nw.col("c0")).str.replace_all(TIME_OF_DAY, "")
-    values = set(table.engine.fetch(head.select(text))["c0"]) - table.missing.among_numbers
-    return bool(values) and not all(map(str.isdigit, values)) and any(map(readings, values))
+    return any(map(is_date, set(table.engine.fetch(head.select(folded(nw.col("c0"))))["c0"])))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import narwhals as nw
 
@@ -86,7 +86,7 @@ class OneRowEach:
         chosen = engine.kept(nw.concat([chosen.select(names), alone.select(names)]))
         level = best.join(ties, on="person", how="semi")
         rows = engine.count(frame)
-        notes = self._notes(engine.count(alone), self._tied(level, columns))
+        notes = list(self._notes(engine.count(alone), self._tied(level, columns)))
         notes += self._outsized(best if self._by else ties, rows)
         return chosen, rows - engine.count(chosen), notes
 
@@ -113,13 +113,13 @@ class OneRowEach:
         people = kinds.unique().group_by("person").agg(kinds=nw.len())
         return self._table.engine.count(people.filter(nw.col("kinds") > 1))
 
-    def _notes(self, alone: int, tied: int) -> list[str]:
+    def _notes(self, alone: int, tied: int) -> Iterator[str]:
         table = self._table
         side = "highest" if self._rule == "max" else "lowest"
         rule = f"the one with the {side} {quoted(self._named)}" if self._by else f"the {self._rule}"
-        notes = [coded("one_row_kept", f"One row is kept for each {quoted(self._key)}, {rule}.")]
+        yield coded("one_row_kept", f"One row is kept for each {quoted(self._key)}, {rule}.")
         if alone:
-            notes.append(
+            yield (
                 coded(
                     "identifier_missing",
                     f"{counted(alone)} without a {quoted(self._key)} each count as a person.",
@@ -134,9 +134,8 @@ class OneRowEach:
             fix = "choose by a column that tells them apart, as in --keep max:COL"
             if table.is_remote:
                 raise InputError(f"{problem}, and rows on {table.engine.name} have no order; {fix}")
-            notes.append(
+            yield (
                 coded(
                     "row_order_decides", f"{problem}, so the order of the rows decides; or {fix}."
                 )
             )
-        return notes

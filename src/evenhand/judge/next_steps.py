@@ -122,7 +122,7 @@ def _asking_for(needs: Sequence[Need], text: str) -> str:
 
 
 def _more(need: Need) -> str:
-    if need.group in ({"unit": "texts"}, {"unit": "clusters"}):
+    if need.group in ({"unit": "texts"}, {"unit": "clusters"}, {"unit": "runs"}):
         return f"{need.rounded:,.0f} more {need.group['unit']}"
     group = f" in {group_name(need.group)}" if need.group else ""
     stratum = f" ({group_name(need.stratum)})" if need.stratum else ""

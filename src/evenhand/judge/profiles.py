@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 from msgspec import structs
 
 from evenhand.core.errors import InputError, quoted
+from evenhand.core.messages import coded
 from evenhand.core.results import Table
 from evenhand.core.tables import CUSTOMARY_TESTS, PROFILE, REQUIRED
 from evenhand.core.wording import listed
@@ -79,7 +80,12 @@ def with_parts(
             Table(name="justification", title="Justification", columns=("text",), rows=[(text,)])
         )
     if profile.needs_justification and not options.justification:
-        warnings.append("This profile asks for a written justification; add --justification TEXT.")
+        warnings.append(
+            coded(
+                "profile_incomplete",
+                "This profile asks for a written justification; add --justification TEXT.",
+            )
+        )
     required = [t if t.kind else structs.replace(t, kind=REQUIRED) for t in tables]
     about = [
         ("profile", f"{profile.title}. {profile.summary}"),

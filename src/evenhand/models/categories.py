@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evenhand.core.errors import InputError, quoted
+from evenhand.core.messages import Coded, coded
 from evenhand.data.values.words import ALWAYS_MISSING, is_number, number_text, spelling_key, tidy
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ class Categories:
         # The step may do the converting itself, so help only where that is seen to help.
         return min(frame, changed, key=self._misses)
 
-    def warnings(self, frame: pd.DataFrame, model: str) -> Iterator[tuple[str, str]]:
+    def warnings(self, frame: pd.DataFrame, model: str) -> Iterator[Coded]:
         """Each kind of doubt about what the model is given, with its sentence."""
         try:
             given = self._arriving(frame)
@@ -79,14 +80,14 @@ class Categories:
                 f"learnt {_examples(self._known)}. The result may miss what the model does with "
                 "this column, so check how it is spelt."
             )
-            yield "unknown", said
+            yield coded("unknown_to_model", said, column=self.column)
         words = [v for v in self._known if isinstance(v, str) and spelling_key(v) in ALWAYS_MISSING]
         if words and present < len(given):
             said = (
                 f'The model {model} learnt {quoted(words)} as a value of "{self.column}", but is '
                 f'given missing values there. If they stand for it, add --not-missing "{words[0]}"'
             )
-            yield "missing", said
+            yield coded("missing_word_learnt", said, column=self.column)
 
     def _converted(self, column: pd.Series[Any]) -> Any:
         import pandas as pd

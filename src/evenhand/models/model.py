@@ -117,8 +117,8 @@ class Model:
             for learnt in self.categories:
                 given = learnt.respelt(given)
             for learnt in self.categories:
-                for kind, warning in learnt.warnings(given, self.name):
-                    self.warnings.setdefault((learnt.column, kind), warning)
+                for warning in learnt.warnings(given, self.name):
+                    self.warnings.setdefault((learnt.column, warning.code), warning)
         return given
 
     def _column(self, wanted: str, present: list[str]) -> str:

@@ -128,8 +128,9 @@ class DecisionPresenter(Presenter):
 
     @property
     def conclusion(self) -> str:
-        is_told = self.result.verdict == "violation" or self.setup.get("headline")
-        return f"{super().conclusion} {'' if is_told else self.other_side}".strip()
+        if self.result.verdict == "violation" or self.own_conclusion:
+            return super().conclusion
+        return f"{super().conclusion} {self.other_side}".strip()
 
     @property
     def other_side(self) -> str:

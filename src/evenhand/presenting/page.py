@@ -74,6 +74,11 @@ class FirstPage:
     def every_answer(self) -> list[Answer]:
         return [*self.customary, *self.answers]
 
+    @property
+    def notes(self) -> list[str]:
+        """Every sentence beside the headline and the answers, for a view that only lists them."""
+        return [*filter(None, (self.caution, *self.further, self.better_side, self.basis))]
+
 
 @dataclass(frozen=True)
 class Reply:

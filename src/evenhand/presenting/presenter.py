@@ -84,9 +84,17 @@ class Presenter:
         return str(self.setup.get("title") or usual)
 
     @property
+    def own_conclusion(self) -> str:
+        """The conclusion of an analysis whose answer is more than its verdicts, or else nothing.
+
+        A result saves it as `setup["headline"]`. One that judges nothing states it there itself.
+        """
+        return str(self.setup.get("headline") or "")
+
+    @property
     def conclusion(self) -> str:
-        """The verdicts in one sentence, unless the analysis stated its own conclusion."""
-        return str(self.setup.get("headline") or findings.conclusion(self.result.findings))
+        """The whole result in a sentence or two."""
+        return self.own_conclusion or findings.conclusion(self.result.findings)
 
     @property
     def reading(self) -> list[str]:
@@ -468,11 +476,11 @@ class AdvicePresenter(Presenter):
     @property
     def conclusion(self) -> str:
         # The first release put the conclusion first among the sentences on the reading.
-        return str(self.setup.get("headline") or next(iter(super().reading), super().conclusion))
+        return self.own_conclusion or next(iter(super().reading), super().conclusion)
 
     @property
     def reading(self) -> list[str]:
-        return super().reading[0 if self.setup.get("headline") else 1 :]
+        return super().reading[0 if self.own_conclusion else 1 :]
 
 
 class ChangesPresenter(Presenter):

@@ -151,7 +151,7 @@ def blocks_of(presenter: Presenter) -> list[Block]:
     has_changes = bool(GAP_CHANGES.found_in(result))
     for gap in (each for each in result.gaps if not each.period):
         # Changes and features' parts have tables of their own.
-        if not (has_changes and gap.kind.endswith("_change")) and gap.metric != "gap_contribution":
+        if not (has_changes and gap.kind.endswith("_change")) and gap.feature is None:
             block(gap).gaps.append(gap)
     for finding in result.findings:
         places = ((finding.attributes, (), target) for target in (finding.target, None))

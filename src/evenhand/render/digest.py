@@ -101,6 +101,15 @@ class Digest:
         return findings.conclusion(self.findings)
 
     @property
+    def headline(self) -> str:
+        return self.first_page.headline if self.first_page else self.conclusion
+
+    @property
+    def conclusion_below_page(self) -> str:
+        """The conclusion in the field's terms, where the headline has not given it."""
+        return self.conclusion if self.findings and self.conclusion != self.headline else ""
+
+    @cached_property
     def first_page(self) -> FirstPage | None:
         """The page of the first result with the gravest verdict, which draws on the others."""
         leading = (each for each in self.presenters if each.result.verdict == self.verdict)

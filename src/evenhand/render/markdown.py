@@ -31,14 +31,11 @@ def document(
     results: Sequence[Result], *, show_people: bool = False, plan: Mapping[str, Any] | None = None
 ) -> str:
     digest = Digest(results, plan)
-    parts = [f"# {escaped(digest.title)}"]
+    parts = [f"# {escaped(digest.title)}", f"**{escaped(digest.headline)}**"]
     if page := digest.first_page:
-        parts.append(f"**{escaped(page.headline)}**")
         answers = (f"- **{escaped(each.question)}.** {escaped(each)}" for each in page.every_answer)
         parts.append("\n".join(answers))
-        parts += map(escaped, (page.caution, page.better_side, page.basis, digest.conclusion))
-    else:
-        parts.append(f"**{escaped(digest.conclusion)}**")
+        parts += map(escaped, (*page.notes, digest.conclusion_below_page))
     for note in plan_notes(plan):
         parts.append(f"## {note.heading}")
         parts += [_bullets(note.paragraphs)] if note.is_list else map(escaped, note.paragraphs)

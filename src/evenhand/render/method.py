@@ -2,14 +2,10 @@
 
 from typing import Any
 
-from evenhand.core.results import Result
+from evenhand.core.results import NOT_SETTINGS, Result
 from evenhand.core.wording import listed, spoken
 from evenhand.render import digest
 
-_TOLD_ELSEWHERE = (
-    *("data", "fingerprint", "version", "command", "reading", "headline", "title"),
-    *("chosen_rule", "original_finding", "positive_labels", "recent_periods"),
-)
 _NAMES = {
     "wilson": "Wilson score",
     "miettinen_nurminen": "Miettinen–Nurminen score",
@@ -50,7 +46,8 @@ def settings(result: Result) -> list[tuple[str, str]]:
     return [
         (spoken(name), _text(value))
         for name, value in result.setup.items()
-        if name not in _TOLD_ELSEWHERE and value is not False and value not in (None, [], {}, "")
+        if name not in (*NOT_SETTINGS, "version")
+        if value is not False and value not in (None, [], {}, "")
     ]
 
 

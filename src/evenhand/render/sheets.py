@@ -105,6 +105,7 @@ def _opening(digest: Digest) -> _Lines:
     if page := digest.first_page:
         lines.append(("Headline", page.headline))
         lines += [(answer.question, str(answer)) for answer in page.every_answer]
+        lines += [("Also", note) for note in page.notes]
     return lines
 
 

@@ -66,9 +66,9 @@ def _first_screen(screen: "_Screen", digest: Digest, page: FirstPage | None) -> 
     shown, result = digest.presenters[0], digest.presenters[0].result
     name = digest.verdict_name or result.verdict
     lead, tone = f"{name.upper()}  " if name else "", digest.tone if digest.verdict else name
-    screen.paragraph(page.headline if page else shown.conclusion, "bold", lead, tone or "")
+    screen.paragraph(digest.headline, "bold", lead, tone or "")
     screen.gap()
-    said = [f"{shown.title}."]
+    said = [f"{shown.title}.", digest.conclusion_below_page]
     if page:
         if page.caution:
             screen.paragraph(page.caution, "inconclusive")
@@ -82,11 +82,9 @@ def _first_screen(screen: "_Screen", digest: Digest, page: FirstPage | None) -> 
                 sentence, lead="Also: ".ljust(margin if is_wide else 0), lead_style="dim"
             )
         screen.gap()
-        if result.findings and shown.conclusion != page.headline:
-            said.append(shown.conclusion)
     if len(result.findings) > 1:
         said.append(f"Findings: {tally(result.findings)}.")
-    screen.paragraph(" ".join(said))
+    screen.paragraph(" ".join(filter(None, said)))
     for sentence in shown.reading:
         screen.paragraph(sentence)
 

@@ -4,7 +4,7 @@ It never looks at gaps between groups' decisions, so the criteria are chosen bef
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
@@ -12,10 +12,12 @@ from typing import Any
 from evenhand.analyses.registry import ANALYSES
 from evenhand.core.errors import InputError
 from evenhand.core.files import write_file
+from evenhand.core.messages import coded
 from evenhand.core.results import Result, Table
 from evenhand.core.version import __version__
 from evenhand.core.wording import listed, spoken
 from evenhand.data import open_table
+from evenhand.judge import Draft
 from evenhand.models.scoring import with_scores
 from evenhand.workflows.guessing import columns_of, guess_roles
 from evenhand.workflows.inspection import Inspection, inspect_table
@@ -80,8 +82,7 @@ def perform(data: Any, options: AdviseOptions, ask: Ask | None = None) -> Result
     ]
     names = [spoken(each.criterion) for each in chosen]
     saved = f"The plan is in {options.save_plan}." if options.save_plan else ""
-    result = Result(
-        analysis="advise",
+    result = Draft(
         setup={
             **seen.setup,
             **vars(answers),
@@ -99,10 +100,10 @@ def perform(data: Any, options: AdviseOptions, ask: Ask | None = None) -> Result
                 else []
             ),
         ),
-        warnings=(*map(str, seen.warnings), *_cautions(answers)),
+        warnings=[*seen.warnings, *_cautions(answers)],
         rows=seen.rows,
         tables=_tables(chosen),
-    )
+    ).result("advise")
     if options.save_plan:
         write_file(options.save_plan, plan)
     if options.json == "-":
@@ -202,20 +203,30 @@ def _starter(
     return as_toml(plan)
 
 
-def _cautions(answers: Answers) -> list[str]:
-    cautions = []
+def _cautions(answers: Answers) -> Iterator[str]:
+
     if answers.labels != "trusted":
-        cautions.append(
-            "Demographic parity ignores differences in merit or need. Compare like with like by "
-            "--strata, or see `evenhand counterfactual` and `evenhand individual`."
+        yield (
+            coded(
+                "parity_ignores_merit",
+                "Demographic parity ignores differences in merit or need. Compare like with like "
+                "by --strata, or see `evenhand counterfactual` and `evenhand individual`.",
+            )
         )
         if answers.probabilities == "yes":
-            cautions.append("Calibration cannot be checked without outcomes that can be trusted.")
+            yield (
+                coded(
+                    "needs_outcomes",
+                    "Calibration cannot be checked without outcomes that can be trusted.",
+                )
+            )
     if answers.law == "canada":
-        cautions.append(
-            "Canada sets no threshold; write the plan's justification before running it."
+        yield (
+            coded(
+                "profile_incomplete",
+                "Canada sets no threshold; write the plan's justification before running it.",
+            )
         )
-    return cautions
 
 
 def _tables(chosen: list[Recommendation]) -> tuple[Table, ...]:

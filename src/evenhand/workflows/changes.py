@@ -9,30 +9,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec import structs
+
 from evenhand.core.errors import InputError
 from evenhand.core.files import StrPath
+from evenhand.core.messages import coded
 from evenhand.core.result_files import load
-from evenhand.core.results import BY_SEVERITY, Cell, Finding, Gap, Result, Table
+from evenhand.core.results import BY_SEVERITY, NOT_SETTINGS, Cell, Finding, Gap, Result, Table
 from evenhand.core.tables import GAP_CHANGES, SETTING_CHANGES, VERDICT_CHANGES
 from evenhand.core.version import __version__
 from evenhand.core.wording import attributes_name, counted, group_name, listed
+from evenhand.judge import Draft
 from evenhand.judge.changes import direction_of_change
 
 Interval = tuple[float | None, float | None]
-_NOT_SETTINGS = (
-    "data",
-    "fingerprint",
-    "command",
-    "reading",
-    "headline",
-    "original_finding",
-    "title",
-    "plan",
-    "chosen_rule",
-    "positive_labels",
-    "recent_periods",
-)
 _BY_SEVERITY = (*BY_SEVERITY[:-1], "not judged", BY_SEVERITY[-1])
+_ONE_WAY = ("counterfactual_effect", "affected_share", "flipped_share", "swap_excess")
 _STATUS = ("wider", "reversed", "narrower", "no change shown", "not tested")
 _ASSUMPTION = (
     "The two releases are read as independent samples. On the same people, results usually move "
@@ -78,27 +70,47 @@ def changes(
     verdicts, settings = _verdicts(old, new), _settings(old, new)
     warnings = []
     if settings.rows:
-        warnings.append("The runs' settings differ, so a change may come from them alone.")
+        warnings.append(
+            coded(
+                "settings_differ",
+                "The runs' settings differ, so a change may come from them alone.",
+            )
+        )
     if _on_the_same_rows(old, new):
         warnings.append(
-            "Both runs seem to be of the same people, and this comparison can miss a real change "
-            "in them. Put both decisions in one table, and run `evenhand audit` with --challenger."
+            coded(
+                "same_people",
+                "Both runs seem to be of the same people, and this comparison can miss a real "
+                "change in them. Put both decisions in one table, and run `evenhand audit` with "
+                "--challenger.",
+            )
         )
     if not same_level:
-        warnings.append("The runs have different confidence levels, so no change has an interval.")
+        warnings.append(
+            coded(
+                "levels_differ",
+                "The runs have different confidence levels, so no change has an interval.",
+            )
+        )
     if unmatched:
         warnings.append(
-            f"{unmatched:,} gaps cannot be compared, being undefined or absent in one run. "
-            "Give both runs the same --reference, so that they hold the same pairs of groups."
+            coded(
+                "gaps_unmatched",
+                f"{unmatched:,} gaps cannot be compared, being undefined or absent in one run. "
+                "Give both runs the same --reference, so that they hold the same pairs of groups.",
+            )
         )
     for when, here, there in (("earlier", old, new), ("later", new, old)):
         if alone := sorted(_groups(here) - _groups(there)):
-            warnings.append(f"Only the {when} run has {listed(alone)}.")
+            warnings.append(coded("groups_differ", f"Only the {when} run has {listed(alone)}."))
     # A broken release, such as one that refuses everyone, can leave every gap at zero.
-    warnings += [f"In the later run: {text}" for text in new.warnings if text not in old.warnings]
+    warnings += [
+        coded("later_warning", f"In the later run: {text}")
+        for text in new.warnings
+        if text not in old.warnings
+    ]
     about = f" in {new.setup['title']}" if new.setup.get("title") else ""
-    return Result(
-        analysis="changes",
+    draft = Draft(
         setup={
             "title": f"Changes{about} from {first} to {second}",
             "headline": _headline(verdicts, moves),
@@ -107,9 +119,9 @@ def changes(
             "version": __version__,
         },
         assumptions=(_ASSUMPTION,),
-        warnings=tuple(warnings),
-        tables=(verdicts, _gap_table(moves), settings),
+        warnings=warnings,
     )
+    return structs.replace(draft.result("changes"), tables=(verdicts, _gap_table(moves), settings))
 
 
 def _on_the_same_rows(old: Result, new: Result) -> bool:
@@ -184,7 +196,7 @@ def _gaps(result: Result) -> dict[object, Gap]:
     for gap in (*result.gaps, *(finding.worst for finding in result.findings if finding.worst)):
         pair = [frozenset(gap.group.items()), frozenset(gap.reference.items())]
         # An effect of changing A to B is measured on other people than that of B to A.
-        is_symmetric = result.analysis != "counterfactual" and gap.metric != "swap_excess"
+        is_symmetric = gap.metric not in _ONE_WAY
         sides = frozenset(pair) if is_symmetric else tuple(pair)
         stratum = frozenset((gap.stratum or {}).items())
         if gap.value is not None and not gap.period and not gap.kind.endswith("_change"):
@@ -284,7 +296,7 @@ def _settings(old: Result, new: Result) -> Table:
             return ", ".join(map(str, value)) or None
         return None if value is None else str(value)
 
-    names = [name for name in old.setup | new.setup if name not in _NOT_SETTINGS]
+    names = [name for name in old.setup | new.setup if name not in NOT_SETTINGS]
     rows = [(name, text(old.setup.get(name)), text(new.setup.get(name))) for name in names]
     return SETTING_CHANGES.table(
         title="Settings that differ",

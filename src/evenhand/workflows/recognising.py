@@ -20,7 +20,7 @@ from evenhand.core.vocabulary import (
     sounds_like_working_time,
 )
 from evenhand.data import Dataset
-from evenhand.data.days import are_dates
+from evenhand.data.days import is_date
 from evenhand.data.row_checks import column_of_counts, sounds_like_identifier
 from evenhand.data.values.words import YES_OR_NO, natural_key, spelling_key, tidy
 from evenhand.workflows.guessing import ColumnProfile, columns_of, guess_roles
@@ -78,7 +78,7 @@ class Look(msgspec.Struct, kw_only=True):
 def look_at(table: Dataset) -> Look:
     profiles = columns_of(table)
     names = [each.name for each in profiles]
-    dates = [each.name for each in profiles if are_dates(each.values)]
+    dates = [each.name for each in profiles if each.values and all(map(is_date, each.values[:50]))]
     few = [each.name for each in profiles if len(each.values) <= 3 * MOST_LABELS]
     count, labels = _counted(table, few[:_MOST_COUNTED] or names[:1])
     identifiers = [each for each in profiles if each.name not in dates and _is_identifier(each)]

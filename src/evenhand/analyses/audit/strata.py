@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from evenhand.analyses.audit.options import AuditOptions
+from evenhand.core.messages import coded
 from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.core.results import Cell, Table
 from evenhand.core.wording import group_name, listed, spoken
@@ -38,7 +39,9 @@ def across_strata(measured: Sequence[Measured], options: AuditOptions) -> tuple[
     reversals = [_reversal(record, name) for record in table.records() if record["reverses"]]
     if len(reversals) > _MOST_WARNINGS:
         more = len(reversals) - _MOST_WARNINGS
-        reversals[_MOST_WARNINGS:] = [f"Pooling reverses {more:,} more gaps; see the strata table."]
+        reversals[_MOST_WARNINGS:] = [
+            coded("sign_reverses", f"Pooling reverses {more:,} more gaps; see the strata table.")
+        ]
     return table, reversals
 
 
@@ -80,9 +83,12 @@ def _reversal(record: dict[str, Cell], strata: str) -> str:
     sides = ("lower", "higher") if pooled < 0 else ("higher", "lower")
     low, high = (100 * float(record[key] or 0) for key in ("difference_low", "difference_high"))
     metric = spoken(str(record["metric"]))
-    return (
+    return coded(
+        "sign_reverses",
         f"The sign reverses within {strata} (Simpson's paradox): the {metric} of {record['group']} "
         f"is {100 * abs(pooled):.1f} points {sides[0]} than that of {record['reference']} when "
         f"pooled, but {100 * abs(within):.1f} points {sides[1]} at equal {strata} "
-        f"(difference {low:+.1f} to {high:+.1f})."
+        f"(difference {low:+.1f} to {high:+.1f}).",
+        group=record["group"],
+        reference=record["reference"],
     )

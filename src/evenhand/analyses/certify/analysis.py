@@ -8,13 +8,13 @@ from typing import Any
 
 from evenhand.analyses.certify.all_inputs import all_inputs
 from evenhand.analyses.certify.asking import Asked, asked_of
-from evenhand.analyses.certify.doubts import COPIES, doubts_of
+from evenhand.analyses.certify.doubts import doubts_of
 from evenhand.analyses.certify.options import CertifyOptions
 from evenhand.analyses.certify.persons import everyone, one_person
 from evenhand.analyses.running import source_of
 from evenhand.core.metrics import is_share
-from evenhand.core.results import BY_SEVERITY, Estimate, Table
-from evenhand.core.wording import bound, capitalised, in_full, listed, spoken
+from evenhand.core.results import Estimate, Table
+from evenhand.core.wording import bound, in_full, listed, spoken
 from evenhand.data import InputOptions, RowOptions, open_table
 from evenhand.judge import Draft
 from evenhand.models.structure.form import described
@@ -43,12 +43,6 @@ def run(data: Any, options: CertifyOptions) -> Draft:
     doubts = list(doubts_of(asked, options.tolerance + (pairs.estimates[0].high or 0)))
     found = replace(found, figures=[each.with_caveats(*doubts) for each in found.figures])
     setup = {**source, "level": None, "scale": asked.question.reading.scale}
-    judged = (each for each in found.result("certify").findings if not each.is_aside)
-    gravest = min(judged, key=lambda each: BY_SEVERITY.index(each.verdict))
-    # What was not tested cannot undo a violation, but is part of any other conclusion.
-    relevant = [each for each in doubts if gravest.verdict != "violation" or each.code == COPIES]
-    limits = (f"{capitalised(each.text)}." for each in relevant)
-    setup["headline"] = " ".join([gravest.details["headline"], *limits])
     shown = Draft(tables=[_bounds_table(found.estimates)])
     return shown + found + replace(_hypotheses(asked, options), setup=setup)
 

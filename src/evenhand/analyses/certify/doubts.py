@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from evenhand.analyses.certify.asking import Asked
+from evenhand.analyses.certify.present import COPIES
 from evenhand.core.results import Caveat
 from evenhand.core.wording import figure, listed
 from evenhand.judge import caveats
 from evenhand.options import ConfidenceOptions
 from evenhand.stats.moments import Moments, Powers
 
-COPIES = "copies"
 _ENOUGH_OVERLAP = 5
 _MOST_GROUPS = 20
 _TEST_PROXIES = (

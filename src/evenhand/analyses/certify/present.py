@@ -10,6 +10,8 @@ from evenhand.presenting import Answer, Bar, Chart, FirstPage, Presenter
 from evenhand.presenting.page import HOW_MUCH, HOW_SURE, LOWER_OR_WORSE
 from evenhand.presenting.phrases import both_in_hundred, both_rounded
 
+COPIES = "copies"
+"""The code of the caveat which says that another input counts as the attribute."""
 _MOST_SHARED = 4
 
 
@@ -32,6 +34,14 @@ class CertifyPresenter(Presenter):
         "Refit the model without the attribute, and certify it again. Have the decisions that "
         "could change reviewed."
     )
+
+    @property
+    def own_conclusion(self) -> str:
+        if (finding := self.lead) is None:
+            return ""
+        # What was not tested cannot undo a violation, but is part of any other conclusion.
+        limits = (c for c in finding.caveats if finding.verdict != "violation" or c.code == COPIES)
+        return " ".join([finding.details["headline"], *(f"{capitalised(c.text)}." for c in limits)])
 
     @property
     def interval_name(self) -> str:

@@ -23,6 +23,7 @@ from evenhand.analyses.compare.risk import risk_table
 from evenhand.analyses.compare.slices import Slices, refuse_too_many, slices_of
 from evenhand.analyses.compare.tables import distance_tables
 from evenhand.core.errors import InputError, quoted
+from evenhand.core.messages import coded
 from evenhand.core.results import Estimate, Table
 from evenhand.data import Dataset, Labels, open_table
 from evenhand.judge import Draft, Measure, joint_tails
@@ -216,7 +217,11 @@ def _copies(
 
 def _of_one_model(classes: Sequence[str], new: Ints, old: Ints) -> tuple[str, ...]:
     alone = [classes[k] for k in np.setxor1d(new, old)]
-    note = f"Only one model gives {quoted(alone)}; check that both name their classes alike."
+    note = coded(
+        "classes_differ",
+        f"Only one model gives {quoted(alone)}; check that both name their classes alike.",
+        classes=alone,
+    )
     return (note,) if alone else ()
 
 
@@ -225,7 +230,8 @@ def _of_original(original: ClassTally | None) -> tuple[str, ...]:
         return ()
     left_out = [f"rows left out: {n:,} ({why})." for why, n in original.tally.rows.left_out.items()]
     return tuple(
-        f"In the original's table: {note}" for note in (*original.tally.warnings, *left_out)
+        coded("original_table", f"In the original's table: {note}")
+        for note in (*original.tally.warnings, *left_out)
     )
 
 

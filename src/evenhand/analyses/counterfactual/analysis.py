@@ -6,7 +6,7 @@ import dataclasses
 from functools import partial
 
 from evenhand.analyses.counterfactual.options import DECISION, CounterfactualOptions
-from evenhand.analyses.counterfactual.person import identity, row_of, with_headline
+from evenhand.analyses.counterfactual.person import identity, row_of
 from evenhand.analyses.counterfactual.population import Reader
 from evenhand.analyses.counterfactual.premises import check_graph, with_premises
 from evenhand.analyses.counterfactual.rivals import merge
@@ -35,8 +35,9 @@ def run(table: Dataset, options: CounterfactualOptions) -> Draft:
         options = dataclasses.replace(options, tolerance=limit.value)
         person += Draft(reading=limit.reading)
     draft = merge({study.bound.graph.name: _run_study(study, options) for study in studies})
-    if options.row is not None:
-        draft = with_headline(draft, options)
+    if options.criterion == (DECISION,):
+        decisions = [each for each in draft.figures if each.criterion == DECISION]
+        draft = dataclasses.replace(draft, figures=decisions)
     setup = {"method": options.method, "protected": studies[0].protected}
     return person + draft + Draft(setup=setup, unused=_unused(studies, options))
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 from evenhand.analyses.counterfactual.population import Reader
 from evenhand.analyses.counterfactual.study import Study
 from evenhand.causal import Graph
 from evenhand.causal.independence import (
+    NEEDS_ROWS,
+    TOO_FEW_ROWS,
     IndependenceTest,
     check_independences,
     implied_independences,
@@ -78,7 +80,7 @@ def with_premises(
     return (
         Draft(assumptions=_assumptions(study, checks), warnings=study.bound.warnings)
         + dataclasses.replace(draft, figures=figures, certificates=certificates)
-        + Draft(warnings=_warnings(graph, checks, broken), tables=_tables(study, checks))
+        + Draft(warnings=list(_warnings(graph, checks, broken)), tables=_tables(study, checks))
     )
 
 
@@ -154,8 +156,8 @@ def _assumptions(study: Study, checks: Sequence[IndependenceTest]) -> list[str]:
 
 def _warnings(
     graph: Graph, checks: Sequence[IndependenceTest], broken: Sequence[IndependenceTest]
-) -> list[str]:
-    warnings = [
+) -> Iterator[str]:
+    yield from (
         coded(
             "graph_contradicted",
             f"The data contradict {graph.name}: {_denial(check)} (correlation "
@@ -165,22 +167,21 @@ def _warnings(
         )
         for check in broken[:_WARNINGS_SHOWN]
         if check.p_adjusted is not None
-    ]
+    )
     if more := len(broken[_WARNINGS_SHOWN:]):
-        warnings.append(
+        yield (
             coded(
                 "graph_contradicted",
                 f"The data contradict {more} more of the independences of {graph.name}.",
             )
         )
-    if unread := [check for check in checks if (check.untested or "").startswith("it needs")]:
-        warnings.append(
+    if unread := [check for check in checks if check.untested in (NEEDS_ROWS, TOO_FEW_ROWS)]:
+        yield (
             coded(
                 "graph_untested",
                 f"{len(unread)} independences of {graph.name} went untested: {unread[0].untested}.",
             )
         )
-    return warnings
 
 
 def _tables(study: Study, checks: Sequence[IndependenceTest]) -> list[Table]:

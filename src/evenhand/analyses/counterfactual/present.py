@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from evenhand.analyses.counterfactual.complaint import complaint_of, person_figures, stated_causes
 from evenhand.analyses.counterfactual.options import DECISION
@@ -38,9 +39,29 @@ class CounterfactualPresenter(Presenter):
         "without their influence (`evenhand repair --method residuals`)."
     )
 
+    @cached_property
+    def own_conclusion(self) -> str:
+        """The answer for one person comes first, and then what is found of their group."""
+        every = self.result.findings
+        personal = (f for f in every if "headline" in f.details or f.criterion == DECISION)
+        if (first := next(iter(findings.in_order(personal)), None)) is None:
+            return ""
+        unjudged = f"Row {self.setup['row']:,}'s decision cannot be judged."
+        sentences = [first.details.get("headline", unjudged)]
+        if allowed := self.setup.get("allow"):
+            sentences.append(f"What works through {listed(list(allowed))} is not counted.")
+        if asides := findings.in_order(each for each in every if each.is_aside):
+            verdict = asides[0].verdict
+            sentences.append(f'Their group as a whole gets a verdict of its own, "{verdict}".')
+        elif first.verdict != "violation" and first.criterion == DECISION:
+            others = (f for f in every if f.criterion != DECISION and f.verdict != "within")
+            if gravest := findings.most_severe(others):
+                sentences.append(f'Counting a change of score too, the verdict is "{gravest}".')
+        return " ".join(sentences)
+
     @property
     def conclusion(self) -> str:
-        if self.setup.get("headline") or self.lead is None:
+        if self.own_conclusion or self.lead is None:
             return super().conclusion
         row = _row_judged(self.lead)
         scope = f", for the person in row {row} (nobody else was judged)" if row else ""
@@ -67,7 +88,7 @@ class CounterfactualPresenter(Presenter):
         return complaint_of(self.result)
 
     def headline(self, finding: Finding) -> str:
-        if finding is self.lead and (self.setup.get("headline") or _row_judged(finding)):
+        if finding is self.lead and (self.own_conclusion or _row_judged(finding)):
             return self.conclusion
         return super().headline(finding)
 

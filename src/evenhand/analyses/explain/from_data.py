@@ -87,7 +87,7 @@ def explain(subject: Response, groupings: Sequence[Grouping]) -> Draft:
         tables=tables,
     )
     if not is_judged:
-        return draft + Draft(setup={"headline": parts.headline(gaps, subject.what)})
+        return draft
     return draft + Draft(
         setup={"tolerance": limit.value},
         reading=[scope, *limit.reading],
@@ -162,7 +162,7 @@ def _warnings(
             if as_codes:
                 names = listed([f'"{name}"' for name in as_codes.names])
                 said += f" If the numbers of {names} are codes, say so with --categorical."
-            yield said
+            yield coded("linear_misfit", said)
 
 
 def _overlap_table(overlaps: Sequence[Overlap], variables: Mapping[str, Variable]) -> Table:

@@ -80,7 +80,7 @@ def explain(table: Dataset, options: ExplainOptions) -> Draft:
     more = ("gap_without", *(["accuracy_without"] if accuracy else []))
     return Draft(
         rows=everyone.rows,
-        setup={"headline": parts.headline(gaps, what), "scale": found.scale},
+        setup={"scale": found.scale},
         reading=reading,
         warnings=[*everyone.warnings, *set_aside(groupings)],
         estimates=list(means(everyone, groupings, "mean_score", scores, options.level)),

@@ -235,7 +235,7 @@ class InferredGroups:
             tables=[_table(linear, weighted, bounds, subject), _table_of_parts(shares, subject)],
         )
         if subject.options.tolerance is None:
-            return found + Draft(setup={"headline": parts.headline(gaps, subject.what)})
+            return found
         limit = subject.limit
         return found + Draft(
             setup={"tolerance": limit.value},

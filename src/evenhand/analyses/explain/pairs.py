@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import structs
 
 from evenhand.analyses.explain.options import ExplainOptions
+from evenhand.core.messages import coded
 from evenhand.core.results import Estimate, Gap
 from evenhand.core.wording import group_name, listed
 from evenhand.data import People
@@ -195,4 +196,8 @@ class Pair:
 
 def set_aside(groupings: Sequence[Grouping]) -> list[str]:
     names = [group_name(group) for grouping in groupings for group in grouping.set_aside]
-    return [f"Set aside by --min-size: {listed(names)}."] if names else []
+    return (
+        [coded("set_aside", f"Set aside by --min-size: {listed(names)}.", groups=names)]
+        if names
+        else []
+    )

@@ -13,6 +13,7 @@ from evenhand.analyses.explain.categories import WITHHELD, StrataGaps, on_withho
 from evenhand.analyses.explain.options import ExplainOptions
 from evenhand.core import numbers
 from evenhand.core.errors import InputError, quoted
+from evenhand.core.messages import coded
 from evenhand.core.results import Cell, Table
 from evenhand.core.vocabulary import MEN, WOMEN
 from evenhand.core.wording import as_stated, capitalised, listed, people
@@ -40,10 +41,19 @@ def report(table: Dataset, options: ExplainOptions, profile: Profile) -> Draft:
         tables.append(by_category := payroll.categories())
         tests.append(_flagged_categories(by_category, profile.limits["category_gap"]))
     elif "category_gaps" in parts:
-        warnings.append("The report must give the gap in each category of workers; add --strata.")
+        warnings.append(
+            coded(
+                "profile_incomplete",
+                "The report must give the gap in each category of workers; add --strata.",
+            )
+        )
     if not options.variable_pay:
         warnings.append(
-            f"The report must give figures on {profile.terms['variable']}; add --variable-pay COL."
+            coded(
+                "profile_incomplete",
+                f"The report must give figures on {profile.terms['variable']}; add --variable-pay "
+                "COL.",
+            )
         )
     return Draft(
         reading=list(payroll.reading()), warnings=warnings, tables=[customary(*tests), *tables]
@@ -271,18 +281,29 @@ class Payroll:
         options, is_paid = self.options, self.paid.group >= 0
         if self.seems_yearly:
             yield (
-                f'The report must be of hourly pay, and most of "{options.amount}" is over '
-                f"{_MOST_BY_THE_HOUR:,}. Before you publish it, give pay by the hour as --amount."
+                coded(
+                    "pay_not_hourly",
+                    f'The report must be of hourly pay, and most of "{options.amount}" is over '
+                    f"{_MOST_BY_THE_HOUR:,}. Before you publish it, give pay by the hour as "
+                    "--amount.",
+                )
             )
         if nothing := self.everyone.count[is_paid & (self.basic == 0)].sum():
             yield (
-                f'"{options.amount}" is 0 for {people(nothing)}, and that is counted as their pay. '
-                f'If they were on leave, add --missing "{options.amount}=0".'
+                coded(
+                    "zero_pay",
+                    f'"{options.amount}" is 0 for {people(nothing)}, and that is counted as their '
+                    f'pay. If they were on leave, add --missing "{options.amount}=0".',
+                )
             )
         if self.is_total and self.variable[is_paid].sum() > self.basic[is_paid].sum():
             yield (
-                f'"{options.variable_pay}" adds up to more than "{options.amount}". If one is '
-                "yearly and the other hourly, total pay is wrong; give both for the same period."
+                coded(
+                    "pay_periods_differ",
+                    f'"{options.variable_pay}" adds up to more than "{options.amount}". If one is '
+                    "yearly and the other hourly, total pay is wrong; give both for the same "
+                    "period.",
+                )
             )
 
 

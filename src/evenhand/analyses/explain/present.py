@@ -67,6 +67,14 @@ class ExplainPresenter(DecisionPresenter):
         "Correct what cannot be justified."
     )
 
+    @property
+    def own_conclusion(self) -> str:
+        """Without a tolerance there is no verdict, and the explanation is the conclusion."""
+        if self.lead:
+            return ""
+        page = self.first_page()
+        return page.headline if page else "There are no two groups whose gap can be measured."
+
     @cached_property
     def _raw_gaps(self) -> list[Gap]:
         """The gap of the gravest finding comes first, and then those shown to be widest."""

@@ -14,6 +14,7 @@ import numpy as np
 from evenhand.analyses.explain.controls import group_terms, memberships_of
 from evenhand.analyses.explain.pairs import Pair
 from evenhand.analyses.explain.subject import Response
+from evenhand.core.messages import coded
 from evenhand.core.numbers import fixed
 from evenhand.core.results import Cell, Gap, Table
 from evenhand.core.wording import listed
@@ -80,12 +81,21 @@ def remedy(table: Dataset, subject: Response, pairs: Sequence[Pair], *, as_pay_g
         "better gets nothing."
     ]
     if is_short := options.budget is not None and options.budget < whole:
-        notes.append(f"To close the gap would take {fixed(whole, decimals)}, which is over budget.")
+        notes.append(
+            coded(
+                "over_budget",
+                f"To close the gap would take {fixed(whole, decimals)}, which is over budget.",
+            )
+        )
     if options.sign < 0:
         notes.append(
             "Nor does a group whose gap may be chance. For a rate, a total has no meaning."
         )
-    warnings = [f"The gap of {listed(doubtful)} may be chance."] if doubtful else []
+    warnings = (
+        [coded("may_be_chance", f"The gap of {listed(doubtful)} may be chance.", groups=doubtful)]
+        if doubtful
+        else []
+    )
     sign = "positive" if as_pay_gap else "negative"
     summary = Table(
         name="remedy",

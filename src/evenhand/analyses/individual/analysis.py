@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -216,10 +216,10 @@ def _warnings(
     is_binary: bool,
     count: int,
     options: IndividualOptions,
-) -> list[str]:
-    warnings = []
+) -> Iterator[str]:
+
     if is_binary:
-        warnings.append(
+        yield (
             coded(
                 "binary_result",
                 "A yes/no decision breaks any bound just either side of its cut-off, however "
@@ -227,7 +227,7 @@ def _warnings(
             )
         )
     if count < options.neighbours:
-        warnings.append(
+        yield (
             coded(
                 "few_neighbours",
                 f"There are only {len(persons)} people, so each has {count} neighbours.",
@@ -235,7 +235,7 @@ def _warnings(
         )
     for labels in persons.labels.values():
         if labels.column in similarity.names:
-            warnings.append(
+            yield (
                 coded(
                     "group_is_feature",
                     f'"{labels.column}" is both a group and a feature, so people of different '
@@ -245,14 +245,14 @@ def _warnings(
     for feature in similarity.features:
         distinct = persons.frame[feature.name].nunique()
         if distinct == 1:
-            warnings.append(
+            yield (
                 coded(
                     "constant_feature",
                     f'Everyone has the same "{feature.name}", so it tells nobody apart.',
                 )
             )
         elif feature.unit is None and distinct > max(20, len(persons) // 20):
-            warnings.append(
+            yield (
                 coded(
                     "many_categories",
                     f'"{feature.name}" is read as {distinct:,} categories, each unlike every '
@@ -260,4 +260,3 @@ def _warnings(
                     "--missing.",
                 )
             )
-    return warnings

@@ -15,6 +15,7 @@ from evenhand.analyses.monitor.options import MonitorOptions
 from evenhand.analyses.monitor.reading import RANDOM_GROUPS
 from evenhand.core.errors import InputError
 from evenhand.core.files import check_output, write_file
+from evenhand.core.messages import coded
 from evenhand.core.results import Repeats
 from evenhand.judge.decisions.question import Question
 from evenhand.options import flag_of
@@ -133,8 +134,11 @@ def question_of(state: State, options: MonitorOptions) -> tuple[Question, list[s
     if asked.judge_by:
         judged, flag = "error rates by their difference", f"--judge-by {asked.judge_by}"
     return kept, [
-        f"{options.state} was made by an earlier release, and goes on judging {judged}. To ask "
-        f"what a new state would, add {flag}; the periods that it holds are then judged again."
+        coded(
+            "earlier_question",
+            f"{options.state} was made by an earlier release, and goes on judging {judged}. To ask "
+            f"what a new state would, add {flag}; the periods that it holds are then judged again.",
+        )
     ]
 
 

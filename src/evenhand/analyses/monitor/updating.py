@@ -118,7 +118,10 @@ def _revised(found: Sequence[Revision], state: State, unit: str) -> Draft:
     names = listed([str(row[0]) for row in rows])
     if period_of(found[0].period, unit) == period_of(state.as_of, unit):
         return Draft(reading=[f"The {unit} of {names} was open, and is revised."], tables=[table])
-    text = f"Rows or outcomes came for periods already seen, which are revised: {names}."
+    text = coded(
+        "periods_revised",
+        f"Rows or outcomes came for periods already seen, which are revised: {names}.",
+    )
     return Draft(warnings=[text], tables=[table])
 
 

@@ -11,6 +11,7 @@ from evenhand.analyses.prove.independence import CONTRADICTED
 from evenhand.analyses.prove.options import ProveOptions
 from evenhand.analyses.prove.sources import JointDistribution, LoneModel, Sources
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.results import Rows, Table
 from evenhand.judge import Draft
 from evenhand.proofs import exact
@@ -122,13 +123,20 @@ def _headline(judged: list[JudgedGoal]) -> str:
 def _unused(options: ProveOptions, sources: list[JointDistribution | LoneModel]) -> list[str]:
     if not sources and (options.data is not None or options.model is not None):
         return [
-            "No goal used --data or --model: stated sequents come first, and a counterfactual "
-            "uses nothing else. `evenhand verify --data` checks stated sequents against a table."
+            coded(
+                "no_effect",
+                "No goal used --data or --model: stated sequents come first, and a counterfactual "
+                "uses nothing else. `evenhand verify --data` checks stated sequents against a "
+                "table.",
+            )
         ]
     if options.model is not None and not any("model" in source.evidence for source in sources):
         return [
-            "No goal used the model, since every variable is a column. A variable that is not a "
-            "column stands for the model's answer."
+            coded(
+                "no_effect",
+                "No goal used the model, since every variable is a column. A variable that is not "
+                "a column stands for the model's answer.",
+            )
         ]
     return []
 

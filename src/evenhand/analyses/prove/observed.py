@@ -93,13 +93,13 @@ def against_stated(
     )
 
     def compared(account: Narrative, ruling: Ruling) -> Narrative:
-        step, details = advice(ruling.standing, 0, gap, [({}, batch.runs)], level)
+        step, details = advice(ruling.standing, 0, gap, [({"unit": "runs"}, batch.runs)], level)
         is_open = ruling.by_bounds == "inconclusive"
         return Narrative(
             before=account.more,
             worst=gap,
             facts=f"observed minus stated is {quote(gap, ruling, level)}",
-            next_step=step.replace(" more", " more runs") if is_open else None,
+            next_step=step if is_open else None,
             details=details if is_open else {},
         )
 

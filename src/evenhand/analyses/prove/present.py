@@ -15,7 +15,7 @@ class ProvePresenter(Presenter):
     @property
     def conclusion(self) -> str:
         found = self.result.findings
-        if self.setup.get("headline") or not found:
+        if self.own_conclusion or not found:
             return super().conclusion
         return (
             f"From the stated premises: {findings.tally(found)}." if found[1:] else found[0].summary

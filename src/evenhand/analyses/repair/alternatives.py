@@ -6,6 +6,7 @@ until one fails. A wrong rule can then be returned only if the first wrong one i
 """
 
 import hashlib
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -22,10 +23,11 @@ from evenhand.analyses.repair.proposal import Proposal
 from evenhand.analyses.repair.refitting import FittedModel, usual_value
 from evenhand.analyses.repair.rules import Alternative
 from evenhand.core import numbers
+from evenhand.core.messages import coded
 from evenhand.core.metrics import better
 from evenhand.core.results import Cell, Table
 from evenhand.core.tables import GAP_CHANGES
-from evenhand.core.wording import capitalised, counted, in_full, listed, spoken, whole_percent
+from evenhand.core.wording import counted, in_full, listed, spoken, whole_percent
 from evenhand.data import Dataset, People
 from evenhand.judge import Draft
 from evenhand.models import Model
@@ -92,7 +94,7 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
             f"people were ranked on {len(search.choosing.people):,}. The figures are from "
             f"{len(bench.people):,} others, whom the search never saw."
         ],
-        warnings=_warnings(search),
+        warnings=list(_warnings(search)),
         assumptions=[_UNSEEN],
         tables=[_log(search, {each.candidate: each.passes for each in tested})],
     )
@@ -101,7 +103,7 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
             "Every refitted model decides as the original does, or alike for nearly everyone; "
             "check the outcome."
         )
-        return Proposal(context + goal.unmet(people, "no alternative was found", step), said=step)
+        return Proposal(context + goal.unmet(people, "no alternative was found", step))
     candidate, chance, audit, loss, passes = next((t for t in tested[::-1] if t.passes), tested[0])
     scored, budget = bench.scored(chance), goal.options.max_loss
     shown = against_original(goal, scored, before, chance, len(sequence))
@@ -120,8 +122,7 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
                 "Search on more people, or on people whom the model was not fitted on. To measure "
                 "the loss from the refit, give the original's decisions as --decision."
             )
-        meets, said = f"{goal.stated} within the loss of AUC", f"{capitalised(why)}. {step}"
-        return Proposal(context + goal.unmet(people, why, step), said=said, meets=meets)
+        return Proposal(context + goal.unmet(people, why, step))
     fitted, files = search.fitted(candidate.trial), {}
     rule = Alternative(
         change=search.trials[candidate.trial].name,
@@ -135,12 +136,13 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
         # Named by its contents, so that it replaces no model that an earlier rule needs.
         name = f"{Path(goal.options.rule).stem}-{digest[:8]}.{ending}"
         files, rule = {name: content}, rule.with_file(name, f"sha256:{digest}")
-    accuracy = effects.accuracy_said(scored, before, chance)
-    said = f"It is the model refitted: {search.name(candidate)}. {accuracy}"
+    said = [f"The rule is the model refitted: {search.name(candidate)}."]
+    if budget:
+        refit = " against the original as refitted" if goal.options.decision else ""
+        said.append(f"It is shown to lose at most {in_full(budget)} of AUC{refit}.")
+    description = " ".join([*said, effects.accuracy_sentence(scored, before, chance)])
     shown = Draft(tables=[_beside_original(search, candidate, loss, chance, shown)]) + shown
-    refit = " against the original as refitted" if goal.options.decision else ""
-    also = f"to lose at most {in_full(budget)} of AUC{refit}" if budget else ""
-    return Proposal(context + audit, rule, shown, said, files=files, is_fairer=is_fairer, also=also)
+    return Proposal(context + audit, rule, shown, description, files=files, is_fairer=is_fairer)
 
 
 def _is_fairer(goal: Goal, changes: Draft) -> bool:
@@ -192,23 +194,34 @@ def _beside_original(
     )
 
 
-def _warnings(search: ModelSearch) -> list[str]:
-    options, found = search.goal.options, []
+def _warnings(search: ModelSearch) -> Iterator[str]:
+    options = search.goal.options
     if search.protected:
-        found.append(f"The original reads {listed(search.protected)}. No alternative does.")
+        yield (
+            coded(
+                "original_reads_group",
+                f"The original reads {listed(search.protected)}. No alternative does.",
+            )
+        )
     known = (bench.people.flags["outcome"] >= 0 for bench in (search.choosing, search.testing))
     if (lacking := 1 - np.concatenate(list(known)).mean()) > _NOTABLE:
-        found.append(
-            f"About {whole_percent(lacking)} of people have no outcome, as the refused seldom do. "
-            "Models are fitted, and AUC and accuracy measured, on the others alone. The gaps count "
-            "everyone."
+        yield (
+            coded(
+                "outcomes_missing",
+                f"About {whole_percent(lacking)} of people have no outcome, as the refused seldom "
+                "do. Models are fitted, and AUC and accuracy measured, on the others alone. The "
+                "gaps count everyone.",
+            )
         )
     if search.is_cut_short:
         then = "Run it again to go on." if options.checkpoint else "--checkpoint lets it go on."
-        found.append(
-            f"--time-limit stopped the search after {counted(len(search.trials), 'fit')}. {then}"
+        yield (
+            coded(
+                "search_cut_short",
+                f"--time-limit stopped the search after {counted(len(search.trials), 'fit')}. "
+                f"{then}",
+            )
         )
-    return found
 
 
 def _log(search: ModelSearch, tested: dict[CandidateRule, bool]) -> Table:

@@ -68,4 +68,4 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
     )
     audit = counterfactual_audit(rule, held_out, graph, protected, options)
     meets = "counterfactual fairness of its predictions (if the graph is right)"
-    return Proposal(context + audit, rule, Draft(setup={"accuracy": said}), said, meets)
+    return Proposal(context + audit, rule, Draft(setup={"accuracy": said}), meets=meets)

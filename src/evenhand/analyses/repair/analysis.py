@@ -26,7 +26,8 @@ def run(table: Dataset, options: RepairOptions) -> Draft:
     goal = Goal(options)
     name = "amounts" if _is_of_amount(table, options) else options.method
     method = importlib.import_module(f"{__package__}.{name}")
-    found = concluded(method.propose(table, goal), goal, table)
+    proposal = method.propose(table, goal)
+    found = concluded(proposal, goal, table)
     favoured = "a negative one" if goal.is_burden else "it"
     side = f"A positive decision is a {options.positive_is}, so {favoured} is favourable."
     units = f'Values of "{options.cluster}"' if options.cluster else "People"
@@ -47,7 +48,7 @@ def run(table: Dataset, options: RepairOptions) -> Draft:
     if options.profile and "repair" in (profile := load_profile(options.profile)).parts:
         from evenhand.analyses.repair.committee import with_tables
 
-        return with_tables(found + context, profile, options)
+        return with_tables(found + context, proposal.description, profile, options)
     if options.profile:
         context += Draft(assumptions=[_PROFILE.format(options.profile)])
     if options.justification:

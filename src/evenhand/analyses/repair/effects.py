@@ -109,7 +109,7 @@ def frontier(goal: Goal, points: Sequence[Point], note: str) -> Table:
     )
 
 
-def accuracy_said(people: Scored, before: Floats | None, after: Floats) -> str:
+def accuracy_sentence(people: Scored, before: Floats | None, after: Floats) -> str:
     old, new = None if before is None else people.accuracy(before), people.accuracy(after)
     if new is None:
         return ""

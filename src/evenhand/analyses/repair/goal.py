@@ -8,6 +8,7 @@ from itertools import combinations, product
 import numpy as np
 
 from evenhand.analyses.repair.options import RepairOptions
+from evenhand.analyses.repair.present import NO_RULE
 from evenhand.analyses.repair.scored import Scored
 from evenhand.core.errors import InputError
 from evenhand.core.metrics import better
@@ -38,7 +39,6 @@ from evenhand.judge.decisions.rates import ALWAYS_SHOWN, RATES, Measured, measur
 from evenhand.stats.arrays import Floats, Ints, at_least, divide
 from evenhand.stats.threshold_curves import RateConstraint
 
-NO_RULE = "no_rule"
 _ADVERSE_ONLY = caveats.note(
     "adverse_only", "a group that fares better than the reference is not held to the limit"
 )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
+from evenhand.core.messages import coded
 from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.core.vocabulary import side_suggested_by
 from evenhand.judge.decisions.options import PROFILES, TOLERANCE, ProfileOptions, QuestionOptions
@@ -179,8 +180,12 @@ class RepairOptions(QuestionOptions, ComparisonOptions, ProfileOptions):
         is_harm = side_suggested_by(str(self.outcome)) == "burden"
         if is_guide and is_harm and "positive_is" not in self.stated():
             found.append(
-                f'"{self.outcome}" sounds like a harm, and the rule gives its positive decision to '
-                "those most likely to have it. If that decision is bad for them, add --positive-is "
-                "burden; if it is an approval, name the other value with --outcome COL=V."
+                coded(
+                    "sounds_like_harm",
+                    f'"{self.outcome}" sounds like a harm, and the rule gives its positive '
+                    "decision to those most likely to have it. If that decision is bad for them, "
+                    "add --positive-is burden; if it is an approval, name the other value with "
+                    "--outcome COL=V.",
+                )
             )
         return found

@@ -10,11 +10,11 @@ from evenhand.core.results import Finding
 from evenhand.core.tables import CUT_OFFS, FRONTIER, GAINS
 from evenhand.core.wording import capitalised, listed, lower_case, one_in, people, percent
 from evenhand.presenting import Answer, Bar, Chart, DecisionPresenter, FirstPage, Presenter
-from evenhand.presenting.findings import among
+from evenhand.presenting.findings import among, in_order
 from evenhand.presenting.page import HOW_SURE, TO_DO
 from evenhand.presenting.phrases import IF_CAUSES, as_fitted, in_hundred
 
-LEVELS_DOWN, REVERSES = "levels_down", "rule_reverses"
+LEVELS_DOWN, REVERSES, NO_RULE = "levels_down", "rule_reverses", "no_rule"
 ORIGINAL_FINDING = "original_finding"
 _MOST_CUT_OFFS = 6
 _IN_USE = {
@@ -61,36 +61,55 @@ class RepairPresenter(DecisionPresenter):
         lawful = "" if self.setup["method"] == "alternatives" else _LAWFUL
         return f"{lawful} {finding.next_step or _TRY}".strip()
 
-    def first_page(self, beside: Sequence[Presenter] = ()) -> FirstPage | None:
-        if (finding := self.lead) is None:
-            return None
-        step = Answer(TO_DO, "", self.advice(finding))
+    @property
+    def own_conclusion(self) -> str:
+        return self.headline(self.lead) if self.lead else ""
+
+    def headline(self, finding: Finding) -> str:
         if not self.setup.get("chosen_rule"):
             none = f"No rule was found that is shown to meet the limits by {self._groups}."
-            means = "A fairer rule may still exist. This search could not confirm one."
-            return FirstPage(
-                headline=f"{self._today}{none}",
-                answers=[*self._gap_now(), Answer("About the search", "", means), step],
-                basis=self.basis,
-            )
+            return f"{self._today}{none}"
         scope = self.provisos + among(self.result.findings)
         scope += IF_CAUSES if self.setup["method"] == "residuals" else ""
-        odds = one_in(self.setup["level"])
-        sure = f"At most about 1 repair in {odds} gives a rule that then fails on similar people."
         shown = f"meet the limits by {self._groups}{scope}"
         if self.result.verdict != "within":
             shown = f"be fairer than the one in use, but not to meet the limits by {self._groups}"
-            sure = f"At most about 1 repair in {odds} calls a rule fairer when it is not."
-        answers = [self._who_gains(), self._accuracy(), Answer(HOW_SURE, "Confident", sure)]
-        answers += [*self._gap_now(), self._gap_with_rule(finding)]
+        return f"{self._today}A proposed rule, which is not in use yet, is shown to {shown}."
+
+    def first_page(self, beside: Sequence[Presenter] = ()) -> FirstPage | None:
+        if (finding := self.lead) is None:
+            return None
+        if not self.setup.get("chosen_rule"):
+            answers = [*self._gap_now(), *self._why_there_is_no_rule(finding)]
+            return FirstPage(headline=self.headline(finding), answers=answers, basis=self.basis)
+        error = "gives a rule that then fails on similar people"
+        if self.result.verdict != "within":
+            error = "calls a rule fairer when it is not"
+        sure = f"At most about 1 repair in {one_in(self.setup['level'])} {error}."
+        found = [self._who_gains(), self._accuracy(), Answer(HOW_SURE, "Confident", sure)]
+        found += [*self._gap_now(), self._gap_with_rule(finding)]
+        found += [Answer("The rule", "", self._rule()), Answer(TO_DO, "", self.advice(finding))]
         return FirstPage(
-            headline=f"{self._today}A proposed rule, which is not in use yet, is shown to {shown}.",
-            answers=[*filter(None, answers), Answer("The rule", "", self._rule()), step],
+            headline=self.headline(finding),
+            answers=[*filter(None, found)],
             chart=self._chart(),
             further=self._notes(finding),
             better_side=self.better_side,
             basis=self.basis,
         )
+
+    def _why_there_is_no_rule(self, lead: Finding) -> list[Answer]:
+        """A fault in the table comes before a failed search, since more people would not help."""
+        obstacles = [
+            (f, c) for f in in_order(self.result.findings) for c in f.caveats if c.rules_out
+        ]
+        obstacles.sort(key=lambda pair: pair[1].code == NO_RULE)
+        why = "The best rule that was found is audited below."
+        if obstacles:
+            lead, obstacle = obstacles[0]
+            why = f"{capitalised(obstacle.text)}."
+        why += " A fairer rule may still exist."
+        return [Answer("Why there is no rule", "", why), Answer(TO_DO, "", self.advice(lead))]
 
     @cached_property
     def _original(self) -> Finding | None:
@@ -181,6 +200,10 @@ class RepairPresenter(DecisionPresenter):
 
     def _notes(self, finding: Finding) -> list[str]:
         said = [each.text for each in self.result.messages if each.code in (LEVELS_DOWN, REVERSES)]
+        if other_side := _OfTheRule(self.result).other_side:
+            said.append(
+                f"With the rule, the limit is met on one side of the decision. {other_side}"
+            )
         criteria = dict.fromkeys(each.criterion for each in self.result.findings)
         if asked := [CRITERIA[name].question for name in criteria if name in CRITERIA]:
             said.append(f"The limits are on this alone: {' '.join(asked)}")

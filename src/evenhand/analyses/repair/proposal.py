@@ -1,27 +1,21 @@
 """What each method hands back, and the last steps that they share."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
-from evenhand.analyses.repair.goal import NO_RULE, Goal
+from evenhand.analyses.repair.goal import Goal
 from evenhand.analyses.repair.rules import IN_SETUP, READING, Rule, document, save_rule
 from evenhand.analyses.running import with_row_checks
 from evenhand.core.files import write_file
-from evenhand.core.results import Caveat
 from evenhand.core.version import __version__
-from evenhand.core.wording import as_stated, capitalised, percent
+from evenhand.core.wording import as_stated, percent
 from evenhand.data import Counted, Dataset
 from evenhand.judge import Draft, Narrative, Ruling
-
-_OTHER_SIDE = (
-    "The ratio on the other side of the decision is beyond the limit, and was not judged; "
-    "--ratio-of both judges it too."
-)
 
 
 @dataclass(frozen=True)
@@ -30,21 +24,19 @@ class Proposal:
     rule: Rule | None = None
     """It is returned only if every finding of the audit passes."""
     if_returned: Draft = field(default_factory=Draft)
-    said: str = ""
-    """A sentence on the rule, or on what would give one."""
+    description: str = ""
+    """Sentences on how the rule was made, and on what it costs."""
     meets: str | None = None
     """What it is held to, where that is not the goal's criteria."""
     files: Mapping[str, bytes] = field(default_factory=dict)
     """What is saved beside the rule, by name."""
     is_fairer: bool = False
     """Whether it is returned for being fairer than the original, even if its audit fails."""
-    also: str = ""
-    """A further thing that it is shown to do, as it follows "and"."""
 
     @classmethod
     def of_one_group(cls, goal: Goal, people: Counted) -> "Proposal":
         why, step = "no two groups can be compared", "Give a --group that divides these people."
-        return cls(Draft(warnings=people.warnings) + goal.unmet(people, why, step), said=step)
+        return cls(Draft(warnings=people.warnings) + goal.unmet(people, why, step))
 
 
 def _of_the_rule(account: Narrative, _: Ruling, *, step: str | None) -> Narrative:
@@ -56,14 +48,8 @@ def _of_the_rule(account: Narrative, _: Ruling, *, step: str | None) -> Narrativ
     )
 
 
-def _doubt(rulings: Sequence[Ruling]) -> Caveat | None:
-    """What stands in the way of a rule, where more people would not remove it."""
-    doubts = (each for ruling in rulings for each in ruling.deciding or ruling.caveats[:1])
-    return next((each for each in doubts if each.rules_out and each.code != NO_RULE), None)
-
-
 def concluded(proposal: Proposal, goal: Goal, table: Dataset) -> Draft:
-    """With the headline and the rule, which is written if a path is given."""
+    """The proposal's audit, with the rule if it passes. The rule is written if a path is given."""
     options, audit = goal.options, proposal.audit
     # With the doubts that the result will have, so that no rule is written which it then fails.
     checked = audit if proposal.rule is None else with_row_checks(audit, table, options)
@@ -76,30 +62,22 @@ def concluded(proposal: Proposal, goal: Goal, table: Dataset) -> Draft:
         step = f"{start} on new cases (`evenhand apply`), and go on auditing it."
         about = partial(_of_the_rule, step=step if is_returned else None)
         audit = replace(audit, figures=[each.with_account(about) for each in audit.figures])
-    meets = f"{proposal.meets or goal.stated}, by {goal.attributes}"
     if proposal.rule is None or not is_returned:
         if options.rule:
             print(f"{options.rule} was not written: no rule is returned.", file=sys.stderr)
-        said = proposal.said if proposal.rule is None else "The best one found is audited below."
-        if doubt := _doubt(goal.rulings(checked)):
-            said = f"{capitalised(doubt.text)}. {doubt.next_step or ''}"
-        headline = f"No rule can be shown to meet {meets}. {said}".strip()
-        return audit + Draft(setup={"headline": headline, IN_SETUP: None})
+        return audit + Draft(setup={IN_SETUP: None})
+    meets = f"{proposal.meets or goal.stated}, by {goal.attributes}"
     if (covered := min(each.coverage for each in audit.figures)) < 1:
         meets += f", among the {percent(covered)} who could be judged"
     promise = (
         f"At most {as_stated(1 - options.level)} of repairs return a rule that misses {meets}, "
         "on new people drawn as these were."
     )
-    shown = f"A rule is shown to meet {meets}"
     if not is_met:
-        shown = f"A rule is shown to be fairer than the original, by {goal.attributes}"
         promise = (
             f"The rule is shown to be fairer than the original, by {goal.attributes}. It is not "
             f"shown to meet {goal.stated}."
         )
-    shown += f", and {proposal.also}" if proposal.also else ""
-    shown += "" if is_met else f". It is not shown to meet {goal.stated}"
     reading = {name: value for name, value in options.given().items() if name in READING}
     rule = structs.replace(
         proposal.rule,
@@ -111,10 +89,6 @@ def concluded(proposal: Proposal, goal: Goal, table: Dataset) -> Draft:
         for name, content in proposal.files.items():
             write_file(Path(options.rule).with_name(name), content)
         save_rule(rule, options.rule)
-    headline = f"{shown}. {proposal.said}".strip()
-    if any(each.code == "other_side" for figures in audit.figures for each in figures.caveats):
-        headline += f" {_OTHER_SIDE}"
-    returned = replace(
-        proposal.if_returned, assumptions=[promise, *proposal.if_returned.assumptions]
-    )
-    return returned + audit + Draft(setup={"headline": headline, IN_SETUP: document(rule)})
+    described = [proposal.description] if proposal.description else []
+    returned = Draft(reading=described, assumptions=[promise], setup={IN_SETUP: document(rule)})
+    return returned + proposal.if_returned + audit

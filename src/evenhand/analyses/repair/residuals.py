@@ -30,6 +30,7 @@ from evenhand.analyses.repair.rules import AmountPredictor, Residuals, level_key
 from evenhand.analyses.repair.scored import Scored
 from evenhand.causal import Graph, bind_graph, load_graph
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.results import Table
 from evenhand.core.wording import listed, significant
 from evenhand.data import Dataset, People
@@ -39,9 +40,10 @@ from evenhand.judge import Draft
 from evenhand.stats.arrays import Floats
 
 FEWEST_VALUES, _MOST_COLUMNS = 6, 500
-_READS = (
+_READS = coded(
+    "rule_reads_group",
     "The rule reads each person's group, to take its effect out of their other columns. Near the "
-    "cut-off, a tolerated change of score can still change a decision."
+    "cut-off, a tolerated change of score can still change a decision.",
 )
 
 
@@ -81,8 +83,8 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
         ],
         tables=[uses_table(uses)],
     )
-    said = effects.accuracy_said(scored, before, chance)
-    return Proposal(context + audit, rule, shown, said, meets)
+    shown += Draft(setup={"accuracy": effects.accuracy_sentence(scored, before, chance)})
+    return Proposal(context + audit, rule, shown, meets=meets)
 
 
 def uses_table(uses: Mapping[str, str]) -> Table:

@@ -33,9 +33,10 @@ from evenhand.stats.threshold_curves import GAIN, NO, YES
 MOST_GROUPS, _FEW, _DEAR = 100, 500, 0.02
 _FACTORS = (1.25, 1.5, 2, 3, 5, 10, 20, 50, 100, 1000)
 _WIDTHS = (0.2, 0.5, 1, 1.5, 2, 3, 5, 20)
-_LAW = (
+_LAW = coded(
+    "rule_reads_group",
     "The rule reads each person's group when it decides. The law may forbid that, as US law does "
-    "in hiring and in credit."
+    "in hiring and in credit.",
 )
 # Doubts that a rule can outweigh by leaving more of the tolerance unused, and the parts it tries.
 _NEED_ROOM, _NARROWER = {UNLIKE, "wide_limit", "unseen"}, (0.7, 0.5, 0.35, 0.2)
@@ -65,7 +66,7 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
         step = _what_would_do(problem)
         unmet = goal.unmet(scored, "no cut-offs are shown to meet the tolerance", step)
         doubted = _doubting(problem, unmet)
-        return Proposal(context + doubted + _frontier(problem, None), said=step)
+        return Proposal(context + doubted + _frontier(problem, None))
     cut_offs, otherwise, audit = solved
     chance, rule = (
         problem.chances(cut_offs, otherwise),
@@ -78,11 +79,7 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
         filled = float(scored.count @ chance)
         among = f"among the {people(scored.count.sum())} who have a score and a group"
         shown += Draft(reading=[f"It fills {filled:,.0f} of {options.places:,} places, {among}."])
-    accuracy = effects.accuracy_said(scored, original, chance)
-    said = f"It gives the positive decision to {side} scores. {accuracy}"
-    return Proposal(
-        context + _doubting(problem, audit) + _frontier(problem, chance), rule, shown, said
-    )
+    return Proposal(context + _doubting(problem, audit) + _frontier(problem, chance), rule, shown)
 
 
 def _read(table: Dataset, goal: Goal) -> Scored:

@@ -20,6 +20,7 @@ from evenhand.analyses.scan.options import ScanOptions
 from evenhand.analyses.scan.search import Sought
 from evenhand.analyses.scan.targets import METRICS, worse_sides
 from evenhand.core.errors import InputError, quoted
+from evenhand.core.messages import coded
 from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.core.tables import OF_PROFILES
 from evenhand.core.wording import group_name, in_full, listed, people, spoken
@@ -230,7 +231,12 @@ def _reading(
 def _unlabelled(tally: Tally) -> list[str]:
     count = tally.count[tally.flags["outcome"] < 0].sum() if "outcome" in tally.flags else 0
     return (
-        [f"Error rates leave out {people(count)} with no outcome; intervals allow for them."]
+        [
+            coded(
+                "outcomes_missing",
+                f"Error rates leave out {people(count)} with no outcome; intervals allow for them.",
+            )
+        ]
         if count
         else []
     )
@@ -238,7 +244,10 @@ def _unlabelled(tally: Tally) -> list[str]:
 
 def _idle_features(features: Sequence[SearchFeature]) -> list[str]:
     return [
-        f'"{feature.name}" has one value in the rows used, so it forms no subgroup.'
+        coded(
+            "constant_feature",
+            f'"{feature.name}" has one value in the rows used, so it forms no subgroup.',
+        )
         for feature in features
         if feature.size < 2
     ]

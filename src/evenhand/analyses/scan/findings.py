@@ -132,7 +132,7 @@ def _others(gap: Gap) -> str:
 
 
 def _within(gap: Gap) -> str:
-    return where(gap.stratum).replace(" where ", ", among those whose ")
+    return where(gap.stratum, ", among those whose")
 
 
 def _size(gap: Gap) -> str:

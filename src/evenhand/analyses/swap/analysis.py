@@ -267,8 +267,12 @@ def _stray_score(trial: ScoredTexts) -> Iterator[str]:
     row, column = np.unravel_index(np.nanargmax(abs(values - middle)), values.shape)
     if abs(values[row, column] - middle) > 20 * max(high - low, 1):
         yield (
-            f"A version of {trial.cases[row].document.place} scored {values[row, column]:g}, far "
-            "from the other scores. If that is an error code, have the model return NaN for it."
+            coded(
+                "stray_values",
+                f"A version of {trial.cases[row].document.place} scored {values[row, column]:g}, "
+                "far from the other scores. If that is an error code, have the model return NaN "
+                "for it.",
+            )
         )
 
 

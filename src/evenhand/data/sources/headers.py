@@ -220,4 +220,4 @@ def _given(name: str, sample: Sequence[Record], at: int, options: InputOptions) 
     if start == at and first.unlike > first.alike:
         shown = quoted_list(first.values, 3)
         note += f" That line ({shown}) is unlike the rest; check that it is data."
-    return Header(names, start, names, titles(sample, at), notes=[note])
+    return Header(names, start, names, titles(sample, at), notes=[coded("columns_named", note)])

@@ -71,7 +71,7 @@ class JoinedTable(Dataset):
             said.append(f"Of its rows, {found.spare:,} match nobody.")
         if found.repeats:
             said.append(f"{found.repeats:,} repeat a key, and count once.")
-        self.warnings.append(" ".join(said))
+        self.warnings.append(coded("joined", " ".join(said), matched=matched, rows=found.rows))
 
     def select(self, positions: Sequence[int]) -> Frame:
         left, right = self._sides

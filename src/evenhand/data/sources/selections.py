@@ -9,6 +9,7 @@ from typing import Any
 import narwhals as nw
 
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.vocabulary import is_negated, side_suggested_by, sounds_like_share
 from evenhand.core.wording import in_full
 from evenhand.data.columns import MAX_COUNT
@@ -71,9 +72,12 @@ class SelectionTable(Dataset):
             return
         if side_suggested_by(self._counts[0]) == "burden" or is_negated(self._counts[0]):
             self.warnings.append(
-                f"{quoted(self._counts[0])} is taken for all who were considered. If it counts "
-                f"only those who are not in {quoted(self._counts[1])}, add the two "
-                f"(--count {'+'.join(self._counts)})."
+                coded(
+                    "count_is_whole",
+                    f"{quoted(self._counts[0])} is taken for all who were considered. If it counts "
+                    f"only those who are not in {quoted(self._counts[1])}, add the two "
+                    f"(--count {'+'.join(self._counts)}).",
+                )
             )
         total, chosen = (counter.number(role) for role in roles)
         rows = counter.prepared(row_number=not base.is_remote).filter(chosen > total)

@@ -12,6 +12,7 @@ import pyarrow as pa
 from msgspec import UNSET
 
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.data.dataset import Chosen
 from evenhand.data.engines.duck import DuckEngine
 from evenhand.data.messages import quoted, quoted_list
@@ -66,7 +67,9 @@ class TalliedTable(MemoryTable):
         super().__init__(header, values_at, len(rows), engine, options)
         self.name, self.tally = name, tally
         self.columns = (*tally.columns, *([setup.weight] if setup.weight else []))
-        self.warnings, self.left_out = list(tally.warnings), dict(tally.left_out)
+        # A tally saves only the text of each warning.
+        self.warnings = [coded("from_tally", text) for text in tally.warnings]
+        self.left_out = dict(tally.left_out)
         self.rows_column, self.people_column = ROWS, PEOPLE
 
     def find(self, name: str) -> str | None:

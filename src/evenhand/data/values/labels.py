@@ -105,10 +105,13 @@ def without_undisclosed(
         sizes[reading.values[code] if code >= 0 else ""] += rows[spelling]
     kept = [value for value in reading.values if value not in gone]
     places = [*(kept.index(v) if v in kept else -1 for v in reading.values), -1]
-    note = (
+    note = coded(
+        "read_as_unknown",
         f"In {quoted(column)}, read as unknown: "
         f"{', '.join(f'{quoted(value)} ({sizes[value]:,})' for value in gone)}. "
-        "To compare them as a group, add --keep-undisclosed."
+        "To compare them as a group, add --keep-undisclosed.",
+        column=column,
+        values=gone,
     )
     codes = {spelling: places[code] for spelling, code in reading.codes.items()}
     return LabelCoding(codes, tuple(kept), [*reading.notes, note])
@@ -152,7 +155,7 @@ def group_advice(column: str, values: Sequence[str]) -> list[str]:
     _refuse_stacked(column, values)
     if len(values) > MANY_NUMERIC_VALUES and all(map(is_number, values)):
         return _bins_advice(column, values)
-    notes = [
+    notes: list[str] = [
         coded(
             "may_be_total",
             f"In {quoted(column)}, {quoted(value)} is compared as a group. If its rows sum up the "
@@ -232,6 +235,10 @@ def _initials(values: Sequence[str]) -> list[list[str]]:
 def _bins_advice(column: str, values: Sequence[str]) -> list[str]:
     edges = f"{values[len(values) // 3]},{values[2 * len(values) // 3]}"
     return [
-        f"{quoted(column)} has {len(values):,} numeric values, and each is a group of its own. "
-        f"If it is a quantity, compare bands, as in --bins {column}={edges}"
+        coded(
+            "numbers_as_groups",
+            f"{quoted(column)} has {len(values):,} numeric values, and each is a group of its own. "
+            f"If it is a quantity, compare bands, as in --bins {column}={edges}",
+            column=column,
+        )
     ]

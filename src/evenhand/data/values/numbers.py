@@ -194,8 +194,12 @@ def _unit_note(table: Dataset, column: str, units: dict[str, str]) -> list[str]:
     if not signs:
         return []
     return [
-        f"In {quoted(column)}, the sign {signs[0]} is ignored, as in {_masked(units[signs[0]])}: "
-        "numbers are read as written."
+        coded(
+            "sign_ignored",
+            f"In {quoted(column)}, the sign {signs[0]} is ignored, as in "
+            f"{_masked(units[signs[0]])}: numbers are read as written.",
+            column=column,
+        )
     ]
 
 

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 
+from evenhand.core.messages import coded
 from evenhand.core.vocabulary import FALSE_WORDS, TRUE_WORDS
 from evenhand.data.messages import counted, quoted
 
@@ -115,4 +116,14 @@ def missing_note(column: str, rows_by_word: Mapping[str, int]) -> list[str]:
     words = [
         f"{quoted(word)} ({counted(rows)})" for word, rows in sorted(rows_by_word.items()) if word
     ]
-    return [f"In {quoted(column)}, read as missing: {', '.join(words)}."] if words else []
+    return (
+        [
+            coded(
+                "read_as_missing",
+                f"In {quoted(column)}, read as missing: {', '.join(words)}.",
+                column=column,
+            )
+        ]
+        if words
+        else []
+    )

@@ -86,7 +86,7 @@ def finding_plot(finding: Finding) -> tuple[Axis, Plotted, Plotted] | None:
     if gap is None or gap.value is None:
         return None
     title = capitalised(spoken(gap.metric)) + (" ratio" if gap.kind == "ratio" else "")
-    if gap.kind == "difference" and not title.endswith("effect"):
+    if gap.kind == "difference" and not gap.metric.endswith("_effect"):
         title += " gap"
     if gap.kind == "difference" and gap.value < 0 and "group_value" in finding.details:
         # The finding's sentence gives such a gap without its sign.

@@ -11,6 +11,7 @@ from evenhand.analyses.audit.profiles.counting import (
     one_column,
 )
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.results import Cell, Table
 from evenhand.core.wording import attributes_name, listed
 from evenhand.data import Dataset, Flag, Label, Number, Tally
@@ -48,7 +49,10 @@ def representation(
         "Compare the shares with those of the people whom the system is meant for.",
     )
     return Draft(
-        tables=[shown], warnings=[] if outcome else ["Base rates need outcomes; add --outcome COL."]
+        tables=[shown],
+        warnings=[]
+        if outcome
+        else [coded("needs_outcomes", "Base rates need outcomes; add --outcome COL.")],
     )
 
 
@@ -76,12 +80,8 @@ def missing_data(table: Dataset, options: AuditOptions, _profile: Profile, _audi
         percent=("missing_share", "low", "high"),
         note=f"{complete:,} of {len(table.columns):,} columns have no missing value.",
     )
-    warning = (
-        f"Missing values were not counted in {listed(unread)}, which could not be read."
-        if unread
-        else ""
-    )
-    return Draft(tables=[shown], warnings=[warning] if warning else [])
+    warning = f"Missing values were not counted in {listed(unread)}, which could not be read."
+    return Draft(tables=[shown], warnings=[coded("unreadable_column", warning)] if unread else [])
 
 
 def _missing_in(table: Dataset, options: AuditOptions, column: str) -> tuple[Tally, Mask]:

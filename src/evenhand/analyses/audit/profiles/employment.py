@@ -10,6 +10,7 @@ from evenhand.analyses.audit.profiles.counting import count_selected
 from evenhand.analyses.audit.profiles.pools import Comparison, Pools, Row
 from evenhand.analyses.audit.profiles.rules_of_thumb import RulesOfThumb
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.results import Cell, Table
 from evenhand.core.vocabulary import participle_in, sounds_like_layoff
 from evenhand.core.wording import group_name, listed
@@ -45,7 +46,10 @@ def employment_tests(table: Dataset, options: AuditOptions, profile: Profile, _:
     warnings = []
     if tally.clustered:
         warnings.append(
-            "Z and Fisher's test take every row as a separate person, despite --cluster."
+            coded(
+                "clusters_ignored",
+                "Z and Fisher's test take every row as a separate person, despite --cluster.",
+            )
         )
     return Draft(tables=tables, warnings=warnings)
 

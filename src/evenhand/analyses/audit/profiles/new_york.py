@@ -20,6 +20,7 @@ from evenhand.analyses.audit.profiles.counting import (
     one_column,
 )
 from evenhand.core.errors import InputError
+from evenhand.core.messages import coded
 from evenhand.core.results import Cell, Table
 from evenhand.core.wording import attributes_name, listed, people, whole_percent
 from evenhand.data import Dataset, Number
@@ -106,8 +107,11 @@ def impact_ratios(table: Dataset, options: AuditOptions, profile: Profile, audit
     warnings = []
     if len(options.group) < 2 or options.depth < 2:
         warnings.append(
-            "The rule asks for tables by sex, by race/ethnicity and by both; "
-            "give each as a --group, with a --depth of at least 2."
+            coded(
+                "profile_incomplete",
+                "The rule asks for tables by sex, by race/ethnicity and by both; "
+                "give each as a --group, with a --depth of at least 2.",
+            )
         )
     elif lacking := [
         what
@@ -115,10 +119,18 @@ def impact_ratios(table: Dataset, options: AuditOptions, profile: Profile, audit
         if not re.search(words, " ".join(options.group), re.I)
     ]:
         warnings.append(
-            f"The rule asks for a table by {listed(lacking)}, and no group is named so."
+            coded(
+                "profile_incomplete",
+                f"The rule asks for a table by {listed(lacking)}, and no group is named so.",
+            )
         )
     if has_small and not options.exclude_small:
-        warnings.append("--exclude-small, with a --justification, leaves categories under 2% out.")
+        warnings.append(
+            coded(
+                "small_categories",
+                "--exclude-small, with a --justification, leaves categories under 2% out.",
+            )
+        )
     return Draft(tables=tables, warnings=warnings)
 
 

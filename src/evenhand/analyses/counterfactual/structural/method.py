@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from evenhand.analyses.counterfactual.certificates import Certificate, Certifier
@@ -278,27 +278,27 @@ def _assumptions(scm: StructuralModel, options: StructuralOptions) -> tuple[str,
     )
 
 
-def _warnings(scm: StructuralModel, judged: list[Judged]) -> list[str]:
-    warnings = [
+def _warnings(scm: StructuralModel, judged: list[Judged]) -> Iterator[str]:
+    yield from (
         coded(
             "poor_fit",
             f"Poor fit: {effect.diagnosis.problem}. Figures for individuals may be wrong.",
         )
         for effect in scm.effects.values()
         if effect.diagnosis.problem
-    ]
+    )
     for name, effect in scm.effects.items():
         if not isinstance(effect.mechanism, Discrete):
-            warnings += scale_among(scm.persons, effect.mechanism.variable.values, f'"{name}"')[1]
+            yield from scale_among(scm.persons, effect.mechanism.variable.values, f'"{name}"')[1]
     if outside := _outside(scm):
-        warnings.append(
+        yield (
             coded(
                 "input_not_in_graph",
                 f"The model reads {listed(outside)}, which the graph lacks; it was held fixed.",
             )
         )
     if lost := max((1 - entry.outcome.coverage for entry in judged), default=0):
-        warnings.append(
+        yield (
             coded(
                 "no_counterparts",
                 f"Up to {percent(lost)} of a group resemble nobody who has the imposed value. "
@@ -308,11 +308,10 @@ def _warnings(scm: StructuralModel, judged: list[Judged]) -> list[str]:
         )
     floored = [e.outcome.fitted["floored"].mean() for e in judged if len(e.outcome.people)]
     if max(floored, default=0) > 0.001:
-        warnings.append(
+        yield (
             coded(
                 "value_clipped",
                 f"For up to {percent(max(floored))} of a group, a quantity that is never negative "
                 "would have become so, and was set to the smallest value in the data.",
             )
         )
-    return warnings
