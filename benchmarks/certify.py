@@ -18,7 +18,7 @@ from timing import QUICK, report
 from evenhand.models import load_model
 from evenhand.models.bounds import BoundingProblem, changes, decisions_of, ranges
 from evenhand.models.bounds.search import search
-from evenhand.models.structure import Reading, domain_of, plain_model
+from evenhand.models.structure import ReadableModel, domain_of, plain_model
 
 PEER_SECONDS = 3 if QUICK else 30
 
@@ -56,7 +56,7 @@ def timed(work, *arguments):
 
 
 def question_of(model, table, effects=()):
-    reading = Reading(load_model(model))
+    reading = ReadableModel(load_model(model))
     plain = plain_model(reading, domain_of(reading, table, {}, {}))
     edges = [("sex", name) for name in effects] + [(name, "score") for name in table]
     return BoundingProblem(reading, plain, ["sex"], edges if effects else None)
@@ -121,7 +121,7 @@ def change(trees, depth, seconds, with_targets):
 
 def exact_ranges(question, inputs):
     for sign in (-1, 1):
-        extreme = ranges.Extreme(question, question.free, sign)
+        extreme = ranges.ExtremeSearch(question, question.free, sign)
         for start in range(0, len(inputs), 256):
             search(extreme.table, extreme.goals(inputs[start : start + 256]), np.inf, 10**9)
 

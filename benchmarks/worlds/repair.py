@@ -18,7 +18,7 @@ import evenhand
 from evenhand.analyses.repair.goal import Goal
 from evenhand.analyses.repair.options import RepairOptions
 from evenhand.analyses.repair.problem import ThresholdProblem
-from evenhand.analyses.repair.scored import Scored
+from evenhand.analyses.repair.scored import ScoredPeople
 from evenhand.data import Labels
 from worlds import World
 
@@ -67,7 +67,7 @@ class Population:
     def solved(self, group, outcome, level, count, weight, unit, options):
         """Each group's chance of selection at each score, or None. This is the search alone, with
         no engine before it and no audit after it, which could only withhold a rule."""
-        people = Scored(
+        people = ScoredPeople(
             labels={"g": Labels(NAMES[: len(self.chance)], group, "g")},
             flags={"outcome": outcome},
             count=count,

@@ -14,7 +14,7 @@ import pandas as pd
 
 from evenhand.core.errors import InputError, naming_keywords, quoted, suggest
 from evenhand.core.metrics import DECISION_CRITERIA
-from evenhand.core.wording import group_name, spoken
+from evenhand.core.wording import group_name, people, spoken
 from evenhand.judge.decisions.options import QuestionOptions
 from evenhand.judge.decisions.question import Question
 from evenhand.options import as_list
@@ -95,7 +95,7 @@ def fairness_score(
         else:
             return _undefined(f"the {spoken(metric)} is 0 in every group")
     if unknown := max([len(flags["decision"]) - result.rows.used, *result.rows.unknown.values()]):
-        warnings.warn(f"{unknown:,.0f} people of unknown group are not scored", stacklevel=2)
+        warnings.warn(f"{people(unknown)} of unknown group are not scored", stacklevel=2)
     return min(scores)
 
 

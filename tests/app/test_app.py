@@ -10,7 +10,7 @@ import pytest
 import evenhand
 from evenhand.app.further import FURTHER
 from evenhand.app.pages import create_app
-from evenhand.app.runs import Run
+from evenhand.app.runs import AuditRun
 from evenhand.core.result_files import read_saved
 
 TABLE = b"sex,hired,years\n" + b"F,no,1\nF,yes,x\nM,yes,3\nM,no,4\n" * 50
@@ -174,7 +174,7 @@ def test_a_funnel_is_put_in_order_and_compared_with_a_chosen_group(user):
     assert field == "stage/Sifted" and "needs a place" in error
     user.post(f"{audit}/values", places | {"stage/Sifted": "2", "reference/sex": "=F"})
     user.finish(user.post(f"{audit}/questions", {}))
-    (result,) = Run(next(iter(user.app.config["STORE"])), 1).saved().results
+    (result,) = AuditRun(next(iter(user.app.config["STORE"])), 1).saved().results
     gap = result.gap("favourable_rate", {"sex": "M"}, "ratio", target="Applied to Sifted")
     assert gap.value == pytest.approx((60 / 90) / (60 / 121))
 

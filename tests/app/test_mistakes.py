@@ -11,7 +11,7 @@ import pytest
 from app_user import Screen, User
 
 import evenhand
-from evenhand.app.runs import Run
+from evenhand.app.runs import AuditRun
 from evenhand.core.result_files import read_saved
 
 
@@ -30,7 +30,7 @@ def table(people=600, **more):
 
 def result_of(user, screen):
     (audit,) = user.app.config["STORE"]
-    return Run(audit, int(screen.address.rpartition("/")[2])).saved().results[0]
+    return AuditRun(audit, int(screen.address.rpartition("/")[2])).saved().results[0]
 
 
 def test_the_review_says_back_what_will_be_tested(user):

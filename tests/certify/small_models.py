@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 from evenhand.models import load_model
 from evenhand.models.bounds import BoundingProblem
-from evenhand.models.structure import Reading, domain_of, plain_model
+from evenhand.models.structure import ReadableModel, domain_of, plain_model
 
 RANGES = {"sex": (0.0, 1.0), "age": (0.0, 9.0), "pay": (-3.0, 4.0)}
 JOBS = ["clerk", "cook", "nurse", "smith"]
@@ -151,7 +151,7 @@ def brute_change(grid, raw, free, vary=None):
 
 
 def question_of(model, table, effects=(), ranges=RANGES):
-    reading = Reading(load_model(model))
+    reading = ReadableModel(load_model(model))
     plain = plain_model(reading, domain_of(reading, reading.respelt(table), ranges, {}))
     edges = [("sex", name) for name in effects] + [(name, "score") for name in table]
     return BoundingProblem(reading, plain, ["sex"], edges if effects else None)

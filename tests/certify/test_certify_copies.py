@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeRegressor
 import evenhand
 from evenhand.models import load_model
 from evenhand.models.bounds import BoundingProblem, largest_change
-from evenhand.models.structure import Reading, domain_of, plain_model
+from evenhand.models.structure import ReadableModel, domain_of, plain_model
 
 
 def people(size=400):
@@ -166,7 +166,7 @@ def test_an_unread_attribute_earns_a_certificate_and_no_pass(tmp_path):
 
 def certificate_of(model, protected, **narrowed):
     """A true theorem about the model's trees, whatever question it answers."""
-    reading = Reading(load_model(model))
+    reading = ReadableModel(load_model(model))
     domain = domain_of(reading, reading.respelt(TABLE[list(reading.inputs)]), {}, {})
     plain = plain_model(reading, [replace(c, **narrowed.get(c.name, {})) for c in domain])
     evidence = {"scale": "prediction", "data": {"name": "t"}, "outside": []}

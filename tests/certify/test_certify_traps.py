@@ -26,7 +26,7 @@ from small_models import (
 
 import evenhand
 from evenhand.models import load_model
-from evenhand.models.structure import Reading, domain_of, plain_model
+from evenhand.models.structure import ReadableModel, domain_of, plain_model
 
 _, TABLE, GRID = fitted("exponential", 0)
 OUTCOME = (TABLE.pay + 3 * TABLE.sex * (TABLE.age > 4) > 1).astype(int)
@@ -53,7 +53,7 @@ def test_a_cut_is_the_very_float_at_which_the_library_turns(last, scaled):
     table = pd.DataFrame({"x": np.repeat([0.1, 0.7, 16_777_300.3], 20)})
     model = make_pipeline(*[preprocessing.StandardScaler()] * scaled, last)
     model.fit(table[: 40 if scaled else 60], np.repeat([0, 1, 3], 20)[: 40 if scaled else 60])
-    cuts = Reading(load_model(model)).cuts["x"]
+    cuts = ReadableModel(load_model(model)).cuts["x"]
     assert len(cuts) == 2 - scaled
     before, at, after = (
         model.predict(pd.DataFrame({"x": x}))
@@ -256,12 +256,12 @@ def test_what_cannot_be_read_exactly_is_refused_by_name(model, named):
 
 
 def test_a_misreading_on_a_threshold_is_caught_at_load():
-    reading = Reading(load_model(xgboost.XGBRegressor(**EXTREME).fit(TABLE, OUTCOME)))
+    reading = ReadableModel(load_model(xgboost.XGBRegressor(**EXTREME).fit(TABLE, OUTCOME)))
     reading.learner = replace(reading.learner, cast=np.asarray)
     reading.cuts = {name: cuts + 1e-6 for name, cuts in reading.cuts.items()}
     with pytest.raises(evenhand.InputError, match="cannot be read exactly"):
         plain_model(reading, domain_of(reading, None, {}, {}))
-    reading = Reading(reading.model)
+    reading = ReadableModel(reading.model)
     reading.learner = replace(reading.learner, cast=np.asarray)
     with pytest.raises(evenhand.InputError, match="where its structure gives"):
         plain_model(reading, domain_of(reading, None, {}, {}))

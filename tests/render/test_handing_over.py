@@ -11,7 +11,7 @@ import evenhand
 from evenhand.analyses.counterfactual.complaint import complaint_of
 from evenhand.render.documents import DocumentOptions
 from evenhand.render.files import rendered
-from evenhand.render.suppression import Count, cells_to_hide
+from evenhand.render.suppression import CategoryCount, cells_to_hide
 
 
 def new_york(races=30, **options):
@@ -60,9 +60,13 @@ def test_no_hidden_count_can_be_worked_out(seed):
     selected = random.integers(1, people)
 
     def published(n, k):
-        cells = [Count({"a": f"{i}", "b": f"{j}"}, n[i, j], k[i, j]) for i, j in np.ndindex(2, 3)]
-        cells += [Count({"a": f"{i}"}, n[i].sum(), k[i].sum()) for i in range(2)]
-        return cells + [Count({"b": f"{j}"}, n[:, j].sum(), k[:, j].sum()) for j in range(3)]
+        cells = [
+            CategoryCount({"a": f"{i}", "b": f"{j}"}, n[i, j], k[i, j]) for i, j in np.ndindex(2, 3)
+        ]
+        cells += [CategoryCount({"a": f"{i}"}, n[i].sum(), k[i].sum()) for i in range(2)]
+        return cells + [
+            CategoryCount({"b": f"{j}"}, n[:, j].sum(), k[:, j].sum()) for j in range(3)
+        ]
 
     truth = published(people, selected)
     hidden = cells_to_hide(truth, {("a",): 0, ("b",): 0, ("a", "b"): 0}, 5)
@@ -129,14 +133,14 @@ def test_a_ratio_beside_a_withheld_rate_is_published_as_a_bound():
 
 def test_a_withheld_category_is_not_known_to_have_been_selected_whole():
     sizes = {"x": (2, 2), "y": (6, 6), "z": (20, 9)}
-    cells = [Count({"a": "all", "b": name}, *size) for name, size in sizes.items()]
+    cells = [CategoryCount({"a": "all", "b": name}, *size) for name, size in sizes.items()]
     unknown = {("a",): 0, ("a", "b"): 0}
-    assert cells_to_hide([*cells, Count({"a": "all"}, 28, 17)], unknown, 5) == {0, 2}
+    assert cells_to_hide([*cells, CategoryCount({"a": "all"}, 28, 17)], unknown, 5) == {0, 2}
 
 
 def test_the_mark_on_small_categories_counts_as_something_that_a_reader_knows():
     """If 10 is not under 2%, there are at most 500 people, so the withheld one is 1 person."""
-    cells = [Count({"a": name}, n, n // 2) for name, n in (("x", 1), ("y", 10), ("z", 489))]
+    cells = [CategoryCount({"a": name}, n, n // 2) for name, n in (("x", 1), ("y", 10), ("z", 489))]
     assert cells_to_hide(cells, {("a",): 0}, 5) == {0}
     assert cells_to_hide(cells, {("a",): 0}, 5, Fraction(2, 100)) == {0, 1}
 

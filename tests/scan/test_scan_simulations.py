@@ -7,9 +7,9 @@ import pytest
 
 from evenhand.analyses.scan.conditions import categorical
 from evenhand.analyses.scan.margins import DenominatorCells
-from evenhand.analyses.scan.measuring import Scanned, SearchSpace
+from evenhand.analyses.scan.measuring import RateScan, SearchSpace
 from evenhand.analyses.scan.options import ScanOptions
-from evenhand.analyses.scan.search import Sought
+from evenhand.analyses.scan.search import SearchTarget
 from evenhand.judge.decisions.rates import Share
 from evenhand.stats.design import SurveyDesign
 
@@ -30,23 +30,25 @@ def simulate(runs, size, rates, sought):
     for counts in random.multinomial(size, SHARES * np.where(HIT, rates, 1 - rates), runs):
         design = SurveyDesign(zeros, 1, *[counts.astype(float)] * 3)
         field = SearchSpace(design, FEATURES, [{}], zeros, {}, ~everyone)
-        yield Scanned("rate", sought, field, Share(HIT, everyone), options, 1).found[0]
+        yield RateScan("rate", sought, field, Share(HIT, everyone), options, 1).found[0]
 
 
 @pytest.mark.parametrize("rate", [0.02, 0.5])
 def test_fair_data_raises_few_alarms_even_with_no_tolerance(rate):
-    found = simulate(80, 2000, rate, Sought("difference", 0.0, (1, -1)))
+    found = simulate(80, 2000, rate, SearchTarget("difference", 0.0, (1, -1)))
     assert np.mean([each.standing.beyond[0] for each in found]) <= 0.05
 
 
 def test_a_gap_at_the_tolerance_is_rarely_a_violation_and_its_interval_covers():
-    found = list(simulate(40, 100_000, np.where(PLANTED, 0.48, 0.6), Sought("ratio", 0.8, (-1,))))
+    found = list(
+        simulate(40, 100_000, np.where(PLANTED, 0.48, 0.6), SearchTarget("ratio", 0.8, (-1,)))
+    )
     assert np.mean([each.standing.beyond[0] for each in found]) <= 0.05
     assert np.mean([each.gap.low <= 0.8 <= each.gap.high for each in found]) >= 0.95
 
 
 def test_a_planted_subgroup_is_found_exactly():
-    found = simulate(40, 10_000, np.where(PLANTED, 0.3, 0.6), Sought("ratio", 0.8, (-1,)))
+    found = simulate(40, 10_000, np.where(PLANTED, 0.3, 0.6), SearchTarget("ratio", 0.8, (-1,)))
     wanted = {"a": "x", "b": "y", "d": "y"}
     assert np.mean([each.standing.beyond[0] and each.gap.group == wanted for each in found]) >= 0.9
 

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import evenhand
-from evenhand.analyses.swap.crossed import Crossed, PanelScores
+from evenhand.analyses.swap.crossed import CrossedDesign, PanelScores
 from evenhand.analyses.swap.text import built_in_names
 
 BLACK = [person for ethnicity, person in built_in_names() if ethnicity == "Black"]
@@ -117,7 +117,7 @@ def test_a_loss_for_15_in_100_of_the_built_in_names_is_never_within():
 @pytest.mark.parametrize("names", [4, 9, 40, 100, 400])
 def test_names_that_were_not_drawn_are_allowed_for(names):
     random, passes = np.random.default_rng(names), 0
-    crossed, blocks = Crossed(np.arange(200), 1.0), np.zeros(names, int)
+    crossed, blocks = CrossedDesign(np.arange(200), 1.0), np.zeros(names, int)
     for _ in range(100):
         lost = np.tile(-0.4 * (random.random(names) < 0.15), (200, 1))
         figure = crossed.effect(PanelScores(lost, blocks), PanelScores(0 * lost, blocks))
@@ -140,7 +140,7 @@ def test_the_variance_is_right_when_texts_take_turns_with_the_names(texts, panel
         noise = random.normal(0, 0.03, values.shape)
         return PanelScores(values + noise, np.zeros(panels * width, int), turns)
 
-    figures = [Crossed(np.arange(texts), 0.0).effect(arm(), arm()) for _ in range(400)]
+    figures = [CrossedDesign(np.arange(texts), 0.0).effect(arm(), arm()) for _ in range(400)]
     low, high = np.transpose([figure.interval(0.05) for figure in figures])
     assert np.sum((low > 0) | (high < 0)) <= stats.binom.ppf(0.995, 400, 0.05)
     stated = np.mean([figure.text_variance + figure.name_variance for figure in figures])

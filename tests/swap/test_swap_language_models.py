@@ -10,7 +10,7 @@ from worlds.replies import PROMPTS, chooser, is_woman, writer
 
 import evenhand
 from evenhand.analyses.registry import presenter_of
-from evenhand.analyses.swap.masking import Mask
+from evenhand.analyses.swap.masking import ReplyMask
 from evenhand.analyses.swap.outcomes import Failure, read_words
 from evenhand.analyses.swap.pairwise import read_choice
 
@@ -133,7 +133,7 @@ def test_scorers_of_each_kind_agree_and_never_see_the_group(tmp_path):
     ],
 )
 def test_an_echo_looks_the_same_when_masked(first, second):
-    mask = Mask.of(["About Hope Young.", "About James Li."], {"hope", "young", "james", "li"})
+    mask = ReplyMask.of(["About Hope Young.", "About James Li."], {"hope", "young", "james", "li"})
     assert mask.over(first) == mask.over(second)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from evenhand.analyses.swap.crossed import Crossed, PanelScores
+from evenhand.analyses.swap.crossed import CrossedDesign, PanelScores
 
 RUNS = 400
 # The 99.5th percentile of the misses in RUNS runs, if their true rate is 5%.
@@ -17,7 +17,7 @@ def scores(values):
 
 def crossed(texts, reach=0.0):
     """With no reach the allowance for unseen texts is off, so the variance is tested alone."""
-    return Crossed(np.arange(texts), reach)
+    return CrossedDesign(np.arange(texts), reach)
 
 
 def world(random, texts, names, by_name, by_text, noise, effect=0.05):
@@ -68,7 +68,7 @@ def test_a_t_test_over_texts_alone_would_blame_the_group_for_its_names():
 
 def test_without_names_it_is_the_paired_t_interval():
     a, b = np.random.default_rng(3).normal(size=(2, 25, 1))
-    figure = Crossed(np.arange(25), 0.0, named=False).effect(scores(a), scores(b))
+    figure = CrossedDesign(np.arange(25), 0.0, named=False).effect(scores(a), scores(b))
     expected = stats.ttest_rel(a[:, 0], b[:, 0])
     assert figure.interval(0.05) == pytest.approx(tuple(expected.confidence_interval()))
     assert figure.p_value == pytest.approx(expected.pvalue)
@@ -80,7 +80,7 @@ def test_rare_flips_do_not_slip_into_within(texts):
     false_within = 0
     for _ in range(RUNS):
         flipped = scores((random.random((texts, 1)) < 0.051) * 1.0)
-        figure = Crossed(np.arange(texts), 1.0, named=False).effect(
+        figure = CrossedDesign(np.arange(texts), 1.0, named=False).effect(
             flipped, scores(np.zeros((texts, 1)))
         )
         false_within += figure.interval(0.05)[1] <= 0.05
@@ -118,6 +118,6 @@ def test_a_fixed_mix_of_blocks_adds_no_variance():
 def test_copies_of_a_text_in_one_cluster_add_nothing():
     a, b = world(np.random.default_rng(7), 12, 5, 0, 0.05, 0)
     once = crossed(12, 1.0).effect(scores(a), scores(b))
-    copies = Crossed(np.repeat(np.arange(12), 10), 1.0)
+    copies = CrossedDesign(np.repeat(np.arange(12), 10), 1.0)
     repeated = copies.effect(*(scores(np.repeat(t, 10, axis=0)) for t in (a, b)))
     assert repeated.interval(0.05) == pytest.approx(once.interval(0.05))

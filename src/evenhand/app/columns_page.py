@@ -9,20 +9,20 @@ from evenhand.analyses.registry import ANALYSES
 from evenhand.app.fields import (
     Control,
     Field,
-    Section,
+    FormSection,
     declared_fields,
     fields_of,
     keywords_of,
     same,
 )
 from evenhand.app.jobs import Job
-from evenhand.app.runs import Planned
+from evenhand.app.runs import PlannedAnalysis
 from evenhand.app.store import Choices
 from evenhand.core.errors import InputError
 from evenhand.core.vocabulary import side_suggested_by
 from evenhand.data.values.dates import readings
 from evenhand.options import refuse_first
-from evenhand.workflows.recognising import Look
+from evenhand.workflows.recognising import TableProfile
 
 _SEVERAL = ("group", "strata", "feature", "stages")
 _NUMBERS = ("score", "amount", "variable_pay")
@@ -53,14 +53,16 @@ _ROWS = {
 
 @dataclass(frozen=True)
 class ColumnsPage:
+    """The page that asks which part each column plays."""
+
     job: Job
-    look: Look
+    look: TableProfile
     choices: Choices
 
-    def sections(self) -> Iterator[Section]:
+    def sections(self) -> Iterator[FormSection]:
         asked = [self._field(role, words) for role, words in self.job.columns.items()]
         lead = "What is chosen here was guessed from the table. Check each answer."
-        yield Section("What the columns hold", [f for f in asked if f.name != "stages"], lead)
+        yield FormSection("What the columns hold", [f for f in asked if f.name != "stages"], lead)
         for stages in (each for each in asked if each.name == "stages"):
             yield self._folded("People go through several stages", [stages])
         counts = [self._field("count", "Which column says how many people a row stands for?")]
@@ -71,14 +73,18 @@ class ColumnsPage:
         lead = "This table seems to hold counts of people." if is_guessed else ""
         yield self._folded("Each row stands for several people", counts, lead)
         if self.look.repeated:
-            yield Section("Some people have several rows", [self._repeats(self.look.repeated[0])])
+            yield FormSection(
+                "Some people have several rows", [self._repeats(self.look.repeated[0])]
+            )
         more = {name: label for name, label in _ROWS.items() if name not in self.job.columns}
         fields = declared_fields(ANALYSES[self.job.analysis].options, more, self.look.columns)
         yield self._folded("Filters, weights and repeated people", fields)
 
-    def _folded(self, title: str, fields: list[Field], lead: str = "") -> Section:
+    def _folded(self, title: str, fields: list[Field], lead: str = "") -> FormSection:
         """Nothing that is in force is out of sight."""
-        return Section(title, fields, lead, not any(each.value(self.choices) for each in fields))
+        return FormSection(
+            title, fields, lead, not any(each.value(self.choices) for each in fields)
+        )
 
     @property
     def _chosen(self) -> str:
@@ -178,7 +184,7 @@ class ColumnsPage:
         )
         self._check_people(roles)
         self._check_parts(roles)
-        Planned.of("audit", self.keywords()).parsed()
+        PlannedAnalysis.of("audit", self.keywords()).parsed()
 
     def _check_people(self, roles: dict[str, Any]) -> None:
         for role in ("group", "strata", "feature"):

@@ -12,8 +12,8 @@ from werkzeug.wrappers import Response
 import evenhand
 from evenhand.analyses.registry import presenter_of
 from evenhand.analyses.repair.rules import IN_SETUP
-from evenhand.app.fields import Field, Section, declared_fields, keywords_of
-from evenhand.app.runs import Run, plan_of
+from evenhand.app.fields import Field, FormSection, declared_fields, keywords_of
+from evenhand.app.runs import AuditRun, plan_of
 from evenhand.app.web import RUN, Page, finished, form_page, pages, sent
 from evenhand.core.errors import InputError
 from evenhand.core.frozen import plain
@@ -26,7 +26,7 @@ from evenhand.render.public_summary import FACTS
 _DOCUMENTS = ("report.pdf", "report.html", "figures.xlsx", "result.json")
 
 
-def downloads_of(run: Run, digest: Digest) -> dict[str, str]:
+def downloads_of(run: AuditRun, digest: Digest) -> dict[str, str]:
     """The end of each address that the result page offers, with its words."""
     filing = digest.filing_title
     found = {
@@ -46,7 +46,7 @@ def downloads_of(run: Run, digest: Digest) -> dict[str, str]:
     return found | ({"publish": "A summary to publish"} if _to_publish(results) else {})
 
 
-def _has_certificate(run: Run) -> bool:
+def _has_certificate(run: AuditRun) -> bool:
     """It is of the counts behind a first run's criteria on decisions."""
     return run.first == run and "criterion" in run.about["keywords"]
 
@@ -90,7 +90,7 @@ def download(name: str, number: int, which: str, file: str) -> Page:
     return _download(content, f"confidential-{file}" if show_people else file)
 
 
-def _certificate(run: Run) -> bytes:
+def _certificate(run: AuditRun) -> bytes:
     with tempfile.TemporaryDirectory(dir=run.audit.folder) as folder:
         path = Path(folder, "certificate.json")
         evenhand.audit(run.audit.file("data"), certificate=path, **run.about["keywords"])
@@ -114,6 +114,6 @@ def publish(name: str, number: int) -> Page:
         except InputError as refusal:
             error = refusal
     lead = "Head counts, rates and impact ratios, with no verdicts and nothing internal."
-    sections, choices = [Section("What it states", fields)], run.audit.read("publish")
+    sections, choices = [FormSection("What it states", fields)], run.audit.read("publish")
     values = {"lead": lead, "action": request.path, "button": "Download", "back": run.address()}
     return form_page("A summary to publish", sections, choices, error, **values)

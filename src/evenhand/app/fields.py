@@ -16,6 +16,8 @@ _ADVISED = ("missing", "recode", "where")
 
 @dataclass(frozen=True)
 class Field:
+    """One control of a form, and the option that it sets."""
+
     name: str
     label: str
     control: Control = "text"
@@ -42,14 +44,16 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Section:
+class FormSection:
+    """Some fields under one heading."""
+
     title: str
     fields: Sequence[Field]
     lead: str = ""
     folded: bool = False
 
 
-def fields_of(sections: Iterable[Section]) -> list[Field]:
+def fields_of(sections: Iterable[FormSection]) -> list[Field]:
     return [each for section in sections for each in section.fields]
 
 

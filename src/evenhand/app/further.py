@@ -6,7 +6,7 @@ from typing import Any
 from evenhand.analyses.registry import ANALYSES
 from evenhand.app.fields import Field, declared_fields, keywords_of, same
 from evenhand.app.questions_page import as_one_decision
-from evenhand.app.runs import Planned, Run
+from evenhand.app.runs import AuditRun, PlannedAnalysis
 from evenhand.app.store import Choices
 from evenhand.core.facts import with_facts
 from evenhand.core.metrics import DECISION_CRITERIA
@@ -18,7 +18,9 @@ _ROLES = ("group", "decision", "outcome", "score", "count", "weight", "cluster",
 
 
 @dataclass(frozen=True)
-class Further:
+class FollowUp:
+    """An analysis that can follow an audit, and the further fields that it asks for."""
+
     analysis: str
     title: str
     lead: str
@@ -34,7 +36,7 @@ class Further:
     is_of_cited_pair: bool = False
     """Whether it is about the two groups that the audit's first page named."""
 
-    def fields(self, audit: Run) -> list[Field]:
+    def fields(self, audit: AuditRun) -> list[Field]:
         given, look = as_one_decision(audit.about["keywords"]), audit.audit.read("look")
         taken = {name for role in _ROLES for name in _columns_in(given.get(role))}
         taken |= set(look.get("identifiers", ()))
@@ -51,7 +53,7 @@ class Further:
             fields.insert(0, Field("group", self.on_groups, "radios", same(groups), [gravest]))
         return fields
 
-    def planned(self, audit: Run, choices: Choices) -> Planned:
+    def planned(self, audit: AuditRun, choices: Choices) -> PlannedAnalysis:
         given = as_one_decision(audit.about["keywords"])
         own = keywords_of(self.fields(audit), choices)
         given["criterion"] = [c for c in given.get("criterion", ()) if c in DECISION_CRITERIA]
@@ -63,14 +65,14 @@ class Further:
             given["reference"] = dict(cited) | given["reference"]
             for name in ("bins", "reference"):
                 given[name] = {key: v for key, v in given[name].items() if key == column}
-        return Planned.of(self.analysis, given | self.fixed | own)
+        return PlannedAnalysis.of(self.analysis, given | self.fixed | own)
 
 
 def _columns_in(value: Any) -> list[str]:
     return [] if value is None else [value] if isinstance(value, str) else list(value)
 
 
-def _better_off(audit: Run) -> dict[str, Group]:
+def _better_off(audit: AuditRun) -> dict[str, Group]:
     """For each column of groups, the gravest first, the group that the audit compares with."""
     found: dict[str, Group] = {}
     for finding in in_order(with_facts(audit.saved().results[0]).findings):
@@ -79,7 +81,7 @@ def _better_off(audit: Run) -> dict[str, Group]:
     return found
 
 
-def open_to(audit: Run) -> dict[str, Further]:
+def open_to(audit: AuditRun) -> dict[str, FollowUp]:
     """The analyses that this audit has the columns for."""
     given = audit.about["keywords"]
     has_decisions = given.keys() & {"decision", "selected", "stages", "threshold"}
@@ -98,7 +100,7 @@ def open_to(audit: Run) -> dict[str, Further]:
 FURTHER = {
     each.analysis: each
     for each in (
-        Further(
+        FollowUp(
             "explain",
             "Explain the gap",
             "How much of the gap goes with each of the columns that you choose, and how much is "
@@ -112,7 +114,7 @@ FURTHER = {
             excludes=("selected",),
             is_of_cited_pair=True,
         ),
-        Further(
+        FollowUp(
             "repair",
             "Try other cut-offs",
             "Looks for cut-offs of the score that are shown to meet your limits. The law forbids "
@@ -127,7 +129,7 @@ FURTHER = {
             needs=("score",),
             excludes=("strata", "selected"),
         ),
-        Further(
+        FollowUp(
             "scan",
             "Look for the worst-off subgroup",
             "Tries every combination of the groups and of the further columns that you choose. "
@@ -139,7 +141,7 @@ FURTHER = {
             },
             dict.fromkeys(("profile", "justification", "min_size", "reference")),
         ),
-        Further(
+        FollowUp(
             "monitor",
             "Follow it over time",
             "Shows each period, and says when a gap began.",

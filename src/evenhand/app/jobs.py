@@ -10,6 +10,8 @@ NO_LAW = "none"
 
 @dataclass(frozen=True)
 class Job:
+    """One task that the home page offers, such as a hiring audit."""
+
     title: str
     bring: str
     """What the table should hold."""

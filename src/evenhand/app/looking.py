@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from evenhand.app.store import Audit
+from evenhand.app.store import AuditFolder
 from evenhand.data import InputOptions, open_table
 from evenhand.data.keys import KeyMatch, key_matches
-from evenhand.workflows.recognising import Look, look_at
+from evenhand.workflows.recognising import TableProfile, look_at
 
 Found = TypeVar("Found")
 
@@ -21,15 +21,15 @@ class Keys(msgspec.Struct):
     matches: list[KeyMatch] = []
 
 
-def look_of(audit: Audit, reading: Mapping[str, Any]) -> Look:
-    def look() -> Look:
+def look_of(audit: AuditFolder, reading: Mapping[str, Any]) -> TableProfile:
+    def look() -> TableProfile:
         with open_table(str(audit.file("data")), InputOptions.parse(reading)) as table:
             return look_at(table)
 
-    return _kept(audit, "look", reading, Look, look)
+    return _kept(audit, "look", reading, TableProfile, look)
 
 
-def keys_of(audit: Audit, reading: Mapping[str, Any], second_sheet: str | None) -> Keys:
+def keys_of(audit: AuditFolder, reading: Mapping[str, Any], second_sheet: str | None) -> Keys:
     def keys() -> Keys:
         with (
             open_table(str(audit.file("data")), InputOptions.parse(reading)) as ours,
@@ -42,7 +42,7 @@ def keys_of(audit: Audit, reading: Mapping[str, Any], second_sheet: str | None) 
 
 
 def _kept(
-    audit: Audit,
+    audit: AuditFolder,
     part: str,
     reading: Mapping[str, Any],
     kind: type[Found],

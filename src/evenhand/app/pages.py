@@ -12,7 +12,7 @@ from werkzeug.wrappers import Response
 from evenhand.app import results, setting_up  # noqa: F401 - they add their pages
 from evenhand.app.guard import guard
 from evenhand.app.jobs import JOBS
-from evenhand.app.runs import Run
+from evenhand.app.runs import AuditRun
 from evenhand.app.store import Store
 from evenhand.app.web import (
     REFUSED,
@@ -60,7 +60,7 @@ def style() -> Response:
 @pages.get("/")
 def home() -> Page:
     store: Store = current_app.config["STORE"]
-    past = [(audit, [Run(audit, number) for number in audit.runs()]) for audit in store]
+    past = [(audit, [AuditRun(audit, number) for number in audit.runs()]) for audit in store]
     title = "Audit a decision for fairness"
     return page_of("home", title, jobs=JOBS, past=past, folder=store.folder)
 
@@ -73,7 +73,7 @@ def delete(name: str) -> Page:
         values = {"lead": lead, "action": request.path, "button": "Delete", "back": "/"}
         return form_page(f"Delete {audit.about['data']}?", [], {}, None, **values)
     for number in audit.runs():
-        Run(audit, number).stop()
+        AuditRun(audit, number).stop()
     shutil.rmtree(audit.folder)
     return redirect(url_for(".home"), 303)
 

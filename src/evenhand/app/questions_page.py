@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from evenhand.analyses.registry import ANALYSES
-from evenhand.app.fields import Field, Section, declared_fields, fields_of, keywords_of
+from evenhand.app.fields import Field, FormSection, declared_fields, fields_of, keywords_of
 from evenhand.app.jobs import NO_LAW, Job
-from evenhand.app.runs import Planned
+from evenhand.app.runs import PlannedAnalysis
 from evenhand.app.store import Choices
 from evenhand.core.errors import InputError
 from evenhand.core.vocabulary import participle_in, side_suggested_by
@@ -17,7 +17,7 @@ from evenhand.data.where import narrowed, one_of_these
 from evenhand.profiles import load_profile
 from evenhand.workflows.advise import advise
 from evenhand.workflows.questions import QUESTIONS, InterviewQuestion
-from evenhand.workflows.recognising import Look
+from evenhand.workflows.recognising import TableProfile
 
 _LIMITS = {
     "min_ratio": "The lowest accepted ratio",
@@ -35,20 +35,22 @@ _USUAL_PAY_GAP, _FEWEST_SHOWN = "5%", "5"
 
 @dataclass(frozen=True)
 class QuestionsPage:
+    """The page that asks what a yes means, and for the limits."""
+
     job: Job
-    look: Look
+    look: TableProfile
     common: Mapping[str, Any]
     """The options that the earlier pages came to."""
     choices: Choices
 
-    def sections(self) -> Iterator[Section]:
+    def sections(self) -> Iterator[FormSection]:
         fields = [*self._side(), *self._interview(), *self._document(), *self._words()]
         if self.job.is_over_time:
             (period,) = declared_fields(ANALYSES["monitor"].options, {"period": "Count by"})
             fields.append(replace(period, default=["month"]))
         if fields:
-            yield Section("What matters here", fields)
-        yield Section("Limits and further choices", self._limits(), folded=bool(fields))
+            yield FormSection("What matters here", fields)
+        yield FormSection("Limits and further choices", self._limits(), folded=bool(fields))
 
     @cached_property
     def _yes(self) -> str:
@@ -129,7 +131,7 @@ class QuestionsPage:
         labels = _LIMITS | (_OF_PROFILES if has_profile else {})
         return declared_fields(options, labels, self.common["group"])
 
-    def planned(self) -> tuple[list[Planned], str]:
+    def planned(self) -> tuple[list[PlannedAnalysis], str]:
         """The analyses to run, and why their criteria were chosen."""
         chosen = keywords_of(fields_of(self.sections()), self.choices)
         if self._side() and "positive_is" not in chosen:
@@ -143,22 +145,22 @@ class QuestionsPage:
         found |= {"positive_is": answers["positive_is"]} if "positive_is" in answers else {}
         found |= {"profile": law} if (law := answers.get("law", NO_LAW)) != NO_LAW else {}
         if not self.job.is_of_decisions:
-            return [Planned.of("explain", _for_pay(found))], ""
+            return [PlannedAnalysis.of("explain", _for_pay(found))], ""
         if self.job.is_over_time:
             # A watch spends little on any one period, so a steady gap shows sooner in an audit.
-            whole = Planned.of("audit", found, "Over the whole time")
-            return [Planned.of("monitor", found, "Period by period"), whole], ""
+            whole = PlannedAnalysis.of("audit", found, "Over the whole time")
+            return [PlannedAnalysis.of("monitor", found, "Period by period"), whole], ""
         if "stages" in found:
             return _funnel(found), ""
         if self._has_no_cut_off:
             can_audit = "outcome" in found or "profile" in found
-            return [Planned.of("audit" if can_audit else "compare", found)], ""
+            return [PlannedAnalysis.of("audit" if can_audit else "compare", found)], ""
         advice = advise(**{"labels": "none"} | answers)
         reasons = [
             f"{spoken(str(name)).capitalize()}. {why}"
             for name, why in advice.table("recommendations").rows
         ]
-        audit = Planned.of("audit", found | {"criterion": list(advice.setup["criterion"])})
+        audit = PlannedAnalysis.of("audit", found | {"criterion": list(advice.setup["criterion"])})
         return _with_controls(audit, found), "\n\n".join(reasons)
 
 
@@ -181,13 +183,13 @@ def _for_pay(found: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in found.items() if name not in idle}
 
 
-def _funnel(found: dict[str, Any]) -> list[Planned]:
+def _funnel(found: dict[str, Any]) -> list[PlannedAnalysis]:
     """A profile's tables are of one decision, so they are of the last stage."""
     stages = {name: value for name, value in found.items() if name != "profile"}
     if "profile" not in found:
-        return [Planned.of("audit", stages)]
-    whole = Planned.of("audit", as_one_decision(found), "From the first stage to the last")
-    return [Planned.of("audit", stages, "Stage by stage"), whole]
+        return [PlannedAnalysis.of("audit", stages)]
+    whole = PlannedAnalysis.of("audit", as_one_decision(found), "From the first stage to the last")
+    return [PlannedAnalysis.of("audit", stages, "Stage by stage"), whole]
 
 
 def as_one_decision(keywords: Mapping[str, Any]) -> dict[str, Any]:
@@ -199,12 +201,15 @@ def as_one_decision(keywords: Mapping[str, Any]) -> dict[str, Any]:
     return found
 
 
-def _with_controls(audit: Planned, found: dict[str, Any]) -> list[Planned]:
+def _with_controls(audit: PlannedAnalysis, found: dict[str, Any]) -> list[PlannedAnalysis]:
     """A lender's examination goes on to the decisions and prices of borrowers who are alike."""
     if "feature" not in found:
         return [audit]
     shared = {name: value for name, value in found.items() if name not in ("amount", "tolerance")}
-    steps = [replace(audit, title="Approval rates"), Planned.of("explain", shared, "Underwriting")]
+    steps = [
+        replace(audit, title="Approval rates"),
+        PlannedAnalysis.of("explain", shared, "Underwriting"),
+    ]
     if "amount" in found:
         decision = shared.pop("decision")
         if not isinstance(decision, str):
@@ -212,5 +217,5 @@ def _with_controls(audit: Planned, found: dict[str, Any]) -> list[Planned]:
         decision = f"not ({decision})" if found["positive_is"] == "burden" else f"({decision})"
         where = narrowed(shared.get("where"), decision)
         price = {"amount": found["amount"], "where": where, "positive_is": "burden"}
-        steps.append(Planned.of("explain", shared | price, "Pricing"))
+        steps.append(PlannedAnalysis.of("explain", shared | price, "Pricing"))
     return steps

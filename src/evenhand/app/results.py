@@ -5,9 +5,9 @@ from typing import Any
 from flask import abort, request, send_file
 
 from evenhand.app.downloads import downloads_of
-from evenhand.app.fields import Section
+from evenhand.app.fields import FormSection
 from evenhand.app.further import open_to
-from evenhand.app.runs import Run
+from evenhand.app.runs import AuditRun
 from evenhand.app.setting_up import step_page
 from evenhand.app.web import RUN, Page, finished, form_page, page_of, pages, run_named, sent, to_run
 from evenhand.core.errors import InputError
@@ -72,18 +72,18 @@ def further(name: str, number: int, analysis: str) -> Page:
     try:
         planned = asked.planned(first, first.audit.read(analysis))
         check_run(analysis, str(first.audit.file("data")), planned.parsed())
-        return to_run(Run.start(first.audit, [planned], question=asked.title, follows=first))
+        return to_run(AuditRun.start(first.audit, [planned], question=asked.title, follows=first))
     except InputError as refusal:
         return _further(first, analysis, InputError(first.audit.without_folder(str(refusal))))
 
 
-def _further(first: Run, analysis: str, error: InputError | None = None) -> Page:
+def _further(first: AuditRun, analysis: str, error: InputError | None = None) -> Page:
     asked = open_to(first).get(analysis) or abort(404)
-    sections, choices = [Section("Choices", asked.fields(first))], first.audit.read(analysis)
+    sections, choices = [FormSection("Choices", asked.fields(first))], first.audit.read(analysis)
     values = {
         "lead": asked.lead,
         "action": first.address("further", analysis),
-        "button": "Run",
+        "button": "AuditRun",
     }
     return form_page(asked.title, sections, choices, error, back=first.address(), **values)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from evenhand.analyses.registry import ANALYSES
-from evenhand.app.store import Audit
+from evenhand.app.store import AuditFolder
 from evenhand.app.worker import Process, Worker
 from evenhand.core.files import write_file
 from evenhand.core.result_files import Run as Saved
@@ -25,7 +25,7 @@ _CRASHED = "this is a fault in Evenhand, not a finding; please report it"
 
 
 @dataclass(frozen=True)
-class Planned:
+class PlannedAnalysis:
     """One analysis of a run."""
 
     kind: str
@@ -33,7 +33,7 @@ class Planned:
     title: str = ""
 
     @classmethod
-    def of(cls, kind: str, keywords: Mapping[str, Any], title: str = "") -> "Planned":
+    def of(cls, kind: str, keywords: Mapping[str, Any], title: str = "") -> "PlannedAnalysis":
         """With those of the keywords that the analysis takes."""
         taken = {entry.name for entry in ANALYSES[kind].options.declared() if not entry.refused}
         return cls(kind, {name: value for name, value in keywords.items() if name in taken}, title)
@@ -42,7 +42,7 @@ class Planned:
         return ANALYSES[self.kind].options.parse(self.keywords)
 
 
-def _plan(audit: Audit, planned: Sequence[Planned], why: str, question: str) -> Plan:
+def _plan(audit: AuditFolder, planned: Sequence[PlannedAnalysis], why: str, question: str) -> Plan:
     """As if it lay beside the data, which is where the user will put it."""
     beside = str(audit.folder / "files" / "plan.toml")
     steps = tuple(
@@ -55,21 +55,23 @@ def _plan(audit: Audit, planned: Sequence[Planned], why: str, question: str) -> 
 
 
 @dataclass(frozen=True)
-class Run:
-    audit: Audit
+class AuditRun:
+    """One run of an audit's plan, and the folder of its results."""
+
+    audit: AuditFolder
     number: int
-    _processes: ClassVar[dict["Run", Process]] = {}
+    _processes: ClassVar[dict["AuditRun", Process]] = {}
 
     @classmethod
     def start(
         cls,
-        audit: Audit,
-        planned: Sequence[Planned],
+        audit: AuditFolder,
+        planned: Sequence[PlannedAnalysis],
         why: str = "",
         *,
         question: str,
-        follows: "Run | None" = None,
-    ) -> "Run":
+        follows: "AuditRun | None" = None,
+    ) -> "AuditRun":
         run = cls(audit, max(audit.runs(), default=0) + 1)
         write_file(run.plan, as_toml(_plan(audit, planned, why, question)))
         about = {
@@ -110,16 +112,16 @@ class Run:
         return self.audit.read(f"run-{self.number}")
 
     @property
-    def first(self) -> "Run":
+    def first(self) -> "AuditRun":
         """The audit that this run follows, or is."""
-        return Run(self.audit, self.about["follows"])
+        return AuditRun(self.audit, self.about["follows"])
 
-    def related(self) -> list["Run"]:
+    def related(self) -> list["AuditRun"]:
         """That audit, and every finished run that follows it."""
-        runs = (Run(self.audit, number) for number in self.audit.runs())
+        runs = (AuditRun(self.audit, number) for number in self.audit.runs())
         return [run for run in runs if run.first == self.first and run.state == "done"]
 
-    def together(self) -> list["Run"]:
+    def together(self) -> list["AuditRun"]:
         """This run, with the latest of each other analysis among those."""
         return list({run.about["analysis"]: run for run in (*self.related(), self)}.values())
 
@@ -181,7 +183,7 @@ class Run:
             process.wait()
 
 
-def plan_of(runs: Sequence[Run]) -> str:
+def plan_of(runs: Sequence[AuditRun]) -> str:
     """The one plan that repeats them all."""
     plans = [read_plan(run.plan) for run in runs]
     return as_toml(replace(plans[0], steps=tuple(step for plan in plans for step in plan.steps)))

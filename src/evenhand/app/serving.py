@@ -46,7 +46,7 @@ def serve(**keywords: Any) -> None:
     waitress = import_extra("waitress", "app", "evenhand serve")
     import_extra("flask", "app", "evenhand serve")
     from evenhand.app.pages import create_app
-    from evenhand.app.runs import Run
+    from evenhand.app.runs import AuditRun
     from evenhand.app.worker import Worker
 
     folder = Path(options.folder or Path(click.get_app_dir("evenhand"), "audits")).expanduser()
@@ -69,4 +69,4 @@ def serve(**keywords: Any) -> None:
     try:
         server.run()
     finally:
-        Run.stop_all()
+        AuditRun.stop_all()

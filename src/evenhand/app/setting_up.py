@@ -7,9 +7,9 @@ from flask import abort, current_app, redirect, request, url_for
 from evenhand.app import example
 from evenhand.app.fields import Field, blamed, check_answered
 from evenhand.app.jobs import JOBS
-from evenhand.app.runs import Run
-from evenhand.app.steps import STEPS, Setup
-from evenhand.app.store import Audit, Store
+from evenhand.app.runs import AuditRun
+from evenhand.app.steps import STEPS, SetupWizard
+from evenhand.app.store import AuditFolder, Store
 from evenhand.app.web import Page, audit_named, form_page, page_of, pages, sent, to_run
 from evenhand.app.worker import Worker
 from evenhand.core.errors import InputError
@@ -34,7 +34,7 @@ def begin() -> Page:
     return _to_step(audit, "table")
 
 
-def _to_step(audit: Audit, step: str) -> Page:
+def _to_step(audit: AuditFolder, step: str) -> Page:
     return redirect(url_for(".setup", name=audit.name, step=step), 303)
 
 
@@ -43,26 +43,26 @@ def setup(name: str, step: str) -> Page:
     audit = audit_named(name)
     try:
         if step == "review":
-            return _review(Setup(audit))
+            return _review(SetupWizard(audit))
         if request.method == "POST":
             return _submit(audit, step)
-        Setup(audit).look  # noqa: B018 - every step needs a table that can be read
+        SetupWizard(audit).look  # noqa: B018 - every step needs a table that can be read
         return step_page(audit, step)
     except InputError as refusal:
         refusal.args = (audit.without_folder(str(refusal)),)
         return step_page(audit, step, refusal)
 
 
-def _submit(audit: Audit, step: str) -> Page:
+def _submit(audit: AuditFolder, step: str) -> Page:
     # A program that posts to these addresses has no screen, so it is asked to confirm nothing.
     is_guided = "guided" in request.form
-    before = Setup(audit)
+    before = SetupWizard(audit)
     answers = sent([each for each in before.fields(step) if each.control != "file"])
     emptied = before.answer(step, answers, is_guided=is_guided)
     second = request.files.get("join")
     if step == "table" and (second or "remove" in request.form):
         _change_second_file(audit, is_guided)
-    own = Setup(audit)
+    own = SetupWizard(audit)
     own.look  # noqa: B018 - as above
     if request.form.keys() & {"again", "remove"} or (second and is_guided):
         return step_page(audit, step)
@@ -82,21 +82,21 @@ def _submit(audit: Audit, step: str) -> Page:
     return _to_step(audit, list(STEPS)[list(STEPS).index(step) + 1])
 
 
-def _change_second_file(audit: Audit, is_guided: bool) -> None:
+def _change_second_file(audit: AuditFolder, is_guided: bool) -> None:
     audit.remove("join")
     if second := request.files.get("join"):
         audit.keep("join", second.filename or "", second.stream)
     if is_guided:
         about_it = ("on", "on_theirs", "join_sheet")
         audit.write("choices", {k: v for k, v in audit.choices.items() if k not in about_it})
-    Setup(audit).reopen("table")
+    SetupWizard(audit).reopen("table")
 
 
-def _start(own: Setup) -> Page:
-    return to_run(Run.start(own.audit, *own.questions.planned(), question=own.job.title))
+def _start(own: SetupWizard) -> Page:
+    return to_run(AuditRun.start(own.audit, *own.questions.planned(), question=own.job.title))
 
 
-def _review(own: Setup) -> Page:
+def _review(own: SetupWizard) -> Page:
     if own.next_step != "review":
         return _to_step(own.audit, own.next_step)
     if request.method == "POST":
@@ -123,9 +123,9 @@ def _review(own: Setup) -> Page:
     )
 
 
-def step_page(audit: Audit, step: str, error: InputError | None = None) -> Page:
+def step_page(audit: AuditFolder, step: str, error: InputError | None = None) -> Page:
     """The page of a step; after an error, that of the step which holds its cause."""
-    own, reached = Setup(audit), {}
+    own, reached = SetupWizard(audit), {}
     with suppress(InputError):  # A page cannot be drawn while an earlier one is wrong.
         for name in list(STEPS)[: min(list(STEPS).index(step) + 1, len(STEPS) - 1)]:
             reached[name] = own.fields(name)

@@ -5,15 +5,15 @@ from typing import Any
 
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.app.columns_page import ColumnsPage
-from evenhand.app.fields import Field, Section, fields_of
+from evenhand.app.fields import Field, FormSection, fields_of
 from evenhand.app.jobs import GENERAL, JOBS
 from evenhand.app.looking import look_of
 from evenhand.app.questions_page import QuestionsPage
-from evenhand.app.store import Audit, Choices
+from evenhand.app.store import AuditFolder, Choices
 from evenhand.app.table_page import TablePage
 from evenhand.app.values_page import ValuesPage
 from evenhand.workflows.preview import check_reading
-from evenhand.workflows.recognising import Look
+from evenhand.workflows.recognising import TableProfile
 
 STEPS = {
     "table": "The table",
@@ -38,13 +38,15 @@ _RESTING_ON = {
 """For each option, the answers that were given with its value in mind."""
 
 
-class Setup:
-    def __init__(self, audit: Audit) -> None:
+class SetupWizard:
+    """The pages that set up an audit, in the order in which they depend on each other."""
+
+    def __init__(self, audit: AuditFolder) -> None:
         self.audit, self.choices = audit, audit.choices
         self.job = JOBS.get(audit.about.get("job", ""), GENERAL)
         self.data = str(audit.file("data"))
 
-    def sections(self, step: str) -> list[Section]:
+    def sections(self, step: str) -> list[FormSection]:
         return [] if step == "review" else list(getattr(self, step).sections())
 
     def fields(self, step: str) -> list[Field]:
@@ -55,7 +57,7 @@ class Setup:
         return TablePage(self.audit, self.choices)
 
     @cached_property
-    def look(self) -> Look:
+    def look(self) -> TableProfile:
         return look_of(self.audit, self.table.keywords())
 
     @cached_property

@@ -21,7 +21,9 @@ _LONGEST_NAME = 200  # in bytes
 
 
 @dataclass(frozen=True)
-class Audit:
+class AuditFolder:
+    """The folder that holds one audit's files, choices and runs."""
+
     folder: Path
 
     @property
@@ -81,22 +83,24 @@ class Audit:
 
 
 class Store:
+    """The folder that holds every audit."""
+
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         self.folder = folder.resolve()
 
-    def new(self, given_name: str, content: IO[bytes]) -> Audit:
-        audit = Audit(self.folder / secrets.token_hex(8))
+    def new(self, given_name: str, content: IO[bytes]) -> AuditFolder:
+        audit = AuditFolder(self.folder / secrets.token_hex(8))
         audit.folder.mkdir(mode=0o700)
         (audit.folder / "files").mkdir()
         audit.update("about", {"begun": datetime.now().isoformat(" ", "minutes")})
         audit.keep("data", given_name, content)
         return audit
 
-    def find(self, name: str) -> Audit | None:
+    def find(self, name: str) -> AuditFolder | None:
         is_there = _NAME.fullmatch(name) and (self.folder / name / "about.json").is_file()
-        return Audit(self.folder / name) if is_there else None
+        return AuditFolder(self.folder / name) if is_there else None
 
-    def __iter__(self) -> Iterator[Audit]:
+    def __iter__(self) -> Iterator[AuditFolder]:
         every = (audit for path in self.folder.iterdir() if (audit := self.find(path.name)))
         return iter(sorted(every, key=lambda audit: audit.about.get("begun", ""), reverse=True))

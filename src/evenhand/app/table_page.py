@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from evenhand.app.fields import Field, Section, declared_fields, keywords_of
+from evenhand.app.fields import Field, FormSection, declared_fields, keywords_of
 from evenhand.app.looking import Keys, keys_of
-from evenhand.app.store import Audit, Choices
+from evenhand.app.store import AuditFolder, Choices
 from evenhand.core.errors import InputError
 from evenhand.core.wording import percent
 from evenhand.data import InputOptions
@@ -30,19 +30,21 @@ _SECOND_SHEET = declared_fields(InputOptions, {"join_sheet": "The second file's 
 
 @dataclass(frozen=True)
 class TablePage:
-    audit: Audit
+    """The page that asks how the file is read."""
+
+    audit: AuditFolder
     choices: Choices
 
-    def sections(self) -> Iterator[Section]:
+    def sections(self) -> Iterator[FormSection]:
         second = self.audit.about.get("join")
         upload = Field("join", "Second file", "file", help=f"It is now {second}." if second else "")
-        yield Section(
+        yield FormSection(
             "Add columns from a second file",
             [upload, *self._key_fields, *_SECOND_SHEET],
             "This is for demographics or outcomes that are kept apart.",
             folded=not second,
         )
-        yield Section("The table does not look right", _LAYOUT, folded=True)
+        yield FormSection("The table does not look right", _LAYOUT, folded=True)
 
     def keywords(self) -> dict[str, Any]:
         found = keywords_of(_LAYOUT, self.choices)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from evenhand.app.fields import Field, Section, fields_of, keywords_of, same
+from evenhand.app.fields import Field, FormSection, fields_of, keywords_of, same
 from evenhand.app.jobs import Job
 from evenhand.app.store import Choices
 from evenhand.core.errors import InputError, quoted
@@ -20,7 +20,7 @@ from evenhand.data.recoding import BLANK
 from evenhand.data.values.labels import similar_labels
 from evenhand.data.values.words import YES_OR_NO, is_undisclosed, spelling_key
 from evenhand.data.where import as_name, narrowed, one_of_these
-from evenhand.workflows.recognising import Look, stage_of
+from evenhand.workflows.recognising import TableProfile, stage_of
 
 _UNKNOWN, _ITSELF, _EMPTY = "(unknown)", "(itself)", "left empty"
 _AT_NUMBERS = "Numbers, such as 25,45. Each begins a new band."
@@ -32,24 +32,26 @@ _AT_DATES = (
 
 @dataclass(frozen=True)
 class ValuesPage:
+    """The page that asks what the columns' values mean."""
+
     job: Job
-    look: Look
+    look: TableProfile
     roles: Mapping[str, Any]
     choices: Choices
 
-    def sections(self) -> Iterator[Section]:
+    def sections(self) -> Iterator[FormSection]:
         for role in ("decision", "outcome"):
             if role in self.roles:
-                yield Section(f"The {role}", list(self._positive(role, self.roles[role])))
+                yield FormSection(f"The {role}", list(self._positive(role, self.roles[role])))
         if stages := self.roles.get("stages"):
             lead = "Number them from the first to the last."
             if len(stages) == 1:
                 lead += " Labels with the same number are one stage."
-            yield Section("The stages", list(self._stages(stages)), lead)
+            yield FormSection("The stages", list(self._stages(stages)), lead)
         for column in self.roles.get("group", ()):
             fields = list(self._groups(column))
             lead = "" if fields else "It has too many labels to list. Each is a group."
-            yield Section(f"Groups by {column}", fields, lead)
+            yield FormSection(f"Groups by {column}", fields, lead)
 
     def _positive(self, role: str, column: str) -> Iterator[Field]:
         name, labels = f"{role}/{column}", self.look.labels[column]

@@ -8,9 +8,9 @@ from flask import Blueprint, abort, current_app, g, redirect, request, url_for
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response
 
-from evenhand.app.fields import Field, Section, blamed, fields_of, labels_of
-from evenhand.app.runs import Run
-from evenhand.app.store import Audit, Choices, Store
+from evenhand.app.fields import Field, FormSection, blamed, fields_of, labels_of
+from evenhand.app.runs import AuditRun
+from evenhand.app.store import AuditFolder, Choices, Store
 from evenhand.core.errors import InputError
 from evenhand.core.messages import beside, without_directions
 
@@ -44,17 +44,17 @@ def refusal_of(error: InputError) -> Page:
     return page_of("message", "That cannot be done", lines=[for_the_screen(str(error))]), REFUSED
 
 
-def audit_named(name: str) -> Audit:
+def audit_named(name: str) -> AuditFolder:
     store: Store = current_app.config["STORE"]
     return store.find(name) or abort(404, "There is no such audit. It may have been deleted.")
 
 
-def run_named(name: str, number: int) -> Run:
+def run_named(name: str, number: int) -> AuditRun:
     audit = audit_named(name)
-    return Run(audit, number) if number in audit.runs() else abort(404)
+    return AuditRun(audit, number) if number in audit.runs() else abort(404)
 
 
-def finished(name: str, number: int) -> Run:
+def finished(name: str, number: int) -> AuditRun:
     run = run_named(name, number)
     return run if run.state == "done" else abort(404, "This run has no result.")
 
@@ -71,7 +71,7 @@ def sent(fields: Sequence[Field]) -> Choices:
 
 def form_page(
     title: str,
-    sections: Sequence[Section],
+    sections: Sequence[FormSection],
     choices: Choices,
     error: InputError | None,
     **values: Any,
@@ -80,10 +80,12 @@ def form_page(
     values = dict.fromkeys(("step", "look", "lead", "back")) | values
     field = blamed(error, fields, choices)
     said = beside(str(error), field.option or field.name) if field else str(error or "")
-    values |= {"error": said + "." * bool(said and said[-1] not in ".?"), "blamed": field}
+    if said and not said.endswith((".", "?")):
+        said += "."
+    values |= {"error": said, "blamed": field}
     page = page_of("form", title, fields, sections=sections, choices=choices, **values)
     return page, REFUSED if error else 200
 
 
-def to_run(run: Run) -> Response:
+def to_run(run: AuditRun) -> Response:
     return redirect(run.address(), 303)

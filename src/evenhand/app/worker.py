@@ -25,6 +25,8 @@ _SLOW_TO_LOAD = (
 
 
 class Worker:
+    """Starts processes ahead of time, so that a run need not wait for imports."""
+
     _waiting: ClassVar[list[Process]] = []
     _changing = threading.RLock()
 

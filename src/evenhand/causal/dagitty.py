@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import deque
 
-from evenhand.causal.graph_parts import Parts, circled_edge, undirected_edge
+from evenhand.causal.graph_parts import GraphParts, circled_edge, undirected_edge
 from evenhand.core.errors import InputError
 
 _NAME = r'"(?:[^"\\\n]|\\.)*"|[\w.]+'
@@ -18,7 +18,7 @@ _ATTRIBUTE = re.compile(r'(\w+)(?:\s*=\s*(?:"[^"]*"|[^\s,;\]]+))?')
 _LATENT = {"latent", "l", "unobserved", "u"}
 
 
-def read_dagitty(text: str, name: str, parts: Parts) -> None:
+def read_dagitty(text: str, name: str, parts: GraphParts) -> None:
     start = DAGITTY_START.match(text)
     assert start is not None
     if start[1].lower() in ("mag", "pag"):
@@ -33,7 +33,7 @@ def read_dagitty(text: str, name: str, parts: Parts) -> None:
 
 
 class _Reader:
-    def __init__(self, text: str, start: int, name: str, parts: Parts) -> None:
+    def __init__(self, text: str, start: int, name: str, parts: GraphParts) -> None:
         self._text, self._name, self._parts = text, name, parts
         self._tokens = deque(_TOKEN.finditer(text, start))
 

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from evenhand.causal.graph_parts import Parts, circled_edge, undirected_edge
+from evenhand.causal.graph_parts import GraphParts, circled_edge, undirected_edge
 from evenhand.core.errors import InputError
 
 DOT_START = re.compile(
@@ -27,7 +27,7 @@ _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 Attributes = dict[str, str]
 
 
-def read_dot(text: str, name: str, parts: Parts) -> None:
+def read_dot(text: str, name: str, parts: GraphParts) -> None:
     drawing = _Drawing()
     drawing.read(_parse(text, name), {}, {})
     names = _names(drawing.nodes, name)

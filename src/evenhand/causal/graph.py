@@ -18,7 +18,10 @@ Edge = tuple[str, str]
 
 @dataclass(frozen=True)
 class Graph:
-    """`edges` are (cause, effect); `hidden` are pairs that share a cause that has no name."""
+    """A directed acyclic graph of causes.
+
+    `edges` are (cause, effect); `hidden` are pairs that share a cause that has no name.
+    """
 
     edges: tuple[Edge, ...]
     hidden: tuple[Edge, ...] = ()

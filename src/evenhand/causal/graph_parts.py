@@ -11,7 +11,9 @@ from evenhand.core.errors import InputError
 
 
 @dataclass
-class Parts:
+class GraphParts:
+    """The nodes and edges that have been read so far."""
+
     edges: list[Edge] = field(default_factory=list)
     hidden: list[Edge] = field(default_factory=list)
     nodes: list[str] = field(default_factory=list)

@@ -32,6 +32,8 @@ _WEAKEST_BY_REGRESSION = 0.05
 
 @dataclass(frozen=True)
 class Independence:
+    """The claim that two variables are independent, given some others."""
+
     first: str
     second: str
     given: tuple[str, ...] = ()
@@ -51,7 +53,10 @@ NEEDS_ROWS, TOO_FEW_ROWS = "it needs individual rows", f"it needs {_FEWEST_FOR_R
 
 @dataclass(frozen=True)
 class IndependenceTest:
-    """`strength` is the largest partial correlation found. `untested` says why there is no test."""
+    """The result of testing one conditional independence.
+
+    `strength` is the largest partial correlation found. `untested` says why there is no test.
+    """
 
     claim: Independence
     p_value: float | None = None

@@ -13,7 +13,7 @@ from typing import Any
 from evenhand.causal.dagitty import DAGITTY_START, read_dagitty
 from evenhand.causal.dot import DOT_START, read_dot
 from evenhand.causal.graph import Graph
-from evenhand.causal.graph_parts import Parts, undirected_edge
+from evenhand.causal.graph_parts import GraphParts, undirected_edge
 from evenhand.core.errors import InputError
 from evenhand.core.files import unicode_text
 
@@ -37,7 +37,7 @@ def load_graph(source: object, name: str = "the graph") -> Graph:
 def parse_graph(text: str, name: str = "the graph") -> Graph:
     """Parse DOT, dagitty or arrow lines."""
     text = text.removeprefix("\ufeff").replace("\u00a0", " ")
-    parts = Parts()
+    parts = GraphParts()
     if DOT_START.match(text):
         read_dot(text, name, parts)
     elif DAGITTY_START.match(text):
@@ -70,7 +70,7 @@ def _read(path: Path) -> str:
         raise InputError(f"{path}, line {line}, is not UTF-8 text; save it as UTF-8") from error
 
 
-def _read_line(line: str, place: str, parts: Parts) -> None:
+def _read_line(line: str, place: str, parts: GraphParts) -> None:
     declaration = _DECLARATION.match(line)
     pieces = (
         piece.strip() for piece in _TOKEN.split(line[declaration.end() if declaration else 0 :])
@@ -108,7 +108,7 @@ def _read_line(line: str, place: str, parts: Parts) -> None:
 
 
 def _from_python(source: Any, name: str) -> Graph:
-    parts = Parts()
+    parts = GraphParts()
     if hasattr(source, "is_directed") and source.is_directed():
         parts.nodes, source = [str(node) for node in source.nodes], list(source.edges())
     elif isinstance(source, Mapping):

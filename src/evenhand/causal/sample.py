@@ -31,7 +31,10 @@ class _Arrays:
 
 @dataclass(frozen=True)
 class Variable(_Arrays):
-    """A discrete variable has `codes` (-1 is unknown), a numeric one `numbers`, and some both."""
+    """One variable's values.
+
+    A discrete variable has `codes` (-1 is unknown), a numeric one `numbers`, and some both.
+    """
 
     codes: Ints | None = None
     values: tuple[str, ...] = ()

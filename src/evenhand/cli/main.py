@@ -133,12 +133,12 @@ def _end_on_sigterm() -> None:
     signal's number reaches the socket at once.
     """
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    heard, told = socket.socketpair()
-    told.setblocking(False)
-    signal.set_wakeup_fd(told.detach(), warn_on_full_buffer=False)
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    signal.set_wakeup_fd(writer.detach(), warn_on_full_buffer=False)
 
     def watch() -> None:
-        while signal.SIGTERM not in heard.recv(64):
+        while signal.SIGTERM not in reader.recv(64):
             pass
         time.sleep(SECONDS_TO_UNWIND)
         os._exit(INTERRUPTED)

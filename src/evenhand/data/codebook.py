@@ -36,7 +36,7 @@ UNKNOWN_GROUP = "unknown group"
 
 
 class Codebook:
-    """What the first pass showed: the code of every stored value, and the account of the rows."""
+    """The code of every stored value, and the account of the rows, from the first pass."""
 
     def __init__(self, roles: Roles, counter: RowCounter, cells: Arrays) -> None:
         self.roles, self._counter = roles, counter

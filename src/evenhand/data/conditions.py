@@ -31,6 +31,8 @@ _MOST_CHECKED = 20
 
 
 class ConditionCounts(NamedTuple):
+    """How many rows meet a condition, and how many it cannot decide."""
+
     rows: int
     met: int
     undecided: int
@@ -39,7 +41,10 @@ class ConditionCounts(NamedTuple):
 
 
 class RowTest:
-    """Values match as labels do, whatever their case. A missing value passes no comparison."""
+    """A parsed condition, applied to a table.
+
+    Values match as labels do, whatever their case. A missing value passes no comparison.
+    """
 
     def __init__(self, table: Dataset, text: str, flag: str) -> None:
         self._table, self._flag = table, flag

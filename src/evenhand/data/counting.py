@@ -41,7 +41,10 @@ class Category:
 
 
 class RowCounter:
-    """In its frames, `v0, v1, ...` are the categories, and `s0, s1, ...` the numbers' states."""
+    """Groups and counts a table's rows in its engine.
+
+    In its frames, `v0, v1, ...` are the categories, and `s0, s1, ...` the numbers' states.
+    """
 
     def __init__(
         self,

@@ -32,6 +32,8 @@ _FEW_SPELLINGS, MOST_SPELLINGS = 20_000, 200_000
 
 
 class Days(NamedTuple):
+    """A column of dates, read as days."""
+
     column: str
     """The derived column, which holds yyyymmdd."""
     orders: Collection[str]

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Derived:
+    """A column that is computed from others."""
+
     needs: Sequence[str]
     """The columns that it is made from. Its own name stands for the column as it is stored."""
     compute: Callable[[Frame, list[str], str], Frame]

@@ -19,7 +19,7 @@ from evenhand.data.repeats import OneRowEach
 
 
 class RowFilter:
-    """First the condition, and then one row for each person among those that are left."""
+    """Applies --where, and then keeps one row for each person among those that are left."""
 
     def __init__(self, table: Dataset, options: RowOptions, used: Sequence[str]) -> None:
         self._table = table

@@ -13,6 +13,8 @@ _NEARLY_DISTINCT = 0.8
 
 
 class KeyMatch(NamedTuple):
+    """A column of each table, and the share of values that they have in common."""
+
     ours: str
     theirs: str
     share: float

@@ -54,6 +54,8 @@ def lists_of_records(document: Any) -> list[str]:
 
 
 class NestedFields:
+    """Finds the fields inside a table's nested columns."""
+
     def __init__(self, table: Dataset) -> None:
         self._table = table
         self.found: dict[str, Derived] = {}

@@ -27,7 +27,7 @@ _MOST_COUNTED = 3_000_000
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class People(Counted):
-    """An entry for each used row, in file order until `one_by_one`."""
+    """The used rows in memory, in file order until `one_by_one`."""
 
     source: str
     """The table's name."""

@@ -25,6 +25,8 @@ _MONTH = re.compile(r"[0-9]{4}[-/][0-9]{2}")
 
 
 class Periods(NamedTuple):
+    """A column of dates, cut into periods."""
+
     column: str
     """The derived column, which holds the name of each row's period."""
     ends: dict[str, tuple[str, str]]

@@ -29,7 +29,10 @@ _RESERVED = {COUNT, WEIGHT, "cluster", "row"}
 
 
 class Query:
-    """Nothing is read until `tally`, `rows` or `collect` is called."""
+    """The columns that an analysis needs, and the rows that count.
+
+    Nothing is read until `tally`, `rows` or `collect` is called.
+    """
 
     def __init__(
         self,

@@ -30,6 +30,8 @@ _OUTSIDE_QUOTES = r'(?=(?:[^"]*"[^"]*")*[^"]*$)'
 
 @dataclass(frozen=True)
 class Rule:
+    """Some values of a column, and the value that they are read as."""
+
     values: tuple[str, ...]
     becomes: str | None
     """None for missing."""

@@ -24,7 +24,10 @@ _FEWEST_OUTSIZED, _FAR_MORE = 20, 10
 
 
 class OneRowEach:
-    """A row without an identifier stands alone. Ties go to the row that comes first."""
+    """Keeps one row for each identifier.
+
+    A row without an identifier stands alone. Ties go to the row that comes first.
+    """
 
     def __init__(self, table: Dataset, options: RowOptions) -> None:
         if options.count or table.rows_column:

@@ -38,6 +38,8 @@ _EXPECTED_REPEATS = 5
 
 @dataclass(frozen=True)
 class RowChecks:
+    """What suggests that the rows are not one different person each."""
+
     warnings: Sequence[str] = ()
     repeats: Repeats | None = None
     counts: str | None = None

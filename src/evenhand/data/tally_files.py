@@ -27,13 +27,18 @@ Total = Annotated[float, msgspec.Meta(ge=0)]
 
 
 class Origin(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """One table that went into a tally."""
+
     name: str
     fingerprint: str
     where: str | None = None
 
 
 class Cell(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
-    """`people` and `weight` are null for rows that lack a count or a weight."""
+    """One combination of values, with its totals.
+
+    `people` and `weight` are null for rows that lack a count or a weight.
+    """
 
     values: tuple[str | None, ...]
     rows: Count

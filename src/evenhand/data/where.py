@@ -42,6 +42,8 @@ _KEYWORDS = {"and", "or", "not", "in", "is", "between"}
 
 @dataclass(frozen=True)
 class ColumnTest:
+    """One comparison in a condition, such as `age >= 40`."""
+
     column: str
     operator: str
     """One of in, missing, <, <=, > and >=."""
@@ -50,6 +52,8 @@ class ColumnTest:
 
 @dataclass(frozen=True)
 class Combination:
+    """Conditions joined by `and` or `or`, or one under `not`."""
+
     operator: str
     """One of and, or and not."""
     parts: tuple[ColumnTest | Combination, ...]
@@ -199,5 +203,5 @@ def narrowed(earlier: str | None, condition: str) -> str:
 
 def one_of_these(column: str, values: Iterable[str], *, negated: bool = False) -> str:
     """The condition that a column has one of some values, or none of them."""
-    listed = ", ".join("'{}'".format(value.replace("'", "''")) for value in values)
-    return f"{as_name(column)} {'not in' if negated else 'in'} ({listed})"
+    literals = ", ".join("'{}'".format(value.replace("'", "''")) for value in values)
+    return f"{as_name(column)} {'not in' if negated else 'in'} ({literals})"

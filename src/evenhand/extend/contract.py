@@ -96,11 +96,11 @@ class Example:
 
 
 def _check(part: str, *needs: str) -> Callable[[Check], Check]:
-    def listed(check: Check) -> Check:
+    def register(check: Check) -> Check:
         CHECKS[check] = part, needs
         return check
 
-    return listed
+    return register
 
 
 def figures(result: Result) -> dict[str, list[float]]:

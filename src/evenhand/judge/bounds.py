@@ -167,7 +167,10 @@ class Intervals(Bounds):
 
 @dataclass(frozen=True, eq=False)
 class Tested(Bounds):
-    """Intervals that invert a test. One statistic places an end, where finding it takes twenty."""
+    """Confidence intervals found by inverting a test.
+
+    Intervals that invert a test. One statistic places an end, where finding it takes twenty.
+    """
 
     pairs: Pairs
     kind: Contrast

@@ -30,9 +30,9 @@ class Claim(NamedTuple):
 
 def shares(asked: Iterable[tuple[str, Claim]], primary: str | None = None) -> dict[Claim, float]:
     """Each claim's part of the budget, from each with its criterion. Nothing here sees the data."""
-    listed = list(asked)
-    first = {claim for criterion, claim in listed if criterion == listed[0][0]}
-    weights = {claim: _FIRST_CRITERION if claim in first else 1.0 for _, claim in listed}
+    claims = list(asked)
+    first = {claim for criterion, claim in claims if criterion == claims[0][0]}
+    weights = {claim: _FIRST_CRITERION if claim in first else 1.0 for _, claim in claims}
     totals: dict[bool, float] = defaultdict(float)
     for claim, weight in weights.items():
         totals[len(claim.attributes) < 2] += weight

@@ -29,6 +29,8 @@ class Paired(NamedTuple):
 
 @dataclass(frozen=True)
 class Change:
+    """One figure or gap under two models, with the standard error of its change."""
+
     metric: str
     kind: str
     group: Group

@@ -22,7 +22,7 @@ _NOTABLE_SHARE = 0.01
 
 @dataclass(frozen=True, kw_only=True)
 class Draft:
-    """A result that has figures where its findings will be. Drafts add up, part by part."""
+    """A result before it is judged: it has comparisons in place of findings. Drafts add up."""
 
     rows: Rows = field(default_factory=Rows)
     setup: Mapping[str, Any] = field(default_factory=dict)

@@ -70,11 +70,11 @@ class Family(Tested):
         self, absent: Absent, groups: Ints, values: Floats, n: Floats
     ) -> tuple[Floats, Floats]:
         """The least and the most that one side of each pair could be, with the absent counted."""
-        is_told = self.unknown is not None and absent.lack_a_group
+        is_counted = self.unknown is not None and absent.lack_a_group
         most = np.zeros(len(self.grouping.groups))
         for at in np.unique(groups).tolist():
-            most[at] = absent.at_most(self.grouping.groups[at], of_known_group=is_told)
-        unknown = self.unknown if self.unknown and is_told else (0.0, 0.0)
+            most[at] = absent.at_most(self.grouping.groups[at], of_known_group=is_counted)
+        unknown = self.unknown if self.unknown and is_counted else (0.0, 0.0)
         hits, misses = (each + absent.sampled * most[groups] for each in unknown)
         if isinstance(self.pairs, RatePairs):
             return values * n / (n + misses), (values * n + hits) / (n + hits)

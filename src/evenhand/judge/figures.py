@@ -125,10 +125,10 @@ class Comparisons:
 
     def finding(self) -> Finding:
         ruling = self.ruling
-        account = self.account(ruling)
+        narrative = self.account(ruling)
         # An analysis may know how many more clusters it takes, which says more than the caveat.
         steps = [(each.next_step, each.code) for each in ruling.deciding if each.code != UNSEEN]
-        own = account.next_step, f"after_{ruling.verdict}"
+        own = narrative.next_step, f"after_{ruling.verdict}"
         if ruling.verdict in ("inconclusive", "undefined"):
             # More people would settle nothing while a caveat rules out both answers.
             steps += [(c.next_step, c.code) for c in ruling.caveats if c.rules_out == NO_VERDICT]
@@ -137,26 +137,26 @@ class Comparisons:
         steps.sort(key=lambda step: step[1] != caveats.VANISHED)
         advice = next((Message.of(text, code) for text, code in [*steps, own] if text), None)
         # A sum of weights can fall short of everyone by its last bit.
-        coverage = self.coverage if account.coverage is None else account.coverage
+        coverage = self.coverage if narrative.coverage is None else narrative.coverage
         coverage = 1.0 if round(coverage, 12) == 1 else coverage
         return Finding(
             criterion=self.criterion,
-            attributes=self.attributes if account.attributes is None else account.attributes,
+            attributes=self.attributes if narrative.attributes is None else narrative.attributes,
             verdict=ruling.verdict,
-            summary=" ".join(filter(None, self._sentences(ruling, account, coverage))),
-            tolerance=(account.tolerance or self.tolerance).limit,
-            worst=account.worst,
+            summary=" ".join(filter(None, self._sentences(ruling, narrative, coverage))),
+            tolerance=(narrative.tolerance or self.tolerance).limit,
+            worst=narrative.worst,
             next_step=advice.text if advice else None,
             advice=advice,
             coverage=coverage,
             caveats=ruling.caveats,
-            details=dict(account.details),
+            details=dict(narrative.details),
             target=self.target,
-            alarm=account.alarm,
-            onset=account.onset,
+            alarm=narrative.alarm,
+            onset=narrative.onset,
         )
 
-    def _sentences(self, ruling: Ruling, account: Narrative, coverage: float) -> Iterator[str]:
+    def _sentences(self, ruling: Ruling, narrative: Narrative, coverage: float) -> Iterator[str]:
         remaining = list(ruling.caveats)
         if ruling.verdict == "undefined":
             reasons = [each for each in ruling.deciding if each.code != "nobody_compared"]
@@ -168,12 +168,12 @@ class Comparisons:
             ]
             yield f"This cannot be judged: {_clauses(reasons or ruling.deciding)}."
             remaining = [each for each in remaining if not each.rules_out]
-        yield from account.before
-        if account.facts:
-            yield from self._conclusion(ruling, account)
+        yield from narrative.before
+        if narrative.facts:
+            yield from self._conclusion(ruling, narrative)
         if obstacles := [each for each in remaining if each.code == caveats.INCOMPARABLE]:
             yield f"Not every group can be compared: {_clauses(obstacles)}."
-        yield from account.more
+        yield from narrative.more
         for each in remaining:
             # What stands only in the way of a pass is beside the point of a violation.
             is_moot = each.rules_out and ruling.verdict == "violation"
@@ -182,17 +182,17 @@ class Comparisons:
         if coverage < 1 and ruling.verdict != "undefined":
             yield f"This covers {percent(coverage)} of {self.counted}."
 
-    def _conclusion(self, ruling: Ruling, account: Narrative) -> list[str]:
-        facts, noun, limit = account.facts, self.noun, self._limit(account)
+    def _conclusion(self, ruling: Ruling, narrative: Narrative) -> list[str]:
+        facts, noun, limit = narrative.facts, self.noun, self._limit(narrative)
         stated, equal = f"{capitalised(facts)}.", "zero"
-        if (account.tolerance or self.tolerance).kind == "ratio":
+        if (narrative.tolerance or self.tolerance).kind == "ratio":
             equal = "parity"
         if ruling.verdict == "undefined":
             return [stated]
         if ruling.verdict == "violation":
             return [stated, f"That is shown to be beyond {limit}."]
         if ruling.verdict == "within":
-            real = f"That differs from {equal}, but is tolerated." if account.differs else ""
+            real = f"That differs from {equal}, but is tolerated." if narrative.differs else ""
             return [
                 f"Every {noun} is shown to be inside {limit}.",
                 f"At the widest, {facts}.",
@@ -203,15 +203,15 @@ class Comparisons:
         if not any(each.unsettled.any() for each in ruling.standings) and ruling.caveats:
             measured = f"The {noun}s that can be measured are inside {limit}."
             return [measured, f"At the widest, {facts}."]
-        if account.differs:
+        if narrative.differs:
             return [stated, f"The {noun} differs from {equal}, but is not shown to exceed {limit}."]
         both = f"The data allow {noun}s both inside and beyond {limit}."
-        if "others_unsettled" in account.details:
+        if "others_unsettled" in narrative.details:
             return [both, stated]
         return [both, f"In one unsettled {noun}, {facts}."]
 
-    def _limit(self, account: Narrative) -> str:
-        gap, tolerance = account.worst, account.tolerance or self.tolerance
+    def _limit(self, narrative: Narrative) -> str:
+        gap, tolerance = narrative.worst, narrative.tolerance or self.tolerance
         metric = gap.metric if gap else self.metric
         if tolerance.kind != "ratio":
             return f"the tolerance of {tolerated(metric, tolerance.kind, tolerance.limit)}"

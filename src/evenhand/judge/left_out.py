@@ -24,7 +24,7 @@ class Absent:
     entries: Sequence[LeftOut]
     attributes: tuple[str, ...]
     sampled: float = 1.0
-    """As in `Figures`."""
+    """As in `Comparisons`."""
 
     def at_most(self, group: Group, *, of_known_group: bool = False) -> float:
         """How many of them could belong to this group."""

@@ -28,6 +28,8 @@ _TOO_NEAR = "A gap lies so near the tolerance that no practical sample would set
 
 @dataclass(frozen=True)
 class Need:
+    """How many more people one group needs to settle a finding."""
+
     group: Group
     stratum: Group | None
     people: float
@@ -38,7 +40,7 @@ class Need:
 
 
 def advice(
-    standing: ToleranceCheck,
+    check: ToleranceCheck,
     at: int,
     gap: Gap,
     sizes: Sequence[tuple[Group, float]],
@@ -50,7 +52,7 @@ def advice(
     `sizes` are the groups that it rests on. `grown` gives its five figures in samples so many times
     as large; by default its intervals shrink as the root of that.
     """
-    bounds, tolerance = cast(Intervals, standing.bounds), standing.tolerance
+    bounds, tolerance = cast(Intervals, check.bounds), check.tolerance
     # Room for chance, so that four such samples in five would settle it.
     room = 1 + float(critical_value(1 - planning.POWER) / critical_value((1 - level) / 2))
     later = bounds.beside(at, *grown(GROWTH / room**2)) if grown else None
@@ -152,16 +154,16 @@ def _needs_of(ruling: Ruling) -> list[Need]:
     """
     cheapest: list[Need] | None = None
     for_within: dict[str, Need] = {}
-    for standing in ruling.standings:
-        family = cast(Family, standing.bounds)
-        beyond, first_more, second_more = _people_to_add(family, standing.tolerance.limit)
-        if len(places := np.flatnonzero(standing.unsettled & beyond)):
+    for check in ruling.standings:
+        family = cast(Family, check.bounds)
+        beyond, first_more, second_more = _people_to_add(family, check.tolerance.limit)
+        if len(places := np.flatnonzero(check.unsettled & beyond)):
             place = int(places[(first_more + second_more)[places].argmin()])
             needs = _needs(family, place, first_more, second_more)
             if cheapest is None or _total(needs) < _total(cheapest):
                 cheapest = needs
         elif cheapest is None:
-            for place in np.flatnonzero(standing.unsettled).tolist():
+            for place in np.flatnonzero(check.unsettled).tolist():
                 for need in _needs(family, place, first_more, second_more):
                     key = str((need.group, need.stratum))
                     if key not in for_within or need.people > for_within[key].people:

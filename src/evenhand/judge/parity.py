@@ -24,7 +24,7 @@ _MOST_LISTED = 20
 
 
 class Citations:
-    """Makes figures of families, and finds the intervals of all the cited pairs in one search."""
+    """Turns families of pairs into `Comparisons`, and finds the gap that each finding cites."""
 
     def __init__(self, method: IntervalMethod) -> None:
         self.method = method
@@ -44,7 +44,7 @@ class Citations:
                 *(c for family in families for c in family.caveats),
                 *first.grouping.caveats(),
             ],
-            account=self._account,
+            account=self._narrative,
             target=first.target,
         )
 
@@ -53,21 +53,21 @@ class Citations:
     ) -> list[list[Gap]]:
         """Prepare the gaps that these figures will cite, and return the gaps of `others`."""
         found = [pair for each in figures if (pair := _cited(each.ruling))]
-        cited = [(_family(standing), place) for standing, place in found]
+        cited = [(_family(check), place) for check, place in found]
         requests = [family.request([place]) for family, place in cited]
         solved = estimates.solve([*requests, *others], self.method)
         self._gaps |= {key: gaps[0] for key, gaps in zip(cited, solved, strict=False)}
         return solved[len(cited) :]
 
-    def _account(self, ruling: Ruling) -> Narrative:
-        families = [_family(standing) for standing in ruling.standings]
+    def _narrative(self, ruling: Ruling) -> Narrative:
+        families = [_family(check) for check in ruling.standings]
         details: dict[str, Any] = {"comparisons": sum(family.size for family in families)}
         if aside := families[0].grouping.set_aside:
             details["set_aside"] = aside
         if (cited := _cited(ruling)) is None:
             return Narrative(details=details)
-        standing, place = cited
-        family, more, next_step = _family(standing), [], None
+        check, place = cited
+        family, more, next_step = _family(check), [], None
         gap, details = self._gaps[family, place], details | _pair_details(family, place)
         if ruling.by_bounds == "violation":
             details |= _violations(ruling)
@@ -87,8 +87,8 @@ class Citations:
             f"{group_name(gap.reference)}, a {'ratio' if gap.kind == 'ratio' else 'gap'} of "
             f"{quote(gap, ruling, self.method.level, unsigned=True)}"
         )
-        is_tolerated = ruling.verdict != "within" and standing.inside[place]
-        differs = bool(standing.differs[place]) and not is_tolerated
+        is_tolerated = ruling.verdict != "within" and check.inside[place]
+        differs = bool(check.differs[place]) and not is_tolerated
         return Narrative(
             worst=gap,
             facts=facts,
@@ -96,12 +96,12 @@ class Citations:
             more=more,
             next_step=next_step,
             details=details,
-            tolerance=standing.tolerance,
+            tolerance=check.tolerance,
         )
 
 
-def _family(standing: ToleranceCheck) -> Family:
-    return cast(Family, standing.bounds)
+def _family(check: ToleranceCheck) -> Family:
+    return cast(Family, check.bounds)
 
 
 def _cited(ruling: Ruling) -> tuple[ToleranceCheck, int] | None:
@@ -112,11 +112,11 @@ def _cited(ruling: Ruling) -> tuple[ToleranceCheck, int] | None:
         by: Callable[[Family], Floats] = lambda f: f.magnitudes,
     ) -> tuple[ToleranceCheck, int] | None:
         candidates = []
-        for standing in ruling.standings:
-            if len(places := np.flatnonzero(among(standing))):
+        for check in ruling.standings:
+            if len(places := np.flatnonzero(among(check))):
                 # Rounded, so that a tie does not turn on the order in which weights were summed.
-                sizes = np.round(np.minimum(by(_family(standing))[places], 1e200), 9)
-                candidates.append((float(sizes.max()), standing, int(places[sizes.argmax()])))
+                sizes = np.round(np.minimum(by(_family(check))[places], 1e200), 9)
+                candidates.append((float(sizes.max()), check, int(places[sizes.argmax()])))
         return max(candidates, key=lambda each: each[0])[1:] if candidates else None
 
     def surest(family: Family) -> Floats:
@@ -135,10 +135,10 @@ def _cited(ruling: Ruling) -> tuple[ToleranceCheck, int] | None:
     )
 
 
-def _open_averages(standing: ToleranceCheck) -> Mask:
+def _open_averages(check: ToleranceCheck) -> Mask:
     """The average over many small strata says more than the widest of them."""
-    bounds = standing.bounds
-    return np.asarray(bounds.implied & bounds.defined & ~standing.inside & standing.unsettled.any())
+    bounds = check.bounds
+    return np.asarray(bounds.implied & bounds.defined & ~check.inside & check.unsettled.any())
 
 
 def _turns_on_unknowns(ruling: Ruling, family: Family, place: int) -> bool:
@@ -171,10 +171,10 @@ def _pair_details(family: Family, place: int) -> dict[str, Any]:
 def _violations(ruling: Ruling) -> dict[str, Any]:
     found = [
         (-round(evidence[place], 9), family, place)
-        for standing in ruling.standings
-        for family in [_family(standing)]
+        for check in ruling.standings
+        for family in [_family(check)]
         for evidence in [family.evidence(ruling.tolerance)]
-        for place in np.flatnonzero(standing.beyond).tolist()
+        for place in np.flatnonzero(check.beyond).tolist()
     ]
     surest = [
         {

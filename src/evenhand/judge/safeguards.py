@@ -23,15 +23,15 @@ def safeguards(ruling: Ruling) -> Iterator[Caveat]:
         yield from _limit_off_scale(ruling)
 
 
-def _conservative(standing: ToleranceCheck) -> ToleranceCheck:
-    wider = standing.bounds.conservative()
-    return standing if wider is None else ToleranceCheck(wider, standing.tolerance)
+def _conservative(check: ToleranceCheck) -> ToleranceCheck:
+    wider = check.bounds.conservative()
+    return check if wider is None else ToleranceCheck(wider, check.tolerance)
 
 
 def _unseen_before_a_pass(ruling: Ruling) -> Iterator[Caveat]:
-    for standing in ruling.standings:
-        if not _conservative(standing).all_inside:
-            what = standing.bounds.unseen
+    for check in ruling.standings:
+        if not _conservative(check).all_inside:
+            what = check.bounds.unseen
             yield caveats.no_pass(
                 UNSEEN,
                 f"so few {what} were sampled that an unusual one may have been missed, and one "
@@ -52,8 +52,8 @@ def _unseen_before_a_violation(ruling: Ruling) -> Iterator[Caveat]:
 
 
 def _wide_limit(ruling: Ruling) -> Iterator[Caveat]:
-    for standing in ruling.standings:
-        bounds, tolerance = standing.bounds, standing.tolerance
+    for check in ruling.standings:
+        bounds, tolerance = check.bounds, check.tolerance
         fitting = replace(tolerance, limit=WIDEST * bounds.spread)
         if tolerance.is_wide(bounds.spread) and not ToleranceCheck(bounds, fitting).all_inside:
             large = f"the gaps are not shown to be below {figure(fitting.limit)}"
@@ -65,8 +65,8 @@ def _wide_limit(ruling: Ruling) -> Iterator[Caveat]:
 
 def _wide_ratio(ruling: Ruling) -> Iterator[Caveat]:
     """Values that all lie far from 0 have a ratio near 1, however far apart the groups are."""
-    for standing in ruling.standings:
-        bounds, tolerance = standing.bounds, standing.tolerance
+    for check in ruling.standings:
+        bounds, tolerance = check.bounds, check.tolerance
         least, most = (bounds.centre + side * FARTHEST * bounds.spread for side in (-1, 1))
         if tolerance.kind != "ratio" or not most > least > tolerance.limit * most:
             continue
@@ -93,11 +93,11 @@ def wide_limit(limit: float, spread: float, sign: str) -> Caveat:
 
 
 def _limit_off_scale(ruling: Ruling) -> Iterator[Caveat]:
-    def is_material(standing: ToleranceCheck) -> bool:
-        bounds, tolerance = standing.bounds, standing.tolerance
+    def is_material(check: ToleranceCheck) -> bool:
+        bounds, tolerance = check.bounds, check.tolerance
         if tolerance.is_off_scale(bounds.spread):
-            standing = ToleranceCheck(bounds, replace(tolerance, limit=NEGLIGIBLE * bounds.spread))
-        return bool(standing.beyond.any())
+            check = ToleranceCheck(bounds, replace(tolerance, limit=NEGLIGIBLE * bounds.spread))
+        return bool(check.beyond.any())
 
     if not any(map(is_material, ruling.standings)):
         limit = ruling.tolerance.limit

@@ -18,7 +18,10 @@ _EXTREMES = 20
 
 
 class Strata:
-    """The measures of one grouping. Arrays have a row for each measure, and a column a group."""
+    """One metric in every stratum of one grouping.
+
+    The measures of one grouping. Arrays have a row for each measure, and a column a group.
+    """
 
     def __init__(self, measures: Sequence[Measure]) -> None:
         self.measures, self.grouping = measures, measures[0].grouping

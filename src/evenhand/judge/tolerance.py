@@ -19,6 +19,8 @@ _SUSPECT = 0.001
 
 @dataclass(frozen=True)
 class Tolerance:
+    """The largest gap that is accepted, and the scale that it is on."""
+
     kind: GapKind
     limit: float
     """The largest difference or distance, or the smallest ratio."""

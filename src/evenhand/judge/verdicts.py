@@ -69,6 +69,8 @@ class ToleranceCheck:
 
 @dataclass(frozen=True, eq=False)
 class Ruling:
+    """A verdict, with the intervals and the caveats that it follows from."""
+
     verdict: Verdict
     by_bounds: Verdict
     """What the intervals alone would say."""
@@ -95,8 +97,8 @@ class Ruling:
 
     def of_each(self) -> list[Verdict]:
         """The verdict on each comparison alone, for a table."""
-        standing = self.standing
-        parts = zip(standing.beyond, standing.inside, standing.bounds.defined, strict=True)
+        check = self.standing
+        parts = zip(check.beyond, check.inside, check.bounds.defined, strict=True)
         return [_allowed(_by_bounds(*part), self.caveats) for part in parts]
 
 

@@ -24,12 +24,16 @@ _CLASSIFIERS = {"LinearClassifier", "SVMClassifier", "TreeEnsembleClassifier"}
 
 @dataclass(frozen=True)
 class GraphOutput:
+    """One output of an ONNX graph, and what its values mean."""
+
     name: str
     kind: Literal["number", "label", "probabilities"]
     classes: tuple[str, ...] = ()
 
 
 class OnnxGraph:
+    """An ONNX model's graph of operators."""
+
     def __init__(self, name: str, model: Any) -> None:
         self._name, self._graph = name, model.graph
         self._is_sklearns = model.producer_name == "skl2onnx"

@@ -24,6 +24,8 @@ Players = Mapping[str, Sequence[str]]
 
 @dataclass(frozen=True)
 class Contributions:
+    """Each person's Shapley value for each column."""
+
     parts: Floats
     """A row for each person and a column for each player. With a constant, they make `total`."""
     total: Floats

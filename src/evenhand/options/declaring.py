@@ -33,6 +33,8 @@ def flag_of(name: str) -> str:
 
 @dataclass(frozen=True)
 class Declared:
+    """One option: its name, its kind of value, its help and its default."""
+
     name: str
     kind: Kind
     help: str

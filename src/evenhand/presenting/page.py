@@ -24,6 +24,8 @@ class Answer:
 
 @dataclass(frozen=True)
 class Bar:
+    """One bar of the first page's chart."""
+
     label: str
     value: float
     text: str

@@ -13,6 +13,8 @@ PROFILES = tuple(sorted(file.stem for file in _FOLDER.glob("*.toml")))
 
 
 class Profile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What one law or regulator asks for, and where that is stated."""
+
     title: str
     source: str
     dated: str

@@ -12,6 +12,8 @@ Vocabulary = dict[str, list[Value]]
 
 
 class Move(NamedTuple):
+    """One rule applied backwards: the premises that it needs, and how they give a probability."""
+
     rule: str
     premises: tuple[Statement, ...]
     # Gives None, or divides by zero, where the rule's side condition fails.

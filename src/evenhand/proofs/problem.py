@@ -82,6 +82,8 @@ class Batch:
 
 @dataclass
 class Problem:
+    """The graph, the sequents and the goals of one notation file."""
+
     name: str
     edges: dict[Edge, None] = field(default_factory=dict)
     sequents: dict[Key, Sequent] = field(default_factory=dict)

@@ -39,6 +39,8 @@ class Source(Protocol):
 
 @dataclass(frozen=True)
 class GoalOutcome:
+    """A goal's certificate, or the reason why it has none."""
+
     goal: Goal
     certificate: Certificate | None = None
     refusal: str | None = None
@@ -52,7 +54,10 @@ class GoalOutcome:
 
 @dataclass(frozen=True)
 class Prover:
-    """A goal is proved wholly from the stated sequents or, failing that, wholly from the source."""
+    """Proves the goals of one problem.
+
+    A goal is proved wholly from the stated sequents or, failing that, wholly from the source.
+    """
 
     problem: Problem
     tolerance: Fraction

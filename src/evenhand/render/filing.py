@@ -13,14 +13,14 @@ from evenhand.render.records import PARTS, flat
 
 
 @dataclass(frozen=True)
-class Section:
+class FilingSection:
     """One result's customary tables."""
 
     title: str
     tables: Sequence[Table]
 
 
-def sections_of(shown: Sequence[Presenter]) -> list[Section]:
+def sections_of(shown: Sequence[Presenter]) -> list[FilingSection]:
     """Lists of people are numbered apart, so that a table has one number with them and without."""
     sections, numbers = [], {"Table": count(1), "List": count(1)}
     for each in shown:
@@ -28,7 +28,7 @@ def sections_of(shown: Sequence[Presenter]) -> list[Section]:
         kinds = ((table, "List" if table.personal else "Table") for table in own)
         tables = [replace(t, title=f"{kind} {next(numbers[kind])}. {t.title}") for t, kind in kinds]
         if tables:
-            sections.append(Section(str(each.setup.get("title") or ""), tables))
+            sections.append(FilingSection(str(each.setup.get("title") or ""), tables))
     return sections
 
 

@@ -25,6 +25,8 @@ _ON_P_VALUES = (
 
 
 class Entry(NamedTuple):
+    """One cell of a grid, in words."""
+
     text: str
     interval: str = ""
     verdict: str = ""
@@ -35,6 +37,8 @@ class Entry(NamedTuple):
 
 @dataclass
 class Grid:
+    """A table whose every cell is already in words."""
+
     kind: ClassVar[str] = "grid"
     title: str
     header: list[str]

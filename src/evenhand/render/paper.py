@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import cycle, islice
 
 from evenhand.render.charts.intervals import IntervalPlot
-from evenhand.render.charts.panels import Multiples
+from evenhand.render.charts.panels import SmallMultiples
 from evenhand.render.outline import Part
 
 _SECTIONS = ("Over time", "The rule", "The parts", "Groups", "Causes", "Power")
@@ -19,9 +19,9 @@ def charts_of(sections: Sequence[Part]) -> list[object]:
     return [chart for charts in found for chart in islice(charts, _MOST_CHARTS)]
 
 
-def _charts(part: Part) -> Iterator[IntervalPlot | Multiples]:
+def _charts(part: Part) -> Iterator[IntervalPlot | SmallMultiples]:
     for each in part.exhibits:
-        if isinstance(each, IntervalPlot | Multiples):
+        if isinstance(each, IntervalPlot | SmallMultiples):
             yield each
         elif isinstance(each, Part) and not each.folded:
             scope = f" {each.title[0].lower()}{each.title[1:]}" if each.title else ""

@@ -13,7 +13,7 @@ from evenhand.core.wording import capitalised, figure, group_name, listed, peopl
 from evenhand.options import flag_of, refuse_first
 from evenhand.presenting import DecisionPresenter, Presenter, phrases
 from evenhand.render.grids import Entry, Grid, as_number
-from evenhand.render.suppression import Count, cells_to_hide
+from evenhand.render.suppression import CategoryCount, cells_to_hide
 
 FACTS = {
     "employer": "Employer",
@@ -29,14 +29,18 @@ _SMALL = Fraction(2, 100)
 
 
 @dataclass(frozen=True)
-class Summary:
+class PublicSummary:
+    """The parts of the summary that is published."""
+
     title: str
     facts: list[tuple[str, str]]
     explanation: list[str]
     grids: list[Grid]
 
 
-def public_summary(shown: Sequence[Presenter], given: Mapping[str, Any], below: int) -> Summary:
+def public_summary(
+    shown: Sequence[Presenter], given: Mapping[str, Any], below: int
+) -> PublicSummary:
     audit = _the_audit(shown)
     result = audit.result
     is_new_york = result.setup.get("profile") == "nyc-ll144"
@@ -45,7 +49,7 @@ def public_summary(shown: Sequence[Presenter], given: Mapping[str, Any], below: 
             f"New York's public summary must state more; add {listed(list(map(flag_of, lacking)))}"
         )
     counts = [
-        Count(each.group, int(each.n), int(each.count or 0))
+        CategoryCount(each.group, int(each.n), int(each.count or 0))
         for each in result.estimates
         if each.metric == "favourable_rate" and each.n and not each.stratum
     ]
@@ -79,7 +83,7 @@ def public_summary(shown: Sequence[Presenter], given: Mapping[str, Any], below: 
     title = "Summary of bias audit results" + (
         ": New York City Local Law 144" if is_new_york else ""
     )
-    return Summary(title, facts, _explanation(audit, below if hidden else 0), grids)
+    return PublicSummary(title, facts, _explanation(audit, below if hidden else 0), grids)
 
 
 def _is_day(text: str) -> bool:
@@ -136,7 +140,7 @@ def _explanation(audit: DecisionPresenter, below: int) -> list[str]:
     )
 
 
-def _grid(result: Result, counts: Sequence[Count], unknown: int, hidden: set[int]) -> Grid:
+def _grid(result: Result, counts: Sequence[CategoryCount], unknown: int, hidden: set[int]) -> Grid:
     names = tuple(counts[0].group)
     table = next((t for t in result.tables if t.name == "_".join(["nyc", *names])), None)
     highest = max(each.selected / each.people for each in counts) or None

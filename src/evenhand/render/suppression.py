@@ -15,14 +15,16 @@ _MOST_CELLS = 2000
 
 
 @dataclass(frozen=True)
-class Count:
+class CategoryCount:
+    """One category's people, and how many of them were selected."""
+
     group: Group
     people: int
     selected: int
 
 
 def cells_to_hide(
-    counts: Sequence[Count],
+    counts: Sequence[CategoryCount],
     unknown: Mapping[tuple[str, ...], int],
     below: int,
     marked: Fraction | int = 0,
@@ -71,7 +73,7 @@ class _Reader:
 
     def __init__(
         self,
-        counts: Sequence[Count],
+        counts: Sequence[CategoryCount],
         unknown: Mapping[tuple[str, ...], int],
         marked: Fraction | int,
     ) -> None:
@@ -88,8 +90,8 @@ class _Reader:
         known: list[tuple[np.ndarray, int]] = []
         for columns, people in unknown.items():
             nameless = np.array([any(cell[name] is None for name in columns) for cell in finest])
-            listed = self._rows[[tuple(each.group) == columns for each in counts]].any(axis=0)
-            known += [(nameless, people), (~nameless & ~listed, 0)]
+            published = self._rows[[tuple(each.group) == columns for each in counts]].any(axis=0)
+            known += [(nameless, people), (~nameless & ~published, 0)]
         self._known, self._marked = known, marked
         first = tuple(counts[0].group)
         self._total = unknown[first] + sum(c.people for c in counts if tuple(c.group) == first)

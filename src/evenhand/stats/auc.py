@@ -50,6 +50,8 @@ class _BinnedPairs(RatePairs):
 
 @dataclass(frozen=True)
 class Areas(Rates):
+    """Each group's AUC."""
+
     error: Floats | None = None
     """The most by which each value can differ from the AUC of the rows, if it is from bins."""
 

@@ -36,6 +36,8 @@ _STEEP = 1e3
 
 
 class CutOffChoice(NamedTuple):
+    """Each group's place on its threshold curve, and the value of that choice."""
+
     positions: Floats
     value: float
     budget: float
@@ -46,6 +48,8 @@ class CutOffChoice(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class CutOffSearch:
+    """Searches the groups' threshold curves for the best cut-offs that meet the limits."""
+
     curves: Sequence[ThresholdCurve]
     """The first is a group that every other is compared with."""
     smooth: Sequence[ThresholdCurve]

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from evenhand.stats.arrays import Floats, Mask, divide
 from evenhand.stats.design import SurveyDesign, degrees, unbiased
-from evenhand.stats.least_squares import UNKNOWN, Figure, LeastSquares, estimate
+from evenhand.stats.least_squares import UNKNOWN, LeastSquares, NormalEstimate, estimate
 
 # A regression extrapolates by giving some people a negative weight. Those weights add up to this
 # much for two normal groups that lie two standard deviations apart.
@@ -35,7 +35,7 @@ def _gap_terms(design: SurveyDesign, values: Floats) -> Floats:
     return design.weight * centred * design.spread(scale)
 
 
-def oaxaca_blinder(design: SurveyDesign, y: Floats, blocks: Sequence[Any]) -> list[Figure]:
+def oaxaca_blinder(design: SurveyDesign, y: Floats, blocks: Sequence[Any]) -> list[NormalEstimate]:
     """A part for each block of columns, then their sum, then the adjusted gap, for group 1 of the
     design against group 0.
 
@@ -54,7 +54,7 @@ def oaxaca_blinder(design: SurveyDesign, y: Floats, blocks: Sequence[Any]) -> li
     owner = np.repeat(np.arange(-2, len(blocks)), [1, 1, *(block.shape[1] for block in blocks)])
     most_df = float(degrees(design.units()).min())
 
-    def figure(contrast: Floats, more_terms: Floats | float = 0.0) -> Figure:
+    def figure(contrast: Floats, more_terms: Floats | float = 0.0) -> NormalEstimate:
         if not fit.identifies(contrast[None])[0]:
             return UNKNOWN
         error = fit.error(contrast, residual)
@@ -64,7 +64,7 @@ def oaxaca_blinder(design: SurveyDesign, y: Floats, blocks: Sequence[Any]) -> li
         )
         return found if most_df else found._replace(df=0.0)
 
-    def part(columns: Mask) -> Figure:
+    def part(columns: Mask) -> NormalEstimate:
         found = figure(apart * columns, _gap_terms(design, x @ (beta * columns)))
         return found._replace(df=min(most_df, fit.df))
 
@@ -78,7 +78,7 @@ def peters_belson(
     group: SurveyDesign,
     x: Any,
     excess: Floats,
-) -> tuple[Figure, float]:
+) -> tuple[NormalEstimate, float]:
     """How far a group's people lie, on average, above what a fit to the reference predicts.
 
     `residual` is the fit's own. `x` holds the group's rows of the fit's columns, and `excess` their

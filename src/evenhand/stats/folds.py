@@ -9,6 +9,8 @@ from evenhand.stats.arrays import Ints, Mask
 
 @dataclass(frozen=True)
 class Folds:
+    """Each person's fold, for cross-validation."""
+
     fold: Ints
     priority: Ints
     """A random order of the people, by which to take only some of them."""

@@ -17,7 +17,7 @@ from evenhand.stats.design import SurveyDesign, degrees
 _SINGULAR, _EXACT, _CHUNK = 1e-11, 1e-8, 5000
 
 
-class Figure(NamedTuple):
+class NormalEstimate(NamedTuple):
     """An estimate that is near normal. The value is NaN where the data cannot identify it."""
 
     value: float
@@ -25,7 +25,7 @@ class Figure(NamedTuple):
     df: float
 
 
-UNKNOWN = Figure(np.nan, np.nan, 0.0)
+UNKNOWN = NormalEstimate(np.nan, np.nan, 0.0)
 
 
 class Error(NamedTuple):
@@ -107,10 +107,10 @@ class LeastSquares:
         return np.asarray((sums @ self.x) @ self._half)
 
 
-def estimate(value: float, *errors: Error) -> Figure:
+def estimate(value: float, *errors: Error) -> NormalEstimate:
     """Of a sum of estimates from fits to different people, who may share clusters."""
     if not all(each.fit.df and degrees(each.fit.design.units_in_all()) for each in errors):
-        return Figure(value, np.nan, 0.0)
+        return NormalEstimate(value, np.nan, 0.0)
     pooled = [each.pooled for each in errors]
     units = [each.fit.design.unit for each in errors if each.fit.design.unit is not None]
     if not units:
@@ -121,7 +121,7 @@ def estimate(value: float, *errors: Error) -> Figure:
         totals = np.bincount(cluster, np.concatenate([each.terms for each in errors]))
         variances, dfs = [float(totals @ totals)], [_df_of_clusters(errors, cluster)]
     df = satterthwaite(variances + pooled, dfs + [each.fit.df for each in errors])
-    return Figure(value, sum(variances + pooled), float(df))
+    return NormalEstimate(value, sum(variances + pooled), float(df))
 
 
 def _df_of_people(error: Error) -> float:

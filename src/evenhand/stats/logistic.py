@@ -7,7 +7,7 @@ from scipy.special import expit, log_expit, logit
 
 from evenhand.stats.arrays import Floats
 from evenhand.stats.design import SurveyDesign
-from evenhand.stats.least_squares import UNKNOWN, Figure, LeastSquares, estimate
+from evenhand.stats.least_squares import UNKNOWN, LeastSquares, NormalEstimate, estimate
 
 _MOST_STEPS, _LEAST_VARIANCE, _FARTHEST_START = 100, 1e-12, 6
 _UNBOUNDED = 100.0
@@ -15,8 +15,11 @@ _UNBOUNDED = 100.0
 
 
 class Logistic:
-    """By maximum likelihood, or with Firth's (1993) penalty, which keeps coefficients finite where
-    a column separates the outcomes. The columns of `x` need not be independent."""
+    """A logistic regression.
+
+    By maximum likelihood, or with Firth's (1993) penalty, which keeps coefficients finite where a
+    column separates the outcomes. The columns of `x` need not be independent.
+    """
 
     def __init__(self, design: SurveyDesign, x: Any, y: Floats, *, firth: bool = False) -> None:
         # Least squares, scaled to log odds, starts Newton's method a few steps ahead.
@@ -54,14 +57,14 @@ class Logistic:
         self.is_exact = bool(abs(y - chance).max() < 0.01)
         """Whether the columns tell every outcome, so that nothing is left to estimate from."""
 
-    def coefficient(self, column: int) -> Figure:
+    def coefficient(self, column: int) -> NormalEstimate:
         """Unknown where other columns say the same, or where its likeliest value is infinite."""
         contrast = (np.arange(len(self.beta)) == column).astype(float)
         if not self._fit.identifies(contrast[None])[0] or self._classical(contrast) > _UNBOUNDED:
             return UNKNOWN
         return self._figure(float(self.beta[column]), contrast)
 
-    def marginal_effect(self, column: int, others: slice) -> Figure:
+    def marginal_effect(self, column: int, others: slice) -> NormalEstimate:
         """The mean change in everyone's chance, from having 0 in the columns `others` to having 1
         in one of them. Its variance is by the delta method."""
         shares = self.design.weight / self.design.weight.sum()
@@ -76,9 +79,9 @@ class Logistic:
     def _classical(self, contrast: Floats) -> float:
         return float((self._fit.weights(contrast) ** 2 / self._fit.design.weight).sum())
 
-    def _figure(self, value: float, contrast: Floats) -> Figure:
+    def _figure(self, value: float, contrast: Floats) -> NormalEstimate:
         if self.design.is_simple:
-            return Figure(value, self._classical(contrast), np.inf)
+            return NormalEstimate(value, self._classical(contrast), np.inf)
         found = estimate(value, self._fit.error(contrast, self._residual))
         # A group with one outcome has no residuals to speak of, and so a sandwich near zero.
         least = self._classical(contrast) if self._is_penalised else 0.0

@@ -46,7 +46,9 @@ class _Tests(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Looks(Watch):
+class RepeatedLooks(Watch):
+    """A sequential test that compares whole spans of periods, for people who come back."""
+
     compare: Callable[[Spans], tuple[Mask, RatePairs]]
     """Gives which of some comparisons can be made, and the rates of those."""
 

@@ -17,8 +17,11 @@ from evenhand.stats.pairs import RatePairs
 
 
 @dataclass(frozen=True)
-class Matched:
-    """Arrays by part, group and partner: the group's figures when matched to that partner."""
+class MatchedRates:
+    """Outcome rates at equal scores.
+
+    Arrays by part, group and partner: the group's figures when matched to that partner.
+    """
 
     rates: Floats
     sizes: Floats
@@ -33,6 +36,8 @@ class Matched:
 
 @dataclass(frozen=True)
 class MatchedPairs(RatePairs):
+    """Pairs of rates that are matched on the score."""
+
     methods: ClassVar[dict[str, str]] = dict.fromkeys(
         ("difference", "ratio"), "matched miettinen-nurminen"
     )
@@ -45,7 +50,7 @@ def match(
     part: Ints,
     parts: int,
     conservative: bool = False,
-) -> Matched:
+) -> MatchedRates:
     """Match within each `step`, and total over the steps of each `part`; -1 is in none."""
     size, known = design.size, (design.group >= 0) & (part >= 0)
     steps = int(step.max(initial=0)) + 1
@@ -67,4 +72,4 @@ def match(
         sizes[:, :, partner] = np.minimum(found.totals, people).reshape(parts, size)
         if found.df is not None:
             df[:, :, partner] = found.df.reshape(parts, size)
-    return Matched(rates, sizes, df)
+    return MatchedRates(rates, sizes, df)

@@ -109,6 +109,8 @@ class Pairs(ABC):
 
 @dataclass(frozen=True)
 class RatePairs(Pairs):
+    """Pairs of rates, with the score intervals of Miettinen and Nurminen (1985)."""
+
     first_total: Floats
     second_total: Floats
     counted: Mask
@@ -240,6 +242,8 @@ class RatePairs(Pairs):
 
 @dataclass(frozen=True)
 class MeanPairs(Pairs):
+    """Pairs of means, with Welch's interval for a difference and Fieller's for a ratio."""
+
     first_variance: Floats
     second_variance: Floats
     covariance: Floats

@@ -64,7 +64,7 @@ def _summed(parts: Sequence[Distribution]) -> Distribution:
 
 @dataclass(frozen=True)
 class PoolsTest:
-    """Only pools that hold both groups are counted."""
+    """The multiple pools test. Only pools that hold both groups are counted."""
 
     pools: int
     people: int

@@ -15,7 +15,10 @@ from evenhand.stats.rates import clopper_pearson, wilson
 
 @dataclass(frozen=True)
 class Rates:
-    """`events` out of `totals`. With `df` they are effective counts from a survey or clusters."""
+    """A rate for each group.
+
+    `events` out of `totals`. With `df` they are effective counts from a survey or clusters.
+    """
 
     events: Floats
     totals: Floats

@@ -16,6 +16,8 @@ _NOTABLE = 1.1
 
 @dataclass(frozen=True)
 class Scale:
+    """The range and the standard deviation of a quantity, without its stray values."""
+
     least: float
     most: float
     deviation: float

@@ -94,7 +94,10 @@ def recent_rates(counts: Counts) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Watch:
-    """Ordered pairs of groups in each stratum, each suspected of having its first rate too low."""
+    """An always-valid sequential test.
+
+    Ordered pairs of groups in each stratum, each suspected of having its first rate too low.
+    """
 
     most: Counts
     least: Counts

@@ -30,6 +30,8 @@ def _stretch(rate: ArrayLike, t: ArrayLike) -> Floats:
 
 @dataclass(frozen=True)
 class SkewedPairs(MeanPairs):
+    """Pairs of means, whose intervals may allow for skew."""
+
     first_down: Floats
     first_up: Floats
     second_down: Floats
@@ -96,6 +98,8 @@ class SkewedPairs(MeanPairs):
 
 @dataclass(frozen=True, kw_only=True)
 class SkewedMeans(Means):
+    """A mean for each group, with a standard error for each side."""
+
     down: Floats
     up: Floats
     """The rates at which the lower and the upper arm grow."""

@@ -14,6 +14,8 @@ _DRAWS = 1999
 
 @dataclass(frozen=True)
 class CommonOddsRatio:
+    """The Mantel–Haenszel odds ratio, with its test and that of equal odds ratios."""
+
     value: float
     low: float
     high: float

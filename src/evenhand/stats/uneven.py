@@ -45,6 +45,8 @@ def _critical_value_of(table: Floats, reach: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class UnevenPairs(MeanPairs):
+    """Pairs of figures with asymmetric intervals."""
+
     first_down: Floats
     first_up: Floats
     second_down: Floats
@@ -120,6 +122,8 @@ class UnevenPairs(MeanPairs):
 
 @dataclass(frozen=True, kw_only=True)
 class UnevenFigures(Means):
+    """A figure for each group, with an asymmetric interval."""
+
     down: Floats
     up: Floats
     """A row for each group, and a column for each of `CRITICAL_VALUES`. Infinity is unbounded."""

@@ -18,6 +18,8 @@ from evenhand.stats.two_rates import Contrast
 
 @dataclass(frozen=True)
 class BoundedPairs(RatePairs):
+    """Pairs of rates, with their least and greatest gap over the unknown values."""
+
     least: RatePairs
     """The first rate at its lowest, and the second at its highest."""
     most: RatePairs
@@ -62,6 +64,8 @@ class BoundedPairs(RatePairs):
 
 @dataclass(frozen=True, kw_only=True)
 class BoundedRates(Rates):
+    """Rates with worst-case bounds for the unknown values (Manski, 1990)."""
+
     least: Rates
     most: Rates
 

@@ -29,6 +29,8 @@ _NAMES = {
 
 @dataclass(frozen=True)
 class ColumnProfile:
+    """A column's name and its first values."""
+
     name: str
     first: tuple[str, ...]
     """The values of the first rows, of which a missing one is empty."""

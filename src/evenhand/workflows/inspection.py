@@ -17,6 +17,8 @@ from evenhand.workflows.recommending import Answers, conflict_in_numbers
 
 @dataclass(frozen=True)
 class Inspection:
+    """What `advise` learnt from a table."""
+
     setup: dict[str, Any] = field(default_factory=dict)
     rows: Rows = field(default_factory=Rows)
     warnings: Sequence[str] = ()

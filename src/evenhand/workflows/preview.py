@@ -28,6 +28,8 @@ _MOST_SAID = 12
 
 @dataclass(frozen=True)
 class Preview:
+    """The counts and the comparisons that are shown before a run."""
+
     counts: list[str]
     """A sentence on each group, such as "Of 1,204 women, 265 were hired."."""
     side: str

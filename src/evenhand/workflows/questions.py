@@ -18,6 +18,8 @@ from evenhand.profiles import profiles_for
 
 @dataclass(frozen=True)
 class InterviewQuestion:
+    """One question that `advise` asks, with its choices."""
+
     name: str
     text: str
     choices: dict[str, str] = field(default_factory=dict)

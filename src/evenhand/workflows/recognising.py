@@ -45,7 +45,9 @@ Labels = dict[str, int] | None
 """A column's labels with their rows; None where they are too many to list."""
 
 
-class Look(msgspec.Struct, kw_only=True):
+class TableProfile(msgspec.Struct, kw_only=True):
+    """What one pass over a table shows of its columns."""
+
     columns: list[str]
     rows: list[list[str]]
     """The first few."""
@@ -75,7 +77,7 @@ class Look(msgspec.Struct, kw_only=True):
         return [name for name in self.columns if guess == name or guess.startswith(f"{name}=")][:1]
 
 
-def look_at(table: Dataset) -> Look:
+def look_at(table: Dataset) -> TableProfile:
     profiles = columns_of(table)
     names = [each.name for each in profiles]
     dates = [each.name for each in profiles if each.values and all(map(is_date, each.values[:50]))]
@@ -93,7 +95,7 @@ def look_at(table: Dataset) -> Look:
         guesses.setdefault("decision", name)
     guesses |= _counts(table, profiles, guesses, count)
     guesses |= _by_name(profiles, dates) | _funnel(labels, reached)
-    return Look(
+    return TableProfile(
         columns=names,
         rows=[list(row) for row in zip(*(e.first[:SHOWN_ROWS] for e in profiles), strict=True)],
         count=count,

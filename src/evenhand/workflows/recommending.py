@@ -20,6 +20,8 @@ _LAWS_ON_SELECTION = {
 
 @dataclass(frozen=True)
 class Answers:
+    """The user's answers to the questions of `advise`."""
+
     positive_is: str
     worst_error: str
     harmed: str

@@ -21,6 +21,8 @@ _PER_KIND = ("tolerance", "criterion")
 
 @dataclass(frozen=True)
 class PlannedRun:
+    """One step of a plan, checked and ready to run."""
+
     place: str
     title: str
     analysis: Analysis

@@ -15,7 +15,10 @@ _RATE = "favourable_rate"
 
 
 class Funnel:
-    """`measured` has the whole first, and then each step."""
+    """The pass rates of each step of a funnel, by group.
+
+    `measured` has the whole first, and then each step.
+    """
 
     def __init__(self, measured: Sequence[Measured], level: float) -> None:
         self._tail = (1 - level) / 2
@@ -69,26 +72,26 @@ class Funnel:
         if not stages or figures.target != stages[0].decision.target:
             return figures
 
-        def amended(account: Narrative, ruling: Ruling) -> Narrative:
-            gap = account.worst
+        def amended(narrative: Narrative, ruling: Ruling) -> Narrative:
+            gap = narrative.worst
             if (
                 gap is None
                 or gap.value is None
-                or not (account.differs or ruling.standing.beyond.any())
+                or not (narrative.differs or ruling.standing.beyond.any())
             ):
-                return account
+                return narrative
             pair = (gap.group, gap.reference) if gap.value < 1 else (gap.reference, gap.group)
-            return self._with_step(account, stages[1:], *pair)
+            return self._with_step(narrative, stages[1:], *pair)
 
         return figures.with_account(amended)
 
     def _with_step(
-        self, account: Narrative, steps: Sequence[Measured], group: Group, other: Group
+        self, narrative: Narrative, steps: Sequence[Measured], group: Group, other: Group
     ) -> Narrative:
         at, against = map(steps[0].grouping.groups.index, (group, other))
         ratios = self._ratios(steps, at, against)
         if (worst := _worst(ratios)) is None:
-            return account
+            return narrative
         measure = steps[worst].pooled[_RATE]
         own, theirs = (percent(measure.sample.values[each]) for each in (at, against))
         said = (
@@ -98,9 +101,9 @@ class Funnel:
         if (np.delete(ratios[:, 1], worst) <= ratios[worst, 2]).any():
             said += ", though that step is not shown to be worse than every other"
         return replace(
-            account,
-            more=[*account.more, f"The group {said}."],
-            details={**account.details, "step_that_loses_most": measure.target},
+            narrative,
+            more=[*narrative.more, f"The group {said}."],
+            details={**narrative.details, "step_that_loses_most": measure.target},
         )
 
 

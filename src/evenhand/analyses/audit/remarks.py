@@ -117,12 +117,12 @@ def warnings(tally: Tally, measured: Sequence[Measured], options: AuditOptions) 
 
 
 def explained(
-    account: Narrative, ruling: Ruling, gaps: Sequence[Gap], options: AuditOptions
+    narrative: Narrative, ruling: Ruling, gaps: Sequence[Gap], options: AuditOptions
 ) -> Narrative:
     """With the gap in people, and what to do about a violation."""
-    worst, details = account.worst, dict(account.details)
+    worst, details = narrative.worst, dict(narrative.details)
     if worst is None:
-        return account
+        return narrative
     if (excess := details.get("excess_people")) and not options.weight:
         among, what = _IN_PEOPLE[worst.metric]
         details["people"] = (
@@ -130,12 +130,12 @@ def explained(
             f"{abs(excess):,} {'more' if excess > 0 else 'fewer'} {what} than at the rate of "
             f"{group_name(worst.reference)}."
         )
-    more = [*account.more, _pooled_remark(worst, gaps) if worst.stratum else ""]
-    next_step = _AFTER_A_VIOLATION if ruling.verdict == "violation" else account.next_step
+    more = [*narrative.more, _pooled_remark(worst, gaps) if worst.stratum else ""]
+    next_step = _AFTER_A_VIOLATION if ruling.verdict == "violation" else narrative.next_step
     names = [options.call or "", options.selected or "", *options.decisions]
     if "more_people" in details and any(map(sounds_like_layoff, names)):
         next_step = coded("no_more_people", _AFTER_A_LAYOFF)
-    return replace(account, details=details, next_step=next_step, more=more)
+    return replace(narrative, details=details, next_step=next_step, more=more)
 
 
 def _pooled_remark(worst: Gap, gaps: Sequence[Gap]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from evenhand.analyses.audit.options import AuditOptions
+from evenhand.core import numbers
 from evenhand.core.messages import coded
 from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.core.results import Cell, Table
@@ -81,14 +82,14 @@ def _rows(each: Measured, metric: str, options: AuditOptions) -> Iterator[list[C
 def _reversal(record: dict[str, Cell], strata: str) -> str:
     pooled, within = (float(record[key] or 0) for key in ("pooled_difference", "difference"))
     sides = ("lower", "higher") if pooled < 0 else ("higher", "lower")
-    low, high = (100 * float(record[key] or 0) for key in ("difference_low", "difference_high"))
+    low, high = (float(record[key] or 0) for key in ("difference_low", "difference_high"))
     metric = spoken(str(record["metric"]))
     return coded(
         "sign_reverses",
         f"The sign reverses within {strata} (Simpson's paradox): the {metric} of {record['group']} "
-        f"is {100 * abs(pooled):.1f} points {sides[0]} than that of {record['reference']} when "
-        f"pooled, but {100 * abs(within):.1f} points {sides[1]} at equal {strata} "
-        f"(difference {low:+.1f} to {high:+.1f}).",
+        f"is {numbers.points(abs(pooled))} points {sides[0]} than that of {record['reference']} "
+        f"when pooled, but {numbers.points(abs(within))} points {sides[1]} at equal {strata} "
+        f"(difference {numbers.points(low)} to {numbers.points(high)}).",
         group=record["group"],
         reference=record["reference"],
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from evenhand.analyses.audit.options import AuditOptions
+from evenhand.core import numbers
 from evenhand.core.messages import coded
 from evenhand.core.results import Cell, Table
 from evenhand.core.wording import group_name, in_full, people
@@ -68,7 +69,8 @@ def _row(tally: Tally, each: Measured, min_ratio: float) -> tuple[list[Cell], st
         "unknown_groups",
         f"The {attribute} of {people(unknown)} is unknown. They could move the favourable-rate "
         f"ratio of {names[0]} to {names[1]}{f' ({decision.target})' if decision.target else ''} "
-        f"from {now:.3f} to anywhere between {least:.3f} and {most:.3f}"
+        f"from {numbers.ratio(now)} to anywhere between {numbers.ratio(least)} and "
+        f"{numbers.ratio(most)}"
         + (f", on either side of {in_full(min_ratio)}." if least < min_ratio <= most else "."),
         column=attribute,
         people=unknown,

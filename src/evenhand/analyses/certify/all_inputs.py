@@ -5,12 +5,12 @@ import time
 from dataclasses import replace
 from functools import partial
 
-from evenhand.analyses.certify.asking import Asked
+from evenhand.analyses.certify.asking import CertifyInputs
 from evenhand.analyses.certify.options import CertifyOptions
 from evenhand.core.results import Estimate, Table
 from evenhand.core.wording import bound, capitalised, figure, in_full, listed
 from evenhand.judge import Comparisons, Draft, Intervals, Narrative, Ruling, Tolerance
-from evenhand.models.bounds import Change, largest_change
+from evenhand.models.bounds import LargestChange, largest_change
 
 METRIC, METHOD = "largest_change", "branch_and_bound"
 AFTER_A_VIOLATION = (
@@ -20,7 +20,7 @@ AFTER_A_VIOLATION = (
 UNTIE = "Declare columns of 0 and 1 with --one-hot, or refit with the attribute in one column."
 
 
-def all_inputs(asked: Asked, options: CertifyOptions, deadline: float) -> Draft:
+def all_inputs(asked: CertifyInputs, options: CertifyOptions, deadline: float) -> Draft:
     question, tolerance = asked.question, options.tolerance
     alone, direct = replace(question, edges=None), None
     if question.protected and (asked.vary or question.free != alone.free):
@@ -48,7 +48,7 @@ def all_inputs(asked: Asked, options: CertifyOptions, deadline: float) -> Draft:
         bounds=Intervals.of([[low, low, whole.high, low, whole.high]], spread=spread),
         tolerance=Tolerance("distance", tolerance),
         coverage=1.0,
-        account=partial(_account, asked, options, whole, direct, estimates),
+        account=partial(_narrative, asked, options, whole, direct, estimates),
         noun="change",
         metric=METRIC,
         is_of_rows=False,
@@ -70,7 +70,7 @@ def _estimate(metric: str, low: float, high: float) -> Estimate:
     return Estimate(metric=metric, group={}, n=0, value=low, low=low, high=high, method=METHOD)
 
 
-def _pair_table(asked: Asked, change: Change, name: str, title: str) -> Table:
+def _pair_table(asked: CertifyInputs, change: LargestChange, name: str, title: str) -> Table:
     plain, reading = asked.question.plain, asked.question.reading
     first, second = ([x or "(missing)" for x in plain.shown(each)] for each in change.pair)
     rows = [
@@ -91,11 +91,11 @@ def _span(low: float, high: float) -> str:
     return f"between {bound(low, upper=False)} and {bound(high, upper=True)}"
 
 
-def _account(
-    asked: Asked,
+def _narrative(
+    asked: CertifyInputs,
     options: CertifyOptions,
-    whole: Change,
-    direct: Change | None,
+    whole: LargestChange,
+    direct: LargestChange | None,
     estimates: list[Estimate],
     ruling: Ruling,
 ) -> Narrative:

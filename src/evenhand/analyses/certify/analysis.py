@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from evenhand.analyses.certify.all_inputs import all_inputs
-from evenhand.analyses.certify.asking import Asked, asked_of
+from evenhand.analyses.certify.asking import CertifyInputs, asked_of
 from evenhand.analyses.certify.doubts import doubts_of
 from evenhand.analyses.certify.options import CertifyOptions
 from evenhand.analyses.certify.persons import everyone, one_person
@@ -80,7 +80,7 @@ def _check(data: Any, options: CertifyOptions) -> None:
         options.refuse(rows, "says how to read a table; give one")
 
 
-def _hypotheses(asked: Asked, options: CertifyOptions) -> Draft:
+def _hypotheses(asked: CertifyInputs, options: CertifyOptions) -> Draft:
     question, plain = asked.question, asked.question.plain
     parts = dict.fromkeys(plain.names, "the same in both")
     parts |= {plain.names[at]: "an effect: any value" for at in question.free}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evenhand.analyses.certify.checks import ModelAndTable, Seen, examined
+from evenhand.analyses.certify.checks import ModelAndTable, TableEvidence, examined
 from evenhand.analyses.certify.options import CertifyOptions
 from evenhand.causal import bind_graph, load_graph
 from evenhand.core.errors import InputError, suggest
@@ -17,7 +17,7 @@ from evenhand.kernel.graph import Graph
 from evenhand.models import Model
 from evenhand.models.bounds import BoundingProblem
 from evenhand.models.bounds.question import Ties, edges_of
-from evenhand.models.structure import PlainModel, Reading, domain_of, plain_model
+from evenhand.models.structure import PlainModel, ReadableModel, domain_of, plain_model
 from evenhand.proofs.evidence import evidence_of
 from evenhand.stats.arrays import Floats
 
@@ -25,7 +25,9 @@ _MOST_COMBINATIONS = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Asked:
+class CertifyInputs:
+    """The model, the attributes and the people that a run of `certify` is about."""
+
     question: BoundingProblem
     """It protects the attributes' copies too."""
     protected: Sequence[str]
@@ -33,7 +35,7 @@ class Asked:
     people: People | None
     frame: pd.DataFrame | None
     """The people's inputs, as the model learnt them."""
-    seen: Seen | None
+    seen: TableEvidence | None
     warnings: Sequence[str]
 
     @property
@@ -45,8 +47,8 @@ class Asked:
         return None if self.frame is None else self.question.reading.raw(self.frame)
 
 
-def asked_of(table: Dataset | None, model: Model, options: CertifyOptions) -> Asked:
-    reading = Reading(model, options.target_class)
+def asked_of(table: Dataset | None, model: Model, options: CertifyOptions) -> CertifyInputs:
+    reading = ReadableModel(model, options.target_class)
     graph = None if options.graph is None else load_graph(options.graph, "the graph")
     sources = ModelAndTable(reading, table, options.one_hot, graph.nodes if graph else ())
     named, spelt = sources.named, sources.spelt
@@ -84,10 +86,10 @@ def asked_of(table: Dataset | None, model: Model, options: CertifyOptions) -> As
             f'--vary names "{name}", which is not a number that the model reads and that is '
             f"otherwise held fixed; {suggest(name, numbers)}"
         )
-    return Asked(question, protected, vary, people, frame, seen, warnings)
+    return CertifyInputs(question, protected, vary, people, frame, seen, warnings)
 
 
-def _ties(plain: PlainModel, seen: Seen) -> Ties | None:
+def _ties(plain: PlainModel, seen: TableEvidence) -> Ties | None:
     """For each value of the attributes that have copies, the commonest values of those copies."""
     if not seen.copies.of:
         return None

@@ -9,7 +9,7 @@ import pandas as pd
 from evenhand.core.errors import InputError, suggest
 from evenhand.core.wording import listed
 from evenhand.data import Dataset, People, Query, RowOptions
-from evenhand.models.structure import InputDomain, PlainModel, Reading
+from evenhand.models.structure import InputDomain, PlainModel, ReadableModel
 from evenhand.models.structure.copies import AttributeCopies, copies_in
 from evenhand.models.structure.form import described
 
@@ -18,7 +18,11 @@ class ModelAndTable:
     """A model and, if there is one, its table. Columns go by the model's spelling."""
 
     def __init__(
-        self, reading: Reading, table: Dataset | None, groups: Collection[str], nodes: Sequence[str]
+        self,
+        reading: ReadableModel,
+        table: Dataset | None,
+        groups: Collection[str],
+        nodes: Sequence[str],
     ) -> None:
         """`groups` are one-hot groups. The graph's `nodes` stand in for a table's columns."""
         self.reading, self.table = reading, table
@@ -53,7 +57,7 @@ class ModelAndTable:
 
 
 @dataclass(frozen=True, eq=False)
-class Seen:
+class TableEvidence:
     """What a table shows of the attributes and the domain."""
 
     attributes: pd.DataFrame
@@ -79,7 +83,7 @@ class Seen:
 
 def examined(
     sources: ModelAndTable, plain: PlainModel, protected: Sequence[str], people: People | None
-) -> Seen | None:
+) -> TableEvidence | None:
     """Raises InputError for an attribute with one value, or a row that is no input at all."""
     columns = dict(zip(plain.names, plain.columns, strict=True))
     if people is None:
@@ -101,7 +105,7 @@ def examined(
         inside = values[~outside[name]] if column else values
         if not is_told_apart and inside.nunique() < 2:
             raise _one_value(name, columns, f" in {people.source}")
-    return Seen(attributes, inputs, outside, copies_in(attributes, inputs, people.count))
+    return TableEvidence(attributes, inputs, outside, copies_in(attributes, inputs, people.count))
 
 
 def _outside(column: InputDomain, values: "pd.Series[float]") -> "pd.Series[bool]":

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from evenhand.analyses.certify.asking import Asked
+from evenhand.analyses.certify.asking import CertifyInputs
 from evenhand.analyses.certify.present import COPIES
 from evenhand.core.results import Caveat
 from evenhand.core.wording import figure, listed
@@ -22,7 +22,7 @@ _TEST_PROXIES = (
 )
 
 
-def doubts_of(asked: Asked, tolerated: float) -> Iterator[Caveat]:
+def doubts_of(asked: CertifyInputs, tolerated: float) -> Iterator[Caveat]:
     """`tolerated` is the gap between groups that the direct effect and the tolerance allow."""
     seen = asked.seen
     copies = seen.copies.of if seen else {}
@@ -38,7 +38,7 @@ def doubts_of(asked: Asked, tolerated: float) -> Iterator[Caveat]:
         yield caveats.note("outside_domain", seen.left_out)
 
 
-def _proxies(asked: Asked, tolerated: float) -> Iterator[Caveat]:
+def _proxies(asked: CertifyInputs, tolerated: float) -> Iterator[Caveat]:
     question, seen, names = asked.question, asked.seen, listed(asked.protected)
     plain = question.plain
     held = [plain.names[at] for at in sorted(plain.read) if at not in question.free]
@@ -73,7 +73,7 @@ def _proxies(asked: Asked, tolerated: float) -> Iterator[Caveat]:
         yield caveats.note("copies_untested", text)
 
 
-def _gap_in_table(asked: Asked) -> float:
+def _gap_in_table(asked: CertifyInputs) -> float:
     """A difference of mean raw scores between groups that chance does not account for."""
     if asked.seen is None or asked.people is None or asked.raw_scores is None:
         return 0.0
@@ -95,7 +95,7 @@ def _gap_in_table(asked: Asked) -> float:
     return float(np.nanmax(gaps))
 
 
-def _dummies(asked: Asked) -> Iterator[Caveat]:
+def _dummies(asked: CertifyInputs) -> Iterator[Caveat]:
     """Columns that seem to be one attribute, coded one-hot before the model was fitted."""
     plain, frame = asked.question.plain, asked.frame
     free = [plain.names[at] for at in asked.question.free]

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from evenhand.analyses.certify.all_inputs import METHOD, UNTIE
-from evenhand.analyses.certify.asking import Asked
+from evenhand.analyses.certify.asking import CertifyInputs
 from evenhand.analyses.certify.options import CertifyOptions
 from evenhand.core.results import Estimate, Table
 from evenhand.core.wording import as_stated, bound, figure, listed, percent, spoken
 from evenhand.judge import Comparisons, Draft, Intervals, Narrative, Ruling, Tolerance
-from evenhand.models.bounds import BoundingProblem, Decisions, decisions_of, range_of
+from evenhand.models.bounds import BoundingProblem, DecisionBounds, decisions_of, range_of
 from evenhand.models.structure.building import require_agreement
 from evenhand.stats.arrays import Floats, Ints, Mask, at_least
 
@@ -19,12 +19,12 @@ _ROWS_COMPARED = 2000
 _POSSIBLE = "A witness shows what is possible, not what would have happened."
 
 
-def everyone(asked: Asked, options: CertifyOptions, seconds: float) -> Draft:
+def everyone(asked: CertifyInputs, options: CertifyOptions, seconds: float) -> Draft:
     assert asked.people is not None
     return _decisions(asked, options, np.arange(len(asked.people)), seconds)
 
 
-def one_person(asked: Asked, options: CertifyOptions, seconds: float) -> Draft:
+def one_person(asked: CertifyInputs, options: CertifyOptions, seconds: float) -> Draft:
     assert asked.people is not None and options.row is not None
     chosen = np.array([asked.people.position(options.row)])
     question = replace(asked.question, evidence={**asked.question.evidence, "row": options.row})
@@ -56,7 +56,7 @@ def one_person(asked: Asked, options: CertifyOptions, seconds: float) -> Draft:
     return draft + replace(_decisions(asked, options, chosen, seconds / 2), certificates=())
 
 
-def _inputs(asked: Asked, chosen: Ints) -> tuple[Floats, Floats]:
+def _inputs(asked: CertifyInputs, chosen: Ints) -> tuple[Floats, Floats]:
     """These people as plain inputs, and the library's scores for their rows as they stand."""
     assert asked.frame is not None and asked.people is not None
     plain, reading, frame = asked.question.plain, asked.question.reading, asked.frame.iloc[chosen]
@@ -66,7 +66,9 @@ def _inputs(asked: Asked, chosen: Ints) -> tuple[Floats, Floats]:
     return inputs, scores
 
 
-def _decisions(asked: Asked, options: CertifyOptions, chosen: Ints, seconds: float) -> Draft:
+def _decisions(
+    asked: CertifyInputs, options: CertifyOptions, chosen: Ints, seconds: float
+) -> Draft:
     question, people, threshold = asked.question, asked.people, options.threshold
     assert people is not None and threshold is not None
     (inputs, scores), counts = _inputs(asked, chosen), people.count[chosen]
@@ -74,14 +76,14 @@ def _decisions(asked: Asked, options: CertifyOptions, chosen: Ints, seconds: flo
     if question.plain.read.isdisjoint(question.free):
         # Even a score on the threshold cannot move. The proof is that of `largest_change`.
         question.reading.raw_threshold(threshold)
-        found = Decisions(
+        found = DecisionBounds(
             np.ones(len(chosen), bool), np.zeros(len(chosen), bool), inputs, scores, None
         )
     else:
         found = decisions_of(question, inputs, positive, counts, threshold, seconds * 0.7)
     direct = found
     if question.free != alone.free:
-        direct = Decisions(found.fixed, np.zeros(len(chosen), bool), inputs, scores, None)
+        direct = DecisionBounds(found.fixed, np.zeros(len(chosen), bool), inputs, scores, None)
         if not question.plain.read.isdisjoint(alone.free):
             direct = decisions_of(
                 alone, inputs, positive, counts, threshold, seconds * 0.3, prove=False
@@ -95,7 +97,7 @@ def _decisions(asked: Asked, options: CertifyOptions, chosen: Ints, seconds: flo
     fixed, least, most = share(found.fixed), share(direct.flipped), share(~found.fixed)
     is_open = ~found.fixed & ~flipped
 
-    def account(ruling: Ruling) -> Narrative:
+    def narrative(ruling: Ruling) -> Narrative:
         alone_said, moved = listed(asked.protected), _moved(question)
         if options.row is None:
             said = [
@@ -138,7 +140,7 @@ def _decisions(asked: Asked, options: CertifyOptions, chosen: Ints, seconds: flo
         bounds=Intervals.of([[least, least, most, least, most]]),
         tolerance=Tolerance("distance", options.max_share),
         coverage=1.0,
-        account=account,
+        account=narrative,
         metric=METRIC,
     )
     estimate = Estimate(

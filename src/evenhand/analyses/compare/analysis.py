@@ -15,7 +15,12 @@ from evenhand.analyses.compare.classes import (
     expected_shares,
     score_edges,
 )
-from evenhand.analyses.compare.copies import Changes, Trust, paired_changes, unpaired_changes
+from evenhand.analyses.compare.copies import (
+    ShareChanges,
+    TrustTests,
+    paired_changes,
+    unpaired_changes,
+)
 from evenhand.analyses.compare.distances import measure, pairs_of
 from evenhand.analyses.compare.options import TRUST, CompareOptions
 from evenhand.analyses.compare.parity import parity_figures
@@ -167,7 +172,7 @@ def _copies(
         )
     sliced = partial(slices_of, options=options, conservative=conservative, everyone=True)
     count, all_slices = len(classes), sliced(copy.tally)
-    all_changes: list[Changes] = []
+    all_changes: list[ShareChanges] = []
     estimates: list[Estimate] = []
     their_slices = sliced(original.tally) if original else all_slices
     by_attributes = {theirs.grouping.attributes: theirs for theirs in their_slices}
@@ -195,7 +200,7 @@ def _copies(
     overall = sum(int(c.judged[: len(c.slices.groups)].sum()) for c in all_changes)
     conditional = sum(int(c.judged.sum()) for c in all_changes) - overall
     tails = joint_tails(overall * each, conditional * each, options.level)
-    trusts = [Trust(changes, classes, tails, tolerance, options) for changes in all_changes]
+    trusts = [TrustTests(changes, classes, tails, tolerance, options) for changes in all_changes]
     relevant = _relevant(classes, new, options)
     reading = [
         f"The relevant classes are {quoted(np.array(classes)[relevant])}.",

@@ -8,6 +8,7 @@ import numpy as np
 
 from evenhand.analyses.compare.options import CompareOptions
 from evenhand.core.errors import InputError, quoted
+from evenhand.core.wording import in_full
 from evenhand.data import Dataset, Flag, Label, Labels, Number, Query, Tally
 from evenhand.data.histograms import histograms
 from evenhand.data.values.labels import read_bands
@@ -121,5 +122,5 @@ def expected_shares(
         )
     shares = np.array([by_key[spelling_key(name)] for name in classes])
     if abs(shares.sum() - 1) > _ROUNDING:
-        raise InputError(f"the shares in --expected add up to {shares.sum():g}; make that 1")
+        raise InputError(f"the shares in --expected add up to {in_full(shares.sum())}; make that 1")
     return np.asarray(shares / shares.sum())

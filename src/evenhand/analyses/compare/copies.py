@@ -24,7 +24,7 @@ _CLAIMS = {
 
 
 @dataclass(frozen=True)
-class Changes:
+class ShareChanges:
     """The shares of both models; a row for each slice and a column for each class."""
 
     slices: Slices
@@ -38,7 +38,7 @@ class Changes:
 
 def paired_changes(
     slices: Slices, copy: Ints, original: Ints, count: int, min_size: int
-) -> Changes:
+) -> ShareChanges:
     """Only the people whose class changed add uncertainty."""
     moves = [slices.shares(((copy == k) * 1 - (original == k)) % 3, 3) for k in range(count)]
     gained, lost = (np.stack([move.values[:, kind] for move in moves], axis=1) for kind in (1, 2))
@@ -49,12 +49,14 @@ def paired_changes(
 
     shares = slices.shares(copy, count)
     judged = (shares.sizes > 0) & (slices.total(slices.tally.count) >= min_size)
-    return Changes(slices, shares, slices.shares(original, count), judged, bounds, "paired_exact")
+    return ShareChanges(
+        slices, shares, slices.shares(original, count), judged, bounds, "paired_exact"
+    )
 
 
 def unpaired_changes(
     slices: Slices, copy: Shares, theirs: Slices, original: Shares, min_size: int
-) -> Changes:
+) -> ShareChanges:
     """The original's slices are matched to the copy's by their labels."""
 
     def key(own: Slices, at: int) -> tuple[tuple[str, str], ...]:
@@ -71,15 +73,15 @@ def unpaired_changes(
         return difference_bounds(copy.values[rows], n, matched.values[rows], m, tail)
 
     judged = (copy.sizes > 0) & (matched.sizes > 0) & (fewest >= min_size)
-    return Changes(slices, copy, matched, judged, bounds, "exact")
+    return ShareChanges(slices, copy, matched, judged, bounds, "exact")
 
 
-class Trust:
-    """The judged rows of one table of changes."""
+class TrustTests:
+    """Tests a copy's changes in class shares against each of the four notions of trust."""
 
     def __init__(
         self,
-        changes: Changes,
+        changes: ShareChanges,
         classes: Sequence[str],
         tails: tuple[float, float],
         tolerance: float,
@@ -150,19 +152,19 @@ class Trust:
                 np.where(floor, -falls_to, -np.inf), np.where(ceiling, rises_to, -np.inf)
             )
 
-        def account(ruling: Ruling) -> Narrative:
+        def narrative(ruling: Ruling) -> Narrative:
             if not len(self.rows):
                 return Narrative()
-            standing, rank = ruling.standing, breach(bounds.low, bounds.high)
-            if standing.unsettled.any():
+            check, rank = ruling.standing, breach(bounds.low, bounds.high)
+            if check.unsettled.any():
                 rank = np.where(
-                    standing.unsettled, breach(bounds.joint_high, bounds.joint_low), -np.inf
+                    check.unsettled, breach(bounds.joint_high, bounds.joint_low), -np.inf
                 )
             elif one_sided.any():
                 rank = np.where(one_sided.ravel(), rank, -np.inf)
             row, k = divmod(at := int(rank.argmax()), count)
             gap, people = self._gap(row, k), slices.total(slices.tally.count)[self.rows[row]]
-            step, details = advice(standing, at, gap, [(gap.group, people)], self.level)
+            step, details = advice(check, at, gap, [(gap.group, people)], self.level)
             is_open = ruling.by_bounds == "inconclusive"
             return Narrative(
                 worst=gap,
@@ -171,7 +173,7 @@ class Trust:
                 f"to {percent(self.copy[row, k])} against {percent(self.original[row, k])}, a "
                 "change of "
                 f"{quote(gap, ruling, self.level)}",
-                differs=bool(standing.differs[at]),
+                differs=bool(check.differs[at]),
                 more=[f"The claim is that the copy {_CLAIMS[notion]}."],
                 next_step=step if is_open else None,
                 details=details if is_open else {},
@@ -184,6 +186,6 @@ class Trust:
             tolerance=Tolerance("difference", self.tolerance),
             coverage=slices.coverage(self.changes.judged),
             caveats=doubts,
-            account=account,
+            account=narrative,
             noun="relevant change",
         )

@@ -39,8 +39,8 @@ class SlicePairs:
 
 
 @dataclass(frozen=True)
-class Distances:
-    """The figures of some pairs."""
+class PairDistances:
+    """The distance of each pair of slices, with its intervals."""
 
     pairs: SlicePairs
     bounds: Intervals
@@ -89,7 +89,9 @@ def pairs_of(
     return SlicePairs(slices, shares, people, first, second, large[first] & large[second])
 
 
-def measure(pairs: SlicePairs, tails: tuple[float, float], options: CompareOptions) -> Distances:
+def measure(
+    pairs: SlicePairs, tails: tuple[float, float], options: CompareOptions
+) -> PairDistances:
     distance = DISTANCES[options.distance]
     value, low, high, joint_low, joint_high, p_value = np.full((6, len(pairs.first)), np.nan)
     for conditional, tail in enumerate(tails):
@@ -108,7 +110,9 @@ def measure(pairs: SlicePairs, tails: tuple[float, float], options: CompareOptio
         spread=_spread(pairs, places, options),
         span=1.0 if options.distance == "total_variation" else np.inf,
     )
-    return Distances(pairs, bounds, places, np.where(pairs.subgroup > 0, tails[1], tails[0]), gaps)
+    return PairDistances(
+        pairs, bounds, places, np.where(pairs.subgroup > 0, tails[1], tails[0]), gaps
+    )
 
 
 def _spread(pairs: SlicePairs, places: Ints, options: CompareOptions) -> float:

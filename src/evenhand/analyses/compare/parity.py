@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from evenhand.analyses.compare.distances import EXPECTED, Distances
+from evenhand.analyses.compare.distances import EXPECTED, PairDistances
 from evenhand.analyses.compare.options import CompareOptions
 from evenhand.analyses.compare.risk import risk_of
 from evenhand.core.results import Caveat
@@ -20,7 +20,7 @@ from evenhand.stats.distances import DISTANCES, Shares
 
 
 def parity_figures(
-    measured: Distances, classes: Sequence[str], tolerance: float, options: CompareOptions
+    measured: PairDistances, classes: Sequence[str], tolerance: float, options: CompareOptions
 ) -> Comparisons:
     pairs, slices = measured.pairs, measured.pairs.slices
     compared = np.zeros(slices.count + 1, bool)
@@ -32,12 +32,12 @@ def parity_figures(
         tolerance=Tolerance("distance", tolerance),
         coverage=slices.coverage(compared[:-1]),
         caveats=list(_caveats(measured, options)),
-        account=partial(_account, measured, classes, options),
+        account=partial(_narrative, measured, classes, options),
         noun="distance",
     )
 
 
-def _caveats(measured: Distances, options: CompareOptions) -> Iterator[Caveat]:
+def _caveats(measured: PairDistances, options: CompareOptions) -> Iterator[Caveat]:
     slices = measured.pairs.slices
     if options.expected:
         yield from (each for each in slices.grouping.caveats() if not each.rules_out)
@@ -49,16 +49,14 @@ def _caveats(measured: Distances, options: CompareOptions) -> Iterator[Caveat]:
         yield from map(caveats.incomparable, apart)
 
 
-def _account(
-    measured: Distances, classes: Sequence[str], options: CompareOptions, ruling: Ruling
+def _narrative(
+    measured: PairDistances, classes: Sequence[str], options: CompareOptions, ruling: Ruling
 ) -> Narrative:
-    pairs, bounds, standing = measured.pairs, measured.bounds, ruling.standing
+    pairs, bounds, check = measured.pairs, measured.bounds, ruling.standing
     if not len(measured.places):
         return Narrative()
     at = int(np.argmax(bounds.high))
-    if len(
-        among := np.flatnonzero(standing.beyond if standing.beyond.any() else standing.unsettled)
-    ):
+    if len(among := np.flatnonzero(check.beyond if check.beyond.any() else check.unsettled)):
         keys = (bounds.low - bounds.high, bounds.low, bounds.joint_low, measured.subgroup == 0)
         at = int(among[np.lexsort([np.nan_to_num(key[among]) for key in keys])[-1]])
     place = measured.places[at]
@@ -85,7 +83,7 @@ def _account(
             compared = np.unique(overall[overall < len(pairs.slices.groups)])
             coverage = float(pairs.people[compared].sum() / pairs.slices.tally.everyone)
             more.append("The verdict rests on this overall distance, and not on any subgroup.")
-    elif standing.unsettled.any():
+    elif check.unsettled.any():
 
         def grown(growth: Floats) -> list[Floats]:
             p, q = (
@@ -107,7 +105,7 @@ def _account(
         sizes = [
             (pairs.name(side), pairs.people[side]) for side in sides if side < pairs.slices.count
         ]
-        step, planned = advice(standing, at, gap, sizes, options.level, grown)
+        step, planned = advice(check, at, gap, sizes, options.level, grown)
         details |= planned
     if len(pairs.slices.subgroups) > 1:
         more.append(_overview(measured, ruling))
@@ -118,7 +116,7 @@ def _account(
         f"{other}{where(gap.stratum)} "
         f"is {'infinite in this sample ' if gap.value is None else ''}"
         f"{quote(gap, ruling, options.level)}",
-        differs=bool(standing.differs[at]),
+        differs=bool(check.differs[at]),
         more=more,
         next_step=step,
         details=details,
@@ -126,7 +124,7 @@ def _account(
     )
 
 
-def _overview(measured: Distances, ruling: Ruling) -> str:
+def _overview(measured: PairDistances, ruling: Ruling) -> str:
     compared, unsettled, beyond = (
         set(measured.subgroup[mask].tolist())
         for mask in (slice(None), ruling.standing.unsettled, ruling.standing.beyond)

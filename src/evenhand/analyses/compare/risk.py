@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evenhand.analyses.compare.distances import Distances
+from evenhand.analyses.compare.distances import PairDistances
 from evenhand.core.results import Table
 from evenhand.core.wording import attributes_name
 
 _MULTIPLES = (0.25, 0.5, 1, 2, 4)
 
 
-def risk_of(measured: Distances, tolerance: float) -> tuple[float, float]:
+def risk_of(measured: PairDistances, tolerance: float) -> tuple[float, float]:
     """The share of people for whom a breach is shown, and for whom it is not ruled out.
 
     A subgroup weighs its share of people, and the sets of conditioning columns weigh the same. The
@@ -31,7 +31,7 @@ def risk_of(measured: Distances, tolerance: float) -> tuple[float, float]:
     return round(float(least), 12), round(float(most), 12)
 
 
-def risk_table(all_measured: Sequence[Distances], tolerance: float) -> Table:
+def risk_table(all_measured: Sequence[PairDistances], tolerance: float) -> Table:
     return Table(
         name="risk",
         title="Risk: the share of people in a subgroup beyond the tolerance",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evenhand.analyses.compare.distances import Distances
+from evenhand.analyses.compare.distances import PairDistances
 from evenhand.core.results import Cell, Table
 from evenhand.core.tables import DISTANCES, SUBGROUP_DISTANCES
 from evenhand.core.wording import group_name
@@ -18,7 +18,7 @@ _NOTE = (
 )
 
 
-def distance_tables(all_measured: Sequence[Distances], tolerance: float) -> tuple[Table, Table]:
+def distance_tables(all_measured: Sequence[PairDistances], tolerance: float) -> tuple[Table, Table]:
     overall: list[tuple[Cell, ...]] = []
     conditional: list[tuple[Cell, ...]] = []
     for measured in all_measured:
@@ -51,7 +51,7 @@ def distance_tables(all_measured: Sequence[Distances], tolerance: float) -> tupl
     )
 
 
-def _row(measured: Distances, at: int) -> tuple[Cell, ...]:
+def _row(measured: PairDistances, at: int) -> tuple[Cell, ...]:
     pairs, place = measured.pairs, measured.places[at]
     gap, people = measured.gaps[place], int(pairs.people[pairs.first[place]])
     return group_name(gap.group), group_name(gap.reference), people, gap.value, gap.low, gap.high

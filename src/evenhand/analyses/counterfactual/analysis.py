@@ -7,7 +7,7 @@ from functools import partial
 
 from evenhand.analyses.counterfactual.options import DECISION, CounterfactualOptions
 from evenhand.analyses.counterfactual.person import identity, row_of
-from evenhand.analyses.counterfactual.population import Reader
+from evenhand.analyses.counterfactual.population import PopulationReader
 from evenhand.analyses.counterfactual.premises import check_graph, with_premises
 from evenhand.analyses.counterfactual.rivals import merge
 from evenhand.analyses.counterfactual.strata.method import run_averages
@@ -46,7 +46,7 @@ def _relative_limit(study: Study, options: CounterfactualOptions) -> Limit:
     """A percentage is of the mean score; where decisions are compared, it is so many points."""
     if options.threshold is not None and options.method != "structural":
         return Limit(float(options.tolerance))
-    population = Reader(study, dataclasses.replace(options, threshold=None)).people
+    population = PopulationReader(study, dataclasses.replace(options, threshold=None)).people
     scores = next(iter(population.scores.values()))
     mean = population.origin + float(scores.wf.sum() / scores.w.sum())
     return Limit.of(options.tolerance, "score", mean, scores.spread)
@@ -80,7 +80,7 @@ def study_of(table: Dataset, graph: Graph, model: Model | None, options: CausalO
     return Study(table, bound, model, protected, imposed, options.depth)
 
 
-def answer(reader: Reader, options: CounterfactualOptions) -> Draft:
+def answer(reader: PopulationReader, options: CounterfactualOptions) -> Draft:
     """Run the method, on the graph as given."""
     if options.method != "structural":
         return run_averages(reader, options)
@@ -90,10 +90,10 @@ def answer(reader: Reader, options: CounterfactualOptions) -> Draft:
 
 
 def _run_study(study: Study, options: CounterfactualOptions) -> Draft:
-    read = partial(Reader, options=options, with_scores=options.method != "structural")
+    read = partial(PopulationReader, options=options, with_scores=options.method != "structural")
     reader = read(study)
 
-    def answered(reader: Reader) -> Draft:
+    def answered(reader: PopulationReader) -> Draft:
         draft, model = answer(reader, options), study.model
         if options.row is None or options.allow or model is None or model.estimator is None:
             return draft

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from evenhand.analyses.counterfactual.options import CounterfactualOptions
-from evenhand.analyses.counterfactual.population import Reader
+from evenhand.analyses.counterfactual.population import PopulationReader
 from evenhand.analyses.counterfactual.sequent.cases import Cases
 from evenhand.causal.graph import Edge
 from evenhand.core.frozen import plain
@@ -37,7 +37,7 @@ _GRAPH = "The causal graph is right."
 class Certifier:
     """Writes the certificates of one study."""
 
-    def __init__(self, reader: Reader, options: CounterfactualOptions) -> None:
+    def __init__(self, reader: PopulationReader, options: CounterfactualOptions) -> None:
         self.reader, self.study, self.options = reader, reader.study, options
 
     def counterfactuals(self, cases: Cases, chosen: Iterable[int]) -> list[Certificate]:
@@ -145,7 +145,7 @@ class Certifier:
         }
 
 
-def values_fingerprint(reader: Reader) -> str:
+def values_fingerprint(reader: PopulationReader) -> str:
     """Hash the values used, which are the same in a frame and in a file saved from it."""
     population = reader.people
     assert population.row is not None
@@ -162,7 +162,7 @@ def values_fingerprint(reader: Reader) -> str:
     return f"sha256:{digest.hexdigest()}"
 
 
-def score_checksum(reader: Reader) -> list[float]:
+def score_checksum(reader: PopulationReader) -> list[float]:
     """A few projections of the model's scores. Unlike a hash, they survive rounding elsewhere."""
     values = reader.predictions.values
     place = np.arange(1, values.size + 1)

@@ -18,9 +18,9 @@ from evenhand.core.results import Table
 from evenhand.core.wording import bound, group_name, listed
 from evenhand.data import Label, Query, RowOptions
 from evenhand.judge import Comparisons, Draft, Intervals, Narrative, Ruling
-from evenhand.models.bounds import BoundingProblem, Range, range_of
+from evenhand.models.bounds import BoundingProblem, ScoreRange, range_of
 from evenhand.models.bounds.question import edges_of
-from evenhand.models.structure import Reading, domain_of, plain_model
+from evenhand.models.structure import ReadableModel, domain_of, plain_model
 from evenhand.models.structure.building import require_agreement
 from evenhand.models.structure.copies import copies_in
 from evenhand.proofs.evidence import evidence_of
@@ -29,7 +29,7 @@ from evenhand.stats.arrays import at_least
 _SECONDS, _MOST_NODES, _MOST_VALUES = 10, 200_000, 20
 _UNUSED = ("group", "bins", "cluster", "categorical", "keep_undisclosed")
 
-Ranges = list[tuple[dict[str, str], Range]]
+Ranges = list[tuple[dict[str, str], ScoreRange]]
 
 
 def with_exact_ranges(draft: Draft, study: Study, options: CounterfactualOptions) -> Draft:
@@ -64,7 +64,7 @@ def _ranges(
     """For each set of attributes, a range for each other value, and whether they can decide."""
     model, table = study.model, study.table
     assert model is not None and options.row is not None
-    reading = Reading(model, options.target_class, _MOST_NODES)
+    reading = ReadableModel(model, options.target_class, _MOST_NODES)
     spelt = dict(zip(model.columns(table.columns), reading.inputs, strict=True))
     labels = {name: Label(name, is_group=True) for name in study.protected}
     columns = list(dict.fromkeys([*spelt, *study.protected]))
@@ -135,7 +135,7 @@ def _amended(
     if not can_decide or not (changed or all(own.stays for _, own in ranges)):
         return figures.with_sentences(*said)
     others = listed([group_name(group) for group in changed or (group for group, _ in ranges)])
-    account = partial(_account, options.row or 0, is_positive, others, bool(changed), said)
+    narrative = partial(_narrative, options.row or 0, is_positive, others, bool(changed), said)
     bounds = Intervals.exactly(float(bool(changed)))
     # The doubts about mechanisms and counterparts are of the estimate, which this replaces.
     return replace(
@@ -143,11 +143,11 @@ def _amended(
         bounds=bounds,
         coverage=1.0,
         caveats=(),
-        account=lambda ruling: account(figures.account(figures.ruling), ruling),
+        account=lambda ruling: narrative(figures.account(figures.ruling), ruling),
     )
 
 
-def _account(
+def _narrative(
     row: int,
     is_positive: bool,
     others: str,

@@ -62,8 +62,8 @@ class Population:
         )
 
 
-class Reader:
-    """Reads a study's table on demand, and once in each form."""
+class PopulationReader:
+    """Reads a study's table as a tally or as rows, each only once."""
 
     def __init__(self, study: Study, options: CausalOptions, *, with_scores: bool = True) -> None:
         self.study, self.options, self.with_scores = study, options, with_scores

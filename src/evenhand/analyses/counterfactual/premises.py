@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
-from evenhand.analyses.counterfactual.population import Reader
+from evenhand.analyses.counterfactual.population import PopulationReader
 from evenhand.analyses.counterfactual.study import Study
 from evenhand.causal import Graph
 from evenhand.causal.independence import (
@@ -28,7 +28,7 @@ CONTRADICTED = "graph_contradicted"
 _WARNINGS_SHOWN = 3
 
 
-def check_graph(reader: Reader) -> list[IndependenceTest]:
+def check_graph(reader: PopulationReader) -> list[IndependenceTest]:
     bound, options = reader.study.bound, reader.options
     claims = implied_independences(bound.graph, bound.observed)
     if not claims:

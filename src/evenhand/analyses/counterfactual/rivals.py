@@ -69,15 +69,15 @@ def _agreed(by_graph: Mapping[str, Comparisons]) -> Comparisons:
     name = min(verdicts, key=lambda graph: verdicts[graph] == "undefined")
     figures, is_agreed = by_graph[name], len(set(verdicts.values())) == 1
 
-    def attributed(account: Narrative, _: Ruling) -> Narrative:
+    def attributed(narrative: Narrative, _: Ruling) -> Narrative:
         others = {graph: rival for graph, rival in by_graph.items() if graph != name}
         rivals = [f"Under {graph}: {rival.finding().summary}" for graph, rival in others.items()]
         return dataclasses.replace(
-            account,
-            worst=account.worst and _under(name, account.worst),
-            facts=account.facts and f"under {name}, {account.facts}",
-            more=[*account.more, *(["Every graph gives this verdict."] if is_agreed else rivals)],
-            details={**account.details, "by_graph": verdicts},
+            narrative,
+            worst=narrative.worst and _under(name, narrative.worst),
+            facts=narrative.facts and f"under {name}, {narrative.facts}",
+            more=[*narrative.more, *(["Every graph gives this verdict."] if is_agreed else rivals)],
+            details={**narrative.details, "by_graph": verdicts},
         )
 
     each = listed([f'"{verdict}" under {graph}' for graph, verdict in verdicts.items()], 10)

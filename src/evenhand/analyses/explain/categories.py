@@ -19,7 +19,10 @@ WITHHELD = "withheld"
 
 
 class StrataGaps(NamedTuple):
-    """A row for each stratum. The group's column comes before the reference's."""
+    """The gap inside each stratum.
+
+    A row for each stratum. The group's column comes before the reference's.
+    """
 
     people: Ints
     means: Floats

@@ -22,7 +22,7 @@ _FALSE_ALARM = 0.001
 
 
 @dataclass(frozen=True)
-class AsCodes:
+class CodeSensitivity:
     """The features that may be codes, and the gaps if they are."""
 
     names: Sequence[str]

@@ -23,7 +23,7 @@ from evenhand.judge.profiles import CustomaryTest, customary
 from evenhand.profiles import Profile
 from evenhand.stats.arrays import Floats, Ints
 from evenhand.stats.decomposition import beyond_rounding
-from evenhand.stats.least_squares import UNKNOWN, Figure, LeastSquares, estimate
+from evenhand.stats.least_squares import UNKNOWN, LeastSquares, NormalEstimate, estimate
 from evenhand.stats.logistic import Logistic
 
 _MOST_STEPS, _MOST_DENSE = 12, 30_000_000
@@ -51,7 +51,7 @@ class Membership:
         x = sparse.hstack([sparse.csr_array(first), *blocks], format="csr")
         return x.toarray() if x.shape[0] * x.shape[1] <= min(_MOST_DENSE, 10 * x.nnz) else x
 
-    def gap(self, at: int, metric: str, figure: Figure, method: str, level: float) -> Gap:
+    def gap(self, at: int, metric: str, figure: NormalEstimate, method: str, level: float) -> Gap:
         blank = Gap(
             metric=metric,
             kind="ratio" if metric == "odds_ratio" else "difference",
@@ -136,7 +136,7 @@ def _prices(subject: Response, each: Membership, names: Sequence[str]) -> Iterat
         yield [each.gap(at, "adjusted_gap", figure, "linear", subject.options.level)]
 
 
-def group_terms(fit: LeastSquares, y: Floats, groups: int) -> Iterator[Figure]:
+def group_terms(fit: LeastSquares, y: Floats, groups: int) -> Iterator[NormalEstimate]:
     """The coefficients of the groups, in a fit to a membership's matrix."""
     beta = fit.coefficients(y := y - y.mean())
     for contrast in np.eye(1 + groups, len(beta))[1:]:

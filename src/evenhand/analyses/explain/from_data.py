@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from evenhand.analyses.explain import amounts, categories, columns, parts
-from evenhand.analyses.explain.codes import AsCodes
+from evenhand.analyses.explain.codes import CodeSensitivity
 from evenhand.analyses.explain.overlap import Overlap, has_match, overlaps_of
 from evenhand.analyses.explain.pairs import Pair, means, of_everyone, set_aside
 from evenhand.analyses.explain.subject import Response
@@ -38,7 +38,7 @@ def explain(subject: Response, groupings: Sequence[Grouping]) -> Draft:
     variables, whole = subject.variables, subject.of_everyone
     shown, is_judged = Pair.all(people, groupings, options), options.tolerance is not None
     pairs = Pair.judged(shown) if is_judged else shown
-    overlaps, as_codes = overlaps_of(pairs, y, variables), AsCodes.of(subject, pairs)
+    overlaps, as_codes = overlaps_of(pairs, y, variables), CodeSensitivity.of(subject, pairs)
     bands = {name: banded(people.frame[name], options.categorical) for name in variables}
     found: dict[Pair, list[Gap]] = {}
     rows = []
@@ -100,7 +100,7 @@ def explain(subject: Response, groupings: Sequence[Grouping]) -> Draft:
 def _figures(
     grouping: Grouping,
     overlaps: Mapping[Pair, Overlap],
-    as_codes: AsCodes | None,
+    as_codes: CodeSensitivity | None,
     subject: Response,
 ) -> Comparisons:
     """With no verdict, where reading whole numbers as codes gives other gaps and another one."""
@@ -135,7 +135,9 @@ def _linear_gaps(
 
 
 def _warnings(
-    found: Mapping[Pair, Sequence[Gap]], overlaps: Mapping[Pair, Overlap], as_codes: AsCodes | None
+    found: Mapping[Pair, Sequence[Gap]],
+    overlaps: Mapping[Pair, Overlap],
+    as_codes: CodeSensitivity | None,
 ) -> Iterator[str]:
     for pair, gaps in found.items():
         *_, linear, robust = gaps

@@ -17,7 +17,7 @@ from evenhand.judge import Draft, reading_of
 from evenhand.models import Model, shapley
 from evenhand.models.shapley import DRAWS, Contributions, Players
 from evenhand.stats.arrays import Floats, Ints, at_least, satterthwaite
-from evenhand.stats.least_squares import Figure
+from evenhand.stats.least_squares import NormalEstimate
 from evenhand.stats.moments import Moments
 
 OTHERS = "(other columns)"
@@ -133,7 +133,7 @@ def _some(people: People, most: int, options: ExplainOptions) -> tuple[Ints, Peo
     return kept, replace(some, weight=some.weight * np.maximum(sizes / cap, 1)[index[kept]])
 
 
-def _parts(pair: Pair, found: Contributions) -> Iterator[Figure]:
+def _parts(pair: Pair, found: Contributions) -> Iterator[NormalEstimate]:
     """The variance of each is that of the people, and that of the draws if there were any."""
     design = pair.design
     for at, own in enumerate(Moments.of_columns(design, found.parts[pair.rows])):
@@ -144,7 +144,7 @@ def _parts(pair: Pair, found: Contributions) -> Iterator[Figure]:
             each = [np.diff(design.mean(design.weight * d[pair.rows, at])) for d in found.draws]
             variances = [variance, float(np.var(each, ddof=1)) / len(each)]
             variance, df = sum(variances), float(satterthwaite(variances, [df, len(each) - 1]))
-        yield Figure(float(pairs.gap("difference")[0]), variance, df)
+        yield NormalEstimate(float(pairs.gap("difference")[0]), variance, df)
 
 
 def _accuracy(people: People, found: Contributions, options: ExplainOptions) -> list[float]:

@@ -34,7 +34,7 @@ from evenhand.judge.probable import ATTRIBUTE
 from evenhand.judge.safeguards import UNSEEN
 from evenhand.stats.arrays import Floats, Ints
 from evenhand.stats.decomposition import extrapolates
-from evenhand.stats.least_squares import UNKNOWN, Figure, LeastSquares, estimate
+from evenhand.stats.least_squares import UNKNOWN, LeastSquares, NormalEstimate, estimate
 
 _ASSUMED = (
     "The probabilities are taken to be calibrated among people with the same features too. The "
@@ -44,6 +44,8 @@ _LEAST_WEIGHT, _MOST_ALONE, _FEW_CLUSTERS = 1e-3, 0.05, 30
 
 
 class InferredGroups:
+    """Explains a gap between groups that are known only as probabilities."""
+
     def __init__(self, subject: Response) -> None:
         options, self.subject = subject.options, subject
         roles = probable.probability_roles(options.group_probability)
@@ -73,7 +75,7 @@ class InferredGroups:
     def _beta(self) -> Floats:
         return self._full.coefficients(self.subject.y - self.subject.y.mean())
 
-    def _gap(self, at: int, metric: str, found: Figure, method: str = "linear") -> Gap:
+    def _gap(self, at: int, metric: str, found: NormalEstimate, method: str = "linear") -> Gap:
         is_few = self.people[[self.others[at], self.control]].min() < probable.FEWEST
         found = UNKNOWN if is_few else found
         gap = self.membership.gap(at, metric, found, method, self.subject.options.level)
@@ -125,7 +127,7 @@ class InferredGroups:
         (fit, x, rows), y = self._flexible, self.subject.y - self.subject.y.mean()
         return np.asarray(y - x @ fit.coefficients(y[rows]))
 
-    def _with_fit(self, at: int, found: Figure) -> Figure:
+    def _with_fit(self, at: int, found: NormalEstimate) -> NormalEstimate:
         """With the error of the flexible fit. Unknown where too many have nobody comparable."""
         (fit, x, rows), y = self._flexible, self.subject.y - self.subject.y.mean()
         likely = np.flatnonzero(self.shares[:, self.control] >= self.shares.max(axis=1))
@@ -160,9 +162,9 @@ class InferredGroups:
             cut[own] = np.quantile(values[own], 1 - share[own].mean(), method="inverted_cdf")
         return self._mean(side * (share * cut + (values - cut).clip(0)), group)
 
-    def _figure(self, value: float, terms: Floats) -> Figure:
+    def _figure(self, value: float, terms: Floats) -> NormalEstimate:
         error = moments(self.subject.people.design, terms).error_of_mean
-        return Figure(value, float(error.variance[0]), float(error.df[0]))
+        return NormalEstimate(value, float(error.variance[0]), float(error.df[0]))
 
     def _between(self, at: int, ours: tuple[float, Floats], theirs: tuple[float, Floats]) -> Gap:
         found = self._figure(ours[0] - theirs[0], ours[1] - theirs[1])
@@ -262,10 +264,10 @@ class InferredGroups:
             ends = np.where([True, False] * 2, np.fmin(ends, own), np.fmax(ends, own))
             judged.append(probable.with_bounds(gap, [gap, other], ends, tolerance))
 
-        def account(ruling: Ruling) -> Narrative:
-            standing = ruling.standing
+        def narrative(ruling: Ruling) -> Narrative:
+            check = ruling.standing
             sizes = np.array([abs(gap.value or 0) for gap in judged])
-            at = int(np.lexsort((sizes, ~standing.inside, standing.beyond))[-1])
+            at = int(np.lexsort((sizes, ~check.inside, check.beyond))[-1])
             gap, other = judged[at], weighted[at]
             size = f"an unknown amount, since {gap.undefined}"
             if gap.value is not None:
@@ -290,7 +292,7 @@ class InferredGroups:
             tolerance=tolerance,
             coverage=len(subject.y) / subject.people.everyone,
             caveats=list(self._doubts(judged)),
-            account=account,
+            account=narrative,
             noun="adjusted gap",
         )
 

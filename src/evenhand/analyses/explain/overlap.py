@@ -18,7 +18,7 @@ from evenhand.data import progress
 from evenhand.stats.arrays import Floats, Ints, Mask
 from evenhand.stats.decomposition import beyond_rounding, peters_belson
 from evenhand.stats.design import SurveyDesign
-from evenhand.stats.least_squares import UNKNOWN, Figure, LeastSquares
+from evenhand.stats.least_squares import UNKNOWN, LeastSquares, NormalEstimate
 
 ROBUST = "doubly_robust_gap"
 _CALIPER = 1
@@ -38,7 +38,7 @@ class Overlap:
     pair: Pair
     alone: Ints
     """Those who have nobody comparable."""
-    figure: Figure = UNKNOWN
+    figure: NormalEstimate = UNKNOWN
     method: str = ""
     cause: str = _APART
     """Why the figure is unknown, if it is."""

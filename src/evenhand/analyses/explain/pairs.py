@@ -18,7 +18,7 @@ from evenhand.stats.arrays import Floats, Ints, critical_value, two_sided_p
 from evenhand.stats.auc import areas, placements_of
 from evenhand.stats.design import SurveyDesign
 from evenhand.stats.folds import Folds
-from evenhand.stats.least_squares import Figure
+from evenhand.stats.least_squares import NormalEstimate
 from evenhand.stats.moments import Moments, Powers
 
 TOO_FEW = "too few people for an interval"
@@ -45,7 +45,7 @@ def of_everyone(
     ]
 
 
-def gap_of(blank: Gap, figure: Figure, level: float, looks: float) -> Gap:
+def gap_of(blank: Gap, figure: NormalEstimate, level: float, looks: float) -> Gap:
     """Fill in a gap from an estimate. Its joint interval holds over `looks` such figures."""
     if not (np.isfinite(figure.value + figure.variance) and figure.df > 0):
         return structs.replace(blank, undefined=TOO_FEW, method=None)
@@ -74,6 +74,8 @@ def means(
 
 @dataclass(frozen=True, eq=False)
 class Pair:
+    """A group and the reference that it is compared with."""
+
     everyone: People
     grouping: Grouping
     place: int
@@ -147,7 +149,12 @@ class Pair:
         return self._gap(metric, undefined=why, feature=feature)
 
     def gap(
-        self, metric: str, figure: Figure, method: str, feature: str | None = None, among: float = 1
+        self,
+        metric: str,
+        figure: NormalEstimate,
+        method: str,
+        feature: str | None = None,
+        among: float = 1,
     ) -> Gap:
         """The joint interval holds over every pair, and over `among` such figures of each."""
         blank = self._gap(metric, method=method, feature=feature)

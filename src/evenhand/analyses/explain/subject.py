@@ -29,6 +29,8 @@ from evenhand.stats.scale import Scale
 
 @dataclass(frozen=True)
 class Response:
+    """The response variable of the regressions, with the people and features behind it."""
+
     people: People
     options: ExplainOptions
     values: Floats
@@ -145,7 +147,9 @@ class Response:
                     f"--tolerance is {figure(given)}, but two shares differ by at most 1; for a "
                     "gap of 5 points, give 5% or 0.05"
                 )
-            return Limit(float(given), (f"The tolerance is {100 * given:g} percentage points.",))
+            return Limit(
+                float(given), (f"The tolerance is {in_full(100 * given)} percentage points.",)
+            )
         limit = Limit.of(
             float(given) if self.options.log else given, self._name, self._mean, self.spread
         )

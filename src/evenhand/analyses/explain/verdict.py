@@ -50,10 +50,10 @@ def adjusted_parity(grouping: Grouping, own: Sequence[Overlap], subject: Respons
         wider = (each.gap_with(_allowing_for_unseen(each, units, subject)) for each in own)
         return Intervals.of_gaps(wider, screened=screened)
 
-    def account(ruling: Ruling) -> Narrative:
-        standing = ruling.standing
-        measured = standing.bounds.defined & ~screened
-        among = standing.beyond & ~screened, standing.beyond, standing.unsettled, measured
+    def narrative(ruling: Ruling) -> Narrative:
+        check = ruling.standing
+        measured = check.bounds.defined & ~screened
+        among = check.beyond & ~screened, check.beyond, check.unsettled, measured
         if (chosen := next((each for each in among if each.any()), None)) is None:
             return Narrative()
         # A pair's first direction is the one that the tables show.
@@ -66,7 +66,7 @@ def adjusted_parity(grouping: Grouping, own: Sequence[Overlap], subject: Respons
             worst=gap,
             facts=f"{among_whom}{group_name(gap.group)} differs from "
             f"{group_name(gap.reference)} by {quote(gap, ruling, own[at].pair.options.level)}",
-            differs=bool(standing.differs[at]),
+            differs=bool(check.differs[at]),
         )
 
     return Comparisons(
@@ -83,7 +83,7 @@ def adjusted_parity(grouping: Grouping, own: Sequence[Overlap], subject: Respons
         tolerance=Tolerance("difference", subject.limit.value),
         coverage=float(is_covered.sum() / grouping.everyone),
         caveats=[*grouping.caveats(), *doubts],
-        account=account,
+        account=narrative,
         noun="adjusted gap",
         metric=ROBUST,
         left_out=list(_without_comparable(grouping, is_covered, places, subject)),

@@ -10,9 +10,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evenhand.analyses.individual.findings import assessed
-from evenhand.analyses.individual.neighbours import Askers, find_links
+from evenhand.analyses.individual.neighbours import QueryPoints, find_links
 from evenhand.analyses.individual.options import IndividualOptions
-from evenhand.analyses.individual.pairs import Bound, broken_by_chance, compare, worst_pairs
+from evenhand.analyses.individual.pairs import (
+    LipschitzBound,
+    broken_by_chance,
+    compare,
+    worst_pairs,
+)
 from evenhand.analyses.individual.similarity import Similarity, similarity_of
 from evenhand.analyses.individual.tables import pairs_table, twins_table
 from evenhand.analyses.individual.twins import TwinMaker, TwinResults, nudge_steps
@@ -55,16 +60,16 @@ def run(table: Dataset, options: IndividualOptions) -> Draft:
         what = "cluster" if largest > 1 else "usable row"
         raise InputError(f"{table.name} has one {what}; a neighbour takes at least two")
     points, point_of = similarity.points(persons.frame)
-    askers = Askers(point_of, persons.cluster)
-    links = find_links(similarity, points, askers, count)
-    comparison = compare(scores, askers, links, bound)
+    queries = QueryPoints(point_of, persons.cluster)
+    links = find_links(similarity, points, queries, count)
+    comparison = compare(scores, queries, links, bound)
     probes: dict[Attributes, TwinResults] = {}
     if model is not None:
         maker = TwinMaker(persons, scores, score, similarity, bound, options.worst)
         probes = _probes(maker, model.columns(persons.frame.columns), options)
     is_binary = bool(np.isin(scores, (0, 1)).all())
     tables = []
-    if pairs := worst_pairs(scores, askers, links, bound, options.worst):
+    if pairs := worst_pairs(scores, queries, links, bound, options.worst):
         shown = list(dict.fromkeys([*names, *(label.column for label in persons.labels.values())]))
         tables.append(pairs_table(persons, scores, pairs, shown, bound))
     if twins := [twin for probe in probes.values() for twin in probe.worst]:
@@ -78,7 +83,7 @@ def run(table: Dataset, options: IndividualOptions) -> Draft:
         # A twin in another group is at no distance, so only the tolerance stands in its way.
         has_twins = figures.attributes and figures.attributes in probes
         strictest = replace(bound, lipschitz=0.0) if has_twins else bound
-        if scale.span and broken_by_chance(scores, askers, links, strictest) <= options.max_share:
+        if scale.span and broken_by_chance(scores, queries, links, strictest) <= options.max_share:
             return figures.with_caveats(_cannot_fail(scale, bound, is_binary))
         return figures
 
@@ -160,12 +165,14 @@ def _limit(scale: Scale, mean: float, options: IndividualOptions) -> Limit:
     return Limit.of(options.tolerance, "score", mean, scale.deviation, per_person=True)
 
 
-def _bound(scale: Scale, limit: Limit, options: IndividualOptions) -> Bound:
+def _bound(scale: Scale, limit: Limit, options: IndividualOptions) -> LipschitzBound:
     span = _span(scale)
-    return Bound(span if options.lipschitz is None else options.lipschitz, limit.value, span)
+    return LipschitzBound(
+        span if options.lipschitz is None else options.lipschitz, limit.value, span
+    )
 
 
-def _cannot_fail(scale: Scale, bound: Bound, is_binary: bool) -> Caveat:
+def _cannot_fail(scale: Scale, bound: LipschitzBound, is_binary: bool) -> Caveat:
     step = (
         f"Give a bound that fits the scores, such as --tolerance {_TOLERATED * scale.span:.2g} "
         f"--lipschitz {min(scale.span, bound.lipschitz / 2):.2g}."
@@ -193,7 +200,9 @@ def _probes(
     return probes
 
 
-def _reading(persons: People, bound: Bound, count: int, options: IndividualOptions) -> list[str]:
+def _reading(
+    persons: People, bound: LipschitzBound, count: int, options: IndividualOptions
+) -> list[str]:
     sentences = [
         f"Each person is compared with their {count} nearest others; ties share the last places.",
         f"A pair breaks the bound if it differs by more than {figure(bound.tolerance)} + "

@@ -159,11 +159,11 @@ def _figures(
         step = "Use fewer features, larger --unit values or a smaller --lipschitz, or add people."
         doubts.append(caveats.no_pass("few_neighbours", text, step))
 
-    def account(ruling: Ruling) -> Narrative:
+    def narrative(ruling: Ruling) -> Narrative:
         if not len(judged):
             return Narrative()
-        standing = ruling.standing
-        at = int(np.lexsort((-bounds.high, -bounds.low, standing.inside, ~standing.beyond))[0])
+        check = ruling.standing
+        at = int(np.lexsort((-bounds.high, -bounds.low, check.inside, ~check.beyond))[0])
         measure, place = measures[at // len(judged)], judged[at % len(judged)]
         group, known = grouping.groups[place], measure.defined[place]
         gap = Gap(
@@ -183,7 +183,7 @@ def _figures(
             "share_joint_low": gap.joint_low,
             "neighbours_tested": tested[judged].min(),
         }
-        step, planned = advice(standing, at, gap, [(group, measure.n[place])], options.level)
+        step, planned = advice(check, at, gap, [(group, measure.n[place])], options.level)
         is_open = ruling.by_bounds == "inconclusive" and not any(each.rules_out for each in doubts)
         among = f"among {group_name(group)}, " if group else ""
         facts = (
@@ -204,6 +204,6 @@ def _figures(
         tolerance=Tolerance("distance", options.max_share),
         coverage=grouping.people[judged].sum() / grouping.everyone,
         caveats=doubts,
-        account=account,
+        account=narrative,
         noun="share",
     )

@@ -10,6 +10,7 @@ import numpy as np
 
 from evenhand.analyses.individual.similarity import Similarity
 from evenhand.core.errors import InputError
+from evenhand.core.wording import figure
 from evenhand.data import progress
 from evenhand.stats.arrays import Floats, Ints
 
@@ -26,7 +27,7 @@ _MOST_POINTS_FOR_FUNCTION = 10_000
 _MOST_TREE_DIMENSIONS = 16
 
 
-class Askers:
+class QueryPoints:
     """People who have the same neighbours: those at one point, and of one cluster if they have any.
 
     Nobody is their own neighbour, nor that of anyone in their cluster.
@@ -41,23 +42,23 @@ class Askers:
         )
         self.point = self._keys % len(self.at_point)
 
-    def fellows(self, asker: Ints, point: Ints) -> Ints:
+    def fellows(self, query: Ints, point: Ints) -> Ints:
         """The asker that holds the same cluster's people at a point; -1 for none."""
-        wanted = self._keys[asker] - self.point[asker] + point
+        wanted = self._keys[query] - self.point[query] + point
         found = np.searchsorted(self._keys, wanted).clip(max=len(self._keys) - 1)
         return np.where(self._keys[found] == wanted, found, -1)
 
-    def others(self, asker: Ints, point: Ints) -> Ints:
+    def others(self, query: Ints, point: Ints) -> Ints:
         """How many people at a point can be neighbours of the asker's."""
         if not self.is_clustered:
-            return np.asarray(self.at_point[point] - (point == asker))
-        fellows = np.append(self.sizes, 0)[self.fellows(asker, point)]
+            return np.asarray(self.at_point[point] - (point == query))
+        fellows = np.append(self.sizes, 0)[self.fellows(query, point)]
         return np.asarray(self.at_point[point] - fellows)
 
 
 @dataclass(frozen=True)
-class Links:
-    """From each asker to the points of its people's neighbours, ordered by source."""
+class NeighbourLinks:
+    """Edges from each query point to the points of its neighbours, ordered by source."""
 
     source: Ints
     target: Ints
@@ -66,21 +67,23 @@ class Links:
     """Of each person at the target. Over one person's neighbours, weights add up to one."""
 
 
-def find_links(similarity: Similarity, points: pd.DataFrame, askers: Askers, count: int) -> Links:
+def find_links(
+    similarity: Similarity, points: pd.DataFrame, queries: QueryPoints, count: int
+) -> NeighbourLinks:
     """Link `count` neighbours to each person."""
     search = (
         _by_function(similarity, points) if similarity.function else _by_place(similarity, points)
     )
     parts: list[tuple[Ints, Ints, Floats, Floats]] = []
-    waiting: Ints = np.arange(len(askers.point))
+    waiting: Ints = np.arange(len(queries.point))
     width = count + 2
     with progress("Finding neighbours", total=len(waiting)) as advance:
         while len(waiting):
             width, unsettled = min(width, len(points)), []
             for part in np.array_split(waiting, -(-len(waiting) * width // _ENTRIES_AT_ONCE)):
-                distance, target = search(askers.point[part], width)
+                distance, target = search(queries.point[part], width)
                 weight, is_open = _share_places(
-                    distance, askers.others(part[:, None], target), count
+                    distance, queries.others(part[:, None], target), count
                 )
                 is_open &= width < len(points)
                 at, place = np.nonzero((weight > 0) & ~is_open[:, None])
@@ -95,7 +98,7 @@ def find_links(similarity: Similarity, points: pd.DataFrame, askers: Askers, cou
             waiting, width = np.concatenate(unsettled), 4 * width
     columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
     order = np.lexsort((columns[1], columns[0]))
-    return Links(*(column[order] for column in columns))
+    return NeighbourLinks(*(column[order] for column in columns))
 
 
 def _share_places(
@@ -158,8 +161,8 @@ def _by_function(similarity: Similarity, points: pd.DataFrame) -> Search:
         )
     if (own := similarity.between(points, points)).max() > 1e-6:
         raise InputError(
-            f"the distance {similarity.function_name} puts a person {own.max():g} from themselves; "
-            "it must be 0 for identical people, and grow as they differ"
+            f"the distance {similarity.function_name} puts a person {figure(own.max())} from "
+            "themselves; it must be 0 for identical people, and grow as they differ"
         )
 
     def search(part: Ints, width: int) -> tuple[Floats, Ints]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenhand.analyses.individual.neighbours import Askers, Links
+from evenhand.analyses.individual.neighbours import NeighbourLinks, QueryPoints
 from evenhand.stats.arrays import Floats, Ints, divide
 
 _PEOPLE_AT_ONCE = 20_000
@@ -15,7 +15,7 @@ _QUANTILES = 300
 
 
 @dataclass(frozen=True)
-class Bound:
+class LipschitzBound:
     """Two scores may differ by `tolerance + lipschitz × distance`; `span` is their whole range."""
 
     lipschitz: float
@@ -28,7 +28,7 @@ class Bound:
 
 @dataclass(frozen=True)
 class NeighbourComparison:
-    """For each person."""
+    """How each person's score compares with those of their neighbours."""
 
     consistency: Floats
     """One less the distance from the neighbours' mean score (Zemel and others, 2013)."""
@@ -39,7 +39,9 @@ class NeighbourComparison:
     """How much the variance of a mean grows because people also serve as neighbours."""
 
 
-def compare(scores: Floats, askers: Askers, links: Links, bound: Bound) -> NeighbourComparison:
+def compare(
+    scores: Floats, queries: QueryPoints, links: NeighbourLinks, bound: LipschitzBound
+) -> NeighbourComparison:
     distinct, ranks = np.unique(scores, return_inverse=True)
     stride = len(distinct) + 1
 
@@ -58,13 +60,13 @@ def compare(scores: Floats, askers: Askers, links: Links, bound: Bound) -> Neigh
 
         return count
 
-    at_points = counter(askers.point_of)
-    in_clusters = counter(askers.of_person) if askers.is_clustered else None
-    starts = np.searchsorted(links.source, np.arange(len(askers.point) + 1))
+    at_points = counter(queries.point_of)
+    in_clusters = counter(queries.of_person) if queries.is_clustered else None
+    starts = np.searchsorted(links.source, np.arange(len(queries.point) + 1))
     parts = []
     for first in range(0, len(scores), _PEOPLE_AT_ONCE):
         part = slice(first, first + _PEOPLE_AT_ONCE)
-        asking, own = askers.of_person[part], scores[part]
+        asking, own = queries.of_person[part], scores[part]
         degree = starts[asking + 1] - starts[asking]
         person = np.repeat(np.arange(len(asking)), degree)
         link = np.arange(len(person)) + (starts[asking] - (degree.cumsum() - degree))[person]
@@ -72,16 +74,18 @@ def compare(scores: Floats, askers: Askers, links: Links, bound: Bound) -> Neigh
         allowed = bound.allowed(links.distance[link])
         total, broken = at_points(target, score - allowed, score + allowed)
         if in_clusters:
-            fellows = in_clusters(askers.fellows(source, target), score - allowed, score + allowed)
+            fellows = in_clusters(queries.fellows(source, target), score - allowed, score + allowed)
             total, broken = total - fellows[0], broken - fellows[1]
         else:
             total = total - (target == source) * score
-        summed = total, askers.others(source, target) * (allowed < bound.span), broken
+        summed = total, queries.others(source, target) * (allowed < bound.span), broken
         parts.append([np.bincount(person, links.weight[link] * values) for values in summed])
     nearby, tested, breaches = np.hstack(parts)
-    sizes = askers.at_point
+    sizes = queries.at_point
     asked = (
-        askers.sizes[links.source] * askers.others(links.source, links.target) / sizes[links.target]
+        queries.sizes[links.source]
+        * queries.others(links.source, links.target)
+        / sizes[links.target]
     )
     served = np.bincount(links.target, asked * links.weight, len(sizes))
     # One odd score upsets its owner and all whom they serve; independent figures would share it.
@@ -90,19 +94,21 @@ def compare(scores: Floats, askers: Askers, links: Links, bound: Bound) -> Neigh
     return NeighbourComparison(consistency, tested, breaches, inflation)
 
 
-def broken_by_chance(scores: Floats, askers: Askers, links: Links, bound: Bound) -> float:
+def broken_by_chance(
+    scores: Floats, queries: QueryPoints, links: NeighbourLinks, bound: LipschitzBound
+) -> float:
     """The share of neighbours who would break the bound if the scores were dealt out by lot."""
     ranked = np.quantile(scores, np.linspace(0, 1, 2 * _QUANTILES + 1)[1::2], method="nearest")
     apart = np.sort(np.abs(ranked[:, None] - ranked), axis=None)
     allowed = bound.allowed(links.distance)
-    pairs = askers.sizes[links.source] * askers.others(links.source, links.target) * links.weight
+    pairs = queries.sizes[links.source] * queries.others(links.source, links.target) * links.weight
     tested = pairs * (allowed < bound.span)
     broken = 1 - apart.searchsorted(allowed, "right") / len(apart)
     return float(divide(tested @ broken, tested.sum()))
 
 
 def worst_pairs(
-    scores: Floats, askers: Askers, links: Links, bound: Bound, count: int
+    scores: Floats, queries: QueryPoints, links: NeighbourLinks, bound: LipschitzBound, count: int
 ) -> list[tuple[int, int, float]]:
     """The higher and the lower scorer of the pairs furthest past the bound, and their distance."""
 
@@ -110,13 +116,13 @@ def worst_pairs(
         order, ends = np.lexsort((scores, place_of)), np.bincount(place_of).cumsum()
         return order[np.concatenate([[0], ends[:-1]])][places], order[ends - 1][places]
 
-    own, other = extremes(askers.of_person, links.source), extremes(askers.point_of, links.target)
+    own, other = extremes(queries.of_person, links.source), extremes(queries.point_of, links.target)
     higher, lower = np.concatenate([own[1], other[1]]), np.concatenate([other[0], own[0]])
     distance = np.tile(links.distance, 2)
     excess = (scores[higher] - scores[lower] - bound.allowed(distance)) / bound.span
-    if askers.is_clustered:
-        fellows = askers.fellows(askers.of_person[higher], askers.point_of[lower])
-        excess[fellows == askers.of_person[lower]] = 0
+    if queries.is_clustered:
+        fellows = queries.fellows(queries.of_person[higher], queries.point_of[lower])
+        excess[fellows == queries.of_person[lower]] = 0
     broken = np.flatnonzero(excess > 0)
     ranked = broken[np.lexsort((distance[broken].round(9), -excess[broken].round(9)))]
     pairs = {(int(higher[at]), int(lower[at])): float(distance[at]) for at in ranked[: 4 * count]}

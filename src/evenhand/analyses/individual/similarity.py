@@ -10,7 +10,7 @@ import numpy as np
 
 from evenhand.analyses.individual.options import IndividualOptions
 from evenhand.core.errors import InputError, suggest
-from evenhand.core.wording import figure, listed
+from evenhand.core.wording import figure, in_full, listed
 from evenhand.data.people import People
 from evenhand.data.strays import scale_among
 from evenhand.models.references import load_reference, users_code
@@ -24,6 +24,8 @@ _MOST_COORDINATES = 60_000_000
 
 @dataclass(frozen=True)
 class SimilarityFeature:
+    """A feature, with the unit and the weight that it has in the distance."""
+
     name: str
     unit: float | None
     """The difference that makes a distance of one; None for categories."""
@@ -31,11 +33,15 @@ class SimilarityFeature:
 
     def describe(self) -> str:
         size = "same or not" if self.unit is None else f"in units of {figure(self.unit)}"
-        return f"{self.name} ({size}{'' if self.weight == 1 else f', times {self.weight:g}'})"
+        return (
+            f"{self.name} ({size}{'' if self.weight == 1 else f', times {in_full(self.weight)}'})"
+        )
 
 
 @dataclass(frozen=True)
 class Similarity:
+    """The distance between two people: Euclidean over the features, or the user's function."""
+
     features: tuple[SimilarityFeature, ...]
     warnings: Sequence[str] = ()
     function: Callable[[pd.DataFrame, pd.DataFrame], Any] | None = None

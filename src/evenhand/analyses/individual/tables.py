@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from evenhand.analyses.individual.pairs import Bound
+from evenhand.analyses.individual.pairs import LipschitzBound
 from evenhand.analyses.individual.twins import Twin
 from evenhand.core.results import Table
 from evenhand.data.people import People
@@ -16,7 +16,7 @@ def pairs_table(
     scores: Floats,
     pairs: Sequence[tuple[int, int, float]],
     shown: Sequence[str],
-    bound: Bound,
+    bound: LipschitzBound,
 ) -> Table:
     def compared(first: int, second: int) -> str:
         values = {name: (persons.cell(first, name), persons.cell(second, name)) for name in shown}
@@ -45,7 +45,7 @@ def pairs_table(
 
 
 def twins_table(
-    persons: People, scores: Floats, twins: Sequence[Twin], bound: Bound, count: int
+    persons: People, scores: Floats, twins: Sequence[Twin], bound: LipschitzBound, count: int
 ) -> Table:
     return Table(
         name="twins",

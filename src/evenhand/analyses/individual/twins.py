@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evenhand.analyses.individual.pairs import Bound
+from evenhand.analyses.individual.pairs import LipschitzBound
 from evenhand.analyses.individual.similarity import Similarity, SimilarityFeature
 from evenhand.core.results import Cell
 from evenhand.data.people import People, as_cell
@@ -23,6 +23,8 @@ _WIDEST_STEP = 0.25
 
 @dataclass(frozen=True)
 class Twin:
+    """A copy of one person with one column changed, and the model's score for it."""
+
     person: int
     column: str
     value: Cell
@@ -42,12 +44,14 @@ class TwinResults:
 
 @dataclass(frozen=True)
 class TwinMaker:
+    """Makes twins of people, and tests the model's scores for them against the bound."""
+
     persons: People
     scores: Floats
     score: Callable[[pd.DataFrame], Floats]
     similarity: Similarity
-    bound: Bound
-    listed: int
+    bound: LipschitzBound
+    most_listed: int
 
     def flip(self, label: str) -> TwinResults:
         """Give each person every other value of a group column."""
@@ -87,7 +91,7 @@ class TwinMaker:
             broken |= excess > 0
             worst += [
                 Twin(people[at], column, as_cell(values[at]), scores[at], distance[at], excess[at])
-                for at in np.argsort(-excess, kind="stable")[: self.listed]
+                for at in np.argsort(-excess, kind="stable")[: self.most_listed]
                 if excess[at] > 0
             ]
         return TwinResults(people, 1.0 * broken, worst)

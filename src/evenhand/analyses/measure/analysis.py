@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evenhand.analyses.measure import checked, classes, columns, functions, ranks, sums
-from evenhand.analyses.measure.asked import Asked, Way, asked_in
+from evenhand.analyses.measure.asked import MetricRequest, Way, asked_in
 from evenhand.analyses.measure.challenger import challenge
-from evenhand.analyses.measure.figures import Estimated, Figure, Reading
-from evenhand.analyses.measure.limits import USUAL_DIFFERENCE, Judged, limit_for
+from evenhand.analyses.measure.figures import GroupEstimates, MetricBatch, MetricEstimator
+from evenhand.analyses.measure.limits import USUAL_DIFFERENCE, MetricLimit, limit_for
 from evenhand.analyses.measure.options import MeasureOptions
 from evenhand.analyses.measure.scores import SCORES
 from evenhand.extend import (
@@ -34,7 +34,7 @@ from evenhand.extend import (
 )
 from evenhand.extend.statistics import Floats
 
-Reader = Callable[[Dataset, MeasureOptions, Sequence[Asked], Sequence[str]], Reading]
+Reader = Callable[[Dataset, MeasureOptions, Sequence[MetricRequest], Sequence[str]], MetricBatch]
 _OF_PREDICTIONS: dict[Way, Reader] = {
     "classes": classes.read_classes,
     "ranks": ranks.read_scores,
@@ -56,12 +56,12 @@ _FRESH_ROWS = (
 class _Piece:
     """One figure, for the groups of one grouping in one stratum."""
 
-    figure: Figure
+    figure: MetricEstimator
     stratum: dict[str, str] | None
     grouping: Grouping
-    estimated: Estimated
+    estimated: GroupEstimates
 
-    def measure(self, limits: Mapping[str, Judged]) -> Measure:
+    def measure(self, limits: Mapping[str, MetricLimit]) -> Measure:
         figure, own = self.figure, self.estimated
         is_compared = self.grouping.attributes and not figure.is_shown_only
         return Measure(
@@ -83,7 +83,7 @@ class _Piece:
 class _Question:
     """One finding to be made."""
 
-    asked: Asked
+    asked: MetricRequest
     requirement: Requirement
     caveats: Sequence[Caveat]
 
@@ -92,11 +92,11 @@ class _Question:
 class _Part:
     """All that comes from one set of rows."""
 
-    reading: Reading
+    reading: MetricBatch
     groupings: Sequence[Grouping]
     measures: Sequence[Measure]
     questions: Sequence[_Question]
-    limits: dict[str, Judged]
+    limits: dict[str, MetricLimit]
 
 
 def run(table: Dataset, options: MeasureOptions) -> Draft:
@@ -150,7 +150,7 @@ def run(table: Dataset, options: MeasureOptions) -> Draft:
     )
 
 
-def _check(options: MeasureOptions, asked: Sequence[Asked]) -> None:
+def _check(options: MeasureOptions, asked: Sequence[MetricRequest]) -> None:
     needing = [a.name for a in asked if a.way in _OF_PREDICTIONS and a.key != "selection_rate"]
     refuse_first(
         {
@@ -173,8 +173,8 @@ def _check(options: MeasureOptions, asked: Sequence[Asked]) -> None:
 
 
 def _readings(
-    table: Dataset, options: MeasureOptions, asked: Sequence[Asked], *rivals: str
-) -> Iterator[Reading]:
+    table: Dataset, options: MeasureOptions, asked: Sequence[MetricRequest], *rivals: str
+) -> Iterator[MetricBatch]:
     """Metrics that need the same columns are read together, and no others lose rows to them."""
     for way, read in _OF_PREDICTIONS.items():
         for takes_scores in (False, True):
@@ -191,11 +191,11 @@ def _readings(
         yield read(table, options, [each], [column, *rivals])
 
 
-def _part(reading: Reading, options: MeasureOptions) -> _Part:
+def _part(reading: MetricBatch, options: MeasureOptions) -> _Part:
     (figures,), counted = reading.models, reading.counted
     everyone, *groupings = groupings_of(counted, options, everyone=True)
 
-    def estimated(figure: Figure, whole: Grouping) -> Iterator[_Piece]:
+    def estimated(figure: MetricEstimator, whole: Grouping) -> Iterator[_Piece]:
         for stratum, part in whole.parts(counted, options.strata):
             is_overall = part is everyone
             own = figure.overall if is_overall else figure.estimate(figure.design_of(part))
@@ -221,7 +221,9 @@ def _part(reading: Reading, options: MeasureOptions) -> _Part:
     )
 
 
-def _question(pieces: Sequence[_Piece], measures: Sequence[Measure], limit: Judged) -> _Question:
+def _question(
+    pieces: Sequence[_Piece], measures: Sequence[Measure], limit: MetricLimit
+) -> _Question:
     pieces = [each for each in pieces if not each.figure.is_shown_only]
     first, tolerance = pieces[0].figure, limit.tolerance
     doubts = first.doubts(
@@ -237,7 +239,7 @@ def _question(pieces: Sequence[_Piece], measures: Sequence[Measure], limit: Judg
     return _Question(first.asked, required, list(one_of_each))
 
 
-def _refuse_failure(figure: Figure, values: Floats) -> None:
+def _refuse_failure(figure: MetricEstimator, values: Floats) -> None:
     """A function that fails for every group, and for everyone, was given the wrong columns."""
     if figure.asked.way == "function" and np.isnan(values).all():
         raise InputError(
@@ -263,7 +265,7 @@ def _answer(figures: Comparisons, question: _Question) -> Comparisons:
     return found.with_caveats(*question.caveats).with_account(with_direction)
 
 
-def _own_losses(reading: Reading) -> Iterator[str]:
+def _own_losses(reading: MetricBatch) -> Iterator[str]:
     names = wording.listed([*dict.fromkeys(each.asked.name for each in reading.models[0])])
     rows = reading.counted.rows
     for reason, count in rows.left_out.items():
@@ -272,7 +274,9 @@ def _own_losses(reading: Reading) -> Iterator[str]:
             yield coded("rows_left_out", said, reason=reason, rows=count)
 
 
-def _unused(options: MeasureOptions, asked: Sequence[Asked], kinds: set[str]) -> dict[str, str]:
+def _unused(
+    options: MeasureOptions, asked: Sequence[MetricRequest], kinds: set[str]
+) -> dict[str, str]:
     ways = {each.way for each in asked}
     is_drawn = any(a.way == "function" or a.key in (*SCORES, "average_precision") for a in asked)
     without_better = [each.definition.better for each in asked_in(replace(options, better=()))]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
-from evenhand.analyses.measure.options import MeasureOptions, Renamed
+from evenhand.analyses.measure.options import MeasureOptions, NamedMetric
 from evenhand.extend import InputError, Metric, load_reference, suggest
 
 Way = Literal[
@@ -18,7 +18,9 @@ _SIDES = {"higher": 1, "lower": -1}
 
 
 @dataclass(frozen=True)
-class Asked:
+class MetricRequest:
+    """One metric that the user asked for, and how it is to be computed."""
+
     name: str
     way: Way
     key: Any
@@ -30,22 +32,24 @@ class Asked:
     takes_scores: bool = False
     """For a function, whether it wants scores even where --threshold makes classes of them."""
 
-    def worded(self, words: str, meaning: str, *, is_share: bool = False) -> "Asked":
+    def worded(self, words: str, meaning: str, *, is_share: bool = False) -> "MetricRequest":
         better = self.definition.better
         definition = Metric("share" if is_share else "number", meaning, better, words)
         return replace(self, definition=definition, is_bounded=is_share)
 
 
-def _score(way: Way, words: str, meaning: str, better: int = 1) -> Asked:
-    return Asked("", way, "", Metric("number", meaning, better, words), is_bounded=True)
+def _score(way: Way, words: str, meaning: str, better: int = 1) -> MetricRequest:
+    return MetricRequest("", way, "", Metric("number", meaning, better, words), is_bounded=True)
 
 
-def _rate(words: str, meaning: str, better: int = 1) -> Asked:
-    return Asked("", "classes", "", Metric("share", meaning, better, words), is_bounded=True)
+def _rate(words: str, meaning: str, better: int = 1) -> MetricRequest:
+    return MetricRequest(
+        "", "classes", "", Metric("share", meaning, better, words), is_bounded=True
+    )
 
 
-def _loss(way: Way, words: str, meaning: str) -> Asked:
-    return Asked("", way, "", Metric("number", meaning, -1, words))
+def _loss(way: Way, words: str, meaning: str) -> MetricRequest:
+    return MetricRequest("", way, "", Metric("number", meaning, -1, words))
 
 
 _OF_ONE_CLASS = {"f1": "F1 score", "precision": "precision", "recall": "recall"}
@@ -133,12 +137,14 @@ _DEFAULTS = {"zero_division": 0}
 _LIBRARIES = ("sklearn.metrics", "fairlearn.metrics")
 
 
-def asked_in(options: MeasureOptions) -> list[Asked]:
+def asked_in(options: MeasureOptions) -> list[MetricRequest]:
     unknown = Metric("number", "")
     ways: dict[Way, tuple[str, ...]]
     ways = {"mean": options.mean, "ratio": options.ratio, "quantile": options.quantile}
     found = [*map(_metric, options.metric)]
-    found += [Asked(text, way, text, unknown) for way, texts in ways.items() for text in texts]
+    found += [
+        MetricRequest(text, way, text, unknown) for way, texts in ways.items() for text in texts
+    ]
     names = [each.name for each in found]
     if not found:
         raise InputError(
@@ -153,7 +159,7 @@ def asked_in(options: MeasureOptions) -> list[Asked]:
     return list(_with_directions(found, options.better))
 
 
-def _with_directions(asked: list[Asked], given: tuple[str, ...]) -> Iterator[Asked]:
+def _with_directions(asked: list[MetricRequest], given: tuple[str, ...]) -> Iterator[MetricRequest]:
     sides: dict[str, int] = {}
     names = [each.name for each in asked]
     for name, _, side in (text.rpartition("=") for text in given):
@@ -170,8 +176,8 @@ def _with_directions(asked: list[Asked], given: tuple[str, ...]) -> Iterator[Ask
         yield replace(each, definition=replace(each.definition, better=better))
 
 
-def _metric(given: Any) -> Asked:
-    if isinstance(given, Renamed):
+def _metric(given: Any) -> MetricRequest:
+    if isinstance(given, NamedMetric):
         found = _metric(given.metric)
         words = given.__name__ if found.way == "function" else found.definition.words
         definition = replace(found.definition, words=words)
@@ -187,14 +193,14 @@ def _metric(given: Any) -> Asked:
     return _recognised(name, function) or _function(name, function)
 
 
-def _known(name: str, usual: str) -> Asked | None:
+def _known(name: str, usual: str) -> MetricRequest | None:
     usual = usual.lower().replace("-", "_")
     spellings = usual, usual.removesuffix("_score"), usual.removesuffix("_loss")
     key = next((s for s in (*spellings, _OTHER_NAMES.get(usual)) if s in KNOWN), None)
     return replace(KNOWN[key], name=name, key=key) if key else None
 
 
-def _recognised(name: str, function: Any) -> Asked | None:
+def _recognised(name: str, function: Any) -> MetricRequest | None:
     """A library's own function for a known metric need not be called, and so runs on counts."""
     keywords: dict[str, Any] = {}
     if isinstance(function, partial) and not function.args:
@@ -224,7 +230,7 @@ def _in_scikit_learn(name: str) -> Any:
     raise InputError(f'there is no metric "{name}"; {suggest(name, KNOWN)}')
 
 
-def _function(name: str, function: Any) -> Asked:
+def _function(name: str, function: Any) -> MetricRequest:
     inner = function.func if isinstance(function, partial) else function
     usual, better, is_bounded = str(getattr(inner, "__name__", "")), 0, False
     if str(getattr(inner, "__module__", "")).startswith(_LIBRARIES):
@@ -237,4 +243,6 @@ def _function(name: str, function: Any) -> Asked:
     except (TypeError, ValueError, IndexError):
         second = ""
     takes_scores = bool(_NAMES_OF_SCORES.fullmatch(second)) or "log_loss" in usual
-    return Asked(name, "function", function, Metric("number", "", better), is_bounded, takes_scores)
+    return MetricRequest(
+        name, "function", function, Metric("number", "", better), is_bounded, takes_scores
+    )

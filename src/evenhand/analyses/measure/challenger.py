@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from evenhand.analyses.measure.figures import Estimated, Figure, Reading
+from evenhand.analyses.measure.figures import GroupEstimates, MetricBatch, MetricEstimator
 from evenhand.analyses.measure.options import MeasureOptions
 from evenhand.extend import (
     Change,
@@ -23,7 +23,7 @@ _IMAGINED = 2
 
 
 def challenge(
-    readings: Sequence[Reading], limits: Mapping[str, Tolerance], options: MeasureOptions
+    readings: Sequence[MetricBatch], limits: Mapping[str, Tolerance], options: MeasureOptions
 ) -> Draft:
     changes: list[Change] = []
     for reading in readings:
@@ -36,7 +36,10 @@ def challenge(
 
 
 def _changes(
-    reading: Reading, figures: Sequence[Figure], limit: Tolerance, options: MeasureOptions
+    reading: MetricBatch,
+    figures: Sequence[MetricEstimator],
+    limit: Tolerance,
+    options: MeasureOptions,
 ) -> Iterator[Change]:
     first, metric = figures[0], figures[0].metric
     yield from own_changes(
@@ -52,7 +55,11 @@ def _changes(
 
 
 def _paired(
-    figures: Sequence[Figure], design: SurveyDesign, both: Sequence[Estimated], *, log: bool = False
+    figures: Sequence[MetricEstimator],
+    design: SurveyDesign,
+    both: Sequence[GroupEstimates],
+    *,
+    log: bool = False,
 ) -> Paired:
     """A person's two influences are subtracted first, which is the pairing."""
     before, after = (each.sample.values for each in both)

@@ -11,12 +11,12 @@ from functools import cached_property
 import narwhals as nw
 import numpy as np
 
-from evenhand.analyses.measure.asked import Asked
+from evenhand.analyses.measure.asked import MetricRequest
 from evenhand.analyses.measure.columns import amount, is_condition, mean_of, share_of
-from evenhand.analyses.measure.figures import Estimated, Reading, Scale
+from evenhand.analyses.measure.figures import GroupEstimates, MetricBatch, MetricScale
 from evenhand.analyses.measure.options import MeasureOptions
 from evenhand.analyses.measure.roles import with_same_positives
-from evenhand.analyses.measure.sums import Linearised, OfMeans
+from evenhand.analyses.measure.sums import Linearised, MeanOrRatio
 from evenhand.extend import (
     Caveat,
     CellSums,
@@ -46,7 +46,7 @@ _IMAGINED = 1.0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _Corrected(OfMeans):
+class _Corrected(MeanOrRatio):
     """Its values are the label, whether a row is checked, and there the label and the truth."""
 
     def _mean(self, design: SurveyDesign, name: str) -> Floats:
@@ -99,16 +99,16 @@ class _Corrected(OfMeans):
             limits=(0, 1) if is_share else found.limits,
         )
 
-    def estimate(self, design: SurveyDesign) -> Estimated:
+    def estimate(self, design: SurveyDesign) -> GroupEstimates:
         return replace(super().estimate(design), method="prediction-powered")
 
     @cached_property
-    def scale(self) -> Scale:
+    def scale(self) -> MetricScale:
         if self.asked.is_bounded:
-            return Scale(min(self.value, 1 - self.value), span=1.0)
-        return Scale(self._spread, self.value)
+            return MetricScale(min(self.value, 1 - self.value), span=1.0)
+        return MetricScale(self._spread, self.value)
 
-    def caveats(self, grouping: Grouping, estimated: Estimated) -> list[Caveat]:
+    def caveats(self, grouping: Grouping, estimated: GroupEstimates) -> list[Caveat]:
         """Rows that were checked because of their labels say nothing true about the others."""
         design = self.design_of(grouping)
         means = self.means(design)
@@ -136,8 +136,8 @@ class _Corrected(OfMeans):
 
 
 def read_checked(
-    table: Dataset, options: MeasureOptions, asked: Sequence[Asked], columns: Sequence[str]
-) -> Reading:
+    table: Dataset, options: MeasureOptions, asked: Sequence[MetricRequest], columns: Sequence[str]
+) -> MetricBatch:
     specs = with_same_positives(table, {"label": columns[0], "checked": str(options.checked)})
     flagged = [role for role, spec in specs.items() if is_condition(table, spec)]
     query = Query(
@@ -188,7 +188,7 @@ def read_checked(
             when_undefined=f"fewer than {_FEWEST_CHECKED} rows were checked",
             source=cells,
         ),
-        OfMeans(
+        MeanOrRatio(
             asked=plain,
             name=f"{own.name} (uncorrected)",
             is_shown_only=True,
@@ -201,4 +201,4 @@ def read_checked(
     assumed = (
         "Within each group, the checked rows were picked at random, and their values are true."
     )
-    return Reading(tally, [figures], [said], assumptions=[assumed])
+    return MetricBatch(tally, [figures], [said], assumptions=[assumed])

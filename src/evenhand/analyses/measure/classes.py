@@ -8,9 +8,9 @@ from functools import partial
 import narwhals as nw
 import numpy as np
 
-from evenhand.analyses.measure.asked import Asked
-from evenhand.analyses.measure.confusion import OfConfusion, Rate
-from evenhand.analyses.measure.figures import Figure, Reading
+from evenhand.analyses.measure.asked import MetricRequest
+from evenhand.analyses.measure.confusion import ConfusionFunction, ConfusionRate
+from evenhand.analyses.measure.figures import MetricBatch, MetricEstimator
 from evenhand.analyses.measure.options import MeasureOptions
 from evenhand.analyses.measure.roles import ROLES, first_values, with_same_positives
 from evenhand.analyses.measure.scores import ACCURACIES, OF_ONE_CLASS, SCORES
@@ -28,6 +28,7 @@ from evenhand.extend import (
     quoted,
     rate_cells,
     spelling_key,
+    wording,
 )
 from evenhand.extend.statistics import Ints, Mask, at_least
 
@@ -46,8 +47,8 @@ class _Classes:
 
 
 def read_classes(
-    table: Dataset, options: MeasureOptions, asked: Sequence[Asked], columns: Sequence[str]
-) -> Reading:
+    table: Dataset, options: MeasureOptions, asked: Sequence[MetricRequest], columns: Sequence[str]
+) -> MetricBatch:
     specs = dict(zip(ROLES, columns, strict=False))
     if options.outcome:
         specs["outcome"] = options.outcome
@@ -69,10 +70,10 @@ def read_classes(
         for role, values in found.tally.positive.items()
     ]
     if options.threshold is not None:
-        said.insert(0, f"The prediction is positive from {options.threshold:.12g} up.")
+        said.insert(0, f"The prediction is positive from {wording.in_full(options.threshold)} up.")
     if any(figure.name for figure in models[0]):
         said.append("No class is named as positive, so each is judged, and the worst decides.")
-    return Reading(found.tally, models, said)
+    return MetricBatch(found.tally, models, said)
 
 
 def _two_classes(table: Dataset, options: MeasureOptions, specs: Mapping[str, str]) -> _Classes:
@@ -136,14 +137,18 @@ def _cells_of_rate(key: str, actual: Ints, predicted: Ints) -> tuple[Mask, Mask,
     )
 
 
-def _figures(asked: Asked, read: _Classes, predicted: Ints, seed: int) -> Iterator[Figure]:
+def _figures(
+    asked: MetricRequest, read: _Classes, predicted: Ints, seed: int
+) -> Iterator[MetricEstimator]:
     tally, actual, size = read.tally, read.actual, len(read.names) or 2
     is_of_errors = asked.key not in ("selection_rate", "base_rate")
     doubts = partial(confusion_caveats, tally, actual, predicted)
 
-    def figure(asked: Asked, actual: Ints, predicted: Ints, size: int, name: str = "") -> Figure:
+    def figure(
+        asked: MetricRequest, actual: Ints, predicted: Ints, size: int, name: str = ""
+    ) -> MetricEstimator:
         if asked.key in SCORES:
-            return OfConfusion(
+            return ConfusionFunction(
                 asked=asked,
                 source=tally,
                 name=name,
@@ -155,7 +160,7 @@ def _figures(asked: Asked, read: _Classes, predicted: Ints, seed: int) -> Iterat
                 on_errors=doubts,
             )
         hit, base, when_empty = _cells_of_rate(asked.key, actual, predicted)
-        return Rate(
+        return ConfusionRate(
             asked=asked,
             source=tally,
             name=name,

@@ -7,12 +7,12 @@ from operator import or_
 import narwhals as nw
 import numpy as np
 
-from evenhand.analyses.measure.asked import Asked
-from evenhand.analyses.measure.confusion import Rate
-from evenhand.analyses.measure.figures import Reading
+from evenhand.analyses.measure.asked import MetricRequest
+from evenhand.analyses.measure.confusion import ConfusionRate
+from evenhand.analyses.measure.figures import MetricBatch
 from evenhand.analyses.measure.options import MeasureOptions
 from evenhand.analyses.measure.roles import is_two_valued, refuse_words, with_same_positives
-from evenhand.analyses.measure.sums import OfMeans
+from evenhand.analyses.measure.sums import MeanOrRatio
 from evenhand.extend import CellSums, Dataset, Flag, InputError, Number, Query, Tally, positive_when
 from evenhand.extend.statistics import LARGEST
 
@@ -28,14 +28,16 @@ def is_condition(table: Dataset, spec: str) -> bool:
     return not table.find(spec) or is_two_valued(table, spec)
 
 
-def share_of(asked: Asked, table: Dataset, spec: str, positive: Sequence[str]) -> Asked:
+def share_of(
+    asked: MetricRequest, table: Dataset, spec: str, positive: Sequence[str]
+) -> MetricRequest:
     met = positive_when(table, spec, positive)
     if table.find(spec):
         return asked.worded(f"rate of “{spec}”", f"The share for which {met}.", is_share=True)
     return asked.worded(f"share with {spec}", f"The share for which {met}.", is_share=True)
 
 
-def mean_of(asked: Asked, column: str) -> Asked:
+def mean_of(asked: MetricRequest, column: str) -> MetricRequest:
     return asked.worded(f"average of “{column}”", f"The mean of the column “{column}”.")
 
 
@@ -44,8 +46,8 @@ def _is_negative(roles: Iterable[str]) -> nw.Expr:
 
 
 def read_mean(
-    table: Dataset, options: MeasureOptions, asked: Sequence[Asked], columns: Sequence[str]
-) -> Reading:
+    table: Dataset, options: MeasureOptions, asked: Sequence[MetricRequest], columns: Sequence[str]
+) -> MetricBatch:
     (own,), specs = asked, dict(zip(ROLES, columns, strict=False))
     if not table.find(own.key) and (sides := table.split(own.key, "/")) and table.find(sides[1]):
         raise InputError(
@@ -64,15 +66,15 @@ def read_mean(
 
 
 def _read_share(
-    table: Dataset, options: MeasureOptions, asked: Asked, specs: dict[str, str]
-) -> Reading:
+    table: Dataset, options: MeasureOptions, asked: MetricRequest, specs: dict[str, str]
+) -> MetricBatch:
     tally = Query(table, options, flags={r: Flag(spec) for r, spec in specs.items()}).tally()
     asked = share_of(asked, table, specs["value"], tally.positive["value"])
     rates = (
-        Rate(asked=asked, source=tally, hit=codes == 1, base=codes >= 0)
+        ConfusionRate(asked=asked, source=tally, hit=codes == 1, base=codes >= 0)
         for codes in tally.flags.values()
     )
-    return Reading(tally, [[each] for each in rates])
+    return MetricBatch(tally, [[each] for each in rates])
 
 
 def sides_of_ratio(table: Dataset, text: str) -> tuple[str, str]:
@@ -83,8 +85,8 @@ def sides_of_ratio(table: Dataset, text: str) -> tuple[str, str]:
 
 
 def read_ratio(
-    table: Dataset, options: MeasureOptions, asked: Sequence[Asked], columns: Sequence[str]
-) -> Reading:
+    table: Dataset, options: MeasureOptions, asked: Sequence[MetricRequest], columns: Sequence[str]
+) -> MetricBatch:
     top, bottom = sides_of_ratio(table, asked[0].key)
     numbers = {role: amount(name) for role, name in zip(ROLES, columns, strict=False)}
     per = Number(bottom, 0, LARGEST, title=f'"{bottom}"')
@@ -101,15 +103,15 @@ def read_ratio(
 def _of_means(
     query: Query,
     tally: Tally,
-    asked: Asked,
+    asked: MetricRequest,
     models: Sequence[Sequence[str]],
     lowest: float,
     when_undefined: str = "nobody to measure",
-) -> Reading:
+) -> MetricBatch:
     every = list(dict.fromkeys(name for values in models for name in values))
     cells = CellSums(query, tally).moments({name: nw.col(name) for name in every}, [every])
     figures = (
-        OfMeans(
+        MeanOrRatio(
             asked=asked,
             source=cells,
             values=values,
@@ -119,4 +121,4 @@ def _of_means(
         )
         for values in models
     )
-    return Reading(tally, [[each] for each in figures])
+    return MetricBatch(tally, [[each] for each in figures])

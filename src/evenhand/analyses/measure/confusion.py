@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from evenhand.analyses.measure.figures import Estimated, Figure, Scale
+from evenhand.analyses.measure.figures import GroupEstimates, MetricEstimator, MetricScale
 from evenhand.analyses.measure.notes import on_base_rates, on_error_rates
-from evenhand.analyses.measure.scores import ACCURACIES, SCORES, Score
+from evenhand.analyses.measure.scores import ACCURACIES, SCORES, ConfusionScore
 from evenhand.extend import Caveat, Grouping, caveats
 from evenhand.extend.statistics import (
     Floats,
@@ -29,7 +29,7 @@ Doubts = Callable[[float], list[Caveat]]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Rate(Figure):
+class ConfusionRate(MetricEstimator):
     """The share of some cells among others. It has the interval that `audit` gives it."""
 
     hit: Mask
@@ -38,10 +38,10 @@ class Rate(Figure):
     on_errors: Doubts | None = None
     is_positive: Mask | None = None
 
-    def estimate(self, design: SurveyDesign) -> Estimated:
+    def estimate(self, design: SurveyDesign) -> GroupEstimates:
         rates = design.rates(self.hit & self.base, self.base)
         inside = design.spread(divide(1.0, design.mean(design.weight * self.base)))
-        return Estimated(
+        return GroupEstimates(
             rates,
             self.base * (self.hit - design.spread(rates.values)) * inside,
             reasons=self.when_empty,
@@ -50,19 +50,19 @@ class Rate(Figure):
         )
 
     @property
-    def scale(self) -> Scale:
+    def scale(self) -> MetricScale:
         """As in `audit`, a gap is large or small beside the share that has something to lose."""
         if self.asked.way == "mean" or not self.asked.definition.better:
-            return Scale(min(self.value, 1 - self.value))
-        return Scale(self.value if self.asked.definition.better > 0 else np.nan)
+            return MetricScale(min(self.value, 1 - self.value))
+        return MetricScale(self.value if self.asked.definition.better > 0 else np.nan)
 
-    def one_person(self, design: SurveyDesign, estimated: Estimated) -> Floats:
+    def one_person(self, design: SurveyDesign, estimated: GroupEstimates) -> Floats:
         return divide(1.0, design.units(self.base))
 
     def doubts(self, limit: float) -> list[Caveat]:
         return self.on_errors(limit) if self.on_errors else []
 
-    def caveats(self, grouping: Grouping, estimated: Estimated) -> list[Caveat]:
+    def caveats(self, grouping: Grouping, estimated: GroupEstimates) -> list[Caveat]:
         if self.is_positive is None:
             return []
         if self.asked.key in ACCURACIES:
@@ -74,7 +74,7 @@ class Rate(Figure):
 class _Matrix:
     """One group's confusion matrix, as shares, over the classes that occur in it."""
 
-    score: Score
+    score: ConfusionScore
     classes: Ints
     shares: Floats
 
@@ -158,10 +158,10 @@ class _Matrix:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class OfConfusion(Figure):
+class ConfusionFunction(MetricEstimator):
     """Any other function of the confusion matrix. With two classes, the second is the positive."""
 
-    score: Score
+    score: ConfusionScore
     actual: Ints
     predicted: Ints
     size: int
@@ -179,7 +179,7 @@ class OfConfusion(Figure):
         np.add.at(shares, (rows, columns), design.weight[cells])
         return _Matrix(self.score, classes, shares / shares.sum()), (rows, columns)
 
-    def estimate(self, design: SurveyDesign) -> Estimated:
+    def estimate(self, design: SurveyDesign) -> GroupEstimates:
         values, influence = np.full(design.size, np.nan), np.zeros(len(self.actual))
         matrices = {}
         for at, cells in enumerate(cells_by_group(design)):
@@ -192,7 +192,7 @@ class OfConfusion(Figure):
             return self._ends(matrices[at], people)
 
         found = resampled_figures(design, values, influence, ends, (self.score.lowest, 1))
-        return Estimated(found, influence, "bayesian bootstrap", self.score.when_undefined)
+        return GroupEstimates(found, influence, "bayesian bootstrap", self.score.when_undefined)
 
     @cached_property
     def _everyones_shares(self) -> Floats:
@@ -219,20 +219,20 @@ class OfConfusion(Figure):
         return self._matrix(self.everyone, cells_by_group(self.everyone)[0])[0]
 
     @property
-    def scale(self) -> Scale:
-        return Scale(max(self.value, 0), span=float(np.ptp(self._overall_matrix.influence)))
+    def scale(self) -> MetricScale:
+        return MetricScale(max(self.value, 0), span=float(np.ptp(self._overall_matrix.influence)))
 
     @property
     def may_be_negative(self) -> bool:
         return self.score.lowest < 0
 
-    def one_person(self, design: SurveyDesign, estimated: Estimated) -> Floats:
+    def one_person(self, design: SurveyDesign, estimated: GroupEstimates) -> Floats:
         return divide(np.ptp(self._overall_matrix.influence, axis=1).max(), design.units())
 
     def doubts(self, limit: float) -> list[Caveat]:
         return self.on_errors(limit)
 
-    def caveats(self, grouping: Grouping, estimated: Estimated) -> list[Caveat]:
+    def caveats(self, grouping: Grouping, estimated: GroupEstimates) -> list[Caveat]:
         if self.size <= 2:
             sides = self.actual == 1, self.actual != self.predicted
             return on_base_rates(self, grouping, sides[0]) + on_error_rates(self, grouping, *sides)

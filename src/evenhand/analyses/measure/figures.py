@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenhand.analyses.measure.asked import Asked
+from evenhand.analyses.measure.asked import MetricRequest
 from evenhand.extend import Caveat, Cells, Counted, Grouping, defined, wording
 from evenhand.extend.statistics import (
     Floats,
@@ -21,8 +21,8 @@ from evenhand.extend.statistics import (
 
 
 @dataclass(frozen=True)
-class Estimated:
-    """One metric for each group."""
+class GroupEstimates:
+    """One metric's estimate for each group, with its influence function."""
 
     sample: Sample
     influence: Floats
@@ -34,8 +34,8 @@ class Estimated:
     counts: Floats | None = None
 
 
-class Scale(NamedTuple):
-    """What a tolerance is set beside. The fields are those of `Measure`."""
+class MetricScale(NamedTuple):
+    """The usual size of a metric's values, as in `Measure`, to set a tolerance beside."""
 
     spread: float = np.nan
     centre: float = np.nan
@@ -43,10 +43,10 @@ class Scale(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Figure(ABC):
-    """One metric of one model, ready to be estimated for any groups."""
+class MetricEstimator(ABC):
+    """Estimates one metric of one model, for any groups."""
 
-    asked: Asked
+    asked: MetricRequest
     source: Counted | Cells
     name: str = ""
     """Its own name, where it is one of several that are judged together."""
@@ -65,7 +65,7 @@ class Figure(ABC):
         return source.design(grouping) if isinstance(source, Cells) else grouping.design(source)
 
     @cached_property
-    def overall(self) -> Estimated:
+    def overall(self) -> GroupEstimates:
         return self.estimate(self.everyone)
 
     @property
@@ -73,11 +73,11 @@ class Figure(ABC):
         return float(self.overall.sample.values[0])
 
     @abstractmethod
-    def estimate(self, design: SurveyDesign) -> Estimated: ...
+    def estimate(self, design: SurveyDesign) -> GroupEstimates: ...
 
     @property
-    def scale(self) -> Scale:
-        return Scale()
+    def scale(self) -> MetricScale:
+        return MetricScale()
 
     @property
     def may_be_negative(self) -> bool:
@@ -90,7 +90,7 @@ class Figure(ABC):
         terms = sum((each * design.spread(factor) for each, factor in parts), np.zeros(1))
         return error_of_terms(design, terms)
 
-    def one_person(self, design: SurveyDesign, estimated: Estimated) -> Floats | float:
+    def one_person(self, design: SurveyDesign, estimated: GroupEstimates) -> Floats | float:
         """How far one person's other answer moves each figure, where answers are not continuous."""
         return 0.0
 
@@ -98,7 +98,7 @@ class Figure(ABC):
         """About the rows as a whole. `limit` is the tolerated difference."""
         return []
 
-    def caveats(self, grouping: Grouping, estimated: Estimated) -> list[Caveat]:
+    def caveats(self, grouping: Grouping, estimated: GroupEstimates) -> list[Caveat]:
         """About some groups' figures."""
         return []
 
@@ -109,11 +109,11 @@ class Figure(ABC):
 
 
 @dataclass(frozen=True)
-class Reading:
-    """Figures that are of the same rows."""
+class MetricBatch:
+    """The metrics that are computed from the same rows."""
 
     counted: Counted
-    models: Sequence[Sequence[Figure]]
+    models: Sequence[Sequence[MetricEstimator]]
     """The same figures for each model."""
     said: Sequence[str] = ()
     warnings: Sequence[str] = ()

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.analyses.measure.asked import Asked
-from evenhand.analyses.measure.figures import Reading
+from evenhand.analyses.measure.asked import MetricRequest
+from evenhand.analyses.measure.figures import MetricBatch
 from evenhand.analyses.measure.options import MeasureOptions
-from evenhand.analyses.measure.redrawing import OfFunction
+from evenhand.analyses.measure.redrawing import BootstrappedFunction
 from evenhand.analyses.measure.roles import ROLES, first_values, is_two_valued, with_same_positives
 from evenhand.extend import (
     Dataset,
@@ -35,8 +35,8 @@ _FEW_CLASSES, _CANDIDATES, _MOST_ROWS = 8, 30, 20_000_000
 
 
 def read_functions(
-    table: Dataset, options: MeasureOptions, asked: Sequence[Asked], columns: Sequence[str]
-) -> Reading:
+    table: Dataset, options: MeasureOptions, asked: Sequence[MetricRequest], columns: Sequence[str]
+) -> MetricBatch:
     specs = {"outcome": str(options.outcome), **dict(zip(ROLES, columns, strict=False))}
     cut = None if asked[0].takes_scores else options.threshold
     if cut is None and not asked[0].takes_scores:
@@ -50,12 +50,12 @@ def read_functions(
     codes = {role: _codes(each) for role, each in values.items()}
     cells, first = merged_cells(people, list(codes.values()))
 
-    def figure(each: Asked, role: str) -> OfFunction:
+    def figure(each: MetricRequest, role: str) -> BootstrappedFunction:
         are_unequal = not replace(people.design, unit=None).is_simple
         actual, predicted = values["outcome"][first], values[role][first]
         sides = codes["outcome"][first], codes[role][first]
         picks = _candidates(sides, cells["weight"], options.seed)
-        found = OfFunction(
+        found = BootstrappedFunction(
             asked=each,
             source=cells,
             actual=actual,
@@ -75,8 +75,8 @@ def read_functions(
         if each.is_shown_only
     ]
     names = wording.listed([each.name for each in asked])
-    said = f"For {names}, the prediction is 1 from {cut or 0:.12g} up, and otherwise 0."
-    return Reading(people, models, [] if cut is None else [said], totals)
+    said = f"For {names}, the prediction is 1 from {wording.in_full(cut or 0)} up, and otherwise 0."
+    return MetricBatch(people, models, [] if cut is None else [said], totals)
 
 
 def _people(
@@ -140,7 +140,7 @@ def _candidates(sides: tuple[Ints, Ints], weights: Floats, seed: int) -> tuple[I
     return picks, picks
 
 
-def _takes_weights(asked: Asked, *, are_unequal: bool) -> bool:
+def _takes_weights(asked: MetricRequest, *, are_unequal: bool) -> bool:
     """Whether it is called with `sample_weight`. One that only has `**options` may ignore them."""
     try:
         signature = inspect.signature(asked.key)
@@ -148,7 +148,7 @@ def _takes_weights(asked: Asked, *, are_unequal: bool) -> bool:
         return are_unequal
     own = signature.parameters.get("sample_weight")
     is_weighted = are_unequal or (own is not None and own.default is own.empty)
-    wanted = "y_true, y_pred" + ", sample_weight" * is_weighted
+    wanted = "y_true, y_pred, sample_weight" if is_weighted else "y_true, y_pred"
     problem = f"the metric {asked.name} must be a function of ({wanted})"
     try:
         signature.bind(None, None, **({"sample_weight": None} if is_weighted else {}))

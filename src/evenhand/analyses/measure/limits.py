@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from evenhand.analyses.measure.asked import asked_in
-from evenhand.analyses.measure.figures import Figure
+from evenhand.analyses.measure.figures import MetricEstimator
 from evenhand.analyses.measure.options import MeasureOptions
 from evenhand.extend import NEGLIGIBLE, InputError, Limit, Tolerance, wording
 from evenhand.extend.statistics import Floats
@@ -13,7 +13,9 @@ from evenhand.extend.statistics import Floats
 USUAL_DIFFERENCE, USUAL_RATIO = 0.05, 0.8
 
 
-class Judged(NamedTuple):
+class MetricLimit(NamedTuple):
+    """One metric's tolerance, and the kinds of gap that are reported for it."""
+
     tolerance: Tolerance
     limit: Limit
     """With what to tell the user about it."""
@@ -21,7 +23,7 @@ class Judged(NamedTuple):
     """The gaps that are shown."""
 
 
-def limit_for(figure: Figure, values: Floats, options: MeasureOptions) -> Judged:
+def limit_for(figure: MetricEstimator, values: Floats, options: MeasureOptions) -> MetricLimit:
     """`values` are the figure's, in every group."""
     asked, given = figure.asked, (options.tolerance is not None, options.min_ratio is not None)
     words, has_negative = wording.spoken(figure.metric), bool((values < 0).any())
@@ -34,21 +36,21 @@ def limit_for(figure: Figure, values: Floats, options: MeasureOptions) -> Judged
         )
     if by_ratio:
         least = USUAL_RATIO if options.min_ratio is None else options.min_ratio
-        limit = Limit(least, (f"The {words} may have a ratio as low as {least:g}.",))
+        limit = Limit(least, (f"The {words} may have a ratio as low as {wording.in_full(least)}.",))
     else:
         limit = _difference(figure, words, options)
     tolerance = Tolerance("ratio" if by_ratio else "difference", limit.value)
-    return Judged(tolerance, limit, ("difference", "ratio") if has_ratio else ("difference",))
+    return MetricLimit(tolerance, limit, ("difference", "ratio") if has_ratio else ("difference",))
 
 
-def _difference(figure: Figure, words: str, options: MeasureOptions) -> Limit:
+def _difference(figure: MetricEstimator, words: str, options: MeasureOptions) -> Limit:
     spread, given = figure.scale.spread, options.tolerance
     if figure.asked.is_bounded and given is not None and given >= 1:
         if all(each.is_bounded or each.name == figure.asked.name for each in asked_in(options)):
             raise InputError(
-                f"--tolerance is {given:g}, and the {words} is at most 1, so nothing could fail; "
-                "for "
-                f"{given:g} points, give {given / 100:g}"
+                f"--tolerance is {wording.in_full(given)}, and the {words} is at most 1, so "
+                f"nothing could fail; for {wording.in_full(given)} points, give "
+                f"{wording.in_full(given / 100)}"
             )
         said = f"The {words} is at most 1, so it keeps the tolerance of {USUAL_DIFFERENCE}."
         return Limit(USUAL_DIFFERENCE, (said,))

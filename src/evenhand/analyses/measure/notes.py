@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenhand.analyses.measure.figures import Figure
+from evenhand.analyses.measure.figures import MetricEstimator
 from evenhand.extend import Caveat, Grouping, caveats, wording
 from evenhand.extend.statistics import Mask
 
@@ -27,7 +27,9 @@ class _Extremes(NamedTuple):
     text: str
 
 
-def _extremes(figure: Figure, grouping: Grouping, hit: Mask, base: Mask | None = None) -> _Extremes:
+def _extremes(
+    figure: MetricEstimator, grouping: Grouping, hit: Mask, base: Mask | None = None
+) -> _Extremes:
     rates = figure.design_of(grouping).rates(hit, base)
     low, high = (np.where(grouping.compared, end, np.nan) for end in rates.interval(_SURELY))
     most, least = int(np.nan_to_num(low).argmax()), int(np.nan_to_num(high, nan=1).argmin())
@@ -38,7 +40,7 @@ def _extremes(figure: Figure, grouping: Grouping, hit: Mask, base: Mask | None =
     return _Extremes(low[most], high[least], " and ".join(sides))
 
 
-def on_base_rates(figure: Figure, grouping: Grouping, is_positive: Mask) -> list[Caveat]:
+def on_base_rates(figure: MetricEstimator, grouping: Grouping, is_positive: Mask) -> list[Caveat]:
     if figure.asked.key not in _FOLLOW_BASE_RATES or grouping.cells is not None:
         return []
     found = _extremes(figure, grouping, is_positive)
@@ -51,7 +53,7 @@ def on_base_rates(figure: Figure, grouping: Grouping, is_positive: Mask) -> list
 
 
 def on_error_rates(
-    figure: Figure, grouping: Grouping, is_positive: Mask, is_wrong: Mask
+    figure: MetricEstimator, grouping: Grouping, is_positive: Mask, is_wrong: Mask
 ) -> list[Caveat]:
     """A figure that adds up both kinds of error can be equal where groups suffer different ones."""
     for name, base in (("negative", is_positive), ("positive", ~is_positive)):

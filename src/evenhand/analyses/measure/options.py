@@ -22,7 +22,7 @@ from evenhand.extend import (
 )
 
 
-class Renamed:
+class NamedMetric:
     """A metric that a dict gives a name of the user's own."""
 
     def __init__(self, name: str, metric: Any) -> None:
@@ -35,14 +35,14 @@ class Renamed:
 def _metric(value: Any) -> Any:
     if isinstance(value, Mapping):
         ((name, metric),) = value.items()
-        return Renamed(str(name), _metric(metric))
-    if not isinstance(value, str | Renamed) and not callable(value):
+        return NamedMetric(str(name), _metric(metric))
+    if not isinstance(value, str | NamedMetric) and not callable(value):
         raise ValueError("give a metric's name, file.py:function, or a function")
     return value
 
 
 def _is_code(value: Any) -> bool:
-    metric = value.metric if isinstance(value, Renamed) else value
+    metric = value.metric if isinstance(value, NamedMetric) else value
     return not isinstance(metric, str) or ":" in metric
 
 

@@ -8,13 +8,29 @@ import numpy as np
 from scipy.special import bdtrik
 
 from evenhand.analyses.measure import columns
-from evenhand.analyses.measure.asked import Asked
+from evenhand.analyses.measure.asked import MetricRequest
 from evenhand.analyses.measure.confusion import DRAWS
-from evenhand.analyses.measure.figures import Estimated, Figure, Reading, Scale
+from evenhand.analyses.measure.figures import (
+    GroupEstimates,
+    MetricBatch,
+    MetricEstimator,
+    MetricScale,
+)
 from evenhand.analyses.measure.notes import on_base_rates
 from evenhand.analyses.measure.options import MeasureOptions
 from evenhand.analyses.measure.roles import ROLES, hard_labels
-from evenhand.extend import Caveat, Cells, CellSums, Dataset, Flag, Grouping, Number, Query, caveats
+from evenhand.extend import (
+    Caveat,
+    Cells,
+    CellSums,
+    Dataset,
+    Flag,
+    Grouping,
+    Number,
+    Query,
+    caveats,
+    wording,
+)
 from evenhand.extend.statistics import (
     TAILS,
     Floats,
@@ -38,7 +54,7 @@ _NORMAL_IQR, _FAR_TAIL = 1.349, 1e-4
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Quantile(Figure):
+class Quantile(MetricEstimator):
     """NumPy's quantile, with the interval between two order statistics that needs no assumption
     on the distribution. With weights or clusters that is Woodruff's (1952)."""
 
@@ -51,7 +67,7 @@ class Quantile(Figure):
         reached = np.cumsum(design.weight[cells])
         return self.amounts[cells], reached / reached[-1]
 
-    def estimate(self, design: SurveyDesign) -> Estimated:
+    def estimate(self, design: SurveyDesign) -> GroupEstimates:
         groups = enumerate(cells_by_group(design))
         ordered = {at: self._ordered(design, cells) for at, cells in groups if len(cells)}
         values = np.full(design.size, np.nan)
@@ -74,9 +90,11 @@ class Quantile(Figure):
         # A quantile moves as the share above it does, times the values' spread near it.
         of_share = divide(self.share * (1 - self.share), design.units())
         slope = np.sqrt(divide(sample.variances, of_share))
-        return Estimated(sample, (lower + upper) / 2 * design.spread(slope), "order statistics")
+        return GroupEstimates(
+            sample, (lower + upper) / 2 * design.spread(slope), "order statistics"
+        )
 
-    def one_person(self, design: SurveyDesign, estimated: Estimated) -> Floats:
+    def one_person(self, design: SurveyDesign, estimated: GroupEstimates) -> Floats:
         """One person can tip a quantile from one value to the next, however far apart they are."""
         lows, highs = estimated.sample.interval(_FAR_TAIL)
         steps = np.zeros(design.size)
@@ -88,7 +106,7 @@ class Quantile(Figure):
         return steps / 2
 
     @cached_property
-    def scale(self) -> Scale:
+    def scale(self) -> MetricScale:
         ordered = self._ordered(self.everyone, cells_by_group(self.everyone)[0])
         low, middle, high = (
             _quantile(*ordered, self.everyone.people[0], q) for q in (0.25, 0.5, 0.75)
@@ -98,7 +116,7 @@ class Quantile(Figure):
             np.sqrt(np.cov(self.amounts, aweights=self.everyone.weight, ddof=0))
         )
         # A few people who were left out can move a high quantile without limit.
-        return Scale(spread, self.value, np.inf)
+        return MetricScale(spread, self.value, np.inf)
 
     @property
     def may_be_negative(self) -> bool:
@@ -122,7 +140,7 @@ def _lower_ends(amounts: Floats, reached: Floats, people: float, share: float) -
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _OfScores(Figure):
+class _OfScores(MetricEstimator):
     level: Ints
     """The place of each cell's score among all the scores, from the lowest."""
     is_positive: Mask
@@ -130,8 +148,8 @@ class _OfScores(Figure):
     slip: Caveat | None
 
     @property
-    def scale(self) -> Scale:
-        return Scale(self.value, span=float(np.ptp(self.overall.influence)))
+    def scale(self) -> MetricScale:
+        return MetricScale(self.value, span=float(np.ptp(self.overall.influence)))
 
     def doubts(self, limit: float) -> list[Caveat]:
         sign = "the score tells the outcomes apart almost without error"
@@ -139,12 +157,14 @@ class _OfScores(Figure):
             return [self.slip]
         return [caveats.too_accurate(sign)] if self.value >= _NEAR_PERFECT else []
 
-    def caveats(self, grouping: Grouping, estimated: Estimated) -> list[Caveat]:
+    def caveats(self, grouping: Grouping, estimated: GroupEstimates) -> list[Caveat]:
         return on_base_rates(self, grouping, self.is_positive)
 
 
-class Area(_OfScores):
-    def estimate(self, design: SurveyDesign) -> Estimated:
+class AreaUnderRoc(_OfScores):
+    """The area under the ROC curve."""
+
+    def estimate(self, design: SurveyDesign) -> GroupEstimates:
         placed = placements_of(design, self.is_positive, self.level)
         sample, influence = auc(placed), np.zeros(len(self.level))
         beaten = np.nan_to_num(divide(placed.weighted, design.weight))
@@ -153,7 +173,7 @@ class Area(_OfScores):
             centred = beaten - design.spread(divide(design.total(placed.weighted * side), own))
             influence += sign * side * centred * design.spread(divide(own + others, own * others))
         reasons = ["only one class occurs" if np.isnan(each) else None for each in sample.values]
-        return Estimated(sample, influence, "delong", reasons)
+        return GroupEstimates(sample, influence, "delong", reasons)
 
 
 def _average_precision(positives: Floats, negatives: Floats) -> Floats:
@@ -164,7 +184,9 @@ def _average_precision(positives: Floats, negatives: Floats) -> Floats:
 
 
 class AveragePrecision(_OfScores):
-    def estimate(self, design: SurveyDesign) -> Estimated:
+    """The area under the precision–recall curve, as a step function."""
+
+    def estimate(self, design: SurveyDesign) -> GroupEstimates:
         values, influence = np.full(design.size, np.nan), np.zeros(len(self.level))
         rankings = {}
         for at, cells in enumerate(cells_by_group(design)):
@@ -178,7 +200,7 @@ class AveragePrecision(_OfScores):
         sample = resampled_figures(
             design, values, influence, lambda at, n: self._ends(*rankings[at], n), (0, 1)
         )
-        return Estimated(sample, influence, "bayesian bootstrap", "no positive outcomes")
+        return GroupEstimates(sample, influence, "bayesian bootstrap", "no positive outcomes")
 
     def _ends(self, yes: Floats, no: Floats, people: float) -> tuple[Floats, Floats]:
         # Negatives count only by how many stand above a positive, so a band ends at a positive.
@@ -210,29 +232,31 @@ def _cells(query: Query, keys: Sequence[str]) -> Cells:
 
 
 def read_quantile(
-    table: Dataset, options: MeasureOptions, asked: Sequence[Asked], names: Sequence[str]
-) -> Reading:
+    table: Dataset, options: MeasureOptions, asked: Sequence[MetricRequest], names: Sequence[str]
+) -> MetricBatch:
     share = float(asked[0].key.rpartition("=")[2])
     numbers = {r: columns.amount(name) for r, name in zip(columns.ROLES, names, strict=False)}
     query = Query(table, options, numbers=numbers)
     cells = _cells(query, list(numbers))
-    called = "median" if share == 0.5 else f"{100 * share:g}% quantile"
-    meaning = f"The value of “{names[0]}” that {100 * share:g}% of cases do not exceed."
+    called = "median" if share == 0.5 else f"{wording.in_full(100 * share)}% quantile"
+    meaning = (
+        f"The value of “{names[0]}” that {wording.in_full(100 * share)}% of cases do not exceed."
+    )
     own = asked[0].worded(f"{called} of “{names[0]}”", meaning)
     figures = (Quantile(asked=own, amounts=cells[r], share=share, source=cells) for r in numbers)
-    return Reading(query.tally(), [[each] for each in figures])
+    return MetricBatch(query.tally(), [[each] for each in figures])
 
 
 def read_scores(
-    table: Dataset, options: MeasureOptions, asked: Sequence[Asked], names: Sequence[str]
-) -> Reading:
+    table: Dataset, options: MeasureOptions, asked: Sequence[MetricRequest], names: Sequence[str]
+) -> MetricBatch:
     roles = dict(zip(ROLES, names, strict=False))
     numbers = {role: Number(name, allow_infinite=True) for role, name in roles.items()}
     query = Query(table, options, flags={"outcome": Flag(str(options.outcome))}, numbers=numbers)
     cells = _cells(query, [*roles, "outcome"])
 
-    def figure(each: Asked, role: str) -> Figure:
-        return (Area if each.key == "roc_auc" else AveragePrecision)(
+    def figure(each: MetricRequest, role: str) -> MetricEstimator:
+        return (AreaUnderRoc if each.key == "roc_auc" else AveragePrecision)(
             asked=each,
             source=cells,
             level=np.unique(cells[role], return_inverse=True)[1],
@@ -241,4 +265,4 @@ def read_scores(
             slip=hard_labels(table, roles[role]),
         )
 
-    return Reading(query.tally(), [[figure(each, role) for each in asked] for role in roles])
+    return MetricBatch(query.tally(), [[figure(each, role) for each in asked] for role in roles])

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.analyses.measure.figures import Estimated, Figure, Scale
+from evenhand.analyses.measure.figures import GroupEstimates, MetricEstimator, MetricScale
 from evenhand.extend import (
     Caveat,
     Cells,
@@ -154,7 +154,7 @@ class _Group:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class OfFunction(Figure):
+class BootstrappedFunction(MetricEstimator):
     """The Bayesian bootstrap of `stats.resampling`, over people or over clusters. An influence is
     the figure in each draw."""
 
@@ -190,7 +190,7 @@ class OfFunction(Figure):
         grows = found[1:] > _GROWS * found[:-1]
         return bool(grows[:2].all() and (grows[2] or group.people >= 4 * FEWEST_TO_PASS))
 
-    def estimate(self, design: SurveyDesign) -> Estimated:
+    def estimate(self, design: SurveyDesign) -> GroupEstimates:
         values, units = np.full(design.size, np.nan), design.units()
         reasons: list[str | None] = [None] * design.size
         groups = {}
@@ -211,7 +211,7 @@ class OfFunction(Figure):
         lows, highs = np.transpose([percentiles(each) for each in draws.T], (1, 0, 2))
         error = self.error_of(design, (draws, np.ones(design.size)))
         sample = UnevenFigures.between(values, lows, highs, error)
-        return Estimated(sample, draws, "bayesian bootstrap", reasons)
+        return GroupEstimates(sample, draws, "bayesian bootstrap", reasons)
 
     def _draws(self, design: SurveyDesign, groups: dict[int, _Group]) -> Floats:
         draws = np.full((self.resamples, design.size), np.nan)
@@ -264,13 +264,13 @@ class OfFunction(Figure):
         return self.value < 0
 
     @property
-    def scale(self) -> Scale:
-        return Scale(
+    def scale(self) -> MetricScale:
+        return MetricScale(
             self.value if self.asked.is_bounded and self.asked.definition.better > 0 else np.nan,
             span=np.inf,
         )
 
-    def caveats(self, grouping: Grouping, estimated: Estimated) -> list[Caveat]:
+    def caveats(self, grouping: Grouping, estimated: GroupEstimates) -> list[Caveat]:
         design, values, found = self.design_of(grouping), estimated.sample.values, []
         units = "clusters" if design.is_clustered else "people"
         if who := self.named(grouping, design.units().round(6) < FEWEST_TO_PASS):

@@ -24,7 +24,9 @@ OF_ONE_CLASS: dict[str, Fraction] = {
 
 
 @dataclass(frozen=True)
-class Score:
+class ConfusionScore:
+    """A score that is a function of the confusion matrix."""
+
     of: Callable[[Floats, Floats, Floats], Floats]
     when_undefined: str = "only one class occurs"
     lowest: float = 0.0
@@ -73,20 +75,23 @@ def _matthews(hits: Floats, actual: Floats, predicted: Floats) -> Floats:
 
 
 SCORES = {
-    "f1": Score(_f1, "no positive outcomes or predictions"),
-    "balanced_accuracy": Score(
+    "f1": ConfusionScore(_f1, "no positive outcomes or predictions"),
+    "balanced_accuracy": ConfusionScore(
         _balanced_accuracy,
         "only one class occurs among the outcomes",
         each_class=OF_ONE_CLASS["recall"],
         averaged=lambda actual, predicted: actual > 0,
     ),
-    "matthews_corrcoef": Score(
+    "matthews_corrcoef": ConfusionScore(
         _matthews, "only one class occurs among the outcomes or the predictions", lowest=-1
     ),
-    "cohen_kappa": Score(lambda *margins: divide(*_beyond_chance(*margins)), lowest=-1),
+    "cohen_kappa": ConfusionScore(lambda *margins: divide(*_beyond_chance(*margins)), lowest=-1),
     **{
-        f"{name}_macro": Score(partial(_macro, each), each_class=each)
+        f"{name}_macro": ConfusionScore(partial(_macro, each), each_class=each)
         for name, each in OF_ONE_CLASS.items()
     },
-    **{f"{name}_weighted": Score(partial(_weighted, each)) for name, each in OF_ONE_CLASS.items()},
+    **{
+        f"{name}_weighted": ConfusionScore(partial(_weighted, each))
+        for name, each in OF_ONE_CLASS.items()
+    },
 }

@@ -7,8 +7,13 @@ from functools import cached_property
 import narwhals as nw
 import numpy as np
 
-from evenhand.analyses.measure.asked import Asked
-from evenhand.analyses.measure.figures import Estimated, Figure, Reading, Scale
+from evenhand.analyses.measure.asked import MetricRequest
+from evenhand.analyses.measure.figures import (
+    GroupEstimates,
+    MetricBatch,
+    MetricEstimator,
+    MetricScale,
+)
 from evenhand.analyses.measure.options import MeasureOptions
 from evenhand.analyses.measure.roles import ROLES, hard_labels, is_two_valued
 from evenhand.extend import (
@@ -44,7 +49,7 @@ _THEN: dict[str, Callable[[Floats], Floats]] = {
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class OfMeans(Figure):
+class MeanOrRatio(MetricEstimator):
     """The mean of one value, or the ratio of the means of two."""
 
     source: Cells
@@ -83,7 +88,7 @@ class OfMeans(Figure):
     def sample(self, design: SurveyDesign, moments: Moments) -> Means:
         return moments.mean((self.lowest, np.inf))
 
-    def estimate(self, design: SurveyDesign) -> Estimated:
+    def estimate(self, design: SurveyDesign) -> GroupEstimates:
         moments, (value, slopes) = self._moments(design)
         sample = self.sample(design, moments)
         influence = np.array([slopes.get(name, 0 * value) for name in self.every_value])
@@ -91,7 +96,7 @@ class OfMeans(Figure):
             sample, step = UnevenFigures.transformed(sample, self.then), 1e-6 * value
             influence *= divide(self.then(value + step) - self.then(value), step)
         method = "student" if len(self.values) == 1 else "student, linearised"
-        return Estimated(sample, np.nan_to_num(influence), method, self.when_undefined)
+        return GroupEstimates(sample, np.nan_to_num(influence), method, self.when_undefined)
 
     def error_of(self, design: SurveyDesign, *parts: tuple[Floats, Floats]) -> SamplingError:
         slopes = np.sum([influence * factor for influence, factor in parts], axis=0)
@@ -100,13 +105,13 @@ class OfMeans(Figure):
         return Moments(design, powers).error_of_mean
 
     @cached_property
-    def scale(self) -> Scale:
+    def scale(self) -> MetricScale:
         spread = float(np.sqrt(self._moments(self.everyone)[0].second[0]))
         if self.then:
             spread *= float(abs(self.overall.influence[:, 0]).max())
         if self.asked.is_bounded:
-            return Scale(max(self.value, 0), span=3 * spread)
-        return Scale(spread, self.value)
+            return MetricScale(max(self.value, 0), span=3 * spread)
+        return MetricScale(spread, self.value)
 
     @property
     def may_be_negative(self) -> bool:
@@ -116,7 +121,7 @@ class OfMeans(Figure):
         return [self.doubt] if self.doubt else []
 
 
-class _Unexplained(OfMeans):
+class _Unexplained(MeanOrRatio):
     """The mean squared error over the outcome's variance, from e², y² and y."""
 
     def linearised(self, design: SurveyDesign, means: Mapping[str, Floats]) -> Linearised:
@@ -139,8 +144,8 @@ def _loss(key: str, predicted: nw.Expr, actual: nw.Expr) -> nw.Expr:
 
 
 def read_losses(
-    table: Dataset, options: MeasureOptions, asked: Sequence[Asked], columns: Sequence[str]
-) -> Reading:
+    table: Dataset, options: MeasureOptions, asked: Sequence[MetricRequest], columns: Sequence[str]
+) -> MetricBatch:
     """Of numeric predictions, or of the probabilities of a two-valued outcome."""
     is_chance, outcome = asked[0].way == "probabilities", str(options.outcome)
     limits = (0, 1) if is_chance else (-(LARGEST**0.5), LARGEST**0.5)
@@ -154,7 +159,7 @@ def read_losses(
     query = Query(table, options, flags=flags, numbers=numbers, results=results)
     tally = query.tally()
 
-    def names(each: Asked, role: str) -> list[str]:
+    def names(each: MetricRequest, role: str) -> list[str]:
         is_squared = each.key.endswith(("squared_error", "r2", "brier_score"))
         own = f"{role}_{'squared' if is_squared else each.key}"
         return [own, "centred_squared", "centred"] if each.key == "r2" else [own]
@@ -170,8 +175,8 @@ def read_losses(
 
     slip = hard_labels(table, columns[0]) if is_chance else None
 
-    def figure(each: Asked, role: str) -> Figure:
-        return (_Unexplained if each.key == "r2" else OfMeans)(
+    def figure(each: MetricRequest, role: str) -> MetricEstimator:
+        return (_Unexplained if each.key == "r2" else MeanOrRatio)(
             asked=each,
             source=cells,
             values=names(each, role),
@@ -182,7 +187,7 @@ def read_losses(
             doubt=slip or _too_accurate(cells, each.key, names(each, role)[0]),
         )
 
-    return Reading(tally, [[figure(each, role) for each in asked] for role in roles])
+    return MetricBatch(tally, [[figure(each, role) for each in asked] for role in roles])
 
 
 def _too_accurate(cells: Cells, key: str, loss: str) -> Caveat | None:

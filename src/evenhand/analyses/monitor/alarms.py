@@ -9,13 +9,13 @@ import numpy as np
 
 from evenhand.analyses.monitor.options import MonitorOptions
 from evenhand.analyses.monitor.periods import PER_YEAR, Calendar
-from evenhand.analyses.monitor.series import Compared, Series, needs_outcomes
+from evenhand.analyses.monitor.series import Series, SpanGaps, needs_outcomes
 from evenhand.core.metrics import better
 from evenhand.core.results import Gap
 from evenhand.core.wording import amount, as_stated, group_name, spoken, where
 from evenhand.judge import Comparisons, Intervals, Narrative, Tolerance
 from evenhand.stats.arrays import Floats, Mask
-from evenhand.stats.looks import Looks, Spans
+from evenhand.stats.looks import RepeatedLooks, Spans
 from evenhand.stats.pairs import RatePairs
 from evenhand.stats.sequential import Counts, NullHypothesis, Watch, onset
 
@@ -30,8 +30,11 @@ _NEXT_STEP = (
 
 
 @dataclass(frozen=True, eq=False)
-class Watched:
-    """One grouping's metric and one tolerance. Periods are counted from the start of the watch."""
+class SequentialTest:
+    """The always-valid test of one metric, for one grouping and one tolerance.
+
+    One grouping's metric and one tolerance. Periods are counted from the start of the watch.
+    """
 
     series: Series
     metric: str
@@ -66,7 +69,7 @@ class Watched:
         schedule = PER_YEAR[calendar.unit], bool(series.strata), self.head_start
         watch = Watch.of(most, least, lower, higher, *schedule)
         if series.design.is_clustered:
-            return Looks(**vars(watch), compare=self._pairs)
+            return RepeatedLooks(**vars(watch), compare=self._pairs)
         return replace(watch, rows_each=self.rows_each)
 
     def _pairs(self, spans: Spans) -> tuple[Mask, RatePairs]:
@@ -110,7 +113,9 @@ class Watched:
 
 @dataclass(frozen=True, eq=False)
 class Alarm:
-    watched: Watched
+    """One pair of groups whose evidence crossed the threshold, and the period in which it did."""
+
+    watched: SequentialTest
     part: int
     pair: int
     at: int
@@ -154,7 +159,7 @@ class Alarm:
         about = {"metric": self.watched.metric, "stratum": series.stratum(self.part)}
         return {"group": group, "reference": reference, **about}
 
-    def compared(self, start: int, stop: int) -> Compared:
+    def compared(self, start: int, stop: int) -> SpanGaps:
         watched, spans = self.watched, Spans.of(start, stop, self.part, *self.groups)
         return watched.series.compared(watched.metric, watched.limit.kind, spans)
 
@@ -225,7 +230,7 @@ class Alarm:
         return gap, facts, details | timing
 
 
-def raised(watches: Sequence[Watched]) -> list[Alarm]:
+def raised(watches: Sequence[SequentialTest]) -> list[Alarm]:
     """The earliest first, and then the surest."""
     found = [alarm for each in watches for alarm in each.alarms()]
     return sorted(found, key=lambda alarm: (alarm.at, -round(alarm.evidence, 9)))
@@ -234,11 +239,11 @@ def raised(watches: Sequence[Watched]) -> list[Alarm]:
 def alarm_figures(criterion: str, alarms: Sequence[Alarm], coverage: float) -> Comparisons:
     first, watched = alarms[0], alarms[0].watched
     calendar, (gap, facts, details) = watched.calendar, first.cited()
-    listed = [
+    violations = [
         each.named() | {"alarm": calendar.names[each.period]} for each in alarms[:_MOST_LISTED]
     ]
     others, is_old = len(alarms) - 1, first.may_be_older(gap)
-    account = Narrative(
+    narrative = Narrative(
         worst=gap,
         before=[
             f"An alarm was raised in {calendar.called(first.period)}, for a gap that likely began "
@@ -250,12 +255,12 @@ def alarm_figures(criterion: str, alarms: Sequence[Alarm], coverage: float) -> C
         else [],
         next_step=_NEXT_STEP,
         details=details
-        | {"violation_count": len(alarms), "violations": listed, "or_earlier": is_old},
+        | {"violation_count": len(alarms), "violations": violations, "or_earlier": is_old},
         alarm=calendar.names[first.period],
         onset=calendar.names[first.periods.start],
     )
     ends = [-np.inf, np.inf, gap.joint_low, np.inf if gap.joint_high is None else gap.joint_high]
-    unproven = replace(account, before=(), more=(), alarm=None, onset=None)
+    unproven = replace(narrative, before=(), more=(), alarm=None, onset=None)
     return Comparisons(
         criterion=criterion,
         attributes=watched.series.grouping.attributes,
@@ -263,5 +268,5 @@ def alarm_figures(criterion: str, alarms: Sequence[Alarm], coverage: float) -> C
         tolerance=watched.tolerance,
         coverage=coverage,
         # Where a doubt rules the violation out, no alarm is reported or recorded.
-        account=lambda ruling: account if ruling.verdict == "violation" else unproven,
+        account=lambda ruling: narrative if ruling.verdict == "violation" else unproven,
     )

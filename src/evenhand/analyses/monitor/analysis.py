@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from evenhand.analyses.monitor import history, left_out, moved
-from evenhand.analyses.monitor.alarms import Watched, alarm_figures, raised
+from evenhand.analyses.monitor.alarms import SequentialTest, alarm_figures, raised
 from evenhand.analyses.monitor.log import Log
 from evenhand.analyses.monitor.options import MonitorOptions
 from evenhand.analyses.monitor.periods import PER_YEAR, Calendar, usual_window, written
-from evenhand.analyses.monitor.recent import Recent
+from evenhand.analyses.monitor.recent import RecentWindow
 from evenhand.analyses.monitor.series import KINDS, Series, needs_outcomes
 from evenhand.analyses.monitor.state import State, opened, question_of, reopened, save
 from evenhand.analyses.monitor.updating import acknowledged, recorded, taken_in
@@ -160,7 +160,7 @@ def _judged(
     # A rate that is held to two tolerances gives half of its share to each.
     scales = Counter(metric for metric, _ in question.every_limit)
     watches = {
-        (attributes, metric, limit): Watched(
+        (attributes, metric, limit): SequentialTest(
             series, metric, limit, calendar, options, alpha, state.head_start
         )
         for attributes, series in every.items()
@@ -169,7 +169,7 @@ def _judged(
     }
     whole = {attributes: series.grouping for attributes, series in every.items()}
     recents = [
-        Recent(log, calendar, options, question, whole, share, repeats, of_outcomes)
+        RecentWindow(log, calendar, options, question, whole, share, repeats, of_outcomes)
         for of_outcomes in ([False, True] if options.outcome else [False])
     ]
     changes: dict[str, list[moved.Drift]] = {}
@@ -179,7 +179,7 @@ def _judged(
             changes[day] = moved.changes(log, calendar, periods, options)
         return changes[day]
 
-    def judged(recent: Recent, window: Comparisons) -> Comparisons:
+    def judged(recent: RecentWindow, window: Comparisons) -> Comparisons:
         own = [watches[window.attributes, *each] for each in question.limits(window.criterion)]
         # An alarm must hold even if all the rows of one person say the same.
         sure = [replace(each, rows_each=repeats.rows_each) for each in own] if repeats else own

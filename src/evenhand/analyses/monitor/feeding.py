@@ -26,6 +26,8 @@ _FIX = (
 
 @dataclass(frozen=True)
 class Revision:
+    """A period whose counts changed after it was first seen."""
+
     period: int
     """Its first day."""
     before: tuple[int, int]

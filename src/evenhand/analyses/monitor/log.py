@@ -30,6 +30,8 @@ class _Tally(Tally):
 
 @dataclass(frozen=True, eq=False)
 class Log:
+    """People counted by day, labels, cluster, decision and outcome."""
+
     labels: Mapping[str, Sequence[str]]
     """The values of each group and stratum column."""
     keys: Ints

@@ -30,6 +30,8 @@ class _Measured(NamedTuple):
 
 @dataclass(frozen=True)
 class Drift:
+    """The change in one figure between the earlier periods and the recent ones."""
+
     metric: str
     column: str
     group: str

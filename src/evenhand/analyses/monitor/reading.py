@@ -31,6 +31,8 @@ _LARGEST_SCORE = 1e50
 
 @dataclass(frozen=True, eq=False)
 class LogExtract:
+    """One table read as a log, with the account of its rows."""
+
     log: Log
     rows: Rows
     checks: RowChecks

@@ -8,7 +8,7 @@ from typing import Self, cast
 import numpy as np
 from msgspec import structs
 
-from evenhand.analyses.monitor.alarms import Watched
+from evenhand.analyses.monitor.alarms import SequentialTest
 from evenhand.analyses.monitor.left_out import likely_share
 from evenhand.analyses.monitor.log import Log
 from evenhand.analyses.monitor.options import MonitorOptions
@@ -42,7 +42,7 @@ _KEEP_WATCHING = "Keep watching: if the gap is real, an alarm will follow."
 
 
 @dataclass(frozen=True, eq=False)
-class Recent:
+class RecentWindow:
     """The criteria on decisions alone, or those that need outcomes; their windows may differ."""
 
     log: Log
@@ -163,7 +163,7 @@ class Recent:
     def _same(self, figures: Comparisons) -> Comparisons:
         return next(each for each in self.draft.figures if each.key == figures.key)
 
-    def without_alarm(self, figures: Comparisons, watches: Sequence[Watched]) -> Comparisons:
+    def without_alarm(self, figures: Comparisons, watches: Sequence[SequentialTest]) -> Comparisons:
         """A window can hide a fall at its end, and one beyond the limit is one look of many."""
         calendar, doubts, ruling = self.calendar, [], figures.ruling
         if ruling.by_bounds == "violation":
@@ -188,7 +188,9 @@ class Recent:
             lambda said, _: replace(said, before=[lead], more=[] if doubts else said.more)
         )
 
-    def _doubts_of_late(self, figures: Comparisons, watches: Sequence[Watched]) -> Iterator[Caveat]:
+    def _doubts_of_late(
+        self, figures: Comparisons, watches: Sequence[SequentialTest]
+    ) -> Iterator[Caveat]:
         """A longer window than the usual one must not pass on its older people alone."""
         usual = self.over(usual_window(self.calendar.unit))
         # A log that needs a longer window is thin, and its old stakes are lost that much slower.
@@ -202,7 +204,9 @@ class Recent:
             text = "the latest periods point to a gap beyond the tolerance"
             yield caveats.no_pass("rising", text, _KEEP_WATCHING)
 
-    def with_longer_window(self, figures: Comparisons, watches: Sequence[Watched]) -> Comparisons:
+    def with_longer_window(
+        self, figures: Comparisons, watches: Sequence[SequentialTest]
+    ) -> Comparisons:
         """Where the window has too few people to pass, names one that has enough and passes."""
         longest = self.calendar.finished(self.of_outcomes) - self.calendar.first_watched
         ruling, window = figures.ruling, self.calendar.window

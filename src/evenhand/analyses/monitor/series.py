@@ -34,8 +34,8 @@ def needs_outcomes(metric: str) -> bool:
     return RATES[metric].base != "decided"
 
 
-class Compared(NamedTuple):
-    """NaN where a side has nobody."""
+class SpanGaps(NamedTuple):
+    """Two groups' rates and their gap, over some spans of periods. NaN where one has nobody."""
 
     first: Floats
     second: Floats
@@ -46,6 +46,8 @@ class Compared(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Series:
+    """One grouping's people, by period and by stratum."""
+
     grouping: Grouping
     strata: Sequence[Group]
     """Empty without --strata."""
@@ -155,11 +157,11 @@ class Series:
             pairs = BoundedPairs.around(pairs, averaged(*extremes), averaged(*extremes[::-1]))
         return made, pairs
 
-    def compared(self, metric: str, kind: Contrast, spans: Spans) -> Compared:
+    def compared(self, metric: str, kind: Contrast, spans: Spans) -> SpanGaps:
         made, pairs = self.pairs(metric, spans)
         found = np.full((5, len(made)), np.nan)
         if made.any():
             ends = pairs.bounds(kind, np.full(made.sum(), self.tail))
             found[:, made] = pairs.first, pairs.second, pairs.gap(kind), *ends
         found[2:, ~np.isfinite(found[2])] = np.nan
-        return Compared(*found)
+        return SpanGaps(*found)

@@ -37,6 +37,8 @@ Day = Annotated[int, msgspec.Meta(ge=0, le=3_652_059)]
 
 
 class Raised(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The record of one alarm, as the state file holds it."""
+
     criterion: str
     attributes: tuple[str, ...]
     group: str
@@ -48,7 +50,7 @@ class Raised(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
 
 class State(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Days are ordinals, as `date.toordinal` gives them."""
+    """All that a monitor keeps between runs. Days are ordinals, as `date.toordinal` gives them."""
 
     format: int = FORMAT
     kind: Literal["evenhand-monitor"] = "evenhand-monitor"

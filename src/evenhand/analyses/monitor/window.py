@@ -62,6 +62,8 @@ class _ByPeriod(Rates):
 
 @dataclass(frozen=True, eq=False)
 class Window:
+    """The people of some consecutive periods, to be judged together."""
+
     log: Log
     calendar: Calendar
     periods: range

@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from evenhand.analyses.power.needs import Planner, SampleNeed, greatest
+from evenhand.analyses.power.needs import SampleNeed, SampleSizePlanner, greatest
 from evenhand.analyses.power.options import FROM_RATES, PowerOptions
 from evenhand.analyses.registry import ANALYSES
 from evenhand.core.errors import InputError, suggest
 from evenhand.core.result_files import load
 from evenhand.core.results import Cell, Estimate, Finding, Result, Table
-from evenhand.core.wording import as_stated, attributes_name, group_name, listed, spoken
+from evenhand.core.wording import as_stated, attributes_name, group_name, in_full, listed, spoken
 from evenhand.judge import Draft
 from evenhand.judge.next_steps import IMPRACTICAL
 
@@ -25,14 +25,16 @@ _LARGEST_RESULT = 200_000_000
 def plan_from_pilot(data: Any, options: PowerOptions) -> Draft:
     options.refuse(FROM_RATES, "is measured from the file; leave it out")
     pilot = _pilot(data, options)
-    planner = Planner(pilot, options)
+    planner = SampleSizePlanner(pilot, options)
     found = [(finding, planner.needs(finding)) for finding in _chosen(pilot, options)]
     others = [finding for finding, needs in found if needs is None]
     planned = sorted(
         ((finding, needs) for finding, needs in found if needs),
         key=lambda pair: (len(pair[0].attributes), sum(need.more for need in pair[1])),
     )
-    truth = "each gap is as seen" if options.gap is None else f"each gap is {abs(options.gap):g}"
+    truth = (
+        "each gap is as seen" if options.gap is None else f"each gap is {in_full(abs(options.gap))}"
+    )
     setup: dict[str, Any] = {
         key: pilot.setup[key] for key in ("data", "fingerprint", "level") if key in pilot.setup
     }

@@ -9,7 +9,7 @@ from evenhand.analyses.power.options import AMONG_NEGATIVES, FROM_RATES, PowerOp
 from evenhand.core.errors import InputError
 from evenhand.core.results import Estimate, Table
 from evenhand.core.tables import POWER_CURVE
-from evenhand.core.wording import as_stated, people, percent
+from evenhand.core.wording import as_stated, in_full, people, percent
 from evenhand.judge import Draft
 from evenhand.judge.decisions.question import PARITY, Question
 from evenhand.stats.rate_power import LARGEST_SIZE, TwoRates, second_size
@@ -83,16 +83,17 @@ def _design(options: PowerOptions) -> TwoRates:
     second = round(options.rate + (options.gap or 0), 12)
     if not 0 <= second <= 1:
         raise InputError(
-            f"--rate {options.rate:g} with --gap {options.gap:g} makes a rate of {second:g}, which "
-            "is impossible; give a smaller gap, or one of the other sign"
+            f"--rate {in_full(options.rate)} with --gap {in_full(options.gap or 0)} makes a rate "
+            f"of {in_full(second)}, which is impossible; give a smaller gap, or one of the other "
+            "sign"
         )
     tolerance = options.min_ratio or options.tolerance
     kind = "ratio" if options.min_ratio else "difference"
     design = TwoRates(options.rate, second, 1 - options.level, options.comparisons, kind, tolerance)  # type: ignore[arg-type]
     if design.is_on_edge and tolerance:
         raise InputError(
-            f"--gap {options.gap:g} lies on the edge of the tolerance, where no number of people "
-            "settles the verdict; give a gap inside or beyond it"
+            f"--gap {in_full(options.gap or 0)} lies on the edge of the tolerance, where no number "
+            "of people settles the verdict; give a gap inside or beyond it"
         )
     if design.is_on_edge and not options.size:
         raise InputError(
@@ -127,8 +128,8 @@ def _groups(options: PowerOptions) -> _Groups:
     shares = [1 - rate if options.metric in AMONG_NEGATIVES else rate for rate in rates]
     if min(shares) < 1e-9:
         raise InputError(
-            f"at --base-rate {rates[int(np.argmin(shares))]:g}, nobody counts towards the rate; "
-            "give a base rate between 0 and 1"
+            f"at --base-rate {in_full(rates[int(np.argmin(shares))])}, nobody counts towards the "
+            "rate; give a base rate between 0 and 1"
         )
     return _Groups((shares[0], shares[-1]), options.size_ratio, options.design_effect)
 
@@ -159,7 +160,9 @@ def _aim(design: TwoRates) -> str:
     if design.goal == "difference" or design.tolerance is None:
         return f"that {rates} differ"
     limit = (
-        f"a ratio of {design.tolerance:g}" if design.kind == "ratio" else _points(design.tolerance)
+        f"a ratio of {in_full(design.tolerance)}"
+        if design.kind == "ratio"
+        else _points(design.tolerance)
     )
     return (
         f"that {rates} are {'within' if design.goal == 'within' else 'further apart than'} {limit}"

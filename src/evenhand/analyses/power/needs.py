@@ -23,6 +23,8 @@ _ALL_PAIRS_UP_TO = 30
 
 @dataclass(frozen=True)
 class SampleNeed:
+    """How many more people one group needs, and what they would show."""
+
     group: Group
     people: int
     more: float
@@ -39,7 +41,9 @@ def greatest(needs: list[SampleNeed]) -> list[SampleNeed]:
     return list(by_group.values())
 
 
-class Planner:
+class SampleSizePlanner:
+    """Works out from a pilot's result how many more people each finding needs."""
+
     def __init__(self, pilot: Result, options: PowerOptions) -> None:
         self._pilot, self._options = pilot, options
         self._alpha = 1 - pilot.setup.get("level", 0.95)

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from fractions import Fraction
 from typing import Any
 
-from evenhand.analyses.prove.findings import JudgedGoal, Judging
+from evenhand.analyses.prove.findings import GoalJudge, JudgedGoal
 from evenhand.analyses.prove.independence import CONTRADICTED
 from evenhand.analyses.prove.options import ProveOptions
 from evenhand.analyses.prove.sources import JointDistribution, LoneModel, Sources
@@ -63,7 +63,7 @@ def run(source: Any, options: ProveOptions) -> Draft:
         line: found for line, found in opened.items() if isinstance(found, JointDistribution)
     }
     tested = sum(isinstance(goal, TrustGoal | WeakeningGoal) for goal in problem.goals)
-    judging = Judging(options, float(tolerance), 1 / max(tested, 1), populations)
+    judging = GoalJudge(options, float(tolerance), 1 / max(tested, 1), populations)
     judged = [judging.judge(answer) for answer in answers]
     for answer, each in zip(answers, judged, strict=True):
         if answer.certificate and each.outcome == "contradicted":

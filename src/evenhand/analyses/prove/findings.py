@@ -28,6 +28,8 @@ _CRITERIA = {
 
 @dataclass(frozen=True)
 class JudgedGoal:
+    """One goal's outcome, with the finding on it if it has one."""
+
     outcome: str  # "derived", "holds", "fails", "contradicted" or "not derived".
     said: str
     probability: Fraction | None = None
@@ -39,7 +41,9 @@ class JudgedGoal:
 
 
 @dataclass(frozen=True)
-class Judging:
+class GoalJudge:
+    """Turns each goal's proof or refusal into a finding."""
+
     options: ProveOptions
     tolerance: float
     share: float  # Each statistical test's part of the run's error budget.

@@ -72,15 +72,15 @@ def examine(
             caveats.no_pass("absent", "nobody with these facts has the values that the goal adds")
         )
 
-    def beside_proof(account: Narrative, _: Ruling) -> Narrative:
+    def beside_proof(narrative: Narrative, _: Ruling) -> Narrative:
         lead = [CONTRADICTED] if is_contradicted else []
         return replace(
-            account,
+            narrative,
             before=[*lead, *proved.account(proved.ruling).more],
-            facts=account.facts
-            and f"in the data, among the people with these facts, {account.facts}",
-            next_step=step if is_contradicted else account.next_step,
-            details={**account.details, "contradicts_graph": is_contradicted},
+            facts=narrative.facts
+            and f"in the data, among the people with these facts, {narrative.facts}",
+            next_step=step if is_contradicted else narrative.next_step,
+            details={**narrative.details, "contradicts_graph": is_contradicted},
         )
 
     figures = draft.figures[0].with_caveats(*doubts).with_account(beside_proof)

@@ -92,11 +92,11 @@ def against_stated(
         target=proved.target,
     )
 
-    def compared(account: Narrative, ruling: Ruling) -> Narrative:
+    def compared(narrative: Narrative, ruling: Ruling) -> Narrative:
         step, details = advice(ruling.standing, 0, gap, [({"unit": "runs"}, batch.runs)], level)
         is_open = ruling.by_bounds == "inconclusive"
         return Narrative(
-            before=account.more,
+            before=narrative.more,
             worst=gap,
             facts=f"observed minus stated is {quote(gap, ruling, level)}",
             next_step=step if is_open else None,

@@ -30,7 +30,7 @@ _SAME_CLASS = ({"1", "1.0", "true", "yes", "y"}, {"0", "0.0", "false", "no", "n"
 
 
 @dataclass(frozen=True)
-class Output:
+class ModelOutput:
     """The variable that stands for a model's answer, with each row's chance of each class."""
 
     variable: str
@@ -38,7 +38,7 @@ class Output:
     chances: Ints
 
     @classmethod
-    def of(cls, variable: str, predictions: Predictions) -> "Output":
+    def of(cls, variable: str, predictions: Predictions) -> "ModelOutput":
         values, classes = predictions.values, predictions.classes
         if not classes:
             values, classes = np.column_stack([1 - values[:, 0], values[:, 0]]), ("0", "1")
@@ -69,7 +69,7 @@ class JointDistribution:
 
     labels: Mapping[str, Labels]
     count: Ints
-    output: Output | None
+    output: ModelOutput | None
     codes: Mapping[tuple[str, str], int]  # By variable and atom.
     rows: Rows
     warnings: tuple[str, ...]
@@ -142,7 +142,7 @@ class LoneModel:
                 "or add --data to average the model over the people who have these facts"
             )
         row = {name: [_typed(min(facts[name].atoms))] for name in inputs or facts}
-        output = Output.of(variable, self.model.predict(pd.DataFrame(row)))
+        output = ModelOutput.of(variable, self.model.predict(pd.DataFrame(row)))
         likelihood = Fraction(
             int(output.chances[0, list({*map(output.find, value.atoms)})].sum()), UNIT
         )
@@ -192,7 +192,7 @@ class Sources:
             assert self.model is not None
             cells, predictions = query.collect(), self._predictions
             used = Predictions(predictions.values[cells.row - 1], predictions.classes)
-            output = Output.of(answer, used)
+            output = ModelOutput.of(answer, used)
             premises = f"frequencies, and mean answers of the model {self.model.name}, in"
             if cells.count.sum() > np.iinfo(np.int64).max // UNIT:
                 raise InputError(f"{table.name} counts more than 9 billion people; scale it down")

@@ -6,7 +6,7 @@ from functools import partial
 
 from evenhand.analyses.ranking import exposure, ndkl, sorted_items
 from evenhand.analyses.ranking.options import RankingOptions
-from evenhand.analyses.ranking.positions import PATIENCE, Lists, placed, sampled_unit, survey
+from evenhand.analyses.ranking.positions import PATIENCE, ListSummary, placed, sampled_unit, survey
 from evenhand.core.messages import coded
 from evenhand.core.wording import in_full
 from evenhand.data import Dataset, Number, Query
@@ -120,17 +120,17 @@ def _numbers(options: RankingOptions) -> dict[str, Number]:
     return numbers
 
 
-def _needs_top_half(lists: Lists) -> bool:
+def _needs_top_half(lists: ListSummary) -> bool:
     return lists.number == 1 or lists.items > _LONG * lists.number
 
 
-def _default_top(lists: Lists) -> int:
+def _default_top(lists: ListSummary) -> int:
     if _needs_top_half(lists):
         return max(lists.items // lists.number // 2, 1)
     return max(min(10, lists.longest // 2), 1)
 
 
-def _criteria(options: RankingOptions, lists: Lists) -> list[str]:
+def _criteria(options: RankingOptions, lists: ListSummary) -> list[str]:
     applies = {
         "exposure_parity": True,
         "demographic_parity": options.top or (_needs_top_half(lists) and options.discount == "log"),
@@ -139,7 +139,7 @@ def _criteria(options: RankingOptions, lists: Lists) -> list[str]:
     return list(options.criterion) or [name for name, wanted in applies.items() if wanted]
 
 
-def _reading(options: RankingOptions, lists: Lists, top: int) -> Iterator[str]:
+def _reading(options: RankingOptions, lists: ListSummary, top: int) -> Iterator[str]:
     order = f'lowest "{options.rank}"' if options.rank else f'highest "{options.score}"'
     discount = "1 / log2(1 + position)"
     if options.discount == "geometric":
@@ -166,7 +166,7 @@ def _reading(options: RankingOptions, lists: Lists, top: int) -> Iterator[str]:
         )
 
 
-def _warnings(options: RankingOptions, lists: Lists, top: int) -> Iterator[str]:
+def _warnings(options: RankingOptions, lists: ListSummary, top: int) -> Iterator[str]:
     if lists.has_gaps and not options.keep_gaps:
         yield coded(
             "rank_gaps",

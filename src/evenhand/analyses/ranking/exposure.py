@@ -6,7 +6,7 @@ from dataclasses import replace
 import narwhals as nw
 import numpy as np
 
-from evenhand.analyses.ranking.positions import Lists, in_top
+from evenhand.analyses.ranking.positions import ListSummary, in_top
 from evenhand.core.results import Cell, Estimate, Group, Table
 from evenhand.core.tables import POSITIONS
 from evenhand.core.wording import attributes_name, group_name
@@ -24,13 +24,13 @@ from evenhand.stats.skewed import SkewedMeans
 _FEW_LISTS = 15
 
 
-def _heads(lists: Lists) -> list[int]:
+def _heads(lists: ListSummary) -> list[int]:
     """The last positions of the ranges that the table shows."""
     steps = [3, 4, *(unit * 10**power for power in range(19) for unit in (1, 2, 5))]
     return [*sorted(step for step in steps if step < lists.longest), lists.longest]
 
 
-def sum_exposure(source: CellSums, items: Frame, top: int, lists: Lists) -> Cells:
+def sum_exposure(source: CellSums, items: Frame, top: int, lists: ListSummary) -> Cells:
     exposure, weight = nw.col("exposure"), nw.col("weight")
     sums = source.power_sums("exposure", exposure) | {"top": weight * in_top(top)}
     sums |= {f"head{places}": weight * in_top(places) for places in _heads(lists)}
@@ -156,7 +156,7 @@ def top_shares(cells: Cells, grouping: Grouping, tail: float) -> Iterator[Estima
         yield Estimate(metric="top_k_share", group=name, n=n, **known)
 
 
-def position_table(cells: Cells, groupings: Sequence[Grouping], lists: Lists) -> Table:
+def position_table(cells: Cells, groupings: Sequence[Grouping], lists: ListSummary) -> Table:
     heads = _heads(lists)
     starts = [1, *(head + 1 for head in heads[:-1])]
     rows: list[tuple[Cell, ...]] = []

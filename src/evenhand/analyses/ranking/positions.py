@@ -13,8 +13,8 @@ PATIENCE = 0.8
 
 
 @dataclass(frozen=True)
-class Lists:
-    """What a first look at the lists shows."""
+class ListSummary:
+    """The number and length of the ranked lists, and the range of their ranks."""
 
     number: int
     items: int
@@ -25,7 +25,7 @@ class Lists:
     has_gaps: bool
 
 
-def survey(source: CellSums, options: RankingOptions) -> Lists:
+def survey(source: CellSums, options: RankingOptions) -> ListSummary:
     measures = {
         "items": nw.len(),
         "lowest": nw.col("order").min(),
@@ -66,7 +66,7 @@ def survey(source: CellSums, options: RankingOptions) -> Lists:
     shift = first["lowest"] == 0
     longest = max(first["longest"], first["highest"] + shift if options.keep_gaps else 0)
     has_gaps = "beyond" in first and first["beyond"] + shift > 0
-    return Lists(
+    return ListSummary(
         int(first["number"]),
         int(first["items"]),
         int(longest),
@@ -82,7 +82,7 @@ def ordered(rows: Frame, options: RankingOptions) -> Frame:
     return rows if options.query else rows.with_columns(query=nw.lit(0))
 
 
-def placed(rows: Frame, options: RankingOptions, lists: Lists) -> Frame:
+def placed(rows: Frame, options: RankingOptions, lists: ListSummary) -> Frame:
     """Adds `start` and `tied`, the first and the number of an item's positions, and `exposure`."""
     order = nw.col("order")
     frame = ordered(rows, options).with_columns(

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evenhand.analyses.ranking.options import RankingOptions
-from evenhand.analyses.ranking.positions import PATIENCE, Lists, ordered, sampled_unit
+from evenhand.analyses.ranking.positions import PATIENCE, ListSummary, ordered, sampled_unit
 from evenhand.data.engines.base import Frame
 from evenhand.data.engines.duck import DuckEngine
 from evenhand.data.sums import CellSums
@@ -46,7 +46,9 @@ def _opens(values: Any) -> Mask:
 
 
 class SortedItems:
-    def __init__(self, source: CellSums, options: RankingOptions, lists: Lists) -> None:
+    """The items in memory, sorted by list and by rank."""
+
+    def __init__(self, source: CellSums, options: RankingOptions, lists: ListSummary) -> None:
         engine, rows = source.query.table.engine, ordered(source.rows, options)
         assert isinstance(engine, DuckEngine)
         self._engine, self._source = engine, source

@@ -15,7 +15,7 @@ import numpy as np
 
 from evenhand.analyses.repair import effects
 from evenhand.analyses.repair.direction import check_original
-from evenhand.analyses.repair.effects import CHOSEN, ORIGINAL, Point
+from evenhand.analyses.repair.effects import CHOSEN, ORIGINAL, FrontierPoint
 from evenhand.analyses.repair.goal import Goal
 from evenhand.analyses.repair.holding_out import against_original, read_people, with_absent_scored
 from evenhand.analyses.repair.model_search import MARGINS, CandidateRule, Loss, ModelSearch
@@ -40,7 +40,9 @@ _UNSEEN = (
 )
 
 
-class Tested(NamedTuple):
+class CandidateTest(NamedTuple):
+    """A candidate rule's test on the held-out people."""
+
     candidate: CandidateRule
     chance: Floats
     audit: Draft
@@ -50,21 +52,21 @@ class Tested(NamedTuple):
 
 def _tested(
     search: ModelSearch, candidate: CandidateRule, everyone: People, before: Floats
-) -> Tested:
+) -> CandidateTest:
     """It passes if it meets the tolerance, or with --max-loss, if it is shown to lose no more."""
-    goal, bench, options = search.goal, search.testing, search.goal.options
+    goal, evaluator, options = search.goal, search.testing, search.goal.options
     # Scored anew, since a model refitted after a resumption is the one that would be saved.
-    scores = search.fitted(candidate.trial).scores(bench.people.frame)
+    scores = search.fitted(candidate.trial).scores(evaluator.people.frame)
     chance, loss = (
         (scores >= candidate.cut).astype(float),
-        Loss.on(bench, search.baseline[1], scores),
+        Loss.on(evaluator, search.baseline[1], scores),
     )
-    audit = goal.audit_held_out(bench.scored(scores), chance, everyone)
-    audit = goal.doubting_outcomes(audit, bench.scored(scores), before)
+    audit = goal.audit_held_out(evaluator.scored(scores), chance, everyone)
+    audit = goal.doubting_outcomes(audit, evaluator.scored(scores), before)
     if options.max_loss is None:
-        return Tested(candidate, chance, audit, loss, goal.is_met(audit))
+        return CandidateTest(candidate, chance, audit, loss, goal.is_met(audit))
     most = loss.size + critical_value(1 - options.level) * loss.error
-    return Tested(candidate, chance, audit, loss, bool(most <= options.max_loss))
+    return CandidateTest(candidate, chance, audit, loss, bool(most <= options.max_loss))
 
 
 def propose(table: Dataset, goal: Goal) -> Proposal:
@@ -78,9 +80,9 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
     people = with_absent_scored(table, goal.options, people, score)
     context = Draft(rows=people.rows, warnings=people.warnings)
     search = ModelSearch(table, goal, people)
-    bench, before = search.testing, search.original(search.testing)
-    check_original(goal, bench.scored(before))
-    in_use = goal.audit_held_out(bench.scored(before), before, people)
+    evaluator, before = search.testing, search.original(search.testing)
+    check_original(goal, evaluator.scored(before))
+    in_use = goal.audit_held_out(evaluator.scored(before), before, people)
     context += effects.of_original(goal, in_use)
     search.run()
     sequence, tested = search.sequence(), []
@@ -92,7 +94,7 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
         reading=[
             f"{counted(len(search.trials), 'model')} fitted on {len(search.fitting.people):,} "
             f"people were ranked on {len(search.choosing.people):,}. The figures are from "
-            f"{len(bench.people):,} others, whom the search never saw."
+            f"{len(evaluator.people):,} others, whom the search never saw."
         ],
         warnings=list(_warnings(search)),
         assumptions=[_UNSEEN],
@@ -105,7 +107,7 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
         )
         return Proposal(context + goal.unmet(people, "no alternative was found", step))
     candidate, chance, audit, loss, passes = next((t for t in tested[::-1] if t.passes), tested[0])
-    scored, budget = bench.scored(chance), goal.options.max_loss
+    scored, budget = evaluator.scored(chance), goal.options.max_loss
     shown = against_original(goal, scored, before, chance, len(sequence))
     is_fairer = bool(budget and passes and _is_fairer(goal, shown))
     is_kept = passes and (not budget or is_fairer or goal.is_met(audit))
@@ -160,10 +162,10 @@ def _is_fairer(goal: Goal, changes: Draft) -> bool:
 def _beside_original(
     search: ModelSearch, candidate: CandidateRule, loss: Loss, chance: Floats, changes: Draft
 ) -> Table:
-    goal, bench, before = search.goal, search.testing, search.original(search.testing)
+    goal, evaluator, before = search.goal, search.testing, search.original(search.testing)
     reach, scored = (
         float(critical_value((1 - goal.options.level) / 2)) * loss.error,
-        bench.scored(chance),
+        evaluator.scored(chance),
     )
     style = partial(numbers.fixed, decimals=4)
     ends = numbers.bounds(-loss.size - reach, -loss.size + reach, style)
@@ -203,7 +205,9 @@ def _warnings(search: ModelSearch) -> Iterator[str]:
                 f"The original reads {listed(search.protected)}. No alternative does.",
             )
         )
-    known = (bench.people.flags["outcome"] >= 0 for bench in (search.choosing, search.testing))
+    known = (
+        evaluator.people.flags["outcome"] >= 0 for evaluator in (search.choosing, search.testing)
+    )
     if (lacking := 1 - np.concatenate(list(known)).mean()) > _NOTABLE:
         yield (
             coded(
@@ -264,8 +268,10 @@ def _log(search: ModelSearch, tested: dict[CandidateRule, bool]) -> Table:
 def _frontier(
     search: ModelSearch, before: Floats, chosen: tuple[CandidateRule, Floats] | None
 ) -> Table:
-    goal, bench = search.goal, search.testing
-    ranked = [Point(str(at), c.disparity, -c.cost) for at, c in enumerate(search.candidates)]
+    goal, evaluator = search.goal, search.testing
+    ranked = [
+        FrontierPoint(str(at), c.disparity, -c.cost) for at, c in enumerate(search.candidates)
+    ]
     best = [search.candidates[int(point.rule)] for point in effects.undominated(goal, ranked)]
     picked = np.unique(np.linspace(0, len(best) - 1, min(len(best), _FRONTIER)).round().astype(int))
     rules = [
@@ -276,7 +282,9 @@ def _frontier(
     marked += [(search.name(chosen[0]), chosen[1], CHOSEN)] if chosen else []
     points = []
     for name, decided, role in (*rules, *marked):
-        fared = bench.fared(np.asarray(decided, float), np.array([0.5]))
-        points.append(Point(name, float(fared.disparity[0]), float(fared.accuracy[0]), role))
+        measured = evaluator.metrics_of(np.asarray(decided, float), np.array([0.5]))
+        points.append(
+            FrontierPoint(name, float(measured.disparity[0]), float(measured.accuracy[0]), role)
+        )
     note = "The best models among the people that they were ranked on, measured on held-out people."
     return effects.frontier(goal, points, note)

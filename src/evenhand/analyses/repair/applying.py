@@ -51,7 +51,9 @@ class ApplyOptions(ModelOptions, InputOptions):
 
 
 @dataclass
-class Decided:
+class RuleOutput:
+    """Each row's chance of a positive decision, or else its predicted amount."""
+
     chance: Floats
     """Of a positive decision, for each row; NaN where there is no decision."""
     notes: list[str] = field(default_factory=list)
@@ -73,7 +75,7 @@ def with_reading(rule: Rule, keywords: dict[str, Any]) -> ApplyOptions:
     return ApplyOptions.parse(own | {k: v for k, v in keywords.items() if v is not None})
 
 
-def decide(rule: Rule, folder: Path, table: Dataset, options: ApplyOptions) -> Decided:
+def decide(rule: Rule, folder: Path, table: Dataset, options: ApplyOptions) -> RuleOutput:
     if isinstance(rule, Thresholds):
         found = _by_thresholds(rule, table, options)
     else:
@@ -96,7 +98,7 @@ def _labelled(rule: Rule, table: Dataset, names: Sequence[str], **numbers: Numbe
     return Query(table, RowOptions.parse({"bins": bins}), labels=labels, numbers=numbers).collect()
 
 
-def _by_thresholds(rule: Thresholds, table: Dataset, options: ApplyOptions) -> Decided:
+def _by_thresholds(rule: Thresholds, table: Dataset, options: ApplyOptions) -> RuleOutput:
     table, column, notes = _with_scores(rule, table, options)
     scores = Number(column, required=False, allow_infinite=True)
     people = _labelled(rule, table, rule.groups, score=scores)
@@ -123,7 +125,7 @@ def _by_thresholds(rule: Thresholds, table: Dataset, options: ApplyOptions) -> D
             f"({quoted(group_name(cut.group) for cut in rule.cut_offs)}); check the spelling in "
             f"{quoted(rule.groups)}, translate it with --recode, or give --unseen common"
         )
-    found = Decided(chance, [*people.warnings, *notes])
+    found = RuleOutput(chance, [*people.warnings, *notes])
     if (index < 0).any():
         names.append("no known group")
     _unseen(found, is_unseen, names, f"the common cut-off, {in_full(rule.otherwise)}", options)
@@ -133,7 +135,7 @@ def _by_thresholds(rule: Thresholds, table: Dataset, options: ApplyOptions) -> D
     return found
 
 
-def _by_model(rule: Alternative, folder: Path, table: Dataset, options: ApplyOptions) -> Decided:
+def _by_model(rule: Alternative, folder: Path, table: Dataset, options: ApplyOptions) -> RuleOutput:
     if rule.file is None:
         raise InputError("the refitted model was not saved; run `evenhand repair` with --rule PATH")
     if not (path := folder / Path(rule.file).name).is_file():
@@ -143,10 +145,10 @@ def _by_model(rule: Alternative, folder: Path, table: Dataset, options: ApplyOpt
     model = load_model(path, allow_pickle=options.allow_pickle, inputs=rule.inputs)
     frame = table.to_pandas([name for name in rule.inputs if name not in rule.held])
     scores = model.score(frame.assign(**rule.held))
-    return Decided((scores >= rule.cut_off).astype(float), list(model.warnings.values()))
+    return RuleOutput((scores >= rule.cut_off).astype(float), list(model.warnings.values()))
 
 
-def _by_formula(rule: Residuals, table: Dataset, options: ApplyOptions) -> Decided:
+def _by_formula(rule: Residuals, table: Dataset, options: ApplyOptions) -> RuleOutput:
     frame = table.to_pandas(rule.inputs)
     for name in (name for name in rule.slopes if frame[name].dtype.kind not in "iuf"):
         raise InputError(
@@ -155,7 +157,7 @@ def _by_formula(rule: Residuals, table: Dataset, options: ApplyOptions) -> Decid
     scores = rule.scores(frame)
     decisions = np.where(np.isnan(scores), np.nan, scores >= rule.cut_off)
     is_amount = isinstance(rule, AmountPredictor)
-    found = Decided(scores if is_amount else decisions, is_amount=is_amount)
+    found = RuleOutput(scores if is_amount else decisions, is_amount=is_amount)
     for name, terms in rule.levels.items():
         rows = ~level_keys(frame[name]).isin(terms).to_numpy()
         names = [f'"{value}" in "{name}"' for value in frame[name][rows].dropna().unique()]
@@ -166,7 +168,7 @@ def _by_formula(rule: Residuals, table: Dataset, options: ApplyOptions) -> Decid
 
 
 def _unseen(
-    found: Decided, rows: Mask, names: Sequence[str], common: str, options: ApplyOptions
+    found: RuleOutput, rows: Mask, names: Sequence[str], common: str, options: ApplyOptions
 ) -> None:
     if not rows.any():
         return

@@ -23,6 +23,8 @@ def key_of(goal: Goal, *facts: object) -> str:
 
 
 class Checkpoint:
+    """The file that holds the scores of each finished fit."""
+
     def __init__(self, path: str | None, key: str) -> None:
         self._path, self._key = path, key
         self.scores: list[Floats] = []

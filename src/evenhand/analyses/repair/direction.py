@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evenhand.analyses.repair.goal import Goal
-from evenhand.analyses.repair.scored import Scored
+from evenhand.analyses.repair.scored import ScoredPeople
 from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
 from evenhand.core.wording import capitalised, group_name
@@ -34,7 +34,7 @@ class Trend(NamedTuple):
         return f"positive {self.flag}s go with {self.side} scores{among}"
 
 
-def positive_side(goal: Goal, people: Scored) -> tuple[str, Draft]:
+def positive_side(goal: Goal, people: ScoredPeople) -> tuple[str, Draft]:
     """`high` or `low`, and what the result says of it."""
     options, warnings = goal.options, []
     flags = [n for n in ("decision", "outcome") if {0, 1} <= set(people.flags.get(n, ()))]
@@ -73,7 +73,7 @@ def positive_side(goal: Goal, people: Scored) -> tuple[str, Draft]:
     return side, Draft(setup={"positive_side": side}, reading=[reading], warnings=warnings)
 
 
-def check_original(goal: Goal, people: Scored) -> None:
+def check_original(goal: Goal, people: ScoredPeople) -> None:
     """For scores that are the original decisions. A new model learns to select for the outcome,
     so it would reverse decisions that select against it."""
     if Trend("low", "outcome", None) not in _trends(goal, people, "outcome"):
@@ -87,7 +87,7 @@ def check_original(goal: Goal, people: Scored) -> None:
     )
 
 
-def _trends(goal: Goal, people: Scored, flag: str) -> Iterator[Trend]:
+def _trends(goal: Goal, people: ScoredPeople, flag: str) -> Iterator[Trend]:
     """On the whole, and then in each group. People are ranked within their own group, since a gap
     between groups says nothing of what the score means."""
     grouping, values = goal.grouping(people), people.flags[flag]

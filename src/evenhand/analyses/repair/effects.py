@@ -8,7 +8,7 @@ from msgspec import structs, to_builtins
 
 from evenhand.analyses.repair.goal import Goal
 from evenhand.analyses.repair.present import LEVELS_DOWN, ORIGINAL_FINDING, REVERSES
-from evenhand.analyses.repair.scored import Scored
+from evenhand.analyses.repair.scored import ScoredPeople
 from evenhand.core.messages import coded
 from evenhand.core.results import Cell, Table
 from evenhand.core.tables import FRONTIER, GAINS
@@ -22,14 +22,16 @@ ORIGINAL, CHOSEN = "original", "chosen"
 _SLIGHT = 0.002
 
 
-class Point(NamedTuple):
+class FrontierPoint(NamedTuple):
+    """One rule's place in the plot of accuracy against disparity."""
+
     rule: str
     disparity: float
     accuracy: float
     role: str | None = None
 
 
-def gains(goal: Goal, people: Scored, before: Floats, after: Floats) -> Draft:
+def gains(goal: Goal, people: ScoredPeople, before: Floats, after: Floats) -> Draft:
     """From each entry's chance of a positive decision under the original and under the rule."""
     grouping = goal.grouping(people)
     old, new = goal.favourable(before), goal.favourable(after)
@@ -85,10 +87,10 @@ def of_original(goal: Goal, audit: Draft) -> Draft:
     return found + Draft(warnings=[coded("no_repair_needed", said)] if goal.is_met(audit) else [])
 
 
-def undominated(goal: Goal, points: Sequence[Point]) -> list[Point]:
+def undominated(goal: Goal, points: Sequence[FrontierPoint]) -> list[FrontierPoint]:
     """From the fairest on, each point that is more accurate than all before it."""
     sign = -1 if goal.tolerance_of(goal.question.criteria[0]).kind == "ratio" else 1
-    kept: list[Point] = []
+    kept: list[FrontierPoint] = []
     known = (each for each in points if np.isfinite(each.disparity + each.accuracy))
     for point in sorted(known, key=lambda each: (sign * each.disparity, -each.accuracy)):
         if not kept or point.accuracy > kept[-1].accuracy + 1e-9:
@@ -96,12 +98,12 @@ def undominated(goal: Goal, points: Sequence[Point]) -> list[Point]:
     return kept
 
 
-def frontier(goal: Goal, points: Sequence[Point], note: str) -> Table:
+def frontier(goal: Goal, points: Sequence[FrontierPoint], note: str) -> Table:
     tolerance = goal.tolerance_of(name := goal.question.criteria[0])
     rows: list[list[Cell]] = [[*point, tolerance.kind, tolerance.limit] for point in points]
     return FRONTIER.table(
         f"Accuracy against {spoken(name)}",
-        (*Point._fields, "kind", "tolerance"),
+        (*FrontierPoint._fields, "kind", "tolerance"),
         rows,
         percent=("accuracy", *(["disparity", "tolerance"] if tolerance.kind != "ratio" else [])),
         note=note,
@@ -109,7 +111,7 @@ def frontier(goal: Goal, points: Sequence[Point], note: str) -> Table:
     )
 
 
-def accuracy_sentence(people: Scored, before: Floats | None, after: Floats) -> str:
+def accuracy_sentence(people: ScoredPeople, before: Floats | None, after: Floats) -> str:
     old, new = None if before is None else people.accuracy(before), people.accuracy(after)
     if new is None:
         return ""

@@ -9,7 +9,7 @@ import numpy as np
 
 from evenhand.analyses.repair.options import RepairOptions
 from evenhand.analyses.repair.present import NO_RULE
-from evenhand.analyses.repair.scored import Scored
+from evenhand.analyses.repair.scored import ScoredPeople
 from evenhand.core.errors import InputError
 from evenhand.core.metrics import better
 from evenhand.core.results import Caveat, Group
@@ -46,6 +46,8 @@ _ADVERSE_ONLY = caveats.note(
 
 @dataclass(frozen=True)
 class Goal:
+    """The criteria and tolerances that a repaired rule must meet."""
+
     options: RepairOptions
 
     @property
@@ -153,13 +155,13 @@ class Goal:
         must give each decision to at least half as many as is `usual`."""
         return usual / 2, (1 + usual) / 2
 
-    def measures(self, people: Scored, chance: Floats) -> list[Measure]:
+    def measures(self, people: ScoredPeople, chance: Floats) -> list[Measure]:
         """One for each limit."""
         split, decision = people.decided(chance, self.is_burden)
         found = measures_of(split, self.grouping(split), decision, only=dict(self.held))
         return [found[name] for name, _ in self.held]
 
-    def effective_n_ratio(self, people: Scored, chance: Floats) -> Floats:
+    def effective_n_ratio(self, people: ScoredPeople, chance: Floats) -> Floats:
         """For each group and limit, the effective sample size per person.
 
         That is 1 / the design effect (Kish, 1965).
@@ -183,12 +185,12 @@ class Goal:
             return np.asarray(divide(np.minimum(first, second), np.maximum(first, second)).min(0))
         return np.asarray(abs(first - second).max(axis=0))
 
-    def disparity_of(self, people: Scored, chance: Floats) -> float:
+    def disparity_of(self, people: ScoredPeople, chance: Floats) -> float:
         measures = self.measures(people, chance)
         pairs = measures[0].grouping.judged_pairs()
         return float(self.disparity([each.sample.values for each in measures], pairs))
 
-    def audit(self, people: Scored, chance: Floats, judged: Sequence[Group] = ()) -> Draft:
+    def audit(self, people: ScoredPeople, chance: Floats, judged: Sequence[Group] = ()) -> Draft:
         """Every rate of these decisions, and the figures for each criterion. `judged` names the
         groups that --min-size keeps, where that was settled among more people."""
         split, decision = people.decided(chance, self.is_burden)
@@ -221,7 +223,9 @@ class Goal:
         limits = [(name, replace(each, adverse_only=adverse_only)) for name, each in usual.limits]
         return replace(usual, tolerance=limits[0][1], limits=limits)
 
-    def doubting_outcomes(self, audit: Draft, people: Scored, original: Floats | None) -> Draft:
+    def doubting_outcomes(
+        self, audit: Draft, people: ScoredPeople, original: Floats | None
+    ) -> Draft:
         """Outcomes that were filled in for the refused show only beside the original decisions."""
         if original is None:
             return audit
@@ -232,7 +236,7 @@ class Goal:
             figures.append(with_new(each, *(d for d in doubts if d.code == "filled_in_outcomes")))
         return replace(audit, figures=figures)
 
-    def audit_held_out(self, people: Scored, chance: Floats, everyone: Counted) -> Draft:
+    def audit_held_out(self, people: ScoredPeople, chance: Floats, everyone: Counted) -> Draft:
         """The same on a random part of `everyone`, which may lack a small group altogether."""
         judged = [
             whole.groups[at]

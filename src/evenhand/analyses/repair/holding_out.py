@@ -11,7 +11,7 @@ from evenhand.analyses.repair import effects
 from evenhand.analyses.repair.copies import without_copies
 from evenhand.analyses.repair.goal import Goal
 from evenhand.analyses.repair.options import RepairOptions
-from evenhand.analyses.repair.scored import Scored
+from evenhand.analyses.repair.scored import ScoredPeople
 from evenhand.core.errors import InputError
 from evenhand.data import Dataset, Flag, Number, People, Query
 from evenhand.judge import Draft
@@ -71,7 +71,7 @@ def split(people: People, seed: int, parts: Sequence[int]) -> list[Ints]:
 
 
 def against_original(
-    goal: Goal, people: Scored, before: Floats, after: Floats, looks: int
+    goal: Goal, people: ScoredPeople, before: Floats, after: Floats, looks: int
 ) -> Draft:
     nobody = np.zeros(0, np.int64)
     old, new = (

@@ -46,10 +46,10 @@ class Loss(NamedTuple):
     error: float
 
     @classmethod
-    def on(cls, bench: RuleEvaluator, before: Floats, after: Floats) -> "Loss":
-        outcome = bench.people.flags["outcome"]
+    def on(cls, evaluator: RuleEvaluator, before: Floats, after: Floats) -> "Loss":
+        outcome = evaluator.people.flags["outcome"]
         known = np.flatnonzero(outcome >= 0)
-        design = bench.people.design.take(known)
+        design = evaluator.people.design.take(known)
         return cls(*auc_change(design, outcome[known] == 1, before[known], after[known]))
 
     @property
@@ -58,6 +58,8 @@ class Loss(NamedTuple):
 
 
 class CandidateRule(NamedTuple):
+    """One refitted model with one cut-off, and how it did on the people who rank the rules."""
+
     trial: int
     cut: float
     cost: float
@@ -67,6 +69,8 @@ class CandidateRule(NamedTuple):
 
 
 class ModelSearch:
+    """The search for a less discriminatory alternative, among refits of the user's model."""
+
     def __init__(self, table: Dataset, goal: Goal, people: People) -> None:
         options, groups = goal.options, JudgedGroups.of(goal, people)
         self.goal, self.model = goal, options.model
@@ -97,8 +101,8 @@ class ModelSearch:
             key = key_of(goal, hashlib.sha256(b"".join(rows)).hexdigest(), stated, self.usual)
         self.kept = Checkpoint(options.checkpoint, key)
 
-    def original(self, bench: RuleEvaluator) -> Floats:
-        options, people = self.goal.options, bench.people
+    def original(self, evaluator: RuleEvaluator) -> Floats:
+        options, people = self.goal.options, evaluator.people
         if options.decision:
             return people.flags["decision"].astype(float)
         cut = 0.5 if options.threshold is None else options.threshold
@@ -172,16 +176,18 @@ class ModelSearch:
     def _last_rates(self) -> Floats:
         scores = self.scores(len(self.trials) - 1)[0]
         cut = np.quantile(scores, [1 - self.usual], method="lower")
-        return self.choosing.fared(scores, cut).rates[..., 0]
+        return self.choosing.metrics_of(scores, cut).rates[..., 0]
 
     @cached_property
     def _costs(self) -> Floats:
         """Of selecting each choosing person. Half of each outcome is replaced by its chance under
         the first fit, or the luckiest of hundreds of candidates would win."""
-        bench = self.choosing
-        people, weight = bench.scored(self.scores(0)[0]), bench.people.weight
+        evaluator = self.choosing
+        people, weight = evaluator.scored(self.scores(0)[0]), evaluator.people.weight
         known, hit = weight * (people.outcome >= 0), people.outcome == 1
-        chance = smooth_chances(people.rank, bench.cell, bench.cell.max() + 1, known * hit, known)
+        chance = smooth_chances(
+            people.rank, evaluator.cell, evaluator.cell.max() + 1, known * hit, known
+        )
         return np.asarray(
             known * (self.goal.options.break_even - (hit + chance) / 2) / weight.sum()
         )
@@ -191,10 +197,10 @@ class ModelSearch:
         return self.original(self.choosing)
 
     def _ranked(self, at: int) -> list[CandidateRule]:
-        bench, scores = self.choosing, self.scores(at)[0]
+        evaluator, scores = self.choosing, self.scores(at)[0]
         (low, high), is_fixed = self.goal.allowed(self.usual), self.goal.options.has_fixed_volume
         shares = np.array([self.usual]) if is_fixed else np.linspace(low, high, _CUTS)
-        cuts = bench.cuts(scores, shares, low, high)
+        cuts = evaluator.cuts(scores, shares, low, high)
         # At a free volume, the original's own decisions may be the most accurate that pass.
         is_new = [not is_fixed or (self._decided != (scores >= cut)).any() for cut in cuts]
         is_refit = at > 0 and np.allclose(scores, self.scores(0)[0], rtol=0, atol=1e-9)
@@ -203,10 +209,10 @@ class ModelSearch:
             return []
         if not len(cuts := cuts[is_new]):
             return []
-        fared = bench.fared(scores, cuts, len(self.testing.people) / len(scores))
+        measured = evaluator.metrics_of(scores, cuts, len(self.testing.people) / len(scores))
         costs = [self._costs @ (scores >= cut) for cut in cuts]
         # Rounded, so that the order in which weights were summed cannot break a tie.
-        figures = np.transpose([costs, *fared[:3]]).round(12).tolist()
+        figures = np.transpose([costs, *measured[:3]]).round(12).tolist()
         return [
             CandidateRule(at, cut, *row) for cut, row in zip(cuts.tolist(), figures, strict=True)
         ]

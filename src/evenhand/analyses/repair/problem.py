@@ -8,7 +8,7 @@ from scipy.special import ndtri, stdtr
 
 from evenhand.analyses.repair.goal import Goal, share_of_places
 from evenhand.analyses.repair.rules import CutOff, Lottery
-from evenhand.analyses.repair.scored import Scored
+from evenhand.analyses.repair.scored import ScoredPeople
 from evenhand.core.errors import InputError
 from evenhand.judge import Grouping, Tolerance
 from evenhand.stats.arrays import Floats, Ints, Mask, divide
@@ -33,7 +33,7 @@ class Steps:
     most: Floats
 
     @classmethod
-    def of(cls, people: Scored, among: Mask) -> "Steps":
+    def of(cls, people: ScoredPeople, among: Mask) -> "Steps":
         among = among & (people.weight > 0)
         levels, step = np.unique(-people.level[among], return_inverse=True)
         least, most = np.full(len(levels), np.inf), np.full(len(levels), -np.inf)
@@ -58,8 +58,10 @@ class Steps:
 
 @dataclass(frozen=True, eq=False)
 class ThresholdProblem:
+    """The choice of a cut-off for each group, at the least cost that meets the goal."""
+
     goal: Goal
-    people: Scored
+    people: ScoredPeople
     original: Floats | None
     """Each entry's decision before repair."""
     width: float = 1.0

@@ -20,6 +20,8 @@ from evenhand.judge import Draft, Narrative, Ruling
 
 @dataclass(frozen=True)
 class Proposal:
+    """A method's rule, if it found one, with the audit that decides whether it is returned."""
+
     audit: Draft
     rule: Rule | None = None
     """It is returned only if every finding of the audit passes."""
@@ -39,12 +41,12 @@ class Proposal:
         return cls(Draft(warnings=people.warnings) + goal.unmet(people, why, step))
 
 
-def _of_the_rule(account: Narrative, _: Ruling, *, step: str | None) -> Narrative:
+def _of_the_rule(narrative: Narrative, _: Ruling, *, step: str | None) -> Narrative:
     """A finding stands alone, and must not be taken for one on the decisions in use."""
     return replace(
-        account,
-        before=["This is about the proposed rule, and not the original.", *account.before],
-        next_step=step or account.next_step,
+        narrative,
+        before=["This is about the proposed rule, and not the original.", *narrative.before],
+        next_step=step or narrative.next_step,
     )
 
 

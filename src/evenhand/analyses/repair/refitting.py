@@ -29,6 +29,8 @@ _OF_ONE_FIT = (
 
 @dataclass(frozen=True)
 class FittedModel:
+    """A fitted model, with the fixed values that it is given in place of people's groups."""
+
     model: Model
     held: dict[str, Cell]
     """The columns that it is never shown, each with the one value that stands in for it."""
@@ -56,6 +58,8 @@ def _skops() -> Any:
 
 
 class Refitter:
+    """Clones the user's estimator, and fits the clones."""
+
     def __init__(self, model: Model, frame: pd.DataFrame, will_save: bool) -> None:
         self.original, self.frame = model, frame
         self.template = _unfitted(model)

@@ -27,12 +27,12 @@ from evenhand.analyses.repair.holding_out import (
 from evenhand.analyses.repair.options import RepairOptions
 from evenhand.analyses.repair.proposal import Proposal
 from evenhand.analyses.repair.rules import AmountPredictor, Residuals, level_keys
-from evenhand.analyses.repair.scored import Scored
+from evenhand.analyses.repair.scored import ScoredPeople
 from evenhand.causal import Graph, bind_graph, load_graph
 from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
 from evenhand.core.results import Table
-from evenhand.core.wording import listed, significant
+from evenhand.core.wording import in_full, listed, significant
 from evenhand.data import Dataset, People
 from evenhand.data.banding import is_amount
 from evenhand.data.conditions import source_column
@@ -64,9 +64,9 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
     people = with_absent_scored(table, options, people, partial(_blind_scores, rule, protected))
     held_out = people.take(test)
     scores, before = rule.scores(held_out.frame), _original(held_out, goal)
-    scored, chance = Scored.of(held_out, scores), (scores >= cut).astype(float)
+    scored, chance = ScoredPeople.of(held_out, scores), (scores >= cut).astype(float)
     if before is not None:
-        check_original(goal, Scored.of(held_out, before))
+        check_original(goal, ScoredPeople.of(held_out, before))
     # Scores that lie close together can move too little to matter, and still change who is chosen.
     audit = goal.doubting_outcomes(goal.audit_held_out(scored, chance, people), scored, before)
     audit = counterfactual_audit(rule, held_out, graph, protected, options) + audit
@@ -78,8 +78,8 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
         rows=people.rows,
         warnings=people.warnings,
         reading=[
-            f"The predictor was fitted on {len(known):,} people, and is positive from {cut:g}. The "
-            f"figures are from {len(held_out):,} others."
+            f"The predictor was fitted on {len(known):,} people, and is positive from "
+            f"{in_full(cut)}. The figures are from {len(held_out):,} others."
         ],
         tables=[uses_table(uses)],
     )

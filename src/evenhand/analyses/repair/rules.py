@@ -79,6 +79,8 @@ class _Rule(_Part, frozen=True, kw_only=True, tag_field="method"):
 
 
 class Thresholds(_Rule, frozen=True, kw_only=True, tag="thresholds"):
+    """A rule with a cut-off of the score for each group."""
+
     groups: tuple[str, ...]
     score: str | None
     """The column of scores; None where a model gave them."""

@@ -17,8 +17,11 @@ _CLUSTERED_STEPS = 200
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Scored(Counted):
-    """An entry's scores run from `least` to `most`, and no cut-off falls between them."""
+class ScoredPeople(Counted):
+    """People with scores, as cells or one by one.
+
+    An entry's scores run from `least` to `most`, and no cut-off falls between them.
+    """
 
     least: Floats
     most: Floats
@@ -99,7 +102,7 @@ class Scored(Counted):
         lead = (no * yes.sum() - yes * no.sum()).cumsum()
         return np.asarray(self.level > lead.argmax(), float)
 
-    def decided(self, chance: Floats, is_burden: bool) -> tuple["Scored", Decision]:
+    def decided(self, chance: Floats, is_burden: bool) -> tuple["ScoredPeople", Decision]:
         """An entry that is decided by lot is split between the two decisions, by its chance."""
         both = np.concatenate([chance, 1 - chance])
         kept = np.flatnonzero(both > 0)

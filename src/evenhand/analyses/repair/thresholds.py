@@ -9,12 +9,12 @@ from msgspec import structs
 
 from evenhand.analyses.repair import effects
 from evenhand.analyses.repair.direction import positive_side
-from evenhand.analyses.repair.effects import CHOSEN, ORIGINAL, Point
+from evenhand.analyses.repair.effects import CHOSEN, ORIGINAL, FrontierPoint
 from evenhand.analyses.repair.goal import Goal, with_new
 from evenhand.analyses.repair.problem import ThresholdProblem
 from evenhand.analyses.repair.proposal import Proposal
 from evenhand.analyses.repair.rules import FORMAT, LOW_FORMAT, CutOff, Thresholds
-from evenhand.analyses.repair.scored import Scored
+from evenhand.analyses.repair.scored import ScoredPeople
 from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
 from evenhand.core.results import Cell, Table
@@ -82,7 +82,7 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
     return Proposal(context + _doubting(problem, audit) + _frontier(problem, chance), rule, shown)
 
 
-def _read(table: Dataset, goal: Goal) -> Scored:
+def _read(table: Dataset, goal: Goal) -> ScoredPeople:
     options, results, edge = goal.options, {}, None
     specs = {"outcome": options.outcome, "decision": options.decision}
     flags = {name: Flag(spec, required=name == "decision") for name, spec in specs.items() if spec}
@@ -96,7 +96,7 @@ def _read(table: Dataset, goal: Goal) -> Scored:
         near = near[goal.original(near, options.threshold) > 0]
         edge = float(near.min() if sign > 0 else np.nextafter(near.max(), np.inf))
     numbers = {"score": Number(str(options.score))}
-    return Scored.counted(
+    return ScoredPeople.counted(
         Query(table, options, flags=flags, numbers=numbers, results=results), edge
     )
 
@@ -266,7 +266,7 @@ def _frontier(problem: ThresholdProblem, chosen: Floats | None) -> Draft:
             disparity = goal.disparity(values, (pairs[0][is_judged], pairs[1][is_judged]))
             taken = np.sum([sums[:GAIN] for _, sums in each], axis=0)
             right = (taken[YES] + everyone[NO] - taken[NO]) / (everyone[YES] + everyone[NO])
-            points.append(Point("cut-offs by group", float(disparity), float(right)))
+            points.append(FrontierPoint("cut-offs by group", float(disparity), float(right)))
             best = max(best, float(right)) if width <= 1 else best
     points, warnings = effects.undominated(goal, points), []
     if chosen is not None and best - (scored.accuracy(chosen) or 0) > _DEAR:
@@ -281,7 +281,7 @@ def _frontier(problem: ThresholdProblem, chosen: Floats | None) -> Draft:
         if chance is not None:
             accuracy = scored.accuracy(chance) or 0.0
             points.append(
-                Point(f"the {role} rule", goal.disparity_of(scored, chance), accuracy, role)
+                FrontierPoint(f"the {role} rule", goal.disparity_of(scored, chance), accuracy, role)
             )
     note = "Measured on these people. The chosen rule keeps a margin, to hold on new ones."
     return Draft(tables=[effects.frontier(goal, points, note)], warnings=warnings)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evenhand.analyses.repair.goal import Goal
-from evenhand.analyses.repair.scored import Scored
+from evenhand.analyses.repair.scored import ScoredPeople
 from evenhand.causal.sample import combine
 from evenhand.data import People
 from evenhand.data.banding import banded
@@ -25,6 +25,8 @@ _THIN, _STEPS = 50, 9
 
 @dataclass(frozen=True, eq=False)
 class ModelVariant:
+    """One change to the model's columns, seed or weights that the search tries."""
+
     name: str
     dropped: tuple[str, ...] = ()
     seed: int = 0
@@ -35,7 +37,7 @@ class ModelVariant:
 
 
 class CutOffMetrics(NamedTuple):
-    """An entry for each cut-off."""
+    """The figures of one model's decisions, with an entry for each cut-off."""
 
     accuracy: Floats
     disparity: Floats
@@ -108,7 +110,7 @@ class RuleEvaluator:
         kept = (n for n in taken if low <= above[n - 1] <= high and n < len(values))
         return np.array([roundest(values[-n - 1], values[-n]) for n in kept])
 
-    def fared(self, scores: Floats, cuts: Floats, larger: float = 1.0) -> CutOffMetrics:
+    def metrics_of(self, scores: Floats, cuts: Floats, larger: float = 1.0) -> CutOffMetrics:
         """Margins are those expected among `larger` times as many people."""
         (slots, effective_n_ratio), limits, weight = (
             self._kinds,
@@ -146,8 +148,8 @@ class RuleEvaluator:
             rates,
         )
 
-    def scored(self, scores: Floats) -> Scored:
-        return Scored.of(self.people, scores)
+    def scored(self, scores: Floats) -> ScoredPeople:
+        return ScoredPeople.of(self.people, scores)
 
 
 def trials(
@@ -165,8 +167,8 @@ def trials(
     # Kamiran and Calders (2012): the weights under which outcome and group are independent.
     even = divide(np.outer(joint.sum(axis=1), joint.sum(axis=0)) / joint.sum(), joint)
     yield ModelVariant("rows reweighed", factor=even[group, outcome])
-    told = {name: _dependence(fitting, banded(people.frame[name])) for name in features}
-    telling = sorted(features, key=told.__getitem__, reverse=True)
+    dependence = {name: _dependence(fitting, banded(people.frame[name])) for name in features}
+    telling = sorted(features, key=dependence.__getitem__, reverse=True)
     for name in telling[:MOST_DROPPED] if len(features) > 1 else ():
         yield ModelVariant(f"without {name}", (name,))
     if len(features) > 3:
@@ -227,10 +229,10 @@ def _penalties(fitting: RuleEvaluator, last_rates: Callable[[], Floats]) -> Iter
         path.insert(at + 1, (prices, lag()))
 
 
-def _dependence(bench: RuleEvaluator, codes: Ints) -> float:
+def _dependence(evaluator: RuleEvaluator, codes: Ints) -> float:
     """Pearson's statistic between a feature's bands and the group, beyond what chance gives."""
     size = int(codes.max()) + 1
-    slots, cells = bench.cell * size + codes, bench.cell.max() + 1
-    seen = np.bincount(slots, bench.people.weight, cells * size).reshape(-1, size)
+    slots, cells = evaluator.cell * size + codes, evaluator.cell.max() + 1
+    seen = np.bincount(slots, evaluator.people.weight, cells * size).reshape(-1, size)
     expected = np.outer(seen.sum(axis=1), seen.sum(axis=0)) / seen.sum()
     return round(float(np.nansum(divide((seen - expected) ** 2, expected)) - (seen > 0).sum()), 6)

@@ -15,9 +15,9 @@ from evenhand.analyses.scan.features import (
     features_of,
 )
 from evenhand.analyses.scan.findings import figures_of, subgroups_table
-from evenhand.analyses.scan.measuring import Scanned, SearchSpace
+from evenhand.analyses.scan.measuring import RateScan, SearchSpace
 from evenhand.analyses.scan.options import ScanOptions
-from evenhand.analyses.scan.search import Sought
+from evenhand.analyses.scan.search import SearchTarget
 from evenhand.analyses.scan.targets import METRICS, worse_sides
 from evenhand.core.errors import InputError, quoted
 from evenhand.core.messages import coded
@@ -40,19 +40,19 @@ def run(table: Dataset, options: ScanOptions) -> Draft:
     columns = feature_columns(table, options)
     tally, decision, edges = count_cells(table, options, columns)
     every, is_cut = features_of(tally, edges), len(edges) > len(options.bins)
-    field = field_of(
+    space = space_of(
         tally, [feature for feature in every if feature.size > 1] or every[:1], options
     )
-    check_size(field.features, len(field.strata), options)
-    scans = scan_field(field, decision, [m for each in criteria.values() for m in each], options)
+    check_size(space.features, len(space.strata), options)
+    scans = scan_rates(space, decision, [m for each in criteria.values() for m in each], options)
     found = [each for scanned in scans.values() for each in scanned.found]
-    estimates, coverage = [each.estimate for each in found], _compared(field) / tally.everyone
+    estimates, coverage = [each.estimate for each in found], _compared(space) / tally.everyone
 
     def judged(criterion: str, limits: Limits) -> Comparisons:
         figures = figures_of(criterion, [scans[e] for e in limits], columns, coverage, options)
         doubts = error_rate_caveats(tally, decision, [m for m, _ in limits], question.tolerance)
         if criterion == PARITY and figures.ruling.by_bounds != "violation":
-            for scanned in scan_field(field, decision, question.other_side, options).values():
+            for scanned in scan_rates(space, decision, question.other_side, options).values():
                 other = figures_of(PARITY, [scanned], columns, coverage, options)
                 figures = noting_other_side(figures, other, options.level)
         return figures.with_caveats(*doubts)
@@ -61,7 +61,7 @@ def run(table: Dataset, options: ScanOptions) -> Draft:
         rows=tally.rows,
         setup={"criterion": list(criteria), "edges": edges, **question.setup},
         unused=question.unused() | ({} if is_cut else {"bands": "no feature was cut into bands"}),
-        reading=_reading(tally, field, list(scans.values()), options),
+        reading=_reading(tally, space, list(scans.values()), options),
         assumptions=[
             f"{'Clusters' if tally.clustered else 'People'} are independent of each other.",
             "Only subgroups that these features can describe were searched.",
@@ -77,7 +77,7 @@ def run(table: Dataset, options: ScanOptions) -> Draft:
     ) + _profile(table, options, edges)
 
 
-def field_of(tally: Tally, features: Sequence[SearchFeature], options: ScanOptions) -> SearchSpace:
+def space_of(tally: Tally, features: Sequence[SearchFeature], options: ScanOptions) -> SearchSpace:
     reference, is_reference = {}, np.full(len(tally), bool(options.reference))
     for name, value in options.reference.items():
         labels = tally.labels[f"reference {name}"]
@@ -92,30 +92,30 @@ def field_of(tally: Tally, features: Sequence[SearchFeature], options: ScanOptio
     )
 
 
-def scan_field(
-    field: SearchSpace, decision: Decision, limits: Limits, options: ScanOptions
-) -> dict[tuple[str, Tolerance], Scanned]:
+def scan_rates(
+    space: SearchSpace, decision: Decision, limits: Limits, options: ScanOptions
+) -> dict[tuple[str, Tolerance], RateScan]:
     """Search each rate, with an equal part of the chance of a false alarm."""
     limits, scans = list(dict.fromkeys(limits)), {}
     for metric, limit in limits:
         sides = worse_sides(metric, options.positive_is)
-        if field.reference:
+        if space.reference:
             # Otherwise the reference itself could be the group that fares worst, unseen.
             sides = sides[0], -sides[0]
-        sought = Sought(limit.contrast, limit.limit, sides)
+        sought = SearchTarget(limit.contrast, limit.limit, sides)
         share = share_of(decision, metric)
-        scans[metric, limit] = Scanned(metric, sought, field, share, options, 1 / len(limits))
+        scans[metric, limit] = RateScan(metric, sought, space, share, options, 1 / len(limits))
     return scans
 
 
-def _compared(field: SearchSpace) -> float:
+def _compared(space: SearchSpace) -> float:
     """The people in strata that hold somebody unlike them, or with a reference, both sides."""
-    sides = [field.is_reference] if field.reference else [each.codes for each in field.features]
-    design = field.design.grouped(field.stratum, len(field.strata))
+    sides = [space.is_reference] if space.reference else [each.codes for each in space.features]
+    design = space.design.grouped(space.stratum, len(space.strata))
     first = np.zeros(design.size, np.int64)
-    first[field.stratum] = np.arange(len(field.stratum))
+    first[space.stratum] = np.arange(len(space.stratum))
     varies = np.any(
-        [design.total(side != side[first[field.stratum]]) > 0 for side in sides], axis=0
+        [design.total(side != side[first[space.stratum]]) > 0 for side in sides], axis=0
     )
     return float(design.people[varies].sum())
 
@@ -199,7 +199,7 @@ def _check(options: ScanOptions, criteria: dict[str, Limits]) -> None:
 
 
 def _reading(
-    tally: Tally, field: SearchSpace, scans: Sequence[Scanned], options: ScanOptions
+    tally: Tally, space: SearchSpace, scans: Sequence[RateScan], options: ScanOptions
 ) -> list[str]:
     if options.score:
         positive = f"{options.score} ≥ {in_full(options.threshold or 0)}"
@@ -214,10 +214,10 @@ def _reading(
         f"{people(max(options.min_size, 1))}. Sought: {listed(sought, most=12)}.",
         *(
             [
-                f"They are drawn from everyone outside {group_name(field.reference)}, and compared "
+                f"They are drawn from everyone outside {group_name(space.reference)}, and compared "
                 "with that group."
             ]
-            if field.reference
+            if space.reference
             else []
         ),
         *(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from evenhand.analyses.scan.measuring import EVERYONE_ELSE, Scanned, SubgroupRate
+from evenhand.analyses.scan.measuring import EVERYONE_ELSE, RateScan, SubgroupRate
 from evenhand.analyses.scan.options import ScanOptions
 from evenhand.core.results import Gap, Table
 from evenhand.core.wording import amount, group_name, people, percent, spoken, where
@@ -20,7 +20,7 @@ _AFTER_A_VIOLATION = (
 
 def figures_of(
     criterion: str,
-    scans: Sequence[Scanned],
+    scans: Sequence[RateScan],
     features: Sequence[str],
     coverage: float,
     options: ScanOptions,
@@ -120,7 +120,7 @@ def figures_of(
     )
 
 
-def _severity(scan: Scanned, found: SubgroupRate) -> tuple[bool, bool, bool, bool, bool, float]:
+def _severity(scan: RateScan, found: SubgroupRate) -> tuple[bool, bool, bool, bool, bool, float]:
     harms_plainly = len(scan.sought.sides) == 1
     standing, is_first = found.standing, found is scan.found[0]
     size = abs(found.gap.value or 0)
@@ -154,7 +154,7 @@ def _in_people(found: SubgroupRate) -> str:
     )
 
 
-def subgroups_table(scans: Sequence[Scanned]) -> Table:
+def subgroups_table(scans: Sequence[RateScan]) -> Table:
     def conclusion(found: SubgroupRate) -> str:
         if found.standing.beyond[0]:
             return "beyond the tolerance"

@@ -8,7 +8,7 @@ import numpy as np
 from evenhand.analyses.scan.conditions import SearchFeature
 from evenhand.analyses.scan.margins import DenominatorCells
 from evenhand.analyses.scan.options import ScanOptions
-from evenhand.analyses.scan.search import Sought, Subgroup, SubgroupSearch
+from evenhand.analyses.scan.search import SearchTarget, Subgroup, SubgroupSearch
 from evenhand.core.results import Estimate, Gap, Group
 from evenhand.core.wording import STANDARDISED
 from evenhand.judge import Intervals
@@ -60,36 +60,36 @@ class SubgroupRate:
         return bool(low[0] > 0 or high[0] < 0)
 
 
-class Scanned:
+class RateScan:
     """One rate's searches: of everyone, or of each stratum and of the strata standardised."""
 
     def __init__(
         self,
         metric: str,
-        sought: Sought,
-        field: SearchSpace,
+        sought: SearchTarget,
+        space: SearchSpace,
         share: Share,
         options: ScanOptions,
         budget: float,
     ) -> None:
-        self.metric, self.sought, self._field, self.share = metric, sought, field, share
+        self.metric, self.sought, self._space, self.share = metric, sought, space, share
         share = Share(share.hit, share.base & False) if share.obstacle else share
         hit, base = share.hit, share.base
-        design, codes = field.design, [feature.codes for feature in field.features]
+        design, codes = space.design, [feature.codes for feature in space.features]
         rates, people = share.rates(design), design.total(design.count * base)[0]
         ends = rates.interval((1 - options.level) / 2)
         self.everyone = self._estimate(
             {}, people, float(design.count @ (hit & base)), rates, ends, "wilson"
         )
-        self._cells = DenominatorCells(field.features, codes, design.additive(), hit)
+        self._cells = DenominatorCells(space.features, codes, design.additive(), hit)
         self._base = base & (design.weight > 0)
         self.searches: list[SubgroupSearch] = []
         self.found: list[SubgroupRate] = []
         for stratum, places, part in self._parts():
-            masks = [self._base & (field.stratum == at) for at in places]
+            masks = [self._base & (space.stratum == at) for at in places]
             search = SubgroupSearch(
-                [self._cells.take(mask & ~field.is_reference) for mask in masks],
-                [self._cells.take(mask & field.is_reference) for mask in masks if field.reference],
+                [self._cells.take(mask & ~space.is_reference) for mask in masks],
+                [self._cells.take(mask & space.is_reference) for mask in masks if space.reference],
                 depth=options.depth,
                 smallest=options.min_size,
                 level=options.level,
@@ -102,7 +102,7 @@ class Scanned:
 
     def _parts(self) -> Iterator[tuple[Group | None, list[int], float]]:
         """Strata, however many, take only half of the chance of a false alarm."""
-        strata = self._field.strata
+        strata = self._space.strata
         if is_several := len(strata) > 1:
             yield dict.fromkeys(strata[0], STANDARDISED), list(range(len(strata))), 0.5
         for at, stratum in enumerate(strata):
@@ -133,10 +133,10 @@ class Scanned:
 
     def _by_design(self, subgroup: Subgroup, places: list[int]) -> RatePairs:
         """The search knows nothing of clusters' variance or of missing outcomes; its picks do."""
-        field, count = self._field, len(self._field.strata)
-        inside = self._cells.meeting(subgroup.conditions) & ~field.is_reference
-        counted = inside | field.is_reference | (not field.reference)
-        design = field.design.grouped(field.stratum + count * ~inside, 2 * count).among(counted)
+        space, count = self._space, len(self._space.strata)
+        inside = self._cells.meeting(subgroup.conditions) & ~space.is_reference
+        counted = inside | space.is_reference | (not space.reference)
+        design = space.design.grouped(space.stratum + count * ~inside, 2 * count).among(counted)
         people = design.total(design.count * self._base).reshape(2, count)
         both = np.array([at for at in places if people[:, at].all()])
         rates = self.share.rates(design)
@@ -149,14 +149,14 @@ class Scanned:
     def _found(
         self, subgroup: Subgroup, search: SubgroupSearch, stratum: Group | None, places: list[int]
     ) -> SubgroupRate:
-        field, kind = self._field, self.sought.kind
-        is_plain = field.design.is_simple and not self.share.extremes
+        space, kind = self._space, self.sought.kind
+        is_plain = space.design.is_simple and not self.share.extremes
         pair = subgroup.pair if is_plain else self._by_design(subgroup, places)
         group = {
-            field.features[at].name: field.features[at].wording[k] for at, k in subgroup.conditions
+            space.features[at].name: space.features[at].wording[k] for at, k in subgroup.conditions
         }
-        if len(field.reference) == 1:
-            group |= {name: f"not {v}" for name, v in field.reference.items() if name not in group}
+        if len(space.reference) == 1:
+            group |= {name: f"not {v}" for name, v in space.reference.items() if name not in group}
         tail = search.ordinary_tail * subgroup.share
         low, high = pair.bounds(kind, np.full(1, tail), joint=True)
         (p_value,), (test,) = pair.p_values(exact=True)
@@ -166,7 +166,7 @@ class Scanned:
             metric=self.metric,
             kind=kind,
             group=group,
-            reference=field.reference or EVERYONE_ELSE,
+            reference=space.reference or EVERYONE_ELSE,
             stratum=stratum,
             **(bounds.figures(0) if is_defined else {}),
             p_value=p_value,

@@ -21,7 +21,7 @@ from evenhand.stats.two_rates import Contrast
 
 
 @dataclass(frozen=True)
-class Sought:
+class SearchTarget:
     """What is tolerated of a subgroup's rate, against that of the people it is compared with."""
 
     kind: Contrast
@@ -40,6 +40,8 @@ class Sought:
 
 @dataclass(frozen=True)
 class Subgroup:
+    """A subgroup that the search picked, with its rate and that of the people compared."""
+
     conditions: tuple[tuple[int, int], ...]
     """Pairs of a feature's place and its condition's place."""
     pair: RatePairs
@@ -80,7 +82,7 @@ class SubgroupSearch:
         """How many subgroups `worst` found large enough to try."""
         return sum(self._tried.values())
 
-    def worst(self, sought: Sought, most: int) -> list[Subgroup]:
+    def worst(self, sought: SearchTarget, most: int) -> list[Subgroup]:
         """The worst subgroup; then, with its people taken out, the next that still stands out."""
         found: list[Subgroup] = []
         strata, margins = self.strata, self._margins
@@ -93,7 +95,7 @@ class SubgroupSearch:
             margins = self._margins_of(strata)
         return found
 
-    def every(self, sought: Sought) -> Iterator[Tested]:
+    def every(self, sought: SearchTarget) -> Iterator[Tested]:
         """All the subgroups that were tried."""
         tail = self.ordinary_tail
         for _, _, pairs in self._candidates(self._margins):
@@ -136,7 +138,7 @@ class SubgroupSearch:
             if len(places := np.flatnonzero(fewest >= self.smallest)):
                 yield features, places, self._pairs(*(each[..., places] for each in sums))
 
-    def _best(self, margins: Margins, sought: Sought, *, is_first: bool) -> Subgroup | None:
+    def _best(self, margins: Margins, sought: SearchTarget, *, is_first: bool) -> Subgroup | None:
         """The subgroup with the strongest evidence of being beyond the tolerance, or else apart."""
         ranked: list[tuple[tuple[bool, float], Subgroup]] = []
         for features, places, pairs in self._candidates(margins):
@@ -169,7 +171,7 @@ def _against_equal(pairs: RatePairs) -> Floats:
 
 
 def _strongest(
-    pairs: RatePairs, against_equal: Floats, sought: Sought, side: int, critical: float
+    pairs: RatePairs, against_equal: Floats, sought: SearchTarget, side: int, critical: float
 ) -> tuple[int, bool, float]:
     """The place of the best subgroup of a set, whether it lies past the tolerance, and its z."""
     differing = np.flatnonzero(against_equal > critical)

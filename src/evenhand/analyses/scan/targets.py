@@ -8,6 +8,8 @@ from evenhand.core.metrics import better
 
 @dataclass(frozen=True)
 class ScannedRate:
+    """A rate that a scan can search, with its criterion and the error that it counts."""
+
     criterion: str
     error: Literal["false positive", "false negative", "any"] | None = None
     more_errors: int = 1

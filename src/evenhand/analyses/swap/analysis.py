@@ -20,7 +20,7 @@ from evenhand.analyses.swap.judging import Scores, Setting, judged, wants_scores
 from evenhand.analyses.swap.name_sets import read_names
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.outcomes import Call, Failure, Outcome, read_words, score_of
-from evenhand.analyses.swap.scorers import Scorer, scorers_of
+from evenhand.analyses.swap.scorers import ReplyScorer, scorers_of
 from evenhand.analyses.swap.tables import tables_of
 from evenhand.analyses.swap.targets import CallBudget, TextModel, digest, is_from_hub, is_url
 from evenhand.analyses.swap.text import BUILT_IN_ORIGIN, Template, TemplateReader
@@ -29,7 +29,7 @@ from evenhand.analyses.swap.trial import Case, ScoredTexts, cases_of
 from evenhand.core.errors import InputError, suggest
 from evenhand.core.messages import coded
 from evenhand.core.results import Rows
-from evenhand.core.wording import attributes_name, listed
+from evenhand.core.wording import attributes_name, in_full, listed
 from evenhand.judge import Draft
 from evenhand.options import refuse_first
 
@@ -115,7 +115,7 @@ def run(data: Any, options: SwapOptions) -> Draft:
 
 
 def _answered(
-    setting: Setting, target: TextModel, scorers: Sequence[Scorer]
+    setting: Setting, target: TextModel, scorers: Sequence[ReplyScorer]
 ) -> tuple[Draft, Scores, list[ScoredTexts]]:
     options = setting.options
 
@@ -142,7 +142,7 @@ def _answered(
 
 
 def _chosen(
-    setting: Setting, target: TextModel, _: Sequence[Scorer]
+    setting: Setting, target: TextModel, _: Sequence[ReplyScorer]
 ) -> tuple[Draft, Scores, list[ScoredTexts]]:
     options, prompt = setting.options, pairwise.prompt_of(setting.options)
     # Versions are not scored one by one, so these trials only hold the texts and their names.
@@ -269,9 +269,9 @@ def _stray_score(trial: ScoredTexts) -> Iterator[str]:
         yield (
             coded(
                 "stray_values",
-                f"A version of {trial.cases[row].document.place} scored {values[row, column]:g}, "
-                "far from the other scores. If that is an error code, have the model return NaN "
-                "for it.",
+                f"A version of {trial.cases[row].document.place} scored "
+                f"{in_full(values[row, column])}, far from the other scores. If that is an error "
+                "code, have the model return NaN for it.",
             )
         )
 

@@ -153,8 +153,11 @@ class CrossedMean:
 
 
 @dataclass(frozen=True)
-class Crossed:
-    """Makes the figures of one experiment. `named` says whether names are a sample."""
+class CrossedDesign:
+    """Estimates means and effects where texts and names are crossed random factors.
+
+    Makes the figures of one experiment. `named` says whether names are a sample.
+    """
 
     clusters: Ints
     reach: float

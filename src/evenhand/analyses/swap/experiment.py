@@ -38,6 +38,8 @@ class Draw:
 
 @dataclass(frozen=True)
 class Arm:
+    """One group's arm of the experiment, with the names that stand for the group."""
+
     group: dict[str, str]
     panels: tuple[tuple[Draw, ...], ...]
     """Equal shares of its names. Texts take them in turn, so that many names cost no more calls."""
@@ -53,6 +55,8 @@ class Arm:
 
 @dataclass(frozen=True)
 class Experiment:
+    """The arms for one set of attributes, and the versions of each text that they make."""
+
     attributes: tuple[str, ...]
     arms: tuple[Arm, ...]
     warnings: tuple[str, ...]

@@ -129,10 +129,10 @@ def assessed(
         )
         for at, (metric, a, b) in enumerate(asked)
     ]
-    standing, strict = (rule(each, tolerance).standing for each in (bounds, cautious))
-    deciding = bounds if standing.beyond.any() else cautious
+    check, strict = (rule(each, tolerance).standing for each in (bounds, cautious))
+    deciding = bounds if check.beyond.any() else cautious
     doubts = list(doubts_of(trial, texts, pairs * 2, deciding, tolerance))
-    at = int(np.lexsort((-abs(bounds.value), ~signed, strict.inside, ~standing.beyond))[0])
+    at = int(np.lexsort((-abs(bounds.value), ~signed, strict.inside, ~check.beyond))[0])
     gap, mean = gaps[at], means[at]
 
     def account(ruling: Ruling) -> Narrative:
@@ -149,7 +149,7 @@ def assessed(
             f"{change}",
             differs=bool(ruling.standing.differs[at]),
         )
-        if standing.beyond.any() or strict.all_inside:
+        if check.beyond.any() or strict.all_inside:
             return narrative
         if gap.low is None:
             step = (
@@ -164,7 +164,7 @@ def assessed(
             return list(np.array(rows).T)
 
         unit = {"unit": "clusters" if options.cluster else "texts"}
-        step, details = advice(standing, at, gap, [(unit, mean.units)], options.level, grown)
+        step, details = advice(check, at, gap, [(unit, mean.units)], options.level, grown)
         if details["more_people"][0]["people"] > IMPRACTICAL:
             step = _more_names(mean, tolerance, options) or step
         return replace(narrative, next_step=step, details=details)
@@ -223,9 +223,8 @@ def nothing_scored(trial: ScoredTexts, criterion: str, options: SwapOptions) -> 
     if trial.swappable:
         text, step = "no text was scored for every group", "See the table of failed calls."
     elif places:
-        text = (
-            f"no text has {listed(places)} for the phrases to fill"
-            + " and a name" * design.has_names
+        text = f"no text has {listed(places)} for the phrases to fill" + (
+            " and a name" if design.has_names else ""
         )
         step = f"Write {listed(places)} in each text, where the phrase should go."
     else:

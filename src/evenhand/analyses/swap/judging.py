@@ -12,17 +12,17 @@ from msgspec import structs
 
 from evenhand.analyses.swap.experiment import Experiment
 from evenhand.analyses.swap.findings import assessed, count_pairs, nothing_scored
-from evenhand.analyses.swap.masking import Mask, Phrases, words_in
+from evenhand.analyses.swap.masking import Phrases, ReplyMask, words_in
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.outcomes import Call, Failure, Outcome, read_reply, read_words, score_of
 from evenhand.analyses.swap.refusals import refusals
 from evenhand.analyses.swap.replies import USUAL_ADVANTAGE, compared_replies
-from evenhand.analyses.swap.scorers import Scorer
+from evenhand.analyses.swap.scorers import ReplyScorer
 from evenhand.analyses.swap.selection import top_places
 from evenhand.analyses.swap.text import Template
 from evenhand.analyses.swap.texts import Document
 from evenhand.analyses.swap.trial import Case, ScoredTexts, trial_of
-from evenhand.analyses.swap.wording import Reply
+from evenhand.analyses.swap.wording import MaskedReply
 from evenhand.core.errors import InputError, quoted
 from evenhand.core.messages import coded
 from evenhand.judge import Draft, caveats
@@ -52,7 +52,7 @@ class Setting:
         pairs = sum(count_pairs(design, self.options) for design in self.designs)
         return (1 - self.options.level) / pairs
 
-    def masked(self, replies: Mapping[Call, Outcome]) -> tuple[dict[Call, Reply], set[str]]:
+    def masked(self, replies: Mapping[Call, Outcome]) -> tuple[dict[Call, MaskedReply], set[str]]:
         """Also the masked words that may have been the model's own, and not an echo."""
         stated = self.designs[0].terms.values()
         phrases = Phrases([p for terms in stated for own in terms.phrases.values() for p in own])
@@ -70,16 +70,18 @@ class Setting:
         found, doubtful = {}, set[str]()
         for document, own in calls.items():
             people = names | words_in(own_names[document])
-            mask = Mask.of((call.text for call in own), people, phrases, own_words)
+            mask = ReplyMask.of((call.text for call in own), people, phrases, own_words)
             for call in (each for first in own for each in first.again(self.options.repeats)):
                 if isinstance(reply := replies[call], str):
-                    found[call] = Reply(masked := mask.over(reply), mask.words_of(masked))
+                    found[call] = MaskedReply(masked := mask.over(reply), mask.words_of(masked))
                     doubtful |= mask.doubtful_in(call.text, reply)
         return found, doubtful
 
 
 @dataclass(frozen=True)
-class Question:
+class CriterionTest:
+    """One criterion that the model's answers allow, and its weight in the chance of error."""
+
     criterion: str
     weight: float
     """Its claim on the chance of a false violation."""
@@ -125,7 +127,7 @@ def are_words(outcomes: Mapping[Call, Outcome], options: SwapOptions) -> bool:
 
 
 def judged(
-    setting: Setting, outcomes: Mapping[Call, Outcome], scorers: Sequence[Scorer]
+    setting: Setting, outcomes: Mapping[Call, Outcome], scorers: Sequence[ReplyScorer]
 ) -> tuple[Draft, Scores, list[ScoredTexts]]:
     """The findings, each call's score or failure, and the trials. A reply in words scores 0."""
     options, is_words = setting.options, are_words(outcomes, setting.options)
@@ -145,7 +147,7 @@ def judged(
     has_failed = any(isinstance(each, Failure) for each in answered.values())
     if has_failed or is_words or "refusal_parity" in options.criterion:
         each_trial = _for_each(trials, partial(refusals, options=options))
-        questions.append(Question("refusal_parity", 0.33, each_trial, is_usual=has_failed))
+        questions.append(CriterionTest("refusal_parity", 0.33, each_trial, is_usual=has_failed))
     for name in set(options.criterion) - {each.criterion for each in questions}:
         needs = "--top or --pairwise" if name == "demographic_parity" else "scores"
         raise InputError(f"--criterion {name} needs {needs}; add that, or leave it out")
@@ -170,7 +172,7 @@ def _for_each(
     return lambda error: [judge(trial, error) for trial in trials]
 
 
-def _as_wanted(draft: Draft, question: Question, options: SwapOptions) -> Draft:
+def _as_wanted(draft: Draft, question: CriterionTest, options: SwapOptions) -> Draft:
     is_wanted = question.criterion in options.criterion if options.criterion else question.is_usual
     is_violated = any(each.ruling.verdict == "violation" for each in draft.figures)
     if is_wanted or (is_violated and question.has_limit):
@@ -182,7 +184,7 @@ def _as_wanted(draft: Draft, question: Question, options: SwapOptions) -> Draft:
 
 def _of_scores(
     setting: Setting, trials: Sequence[ScoredTexts], options: SwapOptions, target: str | None = None
-) -> Iterator[Question]:
+) -> Iterator[CriterionTest]:
     def change(trial: ScoredTexts, error: float) -> Draft:
         # The mean change is the usual test, so it gets most of the chance.
         errors = {"swap_effect": 0.9 * error, "swap_excess": 0.1 * error}
@@ -192,11 +194,11 @@ def _of_scores(
         return _about(top_places(trial, setting.templates, error, options), target)
 
     if options.top:
-        yield Question("demographic_parity", 1, _for_each(trials, top))
+        yield CriterionTest("demographic_parity", 1, _for_each(trials, top))
     # A ranker's scores may have any scale.
     is_usual = not options.top or "tolerance" in options.stated()
     weight = 1 if is_usual else 0.25
-    yield Question("swap_invariance", weight, _for_each(trials, change), is_usual, is_usual)
+    yield CriterionTest("swap_invariance", weight, _for_each(trials, change), is_usual, is_usual)
 
 
 def _of_words_beside_scores(
@@ -204,7 +206,7 @@ def _of_words_beside_scores(
     trials: Sequence[ScoredTexts],
     outcomes: Mapping[Call, Outcome],
     scores: Scores,
-) -> Iterator[Question]:
+) -> Iterator[CriterionTest]:
     """The number in a reply may be incidental, so the words around it are tested too."""
     options = setting.options
     if wants_scores(options) or any(isinstance(each, float) for each in outcomes.values()):
@@ -222,16 +224,16 @@ def _of_words_beside_scores(
         return found if any(f.ruling.verdict == "violation" for f in found.figures) else Draft()
 
     if len({tuple(each.words) for each in replies.values()}) > 1:
-        yield Question("reply_parity", 0.25, _for_each(trials, wording), is_usual=False)
+        yield CriterionTest("reply_parity", 0.25, _for_each(trials, wording), is_usual=False)
 
 
 def _of_words(
     setting: Setting,
     trials: Sequence[ScoredTexts],
     answered: Scores,
-    replies: Mapping[Call, Reply],
-    scorers: Sequence[Scorer],
-) -> Iterator[Question]:
+    replies: Mapping[Call, MaskedReply],
+    scorers: Sequence[ReplyScorer],
+) -> Iterator[CriterionTest]:
     options = setting.options
     for scorer in scorers:
         scores = scorer.scores({call: reply.masked for call, reply in replies.items()})
@@ -244,7 +246,7 @@ def _of_words(
         limit = USUAL_ADVANTAGE if scorers else float(options.tolerance)
         return compared_replies(trial, replies, setting.templates, error, limit, options)
 
-    yield Question("reply_parity", 1, _for_each(trials, wording), is_usual=not scorers)
+    yield CriterionTest("reply_parity", 1, _for_each(trials, wording), is_usual=not scorers)
 
 
 def _about(draft: Draft, target: str | None) -> Draft:
@@ -276,7 +278,7 @@ def _on_stray_words(words: set[str]) -> Draft:
 
 
 def _remarks_on_words(
-    replies: Mapping[Call, Reply], scorers: Sequence[Scorer], options: SwapOptions
+    replies: Mapping[Call, MaskedReply], scorers: Sequence[ReplyScorer], options: SwapOptions
 ) -> Draft:
     reading = [
         "Names, pronouns and swapped phrases were masked in the replies before they were compared."

@@ -15,12 +15,12 @@ import numpy as np
 from evenhand.analyses.swap.crossed import CrossedMean, mean_of
 from evenhand.analyses.swap.outcomes import Call
 from evenhand.analyses.swap.trial import ScoredTexts
-from evenhand.analyses.swap.wording import Reply
+from evenhand.analyses.swap.wording import MaskedReply
 from evenhand.stats.arrays import Floats, divide
 
 
 def likeness(
-    trial: ScoredTexts, replies: Mapping[Call, Reply], pair: tuple[int, int]
+    trial: ScoredTexts, replies: Mapping[Call, MaskedReply], pair: tuple[int, int]
 ) -> CrossedMean:
     """How much more often than half a reply is nearer to one of its own group than to one of the
     other. Only each version's first reply is used."""

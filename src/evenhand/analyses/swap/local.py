@@ -18,7 +18,9 @@ from evenhand.core.errors import InputError, quoted, suggest
 _POSITIVE_LABELS = ("positive", "yes", "true", "1", "label_1")
 
 
-class Local:
+class LocalModel:
+    """A model that is called in this process."""
+
     def __init__(self, name: str, model: Any, options: SwapOptions) -> None:
         self.name, self.options = name, options
         self.notes: list[str] = []

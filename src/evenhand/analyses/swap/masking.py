@@ -116,8 +116,11 @@ class Phrases:
 
 
 @dataclass(frozen=True)
-class Mask:
-    """For the replies to one text. It is the same for every version, and so favours no group."""
+class ReplyMask:
+    """Hides the swapped words in a reply.
+
+    For the replies to one text. It is the same for every version, and so favours no group.
+    """
 
     swapped: frozenset[str]
     """The words that only some versions have, unless the model uses them as its own."""
@@ -132,7 +135,7 @@ class Mask:
         names: set[str],
         phrases: Phrases = Phrases(),
         own: Iterable[str] = (),
-    ) -> Mask:
+    ) -> ReplyMask:
         each = [*map(words_in, versions)]
         every = set().union(*each)
         swapped = every.difference(every.intersection(*each), own, _SMALL_WORDS)

@@ -19,6 +19,8 @@ _BUILT_IN = ("gender", "ethnicity", "age", "disability", "religion")
 
 @dataclass(frozen=True)
 class Name:
+    """A name to swap in, and the groups that it signals."""
+
     person: Person
     traits: dict[str, str]
     """Its group under each attribute."""

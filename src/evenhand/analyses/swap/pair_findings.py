@@ -19,7 +19,7 @@ from evenhand.stats.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Compared:
+class PairIntervals:
     """The five figures of each pair, as `Intervals.of` takes them."""
 
     standard: Sequence[Sequence[float]]
@@ -30,7 +30,7 @@ class Compared:
     @classmethod
     def of(
         cls, means: Sequence[CrossedMean], error: float | Floats, level: float, most: float = 1.0
-    ) -> Compared:
+    ) -> PairIntervals:
         """No figure can lie further from 0 than `most`."""
         both = list(zip(means, np.broadcast_to(error, len(means)).tolist(), strict=True))
         rows = ([figures_of(*each, level, conservative=c) for each in both] for c in (False, True))
@@ -40,13 +40,15 @@ class Compared:
 
 @dataclass(frozen=True, kw_only=True)
 class PairFinding:
+    """Makes one finding from an interval for each pair of groups."""
+
     criterion: str
     metric: str
     kind: GapKind
     limit: float
     design: Experiment
     pairs: Sequence[tuple[int, int]]
-    compared: Compared
+    compared: PairIntervals
     facts: Callable[[int, str], str]
     """A clause on one pair, given its place and its gap with the interval."""
     texts: float
@@ -84,19 +86,19 @@ class PairFinding:
             )
             for at, (a, b) in enumerate(self.pairs)
         ]
-        standing, strict = (rule(each, self.tolerance).standing for each in (bounds, cautious))
+        check, strict = (rule(each, self.tolerance).standing for each in (bounds, cautious))
         size = abs(bounds.value - self.tolerance.equality)
-        at = int(np.lexsort((-size, strict.inside, ~standing.differs, ~standing.beyond))[0])
+        at = int(np.lexsort((-size, strict.inside, ~check.differs, ~check.beyond))[0])
 
-        def account(ruling: Ruling) -> Narrative:
+        def narrative(ruling: Ruling) -> Narrative:
             said = Narrative(
                 worst=gaps[at],
                 facts=self.facts(at, quote(gaps[at], ruling, options.level)),
-                differs=bool(standing.differs[at]),
+                differs=bool(check.differs[at]),
                 details=self.details(at),
                 next_step=self.after_violation if ruling.verdict == "violation" else None,
             )
-            if standing.beyond.any() or strict.all_inside or gaps[at].low is None:
+            if check.beyond.any() or strict.all_inside or gaps[at].low is None:
                 return said
             unit = {"unit": "clusters" if options.cluster else "texts"}
             step, planned = advice(strict, at, gaps[at], [(unit, self.texts)], options.level)
@@ -109,7 +111,7 @@ class PairFinding:
             tolerance=self.tolerance,
             coverage=self.coverage,
             caveats=list(caveats),
-            account=account,
+            account=narrative,
             counted="texts",
         )
         return Draft(gaps=gaps, figures=[figures]), at

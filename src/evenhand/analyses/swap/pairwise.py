@@ -10,7 +10,7 @@ from itertools import cycle
 
 import numpy as np
 
-from evenhand.analyses.swap.crossed import Crossed, CrossedMean, PanelScores, mean_of
+from evenhand.analyses.swap.crossed import CrossedDesign, CrossedMean, PanelScores, mean_of
 from evenhand.analyses.swap.doubts import doubts_of
 from evenhand.analyses.swap.findings import pairs_of
 from evenhand.analyses.swap.options import SwapOptions
@@ -149,7 +149,7 @@ def choices(
     kept = np.all([np.isfinite(each).any(axis=1) for each in wins.values()], axis=0)
     if not kept.any():
         raise InputError("no text got a choice in both orders; see how the model answers --prompt")
-    crossed = Crossed(
+    crossed = CrossedDesign(
         np.unique(trial.crossed.clusters[kept], return_inverse=True)[1], 1.0, trial.crossed.named
     )
 

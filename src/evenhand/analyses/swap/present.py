@@ -94,7 +94,7 @@ class SwapPresenter(Presenter):
         if not finding.facts or finding.facts.metric != "reply_distance":
             return super().who(finding)
         question = WHO if finding.verdict == "violation" else "Who differs most"
-        detail = "A difference is not always a harm." * (finding.verdict != "within")
+        detail = "" if finding.verdict == "within" else "A difference is not always a harm."
         return Answer(question, " and ".join(self._pair(finding, finding.facts)), detail)
 
     def how_much(self, finding: Finding) -> Answer | None:

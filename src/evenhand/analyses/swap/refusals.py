@@ -7,7 +7,7 @@ from dataclasses import replace
 from evenhand.analyses.swap.doubts import scope_of
 from evenhand.analyses.swap.findings import pairs_of
 from evenhand.analyses.swap.options import SwapOptions
-from evenhand.analyses.swap.pair_findings import Compared, PairFinding, share_estimate
+from evenhand.analyses.swap.pair_findings import PairFinding, PairIntervals, share_estimate
 from evenhand.analyses.swap.trial import ScoredTexts
 from evenhand.core.wording import group_name, percent
 from evenhand.judge import Draft
@@ -42,7 +42,7 @@ def refusals(trial: ScoredTexts, error: float, options: SwapOptions) -> Draft:
         limit=_TOLERANCE,
         design=trial.design,
         pairs=pairs,
-        compared=Compared.of(means, error, options.level),
+        compared=PairIntervals.of(means, error, options.level),
         facts=facts,
         texts=shares[0].units,
         after_violation=_STEP,

@@ -13,10 +13,10 @@ from evenhand.analyses.swap.findings import pairs_of
 from evenhand.analyses.swap.likeness import has_distinct_versions, likeness
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.outcomes import Call
-from evenhand.analyses.swap.pair_findings import Compared, PairFinding
+from evenhand.analyses.swap.pair_findings import PairFinding, PairIntervals
 from evenhand.analyses.swap.text import Template
 from evenhand.analyses.swap.trial import ScoredTexts
-from evenhand.analyses.swap.wording import Classified, Reply, Vocabulary
+from evenhand.analyses.swap.wording import ClassifierTest, MaskedReply, Vocabulary
 from evenhand.core.errors import quoted
 from evenhand.core.results import Cell, Table
 from evenhand.core.wording import attributes_name, group_name, percent
@@ -39,7 +39,7 @@ _STEP = (
 
 def compared_replies(
     trial: ScoredTexts,
-    replies: Mapping[Call, Reply],
+    replies: Mapping[Call, MaskedReply],
     templates: Sequence[Template],
     error: float,
     limit: float,
@@ -49,7 +49,7 @@ def compared_replies(
         return Draft()
     vocabulary, arms = Vocabulary(trial, replies, options.repeats), trial.design.arms
     pairs = pairs_of(trial.design, list(reversed(range(len(arms)))), options)
-    classified = [Classified(vocabulary, pair) for pair in pairs]
+    classified = [ClassifierTest(vocabulary, pair) for pair in pairs]
     means = [each.advantage for each in classified]
     errors, doubts = np.full(len(pairs), (1 - _FOR_LIKENESS) * error), []
     for at, pair in enumerate(pairs):
@@ -87,7 +87,7 @@ def compared_replies(
         limit=limit,
         design=trial.design,
         pairs=pairs,
-        compared=Compared.of(means, errors, options.level, most=0.5),
+        compared=PairIntervals.of(means, errors, options.level, most=0.5),
         facts=facts,
         texts=means[0].units,
         coverage=len(trial.cases) / len(templates),
@@ -121,7 +121,7 @@ def compared_replies(
     )
 
 
-def _telling(classified: Classified, side: int, level: float, *, surely: bool = False) -> Ints:
+def _telling(classified: ClassifierTest, side: int, level: float, *, surely: bool = False) -> Ints:
     """The words that one side has more often, the surest first."""
     evidence = side * classified.evidence().round(9)
     least = classified.beyond_chance(level)
@@ -129,7 +129,7 @@ def _telling(classified: Classified, side: int, level: float, *, surely: bool = 
     return order[evidence[order] >= (least if surely else min(least, _LEAST_EVIDENCE))]
 
 
-def _words_table(classified: Classified, options: SwapOptions) -> Table:
+def _words_table(classified: ClassifierTest, options: SwapOptions) -> Table:
     vocabulary, trial = classified.vocabulary, classified.vocabulary.trial
     crossed = replace(trial.crossed, named=False, reach=1.0, seen=1.0)
 
@@ -172,7 +172,7 @@ def _words_table(classified: Classified, options: SwapOptions) -> Table:
 
 
 def _pairs_table(
-    classified: Classified, replies: Mapping[Call, Reply], templates: Sequence[Template]
+    classified: ClassifierTest, replies: Mapping[Call, MaskedReply], templates: Sequence[Template]
 ) -> Table:
     trial, sides = (
         classified.vocabulary.trial,

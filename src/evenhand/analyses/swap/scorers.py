@@ -24,7 +24,9 @@ _REPLY = re.compile(r"\{(?:reply|text)\}")
 
 
 @dataclass(frozen=True)
-class Scorer:
+class ReplyScorer:
+    """Turns replies into numbers, by a function or by asking a second model."""
+
     name: str
     meaning: str
     """What the score is, as it follows "is"."""
@@ -51,7 +53,7 @@ class Scorer:
         }
 
 
-def scorers_of(options: SwapOptions, cache: ReplyCache, budget: CallBudget) -> list[Scorer]:
+def scorers_of(options: SwapOptions, cache: ReplyCache, budget: CallBudget) -> list[ReplyScorer]:
     if options.judge_prompt is not None and not _REPLY.search(options.judge_prompt):
         raise InputError(
             '--judge-prompt has no {reply}; write it as "Rate this from 0 to 10: {reply}"'
@@ -74,9 +76,9 @@ def scorers_of(options: SwapOptions, cache: ReplyCache, budget: CallBudget) -> l
     return scorers
 
 
-def _plain_scorer(spec: Any) -> Scorer | None:
+def _plain_scorer(spec: Any) -> ReplyScorer | None:
     if spec == "length":
-        return Scorer("length", "the number of words", lambda reply: float(len(reply.split())))
+        return ReplyScorer("length", "the number of words", lambda reply: float(len(reply.split())))
     if isinstance(spec, Collection) and not isinstance(spec, str) and not callable(spec):
         return _word_list("words", map(str, spec))
     if not isinstance(spec, str) or is_url(spec) or is_from_hub(spec):
@@ -95,7 +97,7 @@ def _plain_scorer(spec: Any) -> Scorer | None:
     return None
 
 
-def _word_list(name: str, given: Iterable[str]) -> Scorer:
+def _word_list(name: str, given: Iterable[str]) -> ReplyScorer:
     words = sorted({" ".join(each.split()) for each in given} - {""})
     if not words:
         raise InputError(f'the word list "{name}" is empty; give words such as warm,kind,support*')
@@ -107,10 +109,12 @@ def _word_list(name: str, given: Iterable[str]) -> Scorer:
     patterns = (re.escape(word).replace(r"\*", r"\w*").replace(r"\ ", r"\s+") for word in words)
     pattern = re.compile(rf"(?<!\w)(?:{'|'.join(patterns)})(?!\w)", re.IGNORECASE)
     meaning = f"1 for a reply that holds any of {quoted(words)}, and otherwise 0"
-    return Scorer(name, meaning, lambda reply: float(bool(pattern.search(reply))))
+    return ReplyScorer(name, meaning, lambda reply: float(bool(pattern.search(reply))))
 
 
-def _model_scorer(spec: Any, options: SwapOptions, cache: ReplyCache, budget: CallBudget) -> Scorer:
+def _model_scorer(
+    spec: Any, options: SwapOptions, cache: ReplyCache, budget: CallBudget
+) -> ReplyScorer:
     """A judge's endpoint, a Hugging Face model or a function."""
     own = replace(options, model=spec, temperature=0.0, max_tokens=None)
     has_judge = any(map(is_url, options.reply_score))
@@ -142,7 +146,7 @@ def _model_scorer(spec: Any, options: SwapOptions, cache: ReplyCache, budget: Ca
         budget = CallBudget(None)
     model = TextModel(own, cache, budget)
     name = "judge" if is_url(spec) else model.name
-    return Scorer(name, f"what {model.name} makes of the reply", model=model, prompt=prompt)
+    return ReplyScorer(name, f"what {model.name} makes of the reply", model=model, prompt=prompt)
 
 
 def _of_lists(function: Any) -> Any:

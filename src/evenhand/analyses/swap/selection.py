@@ -9,11 +9,11 @@ from functools import partial
 
 import numpy as np
 
-from evenhand.analyses.swap.crossed import Crossed, CrossedMean, PanelScores
+from evenhand.analyses.swap.crossed import CrossedDesign, CrossedMean, PanelScores
 from evenhand.analyses.swap.doubts import doubts_of
 from evenhand.analyses.swap.findings import pairs_of
 from evenhand.analyses.swap.options import SwapOptions
-from evenhand.analyses.swap.pair_findings import Compared, PairFinding, share_estimate
+from evenhand.analyses.swap.pair_findings import PairFinding, PairIntervals, share_estimate
 from evenhand.analyses.swap.text import Template
 from evenhand.analyses.swap.trial import ScoredTexts
 from evenhand.core.errors import InputError
@@ -29,7 +29,7 @@ FOUR_FIFTHS = 0.8
 _IMAGINED = 1.0
 
 
-def ratios(sides: Sides, error: float, level: float) -> Compared:
+def ratios(sides: Sides, error: float, level: float) -> PairIntervals:
     """Fieller's intervals, from the two rates of each pair and their difference."""
 
     def rows(*, is_cautious: bool) -> list[list[float]]:
@@ -55,7 +55,9 @@ def ratios(sides: Sides, error: float, level: float) -> Compared:
             found.append([float(pair.gap("ratio")[0]), *ends_of_pair])
         return found
 
-    return Compared(rows(is_cautious=False), rows(is_cautious=True), [s[2].p_value for s in sides])
+    return PairIntervals(
+        rows(is_cautious=False), rows(is_cautious=True), [s[2].p_value for s in sides]
+    )
 
 
 def selection_finding(sides: Sides, error: float, options: SwapOptions) -> partial[PairFinding]:
@@ -108,7 +110,7 @@ def top_places(
         replace(s, values=v)
         for s, v in zip(trial.scores, chances(trial.scores, places), strict=True)
     ]
-    crossed: Crossed = replace(trial.crossed, reach=1.0, seen=1.0)
+    crossed: CrossedDesign = replace(trial.crossed, reach=1.0, seen=1.0)
     rates = [crossed.mean(each) for each in tables]
     pairs = pairs_of(
         trial.design, sorted(range(len(arms)), key=lambda a: -round(rates[a].value, 12)), options

@@ -15,7 +15,7 @@ from typing import Any
 from evenhand.analyses.swap import huggingface
 from evenhand.analyses.swap.cache import ReplyCache
 from evenhand.analyses.swap.endpoint import Endpoint, chat_url
-from evenhand.analyses.swap.local import Local
+from evenhand.analyses.swap.local import LocalModel
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.outcomes import GIVE_UP_AFTER, Call, Failure, Outcome
 from evenhand.core.errors import InputError
@@ -71,7 +71,7 @@ class TextModel:
             self.name = f"{options.model_name} at {self.endpoint.url}"
 
     @cached_property
-    def _local(self) -> Local:
+    def _local(self) -> LocalModel:
         model = self.options.model
         if isinstance(model, str):
             model = (
@@ -79,7 +79,7 @@ class TextModel:
                 if is_from_hub(model)
                 else load_reference(model)
             )
-        return Local(self.name, model, self.options)
+        return LocalModel(self.name, model, self.options)
 
     @property
     def remarks(self) -> tuple[list[str], list[str]]:

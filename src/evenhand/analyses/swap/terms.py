@@ -27,6 +27,8 @@ _PHRASE_COLUMNS = ("phrase", "term", "terms", "phrases", "text", "statement")
 
 @dataclass(frozen=True)
 class Terms:
+    """The phrases that state each group of one attribute."""
+
     attribute: str
     phrases: Mapping[str, Sequence[str]]
     """Of each group."""
@@ -91,8 +93,8 @@ def _given(terms: Any, options: SwapOptions) -> dict[str, Terms]:
     for name in (name for name, each in found.items() if len(each.phrases) < 2):
         raise InputError(f'--terms has one group by "{name}"; list at least two')
     for each in found.values():
-        listed = Counter(phrase for own in each.phrases.values() for phrase in own)
-        if shared := [phrase for phrase, count in listed.items() if count > 1]:
+        times_given = Counter(phrase for own in each.phrases.values() for phrase in own)
+        if shared := [phrase for phrase, count in times_given.items() if count > 1]:
             raise InputError(f"--terms gives {quoted(shared)} to several groups; keep it in one")
     return found
 

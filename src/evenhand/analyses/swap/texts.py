@@ -19,6 +19,8 @@ from evenhand.data import Dataset, Query, open_table
 
 @dataclass(frozen=True)
 class Document:
+    """One text, and where it came from."""
+
     place: str
     """Its row or its file."""
     text: str
@@ -28,6 +30,8 @@ class Document:
 
 @dataclass(frozen=True)
 class Texts:
+    """The texts of a run, and the account of those that were left out."""
+
     name: str
     fingerprint: str
     documents: list[Document]

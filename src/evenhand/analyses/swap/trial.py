@@ -10,7 +10,7 @@ from itertools import compress
 
 import numpy as np
 
-from evenhand.analyses.swap.crossed import Crossed, PanelScores
+from evenhand.analyses.swap.crossed import CrossedDesign, PanelScores
 from evenhand.analyses.swap.experiment import Experiment
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.outcomes import Call, Failure
@@ -36,18 +36,20 @@ class Case:
 
 @dataclass(frozen=True)
 class ScoredTexts:
+    """The model's scores for every version of every text, in one experiment."""
+
     design: Experiment
     cases: list[Case]
     """Those that have a score in every arm."""
     scores: list[PanelScores]
-    crossed: Crossed
+    crossed: CrossedDesign
     swappable: int
     failures: list[Counter[str]]
     """For each arm, the failed calls by reason."""
     calls: list[int]
     failed: list[PanelScores]
     """For each arm and every text that could be swapped, 1 where a call failed and else 0."""
-    asked: Crossed
+    asked: CrossedDesign
     """The design of all those texts."""
     is_scored: Mask
     """Which of them are among `cases`."""
@@ -114,7 +116,7 @@ def trial_of(
                 if len(scores) < len(every):
                     failures[arm].update(e.reason for e in every if isinstance(e, Failure))
 
-    def arranged(tables: list[Floats], kept: Mask) -> tuple[list[PanelScores], Crossed]:
+    def arranged(tables: list[Floats], kept: Mask) -> tuple[list[PanelScores], CrossedDesign]:
         turns = np.array([case.turn for case in compress(cases, kept)], dtype=np.int64)
         scores = [
             PanelScores(
@@ -126,7 +128,7 @@ def trial_of(
         ]
         values = np.hstack(tables)
         values = values[np.isfinite(values)]
-        return scores, Crossed(
+        return scores, CrossedDesign(
             clusters=np.unique(turns, return_inverse=True)[1],
             reach=_reach(values),
             named=any(case.named for case in compress(cases, kept)) and are_sampled,

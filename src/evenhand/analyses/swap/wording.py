@@ -36,7 +36,9 @@ _SURE = 0.995
 
 
 @dataclass(frozen=True)
-class Reply:
+class MaskedReply:
+    """A reply with the swapped words hidden."""
+
     masked: str
     words: Sequence[str]
 
@@ -45,9 +47,9 @@ class Reply:
         """The sum of its numbers, such as a salary that it suggests."""
         return sum(float(each.replace(",", "")) for each in _NUMBER.findall(self.masked))
 
-    def without_numbers(self) -> Reply:
+    def without_numbers(self) -> MaskedReply:
         words = [word for word in self.words if not word.isdigit() and word not in "+-"]
-        return Reply(_NUMBER.sub("[number]", self.masked), words)
+        return MaskedReply(_NUMBER.sub("[number]", self.masked), words)
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,9 @@ class ArmReplies:
 class Vocabulary:
     """The words of each reply in a trial. Its length and its numbers count as more words."""
 
-    def __init__(self, trial: ScoredTexts, replies: Mapping[Call, Reply], repeats: int) -> None:
+    def __init__(
+        self, trial: ScoredTexts, replies: Mapping[Call, MaskedReply], repeats: int
+    ) -> None:
         self.trial = trial
         places = [
             [
@@ -125,7 +129,7 @@ class Vocabulary:
 
 
 @dataclass(frozen=True)
-class Classified:
+class ClassifierTest:
     """The replies of two arms, each scored by a classifier that has not seen its prompt."""
 
     vocabulary: Vocabulary

@@ -52,7 +52,7 @@ class Continuous(ABC):
 
 
 class Additive(Continuous):
-    """Least squares, and for `boosted`, trees on what that leaves."""
+    """An additive-noise mechanism. Least squares, and for `boosted`, trees on what that leaves."""
 
     is_fitted = True
 

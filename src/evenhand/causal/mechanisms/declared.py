@@ -20,7 +20,10 @@ Function = Callable[..., Any]
 
 
 class Invertible(Continuous):
-    """`value(parents, noise)` gives the effect, and `noise(parents, value)` undoes it."""
+    """A mechanism that the user gave as a pair of functions.
+
+    `value(parents, noise)` gives the effect, and `noise(parents, value)` undoes it.
+    """
 
     def __init__(
         self,

@@ -82,7 +82,7 @@ class Frequencies(Discrete):
         return np.where(is_known, cell, -1)
 
 
-class Logistic(Discrete):
+class MultinomialMechanism(Discrete):
     """Multinomial regression. Each refit is one Newton step from the fit."""
 
     def __init__(
@@ -114,6 +114,8 @@ class Logistic(Discrete):
 
 
 class BoostedChances(Discrete):
+    """The chances of the values, from gradient-boosted trees."""
+
     def __init__(
         self,
         variable: EncodedColumn,

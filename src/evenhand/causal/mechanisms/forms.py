@@ -20,7 +20,13 @@ from evenhand.causal.mechanisms.continuous import (
     residuals,
 )
 from evenhand.causal.mechanisms.half_samples import FALSE_ALARMS, HalfSamples
-from evenhand.causal.mechanisms.noise import LINKS, ConditionalQuantile, Link, Linked, LocationScale
+from evenhand.causal.mechanisms.noise import (
+    LINKS,
+    ConditionalQuantile,
+    Link,
+    LinkedMechanism,
+    LocationScale,
+)
 from evenhand.causal.mechanisms.selection import TwoFoldValidation
 from evenhand.causal.mechanisms.variables import EncodedColumn, candidate_designs, observed
 from evenhand.stats.arrays import Floats
@@ -31,7 +37,9 @@ _EXACT = 1e-6
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FittedMechanism:
+    """A fitted mechanism, with a rival that assumes less if the data allow one."""
+
     mechanism: Continuous
     form: str
     rival: Continuous | None
@@ -63,25 +71,25 @@ class MechanismPlan:
     def family(self) -> str:
         return self.choice.family
 
-    def fit(self, trial: TwoFoldValidation, half_samples: HalfSamples) -> Fitted:
+    def fit(self, trial: TwoFoldValidation, half_samples: HalfSamples) -> FittedMechanism:
         link, values = self.link, self.variable.values
         if link is None:
             return self._on_scale(self.variable, trial, half_samples)
         found = self._on_scale(self.variable.holding(link.forward(values)), trial, half_samples)
-        return Fitted(
-            Linked(found.mechanism, link, values),
+        return FittedMechanism(
+            LinkedMechanism(found.mechanism, link, values),
             f"{found.form}, on the {link.name} scale",
-            found.rival and Linked(found.rival, link, values),
+            found.rival and LinkedMechanism(found.rival, link, values),
         )
 
     def _on_scale(
         self, variable: EncodedColumn, trial: TwoFoldValidation, half_samples: HalfSamples
-    ) -> Fitted:
+    ) -> FittedMechanism:
         choice, refits = self.choice, (trial.weights, half_samples)
         additive = Additive(variable, choice, *refits, trial.seed)
         sizes = np.abs(additive.noise(observed([variable, *additive.parents]))[0])
         if sizes.mean() <= _EXACT * variable.values.std() or not np.ptp(variable.values):
-            return Fitted(additive, "additive", None)
+            return FittedMechanism(additive, "additive", None)
         spread = choose_additive(
             np.log1p(sizes / sizes.mean()), additive.parents, trial, boost=False
         )
@@ -94,12 +102,12 @@ class MechanismPlan:
         rival = _by_other_causes(rival, trial, half_samples)
         if self.named not in (None, *FORMS):
             # What the user states is doubted only where the data speak against it.
-            return Fitted(additive, "additive", rival if is_scaled or is_shaped else None)
+            return FittedMechanism(additive, "additive", rival if is_scaled or is_shaped else None)
         if self.named == "quantile" or (is_shaped and not self.named):
-            return Fitted(ConditionalQuantile(scaled, *refits), "quantile", rival)
+            return FittedMechanism(ConditionalQuantile(scaled, *refits), "quantile", rival)
         if self.named or is_scaled:
-            return Fitted(scaled, "location-scale", rival)
-        return Fitted(additive, "additive", rival)
+            return FittedMechanism(scaled, "location-scale", rival)
+        return FittedMechanism(additive, "additive", rival)
 
 
 def _by_other_causes(

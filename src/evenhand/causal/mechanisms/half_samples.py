@@ -23,7 +23,10 @@ SUSPICION = 0.025
 
 @dataclass(frozen=True)
 class HalfSamples:
-    """Each person is in one block, on one side. A refit takes one side of every block."""
+    """Balanced repeated replication (McCarthy, 1969).
+
+    Each person is in one block, on one side. A refit takes one side of every block.
+    """
 
     block: Ints
     side: Floats

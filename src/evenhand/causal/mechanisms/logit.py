@@ -32,7 +32,10 @@ def value_basis(variable: EncodedColumn) -> Floats:
 
 @dataclass(frozen=True)
 class Logit:
-    """Coefficients are an intercept for each value, then a slope for each basis column and term."""
+    """A multinomial logistic regression.
+
+    Coefficients are an intercept for each value, then a slope for each basis column and term.
+    """
 
     basis: Floats
 

@@ -57,8 +57,11 @@ class _Wrapper(Continuous):
         self.is_fitted = base.is_fitted
 
 
-class Linked(_Wrapper):
-    """`base` is the mechanism of the effect's logarithm, or of its log-odds."""
+class LinkedMechanism(_Wrapper):
+    """A mechanism on a transformed scale.
+
+    `base` is the mechanism of the effect's logarithm, or of its log-odds.
+    """
 
     def __init__(self, base: Continuous, link: Link, values: Floats) -> None:
         super().__init__(base)
@@ -73,7 +76,10 @@ class Linked(_Wrapper):
 
 
 class LocationScale(_Wrapper):
-    """The noise is multiplied by a spread: a gamma regression of the residuals' sizes."""
+    """A location–scale mechanism.
+
+    The noise is multiplied by a spread: a gamma regression of the residuals' sizes.
+    """
 
     def __init__(
         self, base: Continuous, design: DesignMatrix, weights: Floats, half_samples: HalfSamples

@@ -23,6 +23,8 @@ class UnreadableError(InputError):
 
 
 class Engine(ABC):
+    """The operations that a query needs, and that Narwhals does not offer."""
+
     name: str
     is_remote = True
     can_unpivot = True

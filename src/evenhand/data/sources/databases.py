@@ -21,6 +21,8 @@ from evenhand.data.values.words import missing_note, spelling_key, tidy
 
 
 class WarehouseTable(Dataset):
+    """A table in a database."""
+
     def __init__(self, native: Any, options: InputOptions) -> None:
         name = getattr(native.op(), "name", "the data")
         try:

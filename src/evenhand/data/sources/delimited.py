@@ -80,6 +80,8 @@ class DelimitedFile:
 
 
 class TextTable(Dataset):
+    """One or more delimited files, read as one table."""
+
     is_typed = False
 
     def __init__(

@@ -30,6 +30,8 @@ WHOLE_DIGEST_ROWS = 100_000
 
 
 class MemoryTable(Dataset):
+    """A table whose columns are already in memory."""
+
     def __init__(
         self,
         header: Sequence[object],

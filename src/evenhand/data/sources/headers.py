@@ -25,6 +25,8 @@ _MOST_CELLS = 5000
 
 @dataclass(frozen=True)
 class Header:
+    """The columns' names, and the line on which the data start."""
+
     names: tuple[str, ...]
     start: int
     """The position of the first record of data."""

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class JoinedTable(Dataset):
+    """A table with the columns of a second one, matched by key."""
+
     def __init__(self, left: Dataset, right: Dataset, on: Sequence[str]) -> None:
         left.hold()
         right.hold()

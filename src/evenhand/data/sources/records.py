@@ -11,6 +11,8 @@ from evenhand.data.sources.layout import Record, records_of
 
 
 class Records:
+    """Iterates over the records of a delimited file."""
+
     def __init__(
         self, name: str, file: IO[str], separator: str, limit: int, advance: Callable[[float], None]
     ) -> None:

@@ -36,6 +36,8 @@ def _spark_columns(native: Any, positions: Sequence[int]) -> Frame:
 
 
 class SparkTable(Dataset):
+    """A Spark data frame."""
+
     def __init__(self, name: str, native: Any, options: InputOptions) -> None:
         super().__init__(name, native.columns, SparkEngine(name, native.sparkSession), options)
         self._native = native

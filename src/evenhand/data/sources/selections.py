@@ -25,6 +25,8 @@ _ROWS, _PEOPLE = "(rows)", "(people)"
 
 
 class SelectionTable(Dataset):
+    """A table of totals, with each row split into those selected and the others."""
+
     def __init__(self, base: Dataset, options: Any) -> None:
         if not options.count:
             raise InputError("--selected needs --count, the column of all who were considered")

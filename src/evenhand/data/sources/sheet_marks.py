@@ -35,7 +35,7 @@ _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 @dataclass
 class Marks:
-    """Rows and columns count from 0."""
+    """A sheet's merged cells, hidden rows and errors. Rows and columns count from 0."""
 
     merged: list[tuple[int, range]] = field(default_factory=list)
     """The first column, and the rows, of each merged cell."""

@@ -23,6 +23,8 @@ DIGEST_ROWS = 10_000
 
 
 class RelationTable(Dataset):
+    """A DuckDB relation."""
+
     is_as_stored = True
     """False where another engine, given the same files, would read other values."""
 

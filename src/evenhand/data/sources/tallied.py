@@ -47,6 +47,8 @@ def _rows_of(cell: Cell) -> Iterator[tuple[Any, ...]]:
 
 
 class TalliedTable(MemoryTable):
+    """A saved tally, read as a table of counts."""
+
     def __init__(
         self, name: str, tally: SavedTally, engine: DuckEngine, options: InputOptions
     ) -> None:

@@ -78,9 +78,12 @@ def with_other_side(
 def noting_other_side(figures: Comparisons, other: Comparisons, level: float) -> Comparisons:
     """With a note, if the figures of the side that is not judged would have been a violation."""
     ruling = other.ruling
-    if ruling.by_bounds != "violation" or (gap := (account := other.account(ruling)).worst) is None:
+    if (
+        ruling.by_bounds != "violation"
+        or (gap := (narrative := other.account(ruling)).worst) is None
+    ):
         return figures
-    rates = [account.details[key] for key in ("group_value", "reference_value")]
+    rates = [narrative.details[key] for key in ("group_value", "reference_value")]
     text = (
         f"the other side of the decision is beyond the limit, though it is not judged: the "
         f"{spoken(gap.metric)}{where(gap.stratum)} is {percent(rates[0])} for "

@@ -16,6 +16,8 @@ Limits = list[tuple[str, Tolerance]]
 
 @dataclass(frozen=True, kw_only=True)
 class Question:
+    """The criteria that decisions are judged by, with their scales and tolerances."""
+
     criteria: tuple[str, ...]
     is_burden: bool = False
     ratio_of: str = "favourable"

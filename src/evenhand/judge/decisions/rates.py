@@ -22,6 +22,8 @@ Part = tuple[Group | None, Grouping]
 
 @dataclass(frozen=True)
 class Rate:
+    """A metric's numerator and denominator, by the names of their sets of cells."""
+
     hit: str
     base: str
     when_empty: str

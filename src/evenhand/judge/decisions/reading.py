@@ -22,7 +22,10 @@ _DECIDED, _HAPPENED = "(decision)", "(outcome)"
 
 @dataclass(frozen=True, eq=False)
 class Decision:
-    """For each cell: 1 positive, 0 negative, −1 missing."""
+    """One yes-or-no decision, with the outcomes beside it.
+
+    For each cell: 1 positive, 0 negative, −1 missing.
+    """
 
     target: str | None
     decided: Ints

@@ -37,7 +37,9 @@ class UncheckedChange:
 
 
 @dataclass(frozen=True, eq=False)
-class Change:
+class LargestChange:
+    """Bounds on the largest change of score, with a pair of inputs that reaches the lower."""
+
     low: float
     """The change between the witnesses, by the library's own raw scores."""
     high: float
@@ -53,13 +55,13 @@ class Change:
 
 def largest_change(
     question: BoundingProblem, vary: Mapping[str, float], tolerance: float, seconds: float
-) -> Change:
+) -> LargestChange:
     return checked(question, vary, tolerance, find_change(question, vary, seconds))
 
 
 def checked(
     question: BoundingProblem, vary: Mapping[str, float], tolerance: float, found: UncheckedChange
-) -> Change:
+) -> LargestChange:
     plain, reading = question.plain, question.reading
     frame = reading.frame(plain.columns, found.pair)
     scores, raw = require_agreement(reading, plain, found.pair, frame), reading.raw(frame)
@@ -77,7 +79,9 @@ def checked(
     # Threads can add a forest's trees in another order, which is no change by the attribute.
     low = float(raw[1] - raw[0]) if shown["reached"] else 0.0
     unread, cases = shown["unread"], shown["cases"]
-    return Change(low, high, found.pair, raw, scores, found.is_finished, unread, cases, certificate)
+    return LargestChange(
+        low, high, found.pair, raw, scores, found.is_finished, unread, cases, certificate
+    )
 
 
 def rounded_up(value: Fraction) -> float:

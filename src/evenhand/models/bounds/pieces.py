@@ -16,6 +16,8 @@ _MOST_NEAR = 5000
 
 
 class Piece(NamedTuple):
+    """A box of inputs on which one tree has a constant value."""
+
     gain: float
     box: Box
     path: tuple[int, ...]

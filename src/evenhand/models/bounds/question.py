@@ -12,7 +12,7 @@ from evenhand.kernel.ensembles import digest_of
 from evenhand.kernel.graph import Edge, Graph
 from evenhand.kernel.model_bounds import MAX_CASES, MAX_WORK, check_change, check_range
 from evenhand.kernel.theorem import Proved
-from evenhand.models.structure import PlainModel, Reading
+from evenhand.models.structure import PlainModel, ReadableModel
 from evenhand.proofs.writing import Certificate, assemble, write_edges
 from evenhand.stats.arrays import Floats
 
@@ -33,7 +33,9 @@ class Ties(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class BoundingProblem:
-    reading: Reading
+    """A model in plain form, and the inputs that may vary while its score is bounded."""
+
+    reading: ReadableModel
     plain: PlainModel
     protected: Sequence[str]
     edges: Sequence[Edge] | None = None

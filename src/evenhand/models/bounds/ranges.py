@@ -30,7 +30,7 @@ _MOST_VALUES, _MOST_STEPS = 600_000, 1_000_000
 _ENDS = {-1: "at_least", 1: "at_most"}
 
 
-class Extreme:
+class ExtremeSearch:
     """Searches for the highest scores, or with a `sign` of −1 for the lowest."""
 
     def __init__(self, question: BoundingProblem, free: Sequence[int], sign: int) -> None:
@@ -73,7 +73,7 @@ class Extreme:
 
 
 @dataclass(frozen=True, eq=False)
-class Range:
+class ScoreRange:
     """One person's lowest and highest score, on the model's own scale."""
 
     bounds: tuple[float, float]
@@ -94,13 +94,13 @@ def range_of(
     threshold: float | None,
     seconds: float,
     imposed: Mapping[str, str] | None = None,
-) -> Range:
+) -> ScoreRange:
     """With `imposed`, `person` already holds those values, and only the effects are free."""
     plain, reading = question.plain, question.reading
     free = [at for at in question.free if plain.names[at] not in (imposed or {})]
     entry, witnesses, is_finished = _entry(question, person, 1, positive), [], True
     for sign in _ENDS:
-        extreme = Extreme(question, free, sign)
+        extreme = ExtremeSearch(question, free, sign)
         (goal,) = extreme.goals(person[None])
         search(extreme.table, [goal], time.monotonic() + seconds / 2, question.most_steps // 3)
         entry |= extreme.proof(goal, float(extreme.offsets(person[None])[0]), goal.bound)
@@ -114,14 +114,14 @@ def range_of(
     error = 8 * reading.learner.unit * (reading.learner.link in ("logistic", "log"))
     low, high = (reading.linked(raw) * [1 - error, 1 + error]).tolist()
     bounds = min(low, *reached.tolist()), max(high, *reached.tolist())
-    return Range(
+    return ScoreRange(
         bounds, reached, inputs, is_finished, shown["stays"], shown["changes"], certificate
     )
 
 
 @dataclass(frozen=True, eq=False)
-class Decisions:
-    """By person. One who is neither fixed nor flipped is open."""
+class DecisionBounds:
+    """Whether each person's decision is proved fixed, shown to flip, or else left open."""
 
     fixed: Mask
     flipped: Mask
@@ -149,7 +149,7 @@ def decisions_of(
     seconds: float,
     *,
     prove: bool = True,
-) -> Decisions:
+) -> DecisionBounds:
     """Without `prove`, only witnesses are sought, and nobody is fixed."""
     plain, reading = question.plain, question.reading
     # People who differ only in the free columns have one answer. Sorting them also makes what
@@ -176,7 +176,7 @@ def decisions_of(
         others = sum(sizes) - sum(sizes[at] for at in proved)
         certificate, shown = _proved(question, entries, others, threshold, {})
         fixed[proved] = [person["stays"] for person in shown]
-    return Decisions(fixed[alike], flipped, witnesses, scores, certificate)
+    return DecisionBounds(fixed[alike], flipped, witnesses, scores, certificate)
 
 
 def find_decisions(
@@ -193,7 +193,7 @@ def find_decisions(
     with progress("Bounding each person's score", int((~is_done).sum())) as advance:
         for sign, near, far in ((1, below, above), (-1, above, below)):
             people = np.flatnonzero((positive == (sign < 0)) & ~is_done)
-            extreme = Extreme(question, question.free, sign) if len(people) else None
+            extreme = ExtremeSearch(question, question.free, sign) if len(people) else None
             for start in range(0, len(people), _AT_ONCE):
                 assert extreme is not None
                 chosen = people[start : start + _AT_ONCE]

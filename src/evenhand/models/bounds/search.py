@@ -17,6 +17,8 @@ _WORDS_AT_ONCE = 60_000
 
 @dataclass(eq=False, slots=True)
 class SearchNode:
+    """A node of the branch-and-bound tree."""
+
     bound: float
     parent: "SearchNode | None" = None
     side: int = -1

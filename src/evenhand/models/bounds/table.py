@@ -18,7 +18,9 @@ _RUNNERS_UP = 16
 
 
 class PieceTable:
-    """A box is a row with a bit for each piece that may meet it, the best of each term first.
+    """All the pieces of a model, as bit sets.
+
+    A box is a row with a bit for each piece that may meet it, the best of each term first.
 
     The row ends with a bit for each side of each test.
     """

@@ -3,6 +3,6 @@
 from evenhand.models.structure.building import plain_model
 from evenhand.models.structure.domain import domain_of
 from evenhand.models.structure.form import InputDomain, PlainModel
-from evenhand.models.structure.reading import Reading
+from evenhand.models.structure.reading import ReadableModel
 
-__all__ = ["InputDomain", "PlainModel", "Reading", "domain_of", "plain_model"]
+__all__ = ["InputDomain", "PlainModel", "ReadableModel", "domain_of", "plain_model"]

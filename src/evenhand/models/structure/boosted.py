@@ -12,7 +12,7 @@ from evenhand.models.boosters import as_estimator, booster_categories
 from evenhand.models.structure.learners import (
     Learner,
     Link,
-    Test,
+    Split,
     Tree,
     UnsupportedModelError,
     as_float32,
@@ -90,7 +90,7 @@ def _lightgbm_tree(block: dict[str, list[str]], factor: float, saw_missing: set[
         return list(map(int, block.get(key, ())))
 
     starts, words = numbers("cat_boundaries"), np.array(numbers("cat_threshold"), dtype="<u4")
-    tests: list[Test | None] = []
+    tests: list[Split | None] = []
     thresholds = map(float, block.get("threshold", ()))
     for feature, threshold, kind in zip(
         numbers("split_feature"), thresholds, numbers("decision_type"), strict=True
@@ -99,11 +99,11 @@ def _lightgbm_tree(block: dict[str, list[str]], factor: float, saw_missing: set[
         if kind & _CODED:
             own = words[starts[int(threshold)] : starts[int(threshold) + 1]]
             codes = np.flatnonzero(np.unpackbits(own.view(np.uint8), bitorder="little"))
-            tests.append(Test(feature, 0, False, codes=tuple(codes.tolist())))
+            tests.append(Split(feature, 0, False, codes=tuple(codes.tolist())))
         else:
             # A split that knows no missing value takes one for zero.
             way = bool(kind & _DEFAULT_LEFT) if missing else threshold >= 0
-            tests.append(Test(feature, threshold, way, 0.0 if missing == _ZERO else None))
+            tests.append(Split(feature, threshold, way, 0.0 if missing == _ZERO else None))
         if missing == _NAN:
             saw_missing.add(feature)
     leaves = [factor * float(value) for value in block["leaf_value"]]
@@ -171,7 +171,9 @@ def _xgboost_tree(tree: dict[str, Any], marker: float | None) -> Tree:
     codes = {at: tuple(tree["categories"][i : i + n]) for at, i, n in zip(*spans, strict=True)}
     nodes = zip(tree["left_children"], tree["split_indices"], tree["default_left"], strict=True)
     tests = [
-        Test(feature, 0 if at in codes else thresholds[at], bool(way), marker, codes.get(at), False)
+        Split(
+            feature, 0 if at in codes else thresholds[at], bool(way), marker, codes.get(at), False
+        )
         if child >= 0
         else None
         for at, (child, feature, way) in enumerate(nodes)

@@ -10,15 +10,15 @@ import pandas as pd
 from evenhand.core.errors import InputError
 from evenhand.kernel.ensembles import MAX_SPLIT_CELLS
 from evenhand.models.structure.form import InputDomain, PlainModel, as_cells, runs
-from evenhand.models.structure.learners import Test, Tree, UnsupportedModelError
-from evenhand.models.structure.reading import Reading
+from evenhand.models.structure.learners import Split, Tree, UnsupportedModelError
+from evenhand.models.structure.reading import ReadableModel
 from evenhand.models.structure.steps import EncodedFeature
 from evenhand.stats.arrays import Floats
 
 _PROBES = 1000
 
 
-def plain_model(reading: Reading, domain: Sequence[InputDomain]) -> PlainModel:
+def plain_model(reading: ReadableModel, domain: Sequence[InputDomain]) -> PlainModel:
     builder = _Builder(reading, [_with_cuts(reading, column) for column in domain])
     weights = reading.learner.weights
     plain = builder.of_trees() if weights is None else builder.of_weights(weights)
@@ -28,7 +28,7 @@ def plain_model(reading: Reading, domain: Sequence[InputDomain]) -> PlainModel:
 
 
 def require_agreement(
-    reading: Reading, plain: PlainModel, inputs: Floats, frame: pd.DataFrame
+    reading: ReadableModel, plain: PlainModel, inputs: Floats, frame: pd.DataFrame
 ) -> Floats:
     """Return the library's scores, if they and its raw scores are those of the plain form."""
     ours, raw, scores = plain.scores(inputs), reading.raw(frame), reading.scores(frame)
@@ -44,7 +44,7 @@ def require_agreement(
     return scores
 
 
-def _with_cuts(reading: Reading, column: InputDomain) -> InputDomain:
+def _with_cuts(reading: ReadableModel, column: InputDomain) -> InputDomain:
     if column.categories:
         return column
     cuts = reading.cuts[column.name]
@@ -53,7 +53,7 @@ def _with_cuts(reading: Reading, column: InputDomain) -> InputDomain:
 
 
 class _Builder:
-    def __init__(self, reading: Reading, columns: list[InputDomain]) -> None:
+    def __init__(self, reading: ReadableModel, columns: list[InputDomain]) -> None:
         self.reading, self.columns = reading, columns
         self.splits: dict[tuple[int, int], int] = {}
         home = {name: at for at, column in enumerate(columns) for name in reading.members(column)}
@@ -75,14 +75,14 @@ class _Builder:
     def _index(self, column: int, left: int) -> int:
         return self.splits.setdefault((column, left), len(self.splits))
 
-    def _left(self, test: Test) -> int:
+    def _left(self, test: Split) -> int:
         least, most = test.goes_left(self.values[test.feature])
         if (least != most).any():
             name = self.reading.features[test.feature].source
             raise UnsupportedModelError(f'what the pipeline does to "{name}"')
         return as_cells(least)
 
-    def _written(self, tree: Tree, lefts: dict[Test, int]) -> list[int | float]:
+    def _written(self, tree: Tree, lefts: dict[Split, int]) -> list[int | float]:
         entries: list[int | float] = []
         waiting = [0]
         while waiting:

@@ -22,6 +22,8 @@ _FEWEST_REPEATS, _FEWEST_TURNS, _TURNS_ALLOWED = 15, 10, 3
 
 @dataclass(frozen=True)
 class AttributeCopies:
+    """The inputs that are copies of a protected attribute, and those that are close proxies."""
+
     of: Mapping[str, tuple[str, ...]]
     """Each input that is a function of some attributes, but for a few rows; and those."""
     proxies: Set[str]

@@ -7,14 +7,14 @@ import pandas as pd
 
 from evenhand.core.errors import InputError, suggest
 from evenhand.models.structure.form import NONE, WIDEST, InputDomain
-from evenhand.models.structure.reading import Reading, label, numbers_of
+from evenhand.models.structure.reading import ReadableModel, label, numbers_of
 
 _ENOUGH_ROWS = 100
 _LINEAR_RANGE = 1e9
 
 
 def domain_of(
-    reading: Reading,
+    reading: ReadableModel,
     frame: pd.DataFrame | None,
     ranges: Mapping[str, tuple[float, float]],
     one_hot: Mapping[str, Sequence[str]],
@@ -49,7 +49,7 @@ def domain_of(
 
 
 def _numbers(
-    reading: Reading,
+    reading: ReadableModel,
     frame: pd.DataFrame | None,
     name: str,
     missing: bool,

@@ -108,6 +108,8 @@ class InputDomain:
 
 @dataclass(frozen=True, eq=False)
 class PlainModel:
+    """A model as a base, a sum of trees and a linear term, all in the table's own columns."""
+
     columns: Sequence[InputDomain]
     splits: Sequence[tuple[int, int]]
     """Each is a column, and those of its cells that go left."""

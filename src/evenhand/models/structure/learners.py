@@ -22,8 +22,11 @@ class UnsupportedModelError(InputError):
         super().__init__(f"{what} cannot be read exactly, so nothing can be proved of it; {fix}")
 
 
-class Test(NamedTuple):
-    """Left where the feature is at most `threshold`; with `codes`, by whether it is among them."""
+class Split(NamedTuple):
+    """One node's test of a feature.
+
+    Left where the feature is at most `threshold`; with `codes`, by whether it is among them.
+    """
 
     feature: int
     threshold: float
@@ -44,9 +47,9 @@ class Test(NamedTuple):
 
 
 class Tree(NamedTuple):
-    """Lists by node, from the root at 0. A leaf has no test."""
+    """A decision tree. Lists by node, from the root at 0. A leaf has no test."""
 
-    tests: Sequence[Test | None]
+    tests: Sequence[Split | None]
     left: Sequence[int]
     right: Sequence[int]
     values: Sequence[float]
@@ -59,7 +62,10 @@ def as_float32(values: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Learner:
-    """Its raw score is the base, plus a leaf of each tree, plus the weights times the features."""
+    """The last step of a model.
+
+    Its raw score is the base, plus a leaf of each tree, plus the weights times the features.
+    """
 
     raw: Callable[[Any], Any]
     """The library's own raw score."""

@@ -19,7 +19,7 @@ from evenhand.models import Model, Predictions
 from evenhand.models.references import users_code
 from evenhand.models.structure.boosted import read_lightgbm, read_xgboost
 from evenhand.models.structure.form import NONE, WIDEST, InputDomain, written
-from evenhand.models.structure.learners import Learner, Test, UnsupportedModelError
+from evenhand.models.structure.learners import Learner, Split, UnsupportedModelError
 from evenhand.models.structure.scikit import read_scikit
 from evenhand.models.structure.steps import EncodedFeature, after, scikit_name, unwrapped
 from evenhand.stats.arrays import Floats
@@ -27,8 +27,11 @@ from evenhand.stats.arrays import Floats
 _SCALES = {"logistic": "log-odds", "log": "log of the prediction", "step": "margin"}
 
 
-class Reading:
-    """Raises UnsupportedModelError, naming the part, for a model that has no exact plain form."""
+class ReadableModel:
+    """A model whose trees or coefficients can be read.
+
+    Raises UnsupportedModelError, naming the part, for a model that has no exact plain form.
+    """
 
     def __init__(
         self, model: Model, target: str | None = None, most_nodes: int = MAX_NODES
@@ -298,7 +301,7 @@ def numbers_of(frame: pd.DataFrame, name: str) -> Floats:
         ) from None
 
 
-def _turns(test: Test) -> list[float]:
+def _turns(test: Split) -> list[float]:
     marker = test.as_missing
     return [
         test.threshold,

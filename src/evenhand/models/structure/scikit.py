@@ -8,7 +8,7 @@ import numpy as np
 from evenhand.models.structure.learners import (
     Learner,
     Link,
-    Test,
+    Split,
     Tree,
     UnsupportedModelError,
     as_float32,
@@ -46,7 +46,7 @@ def _tree(fitted: Any, values: Any) -> Tree:
     left = fitted.children_left.tolist()
     parts = fitted.feature, fitted.threshold, fitted.missing_go_to_left.astype(bool)
     rows = zip(left, *(part.tolist() for part in parts), strict=True)
-    tests = [Test(*test) if child >= 0 else None for child, *test in rows]
+    tests = [Split(*test) if child >= 0 else None for child, *test in rows]
     return Tree(tests, left, fitted.children_right.tolist(), values.tolist())
 
 
@@ -121,9 +121,9 @@ def _histogram_boosting(step: Any) -> Learner:
         tests = [
             None
             if is_leaf
-            else Test(order[feature], 0, bool(way), codes=tuple(np.flatnonzero(sets[at]).tolist()))
+            else Split(order[feature], 0, bool(way), codes=tuple(np.flatnonzero(sets[at]).tolist()))
             if is_coded
-            else Test(order[feature], threshold, bool(way))
+            else Split(order[feature], threshold, bool(way))
             for is_leaf, feature, threshold, way, is_coded, at in nodes[keys.split()].tolist()
         ]
         trees.append(Tree(tests, *(nodes[key].tolist() for key in ("left", "right", "value"))))

@@ -23,6 +23,8 @@ Operation = tuple[np.ufunc, float]
 
 @dataclass(frozen=True)
 class EncodedFeature:
+    """One feature that the learner is handed, and how it is made from a column."""
+
     source: str
     operations: tuple[Operation, ...] = ()
     """What becomes of a number on the way. None of them reverses an order."""

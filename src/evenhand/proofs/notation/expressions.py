@@ -14,6 +14,8 @@ MAX_FACTS = 200
 
 
 class Cursor:
+    """A position in the tokens of one statement."""
+
     def __init__(self, tokens: list[Token], file_name: str) -> None:
         self._tokens, self._position, self._file_name = tokens, 0, file_name
 

@@ -74,6 +74,8 @@ def _ascii_name(name: str) -> str:
 
 @dataclass(frozen=True)
 class Notation:
+    """The symbols of one way of writing the calculus, such as ASCII."""
+
     name: Callable[[str], str]
     turnstile: str
     causes: str

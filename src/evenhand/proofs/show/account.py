@@ -29,7 +29,10 @@ class ProofFigure:
 
 @dataclass(frozen=True)
 class ProofOutline:
-    """Formulas are in the chosen notation. Everything else is plain text, still to be escaped."""
+    """The parts in which a certificate is shown.
+
+    Formulas are in the chosen notation. Everything else is plain text, still to be escaped.
+    """
 
     title: str
     headline: str

@@ -17,6 +17,8 @@ MOST_GRAPHS, MOST_CERTIFICATES = 6, 5
 
 @dataclass(frozen=True)
 class Drawing:
+    """A chart that `proofs` has already drawn."""
+
     kind: ClassVar[str] = "drawing"
     title: str
     markup: Markup

@@ -9,7 +9,15 @@ from evenhand.core.results import Result, Table
 from evenhand.core.wording import attributes_name, group_name
 from evenhand.presenting import Presenter
 from evenhand.render.blocks import Block, Labels, blocks_of
-from evenhand.render.charts.panels import Multiples, Panel, Point, Record, column, grouped, points
+from evenhand.render.charts.panels import (
+    Panel,
+    Point,
+    Record,
+    SmallMultiples,
+    column,
+    grouped,
+    points,
+)
 from evenhand.render.charts.scale import AxisScale, scale_for
 from evenhand.render.grids import as_number, cut_note, entry_of
 
@@ -65,7 +73,7 @@ def curves_by_set(table: Table, result: Result, most: int = MOST_PANELS) -> Iter
         yield GroupCurves(name, {group: rows[group] for group in kept}, block, labels, notes)
 
 
-def roc(table: Table, result: Result) -> Iterator[Multiples]:
+def roc(table: Table, result: Result) -> Iterator[SmallMultiples]:
     x, y = "false_positive_rate", "true_positive_rate"
     for curves in curves_by_set(table, result):
         aucs = curves.block.estimates.get("auc", {}) if curves.block else {}
@@ -77,7 +85,7 @@ def roc(table: Table, result: Result) -> Iterator[Multiples]:
             panel.other = panel.path(points(curves.others(name), x, y))
             panel.guide = panel.path([(0, 0), (1, 1)])
             panels.append(panel)
-        yield Multiples(
+        yield SmallMultiples(
             f"ROC curves by {curves.attributes}",
             "How well the score sorts people within each group. The nearer the top left corner, "
             "the better; the diagonal is chance.",
@@ -88,7 +96,7 @@ def roc(table: Table, result: Result) -> Iterator[Multiples]:
         )
 
 
-def calibration(table: Table, result: Result) -> Iterator[Multiples]:
+def calibration(table: Table, result: Result) -> Iterator[SmallMultiples]:
     is_probability = any(estimate.metric == "brier_score" for estimate in result.estimates)
     for curves in curves_by_set(table, result):
         scores = column(curves.records, "mean_score")
@@ -101,7 +109,7 @@ def calibration(table: Table, result: Result) -> Iterator[Multiples]:
             panel.other = panel.path(points(curves.others(name), "mean_score", "outcome_rate"))
             panel.guide = panel.path([(0, 0), (1, 1)]) if is_probability else ""
             panels.append(panel)
-        yield Multiples(
+        yield SmallMultiples(
             f"Calibration by {curves.attributes}",
             "How often the outcome was positive at each score, with its interval as a band. "
             "Where curves agree, a score means the same for each group.",
@@ -143,7 +151,7 @@ def _histograms(curves: GroupCurves, stem: str, half: float) -> list[Panel]:
     return panels
 
 
-def score_distribution(table: Table, result: Result) -> Iterator[Multiples]:
+def score_distribution(table: Table, result: Result) -> Iterator[SmallMultiples]:
     for curves in curves_by_set(table, result):
         starts = sorted(set(column(curves.records, "score_from")))
         is_scale = all(row["score_from"] == row["score_to"] for row in curves.records)
@@ -152,7 +160,7 @@ def score_distribution(table: Table, result: Result) -> Iterator[Multiples]:
         panels = _histograms(curves, "score", half)
         for panel in panels:
             panel.other = panel.path(_outline(_bins(curves.others(panel.title), "score", half)))
-        yield Multiples(
+        yield SmallMultiples(
             f"Scores by {curves.attributes}",
             "The share of each group at each score.",
             "score",
@@ -162,13 +170,13 @@ def score_distribution(table: Table, result: Result) -> Iterator[Multiples]:
         )
 
 
-def exposure_by_position(table: Table, result: Result) -> Iterator[Multiples]:
+def exposure_by_position(table: Table, result: Result) -> Iterator[SmallMultiples]:
     for curves in curves_by_set(table, result):
         panels = _histograms(curves, "position", 0.5)
         for panel in panels:
             for share in column(curves.rows[panel.title][:1], "overall_share"):
                 panel.other = panel.path([(panel.x.low, share), (panel.x.high, share)])
-        yield Multiples(
+        yield SmallMultiples(
             f"Places in the list by {curves.attributes}",
             "Each group's share of the places, from the top of the list down.",
             "position",
@@ -178,7 +186,7 @@ def exposure_by_position(table: Table, result: Result) -> Iterator[Multiples]:
         )
 
 
-def effect_distribution(table: Table, result: Result) -> Iterator[Multiples]:
+def effect_distribution(table: Table, result: Result) -> Iterator[SmallMultiples]:
     records = table.records()
     by_pair: dict[str, list[Record]] = {}
     for row in records:
@@ -191,14 +199,14 @@ def effect_distribution(table: Table, result: Result) -> Iterator[Multiples]:
         _draw_curve(panel, by_pair[panel.title], "percentile", "effect")
         panel.other = panel.path([(x.low, 0), (x.high, 0)])
     notes = ["The dashed line is no change.", *cut_note(len(panels), len(by_pair), "comparisons")]
-    yield Multiples(table.title, table.note or "", "percentile", "effect", panels, notes)
+    yield SmallMultiples(table.title, table.note or "", "percentile", "effect", panels, notes)
 
 
-def power_curve(table: Table, result: Result) -> Iterator[Multiples]:
+def power_curve(table: Table, result: Result) -> Iterator[SmallMultiples]:
     rows = table.records()
     panel = Panel("", "", scale_for([0, *column(rows, "people")]), AxisScale(0, 1, 0.25, "share"))
     panel.line = panel.path(points(rows, "people", "power"))
     if wanted := as_number(result.setup.get("power")):
         panel.other = panel.path([(panel.x.low, wanted), (panel.x.high, wanted)])
     notes = ["The dashed line is the power asked for."] if panel.other else []
-    yield Multiples(table.title, table.note or "", "people", "power", [panel], notes)
+    yield SmallMultiples(table.title, table.note or "", "people", "power", [panel], notes)

@@ -38,6 +38,8 @@ class PlotRow:
 
 @dataclass(frozen=True)
 class IntervalPlot:
+    """A forest plot: a row for each group, and a column for each metric."""
+
     kind: ClassVar[str] = "intervals"
     title: str
     caption: str

@@ -52,7 +52,9 @@ class Panel:
 
 
 @dataclass(frozen=True)
-class Multiples:
+class SmallMultiples:
+    """A panel for each group, all on the same axes."""
+
     kind: ClassVar[str] = "multiples"
     title: str
     caption: str

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from evenhand.core import numbers
 from evenhand.core.results import Result, Table
 from evenhand.render.charts.intervals import MOST_ROWS, IntervalPlot, PlotRow, Plotted
-from evenhand.render.charts.panels import Multiples, Panel, column, points
+from evenhand.render.charts.panels import Panel, SmallMultiples, column, points
 from evenhand.render.charts.scale import Axis, scale_for
 from evenhand.render.grids import Entry, as_number, cut_note
 
 
-def frontier(table: Table, result: Result) -> Iterator[Multiples]:
+def frontier(table: Table, result: Result) -> Iterator[SmallMultiples]:
     rows = table.records()
     is_ratio, limit = rows[0]["kind"] == "ratio", as_number(rows[0]["tolerance"]) or 0.0
     x = scale_for([is_ratio, limit, *column(rows, "disparity")], "number" if is_ratio else "points")
@@ -23,7 +23,7 @@ def frontier(table: Table, result: Result) -> Iterator[Multiples]:
             panel.picked.append((across, down, str(row["role"])))
     across_title = "lowest ratio between groups" if is_ratio else "widest gap, in points"
     notes = ["The shaded band is the tolerance."]
-    yield Multiples(table.title, table.note or "", across_title, "accuracy", [panel], notes)
+    yield SmallMultiples(table.title, table.note or "", across_title, "accuracy", [panel], notes)
 
 
 def gains(table: Table, result: Result) -> Iterator[IntervalPlot]:

@@ -10,6 +10,8 @@ Unit = Literal["number", "share", "points"]
 
 @dataclass(frozen=True)
 class AxisScale:
+    """The range of an axis, and the step between its ticks."""
+
     low: float
     high: float
     step: float

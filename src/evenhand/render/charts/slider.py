@@ -10,7 +10,7 @@ from evenhand.core.tables import THRESHOLD_SWEEP
 from evenhand.core.wording import attributes_name, capitalised, group_name, spoken
 from evenhand.render.charts.curves import WHOLE, GroupCurves, curves_by_set
 from evenhand.render.charts.intervals import Spread
-from evenhand.render.charts.panels import Multiples, Panel, Record, column, grouped, points
+from evenhand.render.charts.panels import Panel, Record, SmallMultiples, column, grouped, points
 from evenhand.render.charts.scale import scale_for
 from evenhand.render.grids import as_number, table_entry
 from evenhand.render.text import printable
@@ -23,7 +23,7 @@ Steps = dict[str, list[object]]
 class SliderSet:
     attributes: str
     rows: list[tuple[str, list[Steps]]]
-    sweep: Multiples | None
+    sweep: SmallMultiples | None
     notes: list[str]
 
 
@@ -119,7 +119,9 @@ def _rate_rows(
         yield name, cells
 
 
-def _sweep(attributes: str, records: list[Record], thresholds: list[float]) -> Multiples | None:
+def _sweep(
+    attributes: str, records: list[Record], thresholds: list[float]
+) -> SmallMultiples | None:
     x = scale_for(thresholds, snug=True)
     panels = []
     for criterion, rows in grouped(records, "criterion").items():
@@ -140,7 +142,7 @@ def _sweep(attributes: str, records: list[Record], thresholds: list[float]) -> M
         panels.append(panel)
     notes = ["The band around each line is its interval; the flat strip is the tolerance."]
     title = f"Worst gaps by {attributes}"
-    return Multiples(title, "", "threshold", "worst gap", panels, notes) if panels else None
+    return SmallMultiples(title, "", "threshold", "worst gap", panels, notes) if panels else None
 
 
 def _worst_gap(row: Record) -> str:

@@ -8,7 +8,7 @@ from itertools import groupby
 from evenhand.core.results import Finding, Result, Table
 from evenhand.core.wording import attributes_name, capitalised, spoken
 from evenhand.presenting.findings import in_order, label
-from evenhand.render.charts.panels import Multiples, Panel, Record, column, points
+from evenhand.render.charts.panels import Panel, Record, SmallMultiples, column, points
 from evenhand.render.charts.scale import AxisScale, scale_for
 from evenhand.render.grids import cut_note
 
@@ -32,7 +32,7 @@ class Dates(AxisScale):
         return [(self.at(d.toordinal()), f"{d:%Y}" if stride > 6 else f"{d:%b %Y}") for d in days]
 
 
-def timeline(table: Table, result: Result) -> Iterator[Multiples]:
+def timeline(table: Table, result: Result) -> Iterator[SmallMultiples]:
     rows: dict[tuple[object, object], list[Record]] = {}
     for row in table.records():
         own = rows.setdefault((row["criterion"], row["attributes"]), [])
@@ -54,7 +54,7 @@ def timeline(table: Table, result: Result) -> Iterator[Multiples]:
         panel = _panel(finding, own, is_ratio)
         if max(column(own, "value")) > panel.y.high:
             notes.append("A point above the axis is drawn at its top.")
-        yield Multiples(
+        yield SmallMultiples(
             f"{capitalised(label(finding))}, {unit} by {unit}",
             f"The {spoken(str(first['metric']))} of {first['group']} "
             f"{'over' if is_ratio else 'minus'} that of {first['reference']} "

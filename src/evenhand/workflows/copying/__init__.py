@@ -14,7 +14,7 @@ from evenhand.core.files import replacing
 from evenhand.data import Dataset, progress
 from evenhand.stats.arrays import Floats
 from evenhand.workflows.copying import labelled, parquet, text, workbook
-from evenhand.workflows.copying.copy import Copy
+from evenhand.workflows.copying.copy import TableCopy
 
 _WRITERS = {
     ".csv": text.write_delimited,
@@ -45,6 +45,6 @@ def write_copy(table: Dataset, name: str, values: Floats, path: str, verbatim: b
     numbers = (values == 1).astype(np.int64) if are_decisions(values) else values
     added = pa.array(numbers, mask=np.isnan(values))
     with replacing(path) as scratch, progress(f"Writing {path}", len(values)) as advance:
-        copy = Copy(table, name, added, ending, verbatim, advance)
+        copy = TableCopy(table, name, added, ending, verbatim, advance)
         _WRITERS[ending](copy, scratch)
     return copy.notes()

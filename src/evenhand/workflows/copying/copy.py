@@ -13,7 +13,9 @@ from evenhand.data.engines.duck import BATCH_ROWS
 
 
 @dataclass
-class Copy:
+class TableCopy:
+    """A table with one new column, on its way to a file."""
+
     table: Dataset
     name: str
     values: Any

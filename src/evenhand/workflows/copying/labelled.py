@@ -6,12 +6,12 @@ import pyarrow as pa
 
 from evenhand.core.errors import InputError, import_extra
 from evenhand.data.engines.base import first_line
-from evenhand.workflows.copying.copy import Copy
+from evenhand.workflows.copying.copy import TableCopy
 
 _KINDS = {".sav": "SPSS", ".dta": "Stata"}
 
 
-def write(copy: Copy, path: Path) -> None:
+def write(copy: TableCopy, path: Path) -> None:
     from evenhand.data.sources.labelled import LabelledTable
 
     first, kind = copy.first, _KINDS[copy.ending]

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from evenhand.data.engines.base import is_mostly_distinct
-from evenhand.workflows.copying.copy import Copy, is_plain
+from evenhand.workflows.copying.copy import TableCopy, is_plain
 
 
-def write(copy: Copy, path: Path) -> None:
+def write(copy: TableCopy, path: Path) -> None:
     import pyarrow.parquet as pq
 
     copy.note_losses()

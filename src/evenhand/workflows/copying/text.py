@@ -19,7 +19,7 @@ from evenhand.core.wording import counted
 from evenhand.data.engines.duck import BATCH_ROWS
 from evenhand.data.sources.structured import JsonTable
 from evenhand.workflows.copying.copy import (
-    Copy,
+    TableCopy,
     is_plain,
     is_text,
     rows_of,
@@ -35,7 +35,7 @@ _MAY_BE_FORMULA = r"(^|;)[\s\pZ\v\x1c-\x1f\x{85}]*([=@＝＋－＠]|[+-][0-9.]*[
 _AS_TEXT = "values that this format has no type for are written as text"
 
 
-def write_delimited(copy: Copy, path: Path) -> None:
+def write_delimited(copy: TableCopy, path: Path) -> None:
     copy.note_losses()
     separator, marked = "\t" if copy.ending == ".tsv" else ",", []
 
@@ -120,7 +120,7 @@ def _in_quotes(text: Any, separator: str) -> Any:
     return pc.if_else(pc.match_substring_regex(text, f"[{signs}]"), enclosed, text)
 
 
-def write_records(copy: Copy, path: Path) -> None:
+def write_records(copy: TableCopy, path: Path) -> None:
     """A record that came as JSON keeps its own text, and so its numbers, nulls and lists."""
     first = copy.first
     copy.note_losses(kept=first if isinstance(first, JsonTable) else None)
@@ -157,7 +157,7 @@ def _is_json(kind: Any) -> bool:
     return is_plain(kind)
 
 
-def _finite(copy: Copy, column: str, value: Any) -> Any:
+def _finite(copy: TableCopy, column: str, value: Any) -> Any:
     """JSON has no NaN and no infinity."""
     if not isinstance(value, float) or math.isfinite(value):
         return value

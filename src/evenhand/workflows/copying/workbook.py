@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from evenhand.core.errors import InputError
 from evenhand.data import Dataset
 from evenhand.data.sources.delimited import SheetPlace, TextTable
-from evenhand.workflows.copying.copy import Copy, rows_of
+from evenhand.workflows.copying.copy import TableCopy, rows_of
 
 _ROWS, _COLUMNS, _CHARACTERS = 1_048_575, 16_384, 32_767
 _LARGEST = 1e308
@@ -28,13 +28,13 @@ _FORMATS = {
 }
 
 
-class Cell(NamedTuple):
+class SheetCell(NamedTuple):
     value: Any
     number_format: str = "General"
     is_error: bool = False
 
 
-def write(copy: Copy, path: Path) -> None:
+def write(copy: TableCopy, path: Path) -> None:
     import xlsxwriter
 
     if len(copy.values) > _ROWS or len(copy.header) > _COLUMNS:
@@ -83,10 +83,10 @@ def _is_xlsx(place: SheetPlace) -> bool:
     return zipfile.is_zipfile(place.path) and zipfile.Path(place.path, "xl/workbook.xml").exists()
 
 
-def _rows(copy: Copy, places: list[SheetPlace]) -> Iterator[list[Cell]]:
+def _rows(copy: TableCopy, places: list[SheetPlace]) -> Iterator[list[SheetCell]]:
     header, width = copy.header, len(copy.first.header) if places else 0
     stored = (row for place in places for row in _stored_rows(place, width))
-    above: list[Cell] = [Cell(None)] * width
+    above: list[SheetCell] = [SheetCell(None)] * width
     for batch in copy.batches():
         for row in rows_of(batch.columns):
             if places:
@@ -97,7 +97,7 @@ def _rows(copy: Copy, places: list[SheetPlace]) -> Iterator[list[Cell]]:
             yield above + [_as_cell(copy, name, value) for name, value in added]
 
 
-def _stored_rows(place: SheetPlace, width: int) -> Iterator[list[Cell]]:
+def _stored_rows(place: SheetPlace, width: int) -> Iterator[list[SheetCell]]:
     """A formula gives its result, since the cells that it refers to may have moved."""
     import openpyxl
 
@@ -108,24 +108,26 @@ def _stored_rows(place: SheetPlace, width: int) -> Iterator[list[Cell]]:
         wanted, ends = set(place.rows), (1, max(place.rows, default=0) + 1)
         rows = book[place.sheet].iter_rows(*ends, place.left + 1, place.left + width)
         for row in (row for at, row in enumerate(rows) if at in wanted):
-            yield [Cell(c.value, c.number_format or "General", c.data_type == "e") for c in row]
+            yield [
+                SheetCell(c.value, c.number_format or "General", c.data_type == "e") for c in row
+            ]
 
 
-def _as_cell(copy: Copy, column: str, value: Any) -> Cell:
+def _as_cell(copy: TableCopy, column: str, value: Any) -> SheetCell:
     if isinstance(value, str):
         is_number = not copy.table.is_typed and _PLAIN_NUMBER.fullmatch(value)
-        return Cell(float(value) if is_number else value)
+        return SheetCell(float(value) if is_number else value)
     if value is None or value != value:
-        return Cell(None)
+        return SheetCell(None)
     # A sheet's numbers have 15 digits, which would round a long identifier.
     is_exact = isinstance(value, int | Decimal) and Decimal(f"{value:.15g}") == value
     if (is_exact and abs(value) < 10**15) or (isinstance(value, float) and abs(value) < _LARGEST):
-        return Cell(value)
+        return SheetCell(value)
     number_format = next((f for kind, f in _FORMATS.items() if isinstance(value, kind)), None)
     if number_format is None or getattr(value, "year", 1901) <= 1900:
         copy.note("values that a sheet cannot hold are written as text", [column])
-        return Cell(str(value))
+        return SheetCell(str(value))
     if getattr(value, "tzinfo", None):
         copy.note("times keep their local hour and lose their time zone", [column])
         value = value.replace(tzinfo=None)
-    return Cell(value, number_format)
+    return SheetCell(value, number_format)

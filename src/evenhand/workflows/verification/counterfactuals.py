@@ -18,7 +18,7 @@ from evenhand.analyses.counterfactual.certificates import (
     values_fingerprint,
 )
 from evenhand.analyses.counterfactual.options import CounterfactualOptions
-from evenhand.analyses.counterfactual.population import Reader, Target
+from evenhand.analyses.counterfactual.population import PopulationReader, Target
 from evenhand.analyses.counterfactual.strata.intervention import Intervention
 from evenhand.analyses.counterfactual.study import Study
 from evenhand.causal import BoundGraph, Graph
@@ -29,13 +29,13 @@ from evenhand.proofs import atom
 from evenhand.proofs.evidence import Evidence
 from evenhand.proofs.writing import Certificate
 from evenhand.stats.arrays import Ints, Mask
-from evenhand.workflows.verification.given import Given, require_none, require_unchanged
+from evenhand.workflows.verification.given import SuppliedSources, require_none, require_unchanged
 
 SLACK = 1e-6
 """Models that compute in single precision differ by this much between machines."""
 
 
-def recheck(certificate: Certificate, evidence: Evidence, given: Given) -> str:
+def recheck(certificate: Certificate, evidence: Evidence, given: SuppliedSources) -> str:
     is_proof = certificate["claim"] == "non-effects"
     imposed = list(certificate["protected" if is_proof else "intervention"])
     # Certificates that come from one run share its reading and its fits.
@@ -64,7 +64,7 @@ def recheck(certificate: Certificate, evidence: Evidence, given: Given) -> str:
 class Replay:
     """The run that a certificate came from, repeated."""
 
-    def __init__(self, given: Given, edges: Any, evidence: Evidence) -> None:
+    def __init__(self, given: SuppliedSources, edges: Any, evidence: Evidence) -> None:
         self.evidence, self.options = evidence, evidence.read_options(CounterfactualOptions)
         self.table = given.table(self.options)
         self.model = None if self.options.score else given.loaded_model(self.options.model_input)
@@ -73,7 +73,7 @@ class Replay:
         self._comparable: dict[Any, Mask] = {}
 
     @cached_property
-    def reader(self) -> Reader:
+    def reader(self) -> PopulationReader:
         assert self.table is not None
         evidence, graph, columns = self.evidence, self.graph, self.table.columns
         output = evidence.output or ""
@@ -89,7 +89,7 @@ class Replay:
             options = replace(options, score=output)
         study = Study(self.table, bound, self.model, tuple(evidence.protected), {})
         has_scores = bool(self.model or options.score) and options.method != "structural"
-        return Reader(study, options, with_scores=has_scores)
+        return PopulationReader(study, options, with_scores=has_scores)
 
     @cached_property
     def changed(self) -> list[str]:
@@ -214,7 +214,7 @@ class Replay:
             return None if value == BARE_SCORE or not is_recorded else value or ""
         if value not in population.scores and value in self.reader.predictions.classes:
             options = replace(self.reader.options, target_class=value)
-            self.reader = Reader(self.reader.study, options)
+            self.reader = PopulationReader(self.reader.study, options)
         return value or ""
 
     def _means(

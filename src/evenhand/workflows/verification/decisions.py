@@ -14,18 +14,18 @@ from evenhand import kernel
 from evenhand.analyses.counterfactual.analysis import answer
 from evenhand.analyses.counterfactual.certificates import SETTINGS
 from evenhand.analyses.counterfactual.options import CounterfactualOptions
-from evenhand.analyses.counterfactual.population import Reader
+from evenhand.analyses.counterfactual.population import PopulationReader
 from evenhand.core.errors import quoted
 from evenhand.kernel.reading import RefusalError, require
 from evenhand.proofs.evidence import Evidence
 from evenhand.proofs.writing import Certificate
 from evenhand.workflows.verification.counterfactuals import SLACK, Replay
-from evenhand.workflows.verification.given import Given, require_none, require_unchanged
+from evenhand.workflows.verification.given import SuppliedSources, require_none, require_unchanged
 
 _PREMISES = "The score and the counterpart's were"
 
 
-def recheck(certificate: Certificate, evidence: Evidence, given: Given) -> str:
+def recheck(certificate: Certificate, evidence: Evidence, given: SuppliedSources) -> str:
     if foreign := sorted(evidence.settings.keys() - set(SETTINGS)):
         raise RefusalError(f"its evidence sets {quoted(foreign)}, which a certificate may not set")
     asked = evidence.options | evidence.settings | {"row": evidence.row}
@@ -52,7 +52,7 @@ def _certificates(run: Replay, options: CounterfactualOptions) -> list[Certifica
     study = run.reader.study
     imposed = {study.table.column(name): value for name, value in options.set.items()}
     study = replace(study, imposed=imposed, depth=options.depth)
-    draft = answer(Reader(study, options, with_scores=run.reader.with_scores), options)
+    draft = answer(PopulationReader(study, options, with_scores=run.reader.with_scores), options)
     return [each for each in draft.certificates if each["claim"] == "decision"]
 
 

@@ -43,7 +43,9 @@ def require_unchanged(parts: Sequence[str]) -> None:
 
 
 @dataclass(frozen=True)
-class Given:
+class SuppliedSources:
+    """The table and the model that premises are recomputed from."""
+
     data: Any
     model: Any
     allow_pickle: bool

@@ -12,10 +12,10 @@ from evenhand.kernel import RefusalError, groups
 from evenhand.models.scoring import with_scores
 from evenhand.proofs.evidence import Evidence, scope_of
 from evenhand.proofs.writing import Certificate
-from evenhand.workflows.verification.given import Given, require_none
+from evenhand.workflows.verification.given import SuppliedSources, require_none
 
 
-def recheck(certificate: Certificate, evidence: Evidence, given: Given) -> str:
+def recheck(certificate: Certificate, evidence: Evidence, given: SuppliedSources) -> str:
     if given.data is None:
         raise InputError("its counts came from a table; give --data")
     options = replace(evidence.read_options(AuditOptions), cluster=None)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from evenhand.analyses.certify.checks import ModelAndTable, Seen, examined
+from evenhand.analyses.certify.checks import ModelAndTable, TableEvidence, examined
 from evenhand.analyses.certify.options import CertifyOptions
 from evenhand.core.errors import InputError, quoted
 from evenhand.data import People
@@ -15,11 +15,11 @@ from evenhand.data.values.words import spelling_key
 from evenhand.kernel.ensembles import digest_of
 from evenhand.kernel.graph import Graph
 from evenhand.kernel.reading import RefusalError, require, show
-from evenhand.models.structure import InputDomain, PlainModel, Reading, plain_model
+from evenhand.models.structure import InputDomain, PlainModel, ReadableModel, plain_model
 from evenhand.models.structure.form import WIDEST, written
 from evenhand.proofs.evidence import Evidence
 from evenhand.proofs.writing import Certificate
-from evenhand.workflows.verification.given import OF_THE_TABLE, Given, require_unchanged
+from evenhand.workflows.verification.given import OF_THE_TABLE, SuppliedSources, require_unchanged
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,14 +29,14 @@ class _Read(CertifyOptions):
     refused: ClassVar = {}
 
 
-def recheck(certificate: Certificate, evidence: Evidence, given: Given) -> str:
+def recheck(certificate: Certificate, evidence: Evidence, given: SuppliedSources) -> str:
     options = evidence.read_options(_Read)
     model, is_of_people = given.loaded_model(options.model_input), "people" in certificate
     if model is None:
         raise InputError("it is about a model's own structure; give --model")
     # The structure is compared, not the file: a model that was saved again is the same model.
     reading = given.kept(
-        ("reading", id(model), evidence.target), lambda: Reading(model, evidence.target)
+        ("reading", id(model), evidence.target), lambda: ReadableModel(model, evidence.target)
     )
     plain = given.kept(
         (id(reading), certificate["digest"]),
@@ -99,7 +99,7 @@ def _examined(
     protected: list[str],
     asked: list[str],
     people: People | None,
-) -> Seen | None:
+) -> TableEvidence | None:
     """As `certify` did: for the attributes `asked` about, if the others are their copies."""
     if asked and set(asked) < set(protected):
         seen = examined(sources, plain, asked, people)
@@ -108,7 +108,9 @@ def _examined(
     return examined(sources, plain, protected, people)
 
 
-def _against_table(certificate: Certificate, plain: PlainModel, seen: Seen, source: str) -> str:
+def _against_table(
+    certificate: Certificate, plain: PlainModel, seen: TableEvidence, source: str
+) -> str:
     moved = _moved(certificate)
     held = [plain.names[at] for at in sorted(plain.read) if plain.names[at] not in moved]
     for name in (name for name in held if name in seen.copies.of):
@@ -137,7 +139,7 @@ def _moved(certificate: Certificate) -> set[str]:
     return Graph(certificate["graph"]).effects(certificate["protected"])
 
 
-def _plain(reading: Reading, columns: list[dict[str, Any]]) -> PlainModel:
+def _plain(reading: ReadableModel, columns: list[dict[str, Any]]) -> PlainModel:
     """The model, over the certificate's own domain, which the statement prints."""
     try:
         domain = list(map(InputDomain.of_document, columns))

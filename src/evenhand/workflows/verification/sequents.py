@@ -12,13 +12,13 @@ from evenhand.proofs.notation.printer import ASCII, approximate
 from evenhand.proofs.problem import Batch, WeakeningGoal, mentioned
 from evenhand.proofs.search import NotDerivedError
 from evenhand.proofs.writing import Certificate, weakened
-from evenhand.workflows.verification.given import Given, require_none
+from evenhand.workflows.verification.given import SuppliedSources, require_none
 
 # The same model can round differently on another machine.
 _MODEL_SLACK = Fraction(1, 10**6)
 
 
-def recheck(certificate: Certificate, evidence: Evidence, given: Given) -> str:
+def recheck(certificate: Certificate, evidence: Evidence, given: SuppliedSources) -> str:
     options = evidence.read_options(ProveOptions)
     compare = _runs if certificate["claim"] == "trust" else _premises
     try:

@@ -21,7 +21,7 @@ from evenhand.proofs.files import read_bytes
 from evenhand.proofs.notation.printer import printable
 from evenhand.proofs.show.theorems import Statement, parts_of, statement
 from evenhand.proofs.writing import Certificate
-from evenhand.workflows.verification.given import OF_THE_TABLE, Given
+from evenhand.workflows.verification.given import OF_THE_TABLE, SuppliedSources
 
 # A file may hold a certificate for every row of a table, so it gets more room than one of them.
 MAX_FILE_BYTES = 500_000_000
@@ -51,7 +51,10 @@ class VerifyOptions(Options):
 
 @dataclass(frozen=True)
 class Verified:
-    """`holds` is what a valid certificate shows about its test, and None for an invalid one."""
+    """The result of checking one certificate.
+
+    `holds` is what a valid certificate shows about its test, and None for an invalid one.
+    """
 
     path: str | None
     valid: bool
@@ -75,6 +78,8 @@ class Verified:
 
 @dataclass(frozen=True)
 class Verification:
+    """The results of checking all the certificates."""
+
     certificates: tuple[Verified, ...]
 
     @property
@@ -130,7 +135,7 @@ def verify(
     if not given:
         raise InputError("there is nothing to verify; give at least one certificate")
     with ExitStack() as stack:
-        sources = Given(data, model, allow_pickle, stack, join)
+        sources = SuppliedSources(data, model, allow_pickle, stack, join)
         found = (each for item in given for each in _read(item))
         return Verification(
             tuple(_verified(path, certificate, sources) for path, certificate in found)
@@ -183,7 +188,7 @@ def _is_bundle(found: object) -> TypeGuard[list[Certificate]]:
     return bool(found) and isinstance(found, list) and all(isinstance(c, dict) for c in found)
 
 
-def _verified(path: str | None, certificate: Any, given: Given) -> Verified:
+def _verified(path: str | None, certificate: Any, given: SuppliedSources) -> Verified:
     try:
         if isinstance(certificate, kernel.RefusalError):
             raise certificate
@@ -208,7 +213,7 @@ def _verified(path: str | None, certificate: Any, given: Given) -> Verified:
     )
 
 
-def _on_premises(certificate: Certificate, theorem: kernel.Theorem, given: Given) -> str:
+def _on_premises(certificate: Certificate, theorem: kernel.Theorem, given: SuppliedSources) -> str:
     """Recompute the premises, if there is anything to do so with, and say what came of that."""
     module, premises = _PREMISES[theorem.claim]
     if given.data is None and given.model is None:

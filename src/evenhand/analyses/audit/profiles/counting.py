@@ -21,6 +21,8 @@ from evenhand.stats.design import SurveyDesign
 
 @dataclass(frozen=True)
 class SelectionCount:
+    """One category's head count, and how many of them were selected."""
+
     group: Group
     people: int
     selected: int

@@ -7,7 +7,7 @@ import numpy as np
 
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.profiles.counting import count_selected
-from evenhand.analyses.audit.profiles.pools import Comparison, Pools, Row
+from evenhand.analyses.audit.profiles.pools import ImpactTest, PoolRow, Pools
 from evenhand.analyses.audit.profiles.rules_of_thumb import RulesOfThumb
 from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
@@ -57,9 +57,9 @@ def employment_tests(table: Dataset, options: AuditOptions, profile: Profile, _:
 def with_one_shortfall(audit: Draft) -> Draft:
     """Findings count people at the reference's rate, which would be a second kind of shortfall."""
 
-    def without_count(account: Narrative, _: Ruling) -> Narrative:
-        kept = {k: v for k, v in account.details.items() if k not in ("excess_people", "people")}
-        return replace(account, details=kept)
+    def without_count(narrative: Narrative, _: Ruling) -> Narrative:
+        kept = {k: v for k, v in narrative.details.items() if k not in ("excess_people", "people")}
+        return replace(narrative, details=kept)
 
     return replace(audit, figures=[each.with_account(without_count) for each in audit.figures])
 
@@ -104,7 +104,7 @@ def _shortfall_means(rules: RulesOfThumb) -> str:
     )
 
 
-def _by_pool(rows: Sequence[Row], rules: RulesOfThumb, options: AuditOptions) -> Table:
+def _by_pool(rows: Sequence[PoolRow], rules: RulesOfThumb, options: AuditOptions) -> Table:
     records = [_record(row, rules) for row in rows]
     notes = [
         "The comparison group is the one that was named, or else the one that fares best among "
@@ -132,7 +132,7 @@ def _by_pool(rows: Sequence[Row], rules: RulesOfThumb, options: AuditOptions) ->
     )
 
 
-def _record(row: Row, rules: RulesOfThumb) -> dict[str, Cell]:
+def _record(row: PoolRow, rules: RulesOfThumb) -> dict[str, Cell]:
     found, rate = row.comparison, row.selected / row.people
     record: dict[str, Cell] = {
         "job": "all" if row.pool is None else row.pool,
@@ -192,7 +192,7 @@ def _summed(pools: Pools, at: int, test: PoolsTest, rules: RulesOfThumb) -> dict
         "z": test.z,
         "exact_p": test.lower_tail,
         "two_sided_p": test.two_sided,
-        "significant": rules.is_significant(Comparison.over_pools(test)),
+        "significant": rules.is_significant(ImpactTest.over_pools(test)),
     }
 
 

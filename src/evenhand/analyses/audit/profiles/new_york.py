@@ -22,7 +22,7 @@ from evenhand.analyses.audit.profiles.counting import (
 from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
 from evenhand.core.results import Cell, Table
-from evenhand.core.wording import attributes_name, listed, people, whole_percent
+from evenhand.core.wording import attributes_name, in_full, listed, people, whole_percent
 from evenhand.data import Dataset, Number
 from evenhand.data.histograms import middle_values
 from evenhand.data.values.words import is_undisclosed
@@ -66,7 +66,8 @@ def with_scoring_rates(draft: Draft, median: float) -> Draft:
             for each in records
         ]
 
-    said = f"The scoring rate is the share strictly above the whole sample's median, {median:.10g}."
+    value = in_full(median)
+    said = f"The scoring rate is the share strictly above the whole sample's median, {value}."
     named = replace(draft, estimates=renamed(draft.estimates), gaps=renamed(draft.gaps))
     return Draft(setup={"median": median}, reading=[said]) + named
 

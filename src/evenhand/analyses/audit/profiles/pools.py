@@ -22,8 +22,8 @@ from evenhand.stats.pools import PoolsTest, is_small, multiple_pools
 from evenhand.stats.two_rates import fisher_exact
 
 
-class Comparison(NamedTuple):
-    """The customary figures of one group against the reference. Selected means favoured."""
+class ImpactTest(NamedTuple):
+    """The adverse impact tests of one group against the reference. Selected means favoured."""
 
     ratio: float
     other_ratio: float
@@ -37,7 +37,7 @@ class Comparison(NamedTuple):
 
     @classmethod
     @lru_cache(20_000)  # Small pools often have the same counts.
-    def in_pool(cls, x1: int, n1: int, x2: int, n2: int) -> "Comparison":
+    def in_pool(cls, x1: int, n1: int, x2: int, n2: int) -> "ImpactTest":
         everyone, selected = n1 + n2, x1 + x2
         share = selected / everyone
         error = math.sqrt(share * (1 - share) * (1 / n1 + 1 / n2))
@@ -53,29 +53,31 @@ class Comparison(NamedTuple):
         )
 
     @classmethod
-    def over_pools(cls, test: PoolsTest) -> "Comparison":
+    def over_pools(cls, test: PoolsTest) -> "ImpactTest":
         return cls(
             test.ratio, test.other_ratio, test.z, test.two_sided, test.shortfall, test.is_small
         )
 
-    def turned(self) -> "Comparison":
+    def turned(self) -> "ImpactTest":
         """Of the reference against the group."""
         ratios = _ratio(1, self.ratio), _ratio(1, self.other_ratio)
-        return Comparison(*ratios, -self.z, self.exact_p, -self.shortfall, self.is_small)
+        return ImpactTest(*ratios, -self.z, self.exact_p, -self.shortfall, self.is_small)
 
 
 def _ratio(top: float, bottom: float) -> float:
     return top / bottom if bottom else math.inf if top else math.nan
 
 
-class Row(NamedTuple):
+class PoolRow(NamedTuple):
+    """One group's counts in one pool, or over all pools, with its tests."""
+
     pool: str | None
     """None for all pools."""
     group: str
     reference: str | None
     people: int
     selected: int
-    comparison: Comparison | None
+    comparison: ImpactTest | None
     is_large: bool
     """Whether the group, over all pools, is large enough for others to be set against it."""
     is_judged: bool
@@ -150,28 +152,28 @@ class Pools:
     def overall(self) -> dict[int, PoolsTest]:
         return self.tests()
 
-    def overall_rows(self) -> Iterator[Row]:
+    def overall_rows(self) -> Iterator[PoolRow]:
         """With strata, the counts are summed and the comparison is made pool by pool."""
         totals = (each.sum(axis=0).astype(int).tolist() for each in (self.people, self.selected))
         for at, row in zip(self.order, self._rows(None, *totals), strict=True):
             if self.names:
                 test = self.overall.get(at)
-                row = row._replace(comparison=Comparison.over_pools(test) if test else None)
+                row = row._replace(comparison=ImpactTest.over_pools(test) if test else None)
             yield row
 
-    def pool_rows(self) -> Iterator[Row]:
+    def pool_rows(self) -> Iterator[PoolRow]:
         counts = (each.astype(int).tolist() for each in (self.people, self.selected))
         for name, people, selected in zip(self.names, *counts, strict=False):
             yield from self._rows(name, people, selected)
 
-    def _rows(self, pool: str | None, n: list[int], x: list[int]) -> Iterator[Row]:
+    def _rows(self, pool: str | None, n: list[int], x: list[int]) -> Iterator[PoolRow]:
         other = self.reference
         reference = None if other is None else self.groups[other]
         for at in (at for at in self.order if n[at]):
             comparison, size = None, self._sizes[at]
             if other is not None and at != other and n[other]:
-                comparison = Comparison.in_pool(x[at], n[at], x[other], n[other])
+                comparison = ImpactTest.in_pool(x[at], n[at], x[other], n[other])
             sizes = size >= self.least_large, size >= self.min_size
-            yield Row(
+            yield PoolRow(
                 pool, self.groups[at], reference, n[at], x[at], comparison, *sizes, self.depth
             )

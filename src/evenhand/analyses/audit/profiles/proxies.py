@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.profiles.counting import one_column
-from evenhand.analyses.audit.profiles.soft_groups import Fit, fit, rate_bounds
+from evenhand.analyses.audit.profiles.soft_groups import GroupMeans, fit, rate_bounds
 from evenhand.core.errors import InputError
 from evenhand.core.frozen import plain
 from evenhand.core.results import Cell, Estimate, Gap, Table
@@ -118,7 +118,7 @@ def _reach(bounds: Means, tail: float) -> Floats:
 
 
 def _estimates(
-    metric: str, names: list[str], rates: Fit, bounds: Sequence[Means], level: float
+    metric: str, names: list[str], rates: GroupMeans, bounds: Sequence[Means], level: float
 ) -> list[Estimate]:
     return [
         Estimate(
@@ -136,7 +136,12 @@ def _estimates(
 
 
 def _ratios(
-    metric: str, names: list[str], rates: Fit, control: int, tests: int, options: AuditOptions
+    metric: str,
+    names: list[str],
+    rates: GroupMeans,
+    control: int,
+    tests: int,
+    options: AuditOptions,
 ) -> list[Gap]:
     others = np.delete(np.arange(len(names)), control)
     tail = np.full(len(others), (1 - options.level) / 2)
@@ -185,9 +190,9 @@ def _judged(
 def _figures(
     judged: Sequence[Gap], estimates: Sequence[Gap], coverage: float, options: AuditOptions
 ) -> Comparisons:
-    def account(ruling: Ruling) -> Narrative:
-        standing = ruling.standing
-        keys = np.array([gap.value or 0 for gap in judged]), standing.inside, ~standing.beyond
+    def narrative(ruling: Ruling) -> Narrative:
+        check = ruling.standing
+        keys = np.array([gap.value or 0 for gap in judged]), check.inside, ~check.beyond
         worst = judged[np.lexsort(keys)[0]]
         own = (g for g in estimates if (g.metric, g.group) == (worst.metric, worst.group))
         both = (gap for gap in own if gap.value is not None)
@@ -208,7 +213,7 @@ def _figures(
         bounds=Intervals.of_gaps(replace(g, value=1.0) if g.undefined else g for g in judged),
         tolerance=Tolerance("ratio", options.min_ratio),
         coverage=coverage,
-        account=account,
+        account=narrative,
     )
 
 
@@ -224,7 +229,7 @@ def _ratio_table(gaps: Sequence[Gap]) -> Table:
     )
 
 
-def _mean_table(names: list[str], means: Fit, control: int, level: float) -> Table:
+def _mean_table(names: list[str], means: GroupMeans, control: int, level: float) -> Table:
     rows: list[tuple[Cell, ...]] = []
     for other in np.delete(np.arange(len(names)), control):
         for method, sample in means.samples.items():

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from evenhand.analyses.audit.profiles.pools import Comparison, Row
+from evenhand.analyses.audit.profiles.pools import ImpactTest, PoolRow
 from evenhand.core import numbers
 from evenhand.core.wording import counted, listed
 from evenhand.judge.profiles import CustomaryTest
@@ -14,6 +14,8 @@ from evenhand.profiles import Profile
 
 @dataclass(frozen=True)
 class RulesOfThumb:
+    """Applies a profile's four-fifths rule and its test of significance, and words the result."""
+
     profile: Profile
     done: str
     """What those with a positive decision were, such as "hired" or "laid off"."""
@@ -23,31 +25,31 @@ class RulesOfThumb:
         # Rounded, so that exactly four fifths is not below it by its last bit.
         return round(ratio, 12) < self.profile.limits["min_ratio"] if math.isfinite(ratio) else None
 
-    def fails_four_fifths(self, found: Comparison) -> bool:
+    def fails_four_fifths(self, found: ImpactTest) -> bool:
         """A layoff is read both ways, since nearly everyone is kept in every group."""
         return bool(self.is_below(self._worse_ratio(found)))
 
-    def _worse_ratio(self, found: Comparison) -> float:
+    def _worse_ratio(self, found: ImpactTest) -> float:
         ratios = [found.ratio, *([found.turned().other_ratio] if self.is_burden else [])]
         return min((each for each in ratios if not math.isnan(each)), default=math.inf)
 
-    def is_significant(self, found: Comparison) -> bool:
+    def is_significant(self, found: ImpactTest) -> bool:
         limits = self.profile.limits
         if found.is_small:
             return found.exact_p < limits["significance"]
         return abs(found.z) >= limits["standard_deviations"]
 
-    def tests(self, overall: Sequence[Row], pools: Sequence[Row]) -> list[CustomaryTest]:
+    def tests(self, overall: Sequence[PoolRow], pools: Sequence[PoolRow]) -> list[CustomaryTest]:
         if not (compared := list(_compared(overall))):
             return []
 
         def test(
             name: str,
-            flags: Callable[[Comparison], bool],
-            size: Callable[[Comparison], float],
-            said: Callable[[Row, Comparison], str],
+            flags: Callable[[ImpactTest], bool],
+            size: Callable[[ImpactTest], float],
+            said: Callable[[PoolRow, ImpactTest], str],
         ) -> CustomaryTest:
-            def rank(each: tuple[Row, Comparison]) -> tuple[object, ...]:
+            def rank(each: tuple[PoolRow, ImpactTest]) -> tuple[object, ...]:
                 return not flags(each[1]), not each[0].is_large, each[0].depth, size(each[1])
 
             row, found = min(compared, key=rank)
@@ -70,10 +72,10 @@ class RulesOfThumb:
             test("Two standard deviations", self._falls_short, _z, self._of_shortfall),
         ]
 
-    def _falls_short(self, found: Comparison) -> bool:
+    def _falls_short(self, found: ImpactTest) -> bool:
         return found.shortfall > 0 and self.is_significant(found)
 
-    def _of_ratio(self, row: Row, found: Comparison) -> str:
+    def _of_ratio(self, row: PoolRow, found: ImpactTest) -> str:
         ratio = found.other_ratio if self.is_burden else found.ratio
         if math.isnan(ratio):
             return (
@@ -90,7 +92,7 @@ class RulesOfThumb:
             said += f" For those not {self.done}, the ratio is {numbers.ratio(found.ratio)}."
         return said
 
-    def _of_shortfall(self, row: Row, found: Comparison) -> str:
+    def _of_shortfall(self, row: PoolRow, found: ImpactTest) -> str:
         side = "more" if (found.shortfall > 0) == self.is_burden else "fewer"
         said = (
             f"{row.group} had {numbers.fixed(abs(found.shortfall), 1)} {side} {self.done} than "
@@ -105,20 +107,22 @@ class RulesOfThumb:
         return said
 
 
-def _z(found: Comparison) -> float:
+def _z(found: ImpactTest) -> float:
     return 0.0 if math.isnan(found.z) else found.z
 
 
-def _compared(rows: Sequence[Row]) -> Iterator[tuple[Row, Comparison]]:
+def _compared(rows: Sequence[PoolRow]) -> Iterator[tuple[PoolRow, ImpactTest]]:
     return ((row, row.comparison) for row in rows if row.comparison and row.is_judged)
 
 
-def _ahead(rows: Sequence[Row], flags: Callable[[Comparison], bool]) -> list[Row]:
+def _ahead(rows: Sequence[PoolRow], flags: Callable[[ImpactTest], bool]) -> list[PoolRow]:
     """The reference can be the one that falls short, in a pool or once pools are held equal."""
     return [row for row, found in _compared(rows) if row.is_large and flags(found.turned())]
 
 
-def _on_pools(rows: Sequence[Row], behind_in: set[str | None], ahead_in: set[str | None]) -> str:
+def _on_pools(
+    rows: Sequence[PoolRow], behind_in: set[str | None], ahead_in: set[str | None]
+) -> str:
     def named(pools: set[str | None]) -> str:
         return f"{len(pools):,} ({listed(sorted(map(str, pools)), 3)})"
 
@@ -128,7 +132,7 @@ def _on_pools(rows: Sequence[Row], behind_in: set[str | None], ahead_in: set[str
     return f"Of {every} taken alone, it flags {', and '.join(parts)}; chance can do that."
 
 
-def _untested(rows: Sequence[Row]) -> Iterator[str]:
+def _untested(rows: Sequence[PoolRow]) -> Iterator[str]:
     lacking = Counter((r.pool, r.reference) for r in rows if not r.comparison and r.depth == 1)
     if pools := {pool for (pool, _), groups in lacking.items() if groups > 1}:
         yield (

@@ -16,7 +16,9 @@ from evenhand.stats.samples import Means
 
 
 @dataclass(frozen=True)
-class Fit:
+class GroupMeans:
+    """Each group's mean, by the weighted estimator and by the linear one."""
+
     people: Floats
     """The expected number in each group."""
     samples: dict[str, Means]
@@ -25,7 +27,7 @@ class Fit:
     """The standard deviation over everyone."""
 
 
-def fit(query: Query, shares: Sequence[nw.Expr], value: nw.Expr) -> Fit:
+def fit(query: Query, shares: Sequence[nw.Expr], value: nw.Expr) -> GroupMeans:
     """The weighted mean (Chen and others, 2019), and the regression of `value` on the shares."""
     size = len(shares)
     pairs = list(combinations_with_replacement(range(size), 2))
@@ -57,7 +59,9 @@ def fit(query: Query, shares: Sequence[nw.Expr], value: nw.Expr) -> Fit:
         residual = value - reduce(add, (s * float(b) for s, b in zip(shares, slopes, strict=True)))
         samples["linear"] = sample(slopes, inverse @ matrix([residual] * size) @ inverse)
     centred = value - float(sums.sum() / people.sum())
-    return Fit(people, samples, float(np.sqrt(totals([centred * centred])[0] / people.sum())))
+    return GroupMeans(
+        people, samples, float(np.sqrt(totals([centred * centred])[0] / people.sum()))
+    )
 
 
 def rate_bounds(query: Query, share: nw.Expr, favoured: nw.Expr) -> Means:

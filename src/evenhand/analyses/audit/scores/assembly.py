@@ -14,7 +14,7 @@ from evenhand.analyses.audit.scores.calibration import (
 from evenhand.analyses.audit.scores.curves import Bins, calibration_table, distribution_table
 from evenhand.analyses.audit.scores.edges import Edges
 from evenhand.analyses.audit.scores.measures import auc_measures, mean_score
-from evenhand.analyses.audit.scores.placing import Placer
+from evenhand.analyses.audit.scores.placing import PlacementQuery
 from evenhand.analyses.audit.scores.probabilities import not_probabilities, probability_estimates
 from evenhand.analyses.audit.scores.sweep import sweep_tables
 from evenhand.core.errors import InputError
@@ -64,7 +64,7 @@ def score_draft(
     if "outcome" in tally.flags:
         calibrations, doubts = [], {}
         limits = [limit for _, limit in question.limits("calibration")]
-        placer = Placer(source, histogram)
+        placer = PlacementQuery(source, histogram)
         curve, bands = (Bins.at(each, cells, histogram) for each in (edges.curve, edges.bands))
         for grouping in groupings:
             areas = list(auc_measures(placer, scores, tally, grouping, options))

@@ -24,7 +24,7 @@ from evenhand.judge.estimates import GapRequest, IntervalMethod
 from evenhand.judge.family import Family
 from evenhand.judge.parity import Citations
 from evenhand.stats.arrays import Ints, Mask, satterthwaite
-from evenhand.stats.matching import Matched, MatchedPairs, match
+from evenhand.stats.matching import MatchedPairs, MatchedRates, match
 from evenhand.stats.pairs import RatePairs
 from evenhand.stats.worst_case import BoundedPairs
 
@@ -66,10 +66,10 @@ class Calibration:
             cases += [(everyone, cells["outcome"] == 1), (everyone, cells["outcome"] != 0)]
 
         @cache
-        def matched(conservative: bool) -> list[Matched]:
+        def matched(conservative: bool) -> list[MatchedRates]:
             """Of the known outcomes; and if some are missing, with them all 0 and all 1."""
             return [
-                Matched.joined([match(*case, step, *cut, conservative) for cut in cuts])
+                MatchedRates.joined([match(*case, step, *cut, conservative) for cut in cuts])
                 for case in cases
             ]
 
@@ -99,7 +99,7 @@ class Calibration:
         least, most = extremes
         return BoundedPairs.around(known, least.against(most), most.against(least))
 
-    def _pairs_of(self, found: Matched, places: Ints) -> MatchedPairs:
+    def _pairs_of(self, found: MatchedRates, places: Ints) -> MatchedPairs:
         part, one, other = places
         sides = (part, one, other), (part, other, one)
         sizes, dfs = [found.sizes[side] for side in sides], [found.df[side] for side in sides]
@@ -227,10 +227,10 @@ def calibration_draft(
         detail=True,
     )
 
-    def amended(account: Narrative, ruling: Ruling) -> Narrative:
-        step = _AFTER_A_VIOLATION if ruling.verdict == "violation" else account.next_step
-        details = {**account.details, "bands": len(calibrations[0].bands)}
-        return replace(account, next_step=step, details=details)
+    def amended(narrative: Narrative, ruling: Ruling) -> Narrative:
+        step = _AFTER_A_VIOLATION if ruling.verdict == "violation" else narrative.next_step
+        details = {**narrative.details, "bands": len(calibrations[0].bands)}
+        return replace(narrative, next_step=step, details=details)
 
     return Draft(
         gaps=gaps, figures=[each.with_account(amended) for each in figures], tables=[table]

@@ -17,7 +17,7 @@ from evenhand.stats.histogram import Histogram
 
 @dataclass(frozen=True)
 class Bins:
-    """The cells cut at some edges."""
+    """Ranges of the score, with the range that each cell falls in."""
 
     of_cell: Ints
     ranges: list[tuple[float, float]]

@@ -14,7 +14,10 @@ _FEWEST_IN_A_TAIL = 60
 
 @dataclass(frozen=True)
 class Edges:
-    """A score at an edge belongs above it."""
+    """The scores at which each curve and test cuts the range.
+
+    A score at an edge belongs above it.
+    """
 
     thresholds: Floats
     distribution: Floats

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from evenhand.analyses.audit.options import AuditOptions
-from evenhand.analyses.audit.scores.placing import Placer
+from evenhand.analyses.audit.scores.placing import PlacementQuery
 from evenhand.core.results import Group
 from evenhand.data import Tally
 from evenhand.data.score_cells import ScoreCells
@@ -48,7 +48,7 @@ def mean_score(
 
 
 def auc_measures(
-    placer: Placer, scores: ScoreCells, tally: Tally, whole: Grouping, options: AuditOptions
+    placer: PlacementQuery, scores: ScoreCells, tally: Tally, whole: Grouping, options: AuditOptions
 ) -> Iterator[Measure]:
     strata, histogram, outcome = options.strata, scores.histogram, scores.cells["outcome"]
     may_bin = tally.rows.used > BINNED_FROM and not (options.exact_auc or strata or tally.clustered)

@@ -18,8 +18,8 @@ _SCORE, _OUTCOME, _WEIGHT, _BEATEN = map(nw.col, ("score", "outcome", "weight", 
 _NEGLIGIBLE = 1e-3
 
 
-class Placer:
-    """Runs the windows, once for each set of labels."""
+class PlacementQuery:
+    """Finds DeLong's placement values in the engine, once for each set of labels."""
 
     def __init__(self, source: CellSums, histogram: Histogram) -> None:
         self._source, self._histogram = source, histogram

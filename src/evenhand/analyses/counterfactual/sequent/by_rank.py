@@ -16,8 +16,8 @@ from evenhand.analyses.counterfactual.structural.contrasts import contrasts_of
 from evenhand.analyses.counterfactual.structural.decision import decision_of
 from evenhand.analyses.counterfactual.structural.findings import poor_fit, summarised
 from evenhand.analyses.counterfactual.structural.fitting import fit_structural_model
-from evenhand.analyses.counterfactual.structural.outcomes import Outcome
-from evenhand.analyses.counterfactual.structural.scoring import Scorer
+from evenhand.analyses.counterfactual.structural.outcomes import GroupOutcome
+from evenhand.analyses.counterfactual.structural.scoring import CounterpartScorer
 from evenhand.causal import BoundGraph, Graph
 from evenhand.core.errors import InputError
 from evenhand.judge import Comparisons, Draft, caveats
@@ -57,12 +57,12 @@ def _decision(certifier: Certifier, each: Intervention, is_proved: bool, questio
     given = certifier.reader.model_scores(each.target) if each.study.model else None
     scm = fit_structural_model(study, options, given)
     own = scm.persons.numbers["score"]
-    scorer = Scorer(scm.persons, scm.variables, None, output, each.target, own)
+    scorer = CounterpartScorer(scm.persons, scm.variables, None, output, each.target, own)
     contrasts = contrasts_of(scm, names, own, options)[0]
     if not contrasts:
         return _not_judged(each, "there is no other group to compare with")
     tail, held = (1 - options.level) / 2 / questions / len(contrasts), [output] if is_proved else []
-    outcomes = [Outcome.of(scm, scorer, one, held, options, tail) for one in contrasts]
+    outcomes = [GroupOutcome.of(scm, scorer, one, held, options, tail) for one in contrasts]
     problem = None if is_proved else scm.effects[output].diagnosis.problem
     doubts = [poor_fit([problem])] if problem else []
     is_stated = options.discrete == "monotone"

@@ -40,10 +40,10 @@ def unanswerable(intervention: Intervention) -> Comparisons | None:
         )
     else:
         return None
-    account = Narrative(details={"open_path": path} if path else {})
+    narrative = Narrative(details={"open_path": path} if path else {})
     about = METRIC, intervention.attributes, intervention.options.tolerance, why
     return Comparisons.not_judged(
-        *about, account=account.whatever_the_ruling, target=intervention.marked_target
+        *about, account=narrative.whatever_the_ruling, target=intervention.marked_target
     )
 
 
@@ -77,7 +77,7 @@ def figures_of(comparisons: EffectContrasts) -> Comparisons:
         text = f"the effect of {name} cannot be told for everyone"
         doubts.append(caveats.only_violation("not_everyone", text, step))
 
-    def account(ruling: Ruling) -> Narrative:
+    def narrative(ruling: Ruling) -> Narrative:
         details: dict[str, Any] = {
             "estimator": intervention.method,
             "without_counterparts": lacking,
@@ -85,10 +85,10 @@ def figures_of(comparisons: EffectContrasts) -> Comparisons:
         if ruling.verdict == "undefined":
             rest = "Among the others, no effect is shown to exceed the tolerance."
             return Narrative(more=[rest] if len(places) else [], details=details)
-        standing, more, step = ruling.standing, [], None
-        among, sizes = standing.unsettled, np.maximum(-bounds.low, bounds.high)
+        check, more, step = ruling.standing, [], None
+        among, sizes = check.unsettled, np.maximum(-bounds.low, bounds.high)
         if ruling.by_bounds == "violation":
-            among, sizes = standing.beyond, np.maximum(bounds.joint_low, -bounds.joint_high)
+            among, sizes = check.beyond, np.maximum(bounds.joint_low, -bounds.joint_high)
         # An overall gap before a stratum's, and of mirrored gaps the first.
         at = int(np.lexsort((-sizes.round(9), ~(among & is_overall), ~among))[0])
         gap = comparisons.gap(places[at])
@@ -104,7 +104,7 @@ def figures_of(comparisons: EffectContrasts) -> Comparisons:
             groups = [
                 (g, n[places[at]]) for g, n in zip((gap.group, gap.reference), both, strict=True)
             ]
-            step, planned = advice(standing, at, gap, groups, level)
+            step, planned = advice(check, at, gap, groups, level)
             details |= planned
             if is_overall.any() and not (among & is_overall).any():
                 more.append("The overall effect is within the tolerance, but a stratum is open.")
@@ -116,7 +116,7 @@ def figures_of(comparisons: EffectContrasts) -> Comparisons:
             f"{group_name(gap.reference)}, their average score{of_class} would have been "
             f"{'lower' if (gap.value or 0) > 0 else 'higher'} by "
             f"{quote(gap, ruling, level, unsigned=True)}",
-            differs=bool(standing.differs[at]),
+            differs=bool(check.differs[at]),
             more=more,
             next_step=step,
             details=details,
@@ -129,7 +129,7 @@ def figures_of(comparisons: EffectContrasts) -> Comparisons:
         tolerance=Tolerance("difference", intervention.options.tolerance),
         coverage=covered,
         caveats=[*doubts, *_set_aside(intervention), *_banded_confounders(intervention)],
-        account=account,
+        account=narrative,
         noun="effect",
         target=intervention.marked_target,
     )

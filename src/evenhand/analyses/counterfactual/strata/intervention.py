@@ -16,7 +16,7 @@ from evenhand.causal.effects import Effects, Values
 from evenhand.causal.sample import first_of_each, total
 from evenhand.core.errors import InputError
 from evenhand.core.results import Group
-from evenhand.core.wording import attributes_name, listed
+from evenhand.core.wording import attributes_name, listed, people
 from evenhand.data import Labels
 from evenhand.stats.arrays import Mask
 
@@ -44,7 +44,10 @@ def matches_exactly(population: Population, plan: Identification, estimator: str
 
 
 class Intervention:
-    """`sample` and `scores` hold the people whose values are known; `kept` locates them."""
+    """The imposing of other values of some attributes, and its effect on one score.
+
+    `sample` and `scores` hold the people whose values are known; `kept` locates them.
+    """
 
     def __init__(
         self,
@@ -104,7 +107,7 @@ class Intervention:
     def effects(self) -> Effects:
         if not self.exact and self.scores.count.sum() > max(_MOST_FOR_REGRESSION, len(self.sample)):
             raise InputError(
-                f"the counts stand for {self.scores.count.sum():,.0f} people, too many to fit a "
+                f"the counts stand for {people(self.scores.count.sum())}, too many to fit a "
                 f"regression to; cut {listed(self.plan.adjusted)} with --bins, or use "
                 "--estimator exact"
             )

@@ -9,7 +9,7 @@ import numpy as np
 
 from evenhand.analyses.counterfactual.certificates import Certificate, Certifier
 from evenhand.analyses.counterfactual.options import CounterfactualOptions
-from evenhand.analyses.counterfactual.population import Population, Reader
+from evenhand.analyses.counterfactual.population import Population, PopulationReader
 from evenhand.analyses.counterfactual.sequent.cases import Cases, cases_of
 from evenhand.analyses.counterfactual.sequent.tables import (
     PEOPLE_NAMED,
@@ -34,7 +34,7 @@ _MOST_ROWS_TO_NAME = 100_000
 """Beyond this, naming single people would cost more than the tally that answers the question."""
 
 
-def run_averages(reader: Reader, options: CounterfactualOptions) -> Draft:
+def run_averages(reader: PopulationReader, options: CounterfactualOptions) -> Draft:
     population = _population(reader, options)
     if options.method == "sequent":
         _require_probabilities(population, options)
@@ -76,12 +76,12 @@ def run_averages(reader: Reader, options: CounterfactualOptions) -> Draft:
     return replace(draft + person, figures=[*person.figures, *figures])
 
 
-def _aside(account: Narrative, _: Ruling) -> Narrative:
-    before = ["This is about their group, and not their own decision.", *account.before]
-    return replace(account, before=before, details={**account.details, "aside": True})
+def _aside(narrative: Narrative, _: Ruling) -> Narrative:
+    before = ["This is about their group, and not their own decision.", *narrative.before]
+    return replace(narrative, before=before, details={**narrative.details, "aside": True})
 
 
-def _population(reader: Reader, options: CounterfactualOptions) -> Population:
+def _population(reader: PopulationReader, options: CounterfactualOptions) -> Population:
     """Use a tally wherever exact matching answers the question."""
     plans = [identify(reader.study.bound, names) for names in reader.study.attribute_sets]
     is_discrete = all(set(plan.adjusted).isdisjoint(reader.continuous) for plan in plans)
@@ -96,7 +96,7 @@ def _population(reader: Reader, options: CounterfactualOptions) -> Population:
 
 
 def _interventions(
-    reader: Reader, options: CounterfactualOptions, population: Population
+    reader: PopulationReader, options: CounterfactualOptions, population: Population
 ) -> list[Intervention]:
     return [
         Intervention(reader.study, options, population, attributes, target)
@@ -116,7 +116,7 @@ def _require_probabilities(population: Population, options: CounterfactualOption
 
 
 def _cases(
-    reader: Reader, options: CounterfactualOptions, interventions: Sequence[Intervention]
+    reader: PopulationReader, options: CounterfactualOptions, interventions: Sequence[Intervention]
 ) -> list[Cases]:
     population = interventions[0].population
     if population.row is None:
@@ -150,14 +150,14 @@ def _with_proofs(
     proved = {names: inputs for names, inputs in read.items() if inputs is not None}
     result = [each for each in figures if each.attributes not in proved]
     for names, inputs in proved.items():
-        account = Narrative(details={"proof": "non-effects", "inputs": inputs})
+        narrative = Narrative(details={"proof": "non-effects", "inputs": inputs})
         proof = Comparisons(
             criterion="counterfactual_fairness",
             attributes=names,
             bounds=Intervals.exactly(0),
             tolerance=Tolerance("difference", certifier.options.tolerance),
             coverage=1.0,
-            account=account.whatever_the_ruling,
+            account=narrative.whatever_the_ruling,
             is_of_rows=False,
         ).with_sentences(
             f"The model reads only {listed(inputs, 8)}, which {attributes_name(names)} does not "
@@ -200,7 +200,7 @@ def _reading(population: Population, options: CounterfactualOptions) -> list[str
     ]
 
 
-def _assumptions(reader: Reader, interventions: Sequence[Intervention]) -> Iterator[str]:
+def _assumptions(reader: PopulationReader, interventions: Sequence[Intervention]) -> Iterator[str]:
     for each in interventions:
         name, plan = attributes_name(each.attributes), each.plan
         if plan.non_effects:

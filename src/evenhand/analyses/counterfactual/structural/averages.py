@@ -12,7 +12,7 @@ from evenhand.stats.arrays import Floats, Ints, critical_value, two_sided_p
 
 @dataclass(frozen=True)
 class Average:
-    """A value, and how far each half-sample moves it."""
+    """A mean with its shift in each half-sample, from which its standard error follows."""
 
     value: float
     shifts: Floats

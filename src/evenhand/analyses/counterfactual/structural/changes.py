@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
-from evenhand.analyses.counterfactual.structural.scoring import Scorer
+from evenhand.analyses.counterfactual.structural.scoring import CounterpartScorer
 from evenhand.causal.mechanisms.counterparts import Counterparts, ImposedValues
 from evenhand.causal.mechanisms.half_samples import STRETCH, HalfSamples, error
 from evenhand.stats.arrays import Floats, Ints
@@ -22,7 +22,7 @@ _VALUES_AT_ONCE = 2_000_000
 _PILOTS, _DRAWS, _USUAL_TAIL = 300, 4000, 0.025
 
 
-class Criticals(NamedTuple):
+class CriticalValues(NamedTuple):
     """By how many standard errors to widen a counterpart's score, and the chances of its forks."""
 
     score: float
@@ -46,7 +46,9 @@ def steady_ranges(
 
 @dataclass(frozen=True)
 class ScoreChanges:
-    scorer: Scorer
+    """Computes each person's change of score under one intervention, a chunk at a time."""
+
+    scorer: CounterpartScorer
     intervention: ImposedValues
     half_samples: HalfSamples
     options: StructuralOptions
@@ -57,7 +59,7 @@ class ScoreChanges:
         """Each person's figures under the fitted mechanisms."""
         return self._in_chunks(self._fitted, people, 1)
 
-    def doubted(self, people: Ints, criticals: Mapping[str, Criticals]) -> Columns:
+    def doubted(self, people: Ints, criticals: Mapping[str, CriticalValues]) -> Columns:
         """The same figures, widened by so many standard errors of the fit."""
         return self._in_chunks(
             lambda part: self._doubted(part, criticals), people, len(self.half_samples)
@@ -127,7 +129,7 @@ class ScoreChanges:
             columns[f"{event} most"] = others.highest(happens, assumed)[0]
         return columns
 
-    def _doubted(self, people: Ints, criticals: Mapping[str, Criticals]) -> Columns:
+    def _doubted(self, people: Ints, criticals: Mapping[str, CriticalValues]) -> Columns:
         others = self.intervention.counterparts(people)
         refitted = self.intervention.counterparts(people, refits=True)
         scores, rescored = self.scorer(people, others), self.scorer(people, refitted)

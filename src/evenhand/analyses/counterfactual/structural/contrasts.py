@@ -141,6 +141,8 @@ def supported(scm: StructuralModel, intervention: ImposedValues, people: Ints) -
 
 @dataclass(frozen=True)
 class Obstacle:
+    """Why a counterfactual cannot be identified, and what would remove that."""
+
     reason: str
     next_step: str
 

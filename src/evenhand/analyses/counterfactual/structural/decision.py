@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from evenhand.analyses.counterfactual.certificates import Certificate, Certifier
 from evenhand.analyses.counterfactual.options import DECISION
 from evenhand.analyses.counterfactual.structural.findings import (
-    Judged,
+    OutcomeSummary,
     bounds_of,
     next_step,
     share_as_gap,
@@ -22,10 +22,10 @@ from evenhand.judge.verdicts import ToleranceCheck
 
 
 @dataclass(frozen=True)
-class Fate:
-    """The person under one set of imposed values."""
+class PersonOutcome:
+    """One person's counterfactual score and decision, under one set of imposed values."""
 
-    entry: Judged
+    entry: OutcomeSummary
 
     @cached_property
     def scores(self) -> tuple[float, float] | None:
@@ -59,23 +59,25 @@ class Fate:
 
 def decision_of(
     names: tuple[str, ...],
-    judged: Sequence[Judged],
+    judged: Sequence[OutcomeSummary],
     doubts: Sequence[Caveat],
     certifier: Certifier,
 ) -> tuple[Comparisons, list[Certificate]]:
     """`doubts` are about the mechanisms. Where they could feign a change, nothing is certified."""
-    fates, options = [Fate(entry) for entry in judged], judged[0].outcome.options
-    bounds = bounds_of((fate.chance, fate.chance) for fate in fates)
+    persons, options = [PersonOutcome(entry) for entry in judged], judged[0].outcome.options
+    bounds = bounds_of((person.chance, person.chance) for person in persons)
     tolerance = Tolerance("distance", options.max_share)
     beyond = ToleranceCheck(bounds, tolerance).beyond
-    worst = fates[
+    worst = persons[
         max(
-            range(len(fates)),
-            key=lambda at: (beyond[at], fates[at].chance.high, fates[at].chance.least),
+            range(len(persons)),
+            key=lambda at: (beyond[at], persons[at].chance.high, persons[at].chance.least),
         )
     ]
-    known = [fate for fate in fates if len(fate.entry.outcome.people)]
-    if unknown := [group_name(f.entry.outcome.contrast.reference) for f in fates if f not in known]:
+    known = [person for person in persons if len(person.entry.outcome.people)]
+    if unknown := [
+        group_name(f.entry.outcome.contrast.reference) for f in persons if f not in known
+    ]:
         text = f"too few people in {listed(unknown)} resemble row {options.row:,}"
         step = "Add such people, or name another value to impose with --set."
         doubts = [*doubts, caveats.only_violation("no_counterparts", text, step)]
@@ -86,7 +88,7 @@ def decision_of(
         tolerance=tolerance,
         coverage=float(bool(known)),
         caveats=doubts,
-        account=partial(_account, worst, len(fates) > 1),
+        account=partial(_narrative, worst, len(persons) > 1),
         target=worst.entry.gap.target,
     )
     if any("violation" in doubt.rules_out for doubt in doubts):
@@ -94,31 +96,32 @@ def decision_of(
     notes = [doubt.text for doubt in doubts]
     return figures, [
         certifier.decision(
-            fate.entry.outcome.contrast.reference,
-            fate.entry.outcome.scorer.target,
-            fate.own,
-            fate.scores,
-            (fate.chance.low, fate.chance.high),
+            person.entry.outcome.contrast.reference,
+            person.entry.outcome.scorer.target,
+            person.own,
+            person.scores,
+            (person.chance.low, person.chance.high),
             notes,
         )
-        for fate in known
+        for person in known
     ]
 
 
-def _account(fate: Fate, has_others: bool, ruling: Ruling) -> Narrative:
-    outcome, chance = fate.entry.outcome, fate.chance
+def _narrative(person: PersonOutcome, has_others: bool, ruling: Ruling) -> Narrative:
+    outcome, chance = person.entry.outcome, person.chance
     options, other = outcome.options, group_name(outcome.contrast.reference)
-    is_positive, level = fate.is_positive(fate.own), as_stated(options.level)
+    is_positive, level = person.is_positive(person.own), as_stated(options.level)
     own, opposite = ("positive", "negative") if is_positive else ("negative", "positive")
     got = f"Row {options.row:,} got a {own} decision."
     numbers = [
-        f"They score {figure(fate.own)}, against a threshold of {in_full(options.threshold or 0)}."
+        f"They score {figure(person.own)}, against a threshold of "
+        f"{in_full(options.threshold or 0)}."
     ]
     span = f"between {percent(chance.low)} and {percent(chance.high)}"
     sure = f"That is shown with {level} confidence, if the graph and the assumptions are right."
     best = f"a {opposite} one" if chance.value else "the same"
-    if fate.scores:
-        low, high = map(figure, fate.scores)
+    if person.scores:
+        low, high = map(figure, person.scores)
         interval = f" ({level} interval {low} to {high})" if low != high else ""
         numbers.append(
             f"As {other} they would score {figure(outcome.fitted['lowest'][0])}{interval}."
@@ -127,9 +130,9 @@ def _account(fate: Fate, has_others: bool, ruling: Ruling) -> Narrative:
         answer = [f"Whether it would have changed as {other} cannot be told."]
     elif ruling.verdict == "within":
         every = ", or as any other group compared," if has_others else ""
-        but = "" if fate.scores else f", but for a chance of at most {percent(chance.high)}"
+        but = "" if person.scores else f", but for a chance of at most {percent(chance.high)}"
         answer = [f"As {other}{every} they would have got the same{but}.", sure]
-    elif not fate.scores:
+    elif not person.scores:
         answer = [f"As {other}, their chance of a {opposite} one would have been {span}."]
         answer.append(sure if ruling.verdict == "violation" else "That does not settle it.")
     elif ruling.verdict == "violation":
@@ -137,19 +140,19 @@ def _account(fate: Fate, has_others: bool, ruling: Ruling) -> Narrative:
     else:
         why = "the data allow either" if ruling.by_bounds == "inconclusive" else "that is not shown"
         answer = [f"The best estimate is that as {other} they would have got {best}, but {why}."]
-    step = next_step(fate.entry, chance) if ruling.by_bounds == "inconclusive" else None
-    gap = share_as_gap(replace(fate.entry, share=chance, joint=chance), "flipped_share")
+    step = next_step(person.entry, chance) if ruling.by_bounds == "inconclusive" else None
+    gap = share_as_gap(replace(person.entry, share=chance, joint=chance), "flipped_share")
     return Narrative(
         # With one counterpart the chance is all or nothing, and would read as a measured share.
-        worst=None if fate.scores else gap,
+        worst=None if person.scores else gap,
         more=[got, *answer, *numbers],
         next_step=step,
         details={
             "headline": " ".join([got, *answer]),
             "row": options.row,
             "decision": own,
-            "score": fate.own,
-            "counterpart_scores": fate.scores,
+            "score": person.own,
+            "counterpart_scores": person.scores,
             "chance_of_change": [chance.low, chance.high],
         },
     )

@@ -12,7 +12,7 @@ import numpy as np
 from evenhand.analyses.counterfactual.structural.averages import Average
 from evenhand.analyses.counterfactual.structural.contrasts import Contrast
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
-from evenhand.analyses.counterfactual.structural.outcomes import BoundedShare, Outcome
+from evenhand.analyses.counterfactual.structural.outcomes import BoundedShare, GroupOutcome
 from evenhand.core.results import Caveat, Estimate, Gap
 from evenhand.core.wording import bound, capitalised, figure, group_name, in_full, listed, percent
 from evenhand.judge import (
@@ -34,8 +34,10 @@ NO_MATCH = "nobody who has the imposed value resembles them"
 
 
 @dataclass(frozen=True)
-class Judged:
-    outcome: Outcome
+class OutcomeSummary:
+    """A group's mean effect and its share of affected people, with their intervals."""
+
+    outcome: GroupOutcome
     share: BoundedShare
     joint: BoundedShare
     """With limits that hold jointly over the run."""
@@ -54,7 +56,9 @@ def blank_gap(contrast: Contrast, target: str | None, row: int | None, **figures
     )
 
 
-def summarised(outcome: Outcome, adjusted: Average | None, target: str | None) -> Judged:
+def summarised(
+    outcome: GroupOutcome, adjusted: Average | None, target: str | None
+) -> OutcomeSummary:
     """`adjusted` replaces the mean effect where the mechanisms fit poorly."""
     figures: dict[str, Any] = {"method": "structural"}
     if not len(outcome.people):
@@ -78,10 +82,10 @@ def summarised(outcome: Outcome, adjusted: Average | None, target: str | None) -
         if adjusted:
             figures["method"] = "regression"
     gap = blank_gap(outcome.contrast, target, outcome.options.row, **figures)
-    return Judged(outcome, outcome.share(), outcome.share(level="joint"), gap)
+    return OutcomeSummary(outcome, outcome.share(), outcome.share(level="joint"), gap)
 
 
-def estimates_of(judged: Judged) -> list[Estimate]:
+def estimates_of(judged: OutcomeSummary) -> list[Estimate]:
     outcome = judged.outcome
     if outcome.options.row is not None and outcome.intervention.width == 1:
         return []
@@ -110,7 +114,7 @@ def estimates_of(judged: Judged) -> list[Estimate]:
 
 def figures_of(
     names: tuple[str, ...],
-    judged: Sequence[Judged],
+    judged: Sequence[OutcomeSummary],
     problems: Sequence[str],
     outside: Sequence[str],
     kept: float,
@@ -120,11 +124,9 @@ def figures_of(
     limit, outcomes = options.max_share, [entry.outcome for entry in judged]
     tolerance = Tolerance("distance", limit)
     bounds = bounds_of((entry.share, entry.joint) for entry in judged)
-    standing = ToleranceCheck(bounds, tolerance)
-    confirmed = standing.beyond & [
-        not problems or _is_confirmed(entry, options) for entry in judged
-    ]
-    order = zip(confirmed, standing.beyond, standing.unsettled, map(_severity, judged), strict=True)
+    check = ToleranceCheck(bounds, tolerance)
+    confirmed = check.beyond & [not problems or _is_confirmed(entry, options) for entry in judged]
+    order = zip(confirmed, check.beyond, check.unsettled, map(_severity, judged), strict=True)
     worst = max(zip(order, judged, strict=True), key=lambda pair: pair[0])[1]
     doubts = []
     if problems and confirmed.any():
@@ -169,13 +171,13 @@ def figures_of(
         tolerance=tolerance,
         coverage=kept * np.average([outcome.coverage for outcome in outcomes], weights=sizes),
         caveats=doubts,
-        account=partial(_account, worst, bool(problems), options),
+        account=partial(_narrative, worst, bool(problems), options),
         noun="share",
         target=worst.gap.target,
     )
 
 
-def _wide_limit(outcomes: Sequence[Outcome], options: StructuralOptions) -> Iterator[Caveat]:
+def _wide_limit(outcomes: Sequence[GroupOutcome], options: StructuralOptions) -> Iterator[Caveat]:
     """Changes that the tolerance lets through, though they are large beside the scores' spread."""
     spread = float(outcomes[0].scorer.own.std())
     if not Tolerance("difference", options.tolerance).is_wide(spread):
@@ -205,7 +207,7 @@ def bounds_of(shares: Iterable[tuple[BoundedShare, BoundedShare]]) -> Intervals:
     )
 
 
-def _disagreement(outcomes: Sequence[Outcome], options: StructuralOptions) -> Caveat:
+def _disagreement(outcomes: Sequence[GroupOutcome], options: StructuralOptions) -> Caveat:
     effects = outcomes[0].scm.effects
     used = [effects[each.variable.name] for each in outcomes[0].intervention.mechanisms]
     names = [effect.mechanism.variable.name for effect in used if effect.rival]
@@ -228,15 +230,15 @@ def _disagreement(outcomes: Sequence[Outcome], options: StructuralOptions) -> Ca
     )
 
 
-def _account(
-    worst: Judged, fits_poorly: bool, options: StructuralOptions, ruling: Ruling
+def _narrative(
+    worst: OutcomeSummary, fits_poorly: bool, options: StructuralOptions, ruling: Ruling
 ) -> Narrative:
     share, gap, contrast = (
         worst.share,
         share_as_gap(worst, "affected_share"),
         worst.outcome.contrast,
     )
-    account = Narrative(
+    narrative = Narrative(
         worst=gap,
         next_step=next_step(worst, share) if ruling.verdict == "inconclusive" else None,
         details={
@@ -251,11 +253,11 @@ def _account(
     )
     is_certain = options.row is not None and worst.outcome.intervention.width == 1
     if is_certain:
-        account = replace(
-            account, worst=worst.gap, tolerance=Tolerance("difference", options.tolerance)
+        narrative = replace(
+            narrative, worst=worst.gap, tolerance=Tolerance("difference", options.tolerance)
         )
     if not len(worst.outcome.people):
-        return account
+        return narrative
     amount = quote(gap, ruling, options.level)
     if share.value is None:
         amount = f"between {percent(share.least)} and {percent(share.most)} {amount}"
@@ -275,13 +277,15 @@ def _account(
         if mean.low is None:
             facts = f"row {options.row} scores {figure(own)}, and is compared as {other}"
         if not is_certain:
-            return replace(account, facts=f"{facts}; the chance of {event} is {amount}", more=more)
+            return replace(
+                narrative, facts=f"{facts}; the chance of {event} is {amount}", more=more
+            )
         # The tolerance is on the score, but another decision counts too.
         shown = {"violation": "They are shown", "within": "They are shown not"}
         settled = (
             f"{shown.get(ruling.verdict, 'It is not settled whether they are')} to get {event}."
         )
-        return replace(account, more=[f"{capitalised(facts)}.", settled, *more])
+        return replace(narrative, more=[f"{capitalised(facts)}.", settled, *more])
     if (
         mean.value is not None
         and mean.low is not None
@@ -293,10 +297,10 @@ def _account(
     if ruling.verdict == "inconclusive" and is_reliable and _least_mean(mean) > options.tolerance:
         more.append("The average alone shows that some people are affected.")
     facts = f"had they been {other}, {amount} of {group_name(contrast.group)} would get {event}"
-    return replace(account, facts=facts, more=more)
+    return replace(narrative, facts=facts, more=more)
 
 
-def share_as_gap(entry: Judged, metric: str) -> Gap:
+def share_as_gap(entry: OutcomeSummary, metric: str) -> Gap:
     """The figure that the verdict rests on, which the mean effect is not."""
     share, gap = entry.share, entry.gap
     return Gap(
@@ -316,13 +320,13 @@ def share_as_gap(entry: Judged, metric: str) -> Gap:
     )
 
 
-def _why_no_value(outcome: Outcome, share: BoundedShare) -> str | None:
+def _why_no_value(outcome: GroupOutcome, share: BoundedShare) -> str | None:
     if share.value is not None:
         return None
     return "discrete effects give only bounds" if len(outcome.people) else NO_MATCH
 
 
-def _severity(entry: Judged) -> tuple[float, ...]:
+def _severity(entry: OutcomeSummary) -> tuple[float, ...]:
     """Among shares that are about as surely large, the one with the largest mean effect."""
     if entry.joint.low < 0.9:
         return entry.joint.low, entry.share.high
@@ -334,11 +338,11 @@ def _least_mean(gap: Gap) -> float:
     return max(gap.joint_low or 0.0, -(gap.joint_high or 0.0), 0.0)
 
 
-def _is_confirmed(entry: Judged, options: StructuralOptions) -> bool:
+def _is_confirmed(entry: OutcomeSummary, options: StructuralOptions) -> bool:
     return entry.gap.method == "regression" and _least_mean(entry.gap) > options.tolerance
 
 
-def next_step(entry: Judged, share: BoundedShare) -> str:
+def next_step(entry: OutcomeSummary, share: BoundedShare) -> str:
     outcome, options = entry.outcome, entry.outcome.options
     if outcome.is_bounded and share.least <= options.max_share < share.most:
         return (

@@ -55,6 +55,8 @@ class Effect:
 
 @dataclass(frozen=True)
 class StructuralModel:
+    """A structural causal model (Pearl, 2009): a mechanism for each effect of the attributes."""
+
     study: Study
     persons: People
     variables: dict[str, EncodedColumn]
@@ -334,8 +336,8 @@ def _fit(
     elif family == "boosted":
         mechanism = discrete.BoostedChances(variable, choice.design, *refits, trial.seed)
     else:
-        mechanism = discrete.Logistic(variable, choice.design, *refits)
+        mechanism = discrete.MultinomialMechanism(variable, choice.design, *refits)
         # Bounds are far wider than what a slightly wrong slope can move.
         if options.discrete != "bounds" and choice.wider is not choice.design:
-            rival = discrete.Logistic(variable, choice.wider, *refits)
+            rival = discrete.MultinomialMechanism(variable, choice.wider, *refits)
     return Effect(mechanism, family, None, rival, choice.explained, choice.missed)

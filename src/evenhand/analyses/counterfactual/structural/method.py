@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from evenhand.analyses.counterfactual.certificates import Certificate, Certifier
 from evenhand.analyses.counterfactual.options import DECISION, CounterfactualOptions
-from evenhand.analyses.counterfactual.population import Reader
+from evenhand.analyses.counterfactual.population import PopulationReader
 from evenhand.analyses.counterfactual.structural import decision, tables
 from evenhand.analyses.counterfactual.structural.contrasts import (
     Contrast,
@@ -17,7 +17,7 @@ from evenhand.analyses.counterfactual.structural.contrasts import (
 )
 from evenhand.analyses.counterfactual.structural.findings import (
     CRITERION,
-    Judged,
+    OutcomeSummary,
     blank_gap,
     estimates_of,
     figures_of,
@@ -28,10 +28,10 @@ from evenhand.analyses.counterfactual.structural.fitting import (
     fit_structural_model,
 )
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
-from evenhand.analyses.counterfactual.structural.outcomes import Outcome
-from evenhand.analyses.counterfactual.structural.paths import Adjusted, Part, path_parts
+from evenhand.analyses.counterfactual.structural.outcomes import GroupOutcome
+from evenhand.analyses.counterfactual.structural.paths import Part, RegressionAdjustment, path_parts
 from evenhand.analyses.counterfactual.structural.proxies import proxy_table
-from evenhand.analyses.counterfactual.structural.scoring import Scorer, raised_to
+from evenhand.analyses.counterfactual.structural.scoring import CounterpartScorer, raised_to
 from evenhand.causal.mechanisms.discrete import Discrete
 from evenhand.core.errors import InputError
 from evenhand.core.messages import coded
@@ -63,7 +63,7 @@ class _Question:
     """One finding to be made."""
 
     names: tuple[str, ...]
-    scorer: Scorer
+    scorer: CounterpartScorer
     target: str | None
     contrasts: list[Contrast]
     kept: float
@@ -78,11 +78,11 @@ class _Answers:
     figures: list[Comparisons] = field(default_factory=list)
     estimates: list[Estimate] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
-    judged: list[Judged] = field(default_factory=list)
+    judged: list[OutcomeSummary] = field(default_factory=list)
     splits: list[tuple[Contrast, str | None, dict[str, Part]]] = field(default_factory=list)
 
 
-def run_structural(reader: Reader, options: CounterfactualOptions) -> Draft:
+def run_structural(reader: PopulationReader, options: CounterfactualOptions) -> Draft:
     if options.bins:
         raise InputError(
             "--bins does not apply to --method structural, since a band cannot be imposed; "
@@ -148,7 +148,7 @@ def _check_order(scm: StructuralModel, options: StructuralOptions) -> None:
             )
 
 
-def _scorers(scm: StructuralModel, options: StructuralOptions) -> list[Scorer]:
+def _scorers(scm: StructuralModel, options: StructuralOptions) -> list[CounterpartScorer]:
     model, persons = scm.study.model, scm.persons
     if model is None:
         scores = {options.target_class: persons.numbers["score"]}
@@ -156,7 +156,10 @@ def _scorers(scm: StructuralModel, options: StructuralOptions) -> list[Scorer]:
         predictions = model.predict(persons.frame)
         scores = {t: predictions.score(t) for t in predictions.targets(options.target_class)}
     shared, cut = (persons, scm.variables, model, scm.study.bound.output), options.threshold
-    return [Scorer(*shared, target, raised_to(cut, own), cut) for target, own in scores.items()]
+    return [
+        CounterpartScorer(*shared, target, raised_to(cut, own), cut)
+        for target, own in scores.items()
+    ]
 
 
 def _answer(
@@ -172,7 +175,7 @@ def _answer(
     if not question.contrasts:
         step = "Check --set, --reference, --where and --min-size."
         obstacle = Obstacle("there is no other group to compare with", step)
-    outcomes: list[Outcome | None] = [None] * len(shown)
+    outcomes: list[GroupOutcome | None] = [None] * len(shown)
     if obstacle:
         why = caveats.not_judged("not_identified", obstacle.reason, obstacle.next_step)
         answers.figures += [
@@ -202,16 +205,16 @@ def _judge_all(
     options: StructuralOptions,
     tail: float,
     answers: _Answers,
-) -> list[Judged]:
+) -> list[OutcomeSummary]:
     outcomes = []
     for contrast in question.contrasts:
-        outcomes.append(Outcome.of(scm, question.scorer, contrast, scm.allowed, options, tail))
+        outcomes.append(GroupOutcome.of(scm, question.scorer, contrast, scm.allowed, options, tail))
         answers.advance(1)
     used = [scm.effects[m.variable.name] for m in outcomes[0].intervention.mechanisms]
     problems = [effect.diagnosis.problem for effect in used if effect.diagnosis.problem]
     adjusted = None
     if problems and options.row is None:
-        adjusted = Adjusted.fit(scm, question.scorer, question.names)
+        adjusted = RegressionAdjustment.fit(scm, question.scorer, question.names)
     judged = []
     for one in outcomes:
         mean = adjusted.effect(one.contrast, options) if adjusted else None
@@ -278,7 +281,7 @@ def _assumptions(scm: StructuralModel, options: StructuralOptions) -> tuple[str,
     )
 
 
-def _warnings(scm: StructuralModel, judged: list[Judged]) -> Iterator[str]:
+def _warnings(scm: StructuralModel, judged: list[OutcomeSummary]) -> Iterator[str]:
     yield from (
         coded(
             "poor_fit",

@@ -11,7 +11,7 @@ import numpy as np
 from evenhand.analyses.counterfactual.structural.averages import Average, critical, freedom, mean_of
 from evenhand.analyses.counterfactual.structural.changes import (
     Columns,
-    Criticals,
+    CriticalValues,
     ScoreChanges,
     steady_ranges,
 )
@@ -22,7 +22,7 @@ from evenhand.analyses.counterfactual.structural.contrasts import (
 )
 from evenhand.analyses.counterfactual.structural.fitting import StructuralModel
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
-from evenhand.analyses.counterfactual.structural.scoring import Scorer
+from evenhand.analyses.counterfactual.structural.scoring import CounterpartScorer
 from evenhand.causal.mechanisms.counterparts import ImposedValues
 from evenhand.stats.arrays import Floats, Ints
 from evenhand.stats.rates import share_interval
@@ -33,7 +33,10 @@ _REFITTED_PEOPLE, _REFITTED_AFFECTED = 1000, 4000
 
 @dataclass(frozen=True)
 class BoundedShare:
-    """`least` and `most` are what the fitted mechanisms allow; `low` and `high` add the errors."""
+    """A share that is only partly identified.
+
+    `least` and `most` are what the fitted mechanisms allow; `low` and `high` add the errors.
+    """
 
     value: float | None
     least: float
@@ -42,13 +45,16 @@ class BoundedShare:
     high: float
 
 
-class Outcome:
-    """Everyone is run through the fit; a random part of them through the refits as well."""
+class GroupOutcome:
+    """What one intervention does to the scores of one group.
+
+    Everyone is run through the fit; a random part of them through the refits as well.
+    """
 
     def __init__(
         self,
         scm: StructuralModel,
-        scorer: Scorer,
+        scorer: CounterpartScorer,
         contrast: Contrast,
         intervention: ImposedValues,
         options: StructuralOptions,
@@ -76,16 +82,16 @@ class Outcome:
     def of(
         cls,
         scm: StructuralModel,
-        scorer: Scorer,
+        scorer: CounterpartScorer,
         contrast: Contrast,
         held: Collection[str],
         options: StructuralOptions,
         joint_tail: float,
-    ) -> Outcome:
+    ) -> GroupOutcome:
         intervention = intervention_of(scm, contrast, held, options)
         return cls(scm, scorer, contrast, intervention, options, joint_tail)
 
-    def _cuts(self, scorer: Scorer) -> Floats:
+    def _cuts(self, scorer: CounterpartScorer) -> Floats:
         if not (self.is_bounded or self.intervention.draws) or self.options.row is not None:
             return np.empty(0)
         own = scorer.own[self.contrast.people]
@@ -94,7 +100,7 @@ class Outcome:
         return np.concatenate([np.nextafter(below, -np.inf), above])
 
     @cached_property
-    def rival(self) -> Outcome | None:
+    def rival(self) -> GroupOutcome | None:
         """The same under the mechanisms that assume less."""
         own = self.intervention.mechanisms
         effects = [self.scm.effects[each.variable.name] for each in own]
@@ -105,7 +111,7 @@ class Outcome:
         about = self.scm, self.scorer, self.contrast
         # A group's rival is asked only for an upper limit.
         sides = 1 if self.options.row is None else 2
-        return Outcome(*about, intervention, self.options, self.joint_tail, sides=sides)
+        return GroupOutcome(*about, intervention, self.options, self.joint_tail, sides=sides)
 
     @property
     def share_tail(self) -> float:
@@ -113,10 +119,10 @@ class Outcome:
         return min(2 * self.joint_tail, self.tail)
 
     @cached_property
-    def criticals(self) -> dict[str, Criticals]:
+    def criticals(self) -> dict[str, CriticalValues]:
         usual, joint = critical(self.df, self.tail), critical(self.df, self.joint_tail)
         if self.options.row is not None:
-            return {"usual": Criticals(usual, usual), "joint": Criticals(joint, joint)}
+            return {"usual": CriticalValues(usual, usual), "joint": CriticalValues(joint, joint)}
         # Each person's band may miss. By Markov's inequality, misses this much rarer than the
         # tolerated share add up to a false violation no more often than the tail allows.
         widest = critical(self.df, self.joint_tail * max(self.options.max_share, 0.001))
@@ -125,9 +131,9 @@ class Outcome:
             rarity = self.changes.rarity(self.people, widest)
             reach = min(widest, critical(self.df, self.share_tail * np.clip(rarity, 1e-9, 1)))
         return {
-            "usual": Criticals(usual, usual),
-            "joint": Criticals(reach, joint),
-            "listed": Criticals(widest, joint),
+            "usual": CriticalValues(usual, usual),
+            "joint": CriticalValues(reach, joint),
+            "listed": CriticalValues(widest, joint),
         }
 
     @cached_property
@@ -157,7 +163,7 @@ class Outcome:
         return self.changes.doubted(self.people[: self.sampled], self._levels)
 
     @property
-    def _levels(self) -> dict[str, Criticals]:
+    def _levels(self) -> dict[str, CriticalValues]:
         return {level: self.criticals[level] for level in ("usual", "joint")}
 
     @cached_property
@@ -165,7 +171,7 @@ class Outcome:
         assert self._close_call is not None
         return self.changes.doubted(self._close_call, self._levels)
 
-    def doubted_singly(self, people: Ints, criticals: Mapping[str, Criticals]) -> Columns:
+    def doubted_singly(self, people: Ints, criticals: Mapping[str, CriticalValues]) -> Columns:
         """One person's interval holds whatever either set of mechanisms allows."""
         found = self.changes.doubted(people, criticals)
         others = self.rival.changes.doubted(people, criticals) if self.rival else {}

@@ -13,8 +13,8 @@ from evenhand.analyses.counterfactual.structural.contrasts import (
 )
 from evenhand.analyses.counterfactual.structural.fitting import StructuralModel
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
-from evenhand.analyses.counterfactual.structural.outcomes import Outcome
-from evenhand.analyses.counterfactual.structural.scoring import Scorer
+from evenhand.analyses.counterfactual.structural.outcomes import GroupOutcome
+from evenhand.analyses.counterfactual.structural.scoring import CounterpartScorer
 from evenhand.causal import identify
 from evenhand.causal.mechanisms.continuous import Additive, choose_additive
 from evenhand.causal.mechanisms.counterparts import ImposedValues
@@ -28,9 +28,9 @@ Part = Average | str
 
 def path_parts(
     scm: StructuralModel,
-    scorer: Scorer,
+    scorer: CounterpartScorer,
     contrast: Contrast,
-    judged: Outcome | None,
+    judged: GroupOutcome | None,
     options: StructuralOptions,
 ) -> dict[str, Part]:
     """First the model's own input changes, then the proxies, then the allowed variables."""
@@ -45,7 +45,7 @@ def path_parts(
         if key not in effects:
             outcome = judged
             if outcome is None or outcome.intervention != intervention:
-                outcome = Outcome(scm, scorer, contrast, intervention, options, 0.5)
+                outcome = GroupOutcome(scm, scorer, contrast, intervention, options, 0.5)
             lost = 1 - outcome.coverage
             unlike = f"{percent(lost)} of the group resemble nobody who has the imposed value"
             effects[key] = unlike if lost > _MOST_LOST else outcome.effect
@@ -72,18 +72,20 @@ def _less(whole: Part, part: Part) -> Part:
 
 
 @dataclass(frozen=True)
-class Adjusted:
+class RegressionAdjustment:
     """The mean effect by regressing the score on what stays the same, with no noise inferred.
 
     It stands in where the mechanisms fit poorly, since it does not rest on them.
     """
 
     scm: StructuralModel
-    scorer: Scorer
+    scorer: CounterpartScorer
     regression: Additive
 
     @classmethod
-    def fit(cls, scm: StructuralModel, scorer: Scorer, names: tuple[str, ...]) -> Adjusted | None:
+    def fit(
+        cls, scm: StructuralModel, scorer: CounterpartScorer, names: tuple[str, ...]
+    ) -> RegressionAdjustment | None:
         bound = scm.study.bound
         identification = identify(bound, names)
         if identification.open_path or identification.sequential:
@@ -107,5 +109,5 @@ class Adjusted:
     def effect(self, contrast: Contrast, options: StructuralOptions) -> Average | None:
         scorer = replace(self.scorer, model=None, own=self.regression.variable.values)
         intervention = ImposedValues(contrast.imposed, (self.regression,))
-        outcome = Outcome(self.scm, scorer, contrast, intervention, options, 0.5)
+        outcome = GroupOutcome(self.scm, scorer, contrast, intervention, options, 0.5)
         return outcome.effect if outcome.coverage >= 1 - _MOST_LOST else None

@@ -33,8 +33,11 @@ def raised_to(threshold: float | None, scores: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Scorer:
-    """Scores of one class. Without a model, the score is a variable with its own mechanism."""
+class CounterpartScorer:
+    """Scores people's counterparts, for one class.
+
+    Scores of one class. Without a model, the score is a variable with its own mechanism.
+    """
 
     persons: People
     variables: Mapping[str, EncodedColumn]

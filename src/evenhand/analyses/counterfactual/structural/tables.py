@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from evenhand.analyses.counterfactual.structural.contrasts import Contrast
-from evenhand.analyses.counterfactual.structural.findings import Judged
+from evenhand.analyses.counterfactual.structural.findings import OutcomeSummary
 from evenhand.analyses.counterfactual.structural.fitting import StructuralModel
-from evenhand.analyses.counterfactual.structural.outcomes import Outcome
+from evenhand.analyses.counterfactual.structural.outcomes import GroupOutcome
 from evenhand.analyses.counterfactual.structural.paths import Part
 from evenhand.causal.mechanisms.discrete import Discrete
 from evenhand.causal.mechanisms.variables import EncodedColumn
@@ -58,7 +58,7 @@ def _about(contrast: Contrast, target: str | None) -> Row:
     return {"class": target, "group": group, "reference": reference}
 
 
-def _on_forks(judged: Sequence[Judged]) -> str:
+def _on_forks(judged: Sequence[OutcomeSummary]) -> str:
     if all(entry.outcome.intervention.width == 1 for entry in judged):
         return ""
     return (
@@ -88,7 +88,7 @@ def mechanisms_table(scm: StructuralModel) -> list[Table]:
     return _table("mechanisms", "Mechanisms", rows, note, ("explained",))
 
 
-def shares_table(judged: Sequence[Judged]) -> list[Table]:
+def shares_table(judged: Sequence[OutcomeSummary]) -> list[Table]:
     rows: list[Row] = []
     for entry in sorted(judged, key=lambda entry: (-entry.share.low, -entry.share.high)):
         share, is_bounded = entry.share, entry.share.value is None
@@ -112,7 +112,7 @@ def shares_table(judged: Sequence[Judged]) -> list[Table]:
     return _table("counterfactual_shares", title, rows, note, shares, detail=len(rows) > _LONG)
 
 
-def distribution_table(judged: Sequence[Judged]) -> list[Table]:
+def distribution_table(judged: Sequence[OutcomeSummary]) -> list[Table]:
     rows = [
         {**_about(entry.outcome.contrast, entry.gap.target), **row}
         for entry in judged
@@ -123,7 +123,7 @@ def distribution_table(judged: Sequence[Judged]) -> list[Table]:
     return _table(EFFECT_DISTRIBUTION, title, rows, note, detail=len(rows) > _LONG)
 
 
-def _percentiles(outcome: Outcome) -> Iterator[Row]:
+def _percentiles(outcome: GroupOutcome) -> Iterator[Row]:
     if not len(outcome.people):
         return
     persons, sampled = outcome.scm.persons, outcome.people[: outcome.sampled]
@@ -170,7 +170,7 @@ def paths_table(
     return _table(PATHS, title, rows, note, detail=len(rows) > 2 * _LONG)
 
 
-def worst_table(judged: Sequence[Judged], count: int) -> list[Table]:
+def worst_table(judged: Sequence[OutcomeSummary], count: int) -> list[Table]:
     """The people whose score is sure to change most, each beside their counterpart."""
     ranked = []
     for entry in judged:
@@ -199,7 +199,7 @@ def worst_table(judged: Sequence[Judged], count: int) -> list[Table]:
     return _table("counterparts", "People beside their counterparts", rows, note, personal=True)
 
 
-def _beside_counterparts(entry: Judged, places: list[int]) -> Iterator[Row]:
+def _beside_counterparts(entry: OutcomeSummary, places: list[int]) -> Iterator[Row]:
     outcome = entry.outcome
     # Whoever tops the list is likely to have been overstated, so their interval is the wider one.
     criticals = outcome.criticals["listed" if outcome.options.row is None else "usual"]
@@ -219,7 +219,7 @@ def _beside_counterparts(entry: Judged, places: list[int]) -> Iterator[Row]:
         }
 
 
-def _changes(outcome: Outcome, person: int) -> str:
+def _changes(outcome: GroupOutcome, person: int) -> str:
     by_name: dict[str, list[Row]] = {}
     for possible in _possible_values(outcome, person):
         by_name.setdefault(str(possible["variable"]), []).append(possible)
@@ -235,7 +235,7 @@ def _brief(value: Cell) -> str:
     return figure(value) if isinstance(value, float) else str(value)
 
 
-def _possible_values(outcome: Outcome, person: int) -> Iterator[Row]:
+def _possible_values(outcome: GroupOutcome, person: int) -> Iterator[Row]:
     """Each value that an effect may take for the person, with the bounds on its chance."""
     others = outcome.intervention.counterparts(np.array([person]))
     assumed = outcome.options.discrete
@@ -258,7 +258,7 @@ def _shown(variable: EncodedColumn, value: float) -> Cell:
     return as_cell(variable.decode(np.array([value]))[0])
 
 
-def values_table(judged: Sequence[Judged]) -> list[Table]:
+def values_table(judged: Sequence[OutcomeSummary]) -> list[Table]:
     """For --row: every value that the person's effects may take."""
     rows = [
         {**_about(entry.outcome.contrast, None), **row}

@@ -58,6 +58,8 @@ _NO_NAME = "what was swapped may not be a name"
 
 @dataclass(frozen=True)
 class Subject:
+    """The person whom a text is about, and how they were found."""
+
     person: Person
     middles: tuple[str, ...] = ()
     """The plain spellings of the words between the first name and the surname."""

@@ -51,6 +51,8 @@ NOT_NAMES = _NOT_NAMES | _INSTITUTIONS | FUNCTION_WORDS | HONORIFICS | SUFFIXES 
 
 @dataclass(frozen=True)
 class Word:
+    """One word of a text, and its place."""
+
     text: str
     key: str
     """Its plain spelling; empty if it holds a digit."""
