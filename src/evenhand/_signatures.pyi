@@ -426,6 +426,7 @@ def regression(
 class _Compare(_InputOptions, _RowOptions, _ModelOptions, _OutputOptions, total=False):
     distance: str | None
     tolerance: SupportsFloat | str | None
+    positive_is: Literal["benefit", "burden"] | None
     max_subgroups: SupportsInt | str | None
     original_data: object
     relevant: str | float | Iterable[str | float] | None
@@ -756,6 +757,7 @@ def swap(
 class _Certify(_InputOptions, _ModelOptions, _OutputOptions, total=False):
     graph: object
     vary: str | Mapping[Any, object] | Iterable[str | Mapping[Any, object]] | None
+    positive_is: Literal["benefit", "burden"] | None
     max_share: SupportsFloat | str | None
     row: SupportsInt | str | None
     range: str | Mapping[Any, object] | Iterable[str | Mapping[Any, object]] | None

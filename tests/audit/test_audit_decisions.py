@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from audit_tables import audit_counts, confusion, selections
 from pytest import approx
+from result_codes import codes, warned, warning
 
 import evenhand
 from evenhand import InputError
@@ -70,7 +71,8 @@ def test_a_tiny_group_stays_and_blocks_within():
     aside = audit_counts(table, min_size=30)
     assert aside.verdict == "within"
     assert aside.findings[0].coverage == approx(20000 / 20003)
-    assert "Set aside by --min-size: g C" in aside.findings[0].summary
+    assert "set_aside" in codes(aside.findings[0])
+    assert aside.findings[0].details["set_aside"] == [{"g": "C"}]
     assert aside.estimate("selection_rate", "C").n == 3
 
 
@@ -131,7 +133,8 @@ def test_missing_outcomes_still_count_in_selection_rates():
     table = {"g": list("AAAABBBB"), "d": [1, 1, 0, 0] * 2, "y": [1, 0, None, None] * 2}
     result = evenhand.audit(table, group="g", decision="d", outcome="y")
     assert (result.estimate("selection_rate", "A").n, result.estimate("accuracy", "A").n) == (4, 2)
-    assert any("outcome of 4 people is missing" in warning for warning in result.warnings)
+    assert "outcomes_missing" in warned(result)
+    assert "4 people" in warning(result, "outcomes_missing").text
 
 
 def test_one_group_or_the_outcome_as_group_is_undefined():
@@ -154,7 +157,10 @@ def test_bad_weights_and_misaligned_series_are_named():
 
 def test_ages_suggest_bins_and_bins_work():
     table = {"age": list(range(18, 83)) * 2, "d": [0] * 65 + [1] * 65}
-    assert any("--bins" in w for w in evenhand.audit(table, group="age", decision="d").warnings)
+    assert (
+        "bins"
+        in warning(evenhand.audit(table, group="age", decision="d"), "numbers_as_groups").options
+    )
     banded = evenhand.audit(table, group="age", decision="d", bins="age=25,45")
     assert [e.n for e in banded.estimates if e.metric == "selection_rate"] == [14, 40, 76]
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from audit_tables import audit_counts, confusion, selections
+from result_codes import codes
 from scipy.special import expit
 
 import evenhand
@@ -33,7 +34,7 @@ def test_outcomes_for_the_approved_alone_leave_error_rates_undefined(run):
     options = {"group": "g", "decision": "d", "outcome": "y", "count": "n"}
     result = run(LENDER, **options, criterion="equalized_odds")
     assert result.verdict == "undefined" and result.gate_code != 0
-    assert "no outcome is known for anyone with a negative decision" in result.findings[0].summary
+    assert "selective_outcomes" in codes(result.findings[0])
     assert all(e.value is None for e in result.estimates if e.metric == "true_positive_rate")
     dropped = run(LENDER, **options, criterion="equalized_odds", where="y is not missing")
     assert dropped.verdict == "inconclusive"
@@ -78,7 +79,7 @@ def test_partly_missing_outcomes_allow_a_verdict_only_if_it_holds_whatever_they_
     table = with_unknowns(A=(8000, 2000, 2000, 8000, 0, 0), B=second)
     finding = audit_counts(table, criterion="equal_opportunity").findings[0]
     assert finding.verdict == verdict
-    assert ("Find the missing outcomes" in (finding.next_step or "")) == (verdict == "inconclusive")
+    assert (getattr(finding.advice, "code", "") == "find_outcomes") == (verdict == "inconclusive")
 
 
 @pytest.mark.parametrize("favoured", [0, 100])

@@ -6,6 +6,7 @@ import pytest
 from audit_tables import audit_counts, confusion, selections
 from fairlearn import metrics as fair
 from pytest import approx
+from result_codes import warned
 from scipy import optimize, stats
 from sklearn import metrics as sk
 from statsmodels.stats.contingency_tables import StratifiedTable
@@ -149,7 +150,7 @@ def test_bootstrap_is_seeded_and_near_the_binomial_quantiles():
     assert (rate.low, rate.high) == approx(
         stats.binom.ppf([0.025, 0.975], 1000, 0.3) / 1000, abs=0.003
     )
-    assert any("small cells" in warning for warning in first.warnings)
+    assert "bootstrap_small_cells" in warned(first)
 
 
 def test_weights_are_not_counts(people):

@@ -33,7 +33,7 @@ def test_two_groups(shared_data):
     parity = result.finding("predictive_parity")
     assert abs(parity.worst.value) == approx(0.071, abs=1e-3)
     assert parity.verdict == "inconclusive"
-    assert "differs from zero" in parity.summary
+    assert not parity.facts.may_be_chance
 
 
 def test_compas_gives_propublicas_table(shared_data):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from result_codes import warned
 
 import evenhand
 from evenhand import InputError
@@ -13,7 +14,7 @@ ROLES = {"group": "sex", "decision": "hired"}
 def test_a_group_that_is_an_identifier_is_warned_of_and_never_published(tmp_path):
     table = {"name": [f"P{at}" for at in range(60)], "hired": [0, 1] * 30}
     result = evenhand.audit(table, group="name", decision="hired")
-    assert any("seems to identify them" in each for each in result.warnings)
+    assert "group_is_identifier" in warned(result)
     with pytest.raises(InputError, match="are each one person"):
         evenhand.report(result, tmp_path / "summary.html", document="public-summary")
 
@@ -73,4 +74,4 @@ def test_pay_that_ignores_working_time_is_warned_of():
     table = {"sex": at % 2, "FTE": 1 - (at % 3 == 0) / 2, "Salary": 30_000 + at}
     for feature, is_warned in (((), True), ("FTE", False)):
         result = evenhand.explain(table, group="sex", amount="Salary", feature=feature)
-        assert ("how much each person works" in "".join(result.warnings)) == is_warned
+        assert ("working_time_unused" in warned(result)) == is_warned

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from result_codes import codes, warned
 from scipy import optimize, stats
 from scipy.special import expit
 from sklearn.ensemble import RandomForestClassifier
@@ -17,10 +18,6 @@ from evenhand.stats.strata import mantel_haenszel
 def counted(chosen, of=1000, decision="laid_off", **options):
     table = {"age": ["older", "younger"], "staff": [of, of], decision: chosen}
     return evenhand.audit(table, group="age", count="staff", selected=decision, **options)
-
-
-def codes(result):
-    return {caveat.code for finding in result.findings for caveat in finding.caveats}
 
 
 def lenders(seed, size=4000, women=0.6, men=0.85):
@@ -153,7 +150,9 @@ def test_a_shared_key_is_reported_only_if_no_step_uses_it(examples, tmp_path):
     shared = 'group = "sex"\ndecision = "approved"\ntolerance = 0.1\nresamples = 50'
     (tmp_path / "plan.toml").write_text("\n".join(["[shared]", shared, *steps]))
     results = evenhand.run(tmp_path / "plan.toml", examples / "loans.csv")
-    assert [w.split()[0] for r in results for w in r.warnings if "no effect" in w] == ["resamples"]
+    assert [
+        m.arguments["option"] for r in results for m in r.messages if m.code == "no_effect"
+    ] == ["resamples"]
 
 
 @pytest.mark.parametrize(
@@ -167,9 +166,7 @@ def test_a_shared_key_is_reported_only_if_no_step_uses_it(examples, tmp_path):
     ],
 )
 def test_a_harm_that_is_counted_as_a_benefit_is_questioned(name, is_harm):
-    assert (
-        any("--positive-is burden" in w for w in counted((5, 6), decision=name).warnings) == is_harm
-    )
+    assert ("sounds_like_harm" in warned(counted((5, 6), decision=name))) == is_harm
     assert not counted((5, 6), decision=name, positive_is="benefit").warnings
 
 

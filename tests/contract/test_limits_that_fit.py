@@ -3,16 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from result_codes import codes
 from scipy import stats
 from sklearn.linear_model import LinearRegression
 
 import evenhand
 
 LETTERS = [f"{{name}} wrote letter {number} in {{his}} own hand." for number in range(200)]
-
-
-def codes(finding):
-    return {caveat.code for caveat in finding.caveats}
 
 
 def people(size=2000):

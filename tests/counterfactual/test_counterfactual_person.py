@@ -71,9 +71,7 @@ def test_the_groups_finding_stands_apart_and_ranks_alone_give_no_pass(loans, met
     group = result.finding("counterfactual_effect")
     assert (group.verdict, group.is_aside) == ("violation", True)
     assert result.verdict == result.finding(DECISION).verdict == "inconclusive"
-    assert "--method structural" in result.finding(DECISION).next_step.replace(
-        "method=", "--method "
-    )
+    assert "method" in result.finding(DECISION).advice.options
     assert "would have got the same, but that is not shown" in result.setup["headline"]
 
 

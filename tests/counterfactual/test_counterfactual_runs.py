@@ -75,7 +75,8 @@ def test_small_groups_are_set_aside_openly():
     table["f"] += np.arange(1003) % 2 / 10
     [open_finding] = run(table, graph="A -> f").findings
     assert open_finding.verdict == "inconclusive"
-    assert "more in other" in open_finding.next_step
+    assert open_finding.advice.code == "more_people"
+    assert open_finding.advice.arguments["group"] == {"A": "other"}
     [finding] = run(table, graph="A -> f", min_size=30).findings
     assert (finding.verdict, finding.coverage) == ("within", pytest.approx(1000 / 1003))
     assert "other" in finding.summary

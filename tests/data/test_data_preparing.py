@@ -426,7 +426,7 @@ def test_a_funnel_gives_each_step_the_whole_and_the_step_that_loses_most(on_engi
         "violation",
         "within",
     ]
-    assert "loses the most from screened to interviewed" in result.findings[0].summary
+    assert result.findings[0].details["step_that_loses_most"] == "screened to interviewed"
     marked = [row for row in result.table("funnel").records() if row["loses_most"]]
     assert [(row["step"], row["ratio"]) for row in marked] == [("screened to interviewed", 0.5)]
 

@@ -9,6 +9,7 @@ import pytest
 import statsmodels.api as sm
 import xgboost
 from pytest import approx
+from result_codes import warned
 from scipy.sparse import csr_array
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -128,7 +129,7 @@ def test_a_curved_effect_misleads_the_linear_gap_and_not_the_doubly_robust_one()
     result = evenhand.explain(table, **AGAINST_A, amount="y", feature="x", tolerance=0.2)
     assert result.gap("adjusted_gap", "b").high < -0.4
     assert result.verdict == "within"
-    assert any("may be curved" in text for text in result.warnings)
+    assert "linear_misfit" in warned(result)
 
 
 @pytest.mark.parametrize("is_survey", [False, True])

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from result_codes import codes
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 
@@ -126,7 +127,7 @@ def test_people_too_far_apart_to_test_are_not_within():
     data = pd.DataFrame(random.normal(size=(500, 20))).add_prefix("x")
     result = run(data.assign(d=random.integers(2, size=500)), feature=list(data), decision="d")
     assert result.verdict == "inconclusive"
-    assert "Too few people are alike" in result.findings[0].summary
+    assert "few_neighbours" in codes(result.findings[0])
 
 
 def test_the_interval_for_consistency_covers():

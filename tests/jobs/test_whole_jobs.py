@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from result_codes import warned, warning
 
 import evenhand
 from evenhand import InputError
@@ -63,7 +64,8 @@ def test_people_who_gave_no_answer_do_not_set_new_yorks_bar(label):
     table = result.table("nyc_sex")
     assert [row["impact_ratio"] for row in table.records()] == [0.8, 1]
     assert "not in this table: 10 people" in table.note
-    assert any(f'read as unknown: "{label}" (10)' in warning for warning in result.warnings)
+    assert warning(result, "read_as_unknown").arguments["values"] == [label]
+    assert "(10)" in warning(result, "read_as_unknown").text
 
 
 def test_a_ratio_that_rounds_up_to_four_fifths_is_named():
@@ -75,9 +77,9 @@ def test_a_ratio_that_rounds_up_to_four_fifths_is_named():
 
 def test_an_initial_beside_its_word_is_pointed_out():
     mixed = selections({"Female": (4, 9), "F": (1, 3), "Male": (5, 9)})
-    assert any("look alike" in text and '"F", "Female"' in text for text in mixed.warnings)
+    assert '"F", "Female"' in warning(mixed, "similar_labels").text
     plain = selections({"Female": (4, 9), "X": (1, 3), "Male": (5, 9)})
-    assert not any("look alike" in text for text in plain.warnings)
+    assert "similar_labels" not in warned(plain)
 
 
 def test_table_columns_round_as_a_spreadsheet_does():

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from fairlearn.metrics import MetricFrame, count, selection_rate
+from result_codes import codes
 from sklearn import metrics
 from test_measure_values import table
 
@@ -17,10 +18,6 @@ from evenhand.testing import assert_fair
 
 CLASSES = {"group": "g", "outcome": "y", "prediction": "p"}
 AMOUNTS = {"group": "g", "outcome": "amount", "prediction": "fitted", "resamples": 400}
-
-
-def codes(result):
-    return {each.code for finding in result.findings for each in finding.caveats}
 
 
 def first_page(result):

@@ -41,7 +41,3 @@ def figures(result):
 
 def people_in(result):
     return sum(e.n for e in result.estimates if e.period and e.metric == "selection_rate")
-
-
-def codes(finding):
-    return {caveat.code for caveat in finding.caveats}

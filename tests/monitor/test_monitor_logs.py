@@ -6,8 +6,9 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from monitor_logs import OPTIONS, START, codes, figures, log, people_in, watch, week
+from monitor_logs import OPTIONS, START, figures, log, people_in, watch, week
 from pytest import approx
+from result_codes import codes, warning
 from worlds.monitor import mantel_haenszel
 
 import evenhand
@@ -73,7 +74,7 @@ def test_within_speaks_of_a_stated_recent_window():
     thin = rows[(rows.date < week(26)) | (rows.index % 100 == 0)]
     assert watch(thin).verdict == "inconclusive"
     stale = watch(rows, as_of="2027-06-01")
-    assert stale.verdict == "undefined" and "nobody after 2026-10-11" in str(stale.warnings)
+    assert stale.verdict == "undefined" and "2026-10-11" in warning(stale, "log_stale").text
 
 
 def test_a_fall_at_the_end_of_a_passing_window_stops_the_pass():
@@ -108,7 +109,7 @@ def test_blank_recent_outcomes_are_pending():
     assert waiting.finding("equal_opportunity").details["window"][1] < week(27)
     unaware = watch(rows, outcome="y")
     assert unaware.finding("equal_opportunity").verdict != "within"
-    assert "outcome_after" in str(unaware.warnings).replace("-", "_")
+    assert "outcome_after" in warning(unaware, "outcomes_missing").options
     for result in (waiting, unaware):
         assert not any(finding.alarm for finding in result.findings)
         late = result.estimate("true_positive_rate", "a", period=week(35))

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from monitor_logs import figures, log, people_in, watch, week
+from result_codes import warned, warning
 
 import evenhand
 from evenhand import InputError
@@ -134,7 +135,7 @@ def test_a_piece_may_lack_a_positive_value_or_spell_a_group_otherwise(state):
     last = rows[11_100:].assign(g=lambda t: t.g.str.upper())
     result = watch(last, decision="d=hired", state=state)
     assert figures(result) == figures(watch(rows, decision="d=hired"))
-    assert 'no row has the positive value "hired"' in str(result.warnings)
+    assert '"hired"' in warning(result, "value_not_found").text
 
 
 def test_acknowledging_starts_a_new_watch_and_keeps_the_record(state):
@@ -157,7 +158,7 @@ def test_acknowledging_starts_a_new_watch_and_keeps_the_record(state):
 def test_an_alarm_that_corrected_data_do_not_raise_is_withdrawn_on_the_record(state):
     watch(ROWS, state=state)
     result = watch(log(weeks=16, size=700), state=state, overlap="replace")
-    assert result.verdict == "within" and "is withdrawn" in str(result.warnings)
+    assert result.verdict == "within" and "alarm_withdrawn" in warned(result)
     assert [r["status"] for r in result.table("alarms").records()] == ["withdrawn"]
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from monitor_logs import codes, figures, log, watch, week
+from monitor_logs import figures, log, watch, week
 from pytest import approx
+from result_codes import codes, warned
 from worlds.monitor import customer_log, log_of, mantel_haenszel, rows_of
 
 from evenhand import InputError
@@ -92,12 +93,12 @@ def test_a_released_state_keeps_its_question_until_asked(
         kept = watch(rows([at]), state=state, **options)
         (found,) = kept.findings
         assert (found.alarm, found.worst.metric, found.worst.kind) == (None, *judged)
-        assert "made by an earlier release" in str(kept.warnings)
+        assert "earlier_question" in warned(kept)
         assert json.loads(Path(state).read_text())["head_start"] == 0
     assert watch(rows([6]), state=state, **options, **upgrade).findings[0].alarm == week(0)
     after = watch(rows([7]), state=state, **options)
     assert figures(after) == figures(watch(rows(range(8)), **options))
-    assert "earlier release" not in str(after.warnings)
+    assert "earlier_question" not in warned(after)
 
 
 def test_a_new_state_refuses_another_question(state):

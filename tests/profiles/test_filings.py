@@ -6,6 +6,7 @@ import re
 import openpyxl
 import pytest
 from pypdf import PdfReader
+from result_codes import warning
 
 import evenhand
 from evenhand.core.messages import without_directions
@@ -68,7 +69,7 @@ def test_a_profile_without_tables_for_an_analysis_is_said_to_have_no_effect(exam
     result = evenhand.audit(
         examples / "loans.csv", group="sex", decision="approved", profile="uk-pay-gap"
     )
-    assert any("had no effect" in each and "explain" in each for each in result.warnings)
+    assert "explain" in warning(result, "no_effect").text
 
 
 @pytest.mark.parametrize("name", PROFILES)

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from result_codes import warning
 
 import evenhand
 from evenhand import InputError
@@ -203,7 +204,9 @@ def test_the_eu_profile_shows_who_is_missing_what():
 
 
 def test_canada_leaves_room_for_the_justification():
-    assert "justification" in audit(counts(NEW_YORK), "canada").warnings[-1]
+    assert (
+        "justification" in warning(audit(counts(NEW_YORK), "canada"), "profile_incomplete").options
+    )
     result = audit(counts(NEW_YORK), "canada", justification="The test mirrors the job.")
     assert result.table("justification").rows == [["The test mirrors the job."]]
 

@@ -178,7 +178,7 @@ def test_fair_on_each_attribute_and_unfair_on_the_pair():
         (("A", "B"), "violation"),
     ]
     assert abs(result.findings[2].worst.value) == pytest.approx(0.6)
-    assert "contradict the graph" in result.findings[2].summary
+    assert result.findings[2].details["contradicts_graph"]
     assert [goal["outcome"] for goal in goals(result)] == ["holds", "holds", "contradicted"]
     verified = evenhand.verify(result, data=data).certificates
     assert [each.reason.startswith("WARNING") for each in verified] == [False, False, True]

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from result_codes import codes
 from scipy import stats
 
 import evenhand
@@ -173,5 +174,5 @@ def test_a_small_group_may_hide_rare_large_errors():
         data = {"g": ["A"] * 500 + ["B"] * small, "y": y, "p": random.normal(y, 0.2)}
         return regress(data, tolerance=0.3, **options).finding("error_parity")
 
-    assert (finding(20).verdict, "unseen" in finding(20).summary) == ("inconclusive", True)
+    assert finding(20).verdict == "inconclusive" and "unseen_tail" in codes(finding(20))
     assert finding(100).verdict == "within"

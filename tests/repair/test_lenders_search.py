@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from result_codes import warned
 from scipy.special import expit
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -96,7 +97,7 @@ def test_a_loss_is_measured_from_the_refit_only_when_that_is_asked_for():
 def test_outcomes_that_only_the_approved_have_are_warned_of():
     booked = TABLE.assign(y=TABLE.y.where(MODEL.predict(TABLE[INPUTS])))
     result = search(booked, keep_volume=True, time_limit=1e-9)
-    assert any("have no outcome" in each for each in result.warnings)
+    assert "outcomes_missing" in warned(result)
 
 
 def test_race_and_sex_are_each_protected_without_their_intersection(tmp_path):

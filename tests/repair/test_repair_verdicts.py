@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from applicants import FEATURES, applicants
+from result_codes import warning
 from scipy.special import expit
 from scipy.stats import binom
 from sklearn.ensemble import RandomForestClassifier
@@ -192,7 +193,7 @@ def test_a_doubtful_direction_is_refused_until_it_is_stated(table, asked):
 
 def test_a_direction_that_is_assumed_or_stated_against_the_data_gets_a_warning():
     assumed = evenhand.repair(RISKS, **SCORED, places=900)
-    assert any("positive-side low" in text for text in assumed.warnings)
+    assert "positive_side" in warning(assumed, "direction_assumed").options
     stated = evenhand.repair(RISKS, **SCORED, places=900, positive_side="low")
     assert decided(stated, RISKS).corr(TABLE.y) > 0.3
     wrong = evenhand.repair(RISKS, **SCORED, decision="approved", positive_side="high")

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from result_codes import warned
 from scipy.stats import binom
 from statsmodels.stats.proportion import confint_proportions_2indep
 from worlds.repair import ODDS, PARITY, SIX, TWO, UNEQUAL, Population, just_apart
@@ -103,10 +104,7 @@ def test_refusing_nearly_everyone_is_no_repair():
 def test_it_says_when_being_sure_costs_much_accuracy():
     asked = ROLES | {"criterion": "equal_opportunity"}
     few, many = (evenhand.repair(people(size), **asked) for size in (2600, 20_000))
-    assert [any("price of being sure" in w for w in r.warnings) for r in (few, many)] == [
-        True,
-        False,
-    ]
+    assert ["few_people" in warned(result) for result in (few, many)] == [True, False]
 
 
 def test_costs_and_places_set_how_many_are_selected():
@@ -170,9 +168,9 @@ def test_gains_are_counted_and_levelling_down_is_flagged():
     for row in result.table("gains").records():
         own = change[table.g == row["group"].split()[-1]]
         assert (row["people_gaining"], row["people_losing"]) == ((own > 0).sum(), (own < 0).sum())
-    assert not any("levels down" in text for text in result.warnings)
+    assert "levels_down" not in warned(result)
     lower = evenhand.repair(table, **ROLES, threshold=0.2)
-    assert any("levels down" in text for text in lower.warnings)
+    assert "levels_down" in warned(lower)
 
 
 def test_intersections_get_cut_offs_that_hold_for_each_column_too():

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from msgspec import structs
+from result_codes import warned
 from scipy import stats
 
 import evenhand
@@ -35,7 +36,7 @@ def test_a_planted_three_way_subgroup_is_named_with_its_own_counts():
     (gap,), (finding,) = result.gaps, result.findings
     assert gap.group == {"a": "x", "c": "y", "d": "z"}
     assert (finding.verdict, finding.attributes) == ("violation", ("a", "c", "d"))
-    assert "a is x and c is y and d is z" in finding.summary
+    assert finding.worst.group == {"a": "x", "c": "y", "d": "z"}
     assert result.estimate("favourable_rate", gap.group).n == inside.sum()
     assert gap.value == pytest.approx(
         frame.decision[inside].mean() / frame.decision[~inside].mean()
@@ -131,7 +132,7 @@ def test_degenerate_data_is_undefined_or_inconclusive():
     assert scan(frame.head(40)).verdict == "undefined"
     constant = scan(frame.assign(a="x"), feature="a")
     assert constant.verdict == "undefined"
-    assert "one value" in constant.warnings[0]
+    assert "constant_feature" in warned(constant)
     assert scan(frame.assign(decision=0)).verdict == "inconclusive"
     no_positives = scan(frame.assign(outcome=0), outcome="outcome", criterion="equal_opportunity")
     assert no_positives.verdict == "undefined"

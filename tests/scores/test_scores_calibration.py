@@ -105,7 +105,7 @@ def test_a_tiny_group_blocks_within_unless_set_aside():
         [world(20_000, shapes=((2, 2), (2, 2))), pd.DataFrame({"g": "c", "s": [0.3, 0.6], "y": 1})]
     )
     finding = audit(data).finding("calibration")
-    assert (finding.verdict, "more in g c" in finding.next_step) == ("inconclusive", True)
+    assert finding.verdict == "inconclusive" and finding.advice.arguments["group"] == {"g": "c"}
     finding = audit(data, min_size=30).finding("calibration")
     assert (finding.verdict, finding.coverage < 1) == ("within", True)
 

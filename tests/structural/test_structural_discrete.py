@@ -72,7 +72,7 @@ def test_trap_4_the_same_data_allow_nobody_or_everybody(from_column):
         result = structural(data, by_m, "A -> M")
     assert verdict(result) == "inconclusive"
     assert result.findings[0].details["share_bounds"] == pytest.approx([0, 1])
-    assert "More data will not" in result.findings[0].next_step
+    assert result.findings[0].advice.code == "bounds_stay_open"
 
 
 def test_declared_chances_are_bounded_without_fitting_error():

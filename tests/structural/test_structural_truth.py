@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from result_codes import codes
 from scipy.special import expit
 from sklearn.linear_model import LinearRegression
 from statsmodels.regression.linear_model import WLS
@@ -118,7 +119,7 @@ def test_a_wrong_stated_mechanism_blocks_within(stated):
     data = STEPPED.sample(1500, seed=5)[0]
     result = structural(data, lambda t: 0.001 * t.M, **stated)
     assert verdict(result) == "inconclusive"
-    assert "fit poorly" in result.findings[0].summary
+    assert "poor_fit" in codes(result.findings[0])
 
 
 def test_weights_and_clusters_against_least_squares():

@@ -4,6 +4,7 @@ import zlib
 import numpy as np
 import pandas as pd
 import pytest
+from result_codes import codes
 
 import evenhand
 from evenhand import InputError
@@ -37,7 +38,7 @@ def test_a_blind_model_is_within_but_not_on_a_few_texts():
     assert evenhand.swap(LETTERS, model=fair).verdict == "within"
     few = evenhand.swap(LETTERS[::16], model=fair).finding("swap_invariance")
     assert few.verdict == "inconclusive"
-    assert "more texts" in few.next_step
+    assert few.advice.arguments["group"] == {"unit": "texts"}
     assert evenhand.swap(LETTERS[:5], model=fair).verdict == "inconclusive"
 
 
@@ -122,7 +123,7 @@ def test_refusing_one_group_is_never_within():
     texts = [f"We value her {number} deals." for number in range(300)]
     finding = evenhand.swap(texts, model=refuses).finding("swap_invariance")
     assert finding.verdict == "inconclusive"
-    assert "failed more for one group" in finding.summary
+    assert "failed_calls" in codes(finding)
 
 
 def test_nothing_to_swap_is_undefined():

@@ -97,10 +97,10 @@ def test_a_few_names_pass_only_for_themselves():
     names = {"a": MADE_UP[:4], "b": MADE_UP[4:8]}
     of_groups = finding(LETTERS, names=names)
     assert of_groups.verdict == "inconclusive"
-    assert of_groups.next_step.startswith("Add names, not texts")
+    assert of_groups.advice.code == "more_names"
     of_these = finding(LETTERS, names=names, only_these_names=True)
     assert of_these.verdict == "within"
-    assert "only of the 8 names" in of_these.summary
+    assert "only_these_names" in codes(of_these)
 
 
 def test_a_loss_for_15_in_100_of_the_built_in_names_is_never_within():

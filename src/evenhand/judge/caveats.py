@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
+from evenhand.core.messages import coded
 from evenhand.core.results import Caveat, Rows
 from evenhand.core.wording import group_name, listed
 from evenhand.judge import verdicts
 
 INCOMPARABLE, VANISHED = "incomparable", "vanished_group"
-FIND_OUTCOMES = "Find the missing outcomes, or those of a random sample of the people who lack one."
+FIND_OUTCOMES = coded(
+    "find_outcomes",
+    "Find the missing outcomes, or those of a random sample of the people who lack one.",
+)
 
 
 def note(code: str, text: str) -> Caveat:

@@ -21,6 +21,7 @@ FEW_PEOPLE = 30
 GROWTH = 1.1 ** np.arange(1, 90)
 """The multiples of a sample that are tried, to see which would settle a finding."""
 _ENDLESS = 1e18
+_LOPSIDED = 10
 _MOST_LISTED = 20
 _PAIR = "Between these two"
 _TOO_NEAR = "A gap lies so near the tolerance that no practical sample would settle it."
@@ -64,7 +65,11 @@ def advice(
     detectable = edge if 0 < edge < np.inf else None
     growth = GROWTH[settled.argmax()] if settled.any() else _ENDLESS
     needs = [Need(group, gap.stratum, float(np.ceil(size * (growth - 1)))) for group, size in sizes]
-    return _worded(gap.metric, "Here", gap.kind, detectable, sorted(needs, key=lambda n: -n.people))
+    needs.sort(key=lambda need: -need.people)
+    # Every group is grown in proportion, but one that is far smaller holds the interval open.
+    if needs and _LOPSIDED * needs[-1].people < needs[0].people:
+        needs.reverse()
+    return _worded(gap.metric, "Here", gap.kind, detectable, needs)
 
 
 def advice_on_pairs(

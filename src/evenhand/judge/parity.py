@@ -67,7 +67,8 @@ class Citations:
         if (cited := _cited(ruling)) is None:
             return Narrative(details=details)
         check, place = cited
-        family, more, next_step = _family(check), [], None
+        family, more = _family(check), []
+        next_step: str | None = None
         gap, details = self._gaps[family, place], details | _pair_details(family, place)
         if ruling.by_bounds == "violation":
             details |= _violations(ruling)

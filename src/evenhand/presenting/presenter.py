@@ -260,7 +260,8 @@ class Presenter:
         said = [f"{among}{detail}."]
         if facts.excess_people and not (facts.may_be_chance and finding.verdict == "within"):
             said.append(
-                f"At equal rates, about {people(facts.excess_people)} would have fared "
+                f"At equal rates, about {sizes.so_many(facts.excess_people, self.counted)} "
+                "would have fared "
                 f"{'better' if facts.is_worse else 'otherwise'}."
             )
             if facts.may_be_chance:

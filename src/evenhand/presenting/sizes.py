@@ -35,8 +35,12 @@ def _about(shown: str, share: float) -> str:
 def count_of(side: Side, counted: str = "people") -> str:
     if side.count is None or side.people is None:
         return ""
-    whole = people(side.people) if counted == "people" else f"{side.people:,.0f} {counted}"
-    return f"{numbers.count(side.count)} of {whole}"
+    return f"{numbers.count(side.count)} of {so_many(side.people, counted)}"
+
+
+def so_many(count: float, counted: str) -> str:
+    """`12 people`, or `12 items`."""
+    return people(count) if counted == "people" else f"{count:,.0f} {counted}"
 
 
 def both_values(facts: Facts) -> str:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from evenhand.core.errors import InputError
 from evenhand.core.files import StrPath, write_file
-from evenhand.core.results import FORMAT, Result, Verdict
+from evenhand.core.results import FORMAT, Message, Result, Verdict
 from evenhand.data.progress import report_step
 from evenhand.options import INPUT_PATH, OUTPUT_PATH, SWITCH, Options, OutputOptions, many, option
 from evenhand.workflows.outputs import check_outputs, enforce_gate, write_certificates
@@ -150,20 +150,23 @@ def perform(path: StrPath, options: RunOptions) -> PlanResults:
         found.append(_perform(call, Path(path).name, promise))
     report_step(len(calls) + 1)
     first, *others = found
-    first = replace(first, warnings=(*_unused_by_all(calls, found), *first.warnings))
+    unused = _unused_by_all(calls, found)
+    warnings = (*(each.text for each in unused), *first.warnings)
+    first = replace(first, warnings=warnings, messages=(*unused, *first.messages))
     results = PlanResults(plan, (first, *others))
     _write(results, options)
     return results
 
 
-def _unused_by_all(calls: list[PlannedRun], results: list[Result]) -> list[str]:
+def _unused_by_all(calls: list[PlannedRun], results: list[Result]) -> list[Message]:
     """A warning for each shared key that no step had a use for."""
     pairs = list(zip(calls, results, strict=True))
     used = {
         k for call, result in pairs for k in call.inherited - set(result.setup.get("unused", ()))
     }
     idle = {key for call in calls for key in call.inherited} - used
-    return [f"{key} under [shared] had no effect on any analysis." for key in sorted(idle)]
+    text = "{} under [shared] had no effect on any analysis."
+    return [Message("no_effect", text.format(key), (key,), {"option": key}) for key in sorted(idle)]
 
 
 def _promise(plan: Plan, count: int) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from evenhand.core.messages import in_labels
 from evenhand.core.results import Finding
 from evenhand.core.wording import capitalised, figure, listed
 from evenhand.presenting import Answer, Bar, Chart, FirstPage, Presenter
-from evenhand.presenting.page import HOW_MUCH, HOW_SURE, LOWER_OR_WORSE
+from evenhand.presenting.page import HOW_MUCH, HOW_SURE, LOWER_OR_WORSE, WHO
 from evenhand.presenting.phrases import both_in_hundred, both_rounded
 
 COPIES = "copies"
@@ -85,10 +85,12 @@ class CertifyPresenter(Presenter):
     def who(self, finding: Finding) -> Answer | None:
         if (pair := self._witness(finding)) is None:
             return None
-        detail = (
-            f"Compared with {pair.higher}. {LOWER_OR_WORSE} This is the widest case that was "
-            "found, and need not be anyone in your records."
-        )
+        widest = "This is the widest case that was found, and need not be anyone in your records."
+        if side := self.setup.get("positive_is"):
+            worse, better = (pair.lower, pair.higher)[:: -1 if side == "burden" else 1]
+            detail = f"The same person fares better with {better}. {widest}"
+            return Answer(WHO, capitalised(worse), detail)
+        detail = f"Compared with {pair.higher}. {LOWER_OR_WORSE} {widest}"
         return Answer("Who scores lower", capitalised(pair.lower), detail)
 
     def how_much(self, finding: Finding) -> Answer | None:

@@ -13,6 +13,7 @@ from evenhand.analyses.compare.classes import (
     aligned,
     count_classes,
     expected_shares,
+    positive_class,
     score_edges,
 )
 from evenhand.analyses.compare.copies import (
@@ -38,7 +39,7 @@ from evenhand.stats.arrays import Ints, Mask
 
 # Each is about the distance from 50:50 to 55:45.
 _TOLERANCES = {"total_variation": 0.05, "jensen_shannon": 0.002, "kullback_leibler": 0.007}
-_POSITIVE = ("1", "yes", "y", "true")
+_NO_ORDER = "the classes have no order; name the positive ones, as in --decision COL=V,V"
 _NO_AVAILABILITY = "its table here compares with availability, and there is no --expected"
 
 
@@ -139,7 +140,9 @@ def _parity(
         reading.append(f"Their expected shares are {', '.join(f'{s:.4g}' for s in shares[:12])}.")
     if options.distance != "total_variation":
         reading.append("Divergences are in bits.")
+    is_ordered = options.score or positive_class(classes) is not None
     return Draft(
+        unused={} if is_ordered else {"positive_is": _NO_ORDER},
         setup={"classes": classes},
         reading=reading,
         estimates=[
@@ -252,8 +255,8 @@ def _relevant(classes: list[str], copy: Labels, options: CompareOptions) -> Mask
             for n in ([item] if item.casefold() in known else item.split(","))
         ]
         return np.isin(places, [labels.find(name) for name in names])
-    positive = np.array([c.casefold() in _POSITIVE or f"not {c}" in classes for c in classes])
-    return positive if len(classes) == 2 and positive.sum() == 1 else places >= 0
+    positive = positive_class(classes)
+    return places >= 0 if positive is None else np.asarray(places == positive)
 
 
 def _estimates(

@@ -15,6 +15,7 @@ from evenhand.data.values.labels import read_bands
 from evenhand.data.values.words import is_number, spelling_key
 from evenhand.stats.arrays import Floats, Ints
 
+_POSITIVE = ("1", "yes", "y", "true")
 _MOST_CLASSES = 1000
 _MOST_NUMERIC_CLASSES = 50
 # Shares such as 0.333, 0.333 and 0.333 are meant to add up to 1.
@@ -99,6 +100,16 @@ def aligned(columns: Sequence[Labels], extra: Sequence[str] = ()) -> tuple[list[
     place = {key: at for at, key in enumerate(names)}
     codes = [np.array([place[spelling_key(v)] for v in c.values])[c.codes] for c in columns]
     return list(names.values()), codes
+
+
+def positive_class(classes: Sequence[str]) -> int | None:
+    """The place of the positive one of two classes, where their names show which that is."""
+    places = [
+        at
+        for at, name in enumerate(classes)
+        if name.casefold() in _POSITIVE or f"not {name}" in classes
+    ]
+    return places[0] if len(classes) == 2 and len(places) == 1 else None
 
 
 def expected_shares(

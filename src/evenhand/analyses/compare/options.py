@@ -8,6 +8,7 @@ from evenhand.data.options import RowOptions
 from evenhand.judge.decisions.options import ProfileOptions
 from evenhand.models.options import ModelOptions
 from evenhand.options import (
+    BENEFIT_OR_BURDEN,
     COLUMN,
     COLUMN_WITH_VALUES,
     INPUT_PATH,
@@ -89,6 +90,12 @@ class CompareOptions(ModelOptions, ComparisonOptions, RowOptions, ProfileOptions
         or_percent(number(0)),
         "The largest tolerated distance: 0.05, or for js and kl 0.002 and 0.007 bits.",
     )
+    positive_is: str | None = option(
+        None,
+        BENEFIT_OR_BURDEN,
+        "What a higher score, or a positive decision, is to the person, so that the report can "
+        "say who fares worse.",
+    )
     expected: dict[str, float] | str | None = option(
         None,
         Kind("CLASS=P,...", _expected, repeatable=True),
@@ -111,3 +118,9 @@ class CompareOptions(ModelOptions, ComparisonOptions, RowOptions, ProfileOptions
 
     refused: ClassVar = {"min_ratio": "compare judges distances; use --tolerance"}
     is_random: ClassVar = False
+
+    def unused(self) -> dict[str, str]:
+        found = super().unused()
+        if self.expected or self.original is not None or self.original_data is not None:
+            found["positive_is"] = "groups are not compared with each other"
+        return found

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from evenhand.analyses.compare.classes import positive_class
 from evenhand.analyses.compare.distances import EXPECTED, PairDistances
 from evenhand.analyses.compare.options import CompareOptions
 from evenhand.analyses.compare.risk import risk_of
 from evenhand.core.results import Caveat
 from evenhand.core.wording import group_name, percent, spoken, where
+from evenhand.data.values.words import is_catch_all
 from evenhand.judge import Comparisons, Narrative, Ruling, Tolerance, caveats, quote
 from evenhand.judge.family import never_side_by_side
 from evenhand.judge.next_steps import advice
@@ -57,7 +59,12 @@ def _narrative(
         return Narrative()
     at = int(np.argmax(bounds.high))
     if len(among := np.flatnonzero(check.beyond if check.beyond.any() else check.unsettled)):
-        keys = (bounds.low - bounds.high, bounds.low, bounds.joint_low, measured.subgroup == 0)
+        # As in an audit, a pair of named groups says more than one with "Other".
+        cited = (measured.gaps[place] for place in measured.places)
+        labels = ([*each.group.values(), *each.reference.values()] for each in cited)
+        is_named = np.array([not any(map(is_catch_all, own)) for own in labels])
+        sureness = bounds.low - bounds.high, bounds.low, bounds.joint_low
+        keys = (*sureness, is_named, measured.subgroup == 0)
         at = int(among[np.lexsort([np.nan_to_num(key[among]) for key in keys])[-1]])
     place = measured.places[at]
     gap, sides = measured.gaps[place], [int(pairs.first[place]), int(pairs.second[place])]
@@ -68,7 +75,9 @@ def _narrative(
     p, q = pairs.shares.values[sides, : len(classes)]
     k = int(np.abs(p - q).round(12).argmax())
     details["differs_most"] = {"class": classes[k], "shares": [p[k], q[k]]}
-    if options.score and len(classes) > 2:
+    if not options.score and (positive := positive_class(classes)) is not None:
+        details["positive"] = {"class": classes[positive], "shares": [p[positive], q[positive]]}
+    if options.score and len(classes) > 1:
         # Bands are in order, so the cut that parts the groups most says which scores higher.
         above = np.cumsum([p[::-1], q[::-1]], axis=1)[:, ::-1]
         cut = int(np.abs(above[0] - above[1])[1:].round(12).argmax()) + 1

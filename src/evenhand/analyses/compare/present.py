@@ -6,7 +6,7 @@ from typing import Any
 from evenhand.core.results import Facts, Finding, Gap
 from evenhand.core.wording import capitalised
 from evenhand.presenting import Answer, Chart, Presenter, sizes
-from evenhand.presenting.page import HOW_MUCH, LOWER_OR_WORSE
+from evenhand.presenting.page import HOW_MUCH, LOWER_OR_WORSE, WHO
 from evenhand.presenting.phrases import both_in_hundred, in_hundred, name_of, the_group
 
 
@@ -26,15 +26,22 @@ class ComparePresenter(Presenter):
         column = self.setup.get("decision") or self.setup.get("score") or "the score"
         return f"“{label}”{more} for “{column}”"
 
+    def _ordered(self, finding: Finding) -> Mapping[str, Any] | None:
+        """The positive class, or the bands above a cut, if the two sides differ most on that."""
+        details = finding.details
+        side = details.get("positive") or details.get("from_band")
+        # Where one group is more spread out, a single band can differ more than any cut does.
+        is_widest = side and _apart(side) >= _apart(details["differs_most"]) - 1e-12
+        return side if is_widest else None
+
     def _leading(self, finding: Finding) -> tuple[str, list[float]] | None:
         """The results on which the two sides differ most, with each side's share of them."""
-        most, band = finding.details.get("differs_most"), finding.details.get("from_band")
-        if not most:
+        ordered = None if self.setup.get("expected") else self._ordered(finding)
+        if not (most := ordered or finding.details.get("differs_most")):
             return None
-        # Where one group is more spread out, a single band can differ more than any cut does.
-        if not band or _apart(band) <= _apart(most):
-            return self._result_of(most["class"]), most["shares"]
-        return self._result_of(band["class"], " or a higher band"), band["shares"]
+        has_higher = ordered and most["class"] != self.setup["classes"][-1] and self.setup["score"]
+        more = " or a higher band" if has_higher else ""
+        return self._result_of(most["class"], more), most["shares"]
 
     def _other(self, gap: Gap) -> str:
         return "the expected shares" if self.setup.get("expected") else the_group(gap.reference)
@@ -62,13 +69,16 @@ class ComparePresenter(Presenter):
                 f"{among}{first} in 100 {whom}have {most[0]}, against an expected {second}."
             )
         names = [the_group(gap.group), self._other(gap)]
-        if most and most[1][0] > most[1][1]:
+        # The group that fares worse comes first, or else the one that has less.
+        is_burden = bool(self.setup.get("positive_is") == "burden" and self._ordered(finding))
+        if most and (most[1][0] > most[1][1]) != is_burden:
             names.reverse()
-        said = f"{among}results for {names[0]} differ from {names[1]}"
-        if most:
-            first, second = both_in_hundred(*sorted(most[1]))
-            said += f": {first} in 100 got {most[0]}, against {second}"
-        return capitalised(f"{said}.")
+        if not most:
+            return capitalised(f"{among}results for {names[0]} differ from those for {names[1]}.")
+        first, second = both_in_hundred(*sorted(most[1], reverse=is_burden))
+        return capitalised(
+            f"{among}in {names[0]}, {first} in 100 got {most[0]}, against {second} in {names[1]}."
+        )
 
     def who(self, finding: Finding) -> Answer | None:
         if (gap := finding.worst) is None:
@@ -80,17 +90,23 @@ class ComparePresenter(Presenter):
                 Answer("Who differs most", name, f"Compared with {other}.") if gap.group else None
             )
         harm = "Either may be the worse off. That depends on which result is the better one."
-        sides, band = (gap.group, gap.reference), finding.details.get("from_band")
-        if band and (leading := self._leading(finding)) and leading[1] == band["shares"]:
-            lower, higher = sides if band["shares"][0] < band["shares"][1] else sides[::-1]
-            question = "Who scores lower" if finding.verdict == "violation" else "Who was compared"
-            detail = f"Compared with {name_of(higher)}. {LOWER_OR_WORSE}"
-            return Answer(question, name_of(lower), detail)
+        sides, ordered = (gap.group, gap.reference), self._ordered(finding)
+        side = self.setup.get("positive_is")
+        if ordered and (side or self.setup.get("score")):
+            first, second = ordered["shares"]
+            worse, better = sides[::-1] if (first < second) == (side == "burden") else sides
+            compared = f"Compared with {name_of(better)}."
+            if finding.verdict != "violation":
+                return Answer("Who was compared", name_of(worse), compared)
+            if side:
+                return Answer(WHO, name_of(worse), f"They fare worse than {name_of(better)}.")
+            return Answer("Who scores lower", name_of(worse), f"{compared} {LOWER_OR_WORSE}")
         if most := finding.details.get("differs_most"):
             fewer, more = sides if most["shares"][0] < most["shares"][1] else sides[::-1]
             harm = (
                 f"If “{most['class']}” is a good result, {the_group(fewer)} gets less of it. If it "
-                f"is a bad one, {the_group(more)} gets more of it."
+                f"is a bad one, {the_group(more)} gets more of it. To have the report say which, "
+                "name the positive values (--decision COL=V) and what they are (--positive-is)."
             )
         return Answer("Who differs most", f"{name}, against {name_of(gap.reference)}", harm)
 

@@ -71,9 +71,13 @@ class CounterfactualPresenter(Presenter):
 
     @property
     def provisos(self) -> str:
+        return super().provisos + self._causal_provisos
+
+    @property
+    def _causal_provisos(self) -> str:
         allowed = listed(list(self.setup.get("allow") or ()))
         aside = f", leaving aside what works through {allowed}" if allowed else ""
-        return super().provisos + aside + as_fitted(self.setup.get("fit"))
+        return aside + as_fitted(self.setup.get("fit"))
 
     @property
     def _is_of_decisions(self) -> bool:
@@ -120,7 +124,8 @@ class CounterfactualPresenter(Presenter):
             side = "lower" if size > 0 else "higher"
             change = f"their average {score} would have been {rounded(size)} {side}"
         had_been = f"had people in {the_group(gap.group)} been {name_of(gap.reference)}"
-        return capitalised(f"{self.among(finding)}{had_been}, {change}{self.provisos}{IF_CAUSES}.")
+        ending = self._causal_provisos + IF_CAUSES
+        return capitalised(f"{self.among(finding)}{had_been}, {change}{ending}.")
 
     def who(self, finding: Finding) -> Answer | None:
         if row := _row_judged(finding):

@@ -17,6 +17,7 @@ from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.text import Template
 from evenhand.analyses.swap.trial import ScoredTexts
 from evenhand.core.errors import InputError, suggest
+from evenhand.core.messages import coded
 from evenhand.core.results import Estimate, Gap
 from evenhand.core.wording import counted, group_name, listed, percent
 from evenhand.judge import (
@@ -210,7 +211,10 @@ def _more_names(mean: CrossedMean, tolerance: Tolerance, options: SwapOptions) -
         why = f"{percent(share)} of the variance is from the names"
     else:
         return None
-    return f"Add names, not texts: {why}. Or speak only of these, with --only-these-names."
+    return coded(
+        "more_names",
+        f"Add names, not texts: {why}. Or speak only of these, with --only-these-names.",
+    )
 
 
 def nothing_scored(trial: ScoredTexts, criterion: str, options: SwapOptions) -> Comparisons:

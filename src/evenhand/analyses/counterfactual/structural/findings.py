@@ -13,6 +13,7 @@ from evenhand.analyses.counterfactual.structural.averages import Average
 from evenhand.analyses.counterfactual.structural.contrasts import Contrast
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
 from evenhand.analyses.counterfactual.structural.outcomes import BoundedShare, GroupOutcome
+from evenhand.core.messages import coded
 from evenhand.core.results import Caveat, Estimate, Gap
 from evenhand.core.wording import bound, capitalised, figure, group_name, in_full, listed, percent
 from evenhand.judge import (
@@ -345,9 +346,10 @@ def _is_confirmed(entry: OutcomeSummary, options: StructuralOptions) -> bool:
 def next_step(entry: OutcomeSummary, share: BoundedShare) -> str:
     outcome, options = entry.outcome, entry.outcome.options
     if outcome.is_bounded and share.least <= options.max_share < share.most:
-        return (
+        return coded(
+            "bounds_stay_open",
             "More data will not close these bounds: they come from discrete effects. State an "
-            "assumption with --discrete, or test averages with --method strata."
+            "assumption with --discrete, or test averages with --method strata.",
         )
     contrast = outcome.contrast
     is_fewer = options.row is not None or len(contrast.donors) < len(contrast.people)
