@@ -68,15 +68,14 @@ def test_an_explanation_saves_no_headline_about_a_column_that_carries_little():
 
 
 def test_the_headline_on_one_person_follows_the_verdict_after_the_checks_on_rows():
-    cells = {"sex": ["female", "male"], "grade": range(6), "region": list("abcde")}
-    table = pd.MultiIndex.from_product(cells.values(), names=cells).to_frame(index=False)
-    table["count"] = np.random.default_rng(0).integers(1, 50, len(table))
-    asked = {"graph": "sex, grade, region -> f", "protected": "sex", "method": "structural"}
-    asked |= {"model": lambda rows: rows.grade / 10, "threshold": 0.3}
+    sex, noise = np.tile(["female", "male"], 20), np.repeat(np.linspace(-0.3, 0.3, 20), 2)
+    people = pd.DataFrame({"sex": sex, "f": 0.4 + 0.12 * (sex == "male") + noise})
+    table = pd.concat([people.assign(person_id=[f"p{at}" for at in range(40)])] * 30)
+    asked = {"graph": "sex -> f", "protected": "sex", "score": "f", "threshold": 0.5}
     result = evenhand.counterfactual(table, **asked, row=1)
-    assert "counts_as_people" in codes(result)
-    assert {each.verdict for each in result.findings} == {"inconclusive"}
-    assert "confidence" not in result.setup["headline"]
+    (of_group,) = (each for each in result.findings if each.is_aside)
+    assert of_group.verdict == "inconclusive" and "repeated_people" in codes(of_group)
+    assert result.setup["headline"].endswith('"inconclusive".')
 
 
 @pytest.fixture(scope="module")
