@@ -703,6 +703,7 @@ class _Swap(_InputOptions, _OutputOptions, total=False):
     only_these_names: bool | None
     name_column: str | int | ArrayLike | None
     tolerance: SupportsFloat | str | None
+    positive_is: Literal["benefit", "burden"] | None
     criterion: (
         Literal["swap_invariance", "reply_parity", "refusal_parity", "demographic_parity"]
         | Iterable[

@@ -144,6 +144,7 @@ def test_the_example_goes_on_to_each_further_analysis(user, analysis, choices, t
     user.finish(user.post(f"{audit}/questions", ANSWERS))
     further, second = f"{audit}/runs/1/further/{analysis}", f"{audit}/runs/2"
     assert FURTHER[analysis].title in user.get(further).text
+    assert re.search(r">\s*Run\s*</button>", user.get(further).text)
     page = user.finish(user.post(further, choices))
     assert page.status_code == 200, re.findall('class="error".*', page.text)
     assert "Read the full report" in page.text

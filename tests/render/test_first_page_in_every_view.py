@@ -11,7 +11,7 @@ from result_codes import codes, warned
 
 import evenhand
 from evenhand.analyses.registry import presenter_of
-from evenhand.presenting.page import WHO
+from evenhand.presenting.page import HOW_SURE, WHO
 
 
 def page_of(result):
@@ -115,3 +115,21 @@ def test_certify_names_who_fares_worse(examples, side, worse):
         examples / "loans.csv", model=model, protected="sex", positive_is=side
     )
     assert affected(result) == [worse]
+
+
+@pytest.mark.parametrize(("side", "worse"), [("benefit", "female"), ("burden", "male")])
+def test_swap_names_who_fares_worse(examples, side, worse):
+    asked = {"text": "letter", "attribute": "gender", "model": f"{examples / 'screener.py'}:score"}
+    result = evenhand.swap(examples / "letters.csv", **asked, positive_is=side)
+    assert affected(result) == [worse]
+
+
+def test_a_causal_violation_is_not_called_confident_on_a_graph_that_the_data_contradict(examples):
+    def sureness(graph):
+        asked = {"graph": graph, "protected": "sex", "score": "score"}
+        result = evenhand.counterfactual(examples / "loans.csv", **asked)
+        assert result.verdict == "violation"
+        return next(each.short for each in page_of(result).answers if each.question == HOW_SURE)
+
+    assert sureness(examples / "loans.graph") == "Confident"
+    assert sureness("sex -> income, debt, f; degree -> f; income, debt -> f") != "Confident"

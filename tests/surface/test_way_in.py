@@ -1,6 +1,7 @@
 """What a newcomer meets first: arrays in place of columns, the help, and the docstrings."""
 
 import doctest
+import importlib
 import inspect
 import pydoc
 import shlex
@@ -144,3 +145,18 @@ def test_an_error_has_a_code_and_names_its_options():
     with pytest.raises(evenhand.InputError) as raised:
         evenhand.audit(TABLE, group="g", decision="d", min_ratio=2)
     assert (raised.value.code, raised.value.options) == ("bad_value", ("min_ratio",))
+
+
+@pytest.mark.parametrize(
+    ("module", "names"),
+    [
+        ("bounding", "Change Decisions Question Range"),
+        ("plain_form", "Column Reading"),
+        ("text", "Reader"),
+        ("causal.independence", "Check"),
+        ("data.messages", "listed"),
+    ],
+)
+def test_the_names_that_the_last_release_exported_can_be_imported(module, names):
+    imported = importlib.import_module(f"evenhand.{module}")
+    assert all(callable(getattr(imported, name)) for name in names.split())

@@ -83,7 +83,7 @@ def _further(first: AuditRun, analysis: str, error: InputError | None = None) ->
     values = {
         "lead": asked.lead,
         "action": first.address("further", analysis),
-        "button": "AuditRun",
+        "button": "Run",
     }
     return form_page(asked.title, sections, choices, error, back=first.address(), **values)
 

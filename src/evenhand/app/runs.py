@@ -56,7 +56,7 @@ def _plan(audit: AuditFolder, planned: Sequence[PlannedAnalysis], why: str, ques
 
 @dataclass(frozen=True)
 class AuditRun:
-    """One run of an audit's plan, and the folder of its results."""
+    """One run of a plan, whose numbered files are in the audit's folder."""
 
     audit: AuditFolder
     number: int

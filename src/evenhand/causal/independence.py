@@ -66,6 +66,9 @@ class IndependenceTest:
     untested: str | None = None
 
 
+Check = IndependenceTest  # Its name in earlier releases.
+
+
 def implied_independences(graph: Graph, observed: Sequence[str]) -> list[Independence]:
     """For each pair of observed variables that others separate, give one minimal separating set."""
     import networkx as nx

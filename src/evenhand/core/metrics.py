@@ -56,7 +56,7 @@ def _among(whom: str, what: str, better: int = 0, mirrors: str | None = None) ->
 _POSITIVES, _NEGATIVES = "people with a positive outcome", "people with a negative outcome"
 _SELECTED, _PASSED_OVER = "given a positive decision", "given a negative decision"
 
-OF_SCORES = ("mean_prediction", "mean_error", "counterfactual_effect")
+OF_SCORES = ("mean_prediction", "mean_error", "counterfactual_effect", "swap_effect")
 """These rise with a person's score, so only --positive-is can say which way is better."""
 
 METRICS = {

@@ -30,6 +30,19 @@ MOVED = {
 }
 
 
+RENAMED = {
+    "evenhand.bounding": {
+        "Change": "LargestChange",
+        "Decisions": "DecisionBounds",
+        "Question": "BoundingProblem",
+        "Range": "ScoreRange",
+    },
+    "evenhand.plain_form": {"Column": "InputDomain", "Reading": "ReadableModel"},
+    "evenhand.text": {"Reader": "TemplateReader"},
+}
+"""The classes that those packages exported, with the names that they have now."""
+
+
 def _present_name(name: str) -> str | None:
     for old, new in MOVED.items():
         if f"{name}.".startswith(f"evenhand.{old}."):
@@ -47,5 +60,8 @@ class MovedModules:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
+        present = importlib.import_module(str(_present_name(module.__name__)))
+        for old, new in RENAMED.get(module.__name__, {}).items():
+            setattr(present, old, getattr(present, new))
         # Python hands the importer whatever stands in sys.modules once this returns.
-        sys.modules[module.__name__] = importlib.import_module(str(_present_name(module.__name__)))
+        sys.modules[module.__name__] = present

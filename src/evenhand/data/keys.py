@@ -13,7 +13,7 @@ _NEARLY_DISTINCT = 0.8
 
 
 class KeyMatch(NamedTuple):
-    """A column of each table, and the share of values that they have in common."""
+    """A column of each table, and the share of our first rows that have a match."""
 
     ours: str
     theirs: str

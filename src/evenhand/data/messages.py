@@ -3,7 +3,9 @@
 from evenhand.core.errors import quoted as quoted_list
 from evenhand.core.wording import counted
 
-__all__ = ["counted", "quoted", "quoted_list"]
+listed = quoted_list  # Its name in earlier releases.
+
+__all__ = ["counted", "listed", "quoted", "quoted_list"]
 
 
 def quoted(value: str) -> str:

@@ -291,7 +291,9 @@ def reading_of(groupings: Sequence[Grouping]) -> list[str]:
             f"{whole_percent(REFERENCE_SHARE)} of all."
         )
     open_sets = [each for each in shown if each.anchors.all()]
-    if len(open_sets) == len(shown):
-        return [*sentences, "Verdicts cover all pairs of groups."]
-    others = "; other attributes, all pairs" if open_sets else ""
-    return [*sentences, f"Verdicts cover each group against the given reference{others}."]
+    covered = "all pairs of groups"
+    if len(open_sets) < len(shown):
+        covered = "each group against the given reference"
+        covered += "; other attributes, all pairs" if open_sets else ""
+    aside = ", except groups under --min-size" if any(each.set_aside for each in shown) else ""
+    return [*sentences, f"Verdicts cover {covered}{aside}."]

@@ -68,6 +68,9 @@ def both_in_hundred(first: float, second: float) -> tuple[str, str]:
     if math.isclose(abs(float(usual[0]) - float(usual[1])), float(gap), abs_tol=1e-9):
         return usual
     decimals = max(len(gap.partition(".")[2]), 1)
+    apart = abs(round(100 * first, decimals) - round(100 * second, decimals))
+    if "." in gap and not math.isclose(apart, float(gap), abs_tol=1e-9):
+        decimals += 1
     return f"{100 * first:.{decimals}f}", f"{100 * second:.{decimals}f}"
 
 

@@ -98,7 +98,7 @@ class SkewedPairs(MeanPairs):
 
 @dataclass(frozen=True, kw_only=True)
 class SkewedMeans(Means):
-    """A mean for each group, with a standard error for each side."""
+    """A mean for each group, whose interval reaches further on the side of a long tail."""
 
     down: Floats
     up: Floats

@@ -46,7 +46,7 @@ Labels = dict[str, int] | None
 
 
 class TableProfile(msgspec.Struct, kw_only=True):
-    """What one pass over a table shows of its columns."""
+    """What a table's first rows and its counts of labels show of its columns."""
 
     columns: list[str]
     rows: list[list[str]]

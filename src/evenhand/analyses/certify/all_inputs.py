@@ -160,6 +160,9 @@ def _narrative(
             dict(zip(plain.names, plain.shown(x), strict=True)) for x in (direct or whole).pair
         ],
     }
+    if options.positive_is:
+        # The witness with the lower score comes first.
+        details["worse_off"] = int(options.positive_is == "burden")
     if ruling.by_bounds == "inconclusive":
         # Nothing here is a matter of what the data allow.
         unsettled = f"That is not shown to be inside the tolerance of {figure(limit)}."

@@ -86,8 +86,8 @@ class CertifyPresenter(Presenter):
         if (pair := self._witness(finding)) is None:
             return None
         widest = "This is the widest case that was found, and need not be anyone in your records."
-        if side := self.setup.get("positive_is"):
-            worse, better = (pair.lower, pair.higher)[:: -1 if side == "burden" else 1]
+        if (at := finding.details.get("worse_off")) is not None:
+            worse, better = (pair.higher, pair.lower) if at else (pair.lower, pair.higher)
             detail = f"The same person fares better with {better}. {widest}"
             return Answer(WHO, capitalised(worse), detail)
         detail = f"Compared with {pair.higher}. {LOWER_OR_WORSE} {widest}"

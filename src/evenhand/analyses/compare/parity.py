@@ -82,6 +82,10 @@ def _narrative(
         above = np.cumsum([p[::-1], q[::-1]], axis=1)[:, ::-1]
         cut = int(np.abs(above[0] - above[1])[1:].round(12).argmax()) + 1
         details["from_band"] = {"class": classes[cut], "shares": above[:, cut]}
+    if options.positive_is and (ordered := details.get("positive") or details.get("from_band")):
+        has_less = ordered["shares"][0] < ordered["shares"][1]
+        is_worse = has_less == (options.positive_is == "benefit")
+        ordered["worse_off"] = gap.group if is_worse else gap.reference
     coverage = None
     if ruling.verdict == "violation":
         more.append(

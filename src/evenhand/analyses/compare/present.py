@@ -91,16 +91,15 @@ class ComparePresenter(Presenter):
             )
         harm = "Either may be the worse off. That depends on which result is the better one."
         sides, ordered = (gap.group, gap.reference), self._ordered(finding)
-        side = self.setup.get("positive_is")
-        if ordered and (side or self.setup.get("score")):
-            first, second = ordered["shares"]
-            worse, better = sides[::-1] if (first < second) == (side == "burden") else sides
-            compared = f"Compared with {name_of(better)}."
+        if ordered and ("worse_off" in ordered or self.setup.get("score")):
+            lower = sides[ordered["shares"][0] > ordered["shares"][1]]
+            named = ordered.get("worse_off", lower)
+            first, other = name_of(named), name_of(sides[named == sides[0]])
             if finding.verdict != "violation":
-                return Answer("Who was compared", name_of(worse), compared)
-            if side:
-                return Answer(WHO, name_of(worse), f"They fare worse than {name_of(better)}.")
-            return Answer("Who scores lower", name_of(worse), f"{compared} {LOWER_OR_WORSE}")
+                return Answer("Who was compared", first, f"Compared with {other}.")
+            if "worse_off" in ordered:
+                return Answer(WHO, first, f"They fare worse than {other}.")
+            return Answer("Who scores lower", first, f"Compared with {other}. {LOWER_OR_WORSE}")
         if most := finding.details.get("differs_most"):
             fewer, more = sides if most["shares"][0] < most["shares"][1] else sides[::-1]
             harm = (
@@ -108,7 +107,8 @@ class ComparePresenter(Presenter):
                 f"is a bad one, {the_group(more)} gets more of it. To have the report say which, "
                 "name the positive values (--decision COL=V) and what they are (--positive-is)."
             )
-        return Answer("Who differs most", f"{name}, against {name_of(gap.reference)}", harm)
+            sides = fewer, more
+        return Answer("Who differs most", ", against ".join(map(name_of, sides)), harm)
 
     def how_much(self, finding: Finding) -> Answer | None:
         facts = finding.facts

@@ -10,7 +10,7 @@ from evenhand.core.results import Facts, Finding, Gap
 from evenhand.core.tables import CAUSAL_GRAPH, CAUSAL_NODES
 from evenhand.core.wording import capitalised, figure, listed, lower_case
 from evenhand.presenting import Answer, Presenter, findings, sizes
-from evenhand.presenting.page import HOW_MUCH, LOWER_OR_WORSE, WHO, Complaint
+from evenhand.presenting.page import HOW_MUCH, HOW_SURE, LOWER_OR_WORSE, WHO, Complaint
 from evenhand.presenting.phrases import (
     IF_CAUSES,
     as_fitted,
@@ -176,7 +176,14 @@ class CounterfactualPresenter(Presenter):
         column = self.setup.get("score")
         said = f"The score is the column “{column}”." if column else "The score is the model's."
         if self._is_of_decisions:
-            said += f" From {figure(self.setup['threshold'])} up, the decision is positive."
+            side = {
+                "benefit": ", which helps a person",
+                "burden": ", which counts against a person",
+            }
+            meaning = side.get(self.setup.get("positive_is") or "", "")
+            said += (
+                f" From {figure(self.setup['threshold'])} up, the decision is positive{meaning}."
+            )
         if carriers:
             said += f" It rests on {listed(carriers)}, which a person's group may affect."
         return [Answer("What was tested", "", said)]
@@ -206,6 +213,14 @@ class CounterfactualPresenter(Presenter):
                 detail += f" For about {in_hundred(own[0] or 0)} in 100, the decision would change."
             return Answer(HOW_MUCH, sizes.of_gap(facts), detail)
         return super().how_much(finding)
+
+    def how_sure(self, finding: Finding) -> Answer:
+        usual = super().how_sure(finding)
+        is_contradicted = any(each.code == "graph_contradicted" for each in finding.caveats)
+        if finding.verdict != "violation" or not is_contradicted:
+            return usual
+        doubt = "The records show a link that it lacks, so add that link and run this again."
+        return Answer(HOW_SURE, "Only if the account of causes is right", f"{doubt} {usual.detail}")
 
     def likely_range(self, finding: Finding, facts: Facts) -> str:
         if _row_judged(finding):

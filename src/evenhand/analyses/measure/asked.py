@@ -82,7 +82,9 @@ KNOWN = {
     ),
     "selection_rate": _rate("selection rate", "The share of predictions that were positive.", 0),
     "base_rate": _rate("base rate", "The share of outcomes that were positive.", 0),
-    "f1": _score("classes", "F1 score", "The harmonic mean of precision and recall; 1 is best."),
+    "f1": _score(
+        "classes", "F1 score", "How well positive cases are found without false alarms; 1 is best."
+    ),
     "balanced_accuracy": _score(
         "classes", "balanced accuracy", "The share of each class that was found, on average."
     ),

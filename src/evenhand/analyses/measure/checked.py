@@ -16,7 +16,7 @@ from evenhand.analyses.measure.columns import amount, is_condition, mean_of, sha
 from evenhand.analyses.measure.figures import GroupEstimates, MetricBatch, MetricScale
 from evenhand.analyses.measure.options import MeasureOptions
 from evenhand.analyses.measure.roles import with_same_positives
-from evenhand.analyses.measure.sums import Linearised, MeanOrRatio
+from evenhand.analyses.measure.sums import FunctionOfMeans, Linearised
 from evenhand.extend import (
     Caveat,
     CellSums,
@@ -46,7 +46,7 @@ _IMAGINED = 1.0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _Corrected(MeanOrRatio):
+class _Corrected(FunctionOfMeans):
     """Its values are the label, whether a row is checked, and there the label and the truth."""
 
     def _mean(self, design: SurveyDesign, name: str) -> Floats:
@@ -188,7 +188,7 @@ def read_checked(
             when_undefined=f"fewer than {_FEWEST_CHECKED} rows were checked",
             source=cells,
         ),
-        MeanOrRatio(
+        FunctionOfMeans(
             asked=plain,
             name=f"{own.name} (uncorrected)",
             is_shown_only=True,

@@ -9,7 +9,7 @@ import narwhals as nw
 import numpy as np
 
 from evenhand.analyses.measure.asked import MetricRequest
-from evenhand.analyses.measure.confusion import ConfusionFunction, ConfusionRate
+from evenhand.analyses.measure.confusion import ConfusionFunction, RateEstimator
 from evenhand.analyses.measure.figures import MetricBatch, MetricEstimator
 from evenhand.analyses.measure.options import MeasureOptions
 from evenhand.analyses.measure.roles import ROLES, first_values, with_same_positives
@@ -160,7 +160,7 @@ def _figures(
                 on_errors=doubts,
             )
         hit, base, when_empty = _cells_of_rate(asked.key, actual, predicted)
-        return ConfusionRate(
+        return RateEstimator(
             asked=asked,
             source=tally,
             name=name,

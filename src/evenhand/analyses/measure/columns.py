@@ -8,11 +8,11 @@ import narwhals as nw
 import numpy as np
 
 from evenhand.analyses.measure.asked import MetricRequest
-from evenhand.analyses.measure.confusion import ConfusionRate
+from evenhand.analyses.measure.confusion import RateEstimator
 from evenhand.analyses.measure.figures import MetricBatch
 from evenhand.analyses.measure.options import MeasureOptions
 from evenhand.analyses.measure.roles import is_two_valued, refuse_words, with_same_positives
-from evenhand.analyses.measure.sums import MeanOrRatio
+from evenhand.analyses.measure.sums import FunctionOfMeans
 from evenhand.extend import CellSums, Dataset, Flag, InputError, Number, Query, Tally, positive_when
 from evenhand.extend.statistics import LARGEST
 
@@ -71,7 +71,7 @@ def _read_share(
     tally = Query(table, options, flags={r: Flag(spec) for r, spec in specs.items()}).tally()
     asked = share_of(asked, table, specs["value"], tally.positive["value"])
     rates = (
-        ConfusionRate(asked=asked, source=tally, hit=codes == 1, base=codes >= 0)
+        RateEstimator(asked=asked, source=tally, hit=codes == 1, base=codes >= 0)
         for codes in tally.flags.values()
     )
     return MetricBatch(tally, [[each] for each in rates])
@@ -111,7 +111,7 @@ def _of_means(
     every = list(dict.fromkeys(name for values in models for name in values))
     cells = CellSums(query, tally).moments({name: nw.col(name) for name in every}, [every])
     figures = (
-        MeanOrRatio(
+        FunctionOfMeans(
             asked=asked,
             source=cells,
             values=values,

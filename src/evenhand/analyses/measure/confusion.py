@@ -29,7 +29,7 @@ Doubts = Callable[[float], list[Caveat]]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ConfusionRate(MetricEstimator):
+class RateEstimator(MetricEstimator):
     """The share of some cells among others. It has the interval that `audit` gives it."""
 
     hit: Mask

@@ -22,11 +22,11 @@ from evenhand.extend.statistics import (
 
 @dataclass(frozen=True)
 class GroupEstimates:
-    """One metric's estimate for each group, with its influence function."""
+    """One metric's estimate for each group, with the terms of its sampling error."""
 
     sample: Sample
     influence: Floats
-    """How sampling moves the figures, in the form that `Figure.error_of` takes."""
+    """How sampling moves the figures, in the form that `MetricEstimator.error_of` takes."""
     method: str | None = None
     reasons: Sequence[str | None] | str = "nobody to measure"
     n: Floats | None = None

@@ -50,6 +50,16 @@ class MeasurePresenter(Presenter):
         side = "Lower" if facts.is_higher else "Higher"
         return said if is_plain else f"{said} {side} is better."
 
+    def how_much(self, finding: Finding) -> Answer | None:
+        """A reader may not know the metric, so this says what it measures."""
+        usual, facts = super().how_much(finding), finding.facts
+        if not usual or not facts or not (meaning := getattr(facts.metric, "definition", None)):
+            return usual
+        name = wording.capitalised(self.measure(facts.metric))
+        return replace(
+            usual, detail=f"{usual.detail} {name}: {wording.lower_case(meaning.meaning)}"
+        )
+
     def who(self, finding: Finding) -> Answer | None:
         facts, usual = finding.facts, super().who(finding)
         if (

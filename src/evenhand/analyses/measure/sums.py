@@ -49,8 +49,8 @@ _THEN: dict[str, Callable[[Floats], Floats]] = {
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class MeanOrRatio(MetricEstimator):
-    """The mean of one value, or the ratio of the means of two."""
+class FunctionOfMeans(MetricEstimator):
+    """A smooth function of means: by default one mean, or the ratio of two."""
 
     source: Cells
     values: Sequence[str]
@@ -121,7 +121,7 @@ class MeanOrRatio(MetricEstimator):
         return [self.doubt] if self.doubt else []
 
 
-class _Unexplained(MeanOrRatio):
+class _Unexplained(FunctionOfMeans):
     """The mean squared error over the outcome's variance, from e², y² and y."""
 
     def linearised(self, design: SurveyDesign, means: Mapping[str, Floats]) -> Linearised:
@@ -176,7 +176,7 @@ def read_losses(
     slip = hard_labels(table, columns[0]) if is_chance else None
 
     def figure(each: MetricRequest, role: str) -> MetricEstimator:
-        return (_Unexplained if each.key == "r2" else MeanOrRatio)(
+        return (_Unexplained if each.key == "r2" else FunctionOfMeans)(
             asked=each,
             source=cells,
             values=names(each, role),

@@ -33,7 +33,7 @@ _NEXT_STEP = (
 class SequentialTest:
     """The always-valid test of one metric, for one grouping and one tolerance.
 
-    One grouping's metric and one tolerance. Periods are counted from the start of the watch.
+    Periods are counted from the start of the watch.
     """
 
     series: Series

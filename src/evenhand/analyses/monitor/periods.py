@@ -40,7 +40,7 @@ def first_day(periods: Any, unit: str) -> Ints:
 
 @dataclass(frozen=True)
 class Calendar:
-    """The days, weeks or months into which a log is cut.
+    """The days, weeks, months or quarters into which a log is cut.
 
     Periods are numbered from that of the first day. The last, which holds `as_of`, is open.
     """

@@ -11,6 +11,7 @@ from evenhand.analyses.power.needs import SampleNeed, SampleSizePlanner, greates
 from evenhand.analyses.power.options import FROM_RATES, PowerOptions
 from evenhand.analyses.registry import ANALYSES
 from evenhand.core.errors import InputError, suggest
+from evenhand.core.messages import coded
 from evenhand.core.result_files import load
 from evenhand.core.results import Cell, Estimate, Finding, Result, Table
 from evenhand.core.wording import as_stated, attributes_name, group_name, in_full, listed, spoken
@@ -39,6 +40,7 @@ def plan_from_pilot(data: Any, options: PowerOptions) -> Draft:
         key: pilot.setup[key] for key in ("data", "fingerprint", "level") if key in pilot.setup
     }
     overall = greatest([need for _, needs in planned for need in needs])
+    codes = {each.text: each.code for each in pilot.messages}
     return Draft(
         setup={**setup, "headline": _headline(planned, others)},
         assumptions=(
@@ -48,7 +50,7 @@ def plan_from_pilot(data: Any, options: PowerOptions) -> Draft:
             "Audit once, when the people are in: stopping when it suits raises false alarms.",
         ),
         unused=dict.fromkeys(pilot.setup.get("unused", ()), "the pilot's audit has no use for it"),
-        warnings=pilot.warnings,
+        warnings=[coded(codes.get(text, "of_pilot"), text) for text in pilot.warnings],
         rows=pilot.rows,
         estimates=tuple(estimate for need in overall for estimate in _estimates(need)),
         tables=[_needs_table(planned), _others_table(others)],

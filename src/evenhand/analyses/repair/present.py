@@ -66,15 +66,21 @@ class RepairPresenter(DecisionPresenter):
         return self.headline(self.lead) if self.lead else ""
 
     def headline(self, finding: Finding) -> str:
+        fails = self._original and self._original.verdict == "violation"
         if not self.setup.get("chosen_rule"):
             none = f"No rule was found that is shown to meet the limits by {self._groups}."
-            return f"{self._today}{none}"
+            return f"The decisions in use are beyond the accepted limits. {none}" if fails else none
         scope = self.provisos + among(self.result.findings)
         scope += IF_CAUSES if self.setup["method"] == "residuals" else ""
         shown = f"meet the limits by {self._groups}{scope}"
         if self.result.verdict != "within":
             shown = f"be fairer than the one in use, but not to meet the limits by {self._groups}"
-        return f"{self._today}A proposed rule, which is not in use yet, is shown to {shown}."
+        said = [f"A proposed rule, which is not in use yet, is shown to {shown}."]
+        if any(each.code == LEVELS_DOWN for each in self.result.messages):
+            said.append("It does that by favouring fewer people.")
+        if fails:
+            said.append("The decisions in use remain beyond the accepted limits.")
+        return " ".join(said)
 
     def first_page(self, beside: Sequence[Presenter] = ()) -> FirstPage | None:
         if (finding := self.lead) is None:
@@ -116,11 +122,6 @@ class RepairPresenter(DecisionPresenter):
         """The gravest finding on the decisions in use, if the repair was given any."""
         stored = self.setup.get(ORIGINAL_FINDING)
         return msgspec.convert(stored, Finding) if stored else None
-
-    @property
-    def _today(self) -> str:
-        fails = self._original and self._original.verdict == "violation"
-        return "The decisions in use are beyond the accepted limits. " if fails else ""
 
     def _gap_now(self) -> list[Answer]:
         original = self._original
@@ -196,7 +197,11 @@ class RepairPresenter(DecisionPresenter):
         }
         bars = [Bar(name, share, f"{in_hundred(share)} in 100") for name, share in shares.items()]
         side = "worse" if self.is_burden else "better"
-        return Chart(f"Those who get the {side} decision.", bars) if bars else None
+        return (
+            Chart(f"Of everyone in a group, those who get the {side} decision.", bars)
+            if bars
+            else None
+        )
 
     def _notes(self, finding: Finding) -> list[str]:
         said = [each.text for each in self.result.messages if each.code in (LEVELS_DOWN, REVERSES)]

@@ -58,7 +58,7 @@ class Steps:
 
 @dataclass(frozen=True, eq=False)
 class ThresholdProblem:
-    """The choice of a cut-off for each group, at the least cost that meets the goal."""
+    """The choice of each group's cut-off that meets the goal with the least cost or change."""
 
     goal: Goal
     people: ScoredPeople

@@ -29,7 +29,7 @@ _OF_ONE_FIT = (
 
 @dataclass(frozen=True)
 class FittedModel:
-    """A fitted model, with the fixed values that it is given in place of people's groups."""
+    """A refitted model, with a fixed value for each column that it is not shown."""
 
     model: Model
     held: dict[str, Cell]

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from evenhand.data.options import RowOptions
 from evenhand.options import (
+    BENEFIT_OR_BURDEN,
     CODE,
     COLUMN,
     INPUT_PATH,
@@ -95,6 +96,11 @@ class SwapOptions(ComparisonOptions, RowOptions):
     tolerance: float = option(
         0.05, TOLERANCE, "The largest tolerated change, in units of score or as 5% of its mean."
     )
+    positive_is: str | None = option(
+        None,
+        BENEFIT_OR_BURDEN,
+        "What a higher score is to the person, so that the report can say who fares worse.",
+    )
     criterion: tuple[str, ...] = option(
         (), many(one_of(*CRITERIA)), "What to judge. By default, what suits the model's replies."
     )
@@ -171,4 +177,6 @@ class SwapOptions(ComparisonOptions, RowOptions):
         found = super().unused()
         if len(self.attribute) == 1:
             found["depth"] = "there is one --attribute, and so no intersection"
+        if len(self.reply_score) > 1:
+            found["positive_is"] = "there are several scores, which may run in opposite ways"
         return found

@@ -21,7 +21,7 @@ _GRID = np.linspace(0.01, 0.99, 99)
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """How far a mechanism's noise depends on its causes, and the problem if that is too far."""
+    """How far a mechanism's noise depends on its causes, and any problem with its fit."""
 
     distance: float = 0.0
     """The largest Kolmogorov distance shown between the noise of some people and of the rest."""

@@ -16,7 +16,7 @@ _MOST_NEAR = 5000
 
 
 class Piece(NamedTuple):
-    """A box of inputs on which one tree has a constant value."""
+    """A box of inputs, or of pairs of them, with the most that one term gains on it."""
 
     gain: float
     box: Box

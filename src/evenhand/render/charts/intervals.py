@@ -38,7 +38,7 @@ class PlotRow:
 
 @dataclass(frozen=True)
 class IntervalPlot:
-    """A forest plot: a row for each group, and a column for each metric."""
+    """A forest plot: labelled rows of values and intervals, on one or two axes."""
 
     kind: ClassVar[str] = "intervals"
     title: str

@@ -53,7 +53,7 @@ class Panel:
 
 @dataclass(frozen=True)
 class SmallMultiples:
-    """A panel for each group, all on the same axes."""
+    """A chart of one or more panels that share their axis titles."""
 
     kind: ClassVar[str] = "multiples"
     title: str
