@@ -133,3 +133,11 @@ def test_a_causal_violation_is_not_called_confident_on_a_graph_that_the_data_con
 
     assert sureness(examples / "loans.graph") == "Confident"
     assert sureness("sex -> income, debt, f; degree -> f; income, debt -> f") != "Confident"
+
+
+def test_a_report_on_amounts_asks_about_predictions_and_not_decisions(examples, tmp_path):
+    result = evenhand.regression(examples / "rents.csv", group="district", prediction="predicted")
+    result.save(tmp_path / "report.html")
+    page = BeautifulSoup((tmp_path / "report.html").read_text(encoding="utf-8"), "html.parser")
+    asked = page.select_one(".finding .question").text
+    assert "prediction" in asked and "decision" not in asked

@@ -69,6 +69,12 @@ def test_no_view_or_presenter_reads_a_sentence_or_branches_on_an_analysis():
     assert not [p for p in VIEWS if p.suffix == ".html" and in_template.search(p.read_text())]
 
 
+def test_no_analysis_or_judge_searches_the_text_of_a_finding_or_a_caveat():
+    searched = re.compile(r" in \w+\.(summary|next_step)\b|\.text in \w+\.text|step\.replace\(")
+    code = [path for name in ("analyses", "judge") for path in (SOURCE / name).rglob("*.py")]
+    assert not [str(path) for path in code if searched.search(path.read_text())]
+
+
 def reworded(result, prefix):
     """The result with a word of nonsense for each sentence, the same for the same sentence."""
     words = {}

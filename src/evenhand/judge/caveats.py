@@ -7,7 +7,7 @@ from evenhand.core.results import Caveat, Rows
 from evenhand.core.wording import group_name, listed
 from evenhand.judge import verdicts
 
-INCOMPARABLE, VANISHED = "incomparable", "vanished_group"
+INCOMPARABLE, VANISHED, SELECTIVE = "incomparable", "vanished_group", "selective_outcomes"
 FIND_OUTCOMES = coded(
     "find_outcomes",
     "Find the missing outcomes, or those of a random sample of the people who lack one.",

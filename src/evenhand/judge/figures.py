@@ -160,12 +160,9 @@ class Comparisons:
         remaining = list(ruling.caveats)
         if ruling.verdict == "undefined":
             reasons = [each for each in ruling.deciding if each.code != "nobody_compared"]
-            reasons[:0] = [
-                each
-                for each in remaining
-                if each.code == caveats.INCOMPARABLE
-                and not any(cause.text in each.text for cause in reasons)
-            ]
+            # Where nobody on one side has an outcome, that is why every group lacks a figure.
+            if all(each.code != caveats.SELECTIVE for each in reasons):
+                reasons[:0] = [each for each in remaining if each.code == caveats.INCOMPARABLE]
             yield f"This cannot be judged: {_clauses(reasons or ruling.deciding)}."
             remaining = [each for each in remaining if not each.rules_out]
         yield from narrative.before

@@ -126,6 +126,11 @@ class Presenter:
         """The finding that the first page is about."""
         return next(iter(findings.in_order(self.result.findings)), None)
 
+    def question(self, finding: Finding) -> str:
+        """What a finding's criterion asks, in plain words, if that is known."""
+        criterion = metrics.CRITERIA.get(finding.criterion)
+        return criterion.question if criterion else ""
+
     def advice(self, finding: Finding) -> str:
         """The next step, as every view gives it."""
         usual = {

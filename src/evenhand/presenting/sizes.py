@@ -84,7 +84,8 @@ def likely_range(facts: Facts, measure: str, limit: float | None) -> str:
     accepted = f"; up to {style(limit)} is accepted" if limit else ""
     noun = "figure" if facts.kind == "distance" else "gap"
     unit = " in every 100" if facts.unit == "share" else ""
-    return f"The true {noun} is likely {span} {most}{unit}{accepted}."
+    turned = ", and may run the other way" if near < 0 and facts.kind == "difference" else ""
+    return f"The true {noun} is likely {span} {most}{unit}{turned}{accepted}."
 
 
 def _range_of_ratio(facts: Facts, measure: str, limit: float | None) -> str:

@@ -109,7 +109,6 @@ def templates() -> jinja2.Environment:
         "meaning": MEANING,
         "row_account": row_account,
         "numbers": numbers,
-        "criteria": metrics.CRITERIA,
         "metrics": metrics,
         "by_severity": BY_SEVERITY,
         "method": method,

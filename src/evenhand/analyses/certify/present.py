@@ -98,7 +98,8 @@ class CertifyPresenter(Presenter):
             return super().how_much(finding)
         limit = f"{figure(finding.tolerance or 0)}, in the model's {self.setup.get('scale')}"
         size = " against ".join(pair.texts)
-        return Answer(HOW_MUCH, size, f"The accepted change is {limit}.")
+        scored = f"Those are the scores of the model “{self.setup.get('model_name')}”."
+        return Answer(HOW_MUCH, size, f"{scored} The accepted change is {limit}.")
 
     def how_sure(self, finding: Finding) -> Answer:
         if finding.verdict in ("violation", "within"):

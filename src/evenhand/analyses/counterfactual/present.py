@@ -6,7 +6,7 @@ from functools import cached_property
 
 from evenhand.analyses.counterfactual.complaint import complaint_of, person_figures, stated_causes
 from evenhand.analyses.counterfactual.options import DECISION
-from evenhand.core.results import Facts, Finding, Gap
+from evenhand.core.results import Caveat, Facts, Finding, Gap
 from evenhand.core.tables import CAUSAL_GRAPH, CAUSAL_NODES
 from evenhand.core.wording import capitalised, figure, listed, lower_case
 from evenhand.presenting import Answer, Presenter, findings, sizes
@@ -30,6 +30,12 @@ def _row_judged(finding: Finding) -> str | None:
     if finding.criterion != "counterfactual_fairness" or finding.worst is None:
         return None
     return (finding.worst.stratum or {}).get("row")
+
+
+def _contradiction(finding: Finding) -> Caveat | None:
+    """For a violation, the caveat that the data contradict the graph on which it rests."""
+    caveats = finding.caveats if finding.verdict == "violation" else ()
+    return next((each for each in caveats if each.code == "graph_contradicted"), None)
 
 
 class CounterfactualPresenter(Presenter):
@@ -86,6 +92,9 @@ class CounterfactualPresenter(Presenter):
     def advice(self, finding: Finding) -> str:
         if finding.verdict == "violation" and _row_judged(finding):
             return "Have someone review this decision, and tell the person what was found."
+        if _contradiction(finding):
+            first = "First add the missing link to the account of causes, and run this again."
+            return f"{first} If the result stays the same, {lower_case(super().advice(finding))}"
         return super().advice(finding)
 
     def complaint(self) -> Complaint | None:
@@ -216,11 +225,10 @@ class CounterfactualPresenter(Presenter):
 
     def how_sure(self, finding: Finding) -> Answer:
         usual = super().how_sure(finding)
-        is_contradicted = any(each.code == "graph_contradicted" for each in finding.caveats)
-        if finding.verdict != "violation" or not is_contradicted:
+        if not (doubt := _contradiction(finding)):
             return usual
-        doubt = "The records show a link that it lacks, so add that link and run this again."
-        return Answer(HOW_SURE, "Only if the account of causes is right", f"{doubt} {usual.detail}")
+        detail = f"{capitalised(doubt.text)}. {usual.detail}"
+        return Answer(HOW_SURE, "Only if the account of causes is right", detail)
 
     def likely_range(self, finding: Finding, facts: Facts) -> str:
         if _row_judged(finding):

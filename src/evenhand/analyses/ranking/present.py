@@ -14,6 +14,11 @@ class RankingPresenter(Presenter):
         "the difference is justified."
     )
 
+    def question(self, finding: Finding) -> str:
+        if finding.criterion == "demographic_parity":
+            return "Does each group reach the top of the list equally often?"
+        return super().question(finding)
+
     def statement(self, finding: Finding, facts: Facts) -> str:
         first, second = facts.first, facts.second
         if not second or first.value is None or second.value is None:

@@ -20,9 +20,15 @@ class RegressionPresenter(Presenter):
     def predicted(self) -> str:
         return f"“{self.setup.get('outcome') or self.setup.get('prediction') or 'the score'}”"
 
+    def question(self, finding: Finding) -> str:
+        if finding.criterion == "demographic_parity":
+            return "Does each group get the same prediction on average?"
+        return super().question(finding)
+
     def measure(self, metric: str) -> str:
+        column = f" (“{self.setup['prediction']}”)" if self.setup.get("prediction") else ""
         return {
-            "mean_prediction": f"average of “{self.setup.get('prediction') or 'the score'}”",
+            "mean_prediction": f"average prediction{column}",
             "mean_error": f"average error in {self.predicted} (prediction minus truth)",
             "mean_absolute_error": f"average size of the errors in {self.predicted}",
             "error_variance": f"variance of the errors in {self.predicted}",

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import msgspec
 
-from evenhand.core.metrics import CRITERIA
 from evenhand.core.results import Finding
 from evenhand.core.tables import CUT_OFFS, FRONTIER, GAINS
 from evenhand.core.wording import capitalised, listed, lower_case, one_in, people, percent
@@ -209,8 +208,7 @@ class RepairPresenter(DecisionPresenter):
             said.append(
                 f"With the rule, the limit is met on one side of the decision. {other_side}"
             )
-        criteria = dict.fromkeys(each.criterion for each in self.result.findings)
-        if asked := [CRITERIA[name].question for name in criteria if name in CRITERIA]:
+        if asked := dict.fromkeys(filter(None, map(self.question, self.result.findings))):
             said.append(f"The limits are on this alone: {' '.join(asked)}")
         is_parity = finding.criterion == "demographic_parity"
         if self.setup.get("adverse_only"):

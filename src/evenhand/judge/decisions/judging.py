@@ -103,7 +103,7 @@ def error_rate_caveats(
     if decision.outcome is None or bases == {"decided"}:
         return
     if obstacle := next(filter(None, (share_of(decision, m).obstacle for m in metrics)), None):
-        yield caveats.only_violation("selective_outcomes", obstacle, _GET_OUTCOMES)
+        yield caveats.only_violation(caveats.SELECTIVE, obstacle, _GET_OUTCOMES)
         return
     is_known = (decision.decided >= 0) & (decision.outcome >= 0)
     cell = (2 * decision.decided + decision.outcome)[is_known]
