@@ -47,10 +47,8 @@ def _facts(finding: Finding, gap: Gap, estimates: _Estimates, result: Result) ->
     else:
         return None
     better = metrics.better(gap.metric, is_burden)
-    has_side = result.setup.get("positive_is") and "positive_is" not in result.setup.get(
-        "unused", ()
-    )
-    if gap.metric in metrics.OF_SCORES and has_side:
+    is_unused = "positive_is" in result.setup.get("unused", ())
+    if gap.metric in metrics.OF_SCORES and result.setup.get("positive_is") and not is_unused:
         better = -1 if is_burden else 1
     is_turned = is_pair and is_higher == (better >= 0)
     if is_turned:

@@ -122,11 +122,9 @@ class OneRowEach:
         rule = f"the one with the {side} {quoted(self._named)}" if self._by else f"the {self._rule}"
         yield coded("one_row_kept", f"One row is kept for each {quoted(self._key)}, {rule}.")
         if alone:
-            yield (
-                coded(
-                    "identifier_missing",
-                    f"{counted(alone)} without a {quoted(self._key)} each count as a person.",
-                )
+            yield coded(
+                "identifier_missing",
+                f"{counted(alone)} without a {quoted(self._key)} each count as a person.",
             )
         if tied:
             tie = f", at an equal {quoted(self._named)}" if self._by else ""
@@ -137,8 +135,6 @@ class OneRowEach:
             fix = "choose by a column that tells them apart, as in --keep max:COL"
             if table.is_remote:
                 raise InputError(f"{problem}, and rows on {table.engine.name} have no order; {fix}")
-            yield (
-                coded(
-                    "row_order_decides", f"{problem}, so the order of the rows decides; or {fix}."
-                )
+            yield coded(
+                "row_order_decides", f"{problem}, so the order of the rows decides; or {fix}."
             )

@@ -19,7 +19,7 @@ from evenhand.core.wording import (
     significant,
     whole_percent,
 )
-from evenhand.data.values.words import is_undisclosed
+from evenhand.data.values.words import is_catch_all, is_undisclosed
 from evenhand.judge.caveats import incomparable, note
 from evenhand.options import ComparisonOptions
 from evenhand.stats.arrays import Floats, Ints, Mask, divide
@@ -76,6 +76,11 @@ class Grouping:
     def large(self) -> Mask:
         """The groups large enough to be a default reference."""
         return is_large(self.people, self.people.sum()) & _are_disclosed(self.groups)
+
+    @property
+    def catch_all(self) -> Mask:
+        """The groups such as "Other", which tell a reader less than a named group does."""
+        return np.array([any(map(is_catch_all, each.values())) for each in self.groups], bool)
 
     def total(self, per_cell: Any) -> Floats:
         """Sum a figure of each cell into a figure of each group."""

@@ -8,7 +8,6 @@ import numpy as np
 
 from evenhand.core.results import Gap
 from evenhand.core.wording import amount, group_name, spoken, where
-from evenhand.data.values.words import is_catch_all
 from evenhand.judge import estimates
 from evenhand.judge.caveats import FIND_OUTCOMES
 from evenhand.judge.estimates import GapRequest, IntervalMethod
@@ -149,8 +148,7 @@ def _turns_on_unknowns(ruling: Ruling, family: Family, place: int) -> bool:
 
 def _are_named(family: Family) -> Mask:
     """A reader would not choose to be told how a group fares beside "Other"."""
-    vague = np.array([any(map(is_catch_all, g.values())) for g in family.grouping.groups], bool)
-    return ~vague[family.second]
+    return ~family.grouping.catch_all[family.second]
 
 
 def _are_sizeable(family: Family) -> Mask:

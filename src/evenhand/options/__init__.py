@@ -5,6 +5,7 @@ from evenhand.options.common import (
     ConfidenceOptions,
     OutputOptions,
     PrimaryOptions,
+    positive_is_option,
 )
 from evenhand.options.declaring import Chosen, Declared, Options, flag_of, option, refuse_first
 from evenhand.options.kinds import (
@@ -59,6 +60,7 @@ __all__ = [
     "one_of",
     "option",
     "or_percent",
+    "positive_is_option",
     "refuse_first",
     "whole_number",
 ]

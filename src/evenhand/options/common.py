@@ -1,10 +1,11 @@
 """The sets of options that most analyses share."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from evenhand.options.declaring import Options, option
 from evenhand.options.kinds import (
+    BENEFIT_OR_BURDEN,
     COLUMN,
     OUTPUT_PATH,
     SWITCH,
@@ -86,3 +87,9 @@ class PrimaryOptions(ComparisonOptions):
         "The --group that you came to examine, chosen before seeing results. The first criterion "
         "then has almost the power on that column that it would have if it were tested alone.",
     )
+
+
+def positive_is_option(what: str = "a higher score") -> Any:
+    """Declare --positive-is for an analysis that can judge without it."""
+    meaning = f"What {what} is to the person, so that the report can say who fares worse."
+    return option(None, BENEFIT_OR_BURDEN, meaning)

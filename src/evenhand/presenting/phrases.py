@@ -37,10 +37,9 @@ def the_group(group: Group) -> str:
     name = name_of(group)
     if group in (EVERYONE_ELSE, {}):
         return name
-    if [as_words(column) for column in group] == ["group"] and not _labels(group)[0]:
-        return f"the {name}"
     if not _labels(group)[0]:
-        return f"the group with {name}"
+        is_called_group = list(map(as_words, group)) == ["group"]
+        return f"the {name}" if is_called_group else f"the group with {name}"
     # Without quotes, "the group other than" would read as something else.
     return f"the group “{name}”" if name.lower() in ("other", "others") else f"the group {name}"
 

@@ -1,6 +1,6 @@
 """The presenter that every analysis starts from. It can word any finding from its facts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar
 
@@ -61,6 +61,8 @@ class Presenter:
         "it is needed and what else was tried."
     )
     """The advice after a violation whose finding gives none."""
+    questions: ClassVar[Mapping[str, str]] = {}
+    """By criterion, the question that it asks here, where the usual one does not fit."""
     has_group_tables: ClassVar[bool] = True
     """False where the estimates are not of groups that divide up the people."""
     plots_gaps_alone: ClassVar[bool] = False
@@ -129,7 +131,7 @@ class Presenter:
     def question(self, finding: Finding) -> str:
         """What a finding's criterion asks, in plain words, if that is known."""
         criterion = metrics.CRITERIA.get(finding.criterion)
-        return criterion.question if criterion else ""
+        return self.questions.get(finding.criterion) or (criterion.question if criterion else "")
 
     def advice(self, finding: Finding) -> str:
         """The next step, as every view gives it."""

@@ -206,26 +206,20 @@ def _starter(
 def _cautions(answers: Answers) -> Iterator[str]:
 
     if answers.labels != "trusted":
-        yield (
-            coded(
-                "parity_ignores_merit",
-                "Demographic parity ignores differences in merit or need. Compare like with like "
-                "by --strata, or see `evenhand counterfactual` and `evenhand individual`.",
-            )
+        yield coded(
+            "parity_ignores_merit",
+            "Demographic parity ignores differences in merit or need. Compare like with like "
+            "by --strata, or see `evenhand counterfactual` and `evenhand individual`.",
         )
         if answers.probabilities == "yes":
-            yield (
-                coded(
-                    "needs_outcomes",
-                    "Calibration cannot be checked without outcomes that can be trusted.",
-                )
+            yield coded(
+                "needs_outcomes",
+                "Calibration cannot be checked without outcomes that can be trusted.",
             )
     if answers.law == "canada":
-        yield (
-            coded(
-                "profile_incomplete",
-                "Canada sets no threshold; write the plan's justification before running it.",
-            )
+        yield coded(
+            "profile_incomplete",
+            "Canada sets no threshold; write the plan's justification before running it.",
         )
 
 

@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 from evenhand.data.options import RowOptions
 from evenhand.models.options import ModelOptions
 from evenhand.options import (
-    BENEFIT_OR_BURDEN,
     COLUMN,
     INPUT_PATH,
     OUTPUT_PATH,
@@ -16,6 +15,7 @@ from evenhand.options import (
     many,
     number,
     option,
+    positive_is_option,
     whole_number,
 )
 
@@ -65,11 +65,7 @@ class CertifyOptions(ModelOptions, ConfidenceOptions, RowOptions):
     threshold: float | None = option(
         None, number(), "Examine each person's decision, which is positive when score ≥ X."
     )
-    positive_is: str | None = option(
-        None,
-        BENEFIT_OR_BURDEN,
-        "What a higher score is to the person, so that the report can say who fares worse.",
-    )
+    positive_is: str | None = positive_is_option()
     max_share: float = option(
         0.0, number(0, 1), "The largest tolerated share of people whose decision could change."
     )

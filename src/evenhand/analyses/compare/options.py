@@ -8,7 +8,6 @@ from evenhand.data.options import RowOptions
 from evenhand.judge.decisions.options import ProfileOptions
 from evenhand.models.options import ModelOptions
 from evenhand.options import (
-    BENEFIT_OR_BURDEN,
     COLUMN,
     COLUMN_WITH_VALUES,
     INPUT_PATH,
@@ -22,6 +21,7 @@ from evenhand.options import (
     one_of,
     option,
     or_percent,
+    positive_is_option,
     whole_number,
 )
 
@@ -90,12 +90,7 @@ class CompareOptions(ModelOptions, ComparisonOptions, RowOptions, ProfileOptions
         or_percent(number(0)),
         "The largest tolerated distance: 0.05, or for js and kl 0.002 and 0.007 bits.",
     )
-    positive_is: str | None = option(
-        None,
-        BENEFIT_OR_BURDEN,
-        "What a higher score, or a positive decision, is to the person, so that the report can "
-        "say who fares worse.",
-    )
+    positive_is: str | None = positive_is_option("a higher score, or a positive decision,")
     expected: dict[str, float] | str | None = option(
         None,
         Kind("CLASS=P,...", _expected, repeatable=True),

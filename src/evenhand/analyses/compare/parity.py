@@ -13,7 +13,6 @@ from evenhand.analyses.compare.options import CompareOptions
 from evenhand.analyses.compare.risk import risk_of
 from evenhand.core.results import Caveat
 from evenhand.core.wording import group_name, percent, spoken, where
-from evenhand.data.values.words import is_catch_all
 from evenhand.judge import Comparisons, Narrative, Ruling, Tolerance, caveats, quote
 from evenhand.judge.family import never_side_by_side
 from evenhand.judge.next_steps import advice
@@ -60,9 +59,9 @@ def _narrative(
     at = int(np.argmax(bounds.high))
     if len(among := np.flatnonzero(check.beyond if check.beyond.any() else check.unsettled)):
         # As in an audit, a pair of named groups says more than one with "Other".
-        cited = (measured.gaps[place] for place in measured.places)
-        labels = ([*each.group.values(), *each.reference.values()] for each in cited)
-        is_named = np.array([not any(map(is_catch_all, own)) for own in labels])
+        of_slices = np.tile(pairs.slices.grouping.catch_all, len(pairs.slices.subgroups))
+        catch_all = np.append(of_slices, False)  # The expected distribution comes last.
+        is_named = ~(catch_all[pairs.first] | catch_all[pairs.second])[measured.places]
         sureness = bounds.low - bounds.high, bounds.low, bounds.joint_low
         keys = (*sureness, is_named, measured.subgroup == 0)
         at = int(among[np.lexsort([np.nan_to_num(key[among]) for key in keys])[-1]])

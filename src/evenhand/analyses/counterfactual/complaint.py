@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from evenhand.analyses.counterfactual.options import DECISION
+from evenhand.analyses.counterfactual.options import CONTRADICTED, DECISION
 from evenhand.core.results import Finding, Result
 from evenhand.core.tables import CAUSAL_GRAPH, CAUSAL_NODES
 from evenhand.core.wording import figure, listed, percent
@@ -66,7 +66,7 @@ def stated_causes(result: Result) -> Iterator[str]:
             links.append(f"{shared[0]} may share a cause that was not recorded{others}")
         account = f"Account {number} of the causes" if graphs[1:] else "The account of causes"
         yield f"{account} is this: {'; '.join(links)}. It allows no other link."
-    if any(each.code == "graph_contradicted" for f in result.findings for each in f.caveats):
+    if any(each.code == CONTRADICTED for f in result.findings for each in f.caveats):
         yield "The records show a link that is missing from that."
 
 

@@ -4,9 +4,18 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from evenhand.analyses.counterfactual.structural.options import StructuralOptions
-from evenhand.options import BENEFIT_OR_BURDEN, OUTPUT_PATH, assignments, many, one_of, option
+from evenhand.options import (
+    OUTPUT_PATH,
+    assignments,
+    many,
+    one_of,
+    option,
+    positive_is_option,
+)
 
 DECISION = "counterfactual_decision"
+CONTRADICTED = "graph_contradicted"
+"""The code of the caveat, and of the warning, that the data contradict the graph."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,11 +35,7 @@ class CounterfactualOptions(StructuralOptions):
     person: dict[str, str] = option(
         {}, assignments(), "Explain the person with this identifier, in place of --row."
     )
-    positive_is: str | None = option(
-        None,
-        BENEFIT_OR_BURDEN,
-        "What a higher score is to the person, so that the report can say who fares worse.",
-    )
+    positive_is: str | None = positive_is_option()
     estimator: str = option(
         "auto",
         one_of("auto", "exact", "doubly-robust"),

@@ -6,6 +6,7 @@ import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
+from evenhand.analyses.counterfactual.options import CONTRADICTED
 from evenhand.analyses.counterfactual.population import PopulationReader
 from evenhand.analyses.counterfactual.study import Study
 from evenhand.causal import Graph
@@ -24,7 +25,6 @@ from evenhand.core.tables import CAUSAL_GRAPH, CAUSAL_NODES
 from evenhand.core.wording import listed, significant
 from evenhand.judge import Comparisons, Draft, caveats
 
-CONTRADICTED = "graph_contradicted"
 _WARNINGS_SHOWN = 3
 
 
@@ -159,7 +159,7 @@ def _warnings(
 ) -> Iterator[str]:
     yield from (
         coded(
-            "graph_contradicted",
+            CONTRADICTED,
             f"The data contradict {graph.name}: {_denial(check)} (correlation "
             f"{check.strength:.2f}, adjusted p "
             f"{'< 1e-15' if check.p_adjusted < 1e-15 else f'= {check.p_adjusted:.1g}'}). An arrow "
@@ -169,18 +169,14 @@ def _warnings(
         if check.p_adjusted is not None
     )
     if more := len(broken[_WARNINGS_SHOWN:]):
-        yield (
-            coded(
-                "graph_contradicted",
-                f"The data contradict {more} more of the independences of {graph.name}.",
-            )
+        yield coded(
+            CONTRADICTED,
+            f"The data contradict {more} more of the independences of {graph.name}.",
         )
     if unread := [check for check in checks if check.untested in (NEEDS_ROWS, TOO_FEW_ROWS)]:
-        yield (
-            coded(
-                "graph_untested",
-                f"{len(unread)} independences of {graph.name} went untested: {unread[0].untested}.",
-            )
+        yield coded(
+            "graph_untested",
+            f"{len(unread)} independences of {graph.name} went untested: {unread[0].untested}.",
         )
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from evenhand.analyses.counterfactual.complaint import complaint_of, person_figures, stated_causes
-from evenhand.analyses.counterfactual.options import DECISION
+from evenhand.analyses.counterfactual.options import CONTRADICTED, DECISION
 from evenhand.core.results import Caveat, Facts, Finding, Gap
 from evenhand.core.tables import CAUSAL_GRAPH, CAUSAL_NODES
 from evenhand.core.wording import capitalised, figure, listed, lower_case
@@ -35,7 +35,7 @@ def _row_judged(finding: Finding) -> str | None:
 def _contradiction(finding: Finding) -> Caveat | None:
     """For a violation, the caveat that the data contradict the graph on which it rests."""
     caveats = finding.caveats if finding.verdict == "violation" else ()
-    return next((each for each in caveats if each.code == "graph_contradicted"), None)
+    return next((each for each in caveats if each.code == CONTRADICTED), None)
 
 
 class CounterfactualPresenter(Presenter):

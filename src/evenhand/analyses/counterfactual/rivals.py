@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from evenhand.analyses.counterfactual.premises import CONTRADICTED
+from evenhand.analyses.counterfactual.options import CONTRADICTED
 from evenhand.core.messages import coded
 from evenhand.core.results import Estimate, Gap, Table
 from evenhand.core.wording import attributes_name, listed

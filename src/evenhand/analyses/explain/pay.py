@@ -280,30 +280,24 @@ class Payroll:
     def warnings(self) -> Iterator[str]:
         options, is_paid = self.options, self.paid.group >= 0
         if self.seems_yearly:
-            yield (
-                coded(
-                    "pay_not_hourly",
-                    f'The report must be of hourly pay, and most of "{options.amount}" is over '
-                    f"{_MOST_BY_THE_HOUR:,}. Before you publish it, give pay by the hour as "
-                    "--amount.",
-                )
+            yield coded(
+                "pay_not_hourly",
+                f'The report must be of hourly pay, and most of "{options.amount}" is over '
+                f"{_MOST_BY_THE_HOUR:,}. Before you publish it, give pay by the hour as "
+                "--amount.",
             )
         if nothing := self.everyone.count[is_paid & (self.basic == 0)].sum():
-            yield (
-                coded(
-                    "zero_pay",
-                    f'"{options.amount}" is 0 for {people(nothing)}, and that is counted as their '
-                    f'pay. If they were on leave, add --missing "{options.amount}=0".',
-                )
+            yield coded(
+                "zero_pay",
+                f'"{options.amount}" is 0 for {people(nothing)}, and that is counted as their '
+                f'pay. If they were on leave, add --missing "{options.amount}=0".',
             )
         if self.is_total and self.variable[is_paid].sum() > self.basic[is_paid].sum():
-            yield (
-                coded(
-                    "pay_periods_differ",
-                    f'"{options.variable_pay}" adds up to more than "{options.amount}". If one is '
-                    "yearly and the other hourly, total pay is wrong; give both for the same "
-                    "period.",
-                )
+            yield coded(
+                "pay_periods_differ",
+                f'"{options.variable_pay}" adds up to more than "{options.amount}". If one is '
+                "yearly and the other hourly, total pay is wrong; give both for the same "
+                "period.",
             )
 
 

@@ -228,44 +228,34 @@ def _warnings(
 ) -> Iterator[str]:
 
     if is_binary:
-        yield (
-            coded(
-                "binary_result",
-                "A yes/no decision breaks any bound just either side of its cut-off, however "
-                "fair the rule. Test the score behind it too.",
-            )
+        yield coded(
+            "binary_result",
+            "A yes/no decision breaks any bound just either side of its cut-off, however "
+            "fair the rule. Test the score behind it too.",
         )
     if count < options.neighbours:
-        yield (
-            coded(
-                "few_neighbours",
-                f"There are only {len(persons)} people, so each has {count} neighbours.",
-            )
+        yield coded(
+            "few_neighbours",
+            f"There are only {len(persons)} people, so each has {count} neighbours.",
         )
     for labels in persons.labels.values():
         if labels.column in similarity.names:
-            yield (
-                coded(
-                    "group_is_feature",
-                    f'"{labels.column}" is both a group and a feature, so people of different '
-                    "groups count as unlike, and treating them differently goes unnoticed.",
-                )
+            yield coded(
+                "group_is_feature",
+                f'"{labels.column}" is both a group and a feature, so people of different '
+                "groups count as unlike, and treating them differently goes unnoticed.",
             )
     for feature in similarity.features:
         distinct = persons.frame[feature.name].nunique()
         if distinct == 1:
-            yield (
-                coded(
-                    "constant_feature",
-                    f'Everyone has the same "{feature.name}", so it tells nobody apart.',
-                )
+            yield coded(
+                "constant_feature",
+                f'Everyone has the same "{feature.name}", so it tells nobody apart.',
             )
         elif feature.unit is None and distinct > max(20, len(persons) // 20):
-            yield (
-                coded(
-                    "many_categories",
-                    f'"{feature.name}" is read as {distinct:,} categories, each unlike every '
-                    "other. If it holds numbers, some value is not one; name that value with "
-                    "--missing.",
-                )
+            yield coded(
+                "many_categories",
+                f'"{feature.name}" is read as {distinct:,} categories, each unlike every '
+                "other. If it holds numbers, some value is not one; name that value with "
+                "--missing.",
             )

@@ -1,5 +1,7 @@
 """A ranking audit in plain words."""
 
+from typing import ClassVar
+
 from evenhand.core.results import Facts, Finding
 from evenhand.core.wording import capitalised, whole_percent
 from evenhand.presenting import Presenter, sizes
@@ -13,11 +15,9 @@ class RankingPresenter(Presenter):
         "Find which inputs push this group down the list. Then change the ranking, or record why "
         "the difference is justified."
     )
-
-    def question(self, finding: Finding) -> str:
-        if finding.criterion == "demographic_parity":
-            return "Does each group reach the top of the list equally often?"
-        return super().question(finding)
+    questions: ClassVar = {
+        "demographic_parity": "Does each group reach the top of the list equally often?"
+    }
 
     def statement(self, finding: Finding, facts: Facts) -> str:
         first, second = facts.first, facts.second

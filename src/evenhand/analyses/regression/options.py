@@ -6,7 +6,6 @@ from typing import ClassVar
 from evenhand.data.options import RowOptions
 from evenhand.models.options import ModelOptions
 from evenhand.options import (
-    BENEFIT_OR_BURDEN,
     COLUMN,
     MIN_RATIO,
     TOLERANCE,
@@ -14,6 +13,7 @@ from evenhand.options import (
     many,
     one_of,
     option,
+    positive_is_option,
 )
 
 CRITERIA = ("error_parity", "demographic_parity")
@@ -45,11 +45,7 @@ class RegressionOptions(ModelOptions, PrimaryOptions, RowOptions):
     min_ratio: float | None = option(
         None, MIN_RATIO, "Judge demographic_parity by this lowest ratio of mean predictions."
     )
-    positive_is: str | None = option(
-        None,
-        BENEFIT_OR_BURDEN,
-        "What a higher prediction is to the person, so that the report can say who fares worse.",
-    )
+    positive_is: str | None = positive_is_option("a higher prediction")
 
     scores_as: ClassVar = "prediction"
     is_random: ClassVar = False

@@ -1,6 +1,7 @@
 """A regression audit in plain words, in the unit of what is predicted."""
 
 from dataclasses import replace
+from typing import ClassVar
 
 from evenhand.core.results import Facts, Finding
 from evenhand.core.wording import capitalised, counted
@@ -11,6 +12,9 @@ from evenhand.presenting.phrases import both_rounded, name_of, rounded, the_grou
 
 class RegressionPresenter(Presenter):
     subject = "Regression audit"
+    questions: ClassVar = {
+        "demographic_parity": "Does each group get the same prediction on average?"
+    }
     after_violation = (
         "Find what the model misses about these groups, and refit it. Until then, have its "
         "predictions for them checked."
@@ -19,11 +23,6 @@ class RegressionPresenter(Presenter):
     @property
     def predicted(self) -> str:
         return f"“{self.setup.get('outcome') or self.setup.get('prediction') or 'the score'}”"
-
-    def question(self, finding: Finding) -> str:
-        if finding.criterion == "demographic_parity":
-            return "Does each group get the same prediction on average?"
-        return super().question(finding)
 
     def measure(self, metric: str) -> str:
         column = f" (“{self.setup['prediction']}”)" if self.setup.get("prediction") else ""

@@ -199,32 +199,25 @@ def _beside_original(
 def _warnings(search: ModelSearch) -> Iterator[str]:
     options = search.goal.options
     if search.protected:
-        yield (
-            coded(
-                "original_reads_group",
-                f"The original reads {listed(search.protected)}. No alternative does.",
-            )
+        yield coded(
+            "original_reads_group",
+            f"The original reads {listed(search.protected)}. No alternative does.",
         )
     known = (
         evaluator.people.flags["outcome"] >= 0 for evaluator in (search.choosing, search.testing)
     )
     if (lacking := 1 - np.concatenate(list(known)).mean()) > _NOTABLE:
-        yield (
-            coded(
-                "outcomes_missing",
-                f"About {whole_percent(lacking)} of people have no outcome, as the refused seldom "
-                "do. Models are fitted, and AUC and accuracy measured, on the others alone. The "
-                "gaps count everyone.",
-            )
+        yield coded(
+            "outcomes_missing",
+            f"About {whole_percent(lacking)} of people have no outcome, as the refused seldom "
+            "do. Models are fitted, and AUC and accuracy measured, on the others alone. The "
+            "gaps count everyone.",
         )
     if search.is_cut_short:
         then = "Run it again to go on." if options.checkpoint else "--checkpoint lets it go on."
-        yield (
-            coded(
-                "search_cut_short",
-                f"--time-limit stopped the search after {counted(len(search.trials), 'fit')}. "
-                f"{then}",
-            )
+        yield coded(
+            "search_cut_short",
+            f"--time-limit stopped the search after {counted(len(search.trials), 'fit')}. {then}",
         )
 
 

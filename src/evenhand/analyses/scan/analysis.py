@@ -230,16 +230,8 @@ def _reading(
 
 def _unlabelled(tally: Tally) -> list[str]:
     count = tally.count[tally.flags["outcome"] < 0].sum() if "outcome" in tally.flags else 0
-    return (
-        [
-            coded(
-                "outcomes_missing",
-                f"Error rates leave out {people(count)} with no outcome; intervals allow for them.",
-            )
-        ]
-        if count
-        else []
-    )
+    warning = f"Error rates leave out {people(count)} with no outcome; intervals allow for them."
+    return [coded("outcomes_missing", warning)] if count else []
 
 
 def _idle_features(features: Sequence[SearchFeature]) -> list[str]:

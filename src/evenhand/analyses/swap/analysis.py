@@ -266,13 +266,11 @@ def _stray_score(trial: ScoredTexts) -> Iterator[str]:
     low, middle, high = np.nanpercentile(values, [5, 50, 95])
     row, column = np.unravel_index(np.nanargmax(abs(values - middle)), values.shape)
     if abs(values[row, column] - middle) > 20 * max(high - low, 1):
-        yield (
-            coded(
-                "stray_values",
-                f"A version of {trial.cases[row].document.place} scored "
-                f"{in_full(values[row, column])}, far from the other scores. If that is an error "
-                "code, have the model return NaN for it.",
-            )
+        yield coded(
+            "stray_values",
+            f"A version of {trial.cases[row].document.place} scored "
+            f"{in_full(values[row, column])}, far from the other scores. If that is an error "
+            "code, have the model return NaN for it.",
         )
 
 

@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 
 from evenhand.data.options import RowOptions
 from evenhand.options import (
-    BENEFIT_OR_BURDEN,
     CODE,
     COLUMN,
     INPUT_PATH,
@@ -24,6 +23,7 @@ from evenhand.options import (
     number,
     one_of,
     option,
+    positive_is_option,
     whole_number,
 )
 
@@ -96,11 +96,7 @@ class SwapOptions(ComparisonOptions, RowOptions):
     tolerance: float = option(
         0.05, TOLERANCE, "The largest tolerated change, in units of score or as 5% of its mean."
     )
-    positive_is: str | None = option(
-        None,
-        BENEFIT_OR_BURDEN,
-        "What a higher score is to the person, so that the report can say who fares worse.",
-    )
+    positive_is: str | None = positive_is_option()
     criterion: tuple[str, ...] = option(
         (), many(one_of(*CRITERIA)), "What to judge. By default, what suits the model's replies."
     )

@@ -116,14 +116,5 @@ def missing_note(column: str, rows_by_word: Mapping[str, int]) -> list[str]:
     words = [
         f"{quoted(word)} ({counted(rows)})" for word, rows in sorted(rows_by_word.items()) if word
     ]
-    return (
-        [
-            coded(
-                "read_as_missing",
-                f"In {quoted(column)}, read as missing: {', '.join(words)}.",
-                column=column,
-            )
-        ]
-        if words
-        else []
-    )
+    note = f"In {quoted(column)}, read as missing: {', '.join(words)}."
+    return [coded("read_as_missing", note, column=column)] if words else []

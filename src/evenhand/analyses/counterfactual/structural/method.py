@@ -294,27 +294,21 @@ def _warnings(scm: StructuralModel, judged: list[OutcomeSummary]) -> Iterator[st
         if not isinstance(effect.mechanism, Discrete):
             yield from scale_among(scm.persons, effect.mechanism.variable.values, f'"{name}"')[1]
     if outside := _outside(scm):
-        yield (
-            coded(
-                "input_not_in_graph",
-                f"The model reads {listed(outside)}, which the graph lacks; it was held fixed.",
-            )
+        yield coded(
+            "input_not_in_graph",
+            f"The model reads {listed(outside)}, which the graph lacks; it was held fixed.",
         )
     if lost := max((1 - entry.outcome.coverage for entry in judged), default=0):
-        yield (
-            coded(
-                "no_counterparts",
-                f"Up to {percent(lost)} of a group resemble nobody who has the imposed value. "
-                "Means leave them out, and the intervals of shares allow for any outcome of "
-                "theirs.",
-            )
+        yield coded(
+            "no_counterparts",
+            f"Up to {percent(lost)} of a group resemble nobody who has the imposed value. "
+            "Means leave them out, and the intervals of shares allow for any outcome of "
+            "theirs.",
         )
     floored = [e.outcome.fitted["floored"].mean() for e in judged if len(e.outcome.people)]
     if max(floored, default=0) > 0.001:
-        yield (
-            coded(
-                "value_clipped",
-                f"For up to {percent(max(floored))} of a group, a quantity that is never negative "
-                "would have become so, and was set to the smallest value in the data.",
-            )
+        yield coded(
+            "value_clipped",
+            f"For up to {percent(max(floored))} of a group, a quantity that is never negative "
+            "would have become so, and was set to the smallest value in the data.",
         )
