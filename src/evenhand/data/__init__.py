@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Frame": "engines.base",
     "Counted": "tally",
+    "Gram": "tally",
     "Labels": "tally",
     "People": "people",
     "Query": "query",
@@ -33,6 +34,8 @@ _HOMES = {
     "input_paths": "sources.files",
     "open_table": "opening",
 }
+
+_RENAMED = {"Table": "Dataset"}
 
 __all__ = [
     "Counted",
@@ -57,6 +60,7 @@ __all__ = [
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
+        name = _RENAMED.get(name, name)
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -21,8 +21,8 @@ _MOST_MEMBERS = 50_000
 
 def cluster_gram(
     table: Dataset, frame: Frame, cells: dict[str, NDArray[Any]], size: int
-) -> tuple[Gram, int]:
-    """The matrix, and how many people have no cluster and stand alone.
+) -> tuple[Gram, int, int]:
+    """The matrix, the number of clusters, and how many people have no cluster and stand alone.
 
     `frame` holds `cluster`, `count`, `weight` and the columns whose values `cells` lists.
     """
@@ -43,6 +43,7 @@ def cluster_gram(
         sizes.with_columns(cells=nw.col("cells").cast(nw.Float64)).select(
             pairs=(nw.col("cells") * nw.col("cells")).sum(),
             members=nw.col("cells").sum(),
+            clusters=cluster.count(),
             alone=nw.col("alone").sum(),
         )
     )
@@ -79,7 +80,8 @@ def cluster_gram(
         found = table.engine.fetch(held)
         cell = _cells_of(cells, size, [found[name] for name in by], len(found["weight"]))
         members = Members(cell, factorize(found["cluster"])[1], found["weight"].astype(float))
-    return Gram(first[at], second[at], value, relative, members), people_alone
+    gram = Gram(first[at], second[at], value, relative, members)
+    return gram, int(extent["clusters"][0]) + people_alone, people_alone
 
 
 def _summed(frame: Frame, by: Sequence[str], *columns: str) -> Frame:

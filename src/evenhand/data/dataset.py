@@ -107,6 +107,10 @@ class Dataset(ABC):
     def select(self, positions: Sequence[int]) -> Frame:
         """The columns at these distinct positions of the header, named c0, c1, ..."""
 
+    def scan(self, positions: Sequence[int]) -> Frame:
+        """The name that `select` had in the first release."""
+        return self.select(positions)
+
     def batches(self, rows: int) -> Iterator[Any]:
         """Every row and column as Arrow batches, in the types that they were saved with."""
         import pyarrow as pa

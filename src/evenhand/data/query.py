@@ -234,7 +234,7 @@ class Query:
         codes = [*(labels.codes for labels in tally.labels.values()), *tally.flags.values()]
         cells = dict(zip(by, codes, strict=True))
         cells |= {f"k{at}": values for at, values in enumerate(tally.keys.values())}
-        gram, alone = cluster_gram(self.table, frame, cells, len(tally))
+        gram, clusters, alone = cluster_gram(self.table, frame, cells, len(tally))
         warnings = tally.warnings
         if alone:
             warnings += (
@@ -244,4 +244,4 @@ class Query:
                     "each is taken as a cluster of its own.",
                 ),
             )
-        return replace(tally, gram=gram, warnings=warnings)
+        return replace(tally, gram=gram, clusters=clusters, warnings=warnings)

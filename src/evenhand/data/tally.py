@@ -93,7 +93,8 @@ class Tally(Counted):
     square: Floats
     """The sum of each person's squared weight."""
     gram: Gram | None = None
-    """Given where rows are clustered."""
+    clusters: int | None = None
+    """The number of clusters. This and `gram` are given where rows are clustered."""
     weighted: bool = False
     unknown: Tally | None = None
     """The people left out because every group is unknown."""

@@ -116,6 +116,12 @@ class Grouping:
         parts = (self._of_cells(tally, each) for each in cells)
         return [(None, self), *zip(names, parts, strict=True)]
 
+    def by_stratum(
+        self, tally: "Counted", strata: Sequence[str]
+    ) -> Iterator[tuple[Group | None, "Grouping"]]:
+        """The grouping of each stratum."""
+        return iter(self.parts(tally, strata)[1:])
+
     def judged_pairs(self) -> tuple[Ints, Ints]:
         """Each pair that holds an anchor, once, with an anchor second."""
         return self.pairs_among(np.flatnonzero(self.judged), np.zeros(len(self.groups)))

@@ -48,6 +48,13 @@ class Declared:
         """Whether help shows it. One that is refused or idle is still accepted as it was."""
         return not (self.refused or self.idle)
 
+    @property
+    def said(self) -> str:
+        """Its help, or else why it has no use here."""
+        if self.idle:
+            return f"Has no effect: {self.idle}."
+        return f"Does not apply: {self.refused}." if self.refused else self.help
+
     def again(self) -> Any:
         """Declare the same option in another set."""
         return option(self.default, self.kind, self.help)
