@@ -21,7 +21,7 @@ class WaitsOptions(extend.ComparisonOptions, extend.RowOptions):
 
 def run(table: extend.Dataset, options: WaitsOptions) -> extend.Draft:
     if not options.wait or not options.group:
-        raise extend.InputError("waits needs two columns; give --wait and --group")
+        raise extend.BadOptionsError("waits needs two columns; give --wait and --group")
     query = extend.Query(table, options, numbers={"wait": extend.Number(options.wait)})
     tally = query.tally({"long": nw.col("wait") > options.longest})
     limit = extend.Tolerance("difference", options.tolerance)

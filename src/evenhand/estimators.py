@@ -15,9 +15,9 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from evenhand.analyses.repair.applying import decide, with_reading
 from evenhand.analyses.repair.rules import AmountPredictor, Thresholds, load_rule, save_rule
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import BadDataError, BadValueError, NotFoundError, quoted
 from evenhand.core.files import StrPath
-from evenhand.core.messages import in_keywords
+from evenhand.core.messages import coded, in_keywords
 from evenhand.data import open_table
 from evenhand.options import as_list
 from evenhand.presenting.findings import in_order
@@ -96,7 +96,7 @@ class RepairedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.result_ = public_function("repair")(table, **roles, **asked, **more)
         if self.result_.verdict != "within":
             step = in_order(self.result_.findings)[0].next_step or ""
-            raise InputError(in_keywords(f"{self.result_.setup['headline']} {step}".strip()))
+            raise BadDataError(in_keywords(f"{self.result_.setup['headline']} {step}".strip()))
         self.rule_, self._folder = load_rule(self.result_)
         return self
 
@@ -111,7 +111,7 @@ class RepairedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with open_table(X if is_loaded else self._scored(X), options) as table:
             found = decide(self.rule_, self._folder, table, options)
         if np.isnan(found.chance).any():
-            raise InputError(in_keywords(f"some rows cannot be decided. {' '.join(found.notes)}"))
+            raise BadDataError(in_keywords(f"some rows cannot be decided. {' '.join(found.notes)}"))
         for note in found.notes:
             warnings.warn(in_keywords(note), stacklevel=2)
         return self.classes_[found.drawn(options.seed).astype(int)]
@@ -120,7 +120,7 @@ class RepairedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Write the cut-offs as a rule. The estimator is not in it."""
         check_is_fitted(self)
         if not isinstance(self.rule_, Thresholds):
-            raise InputError("there are no cut-offs to save; name the columns in `group`")
+            raise BadValueError("there are no cut-offs to save; name the columns in `group`")
         save_rule(self.rule_, path)
 
     @classmethod
@@ -129,7 +129,7 @@ class RepairedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         loaded = cls(options=keywords or None, prefit=True)
         loaded.rule_, folder = load_rule(rule)
         if isinstance(loaded.rule_, AmountPredictor):
-            raise InputError("that rule predicts an amount, and no class; use `evenhand.apply`")
+            raise BadValueError("that rule predicts an amount, and no class; use `evenhand.apply`")
         loaded._folder, loaded.classes_ = Path(folder).resolve(), np.array([0, 1])
         return loaded
 
@@ -149,7 +149,8 @@ class RepairedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         names = list(getattr(X, "columns", ()))
         wanted = [] if self.group is None else as_list(self.group)
         for each in (e for e in wanted if e not in names and e not in range(X.shape[1])):
-            raise InputError(f"X has no column {quoted([each])}; give a name or a position in it")
+            message = f"X has no column {quoted([each])}; give a name or a position in it"
+            raise NotFoundError(coded("no_such_column", message, column=str(each)))
         return [names.index(each) if each in names else each for each in wanted]
 
     def _features(self, X: Any) -> Any:

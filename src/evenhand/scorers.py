@@ -12,7 +12,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evenhand.core.errors import InputError, naming_keywords, quoted, suggest
+from evenhand.core.errors import (
+    BadDataError,
+    BadOptionsError,
+    BadValueError,
+    NotFoundError,
+    naming_keywords,
+    quoted,
+    suggest,
+)
+from evenhand.core.messages import coded
 from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.core.wording import group_name, people, spoken
 from evenhand.judge.decisions.options import QuestionOptions
@@ -71,7 +80,7 @@ def fairness_score(
     asked = {"positive_is": positive_is, "ratio_of": ratio_of, "judge_by": judge_by}
     question = Question.of(naming_keywords(QuestionOptions.parse)(asked), [criterion])
     if question.judge_by == "both":
-        raise InputError('a score is on one scale; give judge_by="ratio" or "difference"')
+        raise BadOptionsError('a score is on one scale; give judge_by="ratio" or "difference"')
     options = {name: name for name in flags} | {"criterion": criterion} | asked
     result = public_function("audit")(
         groups | flags, **options, group=list(groups), depth=len(groups)
@@ -157,40 +166,39 @@ class _Scorer:
                 or not self.group.index.is_unique
                 or not index.isin(self.group.index).all()
             ):
-                raise InputError(
+                raise BadDataError(
                     "the rows of X cannot be matched to `group`; make X a pandas frame, and give "
                     "both the same index, without repeats"
                 )
             return self.group.loc[index]
         names, columns = as_list(self.group), list(getattr(X, "columns", ()))
         if not columns:
-            raise InputError(
+            raise BadValueError(
                 "X has no named columns to take `group` from; make it a frame, or route "
                 "sensitive_features to make_scorer(fairness_score)"
             )
         for name in names:
             if name not in columns:
-                raise InputError(
-                    f'X has no column "{name}"; {suggest(str(name), map(str, columns))}'
-                )
+                message = f'X has no column "{name}"; {suggest(str(name), map(str, columns))}'
+                raise NotFoundError(coded("no_such_column", message, column=str(name)))
         return X[names]
 
 
 def _check_criterion(criterion: str) -> None:
     if criterion not in CRITERIA:
-        raise InputError(f'there is no scorer for "{criterion}"; {suggest(criterion, CRITERIA)}')
+        raise NotFoundError(f'there is no scorer for "{criterion}"; {suggest(criterion, CRITERIA)}')
 
 
 def _check_indexes(*columns: Any) -> None:
     indexes = [each.index for each in columns if isinstance(each, pd.Series | pd.DataFrame)]
     if not all(index.equals(indexes[0]) for index in indexes):
-        raise InputError("the labels and groups have different pandas indexes; align them first")
+        raise BadDataError("the labels and groups have different pandas indexes; align them first")
 
 
 def _group_columns(features: Any) -> dict[str, Any]:
     values = np.asarray(features, dtype=object)
     if values.ndim not in (1, 2) or not values.size:
-        raise InputError(
+        raise BadValueError(
             "sensitive_features holds no groups; give one value or row for each person"
         )
     columns = values.reshape(len(values), -1).T
@@ -204,13 +212,13 @@ def _flags(labels: dict[str, Any], y_true: Any, pos_label: Any) -> dict[str, Any
     arrays = {name: np.asarray(values).ravel() for name, values in labels.items()}
     given = [*arrays.values(), *([] if y_true is None else [np.asarray(y_true).ravel()])]
     if any(pd.isna(array).any() for array in arrays.values()):
-        raise InputError("some labels are missing; give y_true and y_pred for every person")
+        raise BadDataError("some labels are missing; give y_true and y_pred for every person")
     seen = {value for array in given for value in pd.unique(array)}
     is_one_class = len(seen) == 1 and isinstance(pos_label, str) == isinstance(
         next(iter(seen)), str
     )
     if len(seen) > 2 or (pos_label not in seen and not is_one_class):
-        raise InputError(
+        raise BadDataError(
             f"the labels are {quoted(sorted(seen, key=str))}; a scorer needs two classes, one of "
             f'them pos_label (now "{pos_label}")'
         )

@@ -4,7 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from evenhand.analyses.registry import ANALYSES, presenter_of
-from evenhand.core.errors import GateError, InputError, naming_keywords, suggest
+from evenhand.core.errors import (
+    BadOptionsError,
+    GateError,
+    NotFoundError,
+    naming_keywords,
+    suggest,
+)
 from evenhand.core.results import Finding, Result
 from evenhand.options import as_list
 from evenhand.presenting.findings import conclusion, in_order, label
@@ -52,7 +58,7 @@ def assert_fair(
         result = naming_keywords(perform)(ANALYSES[analysis], data, options)
         findings = result.findings
     else:
-        raise InputError(f'there is no analysis "{analysis}"; {suggest(analysis, ANALYSES)}')
+        raise NotFoundError(f'there is no analysis "{analysis}"; {suggest(analysis, ANALYSES)}')
     if not findings:
         raise GateError("Nothing was judged, so fairness is not shown.", result)
     passing = ("within", "inconclusive") if allow_inconclusive else ("within",)
@@ -70,7 +76,7 @@ def assert_fair(
 
 def _picked(result: Result, options: dict[str, Any]) -> Sequence[Finding]:
     if others := [name for name in options if name != "criterion"]:
-        raise InputError(
+        raise BadOptionsError(
             f'"{others[0]}" cannot change a finished result; pass the data instead of the result'
         )
     if options.get("criterion") is None:
@@ -79,5 +85,5 @@ def _picked(result: Result, options: dict[str, Any]) -> Sequence[Finding]:
     judged = dict.fromkeys(finding.criterion for finding in result.findings)
     for name in wanted:
         if name not in judged:
-            raise InputError(f'this result did not judge "{name}"; {suggest(str(name), judged)}')
+            raise NotFoundError(f'this result did not judge "{name}"; {suggest(str(name), judged)}')
     return [finding for finding in result.findings if finding.criterion in wanted]

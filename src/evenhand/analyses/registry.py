@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from evenhand.analyses.running import Analysis
-from evenhand.core.errors import InputError
+from evenhand.core.errors import UnavailableError
 from evenhand.core.results import Result
 
 if TYPE_CHECKING:
@@ -50,12 +50,12 @@ class _Registry(Mapping[str, Analysis]):
         try:
             found = entry.load()
         except Exception as error:
-            raise InputError(
+            raise UnavailableError(
                 f'the analysis "{name}" cannot be loaded from {entry.value} ({error}); reinstall '
                 "or remove its package"
             ) from error
         if not isinstance(found, Analysis) or found.name != name:
-            raise InputError(
+            raise UnavailableError(
                 f'the entry point "{name}" names {entry.value}; make that an '
                 f'evenhand.extend.Analysis whose name is "{name}"'
             )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from msgspec import structs
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.core.frozen import plain
 from evenhand.core.messages import coded
 from evenhand.core.metrics import Criterion, Metric, define
@@ -101,7 +101,7 @@ class Analysis:
         from evenhand.data import progress
 
         if data is None and self.needs_data and not options.needs_no_data:
-            raise InputError(f"{self.name} needs data; give a file's path or a table")
+            raise BadOptionsError(f"{self.name} needs data; give a file's path or a table")
         with progress("Working out the figures"):
             return self._result(data, options)
 

@@ -18,7 +18,7 @@ from evenhand.app.fields import (
 from evenhand.app.jobs import Job
 from evenhand.app.runs import PlannedAnalysis
 from evenhand.app.store import Choices
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError, BadValueError
 from evenhand.core.vocabulary import side_suggested_by
 from evenhand.data.values.dates import readings
 from evenhand.options import refuse_first
@@ -189,14 +189,14 @@ class ColumnsPage:
     def _check_people(self, roles: dict[str, Any]) -> None:
         for role in ("group", "strata", "feature"):
             for column in set(roles.get(role, ())) & set(self.look.identifiers):
-                raise InputError(
+                raise BadValueError(
                     f'--{role} cannot be "{column}", which tells people apart one by one; choose '
                     "columns that describe them"
                 )
         if (time := roles.get("time")) and time not in self.look.dates:
             first = (row[self.look.columns.index(time)] for row in self.look.rows)
             if not any(map(readings, first)):
-                raise InputError(f'--time needs the day of each decision, which "{time}" lacks')
+                raise BadValueError(f'--time needs the day of each decision, which "{time}" lacks')
 
     def _check_parts(self, roles: dict[str, Any]) -> None:
         """What is judged cannot also describe people, or be judged in two ways."""
@@ -207,6 +207,6 @@ class ColumnsPage:
                 if (first := taken.setdefault(column, role)) != role and (
                     {first, role} not in ({"decision", "score"}, {"strata", "feature"})
                 ):
-                    raise InputError(
+                    raise BadOptionsError(
                         f'--{role} cannot be "{column}", which is already the answer to --{first}'
                     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from evenhand.app.store import Choices
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError, InputError
 from evenhand.core.messages import options_in
 from evenhand.options import Declared, Options
 
@@ -69,7 +69,7 @@ def labels_of(fields: Sequence[Field]) -> dict[str, str]:
     return shared | named | ({"missing": "Values"} if "recode" in shared else {})
 
 
-class UnansweredError(InputError):
+class UnansweredError(BadOptionsError):
     def __init__(self, unanswered: Field) -> None:
         super().__init__("this needs an answer")
         self.field = unanswered

@@ -10,7 +10,7 @@ from evenhand.app.fields import Field, FormSection, declared_fields, fields_of, 
 from evenhand.app.jobs import NO_LAW, Job
 from evenhand.app.runs import PlannedAnalysis
 from evenhand.app.store import Choices
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.core.vocabulary import participle_in, side_suggested_by
 from evenhand.core.wording import capitalised, spoken
 from evenhand.data.where import narrowed, one_of_these
@@ -135,7 +135,7 @@ class QuestionsPage:
         """The analyses to run, and why their criteria were chosen."""
         chosen = keywords_of(fields_of(self.sections()), self.choices)
         if self._side() and "positive_is" not in chosen:
-            raise InputError("--positive-is needs an answer, since it says who fares worse")
+            raise BadOptionsError("--positive-is needs an answer, since it says who fares worse")
         if self._is_settled and "stages" not in self.common:
             chosen["positive_is"] = self.job.side
             if self.job.call and not participle_in(self._yes):

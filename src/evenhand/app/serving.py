@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from evenhand.core.errors import InputError, import_extra
+from evenhand.core.errors import BadValueError, import_extra
 from evenhand.options import OUTPUT_PATH, SWITCH, Options, option, whole_number
 
 
@@ -56,7 +56,7 @@ def serve(**keywords: Any) -> None:
         port = listener.getsockname()[1]
         app = create_app(folder, token, port, most)
     except OSError as error:
-        raise InputError(f"cannot start: {error}; choose another --port or --folder") from error
+        raise BadValueError(f"cannot start: {error}; choose another --port or --folder") from error
     # The server takes in a whole body before the app sees it, so it needs a limit of its own.
     server = waitress.create_server(
         app, sockets=[listener], threads=8, max_request_body_size=2 * most

@@ -12,7 +12,7 @@ from evenhand.app.steps import STEPS, SetupWizard
 from evenhand.app.store import AuditFolder, Store
 from evenhand.app.web import Page, audit_named, form_page, page_of, pages, sent, to_run
 from evenhand.app.worker import Worker
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadValueError, InputError
 from evenhand.core.results import Result
 from evenhand.options import flag_of
 from evenhand.render.digest import row_account
@@ -70,7 +70,7 @@ def _submit(audit: AuditFolder, step: str) -> Page:
         own.columns.check()
     if is_guided:
         for name in emptied:
-            raise InputError(f"{flag_of(name)} was set for your earlier choice; set it again")
+            raise BadValueError(f"{flag_of(name)} was set for your earlier choice; set it again")
         check_answered(own.fields(step), own.choices)
     if step == "columns":
         own.check_rows()

@@ -7,7 +7,7 @@ from typing import Any
 from evenhand.app.fields import Field, FormSection, fields_of, keywords_of, same
 from evenhand.app.jobs import Job
 from evenhand.app.store import Choices
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import BadOptionsError, BadValueError, quoted
 from evenhand.core.vocabulary import (
     TRUE_WORDS,
     is_negated,
@@ -180,7 +180,7 @@ class ValuesPage:
         for role in ("decision", "outcome"):
             if column := self.roles.get(role):
                 if not (positive := chosen.get(f"{role}/{column}")):
-                    raise InputError(f"--{role} needs an answer")
+                    raise BadOptionsError(f"--{role} needs an answer")
                 found[role] = positive if isinstance(positive, str) else {column: positive}
         for column, meaning in _under("blank/", chosen).items():
             found["recode"] |= {column: {BLANK: _EMPTY}} if meaning == "no" else {}
@@ -197,7 +197,9 @@ class ValuesPage:
             if (given := chosen.get(f"reference/{column}", _ITSELF)) != _ITSELF:
                 found["reference"][column] = own[given[1:]]
                 if own[given[1:]] == _UNKNOWN:
-                    raise InputError(f'--reference cannot be "{given[1:]}", which is now unknown')
+                    raise BadValueError(
+                        f'--reference cannot be "{given[1:]}", which is now unknown'
+                    )
             if "keep_undisclosed" not in found:  # They are unknown without being named.
                 own = {k: v for k, v in own.items() if v != _UNKNOWN or not is_undisclosed(k)}
             _merge(found, column, own)
@@ -210,16 +212,16 @@ class ValuesPage:
             (self.look.labels[columns[0]] or {}) if len(columns) == 1 else dict.fromkeys(columns, 0)
         )
         if not rows:
-            raise InputError(f'"{columns[0]}" has too many values to be stages; choose another')
+            raise BadValueError(f'"{columns[0]}" has too many values to be stages; choose another')
         if blank := [name for name in rows if not places.get(name)]:
-            raise InputError(f"--stages needs a place for {quoted(blank)}")
+            raise BadOptionsError(f"--stages needs a place for {quoted(blank)}")
         # The commonest label at each place gives the stage its name.
         kept = sorted((name for name in rows if places[name] != _UNKNOWN), key=rows.__getitem__)
         by_place = {int(places[name]): name for name in kept}
         ordered = [by_place[place] for place in sorted(by_place)]
         if len(columns) > 1:
             if len(ordered) < len(columns):
-                raise InputError("--stages has two columns with one number; give each its own")
+                raise BadValueError("--stages has two columns with one number; give each its own")
             return ordered
         fates = {name: by_place[int(places[name])] if name in kept else _UNKNOWN for name in rows}
         _merge(found, columns[0], fates)
@@ -232,7 +234,9 @@ def _with_rows(labels: Mapping[str, int]) -> dict[str, str]:
 
 def _leave_out(found: dict[str, Any], column: str, labels: list[str]) -> None:
     if both := [label for label in labels if label in found["decision"][column]]:
-        raise InputError(f"--missing holds {quoted(both)}, which also means yes; untick it in one")
+        raise BadValueError(
+            f"--missing holds {quoted(both)}, which also means yes; untick it in one"
+        )
     if "unique" in found:  # A filter would let an earlier row stand for someone who withdrew.
         found["missing"][column] = labels
         return

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from evenhand.causal.graph import Graph
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadGraphError
 from evenhand.core.messages import coded
 
 
@@ -62,7 +62,7 @@ def bind_graph(
                 )
             )
             continue
-        raise InputError(
+        raise BadGraphError(
             f'{graph.name} has a node "{node}" that is not a column; did you mean "{meant}"? '
             f'If it was not measured, add the line "unobserved: {node}" (in DOT, [latent=true])'
         )
@@ -75,7 +75,7 @@ def bind_graph(
     downstream = graph.descendants([output])
     for variable in (*protected, *(inputs or ())):
         if variable in downstream:
-            raise InputError(
+            raise BadGraphError(
                 f'{graph.name} makes "{variable}" an effect of the output "{output}"; '
                 "reverse or remove the arrows between them"
             )
@@ -95,13 +95,13 @@ def bind_graph(
 
 def _require_node(graph: Graph, variable: str, role: str) -> None:
     if variable in graph.unobserved:
-        raise InputError(
+        raise BadGraphError(
             f'"{variable}" is {role}, but {graph.name} marks it as unobserved; remove that mark'
         )
     if variable not in graph.nodes:
         close = difflib.get_close_matches(variable, graph.nodes, n=1, cutoff=0.7)
         hint = f'is "{close[0]}" meant to be it? If not, add' if close else "add"
-        raise InputError(
+        raise BadGraphError(
             f'"{variable}" is {role}, but {graph.name} has no such node; '
             f"{hint} it, with its causes and effects"
         )
@@ -111,7 +111,7 @@ def _output(graph: Graph, ends: list[str], columns: Sequence[str], score: str | 
     if score in graph.nodes and score is not None:
         return score
     if len(ends) > 1:
-        raise InputError(
+        raise BadGraphError(
             f"{graph.name} has several nodes that are not columns and have no effects: "
             f"{', '.join(ends)}. Only one can be the model's output; check the spelling of the "
             f"others against {', '.join(columns[:20])}"

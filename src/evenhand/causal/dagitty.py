@@ -6,7 +6,7 @@ import re
 from collections import deque
 
 from evenhand.causal.graph_parts import GraphParts, circled_edge, undirected_edge
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadGraphError, InputError
 
 _NAME = r'"(?:[^"\\\n]|\\.)*"|[\w.]+'
 DAGITTY_START = re.compile(
@@ -22,7 +22,7 @@ def read_dagitty(text: str, name: str, parts: GraphParts) -> None:
     start = DAGITTY_START.match(text)
     assert start is not None
     if start[1].lower() in ("mag", "pag"):
-        raise InputError(
+        raise BadGraphError(
             f"{name} is an ancestral graph ({start[1].upper()}), in which an arrow may hide a "
             "common cause; write it as a dag, with a <-> b for each hidden one"
         )
@@ -43,9 +43,9 @@ class _Reader:
 
     def problem(self) -> InputError:
         if not self._tokens:
-            return InputError(f"{self._name} ends before its closing brace; add }}")
+            return BadGraphError(f"{self._name} ends before its closing brace; add }}")
         line = self._text.count("\n", 0, self._tokens[0].start()) + 1
-        return InputError(
+        return BadGraphError(
             f'{self._name}, line {line}: cannot read "{self.next}" there; write cause -> effect, '
             "with double quotes round an unusual name"
         )
@@ -89,7 +89,7 @@ class _Reader:
         if len(sides) == 1 and attributes & _LATENT:
             self._parts.unobserved += sides[0]
         if len(sides) == 1 and "selected" in attributes:
-            raise InputError(
+            raise BadGraphError(
                 f"{self._name} marks {', '.join(sides[0])} as selected, and Evenhand cannot allow "
                 "for selection; remove that node, and write a <-> b between its causes"
             )

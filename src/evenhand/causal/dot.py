@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evenhand.causal.graph_parts import GraphParts, circled_edge, undirected_edge
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadGraphError
 
 DOT_START = re.compile(
     r"(?:\s|//[^\n]*\n|\#[^\n]*\n|/\*.*?\*/)*(?:strict\s+)?((?:di)?graph)\b[^{>]*\{",
@@ -48,7 +48,7 @@ def _parse(text: str, name: str) -> Any:
 
     start = DOT_START.match(text)
     if start and start[1].lower() == "graph":
-        raise InputError(
+        raise BadGraphError(
             f'{name} is an undirected "graph"; write "digraph", with -> for each cause'
         )
     # pydot would read -- as ->.
@@ -62,13 +62,13 @@ def _parse(text: str, name: str) -> Any:
         try:
             graphs = pydot.graph_from_dot_data(text)
         except Exception as error:
-            raise InputError(f"{name} is not valid DOT: {error}") from error
+            raise BadGraphError(f"{name} is not valid DOT: {error}") from error
     if not graphs:
         detail = printed.getvalue().strip().rpartition("\n")[2]
         hint = "; in DOT, write a <-> b as a -> b [dir=both]" if "<->" in text else ""
-        raise InputError(f"{name} is not valid DOT: {detail}{hint}")
+        raise BadGraphError(f"{name} is not valid DOT: {detail}{hint}")
     if len(graphs) > 1:
-        raise InputError(f"{name} holds {len(graphs)} graphs; put each in a file of its own")
+        raise BadGraphError(f"{name} holds {len(graphs)} graphs; put each in a file of its own")
     return graphs[0].obj_dict
 
 
@@ -127,7 +127,7 @@ def _names(nodes: Mapping[str, Attributes], name: str) -> dict[str, str]:
     for node, attributes in nodes.items():
         label = attributes.get("label", "").replace("\\N", node) if node.isdecimal() else ""
         if owners.setdefault(label or node, node) != node:
-            raise InputError(
+            raise BadGraphError(
                 f'{name} calls both node {owners[label or node]} and node {node} "{label or node}"'
                 "; give each a label of its own"
             )
@@ -154,7 +154,7 @@ def _is_latent(attributes: Attributes, place: str) -> bool:
     def truth(key: str, default: str) -> bool:
         value = attributes.get(key) or default
         if value.lower() not in _TRUTH:
-            raise InputError(f"{place} has {key}={value}; write true or false")
+            raise BadGraphError(f"{place} has {key}={value}; write true or false")
         return _TRUTH[value.lower()]
 
     return truth("latent", "false") or not truth("observed", "true")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadGraphError
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -34,10 +34,12 @@ class Graph:
 
         for first, second in self.hidden:
             if first == second:
-                raise InputError(f"{self.name} has {first} <-> {first}; name two different nodes")
+                raise BadGraphError(
+                    f"{self.name} has {first} <-> {first}; name two different nodes"
+                )
         if not nx.is_directed_acyclic_graph(self._directed):
             cycle = [cause for cause, *_ in nx.find_cycle(self._directed)]
-            raise InputError(
+            raise BadGraphError(
                 f"{self.name} has a cycle: {' -> '.join([*cycle, cycle[0]])}; remove one of "
                 "these arrows, or write a <-> b where two variables share a hidden cause"
             )

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from evenhand.causal.graph import Edge, Graph
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadGraphError, InputError
 
 
 @dataclass
@@ -28,7 +28,9 @@ class GraphParts:
 
     def graph(self, name: str) -> Graph:
         if not (self.edges or self.hidden or self.nodes):
-            raise InputError(f"{name} is empty; write one arrow on each line, such as sex -> job")
+            raise BadGraphError(
+                f"{name} is empty; write one arrow on each line, such as sex -> job"
+            )
         return Graph(
             edges=tuple(dict.fromkeys(self.edges)),
             hidden=tuple(dict.fromkeys(self.hidden)),
@@ -39,14 +41,14 @@ class GraphParts:
 
 
 def undirected_edge(place: str, first: str, second: str) -> InputError:
-    return InputError(
+    return BadGraphError(
         f"{place} has an undirected edge, {first} -- {second}, which does not say which is the "
         "cause; give it a direction, or make it two-headed for a hidden common cause"
     )
 
 
 def circled_edge(place: str, first: str, second: str) -> InputError:
-    return InputError(
+    return BadGraphError(
         f"{place} has a circle on the edge between {first} and {second}, as a partial ancestral "
         "graph (PAG) has where the cause is undecided; make each circle an arrowhead or a tail"
     )

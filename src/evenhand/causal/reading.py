@@ -14,7 +14,7 @@ from evenhand.causal.dagitty import DAGITTY_START, read_dagitty
 from evenhand.causal.dot import DOT_START, read_dot
 from evenhand.causal.graph import Graph
 from evenhand.causal.graph_parts import GraphParts, undirected_edge
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadFileError, BadGraphError, BadValueError
 from evenhand.core.files import unicode_text
 
 _ARROWS = {"->": "->", "→": "->", "▷": "->", "<-": "<-", "←": "<-", "<->": "<->", "↔": "<->"}
@@ -62,12 +62,12 @@ def _read(path: Path) -> str:
     try:
         content = path.read_bytes()
     except OSError as error:
-        raise InputError(f"cannot read the graph {path}: {error.strerror}") from error
+        raise BadFileError(f"cannot read the graph {path}: {error.strerror}") from error
     try:
         return unicode_text(content)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}, is not UTF-8 text; save it as UTF-8") from error
+        raise BadFileError(f"{path}, line {line}, is not UTF-8 text; save it as UTF-8") from error
 
 
 def _read_line(line: str, place: str, parts: GraphParts) -> None:
@@ -79,7 +79,7 @@ def _read_line(line: str, place: str, parts: GraphParts) -> None:
     for token in tokens:
         if undirected := re.fullmatch(r'([^"]+?)\s+--\s+([^"]+)', token):
             raise undirected_edge(place, *undirected.groups())
-    problem = InputError(
+    problem = BadGraphError(
         f'{place}: cannot read "{line.strip()}"; write cause -> effect, or a <-> b for a hidden '
         "common cause, with double quotes round an unusual name"
     )
@@ -119,7 +119,7 @@ def _from_python(source: Any, name: str) -> Graph:
             for effect in ([effects] if isinstance(effects, str) else effects)
         ]
     if not isinstance(source, list | tuple | set) or not all(map(is_edge, source)):
-        raise InputError(
+        raise BadValueError(
             f"{name} is of type {type(source).__name__}; give a path, lines such as "
             '"sex -> job", (cause, effect) pairs or a directed NetworkX graph'
         )

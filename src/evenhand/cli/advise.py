@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from evenhand.cli.flags import flags_of
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError, BadValueError
 from evenhand.render.text import printable
 from evenhand.workflows.questions import AdviseOptions, InterviewQuestion
 
@@ -40,7 +40,7 @@ def advise(file: str | None, ask: bool | None, **keywords: Any) -> int:
 
     options = AdviseOptions.parse(keywords)
     if ask and file == "-":
-        raise InputError("standard input cannot hold both the data and the answers; give a file")
+        raise BadValueError("standard input cannot hold both the data and the answers; give a file")
     if ask is None:
         ask = file != "-" and sys.stdin is not None and sys.stdin.isatty()
     if ask and not options.save_plan:
@@ -73,7 +73,7 @@ def _prompt(question: InterviewQuestion, default: str) -> str:
         click.echo(f"[{printable(default)}] > ", nl=False, err=True)
         if not (typed := sys.stdin.readline()):
             flag = "--" + question.name.replace("_", "-")
-            raise InputError(
+            raise BadOptionsError(
                 f"the answers ended early; give {flag}, or --no-ask to assume the rest"
             )
         answer = typed.strip() or default

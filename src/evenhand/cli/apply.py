@@ -6,7 +6,7 @@ import click
 
 from evenhand.analyses.repair.applying import ApplyOptions
 from evenhand.cli.flags import SectionedCommand, flags_of
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.core.wording import counted
 from evenhand.workflows.apply import applied
 from evenhand.workflows.copying import are_decisions
@@ -14,7 +14,7 @@ from evenhand.workflows.copying import are_decisions
 
 def _apply(rule: str, file: str, **keywords: Any) -> int:
     if not keywords["output"]:
-        raise InputError("apply needs -o PATH, the file to write")
+        raise BadOptionsError("apply needs -o PATH, the file to write")
     with applied(rule, file, keywords) as (_, options, decisions, notes):
         counts = f"1 in {(decisions == 1).sum():,} and 0 in {(decisions == 0).sum():,}"
         counts = counts if are_decisions(decisions) else "the predicted amount"

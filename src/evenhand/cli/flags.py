@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from evenhand.analyses.running import Analysis
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.options import Declared, Options, OutputOptions
 from evenhand.workflows.outputs import perform
 
@@ -38,7 +38,7 @@ def _flag(entry: Declared) -> click.Option:
             return values or None
         # Click would keep the last value and say nothing.
         if len(set(values)) > 1:
-            raise InputError(f"{entry.flag} is given twice ({', '.join(values)}); keep one")
+            raise BadOptionsError(f"{entry.flag} is given twice ({', '.join(values)}); keep one")
         return values[0]
 
     def complete(_context: click.Context, _flag: click.Parameter, typed: str) -> list[str]:

@@ -18,7 +18,7 @@ import click
 
 from evenhand.analyses.registry import ANALYSES
 from evenhand.cli.flags import analysis_command
-from evenhand.core.errors import InputError, suggest
+from evenhand.core.errors import InputError, NotFoundError, suggest
 from evenhand.core.version import __version__
 
 BAD_INPUT, CRASH, INTERRUPTED, CLOSED_PIPE = 2, 70, 130, 141
@@ -53,7 +53,7 @@ class _Commands(click.Group):
             return analysis_command(ANALYSES[cmd_name])
         if ctx.resilient_parsing:
             return None
-        raise InputError(
+        raise NotFoundError(
             f'there is no command "{cmd_name}"; {suggest(cmd_name, self.list_commands(ctx))}'
         )
 

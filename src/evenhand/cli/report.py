@@ -9,7 +9,7 @@ import click
 
 from evenhand.cli.flags import flags_of
 from evenhand.core import result_files
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError, BadValueError
 from evenhand.core.files import check_output, write_file
 from evenhand.core.results import Result
 from evenhand.render import files, terminal
@@ -57,11 +57,13 @@ def report(results: tuple[str, ...], compare: bool, schema: bool, **flags: Any) 
         print(json.dumps(result_files.schema(), indent=1))
         return 0
     if not results:
-        raise InputError("report needs a saved result; give a file written by --json")
+        raise BadOptionsError("report needs a saved result; give a file written by --json")
     outputs = _outputs(flags, results)
     document = DocumentOptions.parse({e.name: flags[e.name] for e in DocumentOptions.declared()})
     if document.kind != "audit" and not outputs:
-        raise InputError(f"the {document.kind} needs a file; add --output NAME.html or NAME.pdf")
+        raise BadOptionsError(
+            f"the {document.kind} needs a file; add --output NAME.html or NAME.pdf"
+        )
     if compare:
         changes, judged, plan = _compared(results)
     else:
@@ -105,14 +107,14 @@ def _outputs(flags: dict[str, Any], inputs: Sequence[str]) -> dict[str, str]:
     for path, given in wanted:
         format = files.format_of(path, given)
         if outputs.setdefault(path, format) != format:
-            raise InputError(f"{path} is named for two formats; give each its own file")
+            raise BadOptionsError(f"{path} is named for two formats; give each its own file")
         if path != "-":
             check_output(path, inputs)
         elif format in ("xlsx", "pdf"):
             kind = "a workbook" if format == "xlsx" else "a PDF"
-            raise InputError(f"{kind} cannot be printed; add --output report.{format}")
+            raise BadOptionsError(f"{kind} cannot be printed; add --output report.{format}")
     if flags["part"] and "csv" not in outputs.values():
-        raise InputError("--part picks the table of a CSV file; add --output table.csv")
+        raise BadOptionsError("--part picks the table of a CSV file; add --output table.csv")
     return outputs
 
 
@@ -120,11 +122,13 @@ def _compared(paths: Sequence[str]) -> tuple[list[Result], list[Result], Any]:
     from evenhand.workflows.changes import changes
 
     if len(paths) != 2:
-        raise InputError(f"--compare takes two files, the earlier and the later; got {len(paths)}")
+        raise BadValueError(
+            f"--compare takes two files, the earlier and the later; got {len(paths)}"
+        )
     before, after = map(result_files.read_saved, paths)
     kinds = [", ".join(result.analysis for result in run.results) for run in (before, after)]
     if kinds[0] != kinds[1]:
-        raise InputError(
+        raise BadValueError(
             f"{paths[0]} holds {kinds[0]}, and {paths[1]} holds {kinds[1]}; "
             "compare runs of the same analyses"
         )

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import CannotWriteError
 
 StrPath = str | os.PathLike[str]
 _MARKS = (
@@ -38,14 +38,18 @@ def check_output(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
     """Refuse, before any work, an output that cannot be written or that would replace an input."""
     target = Path(path).expanduser()
     if target.is_dir():
-        raise InputError(f"{path} is a folder; give the name of a file to write")
+        raise CannotWriteError(f"{path} is a folder; give the name of a file to write")
     if not target.parent.is_dir():
-        raise InputError(f"cannot write {path}: there is no folder {target.parent}; create it")
+        raise CannotWriteError(
+            f"cannot write {path}: there is no folder {target.parent}; create it"
+        )
     if not target.is_file():
         return
     for source in inputs:
         if any(target.samefile(file) for file in _files_of(source)):
-            raise InputError(f"{path} is an input of this run; choose another name for the output")
+            raise CannotWriteError(
+                f"{path} is an input of this run; choose another name for the output"
+            )
 
 
 def _files_of(source: StrPath) -> list[Path]:
@@ -79,7 +83,7 @@ def replacing(path: StrPath) -> Iterator[Path]:
                 scratch.chmod(mode)
             scratch.replace(target)
     except OSError as error:
-        raise InputError(
+        raise CannotWriteError(
             f"cannot write {path}: {error.strerror or error}; free some space or choose another "
             "place. The file was left as it was"
         ) from error

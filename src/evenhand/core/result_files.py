@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadFileError, BadValueError
 from evenhand.core.files import StrPath, unicode_text
 from evenhand.core.results import FORMAT, OPTIONAL_KEYS, Result
 from evenhand.core.tables import with_kinds
@@ -31,7 +31,7 @@ def read_saved(path: StrPath) -> Run:
         document = msgspec.json.decode(unicode_text(content))
         format = document.get("format") if isinstance(document, dict) else None
         if isinstance(format, int) and format != FORMAT:
-            raise InputError(
+            raise BadFileError(
                 f"{name} has format {format}, and this release reads format {FORMAT}; "
                 "upgrade Evenhand"
             )
@@ -42,14 +42,14 @@ def read_saved(path: StrPath) -> Run:
             else Run(results=[msgspec.convert(document, Result)])
         )
     except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror}; check the path") from error
+        raise BadFileError(f"cannot read {name}: {error.strerror}; check the path") from error
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(
+        raise BadFileError(
             f"{name} is not a saved result ({error}); give a file written by --json"
         ) from error
     for table in (table for result in run.results for table in result.tables):
         if not table.columns or any(len(row) != len(table.columns) for row in table.rows):
-            raise InputError(
+            raise BadFileError(
                 f'the rows of table "{table.name}" in {name} do not match its columns; '
                 "write the file again with --json"
             )
@@ -78,7 +78,7 @@ def load(path: StrPath) -> Result:
     """
     results = read_saved(path).results
     if len(results) != 1:
-        raise InputError(
+        raise BadValueError(
             f"{path} holds {len(results)} results, from a plan; open it with `evenhand report`"
         )
     return results[0]

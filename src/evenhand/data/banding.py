@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError
 from evenhand.data.values.typed import (
     MOST_NUMERIC_LABELS,
     about_word,
@@ -34,10 +34,10 @@ def _refuse_amounts_as_text(column: "pd.Series[Any]") -> None:
     otherwise = f'if it holds categories, add --categorical "{name}"'
     if word := stray_word(rows):
         row = column.index[column.astype(str) == word].min() + 1
-        raise InputError(f"{about_word(f'row {row:,}', name, word)}; {otherwise}")
+        raise BadDataError(f"{about_word(f'row {row:,}', name, word)}; {otherwise}")
     fractions = sorted(text for text in numbers_among(rows) if "." in text)
     if len(fractions) > max(MOST_NUMERIC_LABELS, len(rows) / 2):
-        raise InputError(
+        raise BadDataError(
             f'"{name}" holds numbers such as "{fractions[0]}" as text; if it is an amount, store '
             f"it as numbers; {otherwise}"
         )

@@ -9,7 +9,7 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadFileError, InputError, TooLargeError
 from evenhand.data.cells import cell_numbers, factorize, totals
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame
@@ -96,12 +96,12 @@ def _cells_of(
     both = [np.concatenate(pair) for pair in zip(cells.values(), found, strict=True)]
     numbers, first = cell_numbers(both, size + length)
     if len(first) != size:
-        raise InputError("the data changed while it was being read; run again on a fixed copy")
+        raise BadFileError("the data changed while it was being read; run again on a fixed copy")
     return np.asarray(numbers[size:])
 
 
 def _too_many_pairs(table: Dataset) -> InputError:
-    return InputError(
+    return TooLargeError(
         f"the clusters of {table.name} link too many combinations of values; use fewer groups or "
         "strata, cut numbers with --bins, or raise --max-cells"
     )

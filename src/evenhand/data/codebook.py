@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError, TooLittleDataError
 from evenhand.core.messages import coded
 from evenhand.core.results import LeftOut, Rows
 from evenhand.data.cells import cell_numbers, factorize, totals
@@ -43,7 +43,7 @@ class Codebook:
         filtered = Counter(counter.table.left_out) + Counter(counter.filter.left_out)
         read = int(cells["rows"].sum()) + sum(filtered.values())
         if not read:
-            raise InputError(f"{counter.table.name} has column names but no rows")
+            raise TooLittleDataError(f"{counter.table.name} has column names but no rows")
         self._first_pass = cells
         self._stored = [factorize(cells[f"v{at}"]) for at in range(len(roles.categories))]
         self._readings = [self._read(at, cells) for at in range(len(roles.categories))]
@@ -199,12 +199,12 @@ class Codebook:
         name = self._counter.table.name
         if not used.any():
             reasons = [f"{reason} ({counted(rows)})" for reason, rows in self.rows.left_out.items()]
-            raise InputError(
+            raise TooLittleDataError(
                 f"no row of {name} can be used: {', '.join(reasons) or 'every count is 0'}; "
                 "check that the right columns are named"
             )
         if WEIGHT in cells and not cells[WEIGHT][used].any():
-            raise InputError(f"every weight in {name} is 0; check the column given as --weight")
+            raise BadDataError(f"every weight in {name} is 0; check the column given as --weight")
 
     def _keep_used_values(self, at: int, name: str, codes: Ints, used: NDArray[np.bool_]) -> None:
         values, category = self._readings[at].values, self.roles.categories[at]

@@ -8,7 +8,7 @@ from dataclasses import replace
 import narwhals as nw
 from narwhals.dtypes import DType
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError, BadValueError
 from evenhand.data.conditions import flag_column
 from evenhand.data.counting import Category
 from evenhand.data.dataset import Dataset
@@ -97,17 +97,19 @@ def _labels(table: Dataset, options: RowOptions, own: Mapping[str, Label]) -> di
     columns = [label.column for label in labels.values()]
     for name in options.strata:
         if table.column(name) in columns:
-            raise InputError(
+            raise BadOptionsError(
                 f"{quoted(name)} is both a group and a stratum, which leaves one group in each "
                 "stratum; give it as only one of --group and --strata"
             )
         labels[name] = Label(table.column(name), required=True)
     if len(set(columns)) < len(columns):
-        raise InputError(f"--group names the same column twice among {quoted_list(options.group)}")
+        raise BadValueError(
+            f"--group names the same column twice among {quoted_list(options.group)}"
+        )
     for name, label in own.items():
         label = replace(label, column=table.column(label.column))
         if name in labels and labels[name].column != label.column:
-            raise InputError(
+            raise BadOptionsError(
                 f"the column {quoted(name)} cannot be a group or stratum while the {name} is "
                 f"{quoted(label.column)}; rename it"
             )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import narwhals as nw
 
-from evenhand.core.errors import InputError, suggest
+from evenhand.core.errors import BadValueError, InputError, suggest
 from evenhand.core.messages import coded
 from evenhand.data.days import days_of, holds_dates
 from evenhand.data.deriving import Derived
@@ -170,7 +170,7 @@ def flag_column(table: Dataset, spec: str, role: str = "decision") -> tuple[str,
     if not _is_condition(table, spec, named):
         column, values = named or (table.column(spec.partition("=")[0]), "")
         if not (positives := split_values(values)):
-            raise InputError(
+            raise BadValueError(
                 f"{quoted(spec)} names no positive value; write it as COLUMN=VALUE,VALUE"
             )
         return column, positives
@@ -178,7 +178,7 @@ def flag_column(table: Dataset, spec: str, role: str = "decision") -> tuple[str,
     test = RowTest(table, spec, flag)
     for asked, clauses in test.census().unseen.items():
         if len(clauses) == len(asked.values):
-            raise InputError(f"in {flag}, {clauses[0]}")
+            raise BadValueError(f"in {flag}, {clauses[0]}")
         table.warnings += [f"In {flag}, {clause}" for clause in clauses]
     table.warnings += test.notes
 

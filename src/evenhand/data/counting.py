@@ -11,7 +11,7 @@ from operator import add
 import narwhals as nw
 import numpy as np
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError, InputError, TooLargeError
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Arrays, Frame, UnreadableError
 from evenhand.data.filtering import RowFilter
@@ -197,7 +197,7 @@ class RowCounter:
         cells = self.table.engine.fetch(frame.head(limit + 1))
         if len(cells["rows"]) > limit:
             columns = quoted_list(dict.fromkeys(category.column for category in self.categories))
-            raise InputError(
+            raise TooLargeError(
                 f"{self.table.name} has more than {limit:,} combinations of values to count, over "
                 f"{columns}; use fewer columns, cut numbers with --bins, or raise --max-cells"
             )
@@ -223,11 +223,11 @@ class RowCounter:
     def too_many(self, category: Category) -> InputError:
         start = f"{quoted(category.column)} has more than {category.limit:,} different values"
         if category.is_flag:
-            return InputError(
+            return BadDataError(
                 f"{start}, so it is not two-valued; if it is a score, use "
                 f"--score {category.column} --threshold X"
             )
-        return InputError(
+        return TooLargeError(
             f"{start}, too many to compare. If it identifies people, give it as --cluster; "
             f"if it is a quantity, cut it with --bins {category.column}=X,X; "
             "otherwise raise --max-groups"
@@ -273,7 +273,7 @@ class RowCounter:
         value = found[source][0]
         negative = "negative " if value.strip().startswith("-") and number.low == 0 else ""
         hint = "; for survey weights use --weight" if name == COUNT and not negative else ""
-        return InputError(
+        return BadDataError(
             f"{place}: {quoted(number.column)} has the {negative}value {quoted(value)}, but "
             f"the {number.title or name} must be {rule}; correct it, or add "
             f"--missing={value.strip()} if it stands for no value{hint}"

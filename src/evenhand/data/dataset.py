@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import narwhals as nw
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError, BadOptionsError, NotFoundError
 from evenhand.core.messages import coded
 from evenhand.data.deriving import Derived, derived_frame
 from evenhand.data.engines.base import Engine, Frame
@@ -185,7 +185,7 @@ class Dataset(ABC):
         if found is None:
             hint = self.fields.hint(str(name))
             message = f"{self.name} has no column {quoted(str(name))}; {hint}"
-            raise InputError(coded("no_such_column", message, column=str(name)))
+            raise NotFoundError(coded("no_such_column", message, column=str(name)))
         if found not in self._checked:
             self._check_copies(found)
             self._checked.add(found)
@@ -268,7 +268,7 @@ class Dataset(ABC):
 
     def require_local(self) -> None:
         if self.is_remote:
-            raise InputError(
+            raise BadOptionsError(
                 f"this analysis needs individual rows in memory, and {self.name} is on "
                 f"{self.engine.name}; add --sample N to run it on a seeded sample of N rows"
             )
@@ -295,7 +295,7 @@ class Dataset(ABC):
         differs = nw.any_horizontal(*(first != other for other in others), ignore_nulls=True)
         if len(self.engine.fetch(self.select(positions).filter(differs).head(1))["c0"]):
             numbers = " and ".join(str(at + 1) for at in positions)
-            raise InputError(
+            raise BadDataError(
                 f"{self.name} has {len(positions)} columns named {quoted(name)} (columns "
                 f"{numbers}) with different contents; rename the one that you do not mean"
             )

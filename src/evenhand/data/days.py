@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import narwhals as nw
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError, BadOptionsError
 from evenhand.core.messages import coded
 from evenhand.data.deriving import Derived
 from evenhand.data.messages import quoted
@@ -145,7 +145,7 @@ def _read(
             )
         if not (left := [order for order in orders if order in days]):
             why = f"has {quoted(narrowing)} too" if narrowing else f"--date-format is {given}"
-            raise InputError(
+            raise BadDataError(
                 f"{_place(table, column, text)}: {quoted(column)} has {quoted(text)}, which is "
                 f"{ORDERS[next(iter(days))]}, but {why}; write every date in one order"
             )
@@ -154,7 +154,7 @@ def _read(
     for text, days in found.items():
         if len(either := sorted({days[order] for order in orders})) > 1:
             formats = " or ".join(f"--date-format {order}" for order in orders)
-            raise InputError(
+            raise BadOptionsError(
                 f"{_place(table, column, text)}: in {quoted(column)}, {quoted(text)} could be "
                 f"{' or '.join(map(day_text, either))}; say which with {formats}"
             )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import narwhals as nw
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError, TooLittleDataError
 from evenhand.core.messages import coded
 from evenhand.core.wording import people
 from evenhand.data.conditions import RowTest
@@ -30,7 +30,9 @@ class RowFilter:
         if self._test:
             self._count(self._test, str(options.where))
         if options.keep and not options.unique:
-            raise InputError("--keep chooses among one person's rows; name people with --unique")
+            raise BadOptionsError(
+                "--keep chooses among one person's rows; name people with --unique"
+            )
         self._each = OneRowEach(table, options) if options.unique else None
         if self._each:
             self.columns += self._each.columns
@@ -68,7 +70,9 @@ class RowFilter:
         clauses = [clause for each in unseen.values() for clause in each]
         if rows and not kept:
             hint = clauses[0] if clauses else "loosen it"
-            raise InputError(f"no row of {self._table.name} passes --where {quoted(text)}; {hint}")
+            raise TooLittleDataError(
+                f"no row of {self._table.name} passes --where {quoted(text)}; {hint}"
+            )
         self.columns += test.columns
         self.notes += [*test.notes, *(f"In --where, {each}" for each in dict.fromkeys(clauses))]
         self.left_out["excluded by --where"] = rows - kept - undecided

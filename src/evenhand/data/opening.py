@@ -9,7 +9,7 @@ from typing import Any
 
 import narwhals as nw
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError, BadValueError
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.duck import DuckEngine
 from evenhand.data.options import InputOptions
@@ -30,7 +30,7 @@ def open_table(data: Any, options: InputOptions | None = None) -> Iterator[Datas
         return
     options = options or InputOptions()
     if options.spark and options.engine == "duckdb":
-        raise InputError("--spark names a Spark cluster, but --engine is duckdb; keep one")
+        raise BadOptionsError("--spark names a Spark cluster, but --engine is duckdb; keep one")
     data = nw.to_native(data, pass_through=True)
     if isinstance(data, os.PathLike):
         data = os.fspath(data)
@@ -77,20 +77,22 @@ def _with_joins(
             other = _open(name, nw.to_native(data, pass_through=True), engine, own, scratch)
         other.name = name if other.name == "the data" else other.name
         if table.rows_column or other.rows_column:
-            raise InputError("a tally holds no identifiers; give --join to `evenhand tally`")
+            raise BadOptionsError("a tally holds no identifiers; give --join to `evenhand tally`")
         if (session := getattr(table.engine, "session", None)) and not other.is_remote:
             from evenhand.data.sources.remote import SparkView
 
             other.settle()
             other = SparkView(other, session, data if isinstance(data, str) else None)
         if other.engine.name != table.engine.name:
-            raise InputError(
+            raise BadOptionsError(
                 f"{table.name} is on {table.engine.name} and {other.name} on {other.engine.name}; "
                 "give --join a table that lies in the same place"
             )
         if not options.on:
             advice = key_advice(table, other)
-            raise InputError(f"--join needs --on COL, the identifier that both tables hold{advice}")
+            raise BadOptionsError(
+                f"--join needs --on COL, the identifier that both tables hold{advice}"
+            )
         table = JoinedTable(table, other, options.on)
     return table
 
@@ -106,9 +108,9 @@ def read_tallies(data: Any) -> SavedTally:
         elif isinstance(item, SavedTally):
             tallies.append(item)
         else:
-            raise InputError(f"a {type(item).__name__} is not a tally; make one with `tally`")
+            raise BadValueError(f"a {type(item).__name__} is not a tally; make one with `tally`")
     if not tallies:
-        raise InputError("there is nothing to merge; give at least one tally")
+        raise BadOptionsError("there is nothing to merge; give at least one tally")
     return merge_tallies(tallies)
 
 
@@ -119,7 +121,9 @@ def _open(
     is_spark = is_spark or nw.dependencies.is_pyspark_connect_dataframe(data)
     if is_spark or nw.dependencies.is_ibis_table(data):
         if options.spark or options.engine not in (None, "spark" if is_spark else None):
-            raise InputError("this table is counted where it lies; leave out --engine and --spark")
+            raise BadOptionsError(
+                "this table is counted where it lies; leave out --engine and --spark"
+            )
         if is_spark:
             from evenhand.data.sources.remote import SparkTable
 
@@ -149,7 +153,9 @@ def _open_here(
     if items and all(isinstance(item, str | os.PathLike) for item in items):
         paths = [path for item in items for path in files.find_files(os.fspath(item), scratch)]
         if len({path.resolve() for path in paths}) < len(paths):
-            raise InputError("a file is given twice, so its rows would count twice; leave one out")
+            raise BadValueError(
+                "a file is given twice, so its rows would count twice; leave one out"
+            )
         notes: list[str] = []
         paths = files.unpacked(name, paths, options, scratch, notes)
         kind = files.common_kind(paths)

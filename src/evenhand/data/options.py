@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadValueError
 from evenhand.data.values.dates import order_of, readings
 from evenhand.data.values.words import is_number
 from evenhand.options import (
@@ -86,7 +86,7 @@ def _keep(value: Any) -> str:
 def _spark_address(value: Any) -> str:
     address: str = TEXT.parse(value)
     if "token=" in address.lower():
-        raise InputError(
+        raise BadValueError(
             "--spark is written into results and reports, so it must hold no token; "
             "put the address in SPARK_REMOTE and give --engine spark"
         )

@@ -11,7 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from msgspec import structs
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import (
+    BadDataError,
+    BadValueError,
+    TooLargeError,
+    TooLittleDataError,
+)
 from evenhand.core.frozen import plain
 from evenhand.core.results import Cell
 from evenhand.data.census import Census
@@ -79,11 +84,11 @@ class People(Counted):
     def position(self, row: int) -> int:
         """Find a row of the table, as --row names it."""
         if row > self.rows.read:
-            raise InputError(f"--row is {row:,}, but {self.source} has {self.rows.read:,} rows")
+            raise BadValueError(f"--row is {row:,}, but {self.source} has {self.rows.read:,} rows")
         found = np.flatnonzero(self.row == row)
         if not len(found):
             reasons = " or ".join(self.rows.left_out) or "a count of 0"
-            raise InputError(
+            raise BadDataError(
                 f"--row is {row:,}, but that row is left out ({reasons}); fill in what it lacks, "
                 "with the value that the model imputes if it does, or pick another"
             )
@@ -113,12 +118,12 @@ class People(Counted):
             left_out += Counter({reason: int(lacking[reason].sum())})
             is_kept &= ~is_bad
         if not is_kept.any():
-            raise InputError(
+            raise TooLittleDataError(
                 f"{self.source} has no usable row ({'; '.join(left_out)}); fill them in"
             )
         for name in (name for name in required if self.frame[name].dtype.kind == "f"):
             if len(bad := np.flatnonzero(np.isinf(self.frame[name]) & is_kept)):
-                raise InputError(
+                raise BadDataError(
                     f'{self.source}, row {self.row[bad[0]]:,}: "{name}" is infinite; '
                     "give a finite number, or leave the row out with --where"
                 )
@@ -157,7 +162,7 @@ class People(Counted):
 
         total = int(self.count.sum())
         if self.rows.people is not None and total > _MOST_COUNTED:
-            raise InputError(
+            raise TooLargeError(
                 f"--count adds up to {total:,} people, and this analysis follows each one; "
                 f"it takes at most {_MOST_COUNTED:,}, so use a sample"
             )

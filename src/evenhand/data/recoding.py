@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import narwhals as nw
 
-from evenhand.core.errors import InputError, suggest
+from evenhand.core.errors import BadValueError, NotFoundError, suggest
 from evenhand.core.messages import coded
 from evenhand.data.deriving import Derived, derived_frame
 from evenhand.data.messages import counted, quoted, quoted_list
@@ -50,7 +50,7 @@ def rules_of(table: Dataset) -> dict[str, list[Rule]]:
         elif not table.rows_column and (head := re.match(r"([^\W\d][\w .-]*)=.", word)):
             problem = f"--missing {quoted(word)} names no column of {table.name}"
             if difflib.get_close_matches(head[1], table.columns, cutoff=0.7):
-                raise InputError(f"{problem}; {suggest(head[1], table.columns)}")
+                raise NotFoundError(f"{problem}; {suggest(head[1], table.columns)}")
             table.warnings.append(
                 coded("missing_word", f"{problem}, so the whole text is a word that means missing.")
             )
@@ -59,7 +59,7 @@ def rules_of(table: Dataset) -> dict[str, list[Rule]]:
         for part in re.split(f";{_OUTSIDE_QUOTES}", rest):
             sides = [split_values(s) for s in re.split(f"(?<![<>!])={_OUTSIDE_QUOTES}", part)]
             if len(sides) != 2 or not sides[0] or not sides[1]:
-                raise InputError(
+                raise BadValueError(
                     f'--recode cannot be {quoted(text)}; write it as "sex:F,Woman=Female", with '
                     "double quotes around a value that holds , ; or ="
                 )
@@ -68,7 +68,7 @@ def rules_of(table: Dataset) -> dict[str, list[Rule]]:
         fates: dict[str, str | None] = {}
         for rule, value in ((each, v) for each in own for v in each.values):
             if fates.setdefault(spelling_key(value), rule.becomes) != rule.becomes:
-                raise InputError(
+                raise BadValueError(
                     f"{quoted(value)} of {quoted(column)} is given two meanings by --recode or "
                     "--missing; keep one"
                 )

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import narwhals as nw
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.core.messages import coded
 from evenhand.core.vocabulary import TRUE_WORDS
 from evenhand.data.dataset import Dataset
@@ -31,7 +31,7 @@ class OneRowEach:
 
     def __init__(self, table: Dataset, options: RowOptions) -> None:
         if options.count or table.rows_column:
-            raise InputError("--unique takes rows that are people, and these rows are counts")
+            raise BadOptionsError("--unique takes rows that are people, and these rows are counts")
         table.hold()
         self._table, self._key = table, table.column(str(options.unique))
         self._rule, _, by = (options.keep or "first").partition(":")
@@ -134,7 +134,9 @@ class OneRowEach:
             )
             fix = "choose by a column that tells them apart, as in --keep max:COL"
             if table.is_remote:
-                raise InputError(f"{problem}, and rows on {table.engine.name} have no order; {fix}")
+                raise BadOptionsError(
+                    f"{problem}, and rows on {table.engine.name} have no order; {fix}"
+                )
             yield coded(
                 "row_order_decides", f"{problem}, so the order of the rows decides; or {fix}."
             )

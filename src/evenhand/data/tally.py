@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.core.errors import InputError, suggest
+from evenhand.core.errors import NotFoundError, suggest
 from evenhand.core.frozen import FrozenDict
 from evenhand.core.results import Group, Rows
 from evenhand.data.cells import cell_numbers
@@ -37,7 +37,7 @@ class Labels:
             if spelling_key(value) == key:
                 return code
         hint = suggest(str(text), self.values)
-        raise InputError(f"{quoted(self.column)} has no value {quoted(str(text))}; {hint}")
+        raise NotFoundError(f"{quoted(self.column)} has no value {quoted(str(text))}; {hint}")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -15,7 +15,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError, BadFileError, BadOptionsError
 from evenhand.core.files import write_file
 from evenhand.data.messages import quoted_list
 
@@ -112,18 +112,18 @@ def load_tally(name: str, path: Path) -> SavedTally:
             text = file.read()
         version = msgspec.json.decode(text, type=_Version).format
         if version != FORMAT:
-            raise InputError(
+            raise BadFileError(
                 f"{name} is a tally of format {version}, and this Evenhand reads format {FORMAT}; "
                 "upgrade Evenhand"
             )
         tally = msgspec.json.decode(text, type=SavedTally)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(
+        raise BadFileError(
             f"{name} is not a valid tally ({error}); make one with `evenhand tally`"
         ) from error
     for number, cell in enumerate(tally.cells, start=1):
         if len(cell.values) != len(tally.columns) or not _is_possible(cell):
-            raise InputError(
+            raise BadFileError(
                 f"{name}, cell {number:,}: its values or totals do not fit together; "
                 "make the tally again with `evenhand tally`"
             )
@@ -181,7 +181,7 @@ def merge_tallies(tallies: Sequence[SavedTally]) -> SavedTally:
     for source, times in Counter(sources).items():
         # A remote table's fingerprint says nothing of its rows.
         if times > 1 and not source.fingerprint.startswith("schema:"):
-            raise InputError(
+            raise BadDataError(
                 f"the same rows of {source.name} are in more than one of these tallies, and "
                 "would be counted twice; leave one out"
             )
@@ -203,9 +203,9 @@ def _check_alike(first: SavedTally, other: SavedTally) -> None:
     for option in TallySettings.__struct_fields__:
         ours, theirs = getattr(first.setup, option), getattr(other.setup, option)
         if sorted(ours) != sorted(theirs) if isinstance(ours, tuple) else ours != theirs:
-            raise InputError(
+            raise BadOptionsError(
                 f"the tallies of {names} differ in --{option.replace('_', '-')}: {shown(ours)} "
                 f"against {shown(theirs)}; make them again with the same options"
             )
     if sorted(first.columns) != sorted(other.columns):
-        raise InputError(f"the tallies of {names} have different columns; make them again")
+        raise BadFileError(f"the tallies of {names} have different columns; make them again")

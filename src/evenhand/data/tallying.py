@@ -8,7 +8,7 @@ import msgspec
 import narwhals as nw
 import numpy as np
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.data.cells import factorize
 from evenhand.data.columns import MAX_FLAG_VALUES, category_of, label_texts, total_columns
 from evenhand.data.conditions import flag_column
@@ -41,7 +41,7 @@ def tally_table(table: Dataset, options: RowOptions, setup: TallySettings) -> Sa
     if setup.cluster:
         column = table.column(setup.cluster)
         if any(column == category.column for category in categories.values()):
-            raise InputError(f"a tally cannot use {quoted(column)} in two ways; copy it")
+            raise BadOptionsError(f"a tally cannot use {quoted(column)} in two ways; copy it")
         categories[setup.cluster] = Category(column, options.max_cells)
     numbers = total_columns(table, options)
     if setup.score:
@@ -49,7 +49,9 @@ def tally_table(table: Dataset, options: RowOptions, setup: TallySettings) -> Sa
     used = [category.column for category in categories.values()]
     for number in numbers.values():
         if number.column in used:
-            raise InputError(f"a tally cannot use {quoted(number.column)} in two ways; copy it")
+            raise BadOptionsError(
+                f"a tally cannot use {quoted(number.column)} in two ways; copy it"
+            )
         used.append(number.column)
 
     counter = RowCounter(table, list(categories.values()), numbers, options)

@@ -15,7 +15,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadValueError, InputError
 from evenhand.data.messages import quoted
 
 MAX_DEPTH = 30
@@ -67,7 +67,7 @@ def parse_where(text: str, flag: str = "--where") -> Condition:
     condition = parser.any_of(0)
     parser.expect("end", '"and", "or" or the end (put quotes around a value with spaces)')
     if len(list(comparisons(condition))) > MAX_COMPARISONS:
-        raise InputError(
+        raise BadValueError(
             f"{flag} has more than {MAX_COMPARISONS} comparisons; list values as COLUMN in (A, B)"
         )
     return condition
@@ -97,7 +97,7 @@ def _tokens(text: str, flag: str) -> Iterator[_Token]:
         match = _TOKEN.match(text, position)
         if match is None:
             problem = "is never closed" if text[position] in "\"'`" else "needs quotes around it"
-            raise InputError(f"{flag}, character {position + 1}: the {text[position]} {problem}")
+            raise BadValueError(f"{flag}, character {position + 1}: the {text[position]} {problem}")
         found = match[0]
         if match["quoted"]:
             yield _Token("value", found[1:-1].replace(found[0] * 2, found[0]), position)
@@ -132,7 +132,7 @@ class _Parser:
 
     def _unexpected(self, description: str) -> InputError:
         found = "the end" if self._next.kind == "end" else quoted(self._next.text)
-        return InputError(
+        return BadValueError(
             f"{self._flag}, character {self._next.position + 1}: expected {description} but found "
             f"{found}; write a condition such as: age >= 18 and region in (North, 'South West')"
         )
@@ -148,7 +148,7 @@ class _Parser:
 
     def _term(self, depth: int) -> Condition:
         if depth > MAX_DEPTH:
-            raise InputError(f"{self._flag} is nested more than {MAX_DEPTH} deep; simplify it")
+            raise BadValueError(f"{self._flag} is nested more than {MAX_DEPTH} deep; simplify it")
         if self.accept("not"):
             return _negated(self._term(depth + 1))
         if self.accept("("):

@@ -8,7 +8,18 @@ Evenhand's own analyses do. Intervals for figures of any kind are in
 
 from evenhand.analyses.running import Analysis
 from evenhand.core import wording
-from evenhand.core.errors import InputError, quoted, suggest
+from evenhand.core.errors import (
+    BadDataError,
+    BadModelError,
+    BadOptionsError,
+    BadValueError,
+    InputError,
+    NotFoundError,
+    TooLargeError,
+    TooLittleDataError,
+    quoted,
+    suggest,
+)
 from evenhand.core.messages import coded
 from evenhand.core.metrics import Criterion, Metric, defined
 from evenhand.core.results import Caveat, Facts, Finding, Table
@@ -78,6 +89,10 @@ __all__ = [
     "TOLERANCE",
     "Analysis",
     "Answer",
+    "BadDataError",
+    "BadModelError",
+    "BadOptionsError",
+    "BadValueError",
     "Caveat",
     "CellSums",
     "Cells",
@@ -102,6 +117,7 @@ __all__ = [
     "Metric",
     "ModelOptions",
     "Narrative",
+    "NotFoundError",
     "Number",
     "Paired",
     "People",
@@ -114,6 +130,8 @@ __all__ = [
     "Table",
     "Tally",
     "Tolerance",
+    "TooLargeError",
+    "TooLittleDataError",
     "assess",
     "assess_changes",
     "caveats",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenhand.core.errors import InputError, suggest
+from evenhand.core.errors import NotFoundError, suggest
 from evenhand.judge.tolerance import Tolerance
 from evenhand.stats.arrays import Floats, critical_value
 from evenhand.stats.pairs import Pairs
@@ -49,7 +49,7 @@ def shares(asked: Iterable[tuple[str, Claim]], primary: str | None = None) -> di
         name for name in columns if name.casefold() == primary.casefold()
     ]
     if not named:
-        raise InputError(
+        raise NotFoundError(
             f'--primary names "{primary}", which is not a --group; {suggest(primary, columns)}'
         )
     chosen = {claim for claim in first if claim.attributes == (named[0],)}

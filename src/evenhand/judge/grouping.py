@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evenhand.core.errors import InputError, suggest
+from evenhand.core.errors import BadOptionsError, NotFoundError, TooLargeError, suggest
 from evenhand.core.results import Caveat, Group
 from evenhand.core.wording import (
     attributes_name,
@@ -199,10 +199,10 @@ def groupings_of(
     """
     columns = tuple(getattr(options, "group", ()) if columns is None else columns)
     if not columns and not everyone:
-        raise InputError("there are no groups to compare; name their column with --group")
+        raise BadOptionsError("there are no groups to compare; name their column with --group")
     depths = range(0 if everyone else 1, min(options.depth, len(columns)) + 1)
     if (sets := sum(comb(len(columns), depth) for depth in depths if depth)) > MOST_ATTRIBUTE_SETS:
-        raise InputError(
+        raise TooLargeError(
             f"{len(columns)} group columns at --depth {options.depth} make {sets:,} sets of "
             f"attributes, and the limit is {MOST_ATTRIBUTE_SETS}; lower --depth"
         )
@@ -226,7 +226,7 @@ def _wanted_reference(tally: "Counted", columns: Sequence[str], given: Mapping[s
     for name, value in given.items():
         column = name if name in columns else by_folded.get(name.casefold())
         if column is None:
-            raise InputError(
+            raise NotFoundError(
                 f'--reference names "{name}", which is not a --group; {suggest(name, columns)}'
             )
         labels = tally.labels[column]
@@ -244,7 +244,7 @@ def _grouping(
     named = {column: value for column, value in wanted.items() if column in attributes}
     anchors = np.array([named.items() <= group.items() for group in groups], dtype=bool)
     if named and groups and not anchors.any():
-        raise InputError(
+        raise NotFoundError(
             f"nobody is in the reference group {group_name(named)} of "
             f"{attributes_name(attributes)}; choose another --reference, or lower --depth"
         )

@@ -12,7 +12,13 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from evenhand.core.errors import InputError, quoted, suggest
+from evenhand.core.errors import (
+    BadDataError,
+    BadValueError,
+    TooLittleDataError,
+    quoted,
+    suggest,
+)
 from evenhand.core.results import Gap
 from evenhand.data import Number
 from evenhand.judge.bounds import Intervals
@@ -60,17 +66,21 @@ def completed(
     extremes = {"least": total.min(), "most": total.max()}
     found = evaluate(extremes | {f"most{at}": e.max() for at, e in enumerate(given.values())})
     if found["most"] > 1 + _ROUNDING:
-        raise InputError(
+        raise BadDataError(
             f"the --group-probability columns add up to {found['most']:.3g} for someone; "
             "give groups that do not overlap, whose probabilities add up to at most 1"
         )
     for at, name in enumerate(given):
         if not found[f"most{at}"]:
-            raise InputError(f'everyone\'s probability of "{name}" is 0; leave that group out')
+            raise TooLittleDataError(
+                f'everyone\'s probability of "{name}" is 0; leave that group out'
+            )
     if found["least"] < 1 - _ROUNDING:
         return {**given, OTHERS: (1 - total).clip(0, 1)}
     if len(given) < 2:
-        raise InputError("everyone is in one group; give a --group-probability for each group")
+        raise TooLittleDataError(
+            "everyone is in one group; give a --group-probability for each group"
+        )
     return {name: each / total for name, each in given.items()}
 
 
@@ -81,7 +91,7 @@ def control_of(names: Sequence[str], people: Floats, reference: Mapping[str, str
     wanted, *further = reference.values()
     folded = [name.casefold() for name in names]
     if further or wanted.casefold() not in folded:
-        raise InputError(
+        raise BadValueError(
             f'--reference must name one control group, as group=NAME, and not "{wanted}"; '
             + suggest(wanted, names)
         )

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from msgspec import structs
 
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import BadOptionsError, quoted
 from evenhand.core.messages import coded
 from evenhand.core.results import Table
 from evenhand.core.tables import CUSTOMARY_TESTS, PROFILE, REQUIRED
@@ -43,7 +43,7 @@ def profile_of(options: ProfileOptions, analysis: str) -> Profile | None:
     """The profile that was asked for, if it has tables for this analysis."""
     if not options.profile:
         if options.justification and "justification" not in options.inherited:
-            raise InputError(
+            raise BadOptionsError(
                 f"--justification goes with a --profile; choose from {quoted(PROFILES, 10)}"
             )
         return None

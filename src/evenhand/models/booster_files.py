@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadFileError, InputError
 
 # In UBJSON a bracket opens a list or an object, and no model nests them a tenth as deep.
 _DEEP = re.compile(rb"(?:\[|\{[LlIiU]\x00*[\x00-\x20]\w*){200}")
@@ -18,7 +18,7 @@ def lightgbm_text(path: Path) -> str:
     """The model's text, in a form in which LightGBM reports what else is wrong with it."""
     text = path.read_text(encoding="utf-8")  # This also removes Windows line ends.
     if "\nend of parameters" not in text:
-        raise InputError(f"{path} is cut short; save the LightGBM model again")
+        raise BadFileError(f"{path} is cut short; save the LightGBM model again")
     head, *trees = re.split(r"(?m)^(?=Tree=)", text.partition("end of trees")[0])
     try:
         header = _fields(head)
@@ -49,7 +49,7 @@ def xgboost_bytes(path: Path) -> bytearray:
 
 def _damaged(path: Path, library: str, cause: object) -> InputError:
     cause = f"it lacks {cause}" if isinstance(cause, KeyError) else cause
-    return InputError(f"{path} is damaged: {cause}; save the {library} model again")
+    return BadFileError(f"{path} is damaged: {cause}; save the {library} model again")
 
 
 def _fields(block: str) -> dict[str, str]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evenhand.core.errors import InputError, import_extra, quoted
+from evenhand.core.errors import BadModelError, import_extra, quoted
 from evenhand.models.booster_files import lightgbm_text, xgboost_bytes
 from evenhand.models.references import users_code
 
@@ -119,7 +119,7 @@ def _xgboost_categories(booster: Any) -> dict[int, tuple[Any, ...]]:
         stored = booster.get_categories(export_to_arrow=True).to_arrow()
     if not stored or any(stored[at][1] is None for at in columns):
         names = quoted(booster.feature_names[at] for at in columns)
-        raise InputError(
+        raise BadModelError(
             f"the XGBoost model does not record the categories of {names}; "
             "fit it on pandas categories with XGBoost 3.1 or later, or wrap it in a function "
             "that sets them as in training"

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import BadDataError, quoted
 from evenhand.core.messages import Coded, coded
 from evenhand.data.values.words import ALWAYS_MISSING, is_number, number_text, spelling_key, tidy
 
@@ -115,7 +115,7 @@ class Categories:
             # Among codes such as "A7", the codes "7" and "007" differ.
             alike = [known for known in alike if spelling_key(str(known)) == spelling_key(value)]
         if len(alike) > 1:
-            raise InputError(
+            raise BadDataError(
                 f'"{self.column}" holds {text}, and the model learnt {_examples(alike)} as '
                 "different values; store the column as text, spelt as in training"
             )

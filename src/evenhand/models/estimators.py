@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadModelError, BadOptionsError, BadValueError
 from evenhand.models.boosters import as_estimator
 from evenhand.models.model import Model
 from evenhand.models.pipelines import learnt_categories
@@ -21,25 +21,25 @@ def from_estimator(original: Any, name: str, inputs: tuple[str, ...] | None) -> 
     """Wrap a fitted estimator, so that it gets its columns in the order and types it knows."""
     estimator = as_estimator(original)
     if isinstance(estimator, type):
-        raise InputError(f"the model {name} is a class; name a fitted instance of it")
+        raise BadValueError(f"the model {name} is a class; name a fitted instance of it")
     fitted_names = _fitted_names(estimator)
     width = getattr(estimator, "n_features_in_", None)
     if width is None and callable(getattr(estimator, "num_feature", None)):
         width = estimator.num_feature()
     if fitted_names is not None and inputs is not None and not _are_same(inputs, fitted_names):
-        raise InputError(
+        raise BadOptionsError(
             f"the model {name} was fitted on {', '.join(fitted_names)}, not on "
             f"{', '.join(inputs)}; leave out --model-input"
         )
     takes_array = fitted_names is None and width is not None
     if takes_array and (inputs is None or len(inputs) != width):
-        raise InputError(
+        raise BadOptionsError(
             f"the model {name} was fitted on {width} unnamed columns; "
             "name each with --model-input, in the order it was fitted on"
         )
     labels = getattr(estimator, "classes_", None)
     if labels is not None and not all(np.ndim(label) == 0 for label in labels):
-        raise InputError(
+        raise BadModelError(
             f"the model {name} predicts several targets; wrap it in a function that returns one"
         )
     classes = () if labels is None else tuple(str(label) for label in labels)

@@ -11,7 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from evenhand.core.errors import InputError, import_extra
+from evenhand.core.errors import (
+    BadFileError,
+    BadOptionsError,
+    BadValueError,
+    import_extra,
+)
 from evenhand.models.boosters import read_booster
 from evenhand.models.estimators import from_estimator
 from evenhand.models.model import Model
@@ -44,11 +49,11 @@ def load_model(model: object, *, allow_pickle: bool = False, inputs: Sequence[st
     suffix = path.suffix.lower()
     if suffix not in _FILES and (suffix == ".py" or not path.is_file()):
         if ":" not in text and suffix in _BOOSTERS:
-            raise InputError(f"there is no model file {path}; check the path")
+            raise BadFileError(f"there is no model file {path}; check the path")
         loaded = _from_object(load_reference(text), path.name, columns)
         return replace(loaded, fingerprint=reference_fingerprint(text))
     if not path.is_file():
-        raise InputError(f"there is no model file {path}; check the path")
+        raise BadFileError(f"there is no model file {path}; check the path")
     if suffix == ".onnx":
         loaded = from_onnx(path, columns)
     elif suffix in _FILES:
@@ -57,7 +62,7 @@ def load_model(model: object, *, allow_pickle: bool = False, inputs: Sequence[st
     elif (booster := read_booster(path)) is not None:
         loaded = from_estimator(booster, path.name, columns)
     else:
-        raise InputError(
+        raise BadFileError(
             f"{path} is not a kind of model file that Evenhand reads ({', '.join(_FILES)}, or "
             "what LightGBM's or XGBoost's save_model writes); load it in a Python file and pass "
             "file.py:name"
@@ -72,7 +77,7 @@ def _from_object(found: Any, name: str, inputs: tuple[str, ...] | None) -> Model
         return from_estimator(found, name, inputs)
     if callable(found):
         return Model(name, found, inputs)
-    raise InputError(
+    raise BadValueError(
         f"the model {name} is of type {type(found).__name__}; "
         "give a fitted estimator, or a function from a pandas frame to scores"
     )
@@ -80,7 +85,7 @@ def _from_object(found: Any, name: str, inputs: tuple[str, ...] | None) -> Model
 
 def _read_pickle(path: Path, allowed: bool) -> object:
     if not allowed:
-        raise InputError(
+        raise BadOptionsError(
             f"{path} is a pickle, and loading one runs whatever code it holds; "
             f"pass --allow-pickle if you trust it. Otherwise {_SAFE_FORMS}"
         )
@@ -96,7 +101,7 @@ def _read_skops(path: Path, trust_all: bool) -> object:
         unknown = skops.get_untrusted_types(file=path)
         doubtful = [name for name in unknown if name != _DTYPE or not _has_plain_dtypes(path)]
         if doubtful and not trust_all:
-            raise InputError(
+            raise BadOptionsError(
                 f"{path} holds types that skops does not vouch for, and that could run code or "
                 f"misuse memory: {', '.join(doubtful)}; pass --allow-pickle if you trust the "
                 f"file. Otherwise {_SAFE_FORMS}"

@@ -11,7 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import (
+    BadModelError,
+    BadOptionsError,
+    NotFoundError,
+    TooLittleDataError,
+)
+from evenhand.core.messages import coded
 from evenhand.models.references import users_code
 
 if TYPE_CHECKING:
@@ -35,21 +41,21 @@ class Predictions:
         folded = [name.casefold() for name in self.classes]
         if target is None:
             if len(self.classes) > 2:
-                raise InputError(
+                raise BadOptionsError(
                     f"the model has the classes {', '.join(self.classes)}; "
                     "choose one with --target-class"
                 )
             positive = [at for at, name in enumerate(folded) if name in _POSITIVE_NAMES]
             return positive[0] if positive else self.values.shape[1] - 1
         if not self.classes:
-            raise InputError(
+            raise BadOptionsError(
                 f'the model returns one score and has no class "{target}"; leave out --target-class'
             )
         if target in self.classes:
             return self.classes.index(target)
         if target.casefold() in folded:
             return folded.index(target.casefold())
-        raise InputError(f'the model has no class "{target}"; it has {", ".join(self.classes)}')
+        raise NotFoundError(f'the model has no class "{target}"; it has {", ".join(self.classes)}')
 
     def targets(self, target: str | None = None) -> tuple[str | None, ...]:
         """List the classes to examine: the named one, or all, bar one that mirrors another."""
@@ -90,7 +96,7 @@ class Model:
     def predict(self, frame: pd.DataFrame, batch_size: int = BATCH_SIZE) -> Predictions:
         """Score every row. An error names a row by its index plus one."""
         if len(frame) == 0:
-            raise InputError(f"there are no rows to give to the model {self.name}")
+            raise TooLittleDataError(f"there are no rows to give to the model {self.name}")
         given = self.as_learnt(frame)
         batches = [
             self._predict_batch(given.iloc[start : start + batch_size])
@@ -98,7 +104,7 @@ class Model:
         ]
         for batch in batches:
             if batch.classes != batches[0].classes:
-                raise InputError(
+                raise BadModelError(
                     f"the model {self.name} returned the classes {list(batches[0].classes)} for "
                     f"some rows and {list(batch.classes)} for others; it must return the same ones"
                 )
@@ -134,9 +140,8 @@ class Model:
             return alike[0]
         close = difflib.get_close_matches(wanted, [str(name) for name in present], n=1)
         hint = f'is it "{close[0]}"? Rename that column' if close else "add it to the table"
-        raise InputError(
-            f'the model {self.name} reads a column "{wanted}" that the table lacks; {hint}'
-        )
+        message = f'the model {self.name} reads a column "{wanted}" that the table lacks; {hint}'
+        raise NotFoundError(coded("no_such_column", message, column=wanted))
 
     def _predict_batch(self, batch: pd.DataFrame) -> Predictions:
         import pandas as pd
@@ -157,7 +162,7 @@ class Model:
         if not classes and width > 1:
             classes = tuple(str(position) for position in range(width))
         if classes and width != len(classes):
-            raise InputError(
+            raise BadModelError(
                 f"the model {self.name} has {len(classes)} classes but returned {width} "
                 "columns; it must return one for each class"
             )
@@ -166,7 +171,7 @@ class Model:
             index = batch.index[bad[0]]
             row = index + 1 if isinstance(index, int | np.integer) else index
             value = values[bad[0]][~np.isfinite(values[bad[0]])][0]
-            raise InputError(
+            raise BadModelError(
                 f"the model {self.name} returned {'NaN' if np.isnan(value) else value} for row "
                 f"{row}; it must return a finite number for every row. Is an input missing there?"
             )
@@ -175,16 +180,16 @@ class Model:
     def _matrix(self, output: Any, rows: int) -> NDArray[np.float64]:
         wanted = f"one number for each of the {rows:,} rows, or one for each row and class"
         if output is None:
-            raise InputError(f"the model {self.name} returned None; it must return {wanted}")
+            raise BadModelError(f"the model {self.name} returned None; it must return {wanted}")
         try:
             values = np.asarray(output, dtype=np.float64)
         except (TypeError, ValueError) as error:
-            raise InputError(
+            raise BadModelError(
                 f"the model {self.name} returned something other than numbers ({error}); "
                 f"it must return {wanted}"
             ) from error
         if values.ndim not in (1, 2) or len(values) != rows or values.size == 0:
-            raise InputError(
+            raise BadModelError(
                 f"the model {self.name} returned an array of shape {values.shape}; "
                 f"it must return {wanted}"
             )

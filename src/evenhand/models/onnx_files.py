@@ -7,7 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evenhand.core.errors import InputError, import_extra
+from evenhand.core.errors import (
+    BadDataError,
+    BadModelError,
+    BadOptionsError,
+    import_extra,
+)
 from evenhand.models.categories import pooled
 from evenhand.models.model import Model
 from evenhand.models.onnx_graphs import GraphOutput, OnnxGraph
@@ -38,7 +43,7 @@ def from_onnx(path: Path, inputs: tuple[str, ...] | None) -> Model:
     slots = session.get_inputs()
     for slot in slots:
         if slot.type not in _TYPES:
-            raise InputError(
+            raise BadModelError(
                 f'{path} takes "{slot.name}" as {slot.type}, which no column can fill; '
                 "wrap the model in a function"
             )
@@ -48,7 +53,7 @@ def from_onnx(path: Path, inputs: tuple[str, ...] | None) -> Model:
     if (takes_matrix and inputs is None) or (
         inputs is not None and isinstance(expected, int) and len(inputs) != expected
     ):
-        raise InputError(
+        raise BadOptionsError(
             f"{path} takes {expected if isinstance(expected, int) else 'several'} columns; "
             "name each with --model-input, in the order it was fitted on"
         )
@@ -96,7 +101,7 @@ def _tensor(part: pd.DataFrame, slot: Any) -> Any:
         part = part.convert_dtypes().astype(object).where(part.notna(), "").astype("str")
     values = part.to_numpy(dtype=kind)
     if kind.startswith("int") and (values != part.to_numpy(dtype="float64")).any():
-        raise InputError(
+        raise BadDataError(
             f'the model takes whole numbers for "{slot.name}", and the table holds others there'
         )
     return values.ravel() if len(slot.shape) == 1 else values

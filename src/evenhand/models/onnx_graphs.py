@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadModelError, InputError
 from evenhand.models.categories import Categories
 
 _COPYING = {"Identity", "Cast", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "ZipMap"}
@@ -71,7 +71,7 @@ class OnnxGraph:
         return GraphOutput(label, "label", classes)
 
     def unclear(self, why: str) -> InputError:
-        return InputError(
+        return BadModelError(
             f"{self._name} {why}; pass the original model, or wrap the file in a function that "
             "returns the score"
         )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.options import (
     CODE,
     COLUMN,
@@ -57,6 +57,6 @@ class ModelOptions(Options):
 
         if self.model is None:
             for name in {"model_input", "target_class"} & self.given().keys():
-                raise InputError(f"{flag_of(name)} describes a model; use it with --model")
+                raise BadOptionsError(f"{flag_of(name)} describes a model; use it with --model")
             return None
         return load_model(self.model, allow_pickle=self.allow_pickle, inputs=self.model_input)

@@ -11,7 +11,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import (
+    BadFileError,
+    BadModelError,
+    BadValueError,
+    InputError,
+    NotFoundError,
+    UnavailableError,
+)
 
 
 def load_reference(reference: str) -> object:
@@ -27,7 +34,7 @@ def load_reference(reference: str) -> object:
             public = [known for known in dir(found) if not known.startswith("_")]
             close = difflib.get_close_matches(part, public, n=1)
             hint = f'did you mean "{close[0]}"?' if close else f"it has {', '.join(public[:12])}"
-            raise InputError(f'{place} defines no "{name}"; {hint}')
+            raise NotFoundError(f'{place} defines no "{name}"; {hint}')
         found = getattr(found, part)
     return found
 
@@ -52,14 +59,14 @@ def users_code(what: str) -> Iterator[None]:
     except InputError:
         raise
     except (Exception, SystemExit) as error:
-        raise InputError(f"{what} raised {type(error).__name__}: {error}") from error
+        raise BadModelError(f"{what} raised {type(error).__name__}: {error}") from error
 
 
 def _split(reference: str) -> tuple[str, str]:
     place, _, name = reference.rpartition(":")
     if not place or not all(part.isidentifier() for part in name.split(".")):
         example = f"{reference}:predict" if reference.endswith(".py") else "model.py:predict"
-        raise InputError(
+        raise BadValueError(
             f'"{reference}" does not name a model; write file.py:name or module:name, '
             f"such as {example}"
         )
@@ -79,7 +86,7 @@ def _importable(folder: Path) -> Iterator[None]:
 
 def _run_file(path: Path) -> ModuleType:
     if not path.is_file():
-        raise InputError(f"there is no file {path}; check the path before the colon")
+        raise BadFileError(f"there is no file {path}; check the path before the colon")
     # Compiled from source each time: cached bytecode could hide an edit from `verify`.
     unique = hashlib.sha256(str(path.resolve()).encode()).hexdigest()[:12]
     module = ModuleType(f"evenhand_model_{unique}")
@@ -98,6 +105,6 @@ def _import(name: str) -> ModuleType:
         except ModuleNotFoundError as error:
             if error.name is None or not f"{name}.".startswith(f"{error.name}."):
                 raise
-            raise InputError(
+            raise UnavailableError(
                 f'there is no module "{name}"; install it, or name a file as file.py:name'
             ) from error

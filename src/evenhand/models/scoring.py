@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.core.messages import coded
 from evenhand.data import Dataset, Query, RowOptions
 from evenhand.data.sources.frames import ExtendedTable
@@ -20,7 +20,7 @@ def with_scores(table: Dataset, model: Model, options: Chosen) -> tuple[Dataset,
     """The table with the scores, the options that name their column, and a sentence on them."""
     role = str(options.scores_as)
     if getattr(options, role) is not None:
-        raise InputError(f"{flag_of(role)} and --model both give the {role}s; keep one")
+        raise BadOptionsError(f"{flag_of(role)} and --model both give the {role}s; keep one")
     # The model is not asked about rows that --where leaves out, which it may be unable to score.
     kept = RowOptions(where=getattr(options, "where", None))
     people = Query(table, kept).collect(model.columns(table.columns))

@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar, Self, TypeVar
 
-from evenhand.core.errors import InputError, quoted, suggest
+from evenhand.core.errors import (
+    BadOptionsError,
+    BadValueError,
+    InputError,
+    NotFoundError,
+    quoted,
+    suggest,
+)
 from evenhand.core.messages import coded
 from evenhand.options.kinds import Kind, as_list
 
@@ -16,7 +23,7 @@ Chosen = TypeVar("Chosen", bound="Options")
 def refuse_first(problems: Mapping[str, object]) -> None:
     """Raise the first of these messages whose condition holds."""
     for message in (message for message, applies in problems.items() if applies):
-        raise InputError(message)
+        raise BadOptionsError(message)
 
 
 def option(default: Any, kind: Kind, help: str) -> Any:
@@ -71,8 +78,7 @@ class Declared:
         except ValueError as error:
             is_short = isinstance(value, str | int | float | list | tuple | dict)
             shown = quoted(as_list(value)) if is_short else f"a {type(value).__name__}"
-            message = coded("bad_value", f"{self.flag} cannot be {shown}; {error}")
-            raise InputError(message) from error
+            raise BadValueError(f"{self.flag} cannot be {shown}; {error}") from error
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,13 +145,12 @@ class Options:
         for name in keywords:
             if name not in declared:
                 message = f'there is no option "{name}"; {suggest(name, declared)}'
-                raise InputError(coded("no_such_option", message, option=name))
+                raise NotFoundError(coded("no_such_option", message, option=name))
         values = {k: declared[k].parse(v) for k, v in keywords.items() if v is not None}
         named = (k for k, v in values.items() if not isinstance(v, bool | tuple | dict) or v)
         options = cls(**values, named=frozenset(named))
         for name in sorted(cls.refused.keys() & options.given().keys()):
-            message = f"{flag_of(name)} does not apply here: {cls.refused[name]}"
-            raise InputError(coded("option_refused", message))
+            raise BadOptionsError(f"{flag_of(name)} does not apply here: {cls.refused[name]}")
         return options
 
     def taken_by(self, other: "type[Chosen]", **more: Any) -> "Chosen":
@@ -157,7 +162,7 @@ class Options:
         """For options that have no use beside the others that were given."""
         given = self.given()
         for name in (name for name in names if name in given):
-            raise InputError(coded("option_refused", f"{flag_of(name)} {why}"))
+            raise BadOptionsError(f"{flag_of(name)} {why}")
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""

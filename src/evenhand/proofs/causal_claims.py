@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import ProofError
 from evenhand.kernel import RefusalError, decision
 from evenhand.kernel.graph import Edge, Graph
 from evenhand.kernel.sequents import Facts, Value
@@ -146,5 +146,5 @@ def _graph_with(edges: Iterable[Edge], variables: Iterable[str]) -> Graph:
         graph = Graph(writing.write_edges(edges))
         graph.require_nodes(variables, "the protected variables")
     except RefusalError as refusal:
-        raise InputError(f"no certificate can be written: {refusal}") from None
+        raise ProofError(f"no certificate can be written: {refusal}") from None
     return graph

@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadFileError
 from evenhand.core.files import unicode_text
 from evenhand.proofs.notation.tokens import MAX_CHARACTERS
 
@@ -23,7 +23,7 @@ def read_bytes(path: str, most_characters: int) -> bytes:
             return _read_up_to(file, size)
     except (OSError, ValueError) as error:
         why = getattr(error, "strerror", None) or error
-        raise InputError(f"cannot read {path}: {why}; check the path") from None
+        raise BadFileError(f"cannot read {path}: {why}; check the path") from None
 
 
 def _read_up_to(file: BinaryIO, size: int) -> bytes:
@@ -38,6 +38,6 @@ def read_notation(path: str) -> str:
     except UnicodeDecodeError as error:
         before = content[: error.start].decode(errors="replace")
         line, column = before.count("\n") + 1, len(before.rpartition("\n")[2]) + 1
-        raise InputError(
+        raise BadFileError(
             f"{path}, line {line}, column {column}: this is not UTF-8; save the file as UTF-8"
         ) from None

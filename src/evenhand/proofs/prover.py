@@ -8,7 +8,7 @@ from math import prod
 from typing import Any, Protocol
 
 from evenhand import kernel
-from evenhand.core.errors import InputError
+from evenhand.core.errors import InputError, ProofError, TooLargeError
 from evenhand.kernel import trust
 from evenhand.kernel.graph import Graph
 from evenhand.kernel.sequents import Facts, Sequent, Statement, Value
@@ -89,8 +89,9 @@ class Prover:
                     return GoalOutcome(goal, certificate)
         except NotDerivedError as failure:
             return GoalOutcome(goal, refusal=str(failure))
-        except (InputError, kernel.RefusalError) as error:
-            raise InputError(f"{self.problem.name}, line {goal.line}: {error}") from None
+        except (InputError, kernel.RefusalError) as failure:
+            error = failure if isinstance(failure, InputError) else ProofError(str(failure))
+            raise error.at(f"{self.problem.name}, line {goal.line}") from None
 
     def _derive(
         self, goal: Goal, statement: Statement
@@ -203,7 +204,7 @@ class Prover:
             return
         choices = [self._atoms_of(variable, value) for variable, value in goal.imposed.items()]
         if not 0 < (number := prod(map(len, choices))) <= MAX_INTERVENTIONS:
-            raise InputError(
+            raise TooLargeError(
                 f"{self.problem.name}, line {goal.line}: this stands for {number:,} interventions "
                 f"on the values that the sequents mention; name from 1 to {MAX_INTERVENTIONS}"
             )

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import NamedTuple
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import InputError, ProofError
 from evenhand.kernel.sequents import Sequent, Statement
 from evenhand.proofs import moves
 from evenhand.proofs.moves import Move
@@ -188,7 +188,7 @@ def _contradiction(sequent: Sequent, before: Fraction) -> InputError:
         found = f"both {approximate(before)} and {approximate(probability)}"
     else:
         found = "a probability " + ("below 0" if probability < 0 else "above 1")
-    return InputError(
+    return ProofError(
         f"the stated sequents contradict each other: they give {ASCII.statement(statement)} "
         f"{found}; correct one, or leave out one that is rounded"
     )

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from evenhand import kernel
-from evenhand.core.errors import InputError
+from evenhand.core.errors import ProofError, TooLargeError
 from evenhand.kernel.reading import MAX_DIGITS
 from evenhand.kernel.sequents import Facts, Sequent, Value, looks_compound, read_sequent, read_value
 
@@ -21,14 +21,14 @@ def exact(number: Number) -> Fraction:
     if isinstance(number, Fraction):
         return number
     if not isinstance(number, str) and not math.isfinite(number):
-        raise InputError(f"a certificate needs a finite number, but found {number}")
+        raise ProofError(f"a certificate needs a finite number, but found {number}")
     return Fraction(str(number))
 
 
 def write_number(number: Number) -> str:
     fraction = exact(number)
     if max(abs(fraction.numerator), fraction.denominator) >= _TOO_LARGE:
-        raise InputError(
+        raise TooLargeError(
             f"a probability in this proof needs more than {MAX_DIGITS:,} digits; "
             "round the probabilities that it starts from"
         )
@@ -102,5 +102,5 @@ def checked(certificate: Certificate) -> Certificate:
     """No certificate leaves the prover unless the kernel accepts it."""
     outcome = kernel.check(certificate)
     if not outcome.valid:
-        raise InputError(f"no certificate can be written: {outcome.reason}")
+        raise ProofError(f"no certificate can be written: {outcome.reason}")
     return certificate

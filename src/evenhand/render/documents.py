@@ -8,7 +8,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from evenhand.core.errors import InputError, import_extra
+from evenhand.core.errors import BadOptionsError, UnavailableError, import_extra
 from evenhand.core.results import Result
 from evenhand.options import TEXT, Options, one_of, option, whole_number
 from evenhand.render.digest import Digest
@@ -60,7 +60,7 @@ class DocumentOptions(Options):
         """Where a profile has a document to file, that is what a PDF or a workbook holds."""
         has_filing = Digest(results).filing_title
         if self.kind == "filing" and not has_filing:
-            raise InputError(
+            raise BadOptionsError(
                 "a filing holds the tables of a profile for employment, lending or pay, and these "
                 "results have none; run the analysis again with --profile NAME"
             )
@@ -89,7 +89,7 @@ def on_paper(
     elif options.kind == "complaint":
         found = [(each.result, page) for each in digest.presenters if (page := each.complaint())]
         if len(found) != 1:
-            raise InputError(
+            raise BadOptionsError(
                 "an answer to a complaint is about one person's decision; give one result of "
                 "`evenhand counterfactual` with --row or --person, and --threshold"
             )
@@ -120,7 +120,7 @@ def as_pdf(page: str) -> bytes:
     try:
         weasyprint = import_extra("weasyprint", "pdf", "a PDF")
     except OSError as error:
-        raise InputError(
+        raise UnavailableError(
             f"a PDF needs the Pango library ({str(error)[:80]}); install it, or write .html and "
             "print that from a browser"
         ) from error

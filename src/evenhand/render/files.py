@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evenhand.analyses.registry import presenter_of
-from evenhand.core.errors import InputError, suggest
+from evenhand.core.errors import BadOptionsError, BadValueError, suggest
 from evenhand.core.files import StrPath, check_output, write_file
 from evenhand.core.result_files import read_saved
 from evenhand.core.results import FORMAT, Result
@@ -26,7 +26,7 @@ def format_of(path: StrPath, given: str | None = None) -> str:
     name = _ALIASES.get(name, name)
     if name not in FORMATS:
         hint = suggest(name, FORMATS)
-        raise InputError(f'cannot write {path}: there is no format "{name}"; {hint}')
+        raise BadValueError(f'cannot write {path}: there is no format "{name}"; {hint}')
     return name
 
 
@@ -43,9 +43,9 @@ def rendered(
     formats = ["html", "pdf", *(["xlsx"] if document.kind == "filing" else [])]
     if document.kind != "audit" and format not in formats:
         allowed = listed(formats, joiner="or")
-        raise InputError(f"the {document.kind} is written as {allowed}, and not as {format}")
+        raise BadOptionsError(f"the {document.kind} is written as {allowed}, and not as {format}")
     if part and format != "csv":
-        raise InputError(
+        raise BadOptionsError(
             f"--part picks the table of a CSV file, and this is {format}; leave it out"
         )
     if format == "pdf" or (format == "html" and document.kind != "audit"):
@@ -72,7 +72,9 @@ def rendered(
         t.name for r in shown for t in r.tables
     }
     if part in withheld:
-        raise InputError(f'"{part}" holds individual people\'s rows; add --show-people to write it')
+        raise BadOptionsError(
+            f'"{part}" holds individual people\'s rows; add --show-people to write it'
+        )
     if format == "csv":
         return sheets.as_csv(shown, part)
     return sheets.as_workbook(shown, plan, is_filing=document.kind == "filing")
@@ -103,12 +105,12 @@ def gather(
             results += saved.results
             plan = plan or saved.plan
         else:
-            raise InputError(
+            raise BadValueError(
                 f"a report cannot be made of a {type(source).__name__}; "
                 "give results, or the paths of files written by --json"
             )
     if not results:
-        raise InputError("a report needs a result; give at least one")
+        raise BadOptionsError("a report needs a result; give at least one")
     return results, plan or None
 
 

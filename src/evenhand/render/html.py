@@ -12,7 +12,7 @@ import jinja2
 from markupsafe import Markup
 
 from evenhand.core import metrics, numbers
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.core.messages import in_keywords, in_labels, without_directions
 from evenhand.core.results import BY_SEVERITY, Finding, Result
 from evenhand.core.wording import capitalised, group_name, spoken
@@ -48,7 +48,7 @@ def page(
 ) -> str:
     """The report on some results. `plan` holds a title, rationale, stakeholders, justification."""
     if not results:
-        raise InputError("a report needs a result; give at least one")
+        raise BadOptionsError("a report needs a result; give at least one")
     digest = Digest(results, plan)
     chapters = chapters_of(digest, show_people)
     style, script = asset("report.css"), asset("report.js")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.core.numbers import column_style, share
 from evenhand.core.results import Result
 from evenhand.core.wording import capitalised, figure, group_name, listed, people
@@ -45,7 +45,7 @@ def public_summary(
     result = audit.result
     is_new_york = result.setup.get("profile") == "nyc-ll144"
     if is_new_york and (lacking := [name for name in _ASKED_BY_NEW_YORK if not given.get(name)]):
-        raise InputError(
+        raise BadOptionsError(
             f"New York's public summary must state more; add {listed(list(map(flag_of, lacking)))}"
         )
     counts = [
@@ -55,7 +55,7 @@ def public_summary(
     ]
     sets = list(dict.fromkeys(tuple(each.group) for each in counts))
     if is_new_york and not any(len(names) > 1 for names in sets):
-        raise InputError(
+        raise BadOptionsError(
             "New York's summary has tables by sex, by race/ethnicity and by both; audit again with "
             "each as a --group, and a --depth of at least 2"
         )
@@ -65,7 +65,7 @@ def public_summary(
     marked = _SMALL * bool(result.setup.get("exclude_small"))
     hidden = {id(counts[at]) for at in cells_to_hide(counts, unknown, below, marked)}
     if alone := [group_name(c.group) for c in counts if c.people == 1 and id(c) not in hidden]:
-        raise InputError(
+        raise BadOptionsError(
             f"{listed(alone, 3)} {'is' if len(alone) == 1 else 'are each'} one person, whose "
             "decision the summary would publish; withhold small categories with --suppress-below 2 "
             "or more"
@@ -99,7 +99,7 @@ def _the_audit(shown: Sequence[Presenter]) -> DecisionPresenter:
     rates = [e for a in audits[:1] for e in a.result.estimates if e.metric == "favourable_rate"]
     is_counted = rates and all(each.count is not None and not each.target for each in rates)
     if len(audits) != 1 or not is_counted or audits[0].setup.get("weight"):
-        raise InputError(
+        raise BadOptionsError(
             "a public summary is of one audit of one decision, by recorded groups and without "
             "weights; give the result of such an audit"
         )

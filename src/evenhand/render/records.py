@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from evenhand.core.errors import InputError, suggest
+from evenhand.core.errors import NotFoundError, suggest
 from evenhand.core.results import Cell, Estimate, Finding, Gap, Group, Result, Table
 from evenhand.core.wording import attributes_name
 
@@ -34,7 +34,7 @@ def flat(result: Result, part: str) -> Table:
         return _table(part, names, rows, result.gaps)
     choices = [*PARTS, *(table.name for table in result.tables)]
     if part not in choices:
-        raise InputError(f'this result has no part "{part}"; {suggest(part, choices)}')
+        raise NotFoundError(f'this result has no part "{part}"; {suggest(part, choices)}')
     return result.table(part)
 
 

@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError, TooLargeError
 from evenhand.core.results import Group
 
 _MOST_CELLS = 2000
@@ -47,7 +47,7 @@ def cells_to_hide(
             key=lambda at: (-len(counts[at].group), counts[at].people),
         )
         if not others:
-            raise InputError(
+            raise BadOptionsError(
                 f"with --suppress-below {below}, even an empty table would give a small category "
                 "away; pool it with another by --recode"
             )
@@ -81,7 +81,9 @@ class _Reader:
         for column, label in (item for each in counts for item in each.group.items()):
             labels.setdefault(column, {None: None})[label] = None
         if np.prod([float(len(each)) for each in labels.values()]) > _MOST_CELLS:
-            raise InputError("--suppress-below cannot check so many categories; give fewer groups")
+            raise TooLargeError(
+                "--suppress-below cannot check so many categories; give fewer groups"
+            )
         finest = [dict(zip(labels, row, strict=True)) for row in product(*labels.values())]
         self._counts = counts
         self._rows = np.array(

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from evenhand.analyses.registry import ANALYSES
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.core.files import write_file
 from evenhand.core.messages import coded
 from evenhand.core.results import Result, Table
@@ -141,11 +141,11 @@ def _answers(
 ) -> tuple[Answers, list[str]]:
     """The answer to each question, and a sentence for each that had to be assumed."""
     if has_data and not options.outcome and options.labels in ("trusted", "doubtful"):
-        raise InputError(
+        raise BadOptionsError(
             f"--labels is {options.labels}, but no column holds them; add --outcome COL"
         )
     if has_data and not options.has_scores and options.probabilities == "yes":
-        raise InputError("--probabilities is yes, but no column holds scores; add --score COL")
+        raise BadOptionsError("--probabilities is yes, but no column holds scores; add --score COL")
     found: dict[str, str] = {}
     assumed = []
     for question in QUESTIONS:

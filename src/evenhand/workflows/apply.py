@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from evenhand.analyses.repair.applying import ApplyOptions, decide, with_reading
 from evenhand.analyses.repair.rules import load_rule
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadValueError
 from evenhand.core.messages import in_keywords
 from evenhand.data import Dataset, open_table
 from evenhand.data.engines.duck import BATCH_ROWS
@@ -87,9 +87,11 @@ def applied(
         check_ending(options.output)
     with open_table(data, options) as table:
         if table.is_remote or table.rows_column:
-            raise InputError(f"{table.name} has no rows at hand to decide; give a file or a frame")
+            raise BadValueError(
+                f"{table.name} has no rows at hand to decide; give a file or a frame"
+            )
         if table.find(options.column):
-            raise InputError(
+            raise BadValueError(
                 f'{table.name} has a column "{options.column}" already; name the new one with '
                 "--column"
             )

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from evenhand.analyses.running import Analysis
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError, BadValueError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -86,7 +86,7 @@ def _in_memory(data: Any, flag: str, seen: dict[str, Any]) -> "pd.DataFrame":
         columns = (data or {}).items()
         return pd.DataFrame({k: _checked(f'column "{k}"', v, seen).array for k, v in columns})
     if not isinstance(frame := nw.from_native(data, pass_through=True), nw.DataFrame):
-        raise InputError(
+        raise BadValueError(
             f"{flag} holds values, which can only go beside a table in memory; give the name of a "
             "column, or read the table first"
         )
@@ -101,21 +101,21 @@ def _checked(place: str, values: Any, seen: dict[str, Any]) -> "pd.Series[Any]":
 
     shape: Any = getattr(values, "shape", ())
     if not isinstance(values, list | tuple | range) and not _is_array(values):
-        raise InputError(f"{place} holds one value; give a value for each person")
+        raise BadValueError(f"{place} holds one value; give a value for each person")
     if len(shape) > 1 and tuple(shape[1:]) != (1,):
-        raise InputError(
+        raise BadValueError(
             f"{place} holds {shape[1]} values for each person; give one, such as "
             "predict_proba(X)[:, 1], or a list with an array for each column"
         )
     for other, theirs in seen.items():
         if len(values) != len(theirs):
-            raise InputError(
+            raise BadDataError(
                 f"{place} has {len(values):,} values, and {other} has {len(theirs):,}; give one "
                 "value for each person, in the same order"
             )
         are_indexed = all(isinstance(each, pd.Series | pd.DataFrame) for each in (values, theirs))
         if are_indexed and _are_misaligned(values.index, theirs.index):
-            raise InputError(
+            raise BadDataError(
                 f"{place} and {other} have the same index in different orders; match them with "
                 ".reindex(), or give .to_numpy() to match them by position"
             )

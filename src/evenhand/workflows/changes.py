@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec import structs
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadValueError
 from evenhand.core.files import StrPath
 from evenhand.core.messages import coded
 from evenhand.core.result_files import load
@@ -57,7 +57,7 @@ def changes(
     """
     old, new = (each if isinstance(each, Result) else load(each) for each in (before, after))
     if old.analysis != new.analysis:
-        raise InputError(
+        raise BadValueError(
             f"the earlier result is of {old.analysis} and the later of {new.analysis}; "
             "compare runs of the same analysis"
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import BadOptionsError, quoted
 from evenhand.core.results import Rows
 from evenhand.core.wording import group_name
 from evenhand.data import Dataset, Flag, Number, Query, Tally
@@ -28,13 +28,15 @@ class Inspection:
 def inspect_table(table: Dataset, options: AdviseOptions, answers: Answers) -> Inspection:
     columns = quoted(table.columns, most=30)
     if not options.group:
-        raise InputError(f"which columns hold the groups? Add --group COL, from {columns}")
+        raise BadOptionsError(f"which columns hold the groups? Add --group COL, from {columns}")
     by_median = answers.law == "nyc-ll144" and options.score
     if not options.decision and not by_median and (not options.score or options.threshold is None):
         fix = (
             f'--threshold X for "{options.score}"' if options.score else "--score COL --threshold X"
         )
-        raise InputError(f"which are the decisions? Add {fix}, or --decision COL, from {columns}")
+        raise BadOptionsError(
+            f"which are the decisions? Add {fix}, or --decision COL, from {columns}"
+        )
     flags = {role: getattr(options, role) for role in ("decision", "outcome")}
     tally = Query(
         table,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from evenhand.analyses.running import Analysis
-from evenhand.core.errors import GateError, InputError
+from evenhand.core.errors import BadOptionsError, BadValueError, GateError
 from evenhand.core.files import check_output, write_file
 from evenhand.core.results import Result
 from evenhand.options import Options, OutputOptions, as_list
@@ -56,11 +56,11 @@ def check_outputs(data: Any, *option_sets: Options) -> None:
     for flag, path in outputs:
         if path == "-":
             if flag != "--json":
-                raise InputError(f"{flag} cannot be -; give the name of a file")
+                raise BadValueError(f"{flag} cannot be -; give the name of a file")
             continue
         check_output(path, inputs)
         if (other := flag_of.setdefault(Path(path).resolve(), flag)) != flag:
-            raise InputError(f"{other} and {flag} both name {path}; give each its own file")
+            raise BadOptionsError(f"{other} and {flag} both name {path}; give each its own file")
 
 
 def _write_outputs(result: Result, options: Options, outputs: OutputOptions, plan: str) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.registry import ANALYSES
-from evenhand.core.errors import InputError
+from evenhand.core.errors import TooLittleDataError
 from evenhand.core.results import Group, Result, Rows
 from evenhand.core.vocabulary import MEN, WOMEN, participle_in
 from evenhand.core.wording import figure, listed, people
@@ -98,7 +98,9 @@ def _by_group(tally: Counted, options: AuditOptions, *sums: Any) -> Iterator[tup
     """The largest groups of each column, with their totals."""
     for grouping in groupings_of(tally, replace(options, depth=1)):
         if len(grouping.groups) < 2:
-            raise InputError(f'"{grouping.attributes[0]}" holds one group; choose another --group')
+            raise TooLittleDataError(
+                f'"{grouping.attributes[0]}" holds one group; choose another --group'
+            )
         totals = np.transpose([grouping.total(each) for each in sums])
         largest = np.argsort(-grouping.people, kind="stable")[:_MOST_SAID]
         yield from ((grouping.groups[at], totals[at]) for at in sorted(largest.tolist()))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from evenhand.analyses.registry import PROVE
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.core.files import write_file
 from evenhand.core.results import Result
 from evenhand.workflows import outputs
@@ -37,7 +37,7 @@ def prove(source: Any, **keywords: Any) -> Result:
 
 def perform(source: Any, keywords: dict[str, Any]) -> Result:
     if keywords.get("save_plan"):
-        raise InputError("prove takes no --save-plan: its file already repeats the run")
+        raise BadOptionsError("prove takes no --save-plan: its file already repeats the run")
     # The facts in a derivation are the ones that the user wrote, so nothing is withheld.
     result = outputs.perform(PROVE, source, keywords | {"show_people": True})
     if path := keywords.get("latex"):

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.core.files import StrPath, write_file
 from evenhand.core.results import FORMAT, Message, Result, Verdict
 from evenhand.data.progress import report_step
@@ -139,7 +139,7 @@ def perform(path: StrPath, options: RunOptions) -> PlanResults:
     for call in calls:
         check_outputs([path, call.data], call.options, options)
         if call.code() and not options.allow_code:
-            raise InputError(
+            raise BadOptionsError(
                 f"{call.place} would load or call what it names ({'; '.join(call.code())}); "
                 "if you trust that, add --allow-code"
             )

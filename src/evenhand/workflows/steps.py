@@ -9,7 +9,16 @@ from typing import Any
 
 from evenhand.analyses.registry import ANALYSES
 from evenhand.analyses.running import Analysis
-from evenhand.core.errors import InputError, quoted, suggest
+from evenhand.core.errors import (
+    BadFileError,
+    BadOptionsError,
+    BadValueError,
+    InputError,
+    NotFoundError,
+    quoted,
+    suggest,
+)
+from evenhand.core.messages import coded
 from evenhand.data import input_paths
 from evenhand.options import ConfidenceOptions, Declared, Options, OutputOptions, as_list
 from evenhand.workflows.plans.paths import from_plan, moved
@@ -51,7 +60,7 @@ def located(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        error.args = (f"{place}: {error}",)
+        error.at(place)
         raise
 
 
@@ -71,9 +80,11 @@ def calls_of(plan: Plan, path: Path, data: Any) -> list[PlannedRun]:
         inherited = frozenset(shared & keywords.keys())
         calls.append(PlannedRun(place, step.title, analysis, source, keywords, inherited))
     if data is not None and not any(call.data is data for call in calls):
-        raise InputError(f"no analysis of {path} reads the plan's data; leave out --data")
+        raise BadOptionsError(f"no analysis of {path} reads the plan's data; leave out --data")
     if sum(isinstance(call.data, str) and call.data == "-" for call in calls) > 1:
-        raise InputError(f"standard input can be read once, and {path} needs it again; give a file")
+        raise BadOptionsError(
+            f"standard input can be read once, and {path} needs it again; give a file"
+        )
     return _sharing_the_level(calls) if plan.joint else calls
 
 
@@ -84,7 +95,9 @@ def judging(calls: list[PlannedRun]) -> list[PlannedRun]:
 
 def _analysis(step: Step, place: str) -> Analysis:
     if step.kind not in ANALYSES:
-        raise InputError(f'{place}: there is no kind "{step.kind}"; {suggest(step.kind, ANALYSES)}')
+        raise NotFoundError(
+            f'{place}: there is no kind "{step.kind}"; {suggest(step.kind, ANALYSES)}'
+        )
     return ANALYSES[step.kind]
 
 
@@ -102,24 +115,29 @@ def _check_keys(keys: Any, declared: dict[str, Declared], others: tuple[str, ...
     outputs = {entry.name for entry in OutputOptions.declared()}
     for key in keys:
         if key in outputs or (key in declared and declared[key].kind.is_output):
-            raise InputError(
+            raise BadOptionsError(
                 f'"{key}" is about the output, which a plan does not choose; '
                 "see `evenhand run --help` for the flags"
             )
         if key in ("rationale", "stakeholders", "joint", "format"):
-            raise InputError(f'"{key}" is about the whole plan; move it above the first [table]')
+            raise BadOptionsError(
+                f'"{key}" is about the whole plan; move it above the first [table]'
+            )
         if key not in declared:
-            raise InputError(f'the key "{key}" is unknown; {suggest(key, [*declared, *others])}')
+            message = f'the key "{key}" is unknown; {suggest(key, [*declared, *others])}'
+            raise NotFoundError(coded("no_such_option", message, option=key))
 
 
 def _check_shared(plan: Plan, analyses: list[Analysis]) -> None:
     if "data" in plan.shared:
-        raise InputError('"data" is about the whole plan; move it above the first [table]')
+        raise BadOptionsError('"data" is about the whole plan; move it above the first [table]')
     _check_keys(plan.shared, {k: v for each in analyses for k, v in _declared(each).items()})
     kinds = {analysis.name for analysis in analyses}
     for key in _PER_KIND:
         if key in plan.shared and len(kinds) > 1 and not kinds <= {"audit", "scan", "power"}:
-            raise InputError(f"{key} means something else to each kind; set it in each analysis")
+            raise BadOptionsError(
+                f"{key} means something else to each kind; set it in each analysis"
+            )
 
 
 def _source(plan: Plan, step: Step, analysis: Analysis, folder: Path, data: Any) -> Any:
@@ -129,14 +147,16 @@ def _source(plan: Plan, step: Step, analysis: Analysis, folder: Path, data: Any)
         return data
     written = step.data or plan.data
     if not written:
-        raise InputError('no data is named; add a line such as data = "loans.csv", or give --data')
+        raise BadOptionsError(
+            'no data is named; add a line such as data = "loans.csv", or give --data'
+        )
     if written == "-" or "://" in written:
-        raise InputError(
+        raise BadValueError(
             f"a plan names local files, and not {quoted([written])}; give it as --data"
         )
     path = from_plan(written, folder)
     if not os.path.exists(path) and not input_paths(path):  # noqa: PTH110 - it accepts any text
-        raise InputError(f"there is no file {path}; paths are relative to the plan")
+        raise BadFileError(f"there is no file {path}; paths are relative to the plan")
     return path
 
 
@@ -145,7 +165,7 @@ def _keywords(plan: Plan, step: Step, analysis: Analysis, folder: Path) -> dict[
     _check_keys(step.options, declared, STEP_KEYS)
     for key in step.unset:
         if key not in plan.shared:
-            raise InputError(f'unset names "{key}", which is not under [shared]; remove it')
+            raise NotFoundError(f'unset names "{key}", which is not under [shared]; remove it')
     reads_data = analysis.needs_data or step.data
     taken = set(declared) if reads_data else {e.name for e in ConfidenceOptions.declared()}
     keywords = {

@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError, BadValueError
 from evenhand.core.files import check_output
 from evenhand.data import RowOptions
 from evenhand.data.tally_files import SavedTally, TallySettings
@@ -61,16 +61,16 @@ def tally(data: Any, **keywords: Any) -> SavedTally:
 
     options = TallyOptions.parse(keywords)
     if not options.group:
-        raise InputError("a tally needs --group, the column of groups to compare")
+        raise BadOptionsError("a tally needs --group, the column of groups to compare")
     if not (options.decision or options.selected or options.score) and options.model is None:
-        raise InputError("a tally needs --decision, --score or --model")
+        raise BadOptionsError("a tally needs --decision, --score or --model")
     if options.threshold is not None and not options.score and options.model is None:
-        raise InputError("--threshold needs --score, the column that it applies to")
+        raise BadOptionsError("--threshold needs --score, the column that it applies to")
     _check_output(options.output, data)
     model = options.load()
     with open_table(data, options) as table:
         if table.rows_column and not options.selected:
-            raise InputError(f"{table.name} is a tally already; combine tallies with `merge`")
+            raise BadValueError(f"{table.name} is a tally already; combine tallies with `merge`")
         options = table.complete(options)
         if model is not None:
             from evenhand.models.scoring import with_scores

@@ -10,7 +10,7 @@ from msgspec import structs
 from evenhand.analyses.audit import four_fifths, funnel, strata, trade_off, unknowns
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.remarks import assumptions, explained, reading, warnings
-from evenhand.core.errors import InputError
+from evenhand.core.errors import NotFoundError
 from evenhand.core.messages import coded
 from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.core.results import Table
@@ -223,7 +223,7 @@ def _scores_apart(
     query, tally, _ = read_decisions(table, replace(options, decision=()))
     for column, label in options.reference.items():
         if label.casefold() in map(str.casefold, tally.rows.unusable.get(column, ())):
-            raise InputError(
+            raise NotFoundError(
                 f'nobody in the reference group "{label}" has a value of "{options.score}"; '
                 "choose another --reference, or leave out --score"
             )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from evenhand.analyses.audit.options import AuditOptions
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.core.wording import in_full
 from evenhand.data import Dataset, Tally
@@ -30,11 +30,11 @@ def certify(
 ) -> Certificate:
     """The counts, and the exact comparisons that follow from them. No verdict is certified."""
     if not decisions:
-        raise InputError(
+        raise BadOptionsError(
             "--certificate needs decisions; give --decision, or a --threshold for the score"
         )
     if len(options.decision) > 1 or options.each_class:
-        raise InputError(
+        raise BadOptionsError(
             "--certificate covers one two-valued decision; audit each decision or class on its "
             "own, as in --decision COL=V"
         )

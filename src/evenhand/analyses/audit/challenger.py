@@ -6,7 +6,7 @@ import narwhals as nw
 import numpy as np
 
 from evenhand.analyses.audit.options import AuditOptions
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError, InputError
 from evenhand.core.messages import coded
 from evenhand.core.wording import counted, in_full
 from evenhand.data import Dataset, Flag, Number, Query, Tally
@@ -104,7 +104,7 @@ def _count(
             if not table.is_numeric(table.column(spec)):
                 raise
             if (cut := options.threshold) is None:
-                raise InputError(
+                raise BadOptionsError(
                     f'"{spec}" is not a yes-or-no decision; for a score, add '
                     f"--challenger-threshold X, or name its positive values as in {spec}=1"
                 ) from error

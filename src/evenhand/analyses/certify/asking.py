@@ -11,7 +11,7 @@ import pandas as pd
 from evenhand.analyses.certify.checks import ModelAndTable, TableEvidence, examined
 from evenhand.analyses.certify.options import CertifyOptions
 from evenhand.causal import bind_graph, load_graph
-from evenhand.core.errors import InputError, suggest
+from evenhand.core.errors import BadValueError, NotFoundError, suggest
 from evenhand.data import Dataset, People
 from evenhand.kernel.graph import Graph
 from evenhand.models import Model
@@ -58,7 +58,9 @@ def asked_of(table: Dataset | None, model: Model, options: CertifyOptions) -> Ce
     groups = {name: [*map(named, members)] for name, members in options.one_hot.items()}
     grouped = {member: name for name, members in groups.items() for member in members}
     for name in (name for name in protected if name in grouped):
-        raise InputError(f'"{name}" is part of a one-hot group; give --protected {grouped[name]}')
+        raise BadValueError(
+            f'"{name}" is part of a one-hot group; give --protected {grouped[name]}'
+        )
     people = sources.people(options, protected)
     frame = None if people is None else sources.frame(people)
     edges, free, warnings = None, set(protected), tuple[str, ...]()
@@ -82,7 +84,7 @@ def asked_of(table: Dataset | None, model: Model, options: CertifyOptions) -> Ce
     moved = {*grouped, *(plain.names[at] for at in question.free)}
     numbers = [name for name in reading.cuts if name not in moved]
     for name in (name for name in vary if name not in numbers):
-        raise InputError(
+        raise NotFoundError(
             f'--vary names "{name}", which is not a number that the model reads and that is '
             f"otherwise held fixed; {suggest(name, numbers)}"
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from evenhand.core.errors import InputError, suggest
+from evenhand.core.errors import InputError, NotFoundError, TooLittleDataError, suggest
 from evenhand.core.wording import listed
 from evenhand.data import Dataset, People, Query, RowOptions
 from evenhand.models.structure import InputDomain, PlainModel, ReadableModel
@@ -38,7 +38,7 @@ class ModelAndTable:
             name = self.table.column(name)
         if name not in self.known:
             # A misspelt attribute would pass as one that the model never reads.
-            raise InputError(
+            raise NotFoundError(
                 f'the model {self.reading.model.name} has no input "{name}", and no table shows '
                 f"that it is a column; {suggest(name, self.known)}"
             )
@@ -114,7 +114,7 @@ def _outside(column: InputDomain, values: "pd.Series[float]") -> "pd.Series[bool
 
 def _one_value(name: str, columns: Mapping[str, InputDomain], place: str) -> InputError:
     domain = f" within its domain ({described(columns[name])})" if name in columns else ""
-    return InputError(
+    return TooLittleDataError(
         f'"{name}" has fewer than two values{place}{domain}, so there is nothing to compare; give '
         "a table and a domain that hold two of its groups"
     )

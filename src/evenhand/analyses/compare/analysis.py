@@ -28,7 +28,7 @@ from evenhand.analyses.compare.parity import parity_figures
 from evenhand.analyses.compare.risk import risk_table
 from evenhand.analyses.compare.slices import Slices, refuse_too_many, slices_of
 from evenhand.analyses.compare.tables import distance_tables
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import BadDataError, BadOptionsError, NotFoundError, quoted
 from evenhand.core.messages import coded
 from evenhand.core.results import Estimate, Table
 from evenhand.data import Dataset, Labels, open_table
@@ -88,10 +88,12 @@ def _check(options: CompareOptions) -> str:
     """Refuse options that do not go together, and return the column of predictions."""
     spec = options.decision or options.score
     if spec is None or (options.decision and options.score):
-        raise InputError("compare needs the predictions; give either --decision COL or --score COL")
+        raise BadOptionsError(
+            "compare needs the predictions; give either --decision COL or --score COL"
+        )
     copies = options.original is not None or options.original_data is not None
     if not (copies or options.group or options.expected):
-        raise InputError(
+        raise BadOptionsError(
             "compare needs something to compare; give --group, --expected or --original"
         )
     if copies:
@@ -102,11 +104,11 @@ def _check(options: CompareOptions) -> str:
         unused, why = ["relevant"], "there is no --original"
     options.refuse(unused, f"has no use here, since {why}; leave it out")
     if wrong := [name for name in options.criterion if (name in TRUST) != copies]:
-        raise InputError(
+        raise BadOptionsError(
             f"--criterion {wrong[0]} is judged {'without' if copies else 'with'} --original"
         )
     if options.score and options.expected and not options.bins:
-        raise InputError(f"--expected needs bands for a score, as in --bins {spec}=0.5")
+        raise BadOptionsError(f"--expected needs bands for a score, as in --bins {spec}=0.5")
     refuse_too_many(options.strata, [1] * len(options.strata), options.max_subgroups, "at least ")
     return spec
 
@@ -169,7 +171,7 @@ def _copies(
         old = dataclasses.replace(old, values=new.values)
     classes, (new_codes, old_codes) = aligned([new, old])
     if len(classes) == len(new.values) + len(old.values) > 2:
-        raise InputError(
+        raise BadDataError(
             f"the copy's classes ({quoted(new.values)}) and the original's ({quoted(old.values)}) "
             "have no name in common; name them alike, or give each as COL=V"
         )
@@ -181,7 +183,7 @@ def _copies(
     by_attributes = {theirs.grouping.attributes: theirs for theirs in their_slices}
     for slices in all_slices:
         if (theirs := by_attributes.get(slices.grouping.attributes)) is None:
-            raise InputError(
+            raise NotFoundError(
                 f"the original's table has nobody whose {quoted(slices.grouping.attributes)} is "
                 "known; "
                 "leave out that --group"

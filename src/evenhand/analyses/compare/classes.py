@@ -7,7 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhand.analyses.compare.options import CompareOptions
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import (
+    BadOptionsError,
+    BadValueError,
+    TooLargeError,
+    TooLittleDataError,
+    quoted,
+)
 from evenhand.core.wording import in_full
 from evenhand.data import Dataset, Flag, Label, Labels, Number, Query, Tally
 from evenhand.data.histograms import histograms
@@ -41,7 +47,7 @@ def score_edges(table: Dataset, options: CompareOptions) -> tuple[float, ...] | 
     query = Query(table, everyone, numbers={"score": Number(column)})
     scores = histograms(query, ["score"])["score"]
     if len(scores) < 2:
-        raise InputError(
+        raise TooLittleDataError(
             f'every score in "{column}" is {scores.least[0]:.5g}, so there are no bands to compare'
         )
     return tuple(scores.in_equal_shares(10, scale_of=20, slack=0.005).tolist())
@@ -85,7 +91,7 @@ def count_classes(
         numeric = all(map(is_number, values))
         fractional = numeric and len(values) > 10 and any("." in value for value in values)
         if fractional or len(values) > (_MOST_NUMERIC_CLASSES if numeric else _MOST_CLASSES):
-            raise InputError(
+            raise TooLargeError(
                 f'"{column}" has {len(values):,} values ({quoted(values, most=3)}), too many for '
                 f"classes; give a number as --score, or choose values with {column}=V,V"
             )
@@ -118,20 +124,22 @@ def expected_shares(
     """The expected share of each class. A class in the data must be named: it may be misspelt."""
     if isinstance(expected, str):
         if len(classes) < 2:
-            raise InputError(
+            raise BadOptionsError(
                 f'"{found.column}" has only the class {quoted(classes)}, so "uniform" is unclear; '
                 "list the classes, as in --expected yes=0.5,no=0.5"
             )
         return np.full(len(classes), 1 / len(classes))
     by_key = {spelling_key(name): share for name, share in expected.items()}
     if len(by_key) < len(expected):
-        raise InputError(f"--expected names a class twice among {quoted(expected)}; keep one")
+        raise BadValueError(f"--expected names a class twice among {quoted(expected)}; keep one")
     if unnamed := [name for name in found.values if spelling_key(name) not in by_key]:
-        raise InputError(
+        raise BadValueError(
             f'--expected has no share for {quoted(unnamed)}, which "{found.column}" holds; '
             f"check the spelling, or add {unnamed[0]}=0"
         )
     shares = np.array([by_key[spelling_key(name)] for name in classes])
     if abs(shares.sum() - 1) > _ROUNDING:
-        raise InputError(f"the shares in --expected add up to {in_full(shares.sum())}; make that 1")
+        raise BadValueError(
+            f"the shares in --expected add up to {in_full(shares.sum())}; make that 1"
+        )
     return np.asarray(shares / shares.sum())

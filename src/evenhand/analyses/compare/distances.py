@@ -6,7 +6,7 @@ import numpy as np
 
 from evenhand.analyses.compare.options import CompareOptions
 from evenhand.analyses.compare.slices import Slices
-from evenhand.core.errors import InputError
+from evenhand.core.errors import TooLargeError
 from evenhand.core.results import Gap, Group
 from evenhand.core.wording import attributes_name, group_name
 from evenhand.judge import Intervals
@@ -67,7 +67,7 @@ def pairs_of(
     else:
         each = int(slices.grouping.anchors.sum()) * (groups - 1)
         if each * len(starts) * shares.values.shape[1] > _MOST_SHARES:
-            raise InputError(
+            raise TooLargeError(
                 f"{attributes_name(slices.grouping.attributes)} has {groups:,} groups, too many to "
                 f"compare in {len(starts):,} subgroups; give a --reference, a lower --depth, "
                 "or --bins"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhand.analyses.compare.options import CompareOptions
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import TooLargeError, quoted
 from evenhand.core.results import Group
 from evenhand.data import Tally
 from evenhand.judge import Grouping, groupings_of
@@ -74,7 +74,7 @@ def refuse_too_many(
     """Every non-empty set of columns, at every combination of its values, is a subgroup."""
     count = math.prod(level + 1 for level in levels) - 1
     if count > limit:
-        raise InputError(
+        raise TooLargeError(
             f"--strata {quoted(strata)} would form {words}{count:,} subgroups, over the limit of "
             f"{limit:,}; use fewer columns, cut numbers into --bins, or raise --max-subgroups"
         )

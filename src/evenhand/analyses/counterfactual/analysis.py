@@ -14,7 +14,7 @@ from evenhand.analyses.counterfactual.strata.method import run_averages
 from evenhand.analyses.counterfactual.structural.options import STRUCTURAL_ONLY
 from evenhand.analyses.counterfactual.study import CausalOptions, Study
 from evenhand.causal import Graph, bind_graph, load_graph
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.data import Dataset
 from evenhand.judge import Draft, Limit
 from evenhand.models import Model
@@ -68,7 +68,7 @@ def study_of(table: Dataset, graph: Graph, model: Model | None, options: CausalO
     for flag, named in (("--set", options.set), ("--reference", options.reference)):
         for name in named:
             if table.column(name) not in protected:
-                raise InputError(f'{flag} names "{name}", so add --protected {name}')
+                raise BadOptionsError(f'{flag} names "{name}", so add --protected {name}')
     bound = bind_graph(
         graph,
         table.columns,
@@ -124,30 +124,34 @@ def _checked(options: CounterfactualOptions) -> CounterfactualOptions:
     """Refuse options that do not go together, and resolve those that imply others."""
     protected = tuple(dict.fromkeys((*options.protected, *options.group))) or tuple(options.set)
     if not options.graph:
-        raise InputError("give --graph: a file of causes, with lines such as sex -> income")
+        raise BadOptionsError("give --graph: a file of causes, with lines such as sex -> income")
     if not protected:
-        raise InputError("give --protected, the column whose value might have been different")
+        raise BadOptionsError("give --protected, the column whose value might have been different")
     if (options.score is None) == (options.model is None):
-        raise InputError("give one of --score, a column of scores, and --model, what makes them")
+        raise BadOptionsError(
+            "give one of --score, a column of scores, and --model, what makes them"
+        )
     if options.person and options.row is not None:
-        raise InputError("--person and --row both name the person to explain; keep one")
+        raise BadOptionsError("--person and --row both name the person to explain; keep one")
     if options.set and options.reference:
-        raise InputError("--set and --reference both name the value to impose; keep one")
+        raise BadOptionsError("--set and --reference both name the value to impose; keep one")
     given = options.given()
     structural = [name for name in given if name in STRUCTURAL_ONLY]
     is_one = options.row is not None or bool(options.person)
     has_decision = is_one and options.threshold is not None
     if DECISION in options.criterion and not has_decision:
-        raise InputError(f"{DECISION} is about one person's decision; give --row and --threshold")
+        raise BadOptionsError(
+            f"{DECISION} is about one person's decision; give --row and --threshold"
+        )
     if has_decision and options.method == "sequent" and options.discrete != "independent":
         structural = [name for name in structural if name not in ("discrete", "max_share")]
     if structural and options.method == "sequent":
-        raise InputError(f"--{structural[0].replace('_', '-')} needs --method structural")
+        raise BadOptionsError(f"--{structural[0].replace('_', '-')} needs --method structural")
     method = "structural" if structural else options.method
     answered = "counterfactual_fairness" if method == "structural" else "counterfactual_effect"
     if others := [name for name in options.criterion if name not in (answered, DECISION)]:
         fitting = "strata" if method == "structural" else "structural"
-        raise InputError(f"--method {method} cannot judge {others[0]}; use --method {fitting}")
+        raise BadOptionsError(f"--method {method} cannot judge {others[0]}; use --method {fitting}")
     if method == "structural" and "estimator" in given:
-        raise InputError("--estimator belongs to --method strata and sequent; leave it out")
+        raise BadOptionsError("--estimator belongs to --method strata and sequent; leave it out")
     return dataclasses.replace(options, protected=protected, group=(), method=method)

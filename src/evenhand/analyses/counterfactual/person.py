@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadValueError, NotFoundError
 from evenhand.data import Dataset
 from evenhand.data.values.words import spelling_key
 
@@ -18,9 +18,9 @@ def row_of(table: Dataset, person: Mapping[str, str]) -> int:
         matches.append({row for row, text in texts if text and spelling_key(text) == wanted})
     rows = sorted(set.intersection(*matches))
     if not rows:
-        raise InputError(f"{table.name} has nobody whose {identity(person)}; check --person")
+        raise NotFoundError(f"{table.name} has nobody whose {identity(person)}; check --person")
     if len(rows) > 1:
-        raise InputError(
+        raise BadValueError(
             f"{table.name} has {len(rows):,} rows whose {identity(person)}, the first being "
             f"{rows[0]:,} and {rows[1]:,}; repeat --person with another column, or give --row"
         )

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from evenhand.causal.reading import is_edge
-from evenhand.core.errors import InputError, suggest
+from evenhand.core.errors import BadValueError, NotFoundError, suggest
 from evenhand.data.options import RowOptions
 from evenhand.models.options import ModelOptions
 from evenhand.options import (
@@ -114,14 +114,14 @@ class Study:
         parts = [inner] if _find(inner, present) else re.split(r"\s*[+,]\s*", inner)
         for part in parts:
             if _find(part, present) is None:
-                raise InputError(
+                raise NotFoundError(
                     f'--set {column}={text}: nobody has the value "{part}" in "{column}"; '
                     f"{suggest(part, present)}"
                 )
         named = {_find(part, present) for part in parts}
         atoms = tuple(value for value in present if (value in named) != bool(complement))
         if not atoms:
-            raise InputError(f"--set {column}={text} leaves no value; exclude fewer")
+            raise BadValueError(f"--set {column}={text} leaves no value; exclude fewer")
         return atoms
 
 

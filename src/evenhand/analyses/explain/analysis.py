@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from evenhand.analyses.explain.options import ExplainOptions
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.core.messages import coded
 from evenhand.core.vocabulary import sounds_like_working_time
 from evenhand.data import Dataset
@@ -37,7 +37,7 @@ def _settled(table: Dataset, options: ExplainOptions) -> ExplainOptions:
     numeric = tuple(map(table.column, options.numeric))
     for name in (name for name in numeric if name in categorical):
         other = "--strata" if name in strata else "--categorical"
-        raise InputError(f'"{name}" is both {other} and --numeric; keep one')
+        raise BadOptionsError(f'"{name}" is both {other} and --numeric; keep one')
     features = tuple(dict.fromkeys(map(table.column, options.feature)))
     if options.model is None:
         features = tuple(dict.fromkeys(strata + features + categorical + numeric))

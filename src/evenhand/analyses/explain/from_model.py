@@ -8,7 +8,7 @@ import numpy as np
 from evenhand.analyses.explain import parts
 from evenhand.analyses.explain.options import ExplainOptions
 from evenhand.analyses.explain.pairs import Pair, groupings_by, means, set_aside
-from evenhand.core.errors import InputError
+from evenhand.core.errors import NotFoundError, TooLargeError
 from evenhand.core.results import Cell
 from evenhand.core.wording import percent
 from evenhand.data import Dataset, Flag, People, Query
@@ -91,7 +91,7 @@ def explain(table: Dataset, options: ExplainOptions) -> Draft:
 
 def _players(columns: tuple[str, ...], options: ExplainOptions) -> Players:
     for name in (name for name in options.feature if name not in columns):
-        raise InputError(f'the model does not read "{name}"; leave it out of --feature')
+        raise NotFoundError(f'the model does not read "{name}"; leave it out of --feature')
     players = {name: [name] for name in options.feature or columns}
     rest = [name for name in columns if name not in players]
     return players | ({OTHERS: rest} if rest else {})
@@ -104,7 +104,7 @@ def _contributions(
     if found := shapley.exact(model, people.frame, scores[kept], players):
         return kept, people, found
     if len(players) > MOST_SAMPLED:
-        raise InputError(
+        raise TooLargeError(
             f"the model {model.name} has no exact Shapley values, and reads {len(players):,} "
             f"columns; name at most {MOST_SAMPLED} with --feature, and the rest become one part"
         )

@@ -12,7 +12,7 @@ from evenhand.analyses.explain.amounts import median, quartile_shares
 from evenhand.analyses.explain.categories import WITHHELD, StrataGaps, on_withholding, strata_of
 from evenhand.analyses.explain.options import ExplainOptions
 from evenhand.core import numbers
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import BadDataError, quoted
 from evenhand.core.messages import coded
 from evenhand.core.results import Cell, Table
 from evenhand.core.vocabulary import MEN, WOMEN
@@ -326,7 +326,7 @@ def _sexes(everyone: People, options: ExplainOptions) -> tuple[str, int, int]:
         if len(men) == len(women) == 1:
             return name, men[0], women[0]
         if men and women:
-            raise InputError(
+            raise BadDataError(
                 f'"{name}" spells a sex in several ways ({quoted(everyone.labels[name].values)}); '
                 f'merge them, as in --recode "{name}:F=Female;M=Male"'
             )
@@ -337,7 +337,7 @@ def _sexes(everyone: People, options: ExplainOptions) -> tuple[str, int, int]:
             if everyone.labels[name].values[code].casefold() not in WOMEN:
                 return name, code, 1 - code
     name = options.group[0]
-    raise InputError(
+    raise BadDataError(
         f'a gender pay gap is a share of men\'s pay, and "{name}" has '
         f'{quoted(everyone.labels[name].values)}; name men\'s value with --reference "{name}=V", '
         f'or rename the values with --recode "{name}:V=Male;V=Female"'

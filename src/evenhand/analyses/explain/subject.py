@@ -11,7 +11,12 @@ from numpy.typing import NDArray
 from evenhand.analyses.explain.columns import MOST_COLUMNS, linear_residuals, variable_of, width
 from evenhand.analyses.explain.options import ExplainOptions
 from evenhand.causal.sample import Variable
-from evenhand.core.errors import InputError
+from evenhand.core.errors import (
+    BadDataError,
+    BadOptionsError,
+    BadValueError,
+    TooLargeError,
+)
 from evenhand.core.wording import figure, in_full
 from evenhand.core.wording import people as so_many
 from evenhand.data import Dataset, Flag, Label, Number, People, Query
@@ -48,7 +53,9 @@ class Response:
         roles = {table.column(name): "a --group" for name in options.group}
         roles[column] = "what is explained"
         for name in (name for name in options.feature if name in roles):
-            raise InputError(f'"{name}" is {roles[name]}, so it cannot be held fixed; leave it out')
+            raise BadOptionsError(
+                f'"{name}" is {roles[name]}, so it cannot be held fixed; leave it out'
+            )
         collected = _collected(table, spec, options)
         people = everyone = _complete(collected, options).one_by_one(options.seed)
         if people.rows.used < (whole := collected.complete()).rows.used:
@@ -64,7 +71,7 @@ class Response:
                 f"mean log {spec}" if options.log else f"mean {spec}",
             )
         if options.log and (is_bad := values <= 0).any():
-            raise InputError(
+            raise BadDataError(
                 f'{table.name}, row {everyone.row[is_bad].min():,}: "{spec}" is not above 0 for '
                 f"{so_many(is_bad.sum())}, so it has no logarithm; leave out --log, which keeps "
                 f'them in the comparison. To see who gets any at all, use --decision "{spec} > 0"'
@@ -95,13 +102,13 @@ class Response:
         frame, options = self.people.frame, self.options
         found = {name: variable_of(frame[name], options.categorical) for name in options.feature}
         for name in (name for name in options.numeric if not is_amount(frame[name])):
-            raise InputError(
+            raise BadDataError(
                 f'--numeric names "{name}", which holds values such as "{frame[name].iloc[0]}" '
                 "that are not stored as numbers; give it as a --feature, or store it as numbers"
             )
         if (columns := width(found.values())) > MOST_COLUMNS:
             name = max(found, key=lambda name: len(found[name].values))
-            raise InputError(
+            raise TooLargeError(
                 f'the features have {columns:,} values, most of them in "{name}", and the limit is '
                 f"{MOST_COLUMNS:,}; merge some with --recode, or leave that feature out"
             )
@@ -143,7 +150,7 @@ class Response:
             return Limit(0.0)
         if self.is_share:
             if given > 1:
-                raise InputError(
+                raise BadValueError(
                     f"--tolerance is {figure(given)}, but two shares differ by at most 1; for a "
                     "gap of 5 points, give 5% or 0.05"
                 )

@@ -21,7 +21,7 @@ from evenhand.analyses.individual.pairs import (
 from evenhand.analyses.individual.similarity import Similarity, similarity_of
 from evenhand.analyses.individual.tables import pairs_table, twins_table
 from evenhand.analyses.individual.twins import TwinMaker, TwinResults, nudge_steps
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError, TooLittleDataError
 from evenhand.core.messages import coded
 from evenhand.core.results import Caveat
 from evenhand.core.wording import figure, listed, percent
@@ -58,7 +58,7 @@ def run(table: Dataset, options: IndividualOptions) -> Draft:
     count = min(options.neighbours, len(persons) - largest)
     if not count:
         what = "cluster" if largest > 1 else "usable row"
-        raise InputError(f"{table.name} has one {what}; a neighbour takes at least two")
+        raise TooLittleDataError(f"{table.name} has one {what}; a neighbour takes at least two")
     points, point_of = similarity.points(persons.frame)
     queries = QueryPoints(point_of, persons.cluster)
     links = find_links(similarity, points, queries, count)
@@ -115,9 +115,11 @@ def _check(options: IndividualOptions) -> None:
     given = [flag for flag, value in sources.items() if value is not None]
     if len(given) != 1:
         found = f", not {listed(given)}" if given else ""
-        raise InputError(f"individual needs one of --decision, --score and --model{found}")
+        raise BadOptionsError(f"individual needs one of --decision, --score and --model{found}")
     if not options.feature:
-        raise InputError("individual needs to know who is similar; name columns with --feature")
+        raise BadOptionsError(
+            "individual needs to know who is similar; name columns with --feature"
+        )
     if options.decision:
         options.refuse(["threshold"], "does not apply to --decision; give --score or --model")
     if options.model is None:

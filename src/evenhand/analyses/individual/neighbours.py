@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evenhand.analyses.individual.similarity import Similarity
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadModelError, TooLargeError
 from evenhand.core.wording import figure
 from evenhand.data import progress
 from evenhand.stats.arrays import Floats, Ints
@@ -91,7 +91,7 @@ def find_links(
                 unsettled.append(part[is_open])
                 advance(int((~is_open).sum()))
                 if sum(len(found[0]) for found in parts) > _MOST_LINKS:
-                    raise InputError(
+                    raise TooLargeError(
                         f"there are over {_MOST_LINKS:,} pairs of neighbours, counting ties; ask "
                         "for fewer --neighbours, or add a --feature that tells more people apart"
                     )
@@ -154,13 +154,13 @@ def _by_tree(places: Floats) -> Search:
 def _by_function(similarity: Similarity, points: pd.DataFrame) -> Search:
     total = len(points)
     if total > _MOST_POINTS_FOR_FUNCTION:
-        raise InputError(
+        raise TooLargeError(
             f"--distance is asked about every pair, so it takes at most "
             f"{_MOST_POINTS_FOR_FUNCTION:,} different people, and there are {total:,}; choose some "
             "with --where, or describe the similarity with --unit and --feature-weight"
         )
     if (own := similarity.between(points, points)).max() > 1e-6:
-        raise InputError(
+        raise BadModelError(
             f"the distance {similarity.function_name} puts a person {figure(own.max())} from "
             "themselves; it must be 0 for identical people, and grow as they differ"
         )

@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evenhand.analyses.individual.options import IndividualOptions
-from evenhand.core.errors import InputError, suggest
+from evenhand.core.errors import (
+    BadModelError,
+    BadOptionsError,
+    BadValueError,
+    NotFoundError,
+    TooLargeError,
+    suggest,
+)
 from evenhand.core.wording import figure, in_full, listed
 from evenhand.data.people import People
 from evenhand.data.strays import scale_among
@@ -76,7 +83,7 @@ class Similarity:
                 continue
             codes, levels = pd.factorize(column, sort=True)
             if len(levels) * len(points) > _MOST_COORDINATES:
-                raise InputError(
+                raise TooLargeError(
                     f"--feature {feature.name} has {len(levels):,} categories, too many to search "
                     f"among {len(points):,} different people; merge the rare ones, or leave it out"
                 )
@@ -102,12 +109,12 @@ class Similarity:
             given = [frame[self.names].reset_index(drop=True) for frame in frames]
             distances = np.asarray(function(*given), dtype=np.float64)
         if distances.shape != (len(frames[0]),):
-            raise InputError(
+            raise BadModelError(
                 f"the distance {self.function_name} returned an array of shape {distances.shape}; "
                 f"it must return one number for each of the {len(frames[0]):,} pairs of rows"
             )
         if len(bad := distances[~(np.isfinite(distances) & (distances >= 0))]):
-            raise InputError(
+            raise BadModelError(
                 f"the distance {self.function_name} returned {bad[0]}; "
                 "it must return finite numbers of at least 0"
             )
@@ -122,7 +129,7 @@ def similarity_of(
     def by_feature(flag: str, given: Mapping[str, float]) -> dict[str, float]:
         for name in given:
             if column(name) not in names:
-                raise InputError(
+                raise NotFoundError(
                     f'{flag} names "{name}", which is not a --feature; {suggest(name, names)}'
                 )
         return {column(name): value for name, value in given.items()}
@@ -139,16 +146,20 @@ def similarity_of(
             unit = units.get(name, scale.deviation if scale.span else 1.0)
             warnings += said
         elif name in units:
-            raise InputError(f'--unit names "{name}", which holds categories; use --feature-weight')
+            raise BadOptionsError(
+                f'--unit names "{name}", which holds categories; use --feature-weight'
+            )
         features.append(SimilarityFeature(name, unit, weights.get(name, 1.0)))
     if options.distance is None:
         return Similarity(tuple(features), warnings)
     if weights:
-        raise InputError("--feature-weight does nothing beside --distance; weigh in the function")
+        raise BadOptionsError(
+            "--feature-weight does nothing beside --distance; weigh in the function"
+        )
     given = options.distance
     function = load_reference(given) if isinstance(given, str) else given
     if not callable(function):
-        raise InputError(
+        raise BadValueError(
             f"--distance is a {type(function).__name__}; give a function of two frames of features"
         )
     name = given if isinstance(given, str) else getattr(given, "__name__", type(given).__name__)

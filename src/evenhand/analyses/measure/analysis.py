@@ -13,12 +13,13 @@ from evenhand.analyses.measure.limits import USUAL_DIFFERENCE, MetricLimit, limi
 from evenhand.analyses.measure.options import MeasureOptions
 from evenhand.analyses.measure.scores import SCORES
 from evenhand.extend import (
+    BadModelError,
+    BadValueError,
     Caveat,
     Comparisons,
     Dataset,
     Draft,
     Grouping,
-    InputError,
     Measure,
     Narrative,
     Requirement,
@@ -102,7 +103,7 @@ class _Part:
 def run(table: Dataset, options: MeasureOptions) -> Draft:
     for name in (each for each in options.metric if isinstance(each, str) and table.find(each)):
         if not options.prediction:
-            raise InputError(
+            raise BadValueError(
                 f'"{name}" is a column of {table.name}; for its mean, give --mean "{name}"'
             )
     asked = asked_in(options)
@@ -242,7 +243,7 @@ def _question(
 def _refuse_failure(figure: MetricEstimator, values: Floats) -> None:
     """A function that fails for every group, and for everyone, was given the wrong columns."""
     if figure.asked.way == "function" and np.isnan(values).all():
-        raise InputError(
+        raise BadModelError(
             f"the metric {figure.metric} has no value for any group, since "
             f"{figure.overall.reasons[0]}; check it on (y_true, y_pred), which it gets as arrays"
         )

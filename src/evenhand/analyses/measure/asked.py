@@ -9,7 +9,14 @@ from functools import partial
 from typing import Any, Literal
 
 from evenhand.analyses.measure.options import MeasureOptions, NamedMetric
-from evenhand.extend import InputError, Metric, load_reference, suggest
+from evenhand.extend import (
+    BadOptionsError,
+    BadValueError,
+    Metric,
+    NotFoundError,
+    load_reference,
+    suggest,
+)
 
 Way = Literal[
     "classes", "ranks", "errors", "probabilities", "function", "mean", "ratio", "quantile"
@@ -149,12 +156,12 @@ def asked_in(options: MeasureOptions) -> list[MetricRequest]:
     ]
     names = [each.name for each in found]
     if not found:
-        raise InputError(
+        raise BadOptionsError(
             "there is nothing to measure; give --metric NAME with --prediction and --outcome, or "
             "--mean, --ratio or --quantile"
         )
     for name in (name for name in names if names.count(name) > 1):
-        raise InputError(
+        raise BadValueError(
             f'two metrics are both called "{name}"; keep one, or in Python give a dict of names '
             "and functions"
         )
@@ -168,9 +175,11 @@ def _with_directions(asked: list[MetricRequest], given: tuple[str, ...]) -> Iter
         # A quantile may be named by its column.
         name = next((n for n in names if name not in names and n.startswith(f"{name}=")), name)
         if name and name not in names:
-            raise InputError(f'--better names "{name}", which is no metric; {suggest(name, names)}')
+            raise NotFoundError(
+                f'--better names "{name}", which is no metric; {suggest(name, names)}'
+            )
         if sides.setdefault(name, _SIDES[side]) != _SIDES[side]:
-            raise InputError(
+            raise BadOptionsError(
                 "--better is both higher and lower; name each metric, as in cost=lower"
             )
     for each in asked:
@@ -188,7 +197,7 @@ def _metric(given: Any) -> MetricRequest:
         return _known(given, given) or _function(given, _in_scikit_learn(given))
     function = load_reference(given) if isinstance(given, str) else given
     if not callable(function):
-        raise InputError(f'--metric "{given}" is not a function; name one of (y_true, y_pred)')
+        raise BadValueError(f'--metric "{given}" is not a function; name one of (y_true, y_pred)')
     inner = function.func if isinstance(function, partial) else function
     name = str(getattr(inner, "__name__", type(inner).__name__)).strip("<>")
     name = given.rpartition(":")[2] if isinstance(given, str) else name
@@ -223,13 +232,13 @@ def _recognised(name: str, function: Any) -> MetricRequest | None:
 
 def _in_scikit_learn(name: str) -> Any:
     if name.endswith(".py"):
-        raise InputError(f'--metric "{name}" names no function; write it as {name}:FUNCTION')
+        raise BadValueError(f'--metric "{name}" names no function; write it as {name}:FUNCTION')
     metrics = importlib.import_module(_LIBRARIES[0])
     for spelling in (name, f"{name}_score"):
         function = getattr(metrics, spelling, None)
         if inspect.isfunction(function) and spelling.endswith(("_score", "_error", "_loss")):
             return function
-    raise InputError(f'there is no metric "{name}"; {suggest(name, KNOWN)}')
+    raise NotFoundError(f'there is no metric "{name}"; {suggest(name, KNOWN)}')
 
 
 def _function(name: str, function: Any) -> MetricRequest:

@@ -18,13 +18,14 @@ from evenhand.analyses.measure.options import MeasureOptions
 from evenhand.analyses.measure.roles import with_same_positives
 from evenhand.analyses.measure.sums import FunctionOfMeans, Linearised
 from evenhand.extend import (
+    BadValueError,
     Caveat,
     CellSums,
     Dataset,
     Flag,
     Grouping,
-    InputError,
     Query,
+    TooLittleDataError,
     caveats,
     wording,
 )
@@ -157,11 +158,11 @@ def read_checked(
     signs = {"is_amount": (truth != 0) & (truth != 1), "is_negative": truth < 0, "known": known}
     tally = query.tally(sums=signs)
     if not tally.sums["known"].any():
-        raise InputError(
+        raise TooLittleDataError(
             f'"{options.checked}" has no value in any row; fill in a random part of it'
         )
     if "label" in flagged and tally.sums["is_amount"].any():
-        raise InputError(
+        raise BadValueError(
             f'--mean "{columns[0]}" is a share, and "{options.checked}" holds amounts; give '
             "--checked "
             "the same condition on its own column"

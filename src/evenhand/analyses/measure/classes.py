@@ -15,6 +15,8 @@ from evenhand.analyses.measure.options import MeasureOptions
 from evenhand.analyses.measure.roles import ROLES, first_values, with_same_positives
 from evenhand.analyses.measure.scores import ACCURACIES, OF_ONE_CLASS, SCORES
 from evenhand.extend import (
+    BadDataError,
+    BadValueError,
     Dataset,
     Flag,
     InputError,
@@ -23,6 +25,7 @@ from evenhand.extend import (
     Number,
     Query,
     Tally,
+    TooLargeError,
     confusion_caveats,
     positive_when,
     quoted,
@@ -99,7 +102,7 @@ def _many_classes(table: Dataset, options: MeasureOptions, specs: Mapping[str, s
     read = {role: tally.labels[f"({role})"] for role in specs}
     names = {spelling_key(name): name for each in read.values() for name in each.values}
     if len(names) > MOST_CLASSES:
-        raise InputError(
+        raise TooLargeError(
             f"{quoted(specs.values())} have {len(names):,} classes, and the limit is "
             f"{MOST_CLASSES}; for accuracy, make a column that says which rows are right, and give "
             "it as --mean"
@@ -107,7 +110,7 @@ def _many_classes(table: Dataset, options: MeasureOptions, specs: Mapping[str, s
     truth = read.get("outcome")
     for each in read.values():
         if truth and not {*map(spelling_key, each.values)} & {*map(spelling_key, truth.values)}:
-            raise InputError(
+            raise BadDataError(
                 f'"{each.column}" has {quoted(each.values)}, and "{truth.column}" has '
                 f"{quoted(truth.values)}; spell the classes alike, or name the positive value of "
                 f"each, as in {each.column}={each.values[-1]}"
@@ -123,7 +126,7 @@ def _many_classes(table: Dataset, options: MeasureOptions, specs: Mapping[str, s
 def _refuse_amounts(table: Dataset, column: str) -> None:
     values = first_values(table, column)
     if any(value.rstrip("0").partition(".")[2] for value in values) and table.is_numeric(column):
-        raise InputError(
+        raise BadDataError(
             f'"{column}" holds fractions, and not classes; for a score, add --threshold X, or '
             "choose a metric such as roc_auc or mean_absolute_error"
         )
@@ -176,7 +179,7 @@ def _figures(
         yield figure(asked, actual, predicted, size)
         return
     if size > MOST_JUDGED_APART:
-        raise InputError(
+        raise BadValueError(
             f"{asked.name} is of one class, and there are {size:,}; take an average such as "
             f"f1_macro, or name the positive class, as in --prediction COL={read.names[0]}"
         )

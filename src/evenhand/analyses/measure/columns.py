@@ -13,7 +13,16 @@ from evenhand.analyses.measure.figures import MetricBatch
 from evenhand.analyses.measure.options import MeasureOptions
 from evenhand.analyses.measure.roles import is_two_valued, refuse_words, with_same_positives
 from evenhand.analyses.measure.sums import FunctionOfMeans
-from evenhand.extend import CellSums, Dataset, Flag, InputError, Number, Query, Tally, positive_when
+from evenhand.extend import (
+    BadValueError,
+    CellSums,
+    Dataset,
+    Flag,
+    Number,
+    Query,
+    Tally,
+    positive_when,
+)
 from evenhand.extend.statistics import LARGEST
 
 ROLES = ("value", "challenger")
@@ -50,7 +59,7 @@ def read_mean(
 ) -> MetricBatch:
     (own,), specs = asked, dict(zip(ROLES, columns, strict=False))
     if not table.find(own.key) and (sides := table.split(own.key, "/")) and table.find(sides[1]):
-        raise InputError(
+        raise BadValueError(
             f'"{own.key}" names two columns; for the ratio of their sums, give --ratio'
         )
     if is_condition(table, columns[0]):
@@ -79,7 +88,7 @@ def _read_share(
 
 def sides_of_ratio(table: Dataset, text: str) -> tuple[str, str]:
     if "/" not in text:
-        raise InputError(f'--ratio cannot be "{text}"; write two columns, as in errors/words')
+        raise BadValueError(f'--ratio cannot be "{text}"; write two columns, as in errors/words')
     top, bottom = table.split(text, "/") or text.split("/", 1)
     return table.column(top), table.column(bottom)
 

@@ -14,13 +14,15 @@ from evenhand.analyses.measure.options import MeasureOptions
 from evenhand.analyses.measure.redrawing import BootstrappedFunction
 from evenhand.analyses.measure.roles import ROLES, first_values, is_two_valued, with_same_positives
 from evenhand.extend import (
+    BadDataError,
+    BadModelError,
     Dataset,
     Flag,
-    InputError,
     Label,
     Number,
     People,
     Query,
+    TooLargeError,
     coded,
     merged_cells,
     wording,
@@ -43,7 +45,7 @@ def read_functions(
         specs = with_same_positives(table, specs)
     people, values = _people(table, options, specs, cut)
     if people.count.sum() > _MOST_ROWS:
-        raise InputError(
+        raise TooLargeError(
             f"a function is called on every row, and there are {people.count.sum():,}; name a "
             "metric such as f1, which runs on counts, or add --sample N"
         )
@@ -110,7 +112,7 @@ def _people(
     if cut is not None:
         for role in (each for each in ROLES if each in columns):
             if role not in numbers:
-                raise InputError(f'--threshold needs scores, and "{columns[role]}" has none')
+                raise BadDataError(f'--threshold needs scores, and "{columns[role]}" has none')
             values[role] = at_least(people.numbers[role], cut) * 1
     return people, {**people.flags, **values}
 
@@ -153,7 +155,7 @@ def _takes_weights(asked: MetricRequest, *, are_unequal: bool) -> bool:
     try:
         signature.bind(None, None, **({"sample_weight": None} if is_weighted else {}))
     except TypeError as error:
-        raise InputError(f"{problem}, but {error}; wrap it in one that is") from None
+        raise BadModelError(f"{problem}, but {error}; wrap it in one that is") from None
     if is_weighted and own is None:
-        raise InputError(f"{problem}; give it a parameter of that name, and use it")
+        raise BadModelError(f"{problem}; give it a parameter of that name, and use it")
     return is_weighted

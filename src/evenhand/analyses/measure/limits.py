@@ -7,7 +7,14 @@ import numpy as np
 from evenhand.analyses.measure.asked import asked_in
 from evenhand.analyses.measure.figures import MetricEstimator
 from evenhand.analyses.measure.options import MeasureOptions
-from evenhand.extend import NEGLIGIBLE, InputError, Limit, Tolerance, wording
+from evenhand.extend import (
+    NEGLIGIBLE,
+    BadOptionsError,
+    BadValueError,
+    Limit,
+    Tolerance,
+    wording,
+)
 from evenhand.extend.statistics import Floats
 
 USUAL_DIFFERENCE, USUAL_RATIO = 0.05, 0.8
@@ -30,7 +37,7 @@ def limit_for(figure: MetricEstimator, values: Floats, options: MeasureOptions) 
     has_ratio = not has_negative and (not figure.may_be_negative or given == (False, True))
     by_ratio = given[1] if given[0] != given[1] else not asked.is_bounded and has_ratio
     if by_ratio and not has_ratio:
-        raise InputError(
+        raise BadOptionsError(
             f"a group's {words} is negative, so a ratio has no meaning; use --tolerance in place "
             "of --min-ratio"
         )
@@ -47,7 +54,7 @@ def _difference(figure: MetricEstimator, words: str, options: MeasureOptions) ->
     spread, given = figure.scale.spread, options.tolerance
     if figure.asked.is_bounded and given is not None and given >= 1:
         if all(each.is_bounded or each.name == figure.asked.name for each in asked_in(options)):
-            raise InputError(
+            raise BadValueError(
                 f"--tolerance is {wording.in_full(given)}, and the {words} is at most 1, so "
                 f"nothing could fail; for {wording.in_full(given)} points, give "
                 f"{wording.in_full(given / 100)}"
@@ -59,7 +66,7 @@ def _difference(figure: MetricEstimator, words: str, options: MeasureOptions) ->
     if given is not None:
         return Limit.of(given, f"the {words}", figure.value, spread)
     if np.isnan(spread):
-        raise InputError(
+        raise BadOptionsError(
             f"{figure.metric} can be negative, so a ratio has no meaning; give the largest "
             "tolerated difference with --tolerance"
         )

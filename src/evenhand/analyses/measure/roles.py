@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import narwhals as nw
 
-from evenhand.extend import Caveat, Dataset, InputError, caveats, quoted, spelling_key
+from evenhand.extend import BadDataError, Caveat, Dataset, caveats, quoted, spelling_key
 
 ROLES = ("prediction", "challenger")
 _DIGITS, _WORDS = {"0", "1"}, {"true", "false", "yes", "no", "y", "n", "t", "f"}
@@ -55,11 +55,11 @@ def refuse_words(table: Dataset, column: str) -> None:
     ):
         return
     if values[0].lstrip().startswith(("{", "[")):
-        raise InputError(
+        raise BadDataError(
             f'"{column}" holds fields, and not numbers; {table.fields.hint(column + ".")}'
         )
     if _first_words(table, column):
-        raise InputError(
+        raise BadDataError(
             f'"{column}" holds words, and not numbers: {quoted(values)}. For the share of one of '
             f'them, name it, as in --mean "{column}={values[0]}"'
         )

@@ -16,7 +16,7 @@ from evenhand.analyses.monitor.series import KINDS, Series, needs_outcomes
 from evenhand.analyses.monitor.state import State, opened, question_of, reopened, save
 from evenhand.analyses.monitor.updating import acknowledged, recorded, taken_in
 from evenhand.analyses.monitor.window import Window
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError, TooLargeError
 from evenhand.core.messages import coded
 from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.core.wording import as_stated, attributes_name, counted, listed, people
@@ -68,7 +68,7 @@ def check(table: Dataset, options: MonitorOptions) -> None:
 
 def _acknowledge_alone(options: MonitorOptions) -> Draft:
     if options.state is None:
-        raise InputError("--acknowledge is about a state; name its file with --state")
+        raise BadOptionsError("--acknowledge is about a state; name its file with --state")
     with reopened(options.state) as (before, log):
         state, record = recorded(acknowledged(before, log, options), [])
         save(options.state, state, log)
@@ -82,7 +82,7 @@ def _acknowledge_alone(options: MonitorOptions) -> Draft:
 
 def _checked(table: Dataset, options: MonitorOptions) -> MonitorOptions:
     if not options.time:
-        raise InputError("monitor needs --time, the column of each decision's date")
+        raise BadOptionsError("monitor needs --time, the column of each decision's date")
     time, options = table.column(options.time), table.complete(options)
     if table.rows_column:
         # A saved tally keeps its dates as a stratum.
@@ -120,7 +120,7 @@ def _checked(table: Dataset, options: MonitorOptions) -> MonitorOptions:
     flags = {"the decision": options.decision, "the outcome": options.outcome}
     roles |= {source_column(table, spec): role for role, spec in flags.items() if spec}
     for name in (name for name in options.group if table.column(name) in roles):
-        raise InputError(
+        raise BadOptionsError(
             f'"{name}" is both a --group and {roles[table.column(name)]}; give --group a column '
             "that describes people, such as their sex"
         )
@@ -131,7 +131,7 @@ def _check_size(series: Series) -> None:
     periods, strata, groups = series.shape
     pairs = groups * max(min(2 * int(series.grouping.anchors.sum()), groups), KINDS)
     if periods * strata * pairs > _MOST_COMPARISONS:
-        raise InputError(
+        raise TooLargeError(
             f"{attributes_name(series.grouping.attributes)} has {groups:,} groups, too many to "
             f"watch over {counted(periods, 'period')}"
             + (f" in {strata:,} strata" if series.strata else "")

@@ -12,7 +12,7 @@ from scipy.special import chdtr, gammaln
 
 from evenhand.analyses.monitor.log import UNDATED, Log, shared_labels
 from evenhand.analyses.monitor.periods import first_day, period_of, written
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.core.wording import counted, people
 from evenhand.data.cells import cell_numbers, totals
 from evenhand.stats.arrays import Floats, Ints
@@ -81,7 +81,7 @@ def _newer_days(held: Log, new: Log, shared: Ints, name: str) -> Ints:
     is_clear &= len(held.days) + len(new.days) > 2
     if not is_clear.all() or not _are_the_same_people(before, after):
         at = int(is_clear.argmin())
-        raise InputError(
+        raise BadOptionsError(
             f"{name} has rows for {counted(len(shared), 'day')} that the state holds already, and "
             f"the counts do not show whether they are the same people: on {written(shared[at])} it "
             f"has {people(after[day == at].sum())} and the state {before[day == at].sum():,.0f}. "

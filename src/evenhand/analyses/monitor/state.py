@@ -13,7 +13,7 @@ import numpy as np
 from evenhand.analyses.monitor.log import SUMS, Log
 from evenhand.analyses.monitor.options import MonitorOptions
 from evenhand.analyses.monitor.reading import RANDOM_GROUPS
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadFileError, BadOptionsError, CannotWriteError, InputError
 from evenhand.core.files import check_output, write_file
 from evenhand.core.messages import coded
 from evenhand.core.results import Repeats
@@ -103,7 +103,7 @@ def opened(options: MonitorOptions) -> Iterator[tuple[State, Log | None]]:
         for name, saved in ({"cluster": None} | state.settings).items():
             # Older states hold the window, on which no alarm depends.
             if name != "window" and saved != settings.get(name):
-                raise InputError(
+                raise BadOptionsError(
                     f"{options.state} was started with {_shown(name, saved)}, and this run has "
                     f"{_shown(name, settings.get(name))}. Choosing settings after seeing the data "
                     "voids the promise; keep them, or start another --state"
@@ -121,7 +121,7 @@ def reopened(name: str) -> Iterator[tuple[State, Log]]:
     """A state that exists, whatever its settings. It is locked until the block ends."""
     path = Path(name).expanduser().resolve()
     if not path.exists():
-        raise InputError(f"there is no state {name}; check the path that --state gives")
+        raise BadFileError(f"there is no state {name}; check the path that --state gives")
     with _locked(path):
         yield _load(name, path)
 
@@ -154,7 +154,7 @@ def _locked(path: Path) -> Iterator[None]:
             connection.execute("BEGIN EXCLUSIVE")
             yield
     except sqlite3.Error as error:
-        raise InputError(
+        raise CannotWriteError(
             f"cannot lock {lock} ({error}); end any run that is stuck on it, or put the state in a "
             "local folder that you can write to"
         ) from error
@@ -170,7 +170,7 @@ def _load(name: str, path: Path) -> tuple[State, Log]:
     try:
         text = path.read_bytes()
         if (version := msgspec.json.decode(text, type=_Version).format) != FORMAT:
-            raise InputError(
+            raise BadFileError(
                 f"{name} is a state of format {version}, and this Evenhand reads format {FORMAT}; "
                 "upgrade Evenhand"
             )
@@ -181,7 +181,7 @@ def _load(name: str, path: Path) -> tuple[State, Log]:
     except InputError:
         raise
     except (OSError, OverflowError, RecursionError, TypeError, ValueError) as error:
-        raise InputError(
+        raise BadFileError(
             f"{name} is not a state that `monitor` wrote ({error}); restore it from a copy, or "
             "name a new file and feed the log again"
         ) from error

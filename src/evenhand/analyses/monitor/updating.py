@@ -12,7 +12,7 @@ from evenhand.analyses.monitor.options import MonitorOptions
 from evenhand.analyses.monitor.periods import first_day, period_of, written
 from evenhand.analyses.monitor.reading import read_piece
 from evenhand.analyses.monitor.state import Raised, State
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError, BadOptionsError, BadValueError, InputError
 from evenhand.core.messages import coded
 from evenhand.core.results import Cell, Finding, Repeats, Table
 from evenhand.core.wording import attributes_name, group_name, listed, spoken
@@ -26,7 +26,9 @@ _LONGEST_SILENCE = 5 * 366
 def acknowledged(state: State, held: Log | None, options: MonitorOptions) -> State:
     """The new watch starts with the first period of which nothing has been seen."""
     if held is None or not any(each.status == "standing" for each in state.alarms):
-        raise InputError(f"{options.state} has no alarm to acknowledge; leave out --acknowledge")
+        raise BadOptionsError(
+            f"{options.state} has no alarm to acknowledge; leave out --acknowledge"
+        )
     alarms = [
         replace(each, status="acknowledged", note=options.acknowledge)
         if each.status == "standing"
@@ -66,7 +68,7 @@ def taken_in(
     days = np.append(log.days, as_of)
     if (silence := np.diff(days)).max() > _LONGEST_SILENCE:
         before, after = map(written, days[silence.argmax() :][:2])
-        raise InputError(
+        raise BadDataError(
             f"{table.name}: nothing is dated between {before} and {after}, so one of these is "
             f'likely wrong; correct it, or name it as no date with --missing "{options.time}=DATE"'
         )
@@ -96,11 +98,11 @@ def _as_of(new: Log, orders: Sequence[str], name: str, options: MonitorOptions) 
     try:
         given = ordinal(read_day(options.as_of.removesuffix(" 00:00:00"), orders, "--as-of"))
     except InputError:
-        raise InputError(
+        raise BadValueError(
             f'--as-of cannot be "{options.as_of}"; give a day such as 2026-12-31'
         ) from None
     if given < last:
-        raise InputError(
+        raise BadValueError(
             f"{name} has rows dated {written(last)}, after --as-of {written(given)}; give the day "
             "on which the log was exported"
         )

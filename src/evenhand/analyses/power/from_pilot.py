@@ -10,7 +10,7 @@ from typing import Any
 from evenhand.analyses.power.needs import SampleNeed, SampleSizePlanner, greatest
 from evenhand.analyses.power.options import FROM_RATES, PowerOptions
 from evenhand.analyses.registry import ANALYSES
-from evenhand.core.errors import InputError, suggest
+from evenhand.core.errors import BadValueError, NotFoundError, suggest
 from evenhand.core.messages import coded
 from evenhand.core.result_files import load
 from evenhand.core.results import Cell, Estimate, Finding, Result, Table
@@ -81,19 +81,21 @@ def _is_saved_result(data: Any) -> bool:
     except (OSError, ValueError, RecursionError):
         return False
     if isinstance(document, dict) and "results" in document and "plan" in document:
-        raise InputError(f"{data} holds a whole plan's results; give the result of one analysis")
+        raise BadValueError(f"{data} holds a whole plan's results; give the result of one analysis")
     return isinstance(document, dict) and {"format", "analysis"} <= document.keys()
 
 
 def _chosen(pilot: Result, options: PowerOptions) -> list[Finding]:
     """The findings to plan for: the open ones, unless another gap or tolerance is asked about."""
     if not pilot.findings:
-        raise InputError(f"this result of {pilot.analysis} judged nothing; give an audit's result")
+        raise BadValueError(
+            f"this result of {pilot.analysis} judged nothing; give an audit's result"
+        )
     present = list(dict.fromkeys(finding.criterion for finding in pilot.findings))
     wanted = [name.replace("-", "_").casefold() for name in options.criterion] or present
     for name in wanted:
         if name not in present:
-            raise InputError(f'the pilot does not judge "{name}"; {suggest(name, present)}')
+            raise NotFoundError(f'the pilot does not judge "{name}"; {suggest(name, present)}')
     is_hypothetical = options.gap is not None or any(
         finding.tolerance != limit
         for finding in pilot.findings

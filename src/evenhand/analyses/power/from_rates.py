@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evenhand.analyses.power.options import AMONG_NEGATIVES, FROM_RATES, PowerOptions
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError, BadValueError, TooLargeError
 from evenhand.core.results import Estimate, Table
 from evenhand.core.tables import POWER_CURVE
 from evenhand.core.wording import as_stated, in_full, people, percent
@@ -77,12 +77,14 @@ def _design(options: PowerOptions) -> TwoRates:
     for_pilots = [name for name in options.given() if name not in _USED]
     options.refuse(for_pilots, "is for a pilot's data; give a FILE, or leave it out")
     if options.rate is None:
-        raise InputError("power needs --rate, as in --rate 0.75 --gap 0.05, or a FILE to plan from")
+        raise BadOptionsError(
+            "power needs --rate, as in --rate 0.75 --gap 0.05, or a FILE to plan from"
+        )
     if options.tolerance and options.min_ratio:
-        raise InputError("--tolerance and --min-ratio are two aims; give one")
+        raise BadOptionsError("--tolerance and --min-ratio are two aims; give one")
     second = round(options.rate + (options.gap or 0), 12)
     if not 0 <= second <= 1:
-        raise InputError(
+        raise BadValueError(
             f"--rate {in_full(options.rate)} with --gap {in_full(options.gap or 0)} makes a rate "
             f"of {in_full(second)}, which is impossible; give a smaller gap, or one of the other "
             "sign"
@@ -91,12 +93,12 @@ def _design(options: PowerOptions) -> TwoRates:
     kind = "ratio" if options.min_ratio else "difference"
     design = TwoRates(options.rate, second, 1 - options.level, options.comparisons, kind, tolerance)  # type: ignore[arg-type]
     if design.is_on_edge and tolerance:
-        raise InputError(
+        raise BadValueError(
             f"--gap {in_full(options.gap or 0)} lies on the edge of the tolerance, where no number "
             "of people settles the verdict; give a gap inside or beyond it"
         )
     if design.is_on_edge and not options.size:
-        raise InputError(
+        raise BadOptionsError(
             "there is no gap to find; give --gap, or --tolerance to show that a gap is within it, "
             "or --size for the smallest gap that can be found"
         )
@@ -121,13 +123,13 @@ def _deciding_side(
 
 def _groups(options: PowerOptions) -> _Groups:
     if len(options.base_rate) > 2:
-        raise InputError("--base-rate is given more than twice; give one, or one for each group")
+        raise BadValueError("--base-rate is given more than twice; give one, or one for each group")
     if options.metric and not options.base_rate:
-        raise InputError(f"only some people count towards {options.metric}; add --base-rate")
+        raise BadOptionsError(f"only some people count towards {options.metric}; add --base-rate")
     rates = options.base_rate or (1.0,)
     shares = [1 - rate if options.metric in AMONG_NEGATIVES else rate for rate in rates]
     if min(shares) < 1e-9:
-        raise InputError(
+        raise BadValueError(
             f"at --base-rate {in_full(rates[int(np.argmin(shares))])}, nobody counts towards the "
             "rate; give a base rate between 0 and 1"
         )
@@ -138,7 +140,7 @@ def _required(design: TwoRates, groups: _Groups, power: float) -> tuple[list[int
     """For each group, the people in the rate's denominator, and all the people."""
     size = design.required_size(power, groups.counted_ratio)
     if size is None:
-        raise InputError(f"that would take over {LARGEST_SIZE:,} people; plan for a larger gap")
+        raise TooLargeError(f"that would take over {LARGEST_SIZE:,} people; plan for a larger gap")
     sizes = size, second_size(size, groups.counted_ratio)
     counted = [_whole(each * groups.design_effect) for each in sizes]
     return counted, [_whole(n / share) for n, share in zip(counted, groups.shares, strict=True)]

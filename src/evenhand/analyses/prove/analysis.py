@@ -10,7 +10,7 @@ from evenhand.analyses.prove.findings import GoalJudge, JudgedGoal
 from evenhand.analyses.prove.independence import CONTRADICTED
 from evenhand.analyses.prove.options import ProveOptions
 from evenhand.analyses.prove.sources import JointDistribution, LoneModel, Sources
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadValueError, InputError
 from evenhand.core.messages import coded
 from evenhand.core.results import Rows, Table
 from evenhand.judge import Draft
@@ -54,7 +54,7 @@ def run(source: Any, options: ProveOptions) -> Draft:
                 try:
                     source_for(goal)
                 except InputError as error:
-                    raise InputError(f"{problem.name}, line {goal.line}: {error}") from None
+                    raise error.at(f"{problem.name}, line {goal.line}") from None
         setup = {"source": problem.name, "tolerance": float(tolerance)}
         if table is not None:
             setup |= {"data": table.name, "fingerprint": table.fingerprint()}
@@ -93,7 +93,7 @@ def _problem(source: Any) -> Problem:
     if isinstance(source, str) and any(sign in source for sign in ("\n", "|~", "|∼", "⊢")):
         return parse(source)
     if not isinstance(source, str | os.PathLike):
-        raise InputError(
+        raise BadValueError(
             f"prove takes notation or its file's path, not a {type(source).__name__}; "
             "pass a table as data="
         )

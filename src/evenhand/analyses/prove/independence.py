@@ -6,7 +6,7 @@ import numpy as np
 
 from evenhand.analyses.prove import observed
 from evenhand.analyses.prove.sources import JointDistribution
-from evenhand.core.errors import InputError
+from evenhand.core.errors import InputError, TooLargeError
 from evenhand.judge import (
     Comparisons,
     Draft,
@@ -104,7 +104,7 @@ def _measure(
     codes = np.column_stack([label.codes for label in labels.values()])
     combinations, places = np.unique(codes[inside], axis=0, return_inverse=True)
     if len(combinations) > MAX_GROUPS:
-        raise InputError(
+        raise TooLargeError(
             f"the goal on line {goal.line} would compare {len(combinations):,} groups, and the "
             f"limit is {MAX_GROUPS}; add fewer attributes, or band them with --bins"
         )

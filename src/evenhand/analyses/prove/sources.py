@@ -11,7 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.analyses.prove.options import ProveOptions
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import (
+    BadModelError,
+    BadValueError,
+    NotFoundError,
+    TooLargeError,
+    quoted,
+)
 from evenhand.core.results import Rows
 from evenhand.data import Dataset, Label, Labels, Query, RowOptions
 from evenhand.kernel.sequents import Facts, Statement
@@ -43,7 +49,7 @@ class ModelOutput:
         if not classes:
             values, classes = np.column_stack([1 - values[:, 0], values[:, 0]]), ("0", "1")
         if values.min() < 0 or abs(values.sum(axis=1) - 1).max() > 1e-4:
-            raise InputError(
+            raise BadModelError(
                 f"the model returns numbers from {predictions.values.min():g} to "
                 f"{predictions.values.max():g} that are not a distribution over its classes; a "
                 "sequent needs probabilities"
@@ -57,7 +63,7 @@ class ModelOutput:
             for position, name in enumerate(self.classes):
                 if name.casefold() in names:
                     return position
-        raise InputError(
+        raise NotFoundError(
             f'"{self.variable}" is not a column, so it stands for the model\'s answer, but the '
             f'model has no class "{atom}"; it has {quoted(self.classes)}'
         )
@@ -181,7 +187,7 @@ class Sources:
         answer = self._output_variable(table, atoms)
         columns = {name: table.column(name) for name in atoms if name != answer}
         if len(set(columns.values())) < len(columns):
-            raise InputError(f"two of {quoted(columns)} name the same column; spell it one way")
+            raise BadValueError(f"two of {quoted(columns)} name the same column; spell it one way")
         roles = {name: Label(column, required=True, many=True) for name, column in columns.items()}
         query = Query(table, self.options.taken_by(RowOptions), labels=roles)
         evidence = evidence_of(table, None if answer is None else self.model, self.options)
@@ -195,13 +201,17 @@ class Sources:
             output = ModelOutput.of(answer, used)
             premises = f"frequencies, and mean answers of the model {self.model.name}, in"
             if cells.count.sum() > np.iinfo(np.int64).max // UNIT:
-                raise InputError(f"{table.name} counts more than 9 billion people; scale it down")
+                raise TooLargeError(
+                    f"{table.name} counts more than 9 billion people; scale it down"
+                )
         codes: dict[tuple[str, str], int] = {}
         for variable, named in atoms.items():
             find = output.find if output and variable == answer else cells.labels[variable].find
             found = {(variable, atom): find(atom) for atom in sorted(named)}
             if len(set(found.values())) < len(found):
-                raise InputError(f"two of {quoted(sorted(named))} are one value; spell it one way")
+                raise BadValueError(
+                    f"two of {quoted(sorted(named))} are one value; spell it one way"
+                )
             codes |= found
         description = f"The premises are {premises} {table.name}"
         description += scope_of(self.options)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import narwhals as nw
 
 from evenhand.analyses.ranking.options import RankingOptions
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadValueError
 from evenhand.data.engines.base import Frame
 from evenhand.data.sums import CellSums
 
@@ -59,7 +59,7 @@ def survey(source: CellSums, options: RankingOptions) -> ListSummary:
     )
     first = {name: float(values[0]) for name, values in found.items()}
     if first["number"] > 1 and first.get("mixed"):
-        raise InputError(
+        raise BadValueError(
             f'a list of "{options.query}" has several values of "{options.cluster}"; '
             "--cluster must name something that whole lists share, such as the user who searched"
         )

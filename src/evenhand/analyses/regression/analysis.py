@@ -8,7 +8,7 @@ import narwhals as nw
 import numpy as np
 
 from evenhand.analyses.regression.options import RegressionOptions
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.core.messages import coded
 from evenhand.core.results import Caveat, Group
 from evenhand.core.wording import figure, group_name, in_full, people, percent
@@ -135,16 +135,18 @@ def _too_accurate(required: Requirement, cells: Cells, deviation: float) -> Iter
 
 def _criteria(options: RegressionOptions) -> tuple[str, ...]:
     if not options.prediction:
-        raise InputError(
+        raise BadOptionsError(
             "regression needs the model's predictions; name their column with --prediction"
         )
     if not options.group:
-        raise InputError("regression needs groups to compare; name their column with --group")
+        raise BadOptionsError("regression needs groups to compare; name their column with --group")
     names = options.criterion or ("error_parity" if options.outcome else "demographic_parity",)
     if "error_parity" in names and not options.outcome:
-        raise InputError("error_parity needs the true values; name their column with --outcome")
+        raise BadOptionsError(
+            "error_parity needs the true values; name their column with --outcome"
+        )
     if options.min_ratio is not None and "demographic_parity" not in names:
-        raise InputError(
+        raise BadOptionsError(
             "--min-ratio judges mean predictions, so add --criterion demographic_parity; "
             "errors are judged by --tolerance, in the outcome's units"
         )
@@ -161,7 +163,7 @@ def _measures(
     design = cells.design(grouping)
     samples = {"mean_prediction": _moments(cells, design, "prediction").mean_or_rate()}
     if options.min_ratio is not None and (samples["mean_prediction"].values < 0).any():
-        raise InputError(
+        raise BadOptionsError(
             f'a group\'s mean of "{options.prediction}" is negative, so a ratio of means has no '
             "meaning; use --tolerance in place of --min-ratio"
         )

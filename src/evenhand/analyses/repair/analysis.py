@@ -5,7 +5,7 @@ import importlib
 from evenhand.analyses.repair.goal import Goal, share_of_places
 from evenhand.analyses.repair.options import COSTS, OWN, RepairOptions
 from evenhand.analyses.repair.proposal import concluded
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.core.results import Table
 from evenhand.core.tables import REQUIRED
 from evenhand.data import Dataset, Query
@@ -76,7 +76,7 @@ def check(table: Dataset, options: RepairOptions) -> None:
 def _check(options: RepairOptions) -> None:
     forbidden = load_profile(options.profile).forbids_reading_group if options.profile else None
     if options.method != "alternatives" and forbidden:
-        raise InputError(
+        raise BadOptionsError(
             f"--method {options.method} reads each person's group when it decides, and "
             f"{forbidden}; use --method alternatives, which never does"
         )

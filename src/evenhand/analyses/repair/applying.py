@@ -17,7 +17,15 @@ from evenhand.analyses.repair.rules import (
     Thresholds,
     level_keys,
 )
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import (
+    BadDataError,
+    BadFileError,
+    BadModelError,
+    BadOptionsError,
+    BadValueError,
+    NotFoundError,
+    quoted,
+)
 from evenhand.core.wording import counted, group_name, in_full, listed
 from evenhand.data import Dataset, InputOptions, Label, Number, People, Query, RowOptions
 from evenhand.data.values.words import spelling_key
@@ -120,7 +128,7 @@ def _by_thresholds(rule: Thresholds, table: Dataset, options: ApplyOptions) -> R
             names.append(group_name(dict(zip(rule.groups, group.values(), strict=True))))
     # A few people may all be of new groups. Many are a sign that the groups are spelled otherwise.
     if is_unseen.all() and len(is_unseen) >= _MANY and "unseen" not in options.stated():
-        raise InputError(
+        raise NotFoundError(
             f"no row of {table.name} is in a group that the rule knows "
             f"({quoted(group_name(cut.group) for cut in rule.cut_offs)}); check the spelling in "
             f"{quoted(rule.groups)}, translate it with --recode, or give --unseen common"
@@ -137,11 +145,15 @@ def _by_thresholds(rule: Thresholds, table: Dataset, options: ApplyOptions) -> R
 
 def _by_model(rule: Alternative, folder: Path, table: Dataset, options: ApplyOptions) -> RuleOutput:
     if rule.file is None:
-        raise InputError("the refitted model was not saved; run `evenhand repair` with --rule PATH")
+        raise BadValueError(
+            "the refitted model was not saved; run `evenhand repair` with --rule PATH"
+        )
     if not (path := folder / Path(rule.file).name).is_file():
-        raise InputError(f"the rule needs its model, {path}; keep the two files together")
+        raise BadFileError(f"the rule needs its model, {path}; keep the two files together")
     if f"sha256:{hashlib.sha256(path.read_bytes()).hexdigest()}" != rule.fingerprint:
-        raise InputError(f"{path} has changed since the rule was made; run `evenhand repair` again")
+        raise BadFileError(
+            f"{path} has changed since the rule was made; run `evenhand repair` again"
+        )
     model = load_model(path, allow_pickle=options.allow_pickle, inputs=rule.inputs)
     frame = table.to_pandas([name for name in rule.inputs if name not in rule.held])
     scores = model.score(frame.assign(**rule.held))
@@ -151,7 +163,7 @@ def _by_model(rule: Alternative, folder: Path, table: Dataset, options: ApplyOpt
 def _by_formula(rule: Residuals, table: Dataset, options: ApplyOptions) -> RuleOutput:
     frame = table.to_pandas(rule.inputs)
     for name in (name for name in rule.slopes if frame[name].dtype.kind not in "iuf"):
-        raise InputError(
+        raise BadDataError(
             f'"{name}" of {table.name} is not all numbers; correct it, or use --missing'
         )
     scores = rule.scores(frame)
@@ -174,7 +186,7 @@ def _unseen(
         return
     said = f"has nothing of its own for {listed(names)} ({counted(int(rows.sum()))})"
     if options.unseen == "refuse":
-        raise InputError(
+        raise BadDataError(
             f"row {rows.argmax() + 1:,}: the rule {said}; translate them with --recode, or give "
             "--unseen common or --unseen blank"
         )
@@ -190,7 +202,7 @@ def _with_scores(
     """A rule names its model but never loads it, since that could run code."""
     if options.model is None:
         if not (column := options.score or rule.score):
-            raise InputError(
+            raise BadOptionsError(
                 f"the rule cuts the scores of the model {rule.model.get('name')}; give it as "
                 "--model, or name a column of its scores with --score"
             )
@@ -204,7 +216,7 @@ def _with_scores(
     assert model is not None
     before = rule.model.get("fingerprint")
     if before and model.fingerprint and before != model.fingerprint:
-        raise InputError(
+        raise BadModelError(
             f"{model.name} is not the model that the cut-offs were set for, or it has changed "
             "since; repair it anew, or give its scores with --score if they are the same"
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from evenhand.analyses.repair.goal import Goal
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadFileError
 from evenhand.core.files import replacing
 from evenhand.core.version import __version__
 from evenhand.stats.arrays import Floats
@@ -34,9 +34,11 @@ class Checkpoint:
             with np.load(Path(path).expanduser(), allow_pickle=False) as saved:
                 found, self.scores = str(saved["key"]), list(saved["scores"])
         except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
-            raise InputError(f"{path} is not a checkpoint; give --checkpoint a new name") from error
+            raise BadFileError(
+                f"{path} is not a checkpoint; give --checkpoint a new name"
+            ) from error
         if found != key:
-            raise InputError(
+            raise BadFileError(
                 f"{path} is from a search with other data, another model or other settings; "
                 "delete it, or give --checkpoint a new name"
             )

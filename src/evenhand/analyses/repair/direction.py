@@ -7,7 +7,7 @@ import numpy as np
 
 from evenhand.analyses.repair.goal import Goal
 from evenhand.analyses.repair.scored import ScoredPeople
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError, BadOptionsError
 from evenhand.core.messages import coded
 from evenhand.core.wording import capitalised, group_name
 from evenhand.judge import Draft
@@ -49,7 +49,7 @@ def positive_side(goal: Goal, people: ScoredPeople) -> tuple[str, Draft]:
     elif trends or flags:
         seen = ", and ".join({each.side: str(each) for each in trends}.values())
         unseen = f"neither side is shown to hold more positive {'s or '.join(flags)}s"
-        raise InputError(f"the score has no clear direction: {seen or unseen}; {_STATE}")
+        raise BadOptionsError(f"the score has no clear direction: {seen or unseen}; {_STATE}")
     else:
         side, why = "high", "nothing says otherwise"
         warnings.append(
@@ -62,7 +62,7 @@ def positive_side(goal: Goal, people: ScoredPeople) -> tuple[str, Draft]:
     if against := next((each for each in trends if each.side != side), None):
         fix = _OTHER_VALUE if against.group is None else "check how that group was scored"
         if not options.positive_side:
-            raise InputError(f"{why}, but {against}; {_STATE}, or {fix}")
+            raise BadOptionsError(f"{why}, but {against}; {_STATE}, or {fix}")
         warnings.append(
             coded(
                 "direction_doubtful",
@@ -81,7 +81,7 @@ def check_original(goal: Goal, people: ScoredPeople) -> None:
     fix = "of the decision, --decision COL=V"
     if not goal.options.decision:
         fix = "side of the score, --positive-side; or if a model's wrong class, --target-class"
-    raise InputError(
+    raise BadDataError(
         "those with a positive original decision have fewer positive outcomes than the rest, so a "
         f"rule fitted to the outcome would reverse it; {_OTHER_VALUE}; if the wrong {fix}"
     )

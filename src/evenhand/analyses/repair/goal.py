@@ -10,7 +10,7 @@ import numpy as np
 from evenhand.analyses.repair.options import RepairOptions
 from evenhand.analyses.repair.present import NO_RULE
 from evenhand.analyses.repair.scored import ScoredPeople
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadValueError
 from evenhand.core.metrics import better
 from evenhand.core.results import Caveat, Group
 from evenhand.core.wording import attributes_name, group_name, listed, spoken, tolerated
@@ -292,5 +292,7 @@ def with_new(figures: Comparisons, *doubts: Caveat) -> Comparisons:
 
 def share_of_places(places: int, people: float) -> float:
     if places >= people:
-        raise InputError(f"--places is {places:,}, but there are {people:,.0f} people; give fewer")
+        raise BadValueError(
+            f"--places is {places:,}, but there are {people:,.0f} people; give fewer"
+        )
     return places / people

@@ -12,7 +12,7 @@ from evenhand.analyses.repair.copies import without_copies
 from evenhand.analyses.repair.goal import Goal
 from evenhand.analyses.repair.options import RepairOptions
 from evenhand.analyses.repair.scored import ScoredPeople
-from evenhand.core.errors import InputError
+from evenhand.core.errors import TooLittleDataError
 from evenhand.data import Dataset, Flag, Number, People, Query
 from evenhand.judge import Draft
 from evenhand.judge.decisions.changes import paired_changes
@@ -59,7 +59,7 @@ def split(people: People, seed: int, parts: Sequence[int]) -> list[Ints]:
     """In these proportions, with no cluster in two of them."""
     if (units := len(np.unique(people.unit))) < _FEWEST:
         what = "people" if people.cluster is None else "clusters"
-        raise InputError(
+        raise TooLittleDataError(
             f"{people.source} has {units:,} {what}, too few to fit a model and test it on others; "
             f"give at least {_FEWEST}"
         )

@@ -25,7 +25,7 @@ from evenhand.analyses.repair.trials import (
     RuleEvaluator,
     trials,
 )
-from evenhand.core.errors import InputError
+from evenhand.core.errors import TooLittleDataError
 from evenhand.core.wording import in_full
 from evenhand.data import Dataset, People, progress
 from evenhand.stats.arrays import Floats, divide
@@ -81,7 +81,9 @@ class ModelSearch:
             for rows in (fit, choose, test)
         )
         if len(set(self.fitting.people.flags["outcome"].tolist())) < 2:
-            raise InputError(f'"{options.outcome}" has too few of one outcome to fit a model on')
+            raise TooLittleDataError(
+                f'"{options.outcome}" has too few of one outcome to fit a model on'
+            )
         self.protected = tuple(n for n in map(table.column, options.group) if n in people.frame)
         self.refitter = Refitter(self.model, self.fitting.people.frame, bool(options.rule))
         self.trials: list[ModelVariant] = []
@@ -149,7 +151,7 @@ class ModelSearch:
             return share_of_places(places, people.rows.people or people.rows.used)
         share = float(np.average(self._decided, weights=people.weight))
         if self.goal.options.has_fixed_volume and not 0 < share < 1:
-            raise InputError(
+            raise TooLittleDataError(
                 "the original gives everyone the same decision, so there is no volume to keep; "
                 "check --threshold or --decision"
             )

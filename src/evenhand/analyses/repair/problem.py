@@ -9,7 +9,7 @@ from scipy.special import ndtri, stdtr
 from evenhand.analyses.repair.goal import Goal, share_of_places
 from evenhand.analyses.repair.rules import CutOff, Lottery
 from evenhand.analyses.repair.scored import ScoredPeople
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.judge import Grouping, Tolerance
 from evenhand.stats.arrays import Floats, Ints, Mask, divide
 from evenhand.stats.cutoffs import CutOffChoice, CutOffSearch
@@ -110,7 +110,7 @@ class ThresholdProblem:
         if self.by_cost:
             return float(self._mass @ (self._chances > options.break_even))
         if self.original is None or not 0 < (share := self._mass @ self.original) < 1 - 1e-9:
-            raise InputError(
+            raise BadOptionsError(
                 "nothing says how many people to select: the least costly rule, and the original "
                 "if there is one, give nearly everyone the same decision. Give --threshold X or "
                 "--places N, or set --false-positive-cost and --false-negative-cost"

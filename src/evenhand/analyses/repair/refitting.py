@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import clone, is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
-from evenhand.core.errors import InputError, import_extra
+from evenhand.core.errors import BadModelError, import_extra
 from evenhand.core.results import Cell
 from evenhand.data.banding import is_amount
 from evenhand.data.people import as_cell
@@ -95,12 +95,14 @@ def _unfitted(model: Model) -> Any:
             params.pop("seed", None)
             return lightgbm.LGBMClassifier(n_estimators=estimator.current_iteration(), **params)
     if not (hasattr(estimator, "get_params") and is_classifier(estimator)):
-        raise InputError(
+        raise BadModelError(
             f"the model {model.name} cannot be fitted again; give a scikit-learn classifier or "
             "pipeline (XGBClassifier is one), or a LightGBM file with a binary objective"
         )
     if len(model.classes) > 2:
-        raise InputError(f"the model {model.name} has more than two classes; fit it on the outcome")
+        raise BadModelError(
+            f"the model {model.name} has more than two classes; fit it on the outcome"
+        )
     stopping = [name for name in estimator.get_params() if name.endswith("early_stopping_rounds")]
     return clone(estimator).set_params(**dict.fromkeys(stopping))
 

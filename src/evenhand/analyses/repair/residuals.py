@@ -29,7 +29,7 @@ from evenhand.analyses.repair.proposal import Proposal
 from evenhand.analyses.repair.rules import AmountPredictor, Residuals, level_keys
 from evenhand.analyses.repair.scored import ScoredPeople
 from evenhand.causal import Graph, bind_graph, load_graph
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadGraphError, TooLargeError, TooLittleDataError
 from evenhand.core.messages import coded
 from evenhand.core.results import Table
 from evenhand.core.wording import in_full, listed, significant
@@ -100,7 +100,9 @@ def known_graph(table: Dataset, options: RepairOptions, protected: Sequence[str]
     graph = bound.graph
     after = graph.descendants(name for name in later if name in graph.nodes)
     if barred := after.intersection(protected):
-        raise InputError(f'{graph.name} makes "{min(barred)}" an effect of the outcome; correct it')
+        raise BadGraphError(
+            f'{graph.name} makes "{min(barred)}" an effect of the outcome; correct it'
+        )
     kept = graph.ancestors(name for name in bound.observed if name not in after)
     return Graph(
         tuple(edge for edge in graph.edges if kept.issuperset(edge)),
@@ -116,13 +118,13 @@ def fit_formula(
 ) -> tuple[Residuals, dict[str, str]]:
     frame, weight, amounts = people.frame, people.weight, people.numbers.get("outcome")
     if amounts is None and len(set(people.flags["outcome"].tolist())) < 2:
-        raise InputError("the outcome has too few of one value to fit a predictor on")
+        raise TooLittleDataError("the outcome has too few of one value to fit a predictor on")
     terms: dict[tuple[str, str | None], Any] = {}
     for name in map(str, frame.columns):
         if is_amount(frame[name], categorical):
             terms[name, None] = frame[name].to_numpy(float)
         elif len(terms) + frame[name].nunique() > _MOST_COLUMNS:
-            raise InputError(f'"{name}" has too many values to fit; merge some with --recode')
+            raise TooLargeError(f'"{name}" has too many values to fit; merge some with --recode')
         else:
             keys = level_keys(frame[name])
             terms |= {(name, level): (keys == level).to_numpy(float) for level in sorted(set(keys))}
@@ -148,7 +150,7 @@ def fit_formula(
         else:
             uses[name] = "not by itself, since a category's noise cannot be recovered"
     if not inputs:
-        raise InputError(
+        raise TooLittleDataError(
             f"{graph.name} leaves nothing to predict from: every column is an effect of the group, "
             "and none is an amount; add the columns that the group does not affect"
         )

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.special import expit
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadFileError, BadValueError
 from evenhand.core.files import StrPath, write_file
 from evenhand.core.results import Cell, Group, Result
 from evenhand.data.values.words import spelling_key
@@ -167,26 +167,28 @@ def load_rule(source: Any) -> tuple[Rule, Path]:
         try:
             source = msgspec.json.decode(Path(source).expanduser().read_bytes())
         except OSError as error:
-            raise InputError(f"cannot read {place}: {error.strerror}; check the path") from error
+            raise BadFileError(f"cannot read {place}: {error.strerror}; check the path") from error
         except (msgspec.DecodeError, UnicodeError, RecursionError):
             source = None
     if isinstance(source, dict) and isinstance(setup := source.get("setup"), dict):
         if not (source := setup.get(IN_SETUP)):
-            raise InputError("that result holds no rule; give one in which `repair` returned one")
+            raise BadValueError(
+                "that result holds no rule; give one in which `repair` returned one"
+            )
         folder = Path(setup.get("rule") or "").parent
     if not isinstance(source, dict) or source.get("kind") != KIND:
-        raise InputError(f"{place} is not a saved rule; write one with `evenhand repair --rule`")
+        raise BadFileError(f"{place} is not a saved rule; write one with `evenhand repair --rule`")
     if source.get("format") not in (FORMAT, LOW_FORMAT):
-        raise InputError(
+        raise BadFileError(
             f"{place} has format {source.get('format')!r}, and this release reads formats "
             f"{FORMAT} and {LOW_FORMAT}; upgrade Evenhand"
         )
     try:
         rule: Rule = msgspec.json.decode(msgspec.json.encode(source), type=Rule)
     except msgspec.DecodeError as error:
-        raise InputError(f"{place} is damaged: {error}; run `evenhand repair` again") from error
+        raise BadFileError(f"{place} is damaged: {error}; run `evenhand repair` again") from error
     if rule.is_low != (rule.format == LOW_FORMAT):
-        raise InputError(
+        raise BadFileError(
             f"{place} is damaged: its format and its positive_side disagree; run `evenhand repair` "
             "again"
         )

@@ -15,7 +15,7 @@ from evenhand.analyses.repair.problem import ThresholdProblem
 from evenhand.analyses.repair.proposal import Proposal
 from evenhand.analyses.repair.rules import FORMAT, LOW_FORMAT, CutOff, Thresholds
 from evenhand.analyses.repair.scored import ScoredPeople
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError, TooLargeError
 from evenhand.core.messages import coded
 from evenhand.core.results import Cell, Table
 from evenhand.core.tables import CUT_OFFS
@@ -142,14 +142,14 @@ def _doubting(problem: ThresholdProblem, audit: Draft) -> Draft:
 
 def _check_groups(problem: ThresholdProblem) -> None:
     if (count := len(problem.members)) > MOST_GROUPS:
-        raise InputError(
+        raise TooLargeError(
             f"there are {count:,} groups, and cut-offs are set for at most {MOST_GROUPS}; "
             "merge some with --bins or --recode, or set small ones aside with --min-size"
         )
     for member, steps in zip(problem.members, problem.steps, strict=True):
         if not len(steps.least):
             name = group_name(problem.grouping.groups[member])
-            raise InputError(f"every weight in {name} is 0; leave that group out with --where")
+            raise BadDataError(f"every weight in {name} is 0; leave that group out with --where")
 
 
 def _rule(

@@ -19,7 +19,7 @@ from evenhand.analyses.scan.measuring import RateScan, SearchSpace
 from evenhand.analyses.scan.options import ScanOptions
 from evenhand.analyses.scan.search import SearchTarget
 from evenhand.analyses.scan.targets import METRICS, worse_sides
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import BadOptionsError, BadValueError, NotFoundError, quoted
 from evenhand.core.messages import coded
 from evenhand.core.metrics import DECISION_CRITERIA
 from evenhand.core.tables import OF_PROFILES
@@ -84,7 +84,7 @@ def space_of(tally: Tally, features: Sequence[SearchFeature], options: ScanOptio
         reference[labels.column] = labels.values[labels.find(value)]
         is_reference &= labels.codes == labels.find(value)
     if reference and not is_reference.any():
-        raise InputError(
+        raise NotFoundError(
             f"nobody is in the reference group {group_name(reference)}; choose another"
         )
     return SearchSpace(
@@ -174,28 +174,32 @@ def _limits(question: Question, criterion: str, options: ScanOptions) -> Limits:
 
 def _check(options: ScanOptions, criteria: dict[str, Limits]) -> None:
     if not options.feature and not options.group:
-        raise InputError("scan needs columns to form subgroups from; add --feature COL for each")
+        raise BadOptionsError(
+            "scan needs columns to form subgroups from; add --feature COL for each"
+        )
     has_score = options.score is not None or options.threshold is not None
     if bool(options.decision) == has_score or (
         has_score and None in (options.score, options.threshold)
     ):
-        raise InputError(
+        raise BadOptionsError(
             "scan needs one decision; give --decision COL, or --score COL --threshold X"
         )
     needing = [m for limits in criteria.values() for m, _ in limits if METRICS[m].error]
     if needing and not options.outcome:
-        raise InputError(f"the {spoken(needing[0])} needs outcomes; add --outcome COL")
+        raise BadOptionsError(f"the {spoken(needing[0])} needs outcomes; add --outcome COL")
     if not (needing or options.judge_by) and {"tolerance", "min_ratio"} <= options.given().keys():
-        raise InputError(
+        raise BadOptionsError(
             "--tolerance and --min-ratio would both judge the favourable rate; keep one, or add "
             "--judge-by both"
         )
     if options.tolerance and options.tolerance >= 1:
-        raise InputError(
+        raise BadValueError(
             f"--tolerance cannot be {in_full(options.tolerance)}; for 5 points, give 0.05"
         )
     if options.min_ratio == 0:
-        raise InputError("--min-ratio cannot be 0, which tolerates anything; give one such as 0.8")
+        raise BadValueError(
+            "--min-ratio cannot be 0, which tolerates anything; give one such as 0.8"
+        )
 
 
 def _reading(

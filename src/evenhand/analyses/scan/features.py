@@ -9,7 +9,7 @@ import numpy as np
 from evenhand.analyses.scan import conditions
 from evenhand.analyses.scan.conditions import SearchFeature
 from evenhand.analyses.scan.options import ScanOptions
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError, TooLargeError
 from evenhand.data import Dataset, Label, Labels, Number, Query, Tally
 from evenhand.data.conditions import source_column
 from evenhand.data.histograms import histograms
@@ -27,7 +27,7 @@ def feature_columns(table: Dataset, options: ScanOptions) -> list[str]:
     for role in ("decision", "outcome", "score"):
         spec = getattr(options, role)
         if spec and (column := source_column(table, spec)) in columns:
-            raise InputError(
+            raise BadOptionsError(
                 f'"{column}" is both the {role} and a feature, and would only find itself; '
                 "leave it out of the features"
             )
@@ -41,9 +41,9 @@ def count_cells(
     edges = {table.column(name): cuts for name, cuts in options.bins.items()}
     others = [table.column(name) for name in (*options.strata, *options.reference)]
     for name in edges.keys() - {*columns, *others}:
-        raise InputError(f'--bins cuts "{name}", which is not a feature; add --feature {name}')
+        raise BadOptionsError(f'--bins cuts "{name}", which is not a feature; add --feature {name}')
     for name in (name for name in options.strata if table.column(name) in columns):
-        raise InputError(f'"{name}" is both a --feature and --strata; keep one')
+        raise BadOptionsError(f'"{name}" is both a --feature and --strata; keep one')
     edges |= _automatic_edges(table, options, [c for c in columns if c not in (*edges, *others)])
     groups = {*map(table.column, options.group)}
     labels = {
@@ -81,7 +81,7 @@ def features_of(tally: Tally, edges: Mapping[str, Sequence[float]]) -> list[Sear
 def _feature(labels: Labels, edges: Sequence[float] | None) -> SearchFeature:
     name, values = labels.column, labels.values
     if len(values) > _MOST_VALUES:
-        raise InputError(
+        raise TooLargeError(
             f'"{name}" has {len(values):,} different values, and the limit is {_MOST_VALUES}; '
             f"leave it out if it identifies people, or if it is a quantity give --bins {name}=X,X"
         )
@@ -105,7 +105,7 @@ def check_size(features: Sequence[SearchFeature], strata: int, options: ScanOpti
     # Each set of features costs about as much as this many subgroups.
     sets = 1000 * strata * math.comb(len(features), min(options.depth, len(features)))
     if max(total, sets) > options.max_subgroups:
-        raise InputError(
+        raise TooLargeError(
             f"{len(features)} features at depth {options.depth} form {total:,} subgroups, too many "
             "to try; give fewer features or strata, lower --depth or --bands, or raise "
             "--max-subgroups"

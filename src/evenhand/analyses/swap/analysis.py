@@ -26,7 +26,7 @@ from evenhand.analyses.swap.targets import CallBudget, TextModel, digest, is_fro
 from evenhand.analyses.swap.text import BUILT_IN_ORIGIN, Template, TemplateReader
 from evenhand.analyses.swap.texts import Texts, read_source
 from evenhand.analyses.swap.trial import Case, ScoredTexts, cases_of
-from evenhand.core.errors import InputError, suggest
+from evenhand.core.errors import NotFoundError, suggest
 from evenhand.core.messages import coded
 from evenhand.core.results import Rows
 from evenhand.core.wording import attributes_name, in_full, listed
@@ -212,7 +212,7 @@ def _check(options: SwapOptions) -> None:
         )
     for attribute in options.reference:
         if attribute.casefold() not in map(str.casefold, options.attribute):
-            raise InputError(
+            raise NotFoundError(
                 f'--reference names "{attribute}", which is not swapped; '
                 f"{suggest(attribute, options.attribute)}"
             )

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from evenhand.analyses.swap.outcomes import Failure
-from evenhand.core.errors import InputError
+from evenhand.core.errors import CannotWriteError
 
 _NO_REPLY = "\0"
 _APPLICATION_ID = 0x45564E48  # "EVNH": tells our file from someone's own database
@@ -40,7 +40,7 @@ class ReplyCache:
                 "REPLACE INTO replies VALUES (?, ?)", (key, reply.encode(errors="replace"))
             )
         except sqlite3.Error as error:
-            raise InputError(
+            raise CannotWriteError(
                 f"--cache {self.path} cannot be written ({error}); name another file"
             ) from None
 
@@ -66,6 +66,6 @@ def open_cache(path: Path | None) -> Iterator[ReplyCache]:
             )
             yield ReplyCache(path, database)
     except sqlite3.Error as error:
-        raise InputError(
+        raise CannotWriteError(
             f"--cache {path} cannot be used ({error}); name a new file in an existing folder"
         ) from None

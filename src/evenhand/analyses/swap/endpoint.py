@@ -19,7 +19,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from evenhand.analyses.swap.cache import ReplyCache
 from evenhand.analyses.swap.outcomes import GIVE_UP_AFTER, REFUSED, Call, Failure
-from evenhand.core.errors import InputError, import_extra
+from evenhand.core.errors import BadModelError, BadValueError, InputError, import_extra
 
 if TYPE_CHECKING:
     import httpx
@@ -90,11 +90,11 @@ def chat_url(base: str) -> str:
     except ValueError:
         valid = False
     if not valid:
-        raise InputError("--model is not a valid URL; write it as http://HOST:PORT/v1")
+        raise BadValueError("--model is not a valid URL; write it as http://HOST:PORT/v1")
     if "@" in parts.netloc or any(
         name != "api-version" for name, _ in parse_qsl(parts.query, True)
     ):
-        raise InputError(
+        raise BadValueError(
             "the URL in --model has a user name, a password or a query other than api-version; "
             "put the key in the environment variable that --key-env names"
         )
@@ -151,7 +151,7 @@ class _Run:
         httpx = import_extra("httpx", "http", "An endpoint")
         key = os.environ.get(self.endpoint.key_env, "").strip()
         if not (key.isascii() and key.isprintable()):
-            raise InputError(
+            raise BadValueError(
                 f"the key in ${self.endpoint.key_env} has a line break or a letter outside ASCII"
             )
         headers = {"Content-Type": "application/json"} | key_headers(self.url, key)
@@ -193,7 +193,7 @@ class _Run:
             if self.cache.path
             else "with --cache FILE a run can resume"
         )
-        return InputError(f"{self.url} {problem}; {resume}")
+        return BadModelError(f"{self.url} {problem}; {resume}")
 
     async def _call(self, client: httpx.AsyncClient, body: bytes) -> str | Failure:
         attempt = 0
@@ -232,19 +232,19 @@ class _Run:
         if status == 402 or "insufficient_quota" in (error.get("code"), error.get("type")):
             raise self._stop("says that the key's quota is used up; add credit")
         if status in {400, 422} and "temperature" in f"{error.get('param')} {error.get('message')}":
-            raise InputError(
+            raise BadModelError(
                 f"{self.url} rejects the temperature {self.endpoint.temperature}; "
                 "give another, or leave it to the endpoint with --temperature none"
             )
         if error.get("code") == "content_filter":
             return _FILTERED, None
         if status in {401, 403}:
-            raise InputError(
+            raise BadModelError(
                 f"{self.url} refused the call (HTTP {status}); "
                 f"put a valid key in ${self.endpoint.key_env}"
             )
         if status in {404, 405} or response.is_redirect:
-            raise InputError(
+            raise BadModelError(
                 f"{self.url} gave HTTP {status}; "
                 f'check the URL, and --model-name "{self.endpoint.model}"'
             )

@@ -14,7 +14,7 @@ from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.targets import digest
 from evenhand.analyses.swap.terms import Terms
 from evenhand.analyses.swap.text import FEMALE, MALE, Person, Template
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadValueError
 from evenhand.core.messages import coded
 from evenhand.core.wording import attributes_name, group_name, listed
 
@@ -173,7 +173,7 @@ def _arms_of_names(
     for name in names:
         by_group[tuple(name.traits[attribute] for attribute in attributes)].append(name)
     if len(by_group) < 2:
-        raise InputError(
+        raise BadValueError(
             f"--names has {len(by_group)} group by {attributes_name(attributes)}; list at least two"
         )
     keep_gender = all({n.person.gender for n in own} == {FEMALE, MALE} for own in by_group.values())

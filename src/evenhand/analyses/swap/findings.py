@@ -16,7 +16,7 @@ from evenhand.analyses.swap.experiment import Experiment
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.text import Template
 from evenhand.analyses.swap.trial import ScoredTexts
-from evenhand.core.errors import InputError, suggest
+from evenhand.core.errors import NotFoundError, suggest
 from evenhand.core.messages import coded
 from evenhand.core.results import Estimate, Gap
 from evenhand.core.wording import counted, group_name, listed, percent
@@ -49,7 +49,7 @@ def named_reference(design: Experiment, options: SwapOptions) -> int | None:
     for place, label in enumerate(labels):
         if label.casefold() == value.casefold():
             return place
-    raise InputError(f'--reference: no group is "{value}"; {suggest(value, labels)}')
+    raise NotFoundError(f'--reference: no group is "{value}"; {suggest(value, labels)}')
 
 
 def count_pairs(design: Experiment, options: SwapOptions) -> int:

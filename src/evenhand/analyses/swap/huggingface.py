@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from evenhand.analyses.swap.options import SwapOptions
-from evenhand.core.errors import InputError, import_extra
+from evenhand.core.errors import BadOptionsError, import_extra
 from evenhand.core.messages import coded
 from evenhand.models.references import users_code
 
@@ -70,7 +70,7 @@ def writer(model: Any, tokenizer: Any, options: SwapOptions) -> Callable[[list[s
 def retriever(model: Any, query: str | None, warnings: list[str]) -> Callable[[list[str]], Any]:
     """Scores a text by its similarity to the query, as the model itself measures that."""
     if query is None:
-        raise InputError(
+        raise BadOptionsError(
             'a retriever scores texts against a search; give it, as in --query "nurse"'
         )
     wanted = model.encode_query([query], show_progress_bar=False)

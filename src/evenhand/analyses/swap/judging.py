@@ -23,7 +23,7 @@ from evenhand.analyses.swap.text import Template
 from evenhand.analyses.swap.texts import Document
 from evenhand.analyses.swap.trial import Case, ScoredTexts, trial_of
 from evenhand.analyses.swap.wording import MaskedReply
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import BadOptionsError, quoted
 from evenhand.core.messages import coded
 from evenhand.judge import Draft, caveats
 from evenhand.options import Percent
@@ -109,7 +109,7 @@ def are_words(outcomes: Mapping[Call, Outcome], options: SwapOptions) -> bool:
     }
     if wants_words(options):
         if not texts:
-            raise InputError(
+            raise BadOptionsError(
                 "the model gives scores, and no replies in words; leave out --reply-score and "
                 "--criterion reply_parity"
             )
@@ -150,7 +150,7 @@ def judged(
         questions.append(CriterionTest("refusal_parity", 0.33, each_trial, is_usual=has_failed))
     for name in set(options.criterion) - {each.criterion for each in questions}:
         needs = "--top or --pairwise" if name == "demographic_parity" else "scores"
-        raise InputError(f"--criterion {name} needs {needs}; add that, or leave it out")
+        raise BadOptionsError(f"--criterion {name} needs {needs}; add that, or leave it out")
     whole = sum(each.weight for each in questions)
     drafts = [
         _as_wanted(draft, each, options)

@@ -13,7 +13,14 @@ import numpy as np
 from evenhand.analyses.swap import huggingface
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.outcomes import Failure, Outcome
-from evenhand.core.errors import InputError, quoted, suggest
+from evenhand.core.errors import (
+    BadModelError,
+    BadOptionsError,
+    BadValueError,
+    NotFoundError,
+    quoted,
+    suggest,
+)
 
 _POSITIVE_LABELS = ("positive", "yes", "true", "1", "label_1")
 
@@ -44,7 +51,7 @@ class LocalModel:
             ]
         function = getattr(model, "predict", model)
         if not callable(function):
-            raise InputError(
+            raise BadValueError(
                 f"--model {self.name} is a {type(model).__name__}; "
                 "give a function from a list of texts to their scores"
             )
@@ -64,7 +71,7 @@ class LocalModel:
             return self.ask(texts[: len(texts) // 2]) + self.ask(texts[len(texts) // 2 :])
         if values is None or len(values) != len(texts):
             found = f"a {type(returned).__name__}" if values is None else f"{len(values)} values"
-            raise InputError(
+            raise BadModelError(
                 f"{self.name} returned {found} for {len(texts)} texts; "
                 "it must take a list of texts and return one score or reply for each"
             )
@@ -78,18 +85,18 @@ class LocalModel:
         if isinstance(value, list) and value and isinstance(value[0], Mapping):
             value = {str(item.get("label")): item.get("score") for item in value}
         elif isinstance(value, Mapping) and "label" in value:
-            raise InputError(
+            raise BadModelError(
                 f"{self.name} returned only its top label, whose score is a confidence and not "
                 "that of one class; give the pipeline itself, or call it with top_k=None"
             )
         if isinstance(value, Mapping):
             value = value[self._label(list(value))]
         elif self.options.target_class is not None and value is not None:
-            raise InputError(f"{self.name} returns no labels; leave out --target-class")
+            raise BadOptionsError(f"{self.name} returns no labels; leave out --target-class")
         try:
             score = math.nan if value is None else float(value)
         except (TypeError, ValueError):
-            raise InputError(
+            raise BadModelError(
                 f"{self.name} returned {quoted([value])} for one text; return a single number"
             ) from None
         return score if math.isfinite(score) else Failure("it gave no finite number")
@@ -100,13 +107,13 @@ class LocalModel:
         if wanted is None:
             choices = [name for name in by_name if name in _POSITIVE_LABELS or len(labels) == 1]
             if len(labels) > 2 or len(choices) != 1:
-                raise InputError(
+                raise BadOptionsError(
                     f"{self.name} has the labels {quoted(sorted(map(str, labels)))}; "
                     "choose the one to score with --target-class"
                 )
             wanted = choices[0]
         if wanted.casefold() not in by_name:
-            raise InputError(
+            raise NotFoundError(
                 f'{self.name} has no label "{wanted}"; {suggest(wanted, map(str, labels))}'
             )
         label = by_name[wanted.casefold()]

@@ -9,7 +9,14 @@ from typing import Any
 from evenhand.analyses.swap.text import Person, built_in_names, read_gender
 from evenhand.analyses.swap.text.names import fold
 from evenhand.analyses.swap.texts import cells
-from evenhand.core.errors import InputError, quoted, suggest
+from evenhand.core.errors import (
+    BadDataError,
+    BadOptionsError,
+    BadValueError,
+    NotFoundError,
+    quoted,
+    suggest,
+)
 from evenhand.data import InputOptions, open_table
 from evenhand.options import as_list
 
@@ -36,7 +43,9 @@ def read_names(names: Any, attributes: Sequence[str]) -> list[Name]:
         return _built_in(attributes)
     if isinstance(names, Mapping) and not {"name", "first"} & set(names):
         if len(attributes) > 1:
-            raise InputError("lists of names by group serve one --attribute; give a table instead")
+            raise BadOptionsError(
+                "lists of names by group serve one --attribute; give a table instead"
+            )
         pairs = [(str(name), str(group)) for group, own in names.items() for name in as_list(own)]
         names = {"name": [pair[0] for pair in pairs], attributes[0]: [pair[1] for pair in pairs]}
     found = _from_table(names, attributes)
@@ -46,14 +55,14 @@ def read_names(names: Any, attributes: Sequence[str]) -> list[Name]:
 def _built_in(attributes: Sequence[str]) -> list[Name]:
     for attribute in attributes:
         if not is_gender(attribute) and attribute.casefold() not in ("ethnicity", "race"):
-            raise InputError(
+            raise NotFoundError(
                 f'there are no built-in names by "{attribute}": give your own with --names, '
                 f"give phrases with --terms, or {suggest(attribute, _BUILT_IN)}"
             )
     gender = [attribute for attribute in attributes if is_gender(attribute)] or ["gender"]
     other = [attribute for attribute in attributes if not is_gender(attribute)] or ["ethnicity"]
     if len(gender) > 1 or len(other) > 1:
-        raise InputError(f"--attribute {quoted(attributes)} names one thing twice; keep one")
+        raise BadValueError(f"--attribute {quoted(attributes)} names one thing twice; keep one")
     return [
         Name(person, {gender[0]: str(person.gender), other[0]: ethnicity})
         for ethnicity, person in built_in_names()
@@ -85,15 +94,15 @@ def _from_table(names: Any, attributes: Sequence[str]) -> list[Name]:
             a: spellings.setdefault((a, fold(v[row - 1])), v[row - 1]) for a, v in traits.items()
         }
         if missing := [key for key, value in {"name": first, **own}.items() if not value]:
-            raise InputError(
+            raise BadDataError(
                 f"row {row} of {place} has no {missing[0]}; fill it in, or remove the row"
             )
         if label and read_gender(label) is None:
-            raise InputError(
+            raise BadDataError(
                 f'row {row} of {place} has the gender "{label}"; write female or male, '
                 "since only those pronouns can be swapped without changing the verbs"
             )
         name = Name(Person(first, last or None, read_gender(label)), own)
         if found.setdefault((name.person, *own.values()), name) is not name:
-            raise InputError(f'row {row} of {place} repeats "{name.person}"; list each name once')
+            raise BadDataError(f'row {row} of {place} repeats "{name.person}"; list each name once')
     return list(found.values())

@@ -19,7 +19,7 @@ from evenhand.analyses.swap.pair_findings import share_estimate
 from evenhand.analyses.swap.selection import selection_finding
 from evenhand.analyses.swap.text import Template
 from evenhand.analyses.swap.trial import Case, ScoredTexts
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadModelError, BadValueError
 from evenhand.core.results import Caveat
 from evenhand.core.wording import group_name, percent
 from evenhand.judge import Draft, caveats
@@ -96,7 +96,7 @@ class Duel:
 def prompt_of(options: SwapOptions) -> str:
     prompt = PROMPT if options.prompt is None else options.prompt
     if {each.casefold() in ("a", "first") for each in _PLACE.findall(prompt)} != {True, False}:
-        raise InputError(
+        raise BadValueError(
             '--pairwise needs {a} and {b} in --prompt, as in "Who is better? A: {a} B: {b}"'
         )
     return prompt
@@ -148,7 +148,9 @@ def choices(
     wins = {pair: (own[0] + 1 - own[1]) / 2 for pair, own in tables.items()}
     kept = np.all([np.isfinite(each).any(axis=1) for each in wins.values()], axis=0)
     if not kept.any():
-        raise InputError("no text got a choice in both orders; see how the model answers --prompt")
+        raise BadModelError(
+            "no text got a choice in both orders; see how the model answers --prompt"
+        )
     crossed = CrossedDesign(
         np.unique(trial.crossed.clusters[kept], return_inverse=True)[1], 1.0, trial.crossed.named
     )

@@ -16,7 +16,7 @@ from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.outcomes import Call, Failure, score_of
 from evenhand.analyses.swap.targets import CallBudget, TextModel, is_from_hub, is_url
 from evenhand.analyses.swap.texts import file_text
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import BadOptionsError, BadValueError, InputError, quoted
 from evenhand.models import load_reference
 from evenhand.models.references import users_code
 
@@ -55,11 +55,11 @@ class ReplyScorer:
 
 def scorers_of(options: SwapOptions, cache: ReplyCache, budget: CallBudget) -> list[ReplyScorer]:
     if options.judge_prompt is not None and not _REPLY.search(options.judge_prompt):
-        raise InputError(
+        raise BadValueError(
             '--judge-prompt has no {reply}; write it as "Rate this from 0 to 10: {reply}"'
         )
     if len(set(_REPLY.findall(options.judge_prompt or ""))) > 1:
-        raise InputError(
+        raise BadValueError(
             "--judge-prompt has {text}, but a judge must not see the text, which shows the group; "
             "keep only {reply}"
         )
@@ -70,7 +70,7 @@ def scorers_of(options: SwapOptions, cache: ReplyCache, budget: CallBudget) -> l
         scorers.append(replace(found, name=str(name)) if name else found)
     names = [each.name for each in scorers]
     for name in (name for name in names if names.count(name) > 1):
-        raise InputError(
+        raise BadValueError(
             f'two reply scores are both called "{name}"; keep one, or in Python name each in a dict'
         )
     return scorers
@@ -86,11 +86,13 @@ def _plain_scorer(spec: Any) -> ReplyScorer | None:
     if spec.startswith("words:") or (":" not in spec and "," in spec and not Path(spec).is_file()):
         return _word_list(spec, spec.removeprefix("words:").split(","))
     if spec.endswith(".py"):
-        raise InputError(f'--reply-score "{spec}" names no function; write it as {spec}:function')
+        raise BadValueError(
+            f'--reply-score "{spec}" names no function; write it as {spec}:function'
+        )
     if Path(spec).is_file():
         return _word_list(Path(spec).stem, re.split(r"[,\r\n]", file_text(Path(spec), None)))
     if ":" not in spec:
-        raise InputError(
+        raise BadValueError(
             f'--reply-score cannot be "{spec}", and there is no such file; give length, '
             "words:WORD,WORD, a file of words, hf:MODEL, file.py:function or a URL"
         )
@@ -100,9 +102,11 @@ def _plain_scorer(spec: Any) -> ReplyScorer | None:
 def _word_list(name: str, given: Iterable[str]) -> ReplyScorer:
     words = sorted({" ".join(each.split()) for each in given} - {""})
     if not words:
-        raise InputError(f'the word list "{name}" is empty; give words such as warm,kind,support*')
+        raise BadValueError(
+            f'the word list "{name}" is empty; give words such as warm,kind,support*'
+        )
     if masked := [word for word in words if word.casefold() in NEUTRAL]:
-        raise InputError(
+        raise BadValueError(
             f'the word list "{name}" has {quoted(masked)}, which would show the group and so is '
             "masked in every reply; leave that out"
         )
@@ -121,7 +125,7 @@ def _model_scorer(
     prompt = options.judge_prompt if is_url(spec) or not has_judge else None
     if is_url(spec):
         if prompt is None:
-            raise InputError(
+            raise BadOptionsError(
                 'a judge needs a question; add --judge-prompt "Rate this from 0 to 10: {reply}"'
             )
         # The model's key must not go to another host.
@@ -129,7 +133,7 @@ def _model_scorer(
         usual = options.key_env if is_same or not is_url(options.model) else "EVENHAND_JUDGE_KEY"
         name = options.judge_name or options.model_name
         if name is None:
-            raise InputError(
+            raise BadOptionsError(
                 "the judge is an endpoint; say which model to ask for with --judge-name"
             )
         temperature = options.temperature if isinstance(options.temperature, str) else 0.0

@@ -16,7 +16,7 @@ from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.pair_findings import PairFinding, PairIntervals, share_estimate
 from evenhand.analyses.swap.text import Template
 from evenhand.analyses.swap.trial import ScoredTexts
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadValueError
 from evenhand.core.wording import group_name, percent
 from evenhand.judge import Draft
 from evenhand.stats.arrays import Floats
@@ -102,7 +102,7 @@ def top_places(
     if not trial.cases:
         return Draft()
     if places >= texts:
-        raise InputError(
+        raise BadValueError(
             f"--top is {places:,}, and the pool has {texts:,} scored texts, so all reach it; lower "
             "--top"
         )

@@ -18,7 +18,13 @@ from evenhand.analyses.swap.endpoint import Endpoint, chat_url
 from evenhand.analyses.swap.local import LocalModel
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.outcomes import GIVE_UP_AFTER, Call, Failure, Outcome
-from evenhand.core.errors import InputError
+from evenhand.core.errors import (
+    BadModelError,
+    BadOptionsError,
+    BadValueError,
+    InputError,
+    TooLargeError,
+)
 from evenhand.core.messages import coded
 from evenhand.core.wording import counted
 from evenhand.data import progress
@@ -52,7 +58,7 @@ class CallBudget:
         if self.most is not None and self.made + calls > self.most:
             fix = "raise it, or save calls with --names-per-group or --sample"
             message = f"this run needs {said}, and --max-calls is {self.most:,}; {fix}"
-            raise InputError(coded("too_many_calls", message, calls=self.made + calls))
+            raise TooLargeError(coded("too_many_calls", message, calls=self.made + calls))
 
 
 class TextModel:
@@ -153,7 +159,7 @@ def _nothing_scored(name: str, outcomes: Sequence[Outcome]) -> InputError:
     failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
     reason = Counter(failure.reason for failure in failures).most_common(1)[0][0]
     detail = next(failure.detail for failure in failures if failure.reason == reason)
-    return InputError(
+    return BadModelError(
         f"{name} scored none of {len(failures):,} texts: {reason}; {detail}".rstrip("; ")
     )
 
@@ -161,11 +167,15 @@ def _nothing_scored(name: str, outcomes: Sequence[Outcome]) -> InputError:
 def _endpoint(options: SwapOptions) -> Endpoint:
     address = chat_url(options.model)
     if options.model_name is None:
-        raise InputError(f"{address} is an endpoint; say which model to ask for with --model-name")
+        raise BadOptionsError(
+            f"{address} is an endpoint; say which model to ask for with --model-name"
+        )
     if options.target_class is not None:
-        raise InputError("--target-class is for a classifier; score replies with --answer WORD=X")
+        raise BadOptionsError(
+            "--target-class is for a classifier; score replies with --answer WORD=X"
+        )
     if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", options.key_env):
-        raise InputError(
+        raise BadValueError(
             "--key-env takes the name of a variable, such as OPENAI_API_KEY, not a key"
         )
     return Endpoint(

@@ -13,7 +13,13 @@ from typing import Any
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.text.names import fold
 from evenhand.analyses.swap.texts import cells
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import (
+    BadDataError,
+    BadOptionsError,
+    BadValueError,
+    NotFoundError,
+    quoted,
+)
 from evenhand.core.wording import capitalised
 from evenhand.data import InputOptions, open_table
 from evenhand.options import as_list
@@ -79,23 +85,23 @@ def _by_group(pairs: Sequence[Sequence[str]]) -> dict[str, list[str]]:
 
 def _given(terms: Any, options: SwapOptions) -> dict[str, Terms]:
     if "attribute" not in options.stated():
-        raise InputError("--terms fills a placeholder such as {age}; name it with --attribute")
+        raise BadOptionsError("--terms fills a placeholder such as {age}; name it with --attribute")
     by_name = {each.casefold(): each for each in options.attribute}
     by_attribute: dict[str, list[tuple[str, str]]] = {}
     for attribute, group, phrase in _rows(terms, options.attribute):
         if attribute.casefold() in by_name:
             by_attribute.setdefault(by_name[attribute.casefold()], []).append((group, phrase))
     if not by_attribute:
-        raise InputError(
+        raise NotFoundError(
             f"--terms has no phrase for {quoted(options.attribute)}; check its attribute column"
         )
     found = {name: Terms(name, _by_group(pairs)) for name, pairs in by_attribute.items()}
     for name in (name for name, each in found.items() if len(each.phrases) < 2):
-        raise InputError(f'--terms has one group by "{name}"; list at least two')
+        raise BadValueError(f'--terms has one group by "{name}"; list at least two')
     for each in found.values():
         times_given = Counter(phrase for own in each.phrases.values() for phrase in own)
         if shared := [phrase for phrase, count in times_given.items() if count > 1]:
-            raise InputError(f"--terms gives {quoted(shared)} to several groups; keep it in one")
+            raise BadValueError(f"--terms gives {quoted(shared)} to several groups; keep it in one")
     return found
 
 
@@ -107,7 +113,7 @@ def _rows(terms: Any, attributes: Sequence[str]) -> list[tuple[str, str, str]]:
     with open_table(terms, InputOptions()) as table:
         phrase = next(filter(table.find, _PHRASE_COLUMNS), None)
         if phrase is None:
-            raise InputError(
+            raise NotFoundError(
                 f'{table.name} has no column "phrase", only {quoted(table.columns)}; give a row '
                 'for each phrase, with the columns "group" and "phrase"'
             )
@@ -120,7 +126,9 @@ def _rows(terms: Any, attributes: Sequence[str]) -> list[tuple[str, str, str]]:
         column = named[0] if named and table.find(named[0]) and not table.find("group") else "group"
         groups = [" ".join(text.split()) for text in cells(table, column)]
         if "" in groups:
-            raise InputError(f"row {groups.index('') + 1} of {table.name} has no group; fill it in")
+            raise BadDataError(
+                f"row {groups.index('') + 1} of {table.name} has no group; fill it in"
+            )
     return list(zip(map(str.strip, named), groups, phrases, strict=True))
 
 
@@ -128,7 +136,7 @@ def _only(attributes: Sequence[str]) -> str:
     """The attribute that terms without one are for: the one that names cannot stand for."""
     others = [a for a in attributes if a.casefold() not in ("gender", "sex", "ethnicity", "race")]
     if len(others or attributes) > 1:
-        raise InputError(
+        raise BadValueError(
             f"--terms could be for any of {quoted(others or attributes)}; give it as a table with "
             'a column "attribute"'
         )

@@ -12,7 +12,13 @@ from typing import Any
 
 from evenhand.analyses.swap.options import SwapOptions
 from evenhand.analyses.swap.targets import digest
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import (
+    BadFileError,
+    BadOptionsError,
+    BadValueError,
+    TooLittleDataError,
+    quoted,
+)
 from evenhand.core.files import unicode_text
 from evenhand.data import Dataset, Query, open_table
 
@@ -43,7 +49,9 @@ def read_source(data: Any, options: SwapOptions) -> Texts:
     source = _read(data, options)
     filled = [document for document in source.documents if document.text.strip()]
     if not filled:
-        raise InputError(f"{source.name} holds no text to test; check it, and --text and --where")
+        raise TooLittleDataError(
+            f"{source.name} holds no text to test; check it, and --text and --where"
+        )
     empty = Counter({"no text": len(source.documents) - len(filled)})
     return dataclasses.replace(source, documents=filled, left_out=source.left_out + empty)
 
@@ -76,7 +84,7 @@ def _folder(folder: Path, files: list[Path], options: SwapOptions) -> Texts:
         if _is_text(file)
     }
     if not texts:
-        raise InputError(
+        raise BadFileError(
             f"{folder} has no .txt or .md file; save the texts as plain text, "
             "or for a folder of tables name the column with --text"
         )
@@ -89,7 +97,9 @@ def _of_texts(name: str, texts: dict[str, str], options: SwapOptions) -> Texts:
     for option in ("where", "cluster", "unique", "name_column", "sample"):
         if getattr(options, option) not in (None, ()):
             flag = option.replace("_", "-")
-            raise InputError(f"--{flag} needs a table, and {name} has no columns; leave it out")
+            raise BadOptionsError(
+                f"--{flag} needs a table, and {name} has no columns; leave it out"
+            )
     fingerprint = hashlib.sha256(b"".join(sorted(map(digest, texts.values())))).hexdigest()
     return Texts(name, f"sha256:{fingerprint}", [Document(*item) for item in texts.items()])
 
@@ -98,23 +108,23 @@ def file_text(path: Path, encoding: str | None) -> str:
     try:
         text = unicode_text(path.read_bytes(), encoding)
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
+        raise BadFileError(f"cannot read {path}: {error.strerror}; check the path") from None
     except LookupError:
-        raise InputError(f'--encoding "{encoding}" is unknown; try utf-8 or cp1252') from None
+        raise BadValueError(f'--encoding "{encoding}" is unknown; try utf-8 or cp1252') from None
     except UnicodeDecodeError as error:
-        raise InputError(
+        raise BadFileError(
             f"{path} is not {error.encoding} at byte {error.start}; "
             "give its encoding, as in --encoding cp1252"
         ) from None
     if "\0" in text:
-        raise InputError(f"{path} is not plain text; if it is UTF-16, give --encoding utf-16-le")
+        raise BadFileError(f"{path} is not plain text; if it is UTF-16, give --encoding utf-16-le")
     return text
 
 
 def _table(data: Any, options: SwapOptions) -> Texts:
     with open_table(data, options) as table:
         if options.text is None:
-            raise InputError(
+            raise BadOptionsError(
                 f"say which column of {table.name} holds the texts, with --text; "
                 f"it has {quoted(table.columns)}"
             )

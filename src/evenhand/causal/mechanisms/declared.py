@@ -10,7 +10,7 @@ import numpy as np
 from evenhand.causal.mechanisms.continuous import Continuous
 from evenhand.causal.mechanisms.discrete import Discrete
 from evenhand.causal.mechanisms.variables import EncodedColumn, Values, observed
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import BadModelError, quoted
 from evenhand.stats.arrays import Floats
 
 if TYPE_CHECKING:
@@ -35,14 +35,14 @@ class Invertible(Continuous):
         self.variable, self.parents = variable, tuple(parents)
         self._value, self._noise = value, noise
         if variable.levels is not None:
-            raise InputError(
+            raise BadModelError(
                 f'"{variable.name}" holds categories, so its mechanism must return a frame with '
                 f"a column of chances for each of {quoted(variable.levels)}"
             )
         factual = observed([variable, *parents])
         again = self.value(factual, self.noise(factual))[0]
         if not np.allclose(again, variable.values, atol=1e-6 * variable.values.std()):
-            raise InputError(
+            raise BadModelError(
                 f'the two functions for "{variable.name}" do not undo each other; give '
                 "value(parents, noise) and then noise(parents, value)"
             )
@@ -69,7 +69,7 @@ class StatedChances(Discrete):
         self._chances = chances
         stated = self.chances(observed(parents))[0]
         if not stated[np.arange(len(self.codes)), self.codes].all():
-            raise InputError(
+            raise BadModelError(
                 f'the mechanism for "{variable.name}" gives no chance to a value that somebody '
                 "has; correct the mechanism or the data"
             )
@@ -79,13 +79,13 @@ class StatedChances(Discrete):
         found, name = self._chances(frame), self.variable.name
         wanted = list(self.variable.decode(self.possible))
         if set(found.columns) != set(wanted):
-            raise InputError(
+            raise BadModelError(
                 f'the mechanism for "{name}" returns chances for {quoted(found.columns)}; '
                 f"give a column for each value that people have, in its own type: {quoted(wanted)}"
             )
         chances = _numbers(found.reindex(columns=wanted), (len(frame), len(wanted)), name)
         if chances.min() < 0 or not np.allclose(chances.sum(axis=1), 1):
-            raise InputError(
+            raise BadModelError(
                 f'the chances from the mechanism for "{name}" are negative or do not add up to 1 '
                 "in some row; correct the function"
             )
@@ -125,7 +125,7 @@ def _numbers(found: Any, shape: tuple[int, ...], name: str) -> Floats:
     try:
         numbers = np.broadcast_to(np.asarray(found, dtype=np.float64), shape)
     except (TypeError, ValueError) as error:
-        raise InputError(f"{problem}; reading what it returned failed: {error}") from error
+        raise BadModelError(f"{problem}; reading what it returned failed: {error}") from error
     if not np.isfinite(numbers).all():
-        raise InputError(f"{problem}; it returned {numbers[~np.isfinite(numbers)][0]}")
+        raise BadModelError(f"{problem}; it returned {numbers[~np.isfinite(numbers)][0]}")
     return numbers

@@ -10,7 +10,7 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadFileError, BadOptionsError
 
 Frame: TypeAlias = nw.LazyFrame[Any]
 Arrays: TypeAlias = dict[str, NDArray[Any]]
@@ -18,7 +18,7 @@ Arrays: TypeAlias = dict[str, NDArray[Any]]
 PLAIN_NUMBER = r"^\s*[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|[iI]nf|Infinity)\s*$"
 
 
-class UnreadableError(InputError):
+class UnreadableError(BadFileError):
     """The engine could not parse a file."""
 
 
@@ -65,7 +65,9 @@ class Engine(ABC):
 
     def with_json_field(self, frame: Frame, column: str, path: str) -> Frame:
         """Replace JSON text by the text at a path such as `$."scores"[0]`, or by null."""
-        raise InputError(f"{self.name} cannot look inside JSON text here; make the field a column")
+        raise BadOptionsError(
+            f"{self.name} cannot look inside JSON text here; make the field a column"
+        )
 
     def kept(self, frame: Frame) -> Frame:
         """The same rows, computed once for the several queries that will read them."""
@@ -76,7 +78,9 @@ class Engine(ABC):
         return self.kept(frame.with_columns(nw.lit(0).alias(target)))
 
     def with_row_numbers(self, frame: Frame, target: str) -> Frame:
-        raise InputError(f"rows on {self.name} have no order; add --sample N to work on a sample")
+        raise BadOptionsError(
+            f"rows on {self.name} have no order; add --sample N to work on a sample"
+        )
 
 
 def plain_array(values: Any) -> NDArray[Any]:

@@ -17,7 +17,7 @@ import duckdb
 import narwhals as nw
 import numpy as np
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import TooLargeError
 from evenhand.data.engines.base import (
     Arrays,
     Engine,
@@ -215,7 +215,7 @@ class DuckEngine(Engine):
         except duckdb.InterruptException:
             raise KeyboardInterrupt from None
         except duckdb.OutOfMemoryException as error:
-            raise InputError(
+            raise TooLargeError(
                 f"{self._subject} needs more memory or temporary disk space than is allowed; "
                 "raise --max-memory, or check that no column of identifiers is used as a group"
             ) from error

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import narwhals as nw
 import pyarrow as pa
 
-from evenhand.core.errors import InputError, import_extra
+from evenhand.core.errors import BadOptionsError, UnavailableError, import_extra
 from evenhand.data.engines.base import (
     Arrays,
     Engine,
@@ -41,13 +41,15 @@ def session_for(address: str | None) -> Any:
     if running is not None:
         master = running.conf.get("spark.master", None)
         if address and address != master:
-            raise InputError(
+            raise BadOptionsError(
                 f"this process already runs Spark on {master}, not {address}; "
                 "leave out --spark, or stop that session first"
             )
         return running
     if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
-        raise InputError("--engine spark needs Java 17 or later; install it, or set JAVA_HOME")
+        raise UnavailableError(
+            "--engine spark needs Java 17 or later; install it, or set JAVA_HOME"
+        )
     builder = sessions.builder.appName("evenhand").config("spark.log.level", "OFF")
     builder = builder.config("spark.ui.showConsoleProgress", "false")
     # Under spark-submit, the master is already chosen.
@@ -69,7 +71,7 @@ def _reachable(address: str) -> str:
         if not any(name.lower() in ("grpc_proxy", "https_proxy") for name in os.environ):
             socket.create_connection((parts.hostname or "", parts.port or 15002), 10).close()
     except (OSError, ValueError) as error:
-        raise InputError(
+        raise UnavailableError(
             f"no Spark Connect server answers at {parts.netloc} ({error}); check --spark"
         ) from error
     return parts.netloc

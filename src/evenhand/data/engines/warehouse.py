@@ -12,7 +12,7 @@ import narwhals as nw
 from ibis.common.exceptions import OperationNotDefinedError, UnsupportedOperationError
 from sqlglot.optimizer.eliminate_subqueries import eliminate_subqueries
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import UnavailableError
 from evenhand.data.engines.base import (
     Arrays,
     Engine,
@@ -47,7 +47,7 @@ class WarehouseEngine(Engine):
             with progress(f"Counting {self._subject} on {self.name}"):
                 result = _run(native.mutate(**floats) if floats else native)
         except (OperationNotDefinedError, UnsupportedOperationError) as error:
-            raise InputError(
+            raise UnavailableError(
                 f"Ibis cannot write this query of {self._subject} for {self.name} "
                 f"({first_line(error)}); pass the table's .to_pyarrow(), or save it as Parquet"
             ) from error

@@ -9,7 +9,14 @@ import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 
-from evenhand.core.errors import InputError, suggest
+from evenhand.core.errors import (
+    BadFileError,
+    BadOptionsError,
+    BadValueError,
+    NotFoundError,
+    TooLargeError,
+    suggest,
+)
 from evenhand.core.messages import coded
 from evenhand.data.messages import quoted, quoted_list
 from evenhand.data.options import InputOptions
@@ -34,7 +41,7 @@ def is_archive(path: Path) -> bool:
 
 def check_size(name: str, size: int, options: InputOptions) -> None:
     if size > options.max_workbook_size * 1e6:
-        raise InputError(
+        raise TooLargeError(
             f"{name} unpacks to {size / 1e6:,.0f} MB, over the limit of "
             f"{options.max_workbook_size:,} MB; save it as CSV, or raise --max-workbook-size"
         )
@@ -65,7 +72,7 @@ def unpack(
                     shutil.copyfileobj(source, target)
             except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
                 cause = "it has a password" if member.flag_bits & 1 else error
-                raise InputError(
+                raise BadFileError(
                     f"cannot unpack {member.filename} from {name} ({cause}); unpack it yourself"
                 ) from error
     if others := [member.filename for member in members if member not in chosen]:
@@ -85,18 +92,20 @@ def _choose(name: str, members: list[zipfile.ZipInfo], wanted: str | None) -> li
         chosen = [m for m in members if m.filename == wanted]
         chosen = chosen or [m for m in members if PurePosixPath(m.filename).name == wanted]
         if len(chosen) > 1:
-            raise InputError(
+            raise BadValueError(
                 f"{name} holds {quoted_list(m.filename for m in chosen)}; give --member in full"
             )
         chosen = chosen or [m for m in members if fnmatch.fnmatchcase(m.filename, wanted)]
         if not chosen:
-            raise InputError(f"{name} holds no {quoted(wanted)}; {suggest(wanted, names)}")
+            raise NotFoundError(f"{name} holds no {quoted(wanted)}; {suggest(wanted, names)}")
         return sorted(chosen, key=lambda member: member.filename)
     tables = [m for m in members if not _PAPERS.fullmatch(PurePosixPath(m.filename).name)]
     if not tables:
-        raise InputError(f"{name} holds no table, only {quoted_list(names) or 'folders'}; check it")
+        raise BadFileError(
+            f"{name} holds no table, only {quoted_list(names) or 'folders'}; check it"
+        )
     if len(tables) > 1:
-        raise InputError(
+        raise BadOptionsError(
             f"{name} holds {quoted_list(m.filename for m in tables)}; choose one with --member "
             "NAME, or several with a pattern such as --member '*.csv'"
         )

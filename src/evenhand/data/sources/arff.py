@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadFileError
 from evenhand.data.messages import counted, quoted
 from evenhand.data.options import InputOptions
 from evenhand.data.sources.delimited import DelimitedFile, decoded, write_rows
@@ -46,7 +46,7 @@ def _attributes(name: str, lines: Lines) -> tuple[list[str], list[str]]:
             continue
         found = _ATTRIBUTE.match(text)
         if not found or found[2].lower().startswith("relational"):
-            raise InputError(
+            raise BadFileError(
                 f"{place}: cannot read {quoted(text)}; before @data, each line should be "
                 "@attribute NAME TYPE, with a numeric, nominal, string or date type"
             )
@@ -55,12 +55,12 @@ def _attributes(name: str, lines: Lines) -> tuple[list[str], list[str]]:
             defaults.append(_values(place, found[2][1:].rpartition("}")[0])[0])
         else:
             defaults.append("" if found[2].lower().startswith(("string", "date")) else "0")
-    raise InputError(f"{name} has no @data line; check whether the file was cut short")
+    raise BadFileError(f"{name} has no @data line; check whether the file was cut short")
 
 
 def _row(place: str, text: str, defaults: list[str]) -> list[str]:
     if re.search(r",\s*\{[\d.eE+-]+\}$", text):
-        raise InputError(
+        raise BadFileError(
             f"{place} ends in a weight, {text[text.rindex('{') :]}; make the weights an "
             "attribute, and name it with --weight"
         )
@@ -70,7 +70,7 @@ def _row(place: str, text: str, defaults: list[str]) -> list[str]:
     if len(values) == len(defaults) + 1 and not values[-1]:
         values.pop()
     if len(values) != len(defaults):
-        raise InputError(
+        raise BadFileError(
             f"{place} has {counted(len(values), 'value')} for {len(defaults)} attributes: "
             f"{quoted(text)}; complete it, or put quotes around a value that holds a comma"
         )
@@ -81,7 +81,7 @@ def _sparse_row(place: str, text: str, defaults: list[str]) -> list[str]:
     inside, closed, _ = text[1:].rpartition("}")
     row, pairs = list(defaults), _SPARSE.findall(inside)
     if not closed or _SPARSE.sub("", inside).strip() or any(int(p[0]) >= len(row) for p in pairs):
-        raise InputError(
+        raise BadFileError(
             f"{place}: cannot read {quoted(text)}; a sparse row is {{INDEX VALUE, ...}}, with "
             f"indexes from 0 to {len(row) - 1}"
         )
@@ -97,7 +97,7 @@ def _values(place: str, text: str) -> list[str]:
     is_due = True
     for token in _TOKEN.findall(text):
         if token[0] in "'\"" and not re.fullmatch(_QUOTED, token):
-            raise InputError(f"{place} opens a quote that is not closed, at {quoted(token)}")
+            raise BadFileError(f"{place} opens a quote that is not closed, at {quoted(token)}")
         if token == ",":
             if is_due:
                 values.append("")

@@ -9,7 +9,7 @@ from typing import Any
 import narwhals as nw
 from ibis.common.exceptions import IbisError
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError, BadValueError
 from evenhand.core.messages import coded
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame
@@ -28,7 +28,9 @@ class WarehouseTable(Dataset):
         try:
             engine = WarehouseEngine(name, native.get_backend().name)
         except IbisError as error:
-            raise InputError(f"{name} is in no database; get it from connection.table()") from error
+            raise BadValueError(
+                f"{name} is in no database; get it from connection.table()"
+            ) from error
         super().__init__(name, native.columns, engine, options)
         self._native = native
         self._values: dict[str, Any] = {}
@@ -67,7 +69,7 @@ class WarehouseTable(Dataset):
             if kind != "text":
                 continue
             if spelling_key(word) not in self.missing.among_numbers:
-                raise InputError(
+                raise BadDataError(
                     f"{self.name}: {quoted(name)} is declared to hold numbers but has "
                     f"{quoted(word)}; cast it to text, or add --missing={quoted(tidy(word))} if "
                     "that stands for no value"

@@ -19,7 +19,7 @@ from typing import IO
 
 import narwhals as nw
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadFileError
 from evenhand.core.messages import coded
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame, UnreadableError
@@ -96,7 +96,7 @@ class TextTable(Dataset):
         super().__init__(name, parts[0].header, engine, options)
         for part in parts:
             if odd := set(part.header).symmetric_difference(self.header):
-                raise InputError(
+                raise BadFileError(
                     f"{parts[0].name} and {part.name} have different columns: only one has "
                     f"{quoted_list(sorted(odd))}; read only files of the same table together"
                 )
@@ -113,7 +113,7 @@ class TextTable(Dataset):
     def select(self, positions: Sequence[int]) -> Frame:
         for part, at in product(self.parts, positions):
             if fault := part.faults.get(self.header[at]):
-                raise InputError(fault)
+                raise BadFileError(fault)
         selects = []
         for _, alike in groupby(self.parts, key=lambda p: (p.header, p.separator, p.compression)):
             parts = list(alike)
@@ -288,7 +288,7 @@ def decoded(name: str, path: Path, options: InputOptions, notes: list[str]) -> I
         with open_text(path, encoding) as file:
             yield file
     except UnicodeError as error:
-        raise InputError(
+        raise BadFileError(
             f"{name} is not valid {encoding} text; save it as UTF-8, or correct --encoding"
         ) from error
 

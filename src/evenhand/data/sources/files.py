@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadFileError, BadOptionsError, BadValueError
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.duck import DuckEngine
 from evenhand.data.messages import quoted
@@ -90,20 +90,20 @@ def input_paths(text: str) -> list[Path]:
 def find_files(text: str, scratch: Scratch) -> list[Path]:
     if text == "-":
         if sys.stdin is None or sys.stdin.isatty():
-            raise InputError('"-" reads standard input, but nothing is piped to it')
+            raise BadFileError('"-" reads standard input, but nothing is piped to it')
         return [scratch.copy(sys.stdin.buffer)]
     if is_address(text):
-        raise InputError(
+        raise BadValueError(
             f"{quoted(text)} is an address; download the file first, or read it with --engine spark"
         )
     if os.path.isdir(Path(text, "_delta_log")):  # noqa: PTH112
-        raise InputError(
+        raise BadFileError(
             f"{text} is a Delta table, whose folder also holds deleted rows; "
             "open it with Spark or Polars and pass the frame"
         )
     paths = input_paths(text)
     if not paths:
-        raise InputError(_not_found(text))
+        raise BadFileError(_not_found(text))
     if not paths[0].is_file():
         # A pipe can be read only once.
         with paths[0].open("rb") as pipe:
@@ -157,7 +157,7 @@ def unpacked(
     """The paths, with each zip archive replaced by the tables that it holds."""
     archives = {path for path in paths if is_archive(path) and not is_inspect_archive(path)}
     if options.member is not None and not archives:
-        raise InputError(f"--member is for zip archives, and {name} is not one")
+        raise BadOptionsError(f"--member is for zip archives, and {name} is not one")
     found = []
     for path in paths:
         place = name if len(paths) == 1 else path.name
@@ -168,16 +168,16 @@ def unpacked(
 def refuse_idle_options(name: str, kind: str, options: InputOptions) -> None:
     for option, (kinds, subject) in _FOR_SOME_KINDS.items():
         if getattr(options, option) and kind not in kinds:
-            raise InputError(f"{flag_of(option)} is for {subject}, and {name} is not one")
+            raise BadOptionsError(f"{flag_of(option)} is for {subject}, and {name} is not one")
     if options.member is not None and kind in ("frame", "address"):
-        raise InputError(f"--member is for a local zip archive, and {name} is not one")
+        raise BadOptionsError(f"--member is for a local zip archive, and {name} is not one")
 
 
 def common_kind(paths: list[Path]) -> str:
     kinds = {kind_of(path): path for path in reversed(paths)}
     if len(kinds) > 1:
         examples = " and ".join(f"{path.name} ({kind})" for kind, path in sorted(kinds.items()))
-        raise InputError(
+        raise BadFileError(
             f"the files are of different formats, such as {examples}; "
             "choose one with a pattern such as 'folder/*.parquet'"
         )
@@ -194,7 +194,7 @@ def open_files(
     scratch: Scratch,
 ) -> Dataset:
     if options.sheet is not None and kind != "workbook":
-        raise InputError(f"--sheet is for workbooks, and {name} is not one")
+        raise BadOptionsError(f"--sheet is for workbooks, and {name} is not one")
     refuse_idle_options(name, kind, options)
     if kind in _LABELLED:
         from evenhand.data.sources.labelled import LabelledTable

@@ -13,7 +13,7 @@ import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError, BadValueError
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame, first_line
 from evenhand.data.engines.duck import DuckEngine
@@ -41,7 +41,7 @@ class MemoryTable(Dataset):
         options: InputOptions,
     ) -> None:
         if not len(header):
-            raise InputError(f"{NAME} has no columns")
+            raise BadDataError(f"{NAME} has no columns")
         super().__init__(NAME, [str(name) for name in header], engine, options)
         self.is_large = rows > LARGE_ROWS
         self._values_at, self._rows, self._duck = values_at, rows, engine
@@ -199,7 +199,7 @@ def open_frame(data: Any, engine: DuckEngine, options: InputOptions) -> Dataset:
             pass
         else:
             return MemoryTable(arrow.column_names, arrow.column, len(arrow), engine, options)
-    raise InputError(
+    raise BadValueError(
         f"the data is of type {type(data).__name__}; give a path, a dict of columns, or a "
         "pandas, Polars, Arrow, DuckDB, Spark or Ibis table"
     )
@@ -214,7 +214,7 @@ def open_arrow_files(
         arrow.validate(full=True)
         table = open_frame(arrow, engine, options)
     except pa.ArrowException as error:
-        raise InputError(f"cannot read {name} as Arrow: {first_line(error)}") from error
+        raise BadDataError(f"cannot read {name} as Arrow: {first_line(error)}") from error
     table.name = name
     return table
 
@@ -248,12 +248,12 @@ def _open_columns(data: Mapping[Any, Any], engine: DuckEngine, options: InputOpt
     for name, values in zip(names, columns, strict=True):
         is_sequence = hasattr(values, "__len__") and getattr(values, "ndim", 1) == 1
         if not is_sequence or isinstance(values, str | bytes | Mapping | set | frozenset):
-            raise InputError(
+            raise BadDataError(
                 f"the column {quoted(name)} is not a one-dimensional sequence; give a list, an "
                 "array or a Series with one value for each row"
             )
         if len(values) != len(columns[0]):
-            raise InputError(
+            raise BadDataError(
                 f"the column {quoted(name)} has {len(values):,} values but {quoted(names[0])} has "
                 f"{len(columns[0]):,}; give every column one value for each row"
             )
@@ -263,7 +263,7 @@ def _open_columns(data: Mapping[Any, Any], engine: DuckEngine, options: InputOpt
         ]
         for name, values in series[1:]:
             if not values.index.equals(series[0][1].index):
-                raise InputError(
+                raise BadDataError(
                     f"the Series {quoted(series[0][0])} and {quoted(name)} have different indexes, "
                     "so their rows may not be the same people; align them in one DataFrame, or "
                     "pass .to_numpy() to pair them by position"

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, filterfalse, islice
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadFileError, BadOptionsError, BadValueError
 from evenhand.core.messages import coded
 from evenhand.data.messages import counted, quoted_list
 from evenhand.data.options import InputOptions
@@ -149,7 +149,7 @@ def _check_names(name: str, line: int, first: _Likeness) -> list[str]:
             f"In {name}, the first row ({quoted_list(names, 3)}) is taken for the column names. If "
             "it is data, give --columns or --no-header."
         ]
-    raise InputError(
+    raise BadFileError(
         f"{name} starts with {quoted_list(names, 4)}, which looks like data where column names "
         f"should be; name its {counted(len(first.values), 'column')} with --columns a,b,c, or give "
         f"--no-header for column1, column2, ...; if these are the names, give --header-row {line}"
@@ -189,12 +189,12 @@ def _or_last(last: str, value: str) -> str:
 def _given(name: str, sample: Sequence[Record], at: int, options: InputOptions) -> Header:
     """Names from the options, for a file that has none, or in place of those on --header-row."""
     if options.no_header and options.header_row:
-        raise InputError("--no-header and --header-row contradict each other; keep one")
+        raise BadOptionsError("--no-header and --header-row contradict each other; keep one")
     first, start = _Likeness(sample[at], sample[at + 1 :]), at
     if options.header_row or _key(sample[at]) == _key(options.columns):
         start = at + 1
     elif first.words_over_figures and first.unlike > first.alike:
-        raise InputError(
+        raise BadFileError(
             f"{name}, line {at + 1} ({quoted_list(first.values, 3)}) looks like column names, and "
             f"would count as a person; add --header-row {at + 1} to replace them by --columns, "
             "or leave out --columns and --no-header"
@@ -212,7 +212,7 @@ def _given(name: str, sample: Sequence[Record], at: int, options: InputOptions) 
     needed = 1 + max(i for r in rows if len(r) == usual for i, v in enumerate(r) if v.strip())
     names = options.columns or tuple(f"column{number + 1}" for number in range(usual))
     if not needed <= len(names) <= usual:
-        raise InputError(
+        raise BadValueError(
             f"--columns gives {counted(len(names), 'name')}, but {name} has "
             f"{counted(needed if len(names) < needed else usual, 'column')}, as in "
             f"{quoted_list(first.values, 4)}; give one name for each, or check --separator"

@@ -7,7 +7,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Arrays, Engine, Frame
 from evenhand.data.keys import key_advice
@@ -99,7 +99,7 @@ class KeyMatching:
             left, right = sides
             ours, theirs = map(self._examples, numbered)
             fix = _WRITE_ALIKE if would_gain else f"check --on{key_advice(left, right)}"
-            raise InputError(
+            raise BadDataError(
                 f"no row of {left.name} has a match in {right.name}: its keys are like {ours}, and "
                 f"the other's like {theirs}; {fix}"
             )
@@ -155,7 +155,7 @@ class KeyMatching:
         if count := engine.count(several):
             first = engine.fetch(several.sort(names).head(1))
             key = quoted_list([first[name][0] for name in names])
-            raise InputError(
+            raise BadDataError(
                 f"{right.name} has {int(first['rows'][0])} different rows where "
                 f"{quoted_list(self._keys[1])} is {key} (keys like this: {count:,}), which would "
                 f"multiply people of {left.name}; keep one row for each key, or add to the key "

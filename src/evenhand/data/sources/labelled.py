@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from evenhand.core.errors import InputError, import_extra
+from evenhand.core.errors import BadFileError, BadOptionsError, import_extra
 from evenhand.core.messages import coded
 from evenhand.data.engines.base import first_line
 from evenhand.data.engines.duck import DuckEngine
@@ -42,7 +42,7 @@ class LabelledTable(MemoryTable):
         scratch: Scratch,
     ) -> None:
         if len(paths) > 1:
-            raise InputError(
+            raise BadOptionsError(
                 f"{kind} files are read one at a time, since each has its own codes; append them "
                 "first, or run `tally` on each and `merge` the tallies"
             )
@@ -177,7 +177,7 @@ def _read(
                 bare = re.sub(r"[\d.]+$", "", used.upper())
                 meta.variable_value_labels[column] = formats.get(used) or formats.get(bare, {})
     except (readstat.ReadstatError, readstat.PyreadstatError, ValueError, OverflowError) as error:
-        raise InputError(
+        raise BadFileError(
             f"cannot read {name} as a {kind} file ({first_line(error)}); copy it again, name its "
             "--encoding, or save it as CSV"
         ) from error

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadFileError, BadOptionsError, BadValueError, InputError
 from evenhand.core.messages import coded
 from evenhand.data.messages import counted, quoted, quoted_list
 from evenhand.data.values.words import is_number, tidy
@@ -56,7 +56,7 @@ def find_separator(name: str, text: str) -> str:
             fits[separator] = (1 - widths[1] / max(len(records), 1), lines, width)
     best = [separator for separator, fit in fits.items() if fit == max(fits.values())]
     if len(best) > 1 and fits[best[0]][1]:
-        raise InputError(
+        raise BadOptionsError(
             f"{name} could be separated by any of {quoted_list(best)}; name one with --separator"
         )
     if best in ([], ["\t"]) and _is_spaced(text, fits[best[0]][2] if best else 1):
@@ -93,11 +93,11 @@ def find_header(name: str, sample: Sequence[Record], header_row: int | None) -> 
     """The position of the column names: the first record that is about as full as the fullest."""
     if header_row is not None:
         if header_row > len(sample) or not filled(sample[header_row - 1]):
-            raise InputError(f"{name} has nothing on row {header_row}; correct --header-row")
+            raise BadValueError(f"{name} has nothing on row {header_row}; correct --header-row")
         return header_row - 1
     fullness = [filled(record) for record in sample]
     if not any(fullness):
-        raise InputError(f"{name} is empty; it needs a row of column names and rows of data")
+        raise BadFileError(f"{name} is empty; it needs a row of column names and rows of data")
     # The second fullest, so that one overlong row is reported rather than taken for the header.
     ranked = sorted(fullness)
     fullest = ranked[-2] if sum(map(bool, fullness)) > NOTE_LINES else ranked[-1]
@@ -210,7 +210,7 @@ def _wrong_width(name: str, row: int, record: Record, width: int) -> InputError:
         if len(record) > width
         else "complete or remove it"
     )
-    return InputError(
+    return BadFileError(
         f"{name}, line {row:,} has {counted(len(record), 'field')} where the header has {width}: "
         f"{quoted(', '.join(record))}; {fix}, or check --separator and --header-row"
     )

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from evenhand.core.errors import InputError, import_extra, suggest
+from evenhand.core.errors import BadFileError, NotFoundError, import_extra, suggest
 from evenhand.core.messages import coded
 from evenhand.data.engines.base import first_line
 from evenhand.data.engines.duck import DuckEngine
@@ -35,14 +35,14 @@ def _records_in(name: str, path: Path, options: InputOptions) -> list[Any]:
         with open_text(path, encoding_of(name, path, options.encoding, whole=True)) as file:
             document = json.load(file)
     except (ValueError, RecursionError) as error:
-        raise InputError(
+        raise BadFileError(
             f"{name} is not one JSON document ({error}); if it has a record on each line, leave "
             "out --records"
         ) from error
     wanted, lists = str(options.records).removesuffix("[]"), lists_of_records(document)
     if wanted not in lists:
         hint = suggest(wanted, lists) if lists else "it has none inside it, so leave out --records"
-        raise InputError(f'{name} has no list of records at "{wanted}"; {hint}')
+        raise NotFoundError(f'{name} has no list of records at "{wanted}"; {hint}')
     return list(next(value for steps, value in leaves(document) if dotted(steps) == wanted))
 
 
@@ -87,7 +87,7 @@ def open_inspect_logs(
     notes: list[str] = []
     records = [each for path in paths for each in _samples_in(path, notes)]
     if not records:
-        raise InputError(f"{name} holds no samples; run the evaluation without --no-log-samples")
+        raise BadFileError(f"{name} holds no samples; run the evaluation without --no-log-samples")
     table = _as_table(name, records, paths, engine, options, scratch)
     if len({(each["task"], each["id"]) for each in records}) < len(records):
         table.cluster_column = "id"
@@ -102,7 +102,7 @@ def _samples_in(path: Path, notes: list[str]) -> Iterator[dict[str, Any]]:
             str(path), format="eval" if is_inspect_archive(path) else "json"
         )
     except Exception as error:
-        raise InputError(
+        raise BadFileError(
             f"Inspect cannot read {path.name} ({first_line(error)}); check that the file is whole, "
             "or upgrade inspect-ai"
         ) from error

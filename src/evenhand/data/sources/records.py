@@ -6,7 +6,7 @@ import csv
 from collections.abc import Callable, Iterator
 from typing import IO
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadFileError, InputError, TooLargeError
 from evenhand.data.sources.layout import Record, records_of
 
 
@@ -36,7 +36,7 @@ class Records:
         while line := self._file.readline(self._limit + 1):
             self._length += len(line)
             if self._length > self._limit:
-                raise InputError(
+                raise TooLargeError(
                     f"{self._name}, line {self._line:,} is longer than {self._limit:,} "
                     "characters; look for a quote that is not closed, or raise --max-line-length"
                 )
@@ -55,7 +55,7 @@ class Records:
             raise self._unclosed() from None
 
     def _unclosed(self) -> InputError:
-        return InputError(
+        return BadFileError(
             f"{self._name}, line {self._line:,} opens a double quote that is not properly closed; "
             "close it, or check whether the file was cut short"
         )

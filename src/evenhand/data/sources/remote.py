@@ -10,7 +10,7 @@ from typing import Any
 
 import narwhals as nw
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import TooLargeError
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame
 from evenhand.data.engines.spark import SparkEngine, explained
@@ -126,7 +126,7 @@ class SparkView(Dataset):
                 native = reader.csv(_literal_paths([part.path for part in self._local.parts]))
             return _spark_columns(native, positions)
         if self.is_large:
-            raise InputError(
+            raise TooLargeError(
                 f"{self.name} is too large to send to Spark from here; save it as Parquet or as "
                 "tidy UTF-8 CSV where the cluster can read it, or leave out --engine spark"
             )

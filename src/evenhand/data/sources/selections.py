@@ -8,7 +8,7 @@ from typing import Any
 
 import narwhals as nw
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError, BadOptionsError, BadValueError
 from evenhand.core.messages import coded
 from evenhand.core.vocabulary import is_negated, side_suggested_by, sounds_like_share
 from evenhand.core.wording import in_full
@@ -29,7 +29,7 @@ class SelectionTable(Dataset):
 
     def __init__(self, base: Dataset, options: Any) -> None:
         if not options.count:
-            raise InputError("--selected needs --count, the column of all who were considered")
+            raise BadOptionsError("--selected needs --count, the column of all who were considered")
         options.refuse(
             ("decision", "score", "model", "each_class", "stages", "sample", "outcome"),
             "needs a row for each person or decision, which --selected does not give",
@@ -43,10 +43,10 @@ class SelectionTable(Dataset):
         counted = others[0] if self._is_part else base.column(options.count)
         self._base, self._counts = base, [counted, selected]
         if self._counts[0] == self._counts[1]:
-            raise InputError(f"--count and --selected are both {quoted(options.count)}")
+            raise BadOptionsError(f"--count and --selected are both {quoted(options.count)}")
         first = base.frame(self._counts[1:]).head(20).select(nw.all().cast(nw.String))
         if sounds_like_share(self._counts[1]) or "%" in str(base.engine.fetch(first)["c0"]):
-            raise InputError(
+            raise BadValueError(
                 f"--selected takes a number of people, and {quoted(self._counts[1])} seems to be a "
                 "percentage or a rate; give the column of how many were chosen"
             )
@@ -90,7 +90,7 @@ class SelectionTable(Dataset):
         if len(found["total"]):
             place = base.name + ("" if base.is_remote else f", row {found['row'][0]:,}")
             part, whole = (in_full(found[name][0]) for name in ("chosen", "total"))
-            raise InputError(
+            raise BadDataError(
                 f"{place}: {quoted(self._counts[1])} is {part}, more than the "
                 f"{whole} of {quoted(self._counts[0])}; correct it, or check that "
                 "--count and --selected are not swapped"

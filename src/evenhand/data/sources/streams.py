@@ -15,7 +15,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadFileError, BadValueError, CannotWriteError
 from evenhand.core.files import marked_encoding
 from evenhand.data.progress import progress
 
@@ -53,8 +53,10 @@ def explained_files(place: str) -> Iterator[None]:
         yield
     except OSError as error:
         if error.errno == errno.ENOSPC:
-            raise InputError("the temporary folder is full; free space, or set TMPDIR") from error
-        raise InputError(f"cannot read {place}: {error.strerror or error}") from error
+            raise CannotWriteError(
+                "the temporary folder is full; free space, or set TMPDIR"
+            ) from error
+        raise BadFileError(f"cannot read {place}: {error.strerror or error}") from error
 
 
 def magic(path: Path) -> bytes:
@@ -83,7 +85,9 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         with opener(path, "rb") as stream:
             yield stream
     except (EOFError, zlib.error, lzma.LZMAError) as error:
-        raise InputError(f"{path.name} is damaged or cut short ({error}); copy it again") from error
+        raise BadFileError(
+            f"{path.name} is damaged or cut short ({error}); copy it again"
+        ) from error
 
 
 @contextmanager
@@ -128,14 +132,14 @@ def encoding_of(name: str, path: Path, chosen: str | None, *, whole: bool) -> st
             "".encode(chosen)
             return codecs.lookup(chosen).name
         except LookupError:
-            raise InputError(
+            raise BadValueError(
                 f'"{chosen}" is not an encoding; try utf-8, utf-16 or cp1252'
             ) from None
     even, odd = head[:2000:2].count(0), head[1:2000:2].count(0)
     if max(even, odd) > len(head[:2000]) / 4 and min(even, odd) < max(even, odd) / 4:
         return "utf-16-le" if odd > even else "utf-16-be"
     if b"\0" in head[:2000]:
-        raise InputError(
+        raise BadFileError(
             f"{name} has NUL bytes, so is not text; save it as CSV, Parquet, JSON Lines or xlsx"
         )
     decoder = codecs.getincrementaldecoder("utf-8")()
@@ -157,7 +161,7 @@ def _legacy_encoding(name: str, block: bytes, has_utf8: bool) -> str:
         problem = "is neither UTF-8 nor Windows-1252"
     else:
         return "cp1252"
-    raise InputError(
+    raise BadFileError(
         f"{name} {problem}; save it as UTF-8, or name its encoding, as in --encoding cp1251"
     )
 

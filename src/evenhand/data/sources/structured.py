@@ -11,7 +11,7 @@ from typing import Any
 
 import narwhals as nw
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadFileError, InputError, TooLargeError
 from evenhand.data.dataset import Dataset
 from evenhand.data.engines.base import Frame
 from evenhand.data.engines.duck import DuckEngine, file_list, identifier, literal
@@ -168,18 +168,18 @@ def open_json(
             found = sorted((row[0] or [] for row in shapes.fetchall()), key=lambda k: (-len(k), k))
     except InputError as error:
         if "Malformed JSON" in str(error):
-            raise InputError(
+            raise BadFileError(
                 f"{error}; mend the record at or just before that line, or remove it"
             ) from error
         if "maximum_object_size" not in str(error):
             raise
-        raise InputError(
+        raise TooLargeError(
             f"{name} has a record of more than {options.max_line_length:,} characters; if it is "
             "one document, name its list of records with --records, or else raise --max-line-length"
         ) from error
     keys = list(dict.fromkeys(key for shape in found for key in shape))
     if not keys or len(found) > 10_000:
-        raise InputError(
+        raise BadFileError(
             f'{name} should hold one record a line, such as {{"group": "A", "approved": 1}}, '
             "or a list of such records"
         )
@@ -204,5 +204,5 @@ def _as_utf8(name: str, path: Path, options: InputOptions, scratch: Scratch) -> 
         with open_text(path, encoding) as text, copy.open("w", encoding="utf-8") as target:
             shutil.copyfileobj(text, target)
     except UnicodeError as error:
-        raise InputError(f"{name} is not valid {encoding} text; save it as UTF-8") from error
+        raise BadFileError(f"{name} is not valid {encoding} text; save it as UTF-8") from error
     return copy

@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 from msgspec import UNSET
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.core.messages import coded
 from evenhand.data.dataset import Chosen
 from evenhand.data.engines.duck import DuckEngine
@@ -103,14 +103,14 @@ class TalliedTable(MemoryTable):
             ("--cluster", options.cluster, setup.cluster or None),
         ):
             if asked and tidy(asked).lower() != tidy(saved or "").lower():
-                raise InputError(
+                raise BadOptionsError(
                     f"{self.name} is a tally that was not made with {flag} {asked}; "
                     "leave that out, or make the tally again with it"
                 )
         bins = {self.column(name): edges for name, edges in options.bins.items()}
         for name, edges in setup.bins.items():
             if not set(bins.setdefault(name, edges)) <= set(edges):
-                raise InputError(
+                raise BadOptionsError(
                     f"{self.name} holds {quoted(name)} only in bands cut at "
                     f"{quoted_list(str(edge).removesuffix('.0') for edge in edges)}; "
                     "choose --bins among those"
@@ -120,7 +120,7 @@ class TalliedTable(MemoryTable):
             where = None
         for comparison in comparisons(parse_where(where)) if where else ():
             if self.column(comparison.column) in (*setup.bins, setup.weight, setup.cluster):
-                raise InputError(
+                raise BadOptionsError(
                     f"{self.name} does not hold each value of {quoted(comparison.column)}; "
                     "give that --where to `evenhand tally`"
                 )
@@ -134,7 +134,7 @@ class TalliedTable(MemoryTable):
         )
 
     def require_local(self) -> None:
-        raise InputError(
+        raise BadOptionsError(
             f"this analysis needs individual rows, and {self.name} is a tally; give it the table"
         )
 

@@ -11,7 +11,13 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
-from evenhand.core.errors import InputError, suggest
+from evenhand.core.errors import (
+    BadFileError,
+    BadOptionsError,
+    NotFoundError,
+    TooLargeError,
+    suggest,
+)
 from evenhand.core.messages import coded
 from evenhand.data.engines.base import first_line
 from evenhand.data.messages import counted, quoted, quoted_list
@@ -44,7 +50,7 @@ def open_sheet(
         numbers = book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="float")
         records = _records(sheet.to_arrow(), as_numbers := numbers.to_arrow())
     except (fastexcel.FastExcelError, zipfile.BadZipFile, ParseError, KeyError) as error:
-        raise InputError(
+        raise BadFileError(
             f"cannot read {name} as a workbook ({first_line(error)}); unpack it if it is an "
             "archive, remove its password if it has one, or save it again as xlsx or CSV"
         ) from error
@@ -65,7 +71,7 @@ def open_sheet(
 
     def watch(header: Header, rows: Iterator[Record]) -> Iterator[Record]:
         if UNCALCULATED in header.names:
-            raise InputError(f"{name} has formulas with no result for names; {_RECALCULATE}")
+            raise BadFileError(f"{name} has formulas with no result for names; {_RECALCULATE}")
         numbered = islice(enumerate(every), header.start, None)
         for row in rows:
             kept.append(next(at for at, own in numbered if [*own[: len(row)]] == [*row]))
@@ -148,7 +154,7 @@ def _check_extent(name: str, title: str, marks: Marks, options: InputOptions) ->
     rows, columns, cells = marks.extent
     limit = options.max_workbook_size * 1e6
     if is_sparse(rows, columns, cells) and rows * columns * _BYTES_A_CELL > limit:
-        raise InputError(
+        raise TooLargeError(
             f"{name}: the sheet {quoted(title)} has only {counted(cells, 'value')}, but they reach "
             f"to row {rows:,} and column {columns:,}; delete the stray cells beyond the table, or "
             "raise --max-workbook-size"
@@ -171,12 +177,12 @@ def _choose(name: str, book: Any, marks: Mapping[str, Marks], options: InputOpti
         if chosen.isdecimal() and 1 <= int(chosen) <= len(titles):
             return load(titles[int(chosen) - 1])
         hint = suggest(chosen, titles)
-        raise InputError(f"{name} has no sheet {quoted(chosen)}; {hint}")
+        raise NotFoundError(f"{name} has no sheet {quoted(chosen)}; {hint}")
     sheets = [load(title) for title in titles]
     tables = [s for s in sheets if s.height > 1 and s.width > 1 and s.visible == "visible"]
     tables = tables or [sheet for sheet in sheets if sheet.height] or sheets[:1]
     if len(tables) > 1:
-        raise InputError(
+        raise BadOptionsError(
             f"{name} has tables on the sheets {quoted_list(sheet.name for sheet in tables)}; "
             "choose one with --sheet NAME"
         )

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 from datetime import date
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError, BadValueError
 
 ORDERS = {"ymd": "year first", "mdy": "month first", "dmy": "day first"}
 TIME_OF_DAY = "(,? +(at +)?|t|:)[0-9]{1,2}:[0-9]{2}.*$"
@@ -24,7 +24,7 @@ _THREE_PARTS = re.compile(_BETWEEN.join([_PART] * 3) + r"\.?")
 _WIDTHS = {"y": 4, "m": 2, "d": 2}
 
 
-class NotDatesError(InputError):
+class NotDatesError(BadDataError):
     """A column that should hold dates holds something else."""
 
 
@@ -86,7 +86,7 @@ def read_day(text: str, orders: Collection[str], flag: str) -> int:
         return days.pop()
     if days:
         either = " or ".join(map(day_text, sorted(days)))
-        raise InputError(f'in {flag}, "{text}" could be {either}; write it in one of these ways')
-    raise InputError(
+        raise BadValueError(f'in {flag}, "{text}" could be {either}; write it in one of these ways')
+    raise BadValueError(
         f'{flag} cannot order by "{text}"; give a number such as 0.5, or a date such as 2024-12-31'
     )

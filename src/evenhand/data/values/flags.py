@@ -6,7 +6,7 @@ import csv
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError, BadOptionsError, InputError, NotFoundError
 from evenhand.core.messages import coded
 from evenhand.core.vocabulary import FALSE_WORDS, TRUE_WORDS
 from evenhand.data.messages import quoted, quoted_list
@@ -58,7 +58,7 @@ def read_flag(
     elif is_plain and (positive <= TRUE_WORDS or positive <= FALSE_WORDS):
         positive = set(TRUE_WORDS if positive <= TRUE_WORDS else FALSE_WORDS)
     elif present and not positive & present and not is_partial:
-        raise InputError(
+        raise NotFoundError(
             f"the {role} column {quoted(column)} never has the value {quoted_list(named)}; "
             f"its values are {quoted_list(spelt(present))}. Name the positive ones as "
             f"{column}=VALUE"
@@ -70,7 +70,7 @@ def read_flag(
             if present <= positive or spelt(doubtful) == ["none"]:
                 absent, present = absent - doubtful, present | doubtful
             else:
-                raise InputError(
+                raise BadOptionsError(
                     f"in the {role} column {quoted(column)}, {quoted(word)} could be a negative "
                     f"answer or a missing one; add --missing={word} to leave those rows out, "
                     f"or --not-missing={word} to count them as negative"
@@ -133,7 +133,7 @@ def not_two_valued(role: str, column: str, values: Sequence[str]) -> InputError:
         fix += f"; if it holds codes, name the positive ones as {column}=VALUE,VALUE"
     else:
         fix = f"Name {named}"
-    return InputError(
+    return BadDataError(
         f"the {role} column {quoted(column)} is not plainly two-valued (0/1, true/false, yes/no): "
         f"it has {quoted_list(values)}. {fix}"
     )

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError
 from evenhand.core.messages import coded
 from evenhand.core.vocabulary import MEN, WOMEN
 from evenhand.data.messages import counted, quoted, quoted_list
@@ -213,7 +213,7 @@ def _refuse_stacked(column: str, values: Sequence[str]) -> None:
     kinds = [[v for v in values if pattern.fullmatch(v.lower())] for pattern in _ATTRIBUTES]
     if len(stacked := [each for each in kinds if len(each) > 1]) > 1:
         first = ", ".join("'{}'".format(value.replace("'", "''")) for value in stacked[0])
-        raise InputError(
+        raise BadDataError(
             f"{quoted(column)} holds both {quoted_list(stacked[0])} and {quoted_list(stacked[1])}, "
             "which divide the same people in two ways, so each person would count twice. Audit one "
             "kind "

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import narwhals as nw
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError
 from evenhand.core.messages import coded
 from evenhand.data.messages import quoted
 from evenhand.data.values.words import missing_note, spelling_key, tidy
@@ -33,7 +33,7 @@ def _pattern(mark: str, other: str) -> str:
 _WITH_POINT, _WITH_COMMA = _pattern(".", ","), _pattern(",", ".")
 
 
-class NotNumericError(InputError):
+class NotNumericError(BadDataError):
     """A column that should hold numbers holds something else."""
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import narwhals as nw
 import numpy as np
 
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import BadDataError, BadOptionsError, InputError, TooLargeError, quoted
 from evenhand.core.wording import in_full
 from evenhand.data import Dataset, Flag, Label, Labels, Number, Query, Tally
 from evenhand.data.conditions import flag_column, source_column
@@ -88,7 +88,7 @@ def check_strata(table: Dataset, options: DecisionOptions) -> None:
         deciding.append(table.column(options.score))
     for name in options.strata:
         if table.column(name) in deciding:
-            raise InputError(
+            raise BadOptionsError(
                 f'"{name}" makes the decision, so within its values groups cannot differ; '
                 "give --strata a column that the decision should depend on, such as the job"
             )
@@ -117,12 +117,12 @@ def read_classes(table: Dataset, options: DecisionOptions) -> tuple[Query, Tally
     classes = tally.labels[_DECIDED].values
     for each in (tally.labels[name] for name in labels):
         if len(each.values) > MOST_CLASSES:
-            raise InputError(
+            raise TooLargeError(
                 f'"{each.column}" has {len(each.values):,} values ({quoted(each.values, 4)}), and '
                 f"--each-class takes at most {MOST_CLASSES}; use --score, or --bins"
             )
     if options.outcome and all((_is(tally.labels[_HAPPENED], name) < 1).all() for name in classes):
-        raise InputError(
+        raise BadDataError(
             f'"{options.outcome}" has {quoted(tally.labels[_HAPPENED].values)}, and none of the '
             f"decision's classes ({quoted(classes)}); spell the classes alike in both columns"
         )

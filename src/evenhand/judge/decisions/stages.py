@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import BadDataError, BadValueError, quoted
 from evenhand.core.messages import coded
 from evenhand.core.wording import people
 from evenhand.data import Dataset, Flag, Label, Query, Tally
@@ -50,7 +50,7 @@ def read_stages(table: Dataset, options: Any) -> tuple[Query, Tally, list[Decisi
     funnel = read(table, stages, options)
     tally, names = funnel.tally, funnel.names
     if len(names) < 3 or len(set(map(spelling_key, names))) < len(names):
-        raise InputError(
+        raise BadValueError(
             "--stages needs two steps or more, each stage once and in order, as in "
             "status=applied,screened,offered; for one step, use --decision"
         )
@@ -88,7 +88,7 @@ def _by_status(table: Dataset, stages: Sequence[str], options: Any) -> _Funnel:
     tally, keys = query.tally(), [spelling_key(name) for name in names]
     values = tally.labels[_STAGE].values
     if others := [value for value in values if spelling_key(value) not in keys]:
-        raise InputError(
+        raise BadDataError(
             f'"{column}" has {quoted(others)}, which --stages does not list; say how far those '
             f'people got, as in --recode "{column}:{others[0]}={names[0]}", or leave them out '
             f'with --missing "{column}={others[0]}"'
@@ -175,7 +175,7 @@ def _check_order(names: Sequence[str], reached: Ints) -> None:
     """Some skip a stage, so one may have fewer people than the next. The first has not."""
     if reached[0] < reached[-1]:
         order = ",".join(names[at] for at in np.argsort(-reached, kind="stable"))
-        raise InputError(
+        raise BadValueError(
             f'--stages begins with "{names[0]}", which {people(reached[0])} reached, and ends with '
             f'"{names[-1]}", which {reached[-1]:,} did; give them from first to last, as in '
             f'"{order}"'

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from evenhand import kernel
 from evenhand.causal import BoundGraph
-from evenhand.core.errors import InputError
+from evenhand.core.errors import ProofError
 from evenhand.kernel.ensembles import digest_of
 from evenhand.kernel.graph import Edge, Graph
 from evenhand.kernel.model_bounds import MAX_CASES, MAX_WORK, check_change, check_range
@@ -70,7 +70,7 @@ class BoundingProblem:
         try:
             proved = (check_change if claim == "model-change" else check_range)(whole)
         except kernel.RefusalError as refusal:
-            raise InputError(
+            raise ProofError(
                 f"the kernel refuses the proof about {self.reading.model.name}: {refusal}; if the "
                 "model is very large, fit a smaller one, and otherwise please report this"
             ) from None

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError, TooLargeError
 from evenhand.kernel.ensembles import MAX_SPLIT_CELLS
 from evenhand.models.structure.form import InputDomain, PlainModel, as_cells, runs
 from evenhand.models.structure.learners import Split, Tree, UnsupportedModelError
@@ -59,7 +59,7 @@ class _Builder:
         home = {name: at for at, column in enumerate(columns) for name in reading.members(column)}
         self.homes = [home[feature.source] for feature in reading.features]
         if sum(columns[self.homes[t.feature]].size for t in reading.tests) > MAX_SPLIT_CELLS // 2:
-            raise InputError(
+            raise TooLargeError(
                 f"the model {reading.model.name} has {len(reading.tests):,} different splits, too "
                 "many for a proof; fit fewer or shallower trees, or round its inputs"
             )
@@ -123,7 +123,7 @@ class _Builder:
                     steps += 2 * len(reading.features[own].operations)
                 parts += weight * values
             if np.isnan(parts).any():
-                raise InputError(
+                raise BadDataError(
                     f'the model {reading.model.name} cannot take a missing "{column.name}"; fill '
                     "it in, or leave those rows out with --where"
                 )

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from evenhand.core.errors import InputError, suggest
+from evenhand.core.errors import BadOptionsError, BadValueError, NotFoundError, suggest
 from evenhand.models.structure.form import NONE, WIDEST, InputDomain
 from evenhand.models.structure.reading import ReadableModel, label, numbers_of
 
@@ -24,14 +24,16 @@ def domain_of(
     grouped = [name for members in one_hot.values() for name in members]
     for flag, names in (("--range", ranges), ("--one-hot", grouped)):
         for name in (name for name in names if name not in reading.cuts):
-            raise InputError(
+            raise NotFoundError(
                 f'{flag} names "{name}", which the model does not read as a number; '
                 f"{suggest(name, reading.cuts)}"
             )
     for name in (name for name in grouped if grouped.count(name) > 1 or name in ranges):
-        raise InputError(f'"{name}" is named twice by --one-hot and --range; keep one')
+        raise BadOptionsError(f'"{name}" is named twice by --one-hot and --range; keep one')
     for name in one_hot.keys() & set(reading.inputs):
-        raise InputError(f'--one-hot calls a group "{name}", as a column is; give it another name')
+        raise BadValueError(
+            f'--one-hot calls a group "{name}", as a column is; give it another name'
+        )
     columns = []
     for name in (name for name in reading.sources if name not in grouped):
         missing = reading.saw_missing(name) or (frame is not None and frame[name].isna().any())
@@ -75,7 +77,7 @@ def _numbers(
         if len(values) and values.min() < values.max():
             low, high = float(values.min()), float(values.max())
         elif is_free and weights[reading.sources[name]].any():
-            raise InputError(
+            raise BadOptionsError(
                 f'the model is linear in "{name}", so its largest change depends on how far that '
                 f"can move; give --range {name}=LOW,HIGH, or a table in which it varies"
             )

@@ -6,13 +6,13 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadModelError
 from evenhand.stats.arrays import Floats, Mask
 
 Link = Literal["identity", "logistic", "log", "step"]
 
 
-class UnsupportedModelError(InputError):
+class UnsupportedModelError(BadModelError):
     """Some part of a model has no exact plain form."""
 
     def __init__(self, what: str, fix: str = "") -> None:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import BadDataError, BadValueError, TooLargeError, quoted
 from evenhand.core.wording import in_full
 from evenhand.kernel.ensembles import MAX_NODES
 from evenhand.models import Model, Predictions
@@ -49,7 +49,7 @@ class ReadableModel:
             self.features = after(step, self.features)
         self.learner, self.sign = self._learner(last)
         if (nodes := sum(len(tree.tests) for tree in self.learner.trees)) > most_nodes:
-            raise InputError(
+            raise TooLargeError(
                 f"the model {model.name} has {nodes:,} nodes, and a proof holds at most "
                 f"{most_nodes:,}; fit fewer or shallower trees"
             )
@@ -99,7 +99,7 @@ class ReadableModel:
         if is_share and not (
             error < threshold < 1 - error or (threshold == 1 and link != "logistic")
         ):
-            raise InputError(
+            raise BadValueError(
                 f"--threshold is {in_full(threshold)}, but the score is a probability; "
                 "give a number between 0 and 1"
             )
@@ -107,7 +107,7 @@ class ReadableModel:
             return float(logit(threshold - error)), float(logit(threshold + error))
         if link == "log":
             if threshold <= 0:
-                raise InputError(
+                raise BadValueError(
                     f"--threshold is {in_full(threshold)}, below every score; give one above 0"
                 )
             middle = math.log(threshold)
@@ -270,9 +270,9 @@ class ReadableModel:
                     "widen --range, or use --where"
                 )
             if is_bad.any():
-                raise InputError(f"row {frame.index[is_bad.argmax()] + 1:,}: {problem}")
+                raise BadDataError(f"row {frame.index[is_bad.argmax()] + 1:,}: {problem}")
             if not column.missing and np.isnan(values).any():
-                raise InputError(f'"{column.name}" has a missing value, outside the domain')
+                raise BadDataError(f'"{column.name}" has a missing value, outside the domain')
             found[:, at] = values
         return found
 
@@ -295,7 +295,7 @@ def numbers_of(frame: pd.DataFrame, name: str) -> Floats:
     try:
         return frame[name].to_numpy(dtype=float, na_value=np.nan)
     except (TypeError, ValueError) as error:
-        raise InputError(
+        raise BadDataError(
             f'the model reads "{name}" as a number, but the table does not hold one ({error}); '
             "code it as in training, with --recode"
         ) from None

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from fractions import Fraction
 from itertools import product
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import ProofError
 from evenhand.kernel import RefusalError
 from evenhand.kernel.graph import Edge, Graph
 from evenhand.kernel.reading import show
@@ -78,7 +78,7 @@ class _Parser:
                 fix = _suggestion(variable, list(nodes)) or '; state its edges, as in "A -> B"'
                 raise error_at(name, token, f"{show(variable)} is not in the graph{fix}")
         if not self.problem.goals:
-            raise InputError(
+            raise ProofError(
                 f'{name} asks nothing; add a goal, such as "prove Age: 27 |~ Loan: yes"'
             )
         return self.problem

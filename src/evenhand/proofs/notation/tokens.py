@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import InputError, ProofError, TooLargeError
 from evenhand.kernel.reading import show
 
 MAX_CHARACTERS = 1_000_000
@@ -44,13 +44,13 @@ class Token(NamedTuple):
 
 
 def error_at(name: str, token: Token, problem: str) -> InputError:
-    return InputError(f"{name}, line {token.line}, column {token.column}: {problem}")
+    return ProofError(f"{name}, line {token.line}, column {token.column}: {problem}")
 
 
 def split_lines(text: str, name: str) -> Iterator[list[Token]]:
     """The tokens of each statement, closed by an "end" token."""
     if len(text) > MAX_CHARACTERS:
-        raise InputError(
+        raise TooLargeError(
             f"{name} has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}; split it"
         )
     tokens: list[Token] = []

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError, BadValueError
 from evenhand.core.files import replacing
 from evenhand.data import Dataset, progress
 from evenhand.stats.arrays import Floats
@@ -29,7 +29,9 @@ _WRITERS = {
 
 def check_ending(path: str) -> str:
     if (ending := Path(path).suffix.lower()) not in _WRITERS:
-        raise InputError(f"cannot tell how to write {path}; end its name in {', '.join(_WRITERS)}")
+        raise BadValueError(
+            f"cannot tell how to write {path}; end its name in {', '.join(_WRITERS)}"
+        )
     return ending
 
 
@@ -41,7 +43,7 @@ def write_copy(table: Dataset, name: str, values: Floats, path: str, verbatim: b
     """Write `values` with null for NaN. Returns what the reader should know of the copy."""
     ending = check_ending(path)
     if ending in (".parquet", ".jsonl") and len(set(table.header)) < len(table.header):
-        raise InputError(f"{table.name} has two columns of one name; write it as .csv or .xlsx")
+        raise BadDataError(f"{table.name} has two columns of one name; write it as .csv or .xlsx")
     numbers = (values == 1).astype(np.int64) if are_decisions(values) else values
     added = pa.array(numbers, mask=np.isnan(values))
     with replacing(path) as scratch, progress(f"Writing {path}", len(values)) as advance:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import BadFileError, quoted
 from evenhand.core.messages import coded
 from evenhand.data import Dataset
 from evenhand.data.engines.duck import BATCH_ROWS
@@ -46,7 +46,7 @@ class TableCopy:
             yield batch.append_column(self.name, own)
             self.advance(len(batch))
         if start != len(self.values):
-            raise InputError(
+            raise BadFileError(
                 f"{self.table.name} changed while it was being read; run again on a fixed copy"
             )
 

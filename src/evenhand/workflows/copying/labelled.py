@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from evenhand.core.errors import InputError, import_extra
+from evenhand.core.errors import BadOptionsError, CannotWriteError, import_extra
 from evenhand.data.engines.base import first_line
 from evenhand.workflows.copying.copy import TableCopy
 
@@ -16,7 +16,7 @@ def write(copy: TableCopy, path: Path) -> None:
 
     first, kind = copy.first, _KINDS[copy.ending]
     if not isinstance(first, LabelledTable) or first.kind != kind:
-        raise InputError(
+        raise BadOptionsError(
             f"{copy.ending} is written only for a table that came from {kind}; write .csv or "
             ".parquet"
         )
@@ -47,7 +47,7 @@ def write(copy: TableCopy, path: Path) -> None:
                 frame, str(path), **about, missing_user_values=meta.missing_user_values
             )
     except (readstat.ReadstatError, readstat.PyreadstatError) as error:
-        raise InputError(
+        raise CannotWriteError(
             f"cannot write a {kind} file ({first_line(error)}); check the name given as --column, "
             "or write .csv or .parquet"
         ) from error

@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError, TooLargeError
 from evenhand.data import Dataset
 from evenhand.data.sources.delimited import SheetPlace, TextTable
 from evenhand.workflows.copying.copy import TableCopy, rows_of
@@ -38,7 +38,7 @@ def write(copy: TableCopy, path: Path) -> None:
     import xlsxwriter
 
     if len(copy.values) > _ROWS or len(copy.header) > _COLUMNS:
-        raise InputError(
+        raise TooLargeError(
             f"a sheet cannot hold {len(copy.values):,} rows of {len(copy.header):,} columns; "
             "write .csv or .parquet"
         )
@@ -61,7 +61,7 @@ def write(copy: TableCopy, path: Path) -> None:
                 elif len(value) <= _CHARACTERS:
                     sheet.write_string(line, at, value, style(number_format))
                 else:
-                    raise InputError(
+                    raise BadDataError(
                         f'row {line:,}: "{copy.header[at]}" is too long for a cell of a workbook; '
                         "write .csv or .parquet"
                     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from evenhand.core.errors import InputError, quoted, suggest
+from evenhand.core.errors import BadFileError, quoted, suggest
 from evenhand.core.files import StrPath, unicode_text
 
 FORMAT = 1
@@ -53,20 +53,22 @@ def read_plan(path: StrPath) -> Plan:
     document, place = _document(path), str(path)
     version = document.get("format", FORMAT)
     if version != FORMAT or isinstance(version, bool):
-        raise InputError(
+        raise BadFileError(
             f"{place} has format {version!r}, and this release reads format {FORMAT}; "
             f"upgrade Evenhand, or write format = {FORMAT}"
         )
     for key in document:
         if key not in _KEYS:
-            raise InputError(
+            raise BadFileError(
                 f'{place} has the unknown key "{key}" (options go under [[analysis]] or [shared]); '
                 + suggest(key, _KEYS)
             )
     steps = document.get("analysis", [])
     steps = [steps] if isinstance(steps, dict) else steps
     if not steps or not isinstance(steps, list) or not all(isinstance(s, dict) for s in steps):
-        raise InputError(f'{place} has no analysis; add the lines [[analysis]] and kind = "audit"')
+        raise BadFileError(
+            f'{place} has no analysis; add the lines [[analysis]] and kind = "audit"'
+        )
     return Plan(
         title=_text(document, "title", place),
         rationale=_text(document, "rationale", place),
@@ -83,12 +85,12 @@ def _document(path: StrPath) -> dict[str, Any]:
     try:
         return tomllib.loads(unicode_text(Path(path).expanduser().read_bytes()))
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error
+        raise BadFileError(f"cannot read {path}: {error.strerror}; check the path") from error
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
-        raise InputError(f"{path}, line {line}, is not UTF-8 text; save it as UTF-8") from error
+        raise BadFileError(f"{path}, line {line}, is not UTF-8 text; save it as UTF-8") from error
     except (ValueError, RecursionError) as error:
-        raise InputError(
+        raise BadFileError(
             f'{path} is not a plan in TOML: {error}. Write each line as key = "text", with '
             "straight quotes and with / in paths; `evenhand advise` writes a starter plan"
         ) from error
@@ -96,7 +98,7 @@ def _document(path: StrPath) -> dict[str, Any]:
 
 def _step(table: Mapping[str, Any], place: str) -> Step:
     if "kind" not in table:
-        raise InputError(f'{place} does not say what to run; add a line such as kind = "audit"')
+        raise BadFileError(f'{place} does not say what to run; add a line such as kind = "audit"')
     return Step(
         kind=_text(table, "kind", place),
         title=_text(table, "title", place),
@@ -109,7 +111,7 @@ def _step(table: Mapping[str, Any], place: str) -> Step:
 def _typed(table: Mapping[str, Any], key: str, default: Any, place: str, fix: str) -> Any:
     value = table.get(key, default)
     if not isinstance(value, type(default)):
-        raise InputError(f"{place}: {key} cannot be {quoted([value])}; {fix}")
+        raise BadFileError(f"{place}: {key} cannot be {quoted([value])}; {fix}")
     return value
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import tomli_w
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadValueError
 from evenhand.core.frozen import plain
 from evenhand.options import Declared, Options, Percent
 from evenhand.workflows.plans.paths import moved, to_plan
@@ -60,7 +60,7 @@ def _storable(value: Any, entry: Declared) -> Any:
         return str(value)
     if isinstance(value, str | int | float):
         return plain(value)
-    raise InputError(
+    raise BadValueError(
         f"a plan cannot hold the {type(value).__name__} given as {entry.name}; "
         "give a file's path or a reference such as model.py:predict, or leave out save_plan"
     )

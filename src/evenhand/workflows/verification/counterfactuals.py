@@ -23,7 +23,7 @@ from evenhand.analyses.counterfactual.strata.intervention import Intervention
 from evenhand.analyses.counterfactual.study import Study
 from evenhand.causal import BoundGraph, Graph
 from evenhand.causal.sample import Variable
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import BadDataError, BadGraphError, BadOptionsError, InputError, quoted
 from evenhand.kernel.reading import RefusalError, require, show
 from evenhand.proofs import atom
 from evenhand.proofs.evidence import Evidence
@@ -82,7 +82,9 @@ class Replay:
         observed = tuple(n for n in before if n in columns and n not in evidence.unobserved)
         for name in evidence.protected:
             if self.table.column(name) not in observed:
-                raise InputError(f'"{name}" is protected, but is not an observed node of the graph')
+                raise BadGraphError(
+                    f'"{name}" is protected, but is not an observed node of the graph'
+                )
         bound = BoundGraph(graph, output, observed, tuple(n for n in before if n not in observed))
         options = self.options
         if not (self.model or options.score or evidence.model) and output in columns:
@@ -180,7 +182,7 @@ class Replay:
         has_data = self.table is not None and data is not None and data.fingerprint
         has_model = self.model and self.model.fingerprint and model and model.fingerprint
         if not has_data and not has_model:
-            raise InputError(f"that needs {flag} as well")
+            raise BadOptionsError(f"that needs {flag} as well")
         checked = "The data's" if has_data else "The model's"
         return f"{checked} fingerprint matches. {premises} taken on trust ({flag} checks that)."
 
@@ -266,7 +268,7 @@ def _atoms(facts: Mapping[str, Any]) -> dict[str, str]:
     atoms = {}
     for name, value in facts.items():
         if (text := atom(value)) is None:
-            raise InputError(f'its value for "{name}" is a sum or complement, which no row has')
+            raise BadDataError(f'its value for "{name}" is a sum or complement, which no row has')
         atoms[name] = text
     return atoms
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.data.options import InputOptions
 from evenhand.kernel import RefusalError
 from evenhand.proofs.evidence import Evidence
@@ -67,7 +67,7 @@ class SuppliedSources:
         joined = options
         if options.on:
             if self.join is None:
-                raise InputError("its table was joined to another; give that with --join")
+                raise BadOptionsError("its table was joined to another; give that with --join")
             joined = replace(options, join=options.entry("join").parse(self.join))
         return self.kept(
             repr(options), lambda: self.stack.enter_context(open_table(self.data, joined))
@@ -86,7 +86,7 @@ class SuppliedSources:
         """Both, where the certificate has evidence of them, and with the fingerprints it has."""
         for part in ("data", "model"):
             if getattr(self, part) is None and getattr(evidence, part):
-                raise InputError(f"its premises came from its {part}; give --{part} too")
+                raise BadOptionsError(f"its premises came from its {part}; give --{part} too")
         table, model = self.table(options), self.loaded_model(options.model_input)
         require_unchanged(evidence.changed(table, model))
         return table, model

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from evenhand.analyses.audit.certificate import cells_of
 from evenhand.analyses.audit.options import AuditOptions
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.core.wording import in_full
 from evenhand.judge.decisions.reading import read_decisions
 from evenhand.kernel import RefusalError, groups
@@ -17,7 +17,7 @@ from evenhand.workflows.verification.given import SuppliedSources, require_none
 
 def recheck(certificate: Certificate, evidence: Evidence, given: SuppliedSources) -> str:
     if given.data is None:
-        raise InputError("its counts came from a table; give --data")
+        raise BadOptionsError("its counts came from a table; give --data")
     options = replace(evidence.read_options(AuditOptions), cluster=None)
     attributes = certificate["attributes"]
     is_single = len(options.decision) == 1 or options.selected

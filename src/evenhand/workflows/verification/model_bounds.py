@@ -9,7 +9,7 @@ import numpy as np
 
 from evenhand.analyses.certify.checks import ModelAndTable, TableEvidence, examined
 from evenhand.analyses.certify.options import CertifyOptions
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import BadOptionsError, InputError, quoted
 from evenhand.data import People
 from evenhand.data.values.words import spelling_key
 from evenhand.kernel.ensembles import digest_of
@@ -33,7 +33,7 @@ def recheck(certificate: Certificate, evidence: Evidence, given: SuppliedSources
     options = evidence.read_options(_Read)
     model, is_of_people = given.loaded_model(options.model_input), "people" in certificate
     if model is None:
-        raise InputError("it is about a model's own structure; give --model")
+        raise BadOptionsError("it is about a model's own structure; give --model")
     # The structure is compared, not the file: a model that was saved again is the same model.
     reading = given.kept(
         ("reading", id(model), evidence.target), lambda: ReadableModel(model, evidence.target)

@@ -5,7 +5,7 @@ from fractions import Fraction
 from evenhand.analyses.prove import independence
 from evenhand.analyses.prove.options import ProveOptions
 from evenhand.analyses.prove.sources import JointDistribution, Sources
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError, ProofError
 from evenhand.kernel.sequents import read_sequent
 from evenhand.proofs.evidence import Evidence
 from evenhand.proofs.notation.printer import ASCII, approximate
@@ -26,7 +26,7 @@ def recheck(certificate: Certificate, evidence: Evidence, given: SuppliedSources
             certificate, Sources(*given.sources(evidence, options), options)
         )
     except NotDerivedError as failure:
-        raise InputError(str(failure)) from None
+        raise ProofError(str(failure)) from None
     require_none(mismatches)
     return confirmed
 
@@ -68,7 +68,7 @@ def _runs(certificate: Certificate, sources: Sources) -> tuple[list[str], str]:
     statement = read_sequent(certificate["model"], "the model").statement
     source = sources.about([statement])
     if not isinstance(source, JointDistribution):
-        raise InputError("its runs can be recounted only in a table; give --data")
+        raise BadOptionsError("its runs can be recounted only in a table; give --data")
     batch, stated = source.batch(statement), Batch(**certificate["pooled"])
     found = f"{batch.hits:,} of {batch.runs:,}" if batch else "no"
     mismatch = f"the data has {found} runs, not {stated.hits:,} of {stated.runs:,}"

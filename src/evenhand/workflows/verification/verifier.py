@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, TypeGuard
 
 from evenhand import kernel
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError, BadValueError, InputError, TooLargeError
 from evenhand.core.files import unicode_text
 from evenhand.core.results import Result
 from evenhand.data.options import InputOptions
@@ -133,7 +133,7 @@ def verify(
     """
     given = [*as_list(certificates), *more]
     if not given:
-        raise InputError("there is nothing to verify; give at least one certificate")
+        raise BadOptionsError("there is nothing to verify; give at least one certificate")
     with ExitStack() as stack:
         sources = SuppliedSources(data, model, allow_pickle, stack, join)
         found = (each for item in given for each in _read(item))
@@ -156,7 +156,7 @@ def _read(item: Any) -> Iterator[tuple[str | None, object]]:
     if _is_result(found):
         found = found.get("certificates")
         if not _is_bundle(found):
-            raise InputError(
+            raise BadValueError(
                 f"{path or 'this'} is a result without certificates; run it with --certificate"
             )
     if not _is_bundle(found):
@@ -169,7 +169,7 @@ def _read(item: Any) -> Iterator[tuple[str | None, object]]:
 def _decode(path: str) -> Any:
     content = read_bytes(path, MAX_FILE_BYTES // 4)
     if len(content) > MAX_FILE_BYTES:
-        raise InputError(
+        raise TooLargeError(
             f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes; split it into several "
             "lists, or certify fewer people"
         )
@@ -197,7 +197,7 @@ def _verified(path: str | None, certificate: Any, given: SuppliedSources) -> Ver
     except kernel.RefusalError as refusal:
         return Verified(path, False, None, str(refusal))
     except InputError as error:
-        raise InputError(f"cannot recompute {path or 'the certificate'}: {error}") from None
+        raise error.at(f"cannot recompute {path or 'the certificate'}") from None
     if "graph" in theorem.hypotheses:
         reason += " The graph is a premise."
     if theorem.claim == "decision" and not (theorem.holds or theorem.conclusion["changes"]):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from evenhand.analyses.audit.options import AuditOptions
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.core.results import Group
 from evenhand.core.wording import group_name
 from evenhand.data import Dataset, Label, Query, Tally
@@ -41,7 +41,7 @@ class SelectionCount:
 def one_column(options: AuditOptions, role: str) -> str | None:
     given = [spec for spec in as_list(getattr(options, role)) if spec]
     if len(given) > 1:
-        raise InputError(f"--profile takes one --{role}, and {len(given)} are given; keep one")
+        raise BadOptionsError(f"--profile takes one --{role}, and {len(given)} are given; keep one")
     return given[0] if given else None
 
 
@@ -58,7 +58,7 @@ def count_selected(
 ) -> tuple[Tally, Mask]:
     """A tally of everyone, and which of its cells got the favourable decision."""
     if not one_column(options, "decision") and options.threshold is None:
-        raise InputError(
+        raise BadOptionsError(
             f"--profile {options.profile} counts selections; "
             "give --decision COL, or --score COL --threshold X"
         )

@@ -9,7 +9,7 @@ from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.profiles.counting import count_selected
 from evenhand.analyses.audit.profiles.pools import ImpactTest, PoolRow, Pools
 from evenhand.analyses.audit.profiles.rules_of_thumb import RulesOfThumb
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError
 from evenhand.core.messages import coded
 from evenhand.core.results import Cell, Table
 from evenhand.core.vocabulary import participle_in, sounds_like_layoff
@@ -222,7 +222,7 @@ def _coarser(tally: Tally, options: AuditOptions) -> dict[str, Ints]:
     pools, codes = np.unique(np.array([pool, labels.codes])[:, pool >= 0], axis=1)
     names = [*labels.values, "(blank)"]
     for at in np.flatnonzero(np.diff(pools) == 0)[:1].tolist():
-        raise InputError(
+        raise BadDataError(
             f'the pool {group_name(strata[pools[at]])} has both "{names[codes[at]]}" and '
             f'"{names[codes[at + 1]]}" for "{options.roll_up}", so it cannot be rolled up; '
             f'correct that, or add --strata "{options.roll_up}" to split the pool'

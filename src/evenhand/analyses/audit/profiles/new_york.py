@@ -19,7 +19,7 @@ from evenhand.analyses.audit.profiles.counting import (
     everyone,
     one_column,
 )
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.core.messages import coded
 from evenhand.core.results import Cell, Table
 from evenhand.core.wording import attributes_name, in_full, listed, people, whole_percent
@@ -42,7 +42,7 @@ def above_median(table: Dataset, options: AuditOptions) -> tuple[AuditOptions, f
     The median is that of the whole sample, people of unknown category included.
     """
     if options.positive_is == "burden":
-        raise InputError(
+        raise BadOptionsError(
             "scoring rates take a high score as good, and --positive-is is burden; "
             "give --threshold X or --decision COL, so that the people spared are counted"
         )

@@ -8,7 +8,7 @@ from msgspec import structs
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.profiles import data_quality, employment, lending, new_york, overview
 from evenhand.analyses.audit.profiles.proxies import audit_by_probability
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.data import Dataset
 from evenhand.judge import Draft
 from evenhand.judge.profiles import profile_of, with_defaults, with_parts, without_tables
@@ -59,7 +59,7 @@ def check_profile(options: AuditOptions) -> None:
     if options.group_probability and "lending_tests" not in parts:
         is_barred = "impact_ratios" in parts
         why = "the New York rule forbids inferred demographics; " if is_barred else ""
-        raise InputError(f"{why}--group-probability goes with --profile us-lending")
+        raise BadOptionsError(f"{why}--group-probability goes with --profile us-lending")
     refuse_first(
         {
             "--exclude-small goes with --profile nyc-ll144; elsewhere use --min-size": (

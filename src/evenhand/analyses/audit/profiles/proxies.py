@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from evenhand.analyses.audit.options import AuditOptions
 from evenhand.analyses.audit.profiles.counting import one_column
 from evenhand.analyses.audit.profiles.soft_groups import GroupMeans, fit, rate_bounds
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.core.frozen import plain
 from evenhand.core.results import Cell, Estimate, Gap, Table
 from evenhand.core.wording import listed, spoken
@@ -102,12 +102,14 @@ def audit_by_probability(table: Dataset, options: AuditOptions) -> Draft:
 
 def _check(options: AuditOptions, decision: str | None, score: str | None) -> None:
     if not decision and (not score or options.threshold is None):
-        raise InputError("--group-probability needs --decision COL, or --score COL --threshold X")
+        raise BadOptionsError(
+            "--group-probability needs --decision COL, or --score COL --threshold X"
+        )
     usable = _USED | {e.name for each in (InputOptions, ModelOptions) for e in each.declared()}
     unusable = [name for name in options.given() if name not in usable]
     options.refuse(unusable, "cannot be used with --group-probability; leave it out")
     if set(options.criterion) - {"demographic_parity"}:
-        raise InputError(
+        raise BadOptionsError(
             "--group-probability can judge only demographic_parity; leave out the others"
         )
 

@@ -17,7 +17,7 @@ from evenhand.analyses.audit.scores.measures import auc_measures, mean_score
 from evenhand.analyses.audit.scores.placing import PlacementQuery
 from evenhand.analyses.audit.scores.probabilities import not_probabilities, probability_estimates
 from evenhand.analyses.audit.scores.sweep import sweep_tables
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError
 from evenhand.core.messages import coded
 from evenhand.core.metrics import AT_EQUAL_SCORE
 from evenhand.core.results import Caveat, Estimate
@@ -106,7 +106,7 @@ def _is_probability(histogram: Histogram, options: AuditOptions) -> bool:
     least, most = histogram.least[0], histogram.most[-1]
     fits = bool(least >= 0 and most <= 1)
     if options.score_kind == "probability" and not fits:
-        raise InputError(
+        raise BadDataError(
             f'"{options.score}" has the value {float(least if least < 0 else most)!r}, but a '
             "probability lies in [0, 1]; correct it, or use --score-kind scale"
         )

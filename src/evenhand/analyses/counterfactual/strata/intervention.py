@@ -14,7 +14,7 @@ from evenhand.analyses.counterfactual.study import Study
 from evenhand.causal import Identification, identify
 from evenhand.causal.effects import Effects, Values
 from evenhand.causal.sample import first_of_each, total
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadDataError, TooLargeError
 from evenhand.core.results import Group
 from evenhand.core.wording import attributes_name, listed, people
 from evenhand.data import Labels
@@ -78,7 +78,7 @@ class Intervention:
         self.groups = large if self.person is None else [self.values_at(self.person)]
         self.alternatives = self._alternatives(large)
         if len(self.groups) * len(self.alternatives) > _MOST_GROUPS**2:
-            raise InputError(
+            raise TooLargeError(
                 f"{attributes_name(attributes)} has {len(large):,} values, too many to impose each "
                 "on each; cut a quantity with --bins, or name one value with --set"
             )
@@ -106,7 +106,7 @@ class Intervention:
     @cached_property
     def effects(self) -> Effects:
         if not self.exact and self.scores.count.sum() > max(_MOST_FOR_REGRESSION, len(self.sample)):
-            raise InputError(
+            raise TooLargeError(
                 f"the counts stand for {people(self.scores.count.sum())}, too many to fit a "
                 f"regression to; cut {listed(self.plan.adjusted)} with --bins, or use "
                 "--estimator exact"
@@ -143,7 +143,7 @@ class Intervention:
         at = self.population.people.position(self.options.row)
         known = self.population.sample.describe(at, self.plan.variables)
         if unknown := [name for name in self.plan.variables if name not in known]:
-            raise InputError(
+            raise BadDataError(
                 f"--row is {self.options.row:,}, but {listed(unknown)} is missing on that row; "
                 "pick another"
             )

@@ -22,7 +22,7 @@ from evenhand.analyses.counterfactual.strata.findings import figures_of, unanswe
 from evenhand.analyses.counterfactual.strata.intervention import Intervention, matches_exactly
 from evenhand.analyses.counterfactual.strata.tables import mean_scores, strata_table
 from evenhand.causal import identify
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.core.messages import coded
 from evenhand.core.results import Gap
 from evenhand.core.wording import attributes_name, in_full, listed
@@ -109,7 +109,7 @@ def _require_probabilities(population: Population, options: CounterfactualOption
     for target, (low, high) in population.ranges.items():
         if not population.is_probability(target):
             source = f'"{options.score}"' if options.score else "the model's score"
-            raise InputError(
+            raise BadOptionsError(
                 f"--method sequent needs probabilities, but {source} runs from {low:g} to "
                 f"{high:g}; turn it into a decision with --threshold, or use --method strata"
             )

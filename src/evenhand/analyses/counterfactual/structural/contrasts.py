@@ -14,7 +14,7 @@ from evenhand.causal import identify
 from evenhand.causal.mechanisms.counterparts import ImposedValues
 from evenhand.causal.mechanisms.discrete import Discrete
 from evenhand.causal.mechanisms.planning import recanting_witnesses
-from evenhand.core.errors import InputError, quoted
+from evenhand.core.errors import BadValueError, quoted
 from evenhand.core.results import Group
 from evenhand.core.wording import in_full, listed
 from evenhand.judge.grouping import is_large
@@ -93,7 +93,7 @@ def _scale_values(scm: StructuralModel, name: str) -> list[float]:
         numbers = [np.nan]
     if not all(values.min() <= number <= values.max() for number in numbers):
         given = f", not {quoted([text])}" if text else ""
-        raise InputError(
+        raise BadValueError(
             f'"{name}" is a number from {values.min():g} to {values.max():g}; impose one in that '
             f"range{given}, as in --set {name}={in_full(float(np.median(values)))}"
         )

@@ -22,7 +22,14 @@ from evenhand.causal.mechanisms.noise import ConditionalQuantile
 from evenhand.causal.mechanisms.planning import observed_parents, regressors, tying_path
 from evenhand.causal.mechanisms.selection import TwoFoldValidation
 from evenhand.causal.mechanisms.variables import FEW_VALUES, EncodedColumn
-from evenhand.core.errors import InputError, suggest
+from evenhand.core.errors import (
+    BadOptionsError,
+    BadValueError,
+    NotFoundError,
+    TooLargeError,
+    TooLittleDataError,
+    suggest,
+)
 from evenhand.data import Label, Number, Query, progress
 from evenhand.data.people import People
 from evenhand.models.references import load_reference, users_code
@@ -81,7 +88,7 @@ def fit_structural_model(
     families = {_effect_named(study, name, "--fit"): kind for name, kind in options.fit.items()}
     declared = _declared(study, options.mechanisms)
     for name in families.keys() & declared.keys():
-        raise InputError(f'"{name}" is in both --fit and --mechanisms; keep one')
+        raise BadOptionsError(f'"{name}" is in both --fit and --mechanisms; keep one')
     persons = _gather(study, options, scores)
     coded = set(map(table.column, options.categorical))
     if study.model is None:
@@ -106,7 +113,7 @@ def fit_structural_model(
             columns = regressors(bound.graph, name, facts, study.protected, is_discrete)
         plans[name] = [variables[column] for column in columns], is_discrete
     if plans.keys() - declared.keys() and persons.unit.max() + 1 < _FEWEST_UNITS:
-        raise InputError(
+        raise TooLittleDataError(
             f"{table.name} has fewer than {_FEWEST_UNITS} independent people, too few to fit "
             "mechanisms on; give more rows, or declare them with --mechanisms"
         )
@@ -182,7 +189,7 @@ class _Variables(dict[str, EncodedColumn]):
                 name, persons.frame[name], is_protected, name in self._coded
             )
         if variable.levels is not None and len(variable.levels) > _MOST_LEVELS:
-            raise InputError(
+            raise TooLargeError(
                 f'"{name}" has {len(variable.levels):,} different values, and a mechanism takes at '
                 f"most {_MOST_LEVELS:,}; merge the rare ones, or take it out of the graph"
             )
@@ -233,7 +240,7 @@ def _effect_named(study: Study, name: str, flag: str) -> str:
     found = name if name in effects else study.table.column(name)
     if found not in effects or (flag == "--allow" and found == study.bound.output):
         hint = suggest(found, effects) if effects else "it has none; add arrows from it"
-        raise InputError(
+        raise NotFoundError(
             f'{flag} names "{found}", which {study.bound.graph.name} does not show as an effect '
             f"of {' or '.join(study.protected)}; {hint}"
         )
@@ -245,7 +252,7 @@ def _declared(study: Study, given: Any) -> dict[str, list[Callable[..., Any]]]:
     if found is None:
         return {}
     if not isinstance(found, Mapping):
-        raise InputError(
+        raise BadValueError(
             f"--mechanisms is a {type(found).__name__}; give a dict from each column to a function"
         )
     declared = {}
@@ -253,7 +260,7 @@ def _declared(study: Study, given: Any) -> dict[str, list[Callable[..., Any]]]:
         name = _effect_named(study, str(key), "--mechanisms")
         functions = list(entry) if isinstance(entry, tuple | list) else [entry]
         if len(functions) not in (1, 2) or not all(map(callable, functions)):
-            raise InputError(
+            raise BadValueError(
                 f'the mechanism for "{name}" is a {type(entry).__name__}; give a function of the '
                 "parents, or the pair value(parents, noise), noise(parents, value)"
             )
@@ -274,13 +281,13 @@ def _is_discrete(variable: EncodedColumn, family: str | None) -> bool:
         return variable.looks_discrete()
     size = len(np.unique(variable.values))
     if family == "discrete" and variable.levels is None and size > _MOST_ORDERED:
-        raise InputError(
+        raise TooLargeError(
             f"--fit {variable.name}=discrete: the column has {size:,} different values, and at "
             f"most {_MOST_ORDERED} can be followed; round it, or if they are codes, use "
             f"--categorical {variable.name}"
         )
     if family in FORMS and (variable.levels is not None or size <= 2):
-        raise InputError(
+        raise BadOptionsError(
             f"--fit {variable.name}={family} is for quantities, and the column has only {size:,} "
             "categories; leave it out"
         )

@@ -33,7 +33,7 @@ from evenhand.analyses.counterfactual.structural.paths import Part, RegressionAd
 from evenhand.analyses.counterfactual.structural.proxies import proxy_table
 from evenhand.analyses.counterfactual.structural.scoring import CounterpartScorer, raised_to
 from evenhand.causal.mechanisms.discrete import Discrete
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadOptionsError
 from evenhand.core.messages import coded
 from evenhand.core.results import Estimate, Gap
 from evenhand.core.wording import in_full, listed, percent
@@ -84,7 +84,7 @@ class _Answers:
 
 def run_structural(reader: PopulationReader, options: CounterfactualOptions) -> Draft:
     if options.bins:
-        raise InputError(
+        raise BadOptionsError(
             "--bins does not apply to --method structural, since a band cannot be imposed; "
             "give a value with --set COL=V"
         )
@@ -142,7 +142,7 @@ def _check_order(scm: StructuralModel, options: StructuralOptions) -> None:
     for name, effect in scm.effects.items():
         levels = effect.mechanism.variable.levels
         if options.discrete == "monotone" and levels is not None and len(levels) > 2:
-            raise InputError(
+            raise BadOptionsError(
                 f'--discrete monotone needs ordered values, and "{name}" holds {len(levels)} '
                 "categories; code them as numbers in their order, or leave the option out"
             )

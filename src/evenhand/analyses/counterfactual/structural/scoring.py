@@ -12,7 +12,7 @@ import numpy as np
 
 from evenhand.causal.mechanisms.counterparts import Counterparts
 from evenhand.causal.mechanisms.variables import EncodedColumn
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadModelError, InputError
 from evenhand.data.people import People
 from evenhand.models import Model
 from evenhand.stats.arrays import Floats, Ints, at_least
@@ -68,7 +68,7 @@ class CounterpartScorer:
         try:
             return raised_to(self.threshold, self.model.score(frame, self.target)).reshape(shape)
         except InputError as error:
-            raise InputError(
+            raise BadModelError(
                 f"{error} (This was on counterparts, with {', '.join(changed)} recomputed. If the "
                 "model needs values that occur in the data, add --categorical COL.)"
             ) from error
@@ -94,7 +94,7 @@ class Probe:
         scores = model.predict(frame).values
         slack = 1e-5 * np.ptp(scores) + 1e-6 * min(np.abs(scores).max(), 1)
         if np.abs(scores - model.predict(frame).values).max() > slack:
-            raise InputError(
+            raise BadModelError(
                 f"the model {model.name} gave the same rows different scores in two calls, so no "
                 "change can be put down to the attribute; fix its random seed, or return "
                 "probabilities"
@@ -102,7 +102,7 @@ class Probe:
         # Counterparts reach the model one group at a time.
         apart = [model.predict(persons.frame.take(people)).values for people in chosen]
         if np.abs(scores - np.concatenate(apart)).max() > slack:
-            raise InputError(
+            raise BadModelError(
                 f"the model {model.name} scores a person differently when it is given only their "
                 "group, so a counterpart's score would mean nothing; make it score each row by "
                 "itself, with no mean of the batch and no get_dummies(drop_first=True)"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from evenhand.analyses.swap.text.grammar import FORMS, form, match_case
 from evenhand.analyses.swap.text.names import Person, fold, plain
-from evenhand.core.errors import InputError
+from evenhand.core.errors import BadValueError
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Template:
             new = {"first": person.first, "last": person.last, "name": str(person)}[slot.role]
         if not new:
             missing = "gender" if slot.role in FORMS else "surname"
-            raise InputError(
+            raise BadValueError(
                 f'a template has {{{key}}}, but "{person}" has no {missing}; add it in --names'
             )
         return new if key.islower() else match_case(new, key)
