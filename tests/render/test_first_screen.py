@@ -4,7 +4,7 @@ import pytest
 
 import evenhand
 from evenhand.core.results import Facts, Side
-from evenhand.core.wording import whole_percent
+from evenhand.core.wording import data_value, multiple, suggested, whole_percent
 from evenhand.presenting.sizes import likely_range
 
 
@@ -37,6 +37,17 @@ def test_an_end_near_the_limit_gets_the_digits_that_tell_them_apart(
 def test_a_whole_percentage_is_never_a_false_none_or_all():
     shares = (0, 0.003, 0.42, 0.998, 1)
     assert list(map(whole_percent, shares)) == ["0%", "0.3%", "42%", "99.8%", "100%"]
+
+
+def test_a_multiple_is_never_a_false_one():
+    ratios = (1.04, 1.0004, 0.96, 1, 1.26)
+    assert [multiple(each, 1) for each in ratios] == ["1.04", "1.0004", "0.96", "1.0", "1.3"]
+
+
+def test_large_values_and_suggested_limits_are_written_without_an_exponent():
+    values = (1_250_001, 1_250_004.2, 0.123456789, 18)
+    assert list(map(data_value, values)) == ["1250001", "1250004", "0.123457", "18"]
+    assert suggested(4_312.5) == "4300"
 
 
 def test_a_violation_that_rests_on_typical_sites_says_so_in_place_of_the_usual_odds():

@@ -77,6 +77,28 @@ def significant(value: SupportsFloat, digits: int) -> float:
     return float(f"{float(value):.{digits}g}")
 
 
+def data_value(value: float) -> str:
+    """A value from a table or a model, to six digits, or with all of those before its point."""
+    return in_full(round(value) if 1e5 <= abs(value) < 1e12 else significant(value, 6))
+
+
+def suggested(limit: float) -> str:
+    """A limit for the user to type, to two significant digits."""
+    return in_full(significant(limit, 2))
+
+
+def whole_count(count: float) -> str:
+    """A count, which may be a sum of weights or an estimate: `1,204`."""
+    return f"{count:,.0f}"
+
+
+def multiple(ratio: float, decimals: int = 2) -> str:
+    """The 1.25 of "1.25 times", with more decimals where it would be rounded to a false 1."""
+    while round(ratio, decimals) == 1 != round(ratio, 6):
+        decimals += 1
+    return f"{ratio:.{decimals}f}"
+
+
 def one_in(level: float) -> str:
     """The 20 of "at most 1 in 20", at a level of 95%."""
     return f"{1 / (1 - level):.0f}"
@@ -99,11 +121,11 @@ def bound(value: float, *, upper: bool, digits: int = 4) -> str:
 
 
 def people(count: float) -> str:
-    return "1 person" if round(count) == 1 else f"{count:,.0f} people"
+    return "1 person" if round(count) == 1 else f"{whole_count(count)} people"
 
 
 def counted(count: float, noun: str = "row") -> str:
-    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+    return f"{whole_count(count)} {noun}{'' if count == 1 else 's'}"
 
 
 def capitalised(text: str) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from evenhand.core.messages import coded
 from evenhand.core.metrics import is_share
 from evenhand.core.results import Gap, Group
-from evenhand.core.wording import amount, group_name, listed, significant
+from evenhand.core.wording import amount, group_name, listed, multiple, significant, whole_count
 from evenhand.judge.bounds import Intervals
 from evenhand.judge.family import Family
 from evenhand.judge.verdicts import Ruling, ToleranceCheck
@@ -110,7 +110,7 @@ def _worded(
         reach = "These groups are too small for any gap to be detected reliably."
     elif kind == "ratio":
         side = "above" if detectable > 1 else "below"
-        reach = f"{place}, a ratio {side} {detectable:.2f} would likely have been detected."
+        reach = f"{place}, a ratio {side} {multiple(detectable)} would likely have been detected."
     else:
         size = amount(metric, detectable, kind)
         reach = f"{place}, a gap above {size} would likely have been detected."
@@ -130,10 +130,10 @@ def _asking_for(needs: Sequence[Need], text: str) -> str:
 
 def _more(need: Need) -> str:
     if need.group in ({"unit": "texts"}, {"unit": "clusters"}, {"unit": "runs"}):
-        return f"{need.rounded:,.0f} more {need.group['unit']}"
+        return f"{whole_count(need.rounded)} more {need.group['unit']}"
     group = f" in {group_name(need.group)}" if need.group else ""
     stratum = f" ({group_name(need.stratum)})" if need.stratum else ""
-    return f"{need.rounded:,.0f} more{group}{stratum}"
+    return f"{whole_count(need.rounded)} more{group}{stratum}"
 
 
 def _detectable_gap(family: Family, place: int, tolerance: float) -> float | None:

@@ -20,6 +20,7 @@ from evenhand.core.errors import (
     suggest,
 )
 from evenhand.core.results import Gap
+from evenhand.core.wording import figure
 from evenhand.data import Number
 from evenhand.judge.bounds import Intervals
 from evenhand.judge.tolerance import Tolerance
@@ -67,7 +68,7 @@ def completed(
     found = evaluate(extremes | {f"most{at}": e.max() for at, e in enumerate(given.values())})
     if found["most"] > 1 + _ROUNDING:
         raise BadDataError(
-            f"the --group-probability columns add up to {found['most']:.3g} for someone; "
+            f"the --group-probability columns add up to {figure(found['most'])} for someone; "
             "give groups that do not overlap, whose probabilities add up to at most 1"
         )
     for at, name in enumerate(given):

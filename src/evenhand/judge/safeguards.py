@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from evenhand.core.results import Caveat, Repeats
-from evenhand.core.wording import as_stated, figure
+from evenhand.core.wording import as_stated, figure, suggested
 from evenhand.judge import caveats
 from evenhand.judge.bounds import FARTHEST
 from evenhand.judge.tolerance import NEGLIGIBLE, WIDEST
@@ -78,7 +78,7 @@ def _wide_ratio(ruling: Ruling) -> Iterator[Caveat]:
                 f"could fail a ratio of {figure(tolerance.limit)}, and the gaps are not shown to "
                 "be small",
                 f"Judge the difference, with a limit such as --tolerance "
-                f"{NEGLIGIBLE * bounds.spread:.2g}.",
+                f"{suggested(NEGLIGIBLE * bounds.spread)}.",
             )
             return
 
@@ -88,7 +88,7 @@ def wide_limit(limit: float, spread: float, sign: str) -> Caveat:
     return caveats.no_pass(
         "wide_limit",
         f"a tolerance of {figure(limit)} is too wide for these values to fail it, and {sign}",
-        f"Give a limit that fits the values, such as --tolerance {NEGLIGIBLE * spread:.2g}.",
+        f"Give a limit that fits the values, such as --tolerance {suggested(NEGLIGIBLE * spread)}.",
     )
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evenhand.core.errors import suggest
-from evenhand.core.wording import in_full
+from evenhand.core.wording import data_value, in_full
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,11 @@ def number(low: float = -math.inf, high: float = math.inf, *, exclusive: bool = 
         if math.isfinite(found) and (low < found < high if exclusive else low <= found <= high):
             return found
         above, below = ("above", "below") if exclusive else ("of at least", "at most")
-        limits = [f"{w} {end:g}" for w, end in ((above, low), (below, high)) if math.isfinite(end)]
+        limits = [
+            f"{w} {data_value(end)}"
+            for w, end in ((above, low), (below, high))
+            if math.isfinite(end)
+        ]
         raise ValueError(f"give a number {' and '.join(limits) or 'such as 0.5'}")
 
     return Kind("X", parse, accepts="SupportsFloat | str")

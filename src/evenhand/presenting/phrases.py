@@ -8,7 +8,7 @@ from datetime import date
 from evenhand.core.numbers import precise_enough
 from evenhand.core.results import Group
 from evenhand.core.vocabulary import FALSE_WORDS, GRADES, PARTICIPLES, TRUE_WORDS, as_words
-from evenhand.core.wording import figure, group_name, listed
+from evenhand.core.wording import figure, group_name, listed, whole_count
 
 IF_CAUSES = ", if the stated account of causes is right"
 EVERYONE_ELSE = {"subgroup": "everyone else"}
@@ -51,7 +51,7 @@ def day(text: str) -> str:
 
 def rounded(value: float) -> str:
     """A size without its sign, and without decimals from 10 up."""
-    return f"{abs(value):,.0f}" if 10 <= abs(value) < 100 else figure(abs(value))
+    return whole_count(abs(value)) if 10 <= abs(value) < 100 else figure(abs(value))
 
 
 def in_hundred(share: float) -> str:

@@ -16,6 +16,7 @@ from evenhand.core.wording import (
     one_in,
     people,
     spoken,
+    whole_count,
 )
 from evenhand.presenting import findings, sizes
 from evenhand.presenting.page import (
@@ -318,14 +319,15 @@ class Presenter:
             whom = "" if not group or self.counted == "texts" else f" in {the_group(group)}"
             if whom and (others := step.arguments.get("other_groups")):
                 whom += f", and more in {'the other group' if others == 1 else 'other groups'} too,"
+            more = f"about {whole_count(count)} more {self.counted}"
             said = (
-                f"Collect more data: about {count:,.0f} more {self.counted}{whom} would be a "
-                "start. If there are no more, report the gap with its range."
+                f"Collect more data: {more}{whom} would be a start. If there are no more, report "
+                "the gap with its range."
             )
             if count > 2 * (self.result.rows.people or self.result.rows.used):
                 said = (
-                    f"Report the gap with its range. To settle it would take about {count:,.0f} "
-                    f"more {self.counted}{whom.removesuffix(',')}, which may not be practical."
+                    f"Report the gap with its range. To settle it would take {more}"
+                    f"{whom.removesuffix(',')}, which may not be practical."
                 )
         elif step and step.code == "too_near":
             said = (

@@ -8,7 +8,15 @@ from msgspec.structs import replace
 
 from evenhand.core import numbers
 from evenhand.core.results import Facts, Side
-from evenhand.core.wording import in_full, people, significant, whole_percent
+from evenhand.core.wording import (
+    figure,
+    in_full,
+    multiple,
+    people,
+    significant,
+    whole_count,
+    whole_percent,
+)
 from evenhand.presenting.page import Bar
 from evenhand.presenting.phrases import both_in_hundred, both_rounded, in_hundred, rounded
 
@@ -40,7 +48,7 @@ def count_of(side: Side, counted: str = "people") -> str:
 
 def so_many(count: float, counted: str) -> str:
     """`12 people`, or `12 items`."""
-    return people(count) if counted == "people" else f"{count:,.0f} {counted}"
+    return people(count) if counted == "people" else f"{whole_count(count)} {counted}"
 
 
 def both_values(facts: Facts) -> str:
@@ -66,7 +74,9 @@ def of_gap(facts: Facts) -> str:
     if facts.unit == "share":
         return f"{in_hundred(abs(size))} {'more' if is_higher else 'fewer'} in every 100"
     if facts.kind == "ratio":
-        return f"{size:.1f} times as much" if is_higher else f"{whole_percent(1 - size)} less"
+        return (
+            f"{multiple(size, 1)} times as much" if is_higher else f"{whole_percent(1 - size)} less"
+        )
     return f"{rounded(size)} {'higher' if is_higher else 'lower'}"
 
 
@@ -93,9 +103,9 @@ def _range_of_ratio(facts: Facts, measure: str, limit: float | None) -> str:
     if not low and high is None:
         return ""
     if facts.value is None or facts.value > 1:
-        times = partial(_told_from, limit and 1 / limit, style="{:.2f}".format, scale=1)
+        times = partial(_told_from, limit and 1 / limit, style=multiple, scale=1)
         span = f"{times(low)} to {times(high)}" if high and high < 100 else f"at least {times(low)}"
-        accepted = f"; up to {1 / limit:.3g} times is accepted" if limit else ""
+        accepted = f"; up to {figure(1 / limit)} times is accepted" if limit else ""
         return f"Their {measure} is likely {span} times the others'{accepted}."
 
     def share(end: float) -> str:

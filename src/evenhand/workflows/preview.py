@@ -12,7 +12,7 @@ from evenhand.analyses.registry import ANALYSES
 from evenhand.core.errors import TooLittleDataError
 from evenhand.core.results import Group, Result, Rows
 from evenhand.core.vocabulary import MEN, WOMEN, participle_in
-from evenhand.core.wording import figure, listed, people
+from evenhand.core.wording import figure, listed, people, whole_count
 from evenhand.data import Counted, InputOptions, Number, Query, Tally, open_table
 from evenhand.data.grouping import as_number
 from evenhand.data.row_checks import check_rows
@@ -109,7 +109,7 @@ def _by_group(tally: Counted, options: AuditOptions, *sums: Any) -> Iterator[tup
 def _so_many(count: float, group: Group) -> str:
     label = next(iter(group.values())).casefold()
     if round(count) != 1 and len(label) > 1 and label in MEN | WOMEN:
-        return f"{count:,.0f} {'men' if label in MEN else 'women'}"
+        return f"{whole_count(count)} {'men' if label in MEN else 'women'}"
     return f"{people(count)} in {the_group(group)}"
 
 
@@ -120,8 +120,13 @@ def _decided(
         sums = tally.count * (decision.decided >= 0), tally.count * (decision.decided == 1)
         phrase = shown.decision_phrase(decision.target)
         for group, (everyone, positive) in _by_group(tally, options, *sums):
-            done = phrase.replace("were ", "was ", 1) if positive == 1 else phrase
-            yield f"Of {_so_many(everyone, group)}, {positive:,.0f} {done}."
+            # The phrase is in the plural, so it cannot follow a 1.
+            said = (
+                f"the number who {phrase} is 1"
+                if positive == 1
+                else f"{whole_count(positive)} {phrase}"
+            )
+            yield f"Of {_so_many(everyone, group)}, {said}."
 
 
 def _amounts(tally: Tally, options: AuditOptions, column: str) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evenhand.core.wording import percent
+from evenhand.core.wording import multiple, percent
 
 _ERROR_CRITERIA = ("equal_opportunity", "predictive_equality", "equalized_odds")
 _SELECTS_MORE = "Equal error rates select more from the group with the higher base rate."
@@ -117,5 +117,6 @@ def conflict_in_numbers(names: tuple[str, str], rates: tuple[float, float]) -> s
     lower, higher = (rate / (1 - rate) for rate in rates)
     return (
         f"{said} At those rates, with equal true positive rates and predictive values, the false "
-        f"positive rate for {names[1]} would be {higher / lower:.2f} times that for {names[0]}."
+        f"positive rate for {names[1]} would be {multiple(higher / lower)} times that for "
+        f"{names[0]}."
     )

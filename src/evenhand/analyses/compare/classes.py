@@ -14,7 +14,7 @@ from evenhand.core.errors import (
     TooLittleDataError,
     quoted,
 )
-from evenhand.core.wording import in_full
+from evenhand.core.wording import data_value, in_full
 from evenhand.data import Dataset, Flag, Label, Labels, Number, Query, Tally
 from evenhand.data.histograms import histograms
 from evenhand.data.values.labels import read_bands
@@ -48,7 +48,8 @@ def score_edges(table: Dataset, options: CompareOptions) -> tuple[float, ...] | 
     scores = histograms(query, ["score"])["score"]
     if len(scores) < 2:
         raise TooLittleDataError(
-            f'every score in "{column}" is {scores.least[0]:.5g}, so there are no bands to compare'
+            f'every score in "{column}" is {data_value(scores.least[0])}, so there are no '
+            "bands to compare"
         )
     return tuple(scores.in_equal_shares(10, scale_of=20, slack=0.005).tolist())
 

@@ -24,7 +24,7 @@ from evenhand.analyses.individual.twins import TwinMaker, TwinResults, nudge_ste
 from evenhand.core.errors import BadOptionsError, TooLittleDataError
 from evenhand.core.messages import coded
 from evenhand.core.results import Caveat
-from evenhand.core.wording import figure, listed, percent
+from evenhand.core.wording import figure, listed, percent, suggested
 from evenhand.data import Dataset, Flag, Number, Query
 from evenhand.data.people import People
 from evenhand.data.strays import scale_among
@@ -176,8 +176,9 @@ def _bound(scale: Scale, limit: Limit, options: IndividualOptions) -> LipschitzB
 
 def _cannot_fail(scale: Scale, bound: LipschitzBound, is_binary: bool) -> Caveat:
     step = (
-        f"Give a bound that fits the scores, such as --tolerance {_TOLERATED * scale.span:.2g} "
-        f"--lipschitz {min(scale.span, bound.lipschitz / 2):.2g}."
+        f"Give a bound that fits the scores, such as --tolerance "
+        f"{suggested(_TOLERATED * scale.span)} "
+        f"--lipschitz {suggested(min(scale.span, bound.lipschitz / 2))}."
     )
     return caveats.no_pass(
         "wide_limit",

@@ -13,7 +13,7 @@ from scipy.special import chdtr, gammaln
 from evenhand.analyses.monitor.log import UNDATED, Log, shared_labels
 from evenhand.analyses.monitor.periods import first_day, period_of, written
 from evenhand.core.errors import BadOptionsError
-from evenhand.core.wording import counted, people
+from evenhand.core.wording import counted, people, whole_count
 from evenhand.data.cells import cell_numbers, totals
 from evenhand.stats.arrays import Floats, Ints
 
@@ -84,8 +84,8 @@ def _newer_days(held: Log, new: Log, shared: Ints, name: str) -> Ints:
         raise BadOptionsError(
             f"{name} has rows for {counted(len(shared), 'day')} that the state holds already, and "
             f"the counts do not show whether they are the same people: on {written(shared[at])} it "
-            f"has {people(after[day == at].sum())} and the state {before[day == at].sum():,.0f}. "
-            + _FIX
+            f"has {people(after[day == at].sum())} and the state "
+            f"{whole_count(before[day == at].sum())}. {_FIX}"
         )
     return np.asarray(shared[is_newer])
 

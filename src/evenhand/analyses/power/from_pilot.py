@@ -14,7 +14,15 @@ from evenhand.core.errors import BadValueError, NotFoundError, suggest
 from evenhand.core.messages import coded
 from evenhand.core.result_files import load
 from evenhand.core.results import Cell, Estimate, Finding, Result, Table
-from evenhand.core.wording import as_stated, attributes_name, group_name, in_full, listed, spoken
+from evenhand.core.wording import (
+    as_stated,
+    attributes_name,
+    group_name,
+    in_full,
+    listed,
+    spoken,
+    whole_count,
+)
 from evenhand.judge import Draft
 from evenhand.judge.next_steps import IMPRACTICAL
 
@@ -119,7 +127,9 @@ def _headline(planned: Planned, others: list[Finding]) -> str:
     open_ones = [(finding, needs) for finding, needs in planned if needs[0].more]
     for finding, needs in open_ones:
         if needs[0].more <= IMPRACTICAL:
-            short = [f"{n.more:,.0f} more of {group_name(n.group)}" for n in needs if n.more]
+            short = [
+                f"{whole_count(n.more)} more of {group_name(n.group)}" for n in needs if n.more
+            ]
             rest = f", with more of {len(short) - 3:,} other groups" if len(short) > 3 else ""
             return f"For {_name(finding)}, collect about {listed(short[:3])}{rest}."
     if open_ones:

@@ -9,7 +9,7 @@ from evenhand.analyses.power.options import AMONG_NEGATIVES, FROM_RATES, PowerOp
 from evenhand.core.errors import BadOptionsError, BadValueError, TooLargeError
 from evenhand.core.results import Estimate, Table
 from evenhand.core.tables import POWER_CURVE
-from evenhand.core.wording import as_stated, in_full, people, percent
+from evenhand.core.wording import as_stated, figure, in_full, people, percent
 from evenhand.judge import Draft
 from evenhand.judge.decisions.question import PARITY, Question
 from evenhand.stats.rate_power import LARGEST_SIZE, TwoRates, second_size
@@ -172,7 +172,7 @@ def _aim(design: TwoRates) -> str:
 
 
 def _points(gap: float) -> str:
-    return f"{100 * gap:.3g} points"
+    return f"{figure(100 * gap)} points"
 
 
 def _in_groups(sizes: list[int]) -> str:

@@ -19,6 +19,7 @@ from evenhand.core.errors import (
     quoted,
 )
 from evenhand.core.results import Rows
+from evenhand.core.wording import data_value
 from evenhand.data import Dataset, Label, Labels, Query, RowOptions
 from evenhand.kernel.sequents import Facts, Statement
 from evenhand.models import Model, Predictions
@@ -50,9 +51,9 @@ class ModelOutput:
             values, classes = np.column_stack([1 - values[:, 0], values[:, 0]]), ("0", "1")
         if values.min() < 0 or abs(values.sum(axis=1) - 1).max() > 1e-4:
             raise BadModelError(
-                f"the model returns numbers from {predictions.values.min():g} to "
-                f"{predictions.values.max():g} that are not a distribution over its classes; a "
-                "sequent needs probabilities"
+                f"the model returns numbers from {data_value(predictions.values.min())} to "
+                f"{data_value(predictions.values.max())} that are not a distribution over its "
+                "classes; a sequent needs probabilities"
             )
         ends = np.rint(values.cumsum(axis=1) / values.sum(axis=1, keepdims=True) * UNIT)
         return cls(variable, classes, np.diff(ends.astype(np.int64), axis=1, prepend=0))

@@ -13,7 +13,14 @@ from evenhand.analyses.repair.scored import ScoredPeople
 from evenhand.core.errors import BadValueError
 from evenhand.core.metrics import better
 from evenhand.core.results import Caveat, Group
-from evenhand.core.wording import attributes_name, group_name, listed, spoken, tolerated
+from evenhand.core.wording import (
+    attributes_name,
+    group_name,
+    listed,
+    spoken,
+    tolerated,
+    whole_count,
+)
 from evenhand.data import Counted
 from evenhand.judge import (
     Comparisons,
@@ -293,6 +300,6 @@ def with_new(figures: Comparisons, *doubts: Caveat) -> Comparisons:
 def share_of_places(places: int, people: float) -> float:
     if places >= people:
         raise BadValueError(
-            f"--places is {places:,}, but there are {people:,.0f} people; give fewer"
+            f"--places is {places:,}, but there are {whole_count(people)} people; give fewer"
         )
     return places / people

@@ -7,7 +7,15 @@ import msgspec
 
 from evenhand.core.results import Finding
 from evenhand.core.tables import CUT_OFFS, FRONTIER, GAINS
-from evenhand.core.wording import capitalised, listed, lower_case, one_in, people, percent
+from evenhand.core.wording import (
+    capitalised,
+    listed,
+    lower_case,
+    one_in,
+    people,
+    percent,
+    whole_count,
+)
 from evenhand.presenting import Answer, Bar, Chart, DecisionPresenter, FirstPage, Presenter
 from evenhand.presenting.findings import among, in_order
 from evenhand.presenting.page import HOW_SURE, TO_DO
@@ -150,7 +158,7 @@ class RepairPresenter(DecisionPresenter):
             sum(row[name] for row in rows) for name in ("people", "people_gaining", "people_losing")
         )
         gained = f"about {people(gain)}" if gain else "nobody"
-        lost = f"about {lose:,.0f}" if lose else "nobody"
+        lost = f"about {whole_count(lose)}" if lose else "nobody"
         most = max(rows, key=lambda row: row["people_losing"])
         whose = f" ({most['people_losing']:,} of them in {most['group']})" if lose else ""
         # A refitted model is tested on a held-out part, and these counts are of that part alone.

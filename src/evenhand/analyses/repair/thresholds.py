@@ -19,7 +19,15 @@ from evenhand.core.errors import BadDataError, TooLargeError
 from evenhand.core.messages import coded
 from evenhand.core.results import Cell, Table
 from evenhand.core.tables import CUT_OFFS
-from evenhand.core.wording import group_name, in_full, people, percent, significant, whole_percent
+from evenhand.core.wording import (
+    group_name,
+    in_full,
+    people,
+    percent,
+    significant,
+    whole_count,
+    whole_percent,
+)
 from evenhand.data import Dataset, Flag, Number, Query
 from evenhand.data.grouping import as_number
 from evenhand.judge import Draft, caveats
@@ -78,7 +86,9 @@ def propose(table: Dataset, goal: Goal) -> Proposal:
     if options.places:
         filled = float(scored.count @ chance)
         among = f"among the {people(scored.count.sum())} who have a score and a group"
-        shown += Draft(reading=[f"It fills {filled:,.0f} of {options.places:,} places, {among}."])
+        shown += Draft(
+            reading=[f"It fills {whole_count(filled)} of {options.places:,} places, {among}."]
+        )
     return Proposal(context + _doubting(problem, audit) + _frontier(problem, chance), rule, shown)
 
 
@@ -210,7 +220,7 @@ def _what_would_do(problem: ThresholdProblem) -> str:
     if search.with_people(_FACTORS[-1]).choose():
         factor = next(each for each in _FACTORS if search.with_people(each).choose())
         more = significant((factor - 1) * grouping.people.sum(), 2)
-        said = f"About {more:,.0f} more people would do, if they are like these. {smallest}"
+        said = f"About {whole_count(more)} more people would do, if they are like these. {smallest}"
         if not search.lottery and replace(search, lottery=True).with_people(factor / 2).choose():
             said += " With --lottery, half as many people in all would do, or fewer."
         return said

@@ -6,7 +6,7 @@ from dataclasses import replace
 from evenhand.analyses.scan.measuring import EVERYONE_ELSE, RateScan, SubgroupRate
 from evenhand.analyses.scan.options import ScanOptions
 from evenhand.core.results import Gap, Table
-from evenhand.core.wording import amount, group_name, people, percent, spoken, where
+from evenhand.core.wording import amount, group_name, people, percent, spoken, where, whole_count
 from evenhand.judge import Comparisons, Narrative, Ruling, caveats, quote
 from evenhand.judge.next_steps import advice
 from evenhand.judge.verdicts import ToleranceCheck
@@ -149,7 +149,7 @@ def _in_people(found: SubgroupRate) -> str:
     estimate, excess = found.estimate, found.excess
     return (
         f"At {_others(found.gap)}'s {spoken(estimate.metric)}, the count among these "
-        f"{people(estimate.n)} would be about {abs(excess):,.0f} "
+        f"{people(estimate.n)} would be about {whole_count(abs(excess))} "
         f"{'lower' if excess > 0 else 'higher'}."
     )
 

@@ -18,6 +18,7 @@ from evenhand.core.errors import (
     suggest,
 )
 from evenhand.core.messages import coded
+from evenhand.core.wording import whole_count
 from evenhand.data.messages import quoted, quoted_list
 from evenhand.data.options import InputOptions
 from evenhand.data.sources.streams import Scratch, magic
@@ -42,7 +43,7 @@ def is_archive(path: Path) -> bool:
 def check_size(name: str, size: int, options: InputOptions) -> None:
     if size > options.max_workbook_size * 1e6:
         raise TooLargeError(
-            f"{name} unpacks to {size / 1e6:,.0f} MB, over the limit of "
+            f"{name} unpacks to {whole_count(size / 1e6)} MB, over the limit of "
             f"{options.max_workbook_size:,} MB; save it as CSV, or raise --max-workbook-size"
         )
 

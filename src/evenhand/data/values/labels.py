@@ -11,6 +11,7 @@ from itertools import pairwise
 from evenhand.core.errors import BadDataError
 from evenhand.core.messages import coded
 from evenhand.core.vocabulary import MEN, WOMEN
+from evenhand.core.wording import whole_count
 from evenhand.data.messages import counted, quoted, quoted_list
 from evenhand.data.values.dates import day_text
 from evenhand.data.values.words import (
@@ -201,9 +202,9 @@ def identifier_advice(column: str, groups: int, people: float) -> list[str]:
     return [
         coded(
             "group_is_identifier",
-            f"{quoted(column)} has {groups:,} values among {people:,.0f} people, so it seems to "
-            "identify them, and each figure then tells one person's result. Give --group a column "
-            "that describes people, such as their sex.",
+            f"{quoted(column)} has {groups:,} values among {whole_count(people)} people, so it "
+            "seems to identify them, and each figure then tells one person's result. Give --group "
+            "a column that describes people, such as their sex.",
         )
     ]
 

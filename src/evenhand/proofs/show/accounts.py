@@ -6,6 +6,7 @@ from fractions import Fraction
 from itertools import accumulate
 
 from evenhand import kernel
+from evenhand.core.wording import as_stated
 from evenhand.kernel.graph import Graph
 from evenhand.kernel.sequents import read_sequent
 from evenhand.proofs.notation.printer import UNICODE, Notation, approximate
@@ -123,7 +124,7 @@ def _trust(certificate: Certificate, notation: Notation) -> ProofOutline:
     sentence = (
         f"{rule}: {notation.plain.chance(model.statement)} is stated as "
         f"{approximate(model.probability)}, which lies {side} the "
-        f"{float(Fraction(certificate['level'])) * 100:.6g}% band around the observed "
+        f"{as_stated(float(Fraction(certificate['level'])))} band around the observed "
         f"{hits:,} of {runs:,}."
     )
     note = (

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from evenhand.core.wording import people, percent, spoken
+from evenhand.core.wording import as_stated, people, percent, spoken
 from evenhand.kernel import Theorem
 from evenhand.proofs.notation.printer import ASCII, approximate, printable
 from evenhand.proofs.show import counterfactual, decision, model_bounds
@@ -91,7 +91,7 @@ def _trust(theorem: Theorem) -> tuple[list[str], list[str]]:
     return [
         f"the stated probability of {ASCII.sequent(shown['sequent'])} lies "
         f"{'inside' if theorem.holds else 'outside'} "
-        f"the {float(shown['level']) * 100:.6g}% band around the observed frequency{weak}"
+        f"the {as_stated(float(shown['level']))} band around the observed frequency{weak}"
     ], [f"{runs['hits']:,} of {runs['runs']:,} independent runs gave that value"]
 
 

@@ -12,7 +12,7 @@ from evenhand.analyses.audit.profiles.soft_groups import GroupMeans, fit, rate_b
 from evenhand.core.errors import BadOptionsError
 from evenhand.core.frozen import plain
 from evenhand.core.results import Cell, Estimate, Gap, Table
-from evenhand.core.wording import listed, spoken
+from evenhand.core.wording import listed, multiple, spoken
 from evenhand.data import Dataset, Flag, InputOptions, Number, Query
 from evenhand.judge import (
     Comparisons,
@@ -198,7 +198,7 @@ def _figures(
         worst = judged[np.lexsort(keys)[0]]
         own = (g for g in estimates if (g.metric, g.group) == (worst.metric, worst.group))
         both = (gap for gap in own if gap.value is not None)
-        ratios = listed([f"{g.value:.2f} by the {g.method} estimate" for g in both])
+        ratios = listed([f"{multiple(g.value or 0)} by the {g.method} estimate" for g in both])
         size = f"{ratios} {quote(replace(worst, value=None), ruling, options.level)}"
         return Narrative(
             worst=worst,

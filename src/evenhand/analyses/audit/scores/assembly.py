@@ -21,6 +21,7 @@ from evenhand.core.errors import BadDataError
 from evenhand.core.messages import coded
 from evenhand.core.metrics import AT_EQUAL_SCORE
 from evenhand.core.results import Caveat, Estimate
+from evenhand.core.wording import data_value
 from evenhand.data import Query, Tally
 from evenhand.data.score_cells import count_by_cluster, count_scores
 from evenhand.data.sums import CellSums
@@ -138,8 +139,9 @@ def _warnings(
     ):
         yield coded(
             "not_a_probability",
-            f'"{name}" looks like a probability, but runs from {least:g} to {most:g}, outside '
-            "[0, 1]. It was read as a scale, and not compared with the diagonal.",
+            f'"{name}" looks like a probability, but runs from {data_value(least)} to '
+            f"{data_value(most)}, outside [0, 1]. It was read as a scale, and not compared with "
+            "the diagonal.",
         )
     if histogram.crowded_ranges():
         yield coded(

@@ -14,7 +14,7 @@ from evenhand.causal.effects import Effects, Values
 from evenhand.causal.learners import CrossFitting, is_categorical
 from evenhand.causal.sample import Variable, first_of_each, total
 from evenhand.core.results import Gap, Group
-from evenhand.core.wording import group_name, percent, significant
+from evenhand.core.wording import data_value, group_name, percent, significant
 from evenhand.judge import joint_tails
 from evenhand.stats.arrays import Floats, Ints, Mask, critical_value
 from evenhand.stats.multiplicity import benjamini_hochberg, holm
@@ -221,7 +221,7 @@ def _subgroups(effects: Effects, name: str) -> tuple[Ints, Describe]:
     edges = np.unique(np.quantile(numbers, [0.25, 0.5, 0.75], method="lower"))
     part = np.searchsorted(edges, numbers)
     return part, lambda at: {
-        name: f"{numbers[part == at].min():g} to {numbers[part == at].max():g}"
+        name: f"{data_value(numbers[part == at].min())} to {data_value(numbers[part == at].max())}"
     }
 
 

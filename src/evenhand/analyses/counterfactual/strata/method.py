@@ -25,7 +25,7 @@ from evenhand.causal import identify
 from evenhand.core.errors import BadOptionsError
 from evenhand.core.messages import coded
 from evenhand.core.results import Gap
-from evenhand.core.wording import attributes_name, in_full, listed
+from evenhand.core.wording import attributes_name, data_value, in_full, listed
 from evenhand.judge import Comparisons, Draft, Intervals, Narrative, Ruling, Tolerance
 from evenhand.stats.arrays import Ints
 
@@ -110,8 +110,9 @@ def _require_probabilities(population: Population, options: CounterfactualOption
         if not population.is_probability(target):
             source = f'"{options.score}"' if options.score else "the model's score"
             raise BadOptionsError(
-                f"--method sequent needs probabilities, but {source} runs from {low:g} to "
-                f"{high:g}; turn it into a decision with --threshold, or use --method strata"
+                f"--method sequent needs probabilities, but {source} runs from {data_value(low)} "
+                f"to {data_value(high)}; turn it into a decision with --threshold, or use "
+                "--method strata"
             )
 
 
@@ -227,7 +228,7 @@ def _warnings(
         if not population.is_probability(target) and "tolerance" not in options.given():
             yield coded(
                 "tolerance_units",
-                f"Scores run from {low:g} to {high:g}, and the tolerance of "
+                f"Scores run from {data_value(low)} to {data_value(high)}, and the tolerance of "
                 f"{in_full(options.tolerance)} is in their units; set --tolerance to suit them.",
             )
     for comparisons in run:

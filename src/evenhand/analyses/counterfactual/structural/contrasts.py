@@ -94,8 +94,8 @@ def _scale_values(scm: StructuralModel, name: str) -> list[float]:
     if not all(values.min() <= number <= values.max() for number in numbers):
         given = f", not {quoted([text])}" if text else ""
         raise BadValueError(
-            f'"{name}" is a number from {values.min():g} to {values.max():g}; impose one in that '
-            f"range{given}, as in --set {name}={in_full(float(np.median(values)))}"
+            f'"{name}" is a number from {in_full(values.min())} to {in_full(values.max())}; impose '
+            f"one in that range{given}, as in --set {name}={in_full(float(np.median(values)))}"
         )
     return numbers
 
