@@ -3,6 +3,7 @@
 import re
 from functools import cache
 
+import numpy as np
 import pytest
 from mishap_worlds import WITHOUT_VERDICTS, WORLDS
 from mishaps import MISHAPS, DoesNotApply, takes
@@ -75,3 +76,22 @@ def test_a_mishap_gives_no_false_verdict(name, mishap):
     for result in filter(None, [found, *followed]):
         is_false = unfair.is_false_pass(result, whole) and not warns_of_the_other_side(result)
         assert not is_false, result.setup["command"]
+
+
+OF_DECISIONS = ["parity", "error rates", "funnel", "monitor", "scan", "ranking", "classes"]
+OF_DECISIONS += ["effect", "share", "checked labels", "score of classes"]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("design", [{}, {"weight": "w"}, {"cluster": "office"}], ids=str)
+@pytest.mark.parametrize("name", OF_DECISIONS)
+def test_a_group_in_which_nobody_is_chosen_is_a_violation(name, design):
+    """Such a group's rate has no variance, which must not be taken for a lack of evidence."""
+    fair, random = world(name, False), np.random.default_rng(0)
+    table = fair.table[:300].assign(w=random.lognormal(0, 0.5, 300), office=np.arange(300) // 10)
+    nobody = [each for each in ("chosen", "screened", "truth") if each in table]
+    table[nobody] = table[nobody].mul(~table.female, axis=0)
+    table["score"] = table.score.mask(table.female, (0.3 * table.score).round(2))
+    options = {option: column for option, column in design.items() if takes(fair, option)}
+    options |= {"min_size": 20} if name == "scan" else {}
+    assert fair.with_table(table).having(**options).run().verdict == "violation"
