@@ -12,6 +12,7 @@ from option_values import OWN, VALUES, table
 import evenhand
 from evenhand.analyses.registry import ANALYSES
 from evenhand.data.options import InputOptions
+from evenhand.render.files import rendered
 
 TESTS = Path(__file__).resolve().parents[1]
 # How files are read is the same for every analysis, and is tested with the readers.
@@ -51,6 +52,7 @@ def outcome(example, options):
         result = getattr(evenhand, example.analysis)(data, **(example.options | options))
     except evenhand.InputError as error:
         return str(error)
+    assert str(result)  # Whatever the option, the result can be put into words.
     # Rounded, or the order in which an engine adds up would pass for an effect.
     document = json.loads(result.to_json(), parse_float=lambda text: round(float(text), 8))
     warnings = [each for each in document["warnings"] if "had no effect" not in each]
@@ -144,3 +146,22 @@ def test_an_option_has_an_effect_or_a_declared_refusal(name, entry, tmp_path, mo
     if isinstance(alone := outcome(EXAMPLES[name], {entry.name: value}), dict):
         # Without the options that it needs, it is refused or reported.
         assert has_effect(alone, baseline(name, {})) != (entry.name in alone["unused"])
+
+
+CRITERIA = [
+    (name, choice)
+    for name, entry in (each.values for each in OPTIONS)
+    for choice in (entry.kind.choices if entry.name == "criterion" and entry.is_listed else ())
+]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("name", "criterion"), CRITERIA)
+def test_every_criterion_is_refused_or_gets_a_first_page(name, criterion):
+    example = EXAMPLES[name]
+    try:
+        result = example.run(table(example), criterion=criterion)
+    except evenhand.InputError as error:
+        assert error.code in ("bad_options", "bad_value")
+    else:
+        assert all(rendered([result], view) for view in ("html", "md")) and str(result)

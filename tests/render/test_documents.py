@@ -234,11 +234,9 @@ def test_the_published_schema_is_current_and_tells_good_from_bad(marked_up, made
     assert not validator.is_valid({"analysis": "audit"})
 
 
-def test_a_findings_gauge_has_the_sign_of_its_text(compas):
+def test_a_findings_gauge_has_the_sign_and_the_interval_of_its_text(compas):
     cards = re.findall(r'<article class="finding">.*?</article>', page([compas]), re.S)
-    pattern = (
-        r"a gap of [\d.]+ points \(95% joint interval (\S+) to (\S+)\).*Joint interval: (.*?)<"
-    )
+    pattern = r"a gap of [\d.]+ points \(95% joint interval (\S+) to (\S+)\).*</b> \((.*?)\)</p>"
     found = [each for card in cards if (each := re.search(pattern, card, re.S))]
     assert any("Calibration" in each.string for each in found)
     for each in found:

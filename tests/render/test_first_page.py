@@ -115,7 +115,7 @@ def test_a_harm_that_was_counted_as_a_benefit_is_pointed_out():
 def test_the_range_is_of_those_who_fare_worse_whichever_is_the_reference():
     for reference in ("sex=Women", "sex=Men"):
         said = words_of(counts(200, 600, reference=reference))
-        assert "Their chance of the better decision is likely 29% to 38% of the others'" in said
+        assert "better decision is 33% of the others', and likely 29% to 38%" in said
 
 
 def test_chance_is_blamed_only_where_there_may_be_no_gap():

@@ -1,24 +1,32 @@
 """The first screen says what a range and a verdict rest on, and what else was found."""
 
+from pathlib import Path
+
+import pandas as pd
 import pytest
+from result_codes import codes, warned
 
 import evenhand
+from evenhand.analyses.registry import presenter_of
 from evenhand.core.results import Facts, Side
 from evenhand.core.wording import data_value, multiple, suggested, whole_percent
+from evenhand.presenting.page import HOW_SURE, TO_DO, WHO
 from evenhand.presenting.sizes import likely_range
+
+LOANS = Path(__file__).parents[2] / "examples" / "loans.csv"
 
 
 @pytest.mark.parametrize(
     ("kind", "unit", "figures", "limit", "said"),
     [
-        ("ratio", "share", (0.9, 0.797, 0.998), 0.8, "79.7% to 99.8% of the others'; 80% or"),
-        ("ratio", "share", (0.7, 0.6, 0.7996), 0.8, "60% to 79.96% of"),
+        ("ratio", "share", (0.9, 0.797, 0.998), 0.8, "likely 79.7% to 99.8%; 80% or"),
+        ("ratio", "share", (0.7, 0.6, 0.7996), 0.8, "likely 60% to 79.96%; 80% or"),
         (
             "ratio",
             "share",
             (1.1, 1.01, 1.2504),
             0.8,
-            "1.01 to 1.2504 times the others'; up to 1.25",
+            "1.01 to 1.2504 times; up to 1.25",
         ),
         ("difference", "share", (-0.03, -0.053, -0.02), 0.05, "2 to 5.3 in every 100; up to 5 is"),
         ("difference", "amount", (30, 20.2, 41), 20, "20.2 to 41; up to 20 is"),
@@ -131,3 +139,55 @@ def test_a_comparison_of_scores_leads_with_the_cut_that_parts_the_groups_most():
     assert band["class"] == "10 to under 11"
     assert sorted(band["shares"]) == pytest.approx([300 / 2100, 1200 / 2100])
     assert "Who scores lower: g “a”" in str(result)
+
+
+def answers_of(result):
+    return {each.question: each for each in presenter_of(result).first_page().answers}
+
+
+def hiring(women, men, size, **options):
+    table = {"sex": ["female", "male"], "hired": [women, men], "n": [size, size]}
+    return evenhand.audit(table, group="sex", selected="hired", count="n", **options)
+
+
+def test_a_range_of_a_ratio_comes_with_the_ratio_itself():
+    assert (
+        "is 50% of the others', and likely" in answers_of(hiring(200, 400, 1000))[HOW_SURE].detail
+    )
+
+
+def test_a_gap_that_is_shown_but_not_settled_names_who_is_affected_and_asks_for_its_cause():
+    shown, unclear = hiring(310, 400, 1000), hiring(31, 40, 100)
+    assert shown.verdict == unclear.verdict == "inconclusive"
+    assert WHO in answers_of(shown) and WHO not in answers_of(unclear)
+    assert "its cause" in answers_of(shown)[TO_DO].detail
+    assert "its cause" not in answers_of(unclear)[TO_DO].detail
+
+
+def test_an_audit_in_strata_is_not_told_to_use_strata():
+    usual = {"group": "sex", "decision": "approved"}
+    plain, alike = (evenhand.audit(LOANS, **usual, strata=each) for each in (None, "region"))
+    assert "strata" in plain.findings[0].advice.options
+    assert alike.verdict == "violation" and "strata" not in alike.findings[0].advice.options
+
+
+def test_no_odds_of_a_false_verdict_are_quoted_on_a_graph_that_the_data_contradict():
+    graph = "sex -> income; sex, income, region, debt -> score"
+    table = pd.read_csv(LOANS).assign(debt=lambda t: t.debt + 20 * (t.region == "North"))
+    result = evenhand.counterfactual(table, graph=graph, protected="sex", score="score")
+    assert result.verdict == "violation" and "graph_contradicted" in codes(result)
+    assert "1 time in" not in answers_of(result)[HOW_SURE].detail
+
+
+def test_a_monitor_of_error_rates_says_among_whom_the_gap_is():
+    loans = pd.read_csv(LOANS)
+    loans["day"] = pd.Timestamp("2026-01-05") + pd.to_timedelta(loans.index % 84, "D")
+    options = {"group": "sex", "decision": "approved", "outcome": "repaid", "time": "day"}
+    result = evenhand.monitor(loans, **options, criterion="equal_opportunity", as_of="2026-03-30")
+    assert "among people who are recorded as repaid" in presenter_of(result).first_page().headline
+
+
+@pytest.mark.parametrize("option", ["where", "decision"])
+def test_a_value_that_a_condition_names_in_vain_has_a_code(option):
+    options = {"group": "sex", "decision": "approved", option: "region in (North, Sooth)"}
+    assert "value_not_found" in warned(evenhand.audit(LOANS, **options))

@@ -179,7 +179,7 @@ def flag_column(table: Dataset, spec: str, role: str = "decision") -> tuple[str,
     for asked, clauses in test.census().unseen.items():
         if len(clauses) == len(asked.values):
             raise BadValueError(f"in {flag}, {clauses[0]}")
-        table.warnings += [f"In {flag}, {clause}" for clause in clauses]
+        table.warnings += [coded("value_not_found", f"In {flag}, {each}") for each in clauses]
     table.warnings += test.notes
 
     def compute(frame: Frame, sources: list[str], target: str) -> Frame:

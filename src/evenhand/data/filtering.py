@@ -74,7 +74,8 @@ class RowFilter:
                 f"no row of {self._table.name} passes --where {quoted(text)}; {hint}"
             )
         self.columns += test.columns
-        self.notes += [*test.notes, *(f"In --where, {each}" for each in dict.fromkeys(clauses))]
+        self.notes += test.notes
+        self.notes += [coded("value_not_found", f"In --where, {c}") for c in dict.fromkeys(clauses)]
         self.left_out["excluded by --where"] = rows - kept - undecided
         self.left_out["missing a value that --where needs"] = undecided
 

@@ -295,7 +295,7 @@ def reading_of(groupings: Sequence[Grouping]) -> list[str]:
         f"{group_name(each.groups[each.reference])} ({each.why_reference})" for each in shown[:7]
     ]
     more = f", and {len(shown) - 7} more" if len(shown) > 7 else ""
-    sentences = [f"Reference: {'; '.join(references)}{more}."]
+    sentences = [f"Reference for the tables: {'; '.join(references)}{more}."]
     if any(each.why_reference == BEST_OFF for each in shown):
         sentences[0] += (
             f" Best off means among groups with at least {REFERENCE_PEOPLE} people and "

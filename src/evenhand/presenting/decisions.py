@@ -113,9 +113,11 @@ class DecisionPresenter(Presenter):
         """Where the headline names no gap, this must say what the figures count."""
         usual, facts = super().how_much(finding), finding.facts
         is_named = facts and finding.verdict != "within" and not facts.may_be_chance
-        if not usual or not facts or is_named or not (event := self.event(finding, facts.metric)):
+        if not usual or not facts or is_named:
             return usual
-        return replace(usual, short=f"{usual.short} {event}")
+        is_outcome = facts.metric in _OF_OUTCOMES
+        event = self.outcome_phrase() if is_outcome else self.event(finding, facts.metric)
+        return replace(usual, short=f"{usual.short} {event}") if event else usual
 
     def caption(self, finding: Finding, facts: Facts) -> str:
         if event := self.event(finding, facts.metric):

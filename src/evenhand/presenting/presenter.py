@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from evenhand.core import metrics
 from evenhand.core.facts import with_facts
-from evenhand.core.results import Facts, Finding, Result
+from evenhand.core.results import Facts, Finding, Group, Result
 from evenhand.core.tables import CUSTOMARY_TESTS
 from evenhand.core.wording import (
     STANDARDISED,
@@ -215,7 +215,6 @@ class Presenter:
 
     def subgroups(self, finding: Finding) -> list[str]:
         """Who is counted, where it is not everyone."""
-        stratum = finding.worst.stratum if finding.worst else None
         if period := finding.failing_period:
             first, last = map(day, period["ends"])
             return [f"those whose “{period['column']}” is from {first} to {last}"]
@@ -223,8 +222,12 @@ class Presenter:
             f"people who are alike in {column}"
             if value == STANDARDISED
             else f"people whose {column} is {value}"
-            for column, value in (stratum or {}).items()
+            for column, value in self.stratum(finding).items()
         ]
+
+    def stratum(self, finding: Finding) -> Group:
+        """The stratum of the finding's gap, as far as it is to be named."""
+        return (finding.worst.stratum if finding.worst else None) or {}
 
     def among(self, finding: Finding) -> str:
         subgroups = self.subgroups(finding)
@@ -244,7 +247,7 @@ class Presenter:
         if (facts := finding.facts) is None:
             return None
         question = {"violation": WHO, "inconclusive": "Who may be affected"}.get(finding.verdict)
-        question = WHO if finding.failing_period else question
+        question = WHO if finding.failing_period or self._is_real_gap(finding) else question
         name = name_of(facts.first.group)
         if facts.second is None:
             return Answer(question or "Who was examined", capitalised(name), "")
@@ -256,6 +259,13 @@ class Presenter:
         fare = "may fare" if facts.may_be_chance else "fare"
         where = f", {stratum}" if (stratum := self.in_one_stratum(finding)) else ""
         return Answer(question, name, f"They {fare} worse than {other}{where}.")
+
+    def _is_real_gap(self, finding: Finding) -> bool:
+        """Whether two groups are shown to differ, and only the size of the gap is in doubt."""
+        facts = finding.facts
+        is_gap = bool(facts and facts.second and not facts.may_be_chance)
+        is_doubted = any(each.rules_out for each in finding.caveats)
+        return finding.verdict == "inconclusive" and is_gap and not is_doubted
 
     def how_much(self, finding: Finding) -> Answer | None:
         if (facts := finding.facts) is None:
@@ -280,6 +290,10 @@ class Presenter:
         level, said = self.setup.get("level"), []
         if finding.facts and finding.failing_period:
             return Answer(HOW_SURE, "Confident", self.likely_range(finding, finding.facts))
+        if self._is_real_gap(finding):
+            said.append("There is a gap, but its size is uncertain.")
+        if finding.facts:
+            said.append(self.likely_range(finding, finding.facts))
         is_settled = finding.verdict in ("violation", "within")
         assumed = [each.text for each in finding.caveats if each.code == "assumed_typical"]
         if assumed and finding.verdict == "violation":
@@ -290,11 +304,6 @@ class Presenter:
                 f"A system {system} the limit would get this verdict at most 1 time in "
                 f"{one_in(level)}."
             )
-        is_gap = finding.facts and finding.facts.second and not finding.facts.may_be_chance
-        if finding.verdict == "inconclusive" and is_gap and not finding.caveats:
-            said.append("There is a gap, but its size is uncertain.")
-        if finding.facts:
-            said.append(self.likely_range(finding, finding.facts))
         if not is_settled:
             doubts = [each.text for each in finding.caveats if each.rules_out]
             said += [f"{capitalised(text)}." for text in doubts[:2]]
@@ -334,6 +343,8 @@ class Presenter:
                 "No practical amount of data would settle it, since the gap lies so near the "
                 "limit. Report the gap with its range."
             )
+        if step and step.code in ("more_people", "too_near") and self._is_real_gap(finding):
+            said += " Look for its cause in any case, since the gap itself is shown."
         return [Answer(TO_DO, "", said)]
 
     def chart(self, finding: Finding, facts: Facts) -> Chart | None:

@@ -106,14 +106,17 @@ def _range_of_ratio(facts: Facts, measure: str, limit: float | None) -> str:
         times = partial(_told_from, limit and 1 / limit, style=multiple, scale=1)
         span = f"{times(low)} to {times(high)}" if high and high < 100 else f"at least {times(low)}"
         accepted = f"; up to {figure(1 / limit)} times is accepted" if limit else ""
-        return f"Their {measure} is likely {span} times the others'{accepted}."
+        if facts.value is None:
+            return f"Their {measure} is likely {span} times the others'{accepted}."
+        size = f"{times(facts.value)} times"
+        return f"Their {measure} is {size} the others', and likely {span} times{accepted}."
 
     def share(end: float) -> str:
         return _told_from(limit, end, whole_percent, 100).removesuffix("%") + "%"
 
     span = f"{share(low)} to {share(high)}" if high and high < 10 else f"{share(low)} or more"
     accepted = f"; {whole_percent(limit)} or more is accepted" if limit else ""
-    return f"Their {measure} is likely {span} of the others'{accepted}."
+    return f"Their {measure} is {share(facts.value)} of the others', and likely {span}{accepted}."
 
 
 def _told_from(limit: float | None, end: float, style: numbers.Style, scale: float) -> str:

@@ -26,8 +26,8 @@ _IN_PEOPLE = {
     "positive_predictive_value": (" with a positive decision", "had a positive outcome"),
 }
 _AFTER_A_VIOLATION = (
-    "Check that the data are right. Then compare like with like (--strata), find which features "
-    "account for the gap (`evenhand explain`) and who bears it (`evenhand scan`), and look for a "
+    "Check that the data are right. Then {}find which features account for the gap "
+    "(`evenhand explain`) and which subgroups bear most of it (`evenhand scan`), and look for a "
     "fairer rule (`evenhand repair`)."
 )
 _AFTER_A_LAYOFF = (
@@ -131,7 +131,10 @@ def explained(
             f"{group_name(worst.reference)}."
         )
     more = [*narrative.more, _pooled_remark(worst, gaps) if worst.stratum else ""]
-    next_step = _AFTER_A_VIOLATION if ruling.verdict == "violation" else narrative.next_step
+    next_step = narrative.next_step
+    if ruling.verdict == "violation":
+        first = "" if options.strata else "compare like with like (--strata), "
+        next_step = _AFTER_A_VIOLATION.format(first)
     names = [options.call or "", options.selected or "", *options.decisions]
     if "more_people" in details and any(map(sounds_like_layoff, names)):
         next_step = coded("no_more_people", _AFTER_A_LAYOFF)

@@ -69,7 +69,8 @@ class CertifyPresenter(Presenter):
         # Near 0 or 1, a large change in the log-odds is hardly any in the probability.
         if scale in ("probability", "log-odds") and final[1] - final[0] >= 0.01:
             first, second = both_in_hundred(*final)
-            return _Witness(lower, higher, shared, final, (f"{first}%", f"{second}%"), "")
+            texts = f"{first}%", f"{second}%"
+            return _Witness(lower, higher, shared, final, texts, "a probability of ")
         return _Witness(lower, higher, shared, raw, both_rounded(*raw), f"a {scale} of ")
 
     def headline(self, finding: Finding) -> str:
@@ -96,8 +97,12 @@ class CertifyPresenter(Presenter):
     def how_much(self, finding: Finding) -> Answer | None:
         if (pair := self._witness(finding)) is None:
             return super().how_much(finding)
-        limit = f"{figure(finding.tolerance or 0)}, in the model's {self.setup.get('scale')}"
-        size = " against ".join(pair.texts)
+        scale, tolerance = self.setup.get("scale"), finding.tolerance or 0
+        limit = f"{figure(tolerance)}, in the model's {scale}"
+        if scale == "probability":
+            limit = f"{figure(100 * tolerance)} percentage points"
+        # The first figure is that of whoever the answer beside it names.
+        size = " against ".join(pair.texts[:: -1 if finding.details.get("worse_off") else 1])
         scored = f"Those are the scores of the model “{self.setup.get('model_name')}”."
         return Answer(HOW_MUCH, size, f"{scored} The accepted change is {limit}.")
 

@@ -205,7 +205,8 @@ class CounterfactualPresenter(Presenter):
                 figures += f" A positive decision is a {side} to the person."
             return Answer("What was found for this person", "", figures or finding.summary)
         if facts and facts.second and self._is_of_decisions:
-            detail = "That is the change in how many get a positive decision."
+            cut_off = figure(self.setup["threshold"])
+            detail = f"That is the change in how many score {cut_off} or more."
             return Answer(HOW_MUCH, sizes.of_gap(sizes.as_share(facts)), detail)
         if facts and facts.second:
             detail = (
@@ -224,11 +225,13 @@ class CounterfactualPresenter(Presenter):
         return super().how_much(finding)
 
     def how_sure(self, finding: Finding) -> Answer:
-        usual = super().how_sure(finding)
         if not (doubt := _contradiction(finding)):
-            return usual
-        detail = f"{capitalised(doubt.text)}. {usual.detail}"
-        return Answer(HOW_SURE, "Only if the account of causes is right", detail)
+            return super().how_sure(finding)
+        # The usual odds of a false verdict hold only under a true graph, so they are not quoted.
+        detail = f"The result needs the account of causes to be right, and {doubt.text}."
+        if finding.facts and (span := self.likely_range(finding, finding.facts)):
+            detail += f" If that link does not matter, {lower_case(span)}"
+        return Answer(HOW_SURE, "In doubt", detail)
 
     def likely_range(self, finding: Finding, facts: Facts) -> str:
         if _row_judged(finding):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from evenhand.core.results import Finding, Gap
-from evenhand.core.wording import counted, figure, listed, lower_case, whole_percent
+from evenhand.core.wording import capitalised, counted, figure, listed, lower_case, whole_percent
 from evenhand.presenting import Answer, Bar, Chart, DecisionPresenter, FirstPage, Presenter
 from evenhand.presenting.page import HOW_MUCH, TO_DO, WHO
 from evenhand.presenting.phrases import in_hundred, name_of, rounded, the_group
@@ -248,11 +248,7 @@ class ExplainPresenter(DecisionPresenter):
         headline = f"{self._the_gap(raw)} {self._accounted_for(found) if found else ''}".strip()
         step = "Ask what else differs between the groups, and have the decisions reviewed."
         if found and found.largest:
-            step = (
-                f"Ask whether it is fair and needed to decide by {found.largest}, and record why."
-            )
-            if any(map(_clear_of_zero, self._of_pair(raw, "doubly_robust_gap"))):
-                step += " Then have the decisions reviewed for the part that is left."
+            step = self._about_feature(raw, found)
         if not self._held_fixed and not self.setup.get("scale"):
             step = "To see how much of the gap other columns account for, name them (--feature)."
         if not _clear_of_zero(raw):
@@ -296,6 +292,15 @@ class ExplainPresenter(DecisionPresenter):
             better_side=f"{unjudged} {self.better_side}".strip(),
             basis=self.basis,
         )
+
+    def _about_feature(self, raw: Gap, found: _Breakdown) -> str:
+        """The advice where one feature has a large part. The greater share of the gap is first."""
+        ask = f"ask whether it is fair and needed to decide by {found.largest}, and record why."
+        if not any(map(_clear_of_zero, self._of_pair(raw, "doubly_robust_gap"))):
+            return capitalised(ask)
+        if 2 * (found.unexplained or 0) > found.total:
+            return f"Have the decisions reviewed, since most of the gap is unexplained. Also {ask}"
+        return f"{capitalised(ask)} Then have the decisions reviewed for the part that is left."
 
     def _who(self, raw: Gap) -> Answer:
         is_worse = ((raw.value or 0) > 0) == self.is_burden

@@ -60,8 +60,10 @@ class IndividualPresenter(Presenter):
         facts, lead = finding.facts, self.lead and self.lead.facts
         if is_apart or not (facts and lead and facts.first.group and facts.metric == lead.metric):
             return super().aside(finding, is_apart=is_apart)
-        names = listed(finding.attributes)
-        return f"When pairs are counted by {names}, at least one group exceeds the limit too."
+        share = f"{in_hundred(facts.value or 0)} in every 100"
+        return (
+            f"In {the_group(facts.first.group)} alone it is {share}, which is beyond the limit too."
+        )
 
     def how_much(self, finding: Finding) -> Answer | None:
         if (facts := finding.facts) is None:
@@ -69,8 +71,8 @@ class IndividualPresenter(Presenter):
         unit = "pairs of similar people" if facts.metric == "breach_share" else "people"
         detail = (
             f"That is the share of {unit} whose results differ by more than is allowed. "
-            f"For identical people, {figure(self.setup['tolerance'])} is allowed, and for others "
-            "more."
+            f"The scores of identical people may differ by {figure(self.setup['tolerance'])}, and "
+            "those of less similar people by more."
         )
         if self._is_of_decisions:
             detail = (

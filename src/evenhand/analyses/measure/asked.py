@@ -111,7 +111,11 @@ KNOWN = {
         f"{name}_micro": _rate(f"micro {_OF_ONE_CLASS[name]}", _ACCURATE)
         for name in ("f1", "precision", "recall")
     },
-    "roc_auc": _score("ranks", "AUC", "How often a positive case scores above a negative one."),
+    "roc_auc": _score(
+        "ranks",
+        "AUC",
+        "How often a positive case scores above a negative one, from 0.5 for guessing to 1.",
+    ),
     "average_precision": _score(
         "ranks", "average precision", "The precision at each positive case's score, on average."
     ),

@@ -56,9 +56,11 @@ class MeasurePresenter(Presenter):
         if not usual or not facts or not (meaning := getattr(facts.metric, "definition", None)):
             return usual
         name = wording.capitalised(self.measure(facts.metric))
-        return replace(
-            usual, detail=f"{usual.detail} {name}: {wording.lower_case(meaning.meaning)}"
-        )
+        said = [usual.detail, f"{name}: {wording.lower_case(meaning.meaning)}"]
+        prediction, outcome = self.setup.get("prediction"), self.setup.get("outcome")
+        if prediction and outcome and finding.target in self.setup.get("metric", ()):
+            said.append(f"Here it says how well “{prediction}” predicts “{outcome}”.")
+        return replace(usual, detail=" ".join(said))
 
     def who(self, finding: Finding) -> Answer | None:
         facts, usual = finding.facts, super().who(finding)

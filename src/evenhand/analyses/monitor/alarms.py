@@ -23,9 +23,10 @@ _NEVER = np.iinfo(np.int64).max
 _MOST_LISTED = 20
 # Evidence that has fallen this far below an alarm's is of an episode that has ended.
 _ENDED = np.log(20)
-_NEXT_STEP = (
-    "Find what changed when the gap began; the table of what else moved is a start. After a fix, "
-    "acknowledge the alarm to start a new watch (--acknowledge NOTE with the --state)."
+_FIND_CHANGE = "Find what changed when the gap began; the table of what else moved is a start."
+_FIND_CAUSE = "Audit the earlier decisions too, and find which inputs account for the gap."
+_AFTER_FIX = (
+    "After a fix, acknowledge the alarm to start a new watch (--acknowledge NOTE with the --state)."
 )
 
 
@@ -253,7 +254,7 @@ def alarm_figures(criterion: str, alarms: Sequence[Alarm], coverage: float) -> C
         more=[f"{others:,} other comparison{'s' if others > 1 else ''} raised one too."]
         if others
         else [],
-        next_step=_NEXT_STEP,
+        next_step=f"{_FIND_CAUSE if is_old else _FIND_CHANGE} {_AFTER_FIX}",
         details=details
         | {"violation_count": len(alarms), "violations": violations, "or_earlier": is_old},
         alarm=calendar.names[first.period],

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evenhand.core.results import Facts, Finding
+from evenhand.core.results import Facts, Finding, Group
 from evenhand.core.wording import lower_case, whole_percent
 from evenhand.presenting import DecisionPresenter, Presenter
 from evenhand.presenting.findings import tolerance_text
@@ -49,12 +49,11 @@ class MonitorPresenter(DecisionPresenter):
         )
         return f"From {began}{until}, {lower_case(said)}{later}"
 
-    def subgroups(self, finding: Finding) -> list[str]:
+    def stratum(self, finding: Finding) -> Group:
         """Periods are strata too, but every figure says which periods it is about."""
-        columns = finding.worst.stratum or {} if finding.worst else {}
-        named = zip(columns, super().subgroups(finding), strict=True)
-        unit = self.setup.get("period")
-        return [said for name, said in named if name != unit or name in self.setup["strata"]]
+        unit, strata = self.setup.get("period"), self.setup["strata"]
+        every = super().stratum(finding).items()
+        return {name: value for name, value in every if name != unit or name in strata}
 
     def caption(self, finding: Finding, facts: Facts) -> str:
         return f"{super().caption(finding, facts).removesuffix('.')}, {self._when(finding)}."
@@ -69,7 +68,7 @@ class MonitorPresenter(DecisionPresenter):
                 )
                 size = f"The lower rate is {lower} of the higher; {least} or more is accepted."
             when = self._when(finding)
-            return f"That allows for checking every {unit}. {size} The figures are {when}."
+            return f"{size} The figures are {when}. The test allows for checking every {unit}."
         return super().likely_range(finding, facts)
 
     def why(self, finding: Finding) -> str:
