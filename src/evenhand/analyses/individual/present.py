@@ -61,9 +61,7 @@ class IndividualPresenter(Presenter):
         if is_apart or not (facts and lead and facts.first.group and facts.metric == lead.metric):
             return super().aside(finding, is_apart=is_apart)
         share = f"{in_hundred(facts.value or 0)} in every 100"
-        return (
-            f"In {the_group(facts.first.group)} alone it is {share}, which is beyond the limit too."
-        )
+        return f"For {the_group(facts.first.group)} it is {share}, which is beyond the limit too."
 
     def how_much(self, finding: Finding) -> Answer | None:
         if (facts := finding.facts) is None:
