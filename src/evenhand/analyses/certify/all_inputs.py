@@ -14,8 +14,8 @@ from evenhand.models.bounds import LargestChange, largest_change
 
 METRIC, METHOD = "largest_change", "branch_and_bound"
 AFTER_A_VIOLATION = (
-    "Refit the model without {}, and certify it again. If that effect is intended, record why it "
-    "is justified."
+    "Refit the model so that it does not read {}, and certify it again. If that effect is "
+    "intended, record why it is justified."
 )
 UNTIE = "Declare columns of 0 and 1 with --one-hot, or refit with the attribute in one column."
 

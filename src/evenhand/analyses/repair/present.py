@@ -141,7 +141,8 @@ class RepairPresenter(DecisionPresenter):
         if not finding.facts or not self.event(finding, finding.facts.metric):
             return None
         said = lower_case(_OfTheRule(self.result).statement(finding, finding.facts))
-        return Answer("The gap with the rule", "", f"When it was tried, {said}")
+        span = self.likely_range(finding, finding.facts)
+        return Answer("The gap with the rule", "", f"When it was tried, {said} {span}".strip())
 
     def _who_gains(self) -> Answer | None:
         if not (gains := GAINS.records_in(self.result)):
