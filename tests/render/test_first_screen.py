@@ -4,12 +4,14 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 from result_codes import codes, warned
 
 import evenhand
 from evenhand.analyses.registry import presenter_of
 from evenhand.core.results import Facts, Side
 from evenhand.core.wording import data_value, multiple, suggested, whole_percent
+from evenhand.judge import caveats
 from evenhand.presenting.page import HOW_SURE, TO_DO, WHO
 from evenhand.presenting.sizes import likely_range
 
@@ -162,6 +164,14 @@ def test_a_gap_that_is_shown_but_not_settled_names_who_is_affected_and_asks_for_
     assert WHO in answers_of(shown) and WHO not in answers_of(unclear)
     assert "its cause" in answers_of(shown)[TO_DO].detail
     assert "its cause" not in answers_of(unclear)[TO_DO].detail
+
+
+def test_a_gap_that_rests_on_an_assumption_is_not_called_shown():
+    result = hiring(310, 400, 1000)
+    doubted = replace(result.findings[0], caveats=(caveats.note("poor_fit", "the fit is poor"),))
+    inferred = {**result.setup, "group_probability": ["Black=p"]}
+    for each in (replace(result, findings=(doubted,)), replace(result, setup=inferred)):
+        assert WHO not in answers_of(each) and "its cause" not in answers_of(each)[TO_DO].detail
 
 
 def test_an_audit_in_strata_is_not_told_to_use_strata():

@@ -264,8 +264,10 @@ class Presenter:
         """Whether two groups are shown to differ, and only the size of the gap is in doubt."""
         facts = finding.facts
         is_gap = bool(facts and facts.second and not facts.may_be_chance)
-        is_doubted = any(each.rules_out for each in finding.caveats)
-        return finding.verdict == "inconclusive" and is_gap and not is_doubted
+        # A note on the side that was not judged is the one caveat that casts no doubt on the gap.
+        is_doubted = any(each.code != "other_side" for each in finding.caveats)
+        is_assumed = is_doubted or bool(self.setup.get("group_probability"))
+        return finding.verdict == "inconclusive" and is_gap and not is_assumed
 
     def how_much(self, finding: Finding) -> Answer | None:
         if (facts := finding.facts) is None:

@@ -176,7 +176,7 @@ def _bound(scale: Scale, limit: Limit, options: IndividualOptions) -> LipschitzB
 
 def _cannot_fail(scale: Scale, bound: LipschitzBound, is_binary: bool) -> Caveat:
     step = (
-        f"Give a bound that fits the scores, such as --tolerance "
+        "Give a bound that fits the scores, such as --tolerance "
         f"{suggested(_TOLERATED * scale.span)} "
         f"--lipschitz {suggested(min(scale.span, bound.lipschitz / 2))}."
     )
