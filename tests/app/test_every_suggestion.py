@@ -45,7 +45,8 @@ def check_counts(path, review):
     for column in table.columns.intersection(["Sex", "race"]):
         table = table[~table[column].isin(["Decline to state", "Not provided"])]
     expected = round((is_yes(table) * (table[count] if count else 1)).sum())
-    said = [int(n.replace(",", "")) for n in re.findall(r", ([\d,]+) (?:were|was) ", review.text)]
+    found = re.findall(r", ([\d,]+) were |, the number who were [^.]+ is (1)\.", review.text)
+    said = [int((many or one).replace(",", "")) for many, one in found]
     assert expected in {sum(said[:end]) for end in range(1, len(said) + 1)}
 
 
