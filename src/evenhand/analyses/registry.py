@@ -105,7 +105,8 @@ PROVE = _built_in("prove", "Derive a sequent, with a certificate.", takes_table=
 
 def presenter_of(result: Result) -> "Presenter":
     """The presenter of a result. One whose analysis is not installed gets the default."""
-    from evenhand.presenting.presenter import AdvicePresenter, ChangesPresenter, Presenter
+    from evenhand.presenting.presenter import Presenter
+    from evenhand.presenting.unjudged import AdvicePresenter, ChangesPresenter
 
     others: dict[str, type[Presenter]]
     others = {"prove": PROVE.presenter, "advise": AdvicePresenter, "changes": ChangesPresenter}

@@ -30,12 +30,11 @@ _HOMES = {
     "SavedTally": "tally_files",
     "read_tallies": "opening",
     "Dataset": "dataset",
+    "Table": "dataset",
     "Tally": "tally",
     "input_paths": "sources.files",
     "open_table": "opening",
 }
-
-_RENAMED = {"Table": "Dataset"}
 
 __all__ = [
     "Counted",
@@ -60,7 +59,6 @@ __all__ = [
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        name = _RENAMED.get(name, name)
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -299,3 +299,6 @@ class Dataset(ABC):
                 f"{self.name} has {len(positions)} columns named {quoted(name)} (columns "
                 f"{numbers}) with different contents; rename the one that you do not mean"
             )
+
+
+Table = Dataset  # Its name in the first release.

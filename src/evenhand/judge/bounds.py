@@ -169,7 +169,7 @@ class Intervals(Bounds):
 class Tested(Bounds):
     """Confidence intervals found by inverting a test.
 
-    Intervals that invert a test. One statistic places an end, where finding it takes twenty.
+    One statistic tells on which side of a limit an end lies, whereas finding the end takes twenty.
     """
 
     pairs: Pairs

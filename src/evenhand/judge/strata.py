@@ -20,7 +20,7 @@ _EXTREMES = 20
 class Strata:
     """One metric in every stratum of one grouping.
 
-    The measures of one grouping. Arrays have a row for each measure, and a column a group.
+    Arrays have a row for each measure, and a column for each group.
     """
 
     def __init__(self, measures: Sequence[Measure]) -> None:

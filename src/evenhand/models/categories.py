@@ -67,7 +67,7 @@ class Categories:
         return min(frame, changed, key=self._misses)
 
     def warnings(self, frame: pd.DataFrame, model: str) -> Iterator[Coded]:
-        """Each kind of doubt about what the model is given, with its sentence."""
+        """A warning for each kind of doubt about what the model is given."""
         try:
             given = self._arriving(frame)
         except Exception:

@@ -79,8 +79,7 @@ class DecisionPresenter(Presenter):
             metrics.AT_EQUAL_SCORE: ["people with the same score"],
         }
         metric = finding.worst.metric if finding.worst else ""
-        stratum = finding.worst and finding.worst.stratum
-        if metric == metrics.AT_EQUAL_SCORE and self.setup.get("score") in (stratum or ()):
+        if metric == metrics.AT_EQUAL_SCORE and self.setup.get("score") in self.stratum(finding):
             return super().subgroups(finding)
         return [*counted.get(metric, ()), *super().subgroups(finding)]
 

@@ -488,26 +488,3 @@ class Presenter:
             said.append(f"Of {rows.read:,} rows, {left:,} {verb} left out.")
         said += [f"The {name} of {people(n)} is unknown." for name, n in rows.unknown.items() if n]
         return " ".join(said)
-
-
-class AdvicePresenter(Presenter):
-    """For a result that judges nothing, and only says what to do."""
-
-    subject = "Advice"
-    has_group_tables = False
-
-    @property
-    def conclusion(self) -> str:
-        # The first release put the conclusion first among the sentences on the reading.
-        return self.own_conclusion or next(iter(super().reading), super().conclusion)
-
-    @property
-    def reading(self) -> list[str]:
-        return super().reading[0 if self.own_conclusion else 1 :]
-
-
-class ChangesPresenter(Presenter):
-    """For the comparison of two releases' results."""
-
-    subject = "Changes between releases"
-    compares_releases = True

@@ -204,7 +204,6 @@ def _starter(
 
 
 def _cautions(answers: Answers) -> Iterator[str]:
-
     if answers.labels != "trusted":
         yield coded(
             "parity_ignores_merit",

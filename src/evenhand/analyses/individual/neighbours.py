@@ -43,13 +43,13 @@ class QueryPoints:
         self.point = self._keys % len(self.at_point)
 
     def fellows(self, query: Ints, point: Ints) -> Ints:
-        """The asker that holds the same cluster's people at a point; -1 for none."""
+        """The query point that holds the same cluster's people at a point; -1 for none."""
         wanted = self._keys[query] - self.point[query] + point
         found = np.searchsorted(self._keys, wanted).clip(max=len(self._keys) - 1)
         return np.where(self._keys[found] == wanted, found, -1)
 
     def others(self, query: Ints, point: Ints) -> Ints:
-        """How many people at a point can be neighbours of the asker's."""
+        """How many people at a point can be neighbours of those at a query point."""
         if not self.is_clustered:
             return np.asarray(self.at_point[point] - (point == query))
         fellows = np.append(self.sizes, 0)[self.fellows(query, point)]
@@ -106,7 +106,7 @@ def _share_places(
 ) -> tuple[Floats, np.typing.NDArray[np.bool_]]:
     """The weight of a person at each target, and whether a tie may run past the last target."""
     last = (others.cumsum(axis=1) < count).sum(axis=1, keepdims=True)
-    # Where its own cluster fills these places, an asker stays open for a wider search.
+    # Where its own cluster fills these places, a query point stays open for a wider search.
     last = np.minimum(last, others.shape[1] - 1)
     radius = np.take_along_axis(distance, last, axis=1)
     is_tied = np.abs(distance - radius) <= _TIE * (1 + radius)

@@ -1,6 +1,6 @@
 """A sample-size plan judges nothing, so its conclusion is all that its first page needs."""
 
-from evenhand.presenting.presenter import AdvicePresenter
+from evenhand.presenting.unjudged import AdvicePresenter
 
 
 class PowerPresenter(AdvicePresenter):

@@ -156,7 +156,7 @@ class CrossedMean:
 class CrossedDesign:
     """Estimates means and effects where texts and names are crossed random factors.
 
-    Makes the figures of one experiment. `named` says whether names are a sample.
+    `named` says whether names are a sample.
     """
 
     clusters: Ints

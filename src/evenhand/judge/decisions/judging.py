@@ -78,10 +78,10 @@ def with_other_side(
 def noting_other_side(figures: Comparisons, other: Comparisons, level: float) -> Comparisons:
     """With a note, if the figures of the side that is not judged would have been a violation."""
     ruling = other.ruling
-    if (
-        ruling.by_bounds != "violation"
-        or (gap := (narrative := other.account(ruling)).worst) is None
-    ):
+    if ruling.by_bounds != "violation":
+        return figures
+    narrative = other.account(ruling)
+    if (gap := narrative.worst) is None:
         return figures
     rates = [narrative.details[key] for key in ("group_value", "reference_value")]
     text = (

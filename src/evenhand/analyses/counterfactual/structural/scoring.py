@@ -36,7 +36,7 @@ def raised_to(threshold: float | None, scores: Floats) -> Floats:
 class CounterpartScorer:
     """Scores people's counterparts, for one class.
 
-    Scores of one class. Without a model, the score is a variable with its own mechanism.
+    Without a model, the score is a variable with its own mechanism.
     """
 
     persons: People
